@@ -1,0 +1,140 @@
+//! What the start and end of an event are measured in.
+//!
+//! Wall time works everywhere. The other counters need x86-64 Linux, and count for each thread
+//! apart, from that thread's first event. The hardware ones also need a CPU that exposes its
+//! performance counters, which many virtual machines do not.
+
+mod calibration;
+mod clock;
+mod error;
+mod kind;
+#[cfg_attr(
+    not(all(target_os = "linux", target_arch = "x86_64", not(miri))),
+    path = "unsupported.rs"
+)]
+mod platform;
+
+pub use clock::Clock;
+pub use error::CounterError;
+pub use kind::CounterKind;
+
+use crate::BoxError;
+use clock::WallClock;
+use platform::PerThreadCounter;
+
+/// A counter that is known to work, for [`Profiler::with_counter`](crate::Profiler::with_counter).
+/// [`CounterKind`] has three more.
+#[derive(Debug)]
+pub enum Counter {
+    /// `wall-time`
+    WallTime(WallTime),
+    /// `instructions:u`
+    Instructions(Instructions),
+    /// `instructions-minus-irqs:u`
+    InstructionsMinusIrqs(InstructionsMinusIrqs),
+    /// `instructions-minus-r0420:u`
+    InstructionsMinusRaw0420(InstructionsMinusRaw0420),
+}
+
+impl Counter {
+    /// The counter of this name, if the machine has it.
+    pub fn by_name(name: &str) -> Result<Self, BoxError> {
+        Ok(match name.parse()? {
+            CounterKind::WallTime => Self::WallTime(WallTime::new()),
+            CounterKind::Instructions => Self::Instructions(Instructions::new()?),
+            CounterKind::InstructionsMinusIrqs => {
+                Self::InstructionsMinusIrqs(InstructionsMinusIrqs::new()?)
+            }
+            CounterKind::InstructionsMinusRaw0420 => {
+                Self::InstructionsMinusRaw0420(InstructionsMinusRaw0420::new()?)
+            }
+            other => return Err(CounterError::needs_builder(other).into()),
+        })
+    }
+}
+
+impl From<Counter> for CounterKind {
+    fn from(counter: Counter) -> Self {
+        match counter {
+            Counter::WallTime(_) => Self::WallTime,
+            Counter::Instructions(_) => Self::Instructions,
+            Counter::InstructionsMinusIrqs(_) => Self::InstructionsMinusIrqs,
+            Counter::InstructionsMinusRaw0420(_) => Self::InstructionsMinusRaw0420,
+        }
+    }
+}
+
+/// Nanoseconds of monotonic time since the profiler started.
+#[derive(Debug, Default)]
+pub struct WallTime(());
+
+impl WallTime {
+    /// Always available.
+    pub fn new() -> Self {
+        Self(())
+    }
+}
+
+macro_rules! hardware_counter {
+    ($(#[$doc:meta])* $name:ident) => {
+        $(#[$doc])*
+        #[derive(Debug)]
+        pub struct $name(());
+
+        impl $name {
+            /// Checks that this thread can open the counter.
+            pub fn new() -> Result<Self, BoxError> {
+                PerThreadCounter::open(CounterKind::$name)?;
+                Ok(Self(()))
+            }
+        }
+    };
+}
+
+hardware_counter! {
+    /// Instructions retired in user space.
+    Instructions
+}
+hardware_counter! {
+    /// [`Instructions`] less hardware interrupts, each of which the CPU counts as one more.
+    InstructionsMinusIrqs
+}
+hardware_counter! {
+    /// [`Instructions`] less the raw event `0x0420` of AMD Zen.
+    InstructionsMinusRaw0420
+}
+
+/// What a [`Meter`] gives on a thread that cannot read its counter.
+pub(crate) const UNMEASURED: u64 = u64::MAX;
+
+/// A running counter.
+pub(crate) enum Meter {
+    Wall(WallClock),
+    PerThread(PerThreadCounter),
+}
+
+impl Meter {
+    pub(crate) fn start(kind: CounterKind, clock: Clock) -> Result<Self, CounterError> {
+        match kind {
+            CounterKind::WallTime => Ok(Self::Wall(WallClock::start(clock))),
+            _ => PerThreadCounter::open(kind).map(Self::PerThread),
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn read(&self) -> u64 {
+        match self {
+            Self::Wall(clock) => clock.now(),
+            Self::PerThread(counter) => counter.read().unwrap_or(UNMEASURED),
+        }
+    }
+
+    /// The time for deadlines. Under other counters there is none, so that their counts repeat.
+    #[inline(always)]
+    pub(crate) fn wall_time(&self) -> Option<u64> {
+        match self {
+            Self::Wall(clock) => Some(clock.now()),
+            Self::PerThread(_) => None,
+        }
+    }
+}

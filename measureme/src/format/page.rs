@@ -1,0 +1,118 @@
+//! Pages: the tagged pieces in which three streams share one file.
+
+use super::field;
+use super::file_header::{
+    FILE_MAGIC_EVENT_STREAM, FILE_MAGIC_STRINGTABLE_DATA, FILE_MAGIC_STRINGTABLE_INDEX,
+};
+use rustc_hash::FxHashMap;
+
+pub const PAGE_HEADER_SIZE: usize = 5;
+/// The most contents that a writer puts in one page.
+pub const MAX_PAGE_SIZE: usize = 256 * 1024;
+
+/// An offset into a stream, its header included.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Addr(pub u64);
+
+impl Addr {
+    /// The offset as an index. On a 32-bit target it saturates.
+    pub fn as_usize(self) -> usize {
+        usize::try_from(self.0).unwrap_or(usize::MAX)
+    }
+}
+
+/// The stream that a page belongs to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(u8)]
+pub enum PageTag {
+    /// Fixed-size event records.
+    Events = 0,
+    /// The text of strings.
+    StringData = 1,
+    /// Virtual string ids and their addresses.
+    StringIndex = 2,
+}
+
+impl PageTag {
+    #[doc(hidden)]
+    pub const ALL: [Self; 3] = [Self::Events, Self::StringData, Self::StringIndex];
+
+    /// The magic that starts this stream.
+    #[doc(hidden)]
+    pub fn magic(self) -> &'static [u8; 4] {
+        match self {
+            Self::Events => FILE_MAGIC_EVENT_STREAM,
+            Self::StringData => FILE_MAGIC_STRINGTABLE_DATA,
+            Self::StringIndex => FILE_MAGIC_STRINGTABLE_INDEX,
+        }
+    }
+}
+
+impl TryFrom<u8> for PageTag {
+    type Error = String;
+
+    fn try_from(value: u8) -> Result<Self, String> {
+        let tag = Self::ALL.get(usize::from(value)).copied();
+        tag.ok_or_else(|| format!("{value} is not a page tag"))
+    }
+}
+
+/// A page whose contents live elsewhere.
+#[derive(Clone, Copy, Debug)]
+pub struct PageRef<'a> {
+    pub tag: PageTag,
+    pub contents: &'a [u8],
+}
+
+/// Why some bytes do not start with a whole page.
+#[derive(Clone, Copy, Debug)]
+pub enum BadPage<'a> {
+    /// The bytes end inside the header.
+    CutHeader,
+    /// The tag is unknown or the length is zero.
+    InvalidHeader,
+    /// The bytes end inside the contents, of which this much is left.
+    CutContents(PageRef<'a>),
+}
+
+impl<'a> PageRef<'a> {
+    /// The page at the start of `bytes`.
+    pub fn parse(bytes: &'a [u8]) -> Result<Self, BadPage<'a>> {
+        let (header, rest) = bytes.split_at_checked(PAGE_HEADER_SIZE).ok_or(BadPage::CutHeader)?;
+        let len = u32::from_le_bytes(field(header, 1)) as usize;
+        let tag = PageTag::try_from(header[0]).ok().filter(|_| len > 0);
+        let tag = tag.ok_or(BadPage::InvalidHeader)?;
+        match rest.get(..len) {
+            Some(contents) => Ok(Self { tag, contents }),
+            None => Err(BadPage::CutContents(Self { tag, contents: rest })),
+        }
+    }
+
+    /// `bytes` as pages of at most `page_size`.
+    pub fn split(tag: PageTag, bytes: &'a [u8], page_size: usize) -> impl Iterator<Item = Self> {
+        bytes.chunks(page_size).map(move |contents| Self { tag, contents })
+    }
+
+    pub fn header(self) -> [u8; PAGE_HEADER_SIZE] {
+        let [a, b, c, d] = (self.contents.len() as u32).to_le_bytes();
+        [self.tag as u8, a, b, c, d]
+    }
+
+    /// The bytes that the page takes in a file.
+    pub fn stored_len(self) -> usize {
+        PAGE_HEADER_SIZE + self.contents.len()
+    }
+}
+
+/// Joins the pages in `paged_data`, the bytes after the file header, into their streams.
+///
+/// It stops at the first page that is cut or invalid.
+pub fn split_streams(paged_data: &[u8]) -> FxHashMap<PageTag, Vec<u8>> {
+    let mut streams = FxHashMap::<PageTag, Vec<u8>>::default();
+    let mut rest = paged_data;
+    while let Ok(page) = PageRef::parse(rest) {
+        streams.entry(page.tag).or_default().extend_from_slice(page.contents);
+        rest = &rest[page.stored_len()..];
+    }
+    streams
+}

@@ -1,0 +1,174 @@
+//! The 32-byte record of one event.
+
+use super::field;
+use super::ids::{EventId, StringId};
+
+pub const EVENT_SIZE: usize = size_of::<RawEvent>();
+
+/// The largest instant or integer that an event can hold.
+pub const MAX_SINGLE_VALUE: u64 = (1 << 48) - 1;
+/// The largest start or end of an interval. The two values above it mark the other events.
+pub const MAX_INTERVAL_VALUE: u64 = MAX_SINGLE_VALUE - 2;
+
+const INSTANT_MARKER: u64 = MAX_SINGLE_VALUE;
+const INTEGER_MARKER: u64 = MAX_SINGLE_VALUE - 1;
+
+/// An event as it is stored: two ids, a thread and two 48-bit values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C)]
+pub struct RawEvent {
+    /// What sort of event this is, such as `Query`.
+    pub event_kind: StringId,
+    /// Its label and arguments.
+    pub event_id: EventId,
+    /// The thread id that the caller gave.
+    pub thread_id: u32,
+    /// The low 32 bits of the start, instant or integer.
+    pub payload1_lower: u32,
+    /// The low 32 bits of the end, or of the marker of an instant or integer.
+    pub payload2_lower: u32,
+    /// The high 16 bits of the first value, above those of the second.
+    pub payloads_upper: u32,
+}
+
+impl RawEvent {
+    /// An interval. Values saturate at [`MAX_INTERVAL_VALUE`], and an end before the start is
+    /// moved to the start.
+    #[inline]
+    pub fn new_interval(
+        event_kind: StringId,
+        event_id: EventId,
+        thread_id: u32,
+        start: u64,
+        end: u64,
+    ) -> Self {
+        let start = start.min(MAX_INTERVAL_VALUE);
+        Self::pack(event_kind, event_id, thread_id, start, end.clamp(start, MAX_INTERVAL_VALUE))
+    }
+
+    /// An instant, which saturates at [`MAX_SINGLE_VALUE`].
+    #[inline]
+    pub fn new_instant(
+        event_kind: StringId,
+        event_id: EventId,
+        thread_id: u32,
+        instant: u64,
+    ) -> Self {
+        Self::pack(event_kind, event_id, thread_id, instant.min(MAX_SINGLE_VALUE), INSTANT_MARKER)
+    }
+
+    /// An integer, which saturates at [`MAX_SINGLE_VALUE`].
+    #[inline]
+    pub fn new_integer(
+        event_kind: StringId,
+        event_id: EventId,
+        thread_id: u32,
+        value: u64,
+    ) -> Self {
+        Self::pack(event_kind, event_id, thread_id, value.min(MAX_SINGLE_VALUE), INTEGER_MARKER)
+    }
+
+    /// Both values must fit in 48 bits.
+    #[inline(always)]
+    pub(crate) fn pack(
+        event_kind: StringId,
+        event_id: EventId,
+        thread_id: u32,
+        a: u64,
+        b: u64,
+    ) -> Self {
+        RawEvent {
+            event_kind,
+            event_id,
+            thread_id,
+            payload1_lower: a as u32,
+            payload2_lower: b as u32,
+            payloads_upper: ((a >> 32) << 16 | b >> 32) as u32,
+        }
+    }
+
+    /// The start of an interval, or the time of an instant.
+    #[inline]
+    pub fn start_value(&self) -> u64 {
+        u64::from(self.payloads_upper >> 16) << 32 | u64::from(self.payload1_lower)
+    }
+
+    /// The end of an interval.
+    #[inline]
+    pub fn end_value(&self) -> u64 {
+        u64::from(self.payloads_upper & 0xFFFF) << 32 | u64::from(self.payload2_lower)
+    }
+
+    /// The value of an integer event, or the time of an instant.
+    #[inline]
+    pub fn value(&self) -> u64 {
+        self.start_value()
+    }
+
+    /// Whether this is an instant.
+    #[inline]
+    pub fn is_instant(&self) -> bool {
+        self.end_value() == INSTANT_MARKER
+    }
+
+    /// Whether this is an integer.
+    #[inline]
+    pub fn is_integer(&self) -> bool {
+        self.end_value() == INTEGER_MARKER
+    }
+
+    /// Writes the record to the first 32 of `bytes`.
+    ///
+    /// # Panics
+    ///
+    /// If there are fewer.
+    #[inline]
+    pub fn serialize(&self, bytes: &mut [u8]) {
+        bytes[..EVENT_SIZE].copy_from_slice(&self.with_stored_ids().to_bytes());
+    }
+
+    /// Reads a record from the first 32 of `bytes`.
+    ///
+    /// # Panics
+    ///
+    /// If there are fewer.
+    #[inline]
+    pub fn deserialize(bytes: &[u8]) -> RawEvent {
+        let bytes = &bytes[..EVENT_SIZE];
+        RawEvent {
+            event_kind: StringId::new(u64::from_le_bytes(field(bytes, 0))),
+            event_id: EventId::from_u64(u64::from_le_bytes(field(bytes, 8))),
+            thread_id: u32::from_le_bytes(field(bytes, 16)),
+            payload1_lower: u32::from_le_bytes(field(bytes, 20)),
+            payload2_lower: u32::from_le_bytes(field(bytes, 24)),
+            payloads_upper: u32::from_le_bytes(field(bytes, 28)),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn with_stored_ids(self) -> Self {
+        RawEvent {
+            event_kind: self.event_kind.stored(),
+            event_id: EventId::from_label(self.event_id.to_string_id().stored()),
+            ..self
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn to_bytes(self) -> [u8; EVENT_SIZE] {
+        let mut bytes = [0; EVENT_SIZE];
+        bytes[..8].copy_from_slice(&self.event_kind.as_u64().to_le_bytes());
+        bytes[8..16].copy_from_slice(&self.event_id.as_u64().to_le_bytes());
+        bytes[16..20].copy_from_slice(&self.thread_id.to_le_bytes());
+        bytes[20..24].copy_from_slice(&self.payload1_lower.to_le_bytes());
+        bytes[24..28].copy_from_slice(&self.payload2_lower.to_le_bytes());
+        bytes[28..].copy_from_slice(&self.payloads_upper.to_le_bytes());
+        bytes
+    }
+}
+
+impl Default for RawEvent {
+    fn default() -> Self {
+        Self::pack(StringId::INVALID, EventId::INVALID, 0, 0, 0)
+    }
+}

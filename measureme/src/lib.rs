@@ -1,0 +1,64 @@
+//! Records timed events to a `.mm_profdata` file, at a few tens of nanoseconds each.
+//!
+//! This is an independent, drop-in replacement for rust-lang's crate of the same name, which
+//! rustc links for `-Z self-profile`. The `analyzeme` crate reads what it writes.
+//!
+//! ```
+//! # fn main() -> Result<(), Box<dyn std::error::Error + Send + Sync>> {
+//! # let stem = std::env::temp_dir().join(format!("measureme-doc-{}", std::process::id()));
+//! let profiler = measureme::Profiler::new(&stem)?;
+//! {
+//!     let _timer = profiler.scope("load");
+//!     // The work to time.
+//! }
+//! let stats = profiler.finish()?;
+//! assert_eq!(stats.events, 1);
+//! # std::fs::remove_file(stem.with_extension("mm_profdata"))?;
+//! # Ok(()) }
+//! ```
+//!
+//! # Layers
+//!
+//! | layer | start at | job |
+//! |---|---|---|
+//! | profiler | [`Profiler`], [`ProfilerBuilder`] | turns calls into events |
+//! | counters | [`counters`] | what an event's start and end are measured in |
+//! | strings | [`stringtable`], [`event_id`] | the names that events refer to |
+//! | sink | [`SerializationSink`], [`Strategy`] | cuts streams into pages and writes them |
+//! | format | [`RawEvent`], [`file_header`] | the bytes on disk |
+//!
+//! Once created, a profiler does not panic or abort its host. It corrects and counts bad values
+//! ([`RecordingStats`]), and keeps I/O errors for [`Profiler::flush`] and [`Profiler::finish`].
+
+pub mod counters;
+mod error;
+pub mod event_id;
+#[doc(hidden)]
+pub mod format;
+mod lock;
+mod profiler;
+pub mod rustc;
+mod setting;
+mod sink;
+pub mod stringtable;
+
+pub use error::CreateError;
+pub use event_id::{EventId, EventIdBuilder};
+#[doc(inline)]
+pub use format::{
+    file_header,
+    page::{Addr, PageTag, split_streams},
+    raw_event::{MAX_INTERVAL_VALUE, MAX_SINGLE_VALUE, RawEvent},
+};
+pub use profiler::{
+    DetachedTiming, Profiler, ProfilerBuilder, SINK_EVENT_KIND, TimingGuard, current_thread_id,
+};
+pub use setting::UnknownName;
+pub use sink::{
+    MemoryBuffer, RecordingStats, SerializationSink, SerializationSinkBuilder, SinkOptions,
+    Strategy, WriteError,
+};
+pub use stringtable::{SerializableString, StringComponent, StringId, StringTableBuilder};
+
+/// The error type of the signatures that upstream defines.
+type BoxError = Box<dyn std::error::Error + Send + Sync>;

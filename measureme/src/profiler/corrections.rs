@@ -1,0 +1,107 @@
+//! Makes an event storable whatever its values, and counts what had to change.
+
+use super::recorder::EventName;
+use crate::counters::UNMEASURED;
+use crate::{MAX_INTERVAL_VALUE, MAX_SINGLE_VALUE, RawEvent, RecordingStats};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+/// An event's values as they were measured or given.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Values {
+    Interval { start: u64, end: u64 },
+    Instant(u64),
+    Integer(u64),
+}
+
+#[derive(Default)]
+pub(super) struct Corrections {
+    unnamed: AtomicU64,
+    saturated: AtomicU64,
+    clamped: AtomicU64,
+    unmeasured: AtomicU64,
+}
+
+fn count_if(condition: bool, counter: &AtomicU64) {
+    if condition {
+        counter.fetch_add(1, Relaxed);
+    }
+}
+
+impl Corrections {
+    /// `earliest_end` is where the thread's previous event ended.
+    pub(super) fn apply(
+        &self,
+        name: EventName,
+        thread_id: u32,
+        values: Values,
+        earliest_end: u64,
+    ) -> RawEvent {
+        let EventName { kind, id } = name;
+        let event = match values {
+            Values::Interval { start, end } if start == UNMEASURED || end == UNMEASURED => {
+                count_if(true, &self.unmeasured);
+                let known = Some(start.min(end)).filter(|&time| time != UNMEASURED);
+                let time = known.unwrap_or(0).max(earliest_end);
+                RawEvent::new_interval(kind, id, thread_id, time, time)
+            }
+            Values::Interval { start, end } => {
+                count_if(start.max(end) > MAX_INTERVAL_VALUE, &self.saturated);
+                count_if(end < start, &self.clamped);
+                RawEvent::new_interval(kind, id, thread_id, start, end.max(earliest_end))
+            }
+            Values::Instant(UNMEASURED) => {
+                count_if(true, &self.unmeasured);
+                RawEvent::new_instant(kind, id, thread_id, earliest_end)
+            }
+            Values::Instant(time) => {
+                count_if(time > MAX_SINGLE_VALUE, &self.saturated);
+                RawEvent::new_instant(kind, id, thread_id, time.max(earliest_end))
+            }
+            Values::Integer(value) => {
+                count_if(value > MAX_SINGLE_VALUE, &self.saturated);
+                RawEvent::new_integer(kind, id, thread_id, value)
+            }
+        };
+        let stored = event.with_stored_ids();
+        count_if(stored != event, &self.unnamed);
+        stored
+    }
+
+    pub(super) fn stats(&self) -> RecordingStats {
+        RecordingStats {
+            unnamed_events: self.unnamed.load(Relaxed),
+            saturated_values: self.saturated.load(Relaxed),
+            clamped_intervals: self.clamped.load(Relaxed),
+            unmeasured_events: self.unmeasured.load(Relaxed),
+            ..RecordingStats::default()
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{EventId, StringId};
+
+    #[test]
+    fn intervals_are_corrected_and_counted() {
+        let corrections = Corrections::default();
+        let name = EventName { kind: StringId::INVALID, id: EventId::INVALID };
+        let bounds = |start, end| {
+            let event = corrections.apply(name, 1, Values::Interval { start, end }, 10);
+            [event.start_value(), event.end_value()]
+        };
+        assert_eq!(bounds(5, 20), [5, 20]);
+        assert_eq!(bounds(5, 9), [5, 10]);
+        assert_eq!(bounds(70, 30), [70, 70]);
+        assert_eq!(bounds(5, 1 << 60), [5, MAX_INTERVAL_VALUE]);
+        assert_eq!(bounds(UNMEASURED, 40), [40, 40]);
+        assert_eq!(bounds(UNMEASURED, UNMEASURED), [10, 10]);
+
+        let stats = corrections.stats();
+        assert_eq!(
+            [stats.clamped_intervals, stats.saturated_values, stats.unmeasured_events],
+            [1, 1, 2]
+        );
+    }
+}

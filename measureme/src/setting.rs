@@ -1,0 +1,33 @@
+//! Choices that users spell out by name.
+
+use std::fmt;
+
+/// A name that is none of the valid ones, which the message lists.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct UnknownName {
+    given: String,
+    valid: Vec<&'static str>,
+}
+
+impl fmt::Display for UnknownName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let valid = self.valid.join(", ");
+        write!(f, "unknown value {:?}; the valid ones are: {valid}", self.given)
+    }
+}
+
+impl std::error::Error for UnknownName {}
+
+/// Finds the choice that `name_of` calls `given`.
+pub(crate) fn choose<T: Copy>(
+    given: &str,
+    choices: &[T],
+    name_of: impl Fn(T) -> &'static str,
+) -> Result<T, UnknownName> {
+    let mut choices = choices.iter().copied();
+    let found = choices.clone().find(|&choice| name_of(choice) == given);
+    found.ok_or_else(|| UnknownName {
+        given: given.to_owned(),
+        valid: choices.by_ref().map(name_of).collect(),
+    })
+}

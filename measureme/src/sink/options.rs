@@ -1,0 +1,79 @@
+use crate::format::page::MAX_PAGE_SIZE;
+use crate::setting::choose;
+use crate::{CreateError, UnknownName};
+use std::fmt;
+use std::str::FromStr;
+
+/// Who writes a full page. Both give the same streams for the same calls.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Strategy {
+    /// The thread that filled it, while the others keep recording.
+    #[default]
+    Blocking,
+    /// A writer thread behind a bounded queue. When the queue is full, callers wait. If the thread
+    /// cannot start, the sink is blocking.
+    Background,
+}
+
+impl Strategy {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Blocking => "blocking",
+            Self::Background => "background",
+        }
+    }
+}
+
+impl fmt::Display for Strategy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl FromStr for Strategy {
+    type Err = UnknownName;
+
+    fn from_str(name: &str) -> Result<Self, UnknownName> {
+        choose(name, &[Self::Blocking, Self::Background], Self::name)
+    }
+}
+
+/// How a [`SerializationSinkBuilder`](crate::SerializationSinkBuilder) pages and writes.
+#[derive(Clone, Copy, Debug)]
+pub struct SinkOptions {
+    pub(crate) strategy: Strategy,
+    pub(crate) page_size: usize,
+}
+
+impl SinkOptions {
+    /// The smallest page size. A page must hold more events than tracing its write adds.
+    pub const MIN_PAGE_SIZE: usize = 256;
+    /// The largest page size that the format allows, 256 KiB.
+    pub const MAX_PAGE_SIZE: usize = MAX_PAGE_SIZE;
+
+    /// Sets who writes a full page.
+    #[must_use]
+    pub fn strategy(self, strategy: Strategy) -> Self {
+        Self { strategy, ..self }
+    }
+
+    /// Sets the most bytes in one page, from [`Self::MIN_PAGE_SIZE`] to [`Self::MAX_PAGE_SIZE`].
+    #[must_use]
+    pub fn page_size(self, page_size: usize) -> Self {
+        Self { page_size, ..self }
+    }
+
+    pub(crate) fn check(self) -> Result<(), CreateError> {
+        match self.page_size {
+            Self::MIN_PAGE_SIZE..=Self::MAX_PAGE_SIZE => Ok(()),
+            size => Err(CreateError::PageSize(size)),
+        }
+    }
+}
+
+impl Default for SinkOptions {
+    fn default() -> Self {
+        Self { strategy: Strategy::default(), page_size: 128 * 1024 }
+    }
+}

@@ -1,0 +1,160 @@
+//! The public sinks, for programs that lay out their own streams.
+
+use super::{
+    MemoryBuffer, RecordingStats, RunningPipeline, SinkOptions, Storage, Stream, WriteError,
+};
+use crate::format::page::{Addr, PageTag, split_streams};
+use crate::{BoxError, CreateError};
+use std::fmt;
+use std::fs::File;
+use std::io::{self, Write};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+struct Shared {
+    running: RunningPipeline,
+    memory: Option<MemoryBuffer>,
+    error_was_returned: AtomicBool,
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        self.running.pipeline.close(&[]);
+        if let Err(error) = self.running.pipeline.outcome(RecordingStats::default())
+            && !self.error_was_returned.load(Relaxed)
+        {
+            error.report();
+        }
+    }
+}
+
+/// Makes sinks that share one storage. It writes pages only: the file header is the caller's.
+///
+/// ```
+/// use measureme::{Addr, PageTag, SerializationSinkBuilder};
+///
+/// let sink = SerializationSinkBuilder::new_in_memory().new_sink(PageTag::Events);
+/// assert_eq!(sink.write_bytes_atomic(b"abc"), Addr(0));
+/// assert_eq!(sink.write_atomic(2, |bytes| bytes.fill(b'!')), Addr(3));
+/// assert_eq!(sink.into_bytes(), b"abc!!");
+/// ```
+pub struct SerializationSinkBuilder(Arc<Shared>);
+
+impl SerializationSinkBuilder {
+    /// Blocking sinks that append pages at the file's position.
+    pub fn new_from_file(file: File) -> Result<Self, BoxError> {
+        Ok(Self::from_file(file, SinkOptions::default())?)
+    }
+
+    /// Blocking sinks in memory, for [`SerializationSink::into_bytes`].
+    pub fn new_in_memory() -> Self {
+        let memory = MemoryBuffer::new();
+        Self::start(Storage::writer(memory.clone()), SinkOptions::default(), Some(memory))
+    }
+
+    /// Sinks that append pages at the file's position.
+    pub fn from_file(file: File, options: SinkOptions) -> Result<Self, CreateError> {
+        options.check()?;
+        Ok(Self::start(Storage::file(file), options, None))
+    }
+
+    /// Sinks that hand each page to `writer` in one call.
+    pub fn from_writer(
+        writer: impl Write + Send + 'static,
+        options: SinkOptions,
+    ) -> Result<Self, CreateError> {
+        options.check()?;
+        Ok(Self::start(Storage::writer(writer), options, None))
+    }
+
+    fn start(storage: Storage, options: SinkOptions, memory: Option<MemoryBuffer>) -> Self {
+        let running = RunningPipeline::start(storage, options);
+        Self(Arc::new(Shared { running, memory, error_was_returned: AtomicBool::new(false) }))
+    }
+
+    /// A sink for the stream `page_tag`. Make one for each tag: addresses count from its creation.
+    pub fn new_sink(&self, page_tag: PageTag) -> SerializationSink {
+        let stream = Stream::new(page_tag, Arc::clone(&self.0.running.pipeline), None);
+        SerializationSink { stream: Arc::new(stream), shared: Arc::clone(&self.0) }
+    }
+}
+
+impl fmt::Debug for SerializationSinkBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("SerializationSinkBuilder").finish_non_exhaustive()
+    }
+}
+
+/// Appends to one stream from any number of threads. A write of any size is contiguous in the
+/// stream. Dropping the sink flushes it.
+pub struct SerializationSink {
+    pub(crate) stream: Arc<Stream>,
+    shared: Arc<Shared>,
+}
+
+impl SerializationSink {
+    /// Appends `num_bytes` that `write` fills in, and returns their address.
+    ///
+    /// The bytes start as zeros. `write` must not use this sink. If it panics, nothing is appended.
+    #[inline]
+    pub fn write_atomic<W: FnOnce(&mut [u8])>(&self, num_bytes: usize, write: W) -> Addr {
+        self.stream.write_with(num_bytes, write)
+    }
+
+    /// Appends `bytes`, and returns their address.
+    #[inline]
+    pub fn write_bytes_atomic(&self, bytes: &[u8]) -> Addr {
+        self.stream.write_bytes(bytes)
+    }
+
+    /// This sink as a [`Write`], whose `flush` is [`Self::flush`].
+    pub fn as_std_write<'a>(&'a self) -> impl Write + 'a {
+        StdWrite(self)
+    }
+
+    /// Puts everything written to this sink into storage, or returns the storage's first error.
+    pub fn flush(&self) -> Result<(), WriteError> {
+        self.write_out();
+        let outcome = self.shared.running.pipeline.outcome(RecordingStats::default());
+        self.shared.error_was_returned.fetch_or(outcome.is_err(), Relaxed);
+        outcome.map(drop)
+    }
+
+    /// The whole stream, for a sink from [`SerializationSinkBuilder::new_in_memory`]. Any other
+    /// sink is flushed and gives no bytes.
+    pub fn into_bytes(self) -> Vec<u8> {
+        self.write_out();
+        let pages = self.shared.memory.as_ref().map(MemoryBuffer::to_vec).unwrap_or_default();
+        split_streams(&pages).remove(&self.stream.tag()).unwrap_or_default()
+    }
+
+    fn write_out(&self) {
+        self.stream.seal();
+        self.shared.running.pipeline.drain();
+    }
+}
+
+impl Drop for SerializationSink {
+    fn drop(&mut self) {
+        self.write_out();
+    }
+}
+
+impl fmt::Debug for SerializationSink {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("SerializationSink").field("tag", &self.stream.tag()).finish_non_exhaustive()
+    }
+}
+
+struct StdWrite<'a>(&'a SerializationSink);
+
+impl Write for StdWrite<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.write_bytes_atomic(bytes);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(self.0.flush()?)
+    }
+}

@@ -1,0 +1,81 @@
+//! Appends strings and mappings to their two streams.
+
+use super::serializable::{SerializableString, Shape};
+use crate::format::ids::{FIRST_REGULAR_STRING_ID, StringId, TERMINATOR};
+use crate::format::index::{INDEX_ENTRY_SIZE, IndexEntry};
+use crate::sink::Stream;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+/// Mappings are gathered this many at a time, so that the caller's iterator runs under no lock.
+const BATCH_ENTRIES: usize = 128;
+/// Foreign strings up to this length are serialized on the stack.
+const SMALL_STRING: usize = 128;
+
+pub(crate) struct StringWriter {
+    data: Arc<Stream>,
+    index: Arc<Stream>,
+    skipped_mappings: AtomicU64,
+}
+
+impl StringWriter {
+    pub(crate) fn new(data: Arc<Stream>, index: Arc<Stream>) -> Self {
+        Self { data, index, skipped_mappings: AtomicU64::new(0) }
+    }
+
+    #[inline]
+    pub(crate) fn alloc<STR: SerializableString + ?Sized>(&self, string: &STR) -> StringId {
+        let fill = |bytes: &mut [u8]| string.serialize(bytes);
+        StringId::from_addr(match string.__shape() {
+            Shape::Text(text) => self.data.write_parts(text.as_bytes(), &[TERMINATOR]),
+            Shape::Components => self.data.write_with(string.serialized_size(), fill),
+            Shape::Foreign => match string.serialized_size() {
+                len @ ..=SMALL_STRING => {
+                    let bytes = &mut [0; SMALL_STRING][..len];
+                    fill(bytes);
+                    self.data.write_bytes(bytes)
+                }
+                len => self.data.write_with_copy(len, fill),
+            },
+        })
+    }
+
+    #[inline]
+    pub(crate) fn map(&self, virtual_id: StringId, concrete_id: StringId) {
+        if let Some(entry) = self.entry(virtual_id, concrete_id) {
+            self.index.write_bytes(&entry);
+        }
+    }
+
+    pub(crate) fn map_all(
+        &self,
+        virtual_ids: impl Iterator<Item = StringId>,
+        concrete_id: StringId,
+    ) {
+        let batch_len = BATCH_ENTRIES.min(self.index.page_size() / INDEX_ENTRY_SIZE);
+        let mut batch = [[0; INDEX_ENTRY_SIZE]; BATCH_ENTRIES];
+        let mut filled = 0;
+        for entry in virtual_ids.filter_map(|id| self.entry(id, concrete_id)) {
+            batch[filled] = entry;
+            filled += 1;
+            if filled == batch_len {
+                self.index.write_bytes(batch[..filled].as_flattened());
+                filled = 0;
+            }
+        }
+        self.index.write_bytes(batch[..filled].as_flattened());
+    }
+
+    #[inline]
+    fn entry(&self, id: StringId, concrete_id: StringId) -> Option<[u8; INDEX_ENTRY_SIZE]> {
+        if id.is_virtual() && concrete_id.stored().as_u64() >= FIRST_REGULAR_STRING_ID {
+            return Some(IndexEntry { id, addr: concrete_id.to_addr() }.to_bytes());
+        }
+        self.skipped_mappings.fetch_add(1, Relaxed);
+        None
+    }
+
+    pub(crate) fn skipped_mappings(&self) -> u64 {
+        self.skipped_mappings.load(Relaxed)
+    }
+}
