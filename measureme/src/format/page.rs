@@ -71,8 +71,8 @@ pub enum BadPage<'a> {
     CutHeader,
     /// The tag is unknown or the length is zero.
     InvalidHeader,
-    /// The bytes end inside the contents, of which this much is left.
-    CutContents(PageRef<'a>),
+    /// The bytes end inside the contents.
+    CutContents { left: PageRef<'a>, missing_bytes: usize },
 }
 
 impl<'a> PageRef<'a> {
@@ -84,7 +84,10 @@ impl<'a> PageRef<'a> {
         let tag = tag.ok_or(BadPage::InvalidHeader)?;
         match rest.get(..len) {
             Some(contents) => Ok(Self { tag, contents }),
-            None => Err(BadPage::CutContents(Self { tag, contents: rest })),
+            None => Err(BadPage::CutContents {
+                left: Self { tag, contents: rest },
+                missing_bytes: len - rest.len(),
+            }),
         }
     }
 

@@ -1,0 +1,129 @@
+//! Wall time, and each thread's share of it.
+
+use super::walk::walk;
+use crate::{Filter, ProfilingData};
+use serde::{Deserialize, Serialize};
+use std::ops::Range;
+
+/// When one thread id was at work.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ThreadTime {
+    /// The thread id.
+    pub thread_id: u32,
+    /// The start of its first interval.
+    pub start: u64,
+    /// The end of its last interval.
+    pub end: u64,
+    /// The time inside any interval.
+    pub busy: u64,
+}
+
+impl ThreadTime {
+    pub(super) fn new(thread_id: u32) -> Self {
+        Self { thread_id, start: u64::MAX, end: 0, busy: 0 }
+    }
+
+    /// Adds an outermost interval.
+    #[inline]
+    pub(super) fn cover(&mut self, span: &Range<u64>) {
+        self.start = self.start.min(span.start);
+        self.end = self.end.max(span.end);
+        self.busy = self.busy.saturating_add(span.end - span.start);
+    }
+
+    /// The gaps between its intervals.
+    pub fn idle(&self) -> u64 {
+        self.end.saturating_sub(self.start).saturating_sub(self.busy)
+    }
+}
+
+/// When the threads of a profile were at work.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Timeline {
+    /// Every thread id that has an interval, in ascending order.
+    pub threads: Vec<ThreadTime>,
+}
+
+impl Timeline {
+    pub(super) fn new(mut threads: Vec<ThreadTime>) -> Self {
+        threads.sort_unstable_by_key(|thread| thread.thread_id);
+        Self { threads }
+    }
+
+    /// From the first start to the last end, on any thread. It means something only if the counter
+    /// [is wall time](crate::CounterInfo::is_wall_time).
+    pub fn wall_time(&self) -> u64 {
+        let start = self.threads.iter().map(|thread| thread.start).min().unwrap_or(0);
+        self.threads.iter().map(|thread| thread.end.saturating_sub(start)).max().unwrap_or(0)
+    }
+
+    /// The time inside any interval, over all threads. It is the sum of all own times.
+    pub fn busy_time(&self) -> u64 {
+        self.threads.iter().map(|thread| thread.busy).fold(0, u64::saturating_add)
+    }
+
+    /// The gaps between intervals, over all threads.
+    pub fn idle_time(&self) -> u64 {
+        self.threads.iter().map(ThreadTime::idle).fold(0, u64::saturating_add)
+    }
+
+    pub(crate) fn total_time(&self) -> u64 {
+        self.busy_time().saturating_add(self.idle_time())
+    }
+}
+
+impl ProfilingData {
+    /// Wall time, and each thread's busy time.
+    ///
+    /// ```
+    /// # let mut builder = analyzeme::ProfilingDataBuilder::new();
+    /// # builder.interval("Task", "a", 1, 0, 30, |_| {}).interval("Task", "b", 1, 60, 100, |_| {});
+    /// # builder.interval("Task", "c", 2, 50, 120, |_| {});
+    /// # let data = builder.into_profiling_data();
+    /// let timeline = data.timeline();
+    /// assert_eq!(timeline.wall_time(), 120);
+    /// assert_eq!(timeline.threads[0].busy, 70);
+    /// assert_eq!(timeline.threads[0].idle(), 30);
+    /// ```
+    pub fn timeline(&self) -> Timeline {
+        walk(self, &Filter::new(), || ()).timeline
+    }
+}
+
+/// Measures the time during which at least one of a key's intervals is open, on each thread.
+#[derive(Default)]
+pub(crate) struct Coverage {
+    pub(crate) total: u64,
+    /// The latest thread, and the time from which everything on it has been counted.
+    latest: Option<Counted>,
+    other_threads: rustc_hash::FxHashMap<u32, u64>,
+}
+
+#[derive(Clone, Copy)]
+struct Counted {
+    thread_id: u32,
+    from: u64,
+}
+
+impl Coverage {
+    /// Spans must come in the walk's order.
+    #[inline(always)]
+    pub(crate) fn add(&mut self, thread_id: u32, span: &Range<u64>) {
+        let from = match self.latest {
+            Some(latest) if latest.thread_id == thread_id => latest.from,
+            _ => self.switch_thread(thread_id),
+        };
+        self.total = self.total.saturating_add(span.end.min(from).saturating_sub(span.start));
+        self.latest = Some(Counted { thread_id, from: from.min(span.start) });
+    }
+
+    #[cold]
+    fn switch_thread(&mut self, thread_id: u32) -> u64 {
+        if let Some(latest) = self.latest {
+            self.other_threads.insert(latest.thread_id, latest.from);
+        }
+        self.other_threads.get(&thread_id).copied().unwrap_or(u64::MAX)
+    }
+}

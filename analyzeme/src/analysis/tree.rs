@@ -1,0 +1,161 @@
+//! The intervals as a tree.
+
+use super::walk::{Interval, Times, Visitor, walk};
+use crate::{EventRef, Filter, ProfilingData};
+use measureme::RawEvent;
+use std::fmt;
+
+struct Node {
+    index: usize,
+    raw: RawEvent,
+    own_time: u64,
+    depth: usize,
+    parent: Option<usize>,
+    first_child: Option<usize>,
+    next_sibling: Option<usize>,
+}
+
+/// Every interval of a profile under its parent. It takes about 100 bytes for each, so for totals
+/// prefer [`ProfilingData::group_by`].
+pub struct CallTree<'a> {
+    data: &'a ProfilingData,
+    nodes: Vec<Node>,
+    roots: Vec<usize>,
+}
+
+/// One interval of a [`CallTree`].
+#[derive(Clone, Copy)]
+pub struct Call<'t> {
+    tree: &'t CallTree<'t>,
+    node: &'t Node,
+}
+
+impl ProfilingData {
+    /// Nests the intervals of each thread.
+    ///
+    /// ```
+    /// # let mut builder = analyzeme::ProfilingDataBuilder::new();
+    /// # builder.interval("Task", "compile", 1, 0, 100, |b| { b.interval("Task", "parse", 1, 10, 40, |_| {}); });
+    /// # let data = builder.into_profiling_data();
+    /// let tree = data.call_tree();
+    /// for call in tree.iter() {
+    ///     let indent = "  ".repeat(call.depth());
+    ///     println!("{indent}{}: {} of {}", call.event().label(), call.own_time(), call.duration());
+    /// }
+    /// let parse = tree.iter().last().unwrap();
+    /// assert_eq!(parse.parent().unwrap().own_time(), 70);
+    /// ```
+    pub fn call_tree(&self) -> CallTree<'_> {
+        let new_tree = || CallTree { data: self, nodes: Vec::new(), roots: Vec::new() };
+        let mut tree = walk(self, &Filter::new(), || TreeBuilder(new_tree())).visitor.0;
+        tree.roots.reverse();
+        tree.roots.sort_by_key(|&root| tree.nodes[root].raw.thread_id);
+        tree
+    }
+}
+
+struct TreeBuilder<'a>(CallTree<'a>);
+
+impl Visitor for TreeBuilder<'_> {
+    type Frame = usize;
+
+    fn enter(&mut self, interval: &Interval, _: Times, parent: Option<&usize>) -> usize {
+        let CallTree { nodes, roots, .. } = &mut self.0;
+        let (position, parent) = (nodes.len(), parent.copied());
+        // The walk goes backwards, so each child is earlier than its siblings so far.
+        let next_sibling = parent.and_then(|parent| nodes[parent].first_child.replace(position));
+        let depth = parent.map_or(0, |parent| nodes[parent].depth + 1);
+        roots.extend(parent.is_none().then_some(position));
+        let Interval { index, raw, .. } = *interval;
+        nodes.push(Node {
+            index,
+            raw,
+            own_time: 0,
+            depth,
+            parent,
+            first_child: None,
+            next_sibling,
+        });
+        position
+    }
+
+    fn leave(&mut self, position: usize, own_time: u64) {
+        self.0.nodes[position].own_time = own_time;
+    }
+}
+
+impl CallTree<'_> {
+    /// The intervals that have no parent, by thread id and then by time.
+    pub fn roots(&self) -> impl Iterator<Item = Call<'_>> {
+        self.roots.iter().map(|&root| self.call(root))
+    }
+
+    /// Every interval, by thread id and then by start: a parent comes before its children.
+    pub fn iter(&self) -> impl Iterator<Item = Call<'_>> {
+        self.roots().flat_map(|root| std::iter::successors(Some(root), Call::successor))
+    }
+
+    fn call(&self, position: usize) -> Call<'_> {
+        Call { tree: self, node: &self.nodes[position] }
+    }
+}
+
+impl<'t> Call<'t> {
+    /// The event, with its names and times.
+    pub fn event(&self) -> EventRef<'t> {
+        EventRef { data: self.tree.data, index: self.node.index, raw: self.node.raw }
+    }
+
+    /// The interval directly around this one.
+    pub fn parent(&self) -> Option<Call<'t>> {
+        self.at(self.node.parent)
+    }
+
+    /// The intervals directly inside this one, in order of time.
+    pub fn children(&self) -> impl Iterator<Item = Call<'t>> + use<'t> {
+        std::iter::successors(self.at(self.node.first_child), |child| {
+            child.at(child.node.next_sibling)
+        })
+    }
+
+    /// The number of intervals around this one.
+    pub fn depth(&self) -> usize {
+        self.node.depth
+    }
+
+    /// Its length.
+    pub fn duration(&self) -> u64 {
+        self.event().duration().unwrap_or(0)
+    }
+
+    /// The time in it and in none of its children.
+    pub fn own_time(&self) -> u64 {
+        self.node.own_time
+    }
+
+    fn at(&self, position: Option<usize>) -> Option<Call<'t>> {
+        position.map(|position| self.tree.call(position))
+    }
+
+    /// The next interval to start under the same root.
+    fn successor(&self) -> Option<Call<'t>> {
+        let mut outwards = std::iter::successors(Some(*self), Call::parent);
+        self.at(self.node.first_child.or_else(|| outwards.find_map(|call| call.node.next_sibling)))
+    }
+}
+
+impl fmt::Debug for CallTree<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("CallTree").field("intervals", &self.nodes.len()).finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for Call<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Call")
+            .field("event", &self.event())
+            .field("depth", &self.depth())
+            .field("own_time", &self.own_time())
+            .finish()
+    }
+}

@@ -1,0 +1,155 @@
+//! A stream, read in place from the pages that hold it.
+
+use super::Version;
+use crate::source::{Bytes, Trail};
+use measureme::file_header::FILE_HEADER_SIZE;
+
+/// One page's contents.
+#[derive(Clone, Copy, Debug)]
+struct Extent {
+    addr: usize,
+    file_offset: usize,
+    len: usize,
+}
+
+/// Where a stream's bytes are in the file.
+#[derive(Debug, Default)]
+pub(crate) struct Extents {
+    extents: Vec<Extent>,
+    len: usize,
+}
+
+impl Extents {
+    pub(super) fn push(&mut self, file_offset: usize, len: usize) {
+        if len > 0 {
+            self.extents.push(Extent { addr: self.len, file_offset, len });
+            self.len += len;
+        }
+    }
+
+    pub(super) fn truncate(&mut self, len: usize) {
+        self.len = self.len.min(len);
+        self.extents.truncate(self.extents.partition_point(|extent| extent.addr < len));
+        if let Some(last) = self.extents.last_mut() {
+            last.len = self.len - last.addr;
+        }
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.len
+    }
+
+    /// The number of the stream's bytes that lie before `file_offset`.
+    pub(super) fn len_before(&self, file_offset: usize) -> usize {
+        let last = self.extents.iter().rfind(|extent| extent.file_offset < file_offset);
+        last.map_or(0, |extent| extent.addr + extent.len.min(file_offset - extent.file_offset))
+    }
+
+    #[inline]
+    fn find(&self, addr: usize) -> Option<&Extent> {
+        let after = self.extents.partition_point(|extent| extent.addr <= addr);
+        self.extents.get(after.checked_sub(1)?).filter(|_| addr < self.len)
+    }
+
+    pub(crate) fn file_offset(&self, addr: usize) -> Option<usize> {
+        self.find(addr).map(|extent| extent.file_offset + (addr - extent.addr))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Stream<'a> {
+    pub(super) file: &'a Bytes,
+    pub(super) extents: &'a Extents,
+    pub(crate) version: Version,
+}
+
+impl<'a> Stream<'a> {
+    pub(crate) fn len(self) -> usize {
+        self.extents.len
+    }
+
+    /// The bytes from `addr` to the end of its page; none past the end of the stream.
+    #[inline]
+    pub(crate) fn run_at(self, addr: usize) -> &'a [u8] {
+        self.extents.find(addr).map_or(&[], |extent| {
+            &self.file[extent.file_offset..][..extent.len][addr - extent.addr..]
+        })
+    }
+
+    /// Fills `buffer` from `addr`, across pages. `None` if the stream ends first.
+    pub(crate) fn read(self, mut addr: usize, mut buffer: &mut [u8]) -> Option<()> {
+        while !buffer.is_empty() {
+            let run = Some(self.run_at(addr)).filter(|run| !run.is_empty())?;
+            let len = run.len().min(buffer.len());
+            buffer[..len].copy_from_slice(&run[..len]);
+            buffer = &mut buffer[len..];
+            addr += len;
+        }
+        Some(())
+    }
+
+    /// The stream after its header, as records of `size` bytes.
+    pub(crate) fn records(self, size: usize) -> Records<'a> {
+        Records {
+            stream: self,
+            size,
+            trail: Trail::new(self.file),
+            straddler: [0; MAX_RECORD_SIZE],
+        }
+    }
+}
+
+const MAX_RECORD_SIZE: usize = 32;
+
+/// Neighbouring records.
+pub(crate) struct Block<'a> {
+    pub(crate) first: usize,
+    pub(crate) bytes: &'a [u8],
+}
+
+#[derive(Clone)]
+pub(crate) struct Records<'a> {
+    stream: Stream<'a>,
+    size: usize,
+    trail: Trail<'a>,
+    straddler: [u8; MAX_RECORD_SIZE],
+}
+
+impl<'a> Records<'a> {
+    pub(crate) fn len(&self) -> usize {
+        self.stream.len().saturating_sub(FILE_HEADER_SIZE) / self.size
+    }
+
+    pub(crate) fn addr_of(&self, index: usize) -> usize {
+        FILE_HEADER_SIZE + index * self.size
+    }
+
+    /// The whole records in the page of record `index`; `None` if that record straddles pages.
+    pub(crate) fn in_place(&mut self, index: usize) -> Option<Block<'a>> {
+        let extent = self.stream.extents.find(self.addr_of(index))?;
+        self.trail.reach(extent.file_offset);
+        let first = extent.addr.saturating_sub(FILE_HEADER_SIZE).div_ceil(self.size);
+        let end = (extent.addr + extent.len).saturating_sub(FILE_HEADER_SIZE) / self.size;
+        let file_offset = extent.file_offset + (self.addr_of(first) - extent.addr);
+        (index < end).then(|| Block {
+            first,
+            bytes: &self.stream.file[file_offset..][..(end - first) * self.size],
+        })
+    }
+
+    /// A copy of record `index`, which must exist.
+    pub(crate) fn copy(&mut self, index: usize) -> &[u8] {
+        let addr = self.addr_of(index);
+        let record = &mut self.straddler[..self.size];
+        self.stream.read(addr, record);
+        record
+    }
+
+    /// A block that holds record `index`, which must exist.
+    pub(crate) fn block(&mut self, index: usize) -> Block<'_> {
+        match self.in_place(index) {
+            Some(block) => block,
+            None => Block { first: index, bytes: self.copy(index) },
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! A crash can leave a file longer than what reached the disk, with zeros in place of the rest.
+//!
+//! The zeros may start inside a page. Intact records also end in a few zeros, so the record in
+//! which they start is kept only if it makes sense.
+
+use super::Container;
+use crate::{Finding, FindingKind};
+use measureme::file_header::FILE_HEADER_SIZE;
+use measureme::format::ids::TERMINATOR;
+use measureme::format::index::CLOSE_MARK_ID;
+use measureme::{PageTag, RawEvent};
+
+impl Container {
+    pub(super) fn drop_zeroed_tail(&mut self, pages_end: usize) {
+        let zeros_start = self.file.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1);
+        let events_before = self.events().len();
+        let mut is_zeroed =
+            zeros_start <= pages_end && pages_end < self.file.len() && self.findings.is_empty();
+
+        for tag in PageTag::ALL {
+            let extents = &self.extents[tag as usize];
+            let (len, nonzero_len) = (extents.len(), extents.len_before(zeros_start));
+            let trusted_len = match tag {
+                _ if nonzero_len == len => len,
+                PageTag::StringData => nonzero_len.max(FILE_HEADER_SIZE),
+                PageTag::Events => {
+                    self.trusted_records(tag, self.version.event_size(), nonzero_len, is_zeroed)
+                }
+                PageTag::StringIndex => self.trusted_records(
+                    tag,
+                    self.version.index_entry_size(),
+                    nonzero_len,
+                    is_zeroed,
+                ),
+            };
+            if trusted_len < len && !self.has(FindingKind::CutPage) {
+                is_zeroed = true;
+            }
+            self.extents[tag as usize].truncate(trusted_len);
+        }
+
+        let lost_events = events_before - self.events().len();
+        if is_zeroed || lost_events > 0 {
+            self.findings.push(Finding::new(FindingKind::ZeroedTail, zeros_start, lost_events));
+        }
+    }
+
+    /// The length to keep of a stream whose bytes are zero from `nonzero_len` on.
+    fn trusted_records(
+        &self,
+        tag: PageTag,
+        size: usize,
+        nonzero_len: usize,
+        is_padded: bool,
+    ) -> usize {
+        let stream = self.stream(tag);
+        let records = stream.records(size);
+        let touched = nonzero_len.saturating_sub(FILE_HEADER_SIZE).div_ceil(size);
+        let Some(last) = touched.checked_sub(1) else {
+            return FILE_HEADER_SIZE;
+        };
+        // With no zero to spare, nothing suggests that the last record was overwritten.
+        if touched > records.len() || (touched == records.len() && !is_padded) {
+            return stream.len();
+        }
+        let makes_sense = match tag {
+            PageTag::Events => self.event_makes_sense(last),
+            _ => self.index_entry_makes_sense(last),
+        };
+        records.addr_of(if makes_sense { touched } else { last })
+    }
+
+    fn event_makes_sense(&self, index: usize) -> bool {
+        let mut records = self.events();
+        let mut read = |index| self.version.read_event(records.copy(index));
+        let is_interval = |event: &RawEvent| !event.is_instant() && !event.is_integer();
+        let event = read(index);
+        if !is_interval(&event) {
+            return true;
+        }
+        let previous = index.checked_sub(1).map(read);
+        let previous =
+            previous.filter(|other| other.thread_id == event.thread_id && is_interval(other));
+        let earliest_end = previous.map_or(0, |previous| previous.end_value());
+        // The marker of an instant or an integer that lost its high bytes looks like an end.
+        let lost_marker = [0xFF, 0xFFFF, 0xFF_FFFF, u32::MAX].contains(&(event.payload2_lower | 1));
+        !lost_marker && event.end_value() >= event.start_value().max(earliest_end).max(1)
+    }
+
+    fn index_entry_makes_sense(&self, index: usize) -> bool {
+        let mut records =
+            self.stream(PageTag::StringIndex).records(self.version.index_entry_size());
+        let entry = self.version.read_index_entry(records.copy(index));
+        let addr = entry.addr.as_usize();
+        let follows_a_string = || {
+            addr > 0
+                && self.stream(PageTag::StringData).run_at(addr - 1).first() == Some(&TERMINATOR)
+        };
+        entry.id.as_u64() == CLOSE_MARK_ID || addr == FILE_HEADER_SIZE || follows_a_string()
+    }
+}

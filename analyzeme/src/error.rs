@@ -1,0 +1,140 @@
+use crate::{Compression, Finding};
+use std::path::{Path, PathBuf};
+use std::{fmt, io};
+
+/// Where a profile came from, for messages.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Origin(Option<PathBuf>);
+
+impl Origin {
+    pub(crate) fn new(path: Option<&Path>) -> Self {
+        Self(path.map(Path::to_owned))
+    }
+
+    /// The path, unless the profile came from an unnamed buffer or reader.
+    pub fn path(&self) -> Option<&Path> {
+        self.0.as_deref()
+    }
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0 {
+            Some(path) => write!(f, "`{}`", path.display()),
+            None => f.write_str("the input"),
+        }
+    }
+}
+
+/// Why a profile could not be opened. Damage that leaves something to read is a [`Finding`].
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ReadError {
+    /// The input could not be read.
+    #[error("cannot read {origin}: {cause}")]
+    #[non_exhaustive]
+    Io {
+        /// The input.
+        origin: Origin,
+        /// What the operating system said.
+        cause: io::Error,
+    },
+    /// The input is something else.
+    #[error("{origin} is not a profile: it starts with `{}` instead of `MMPD`", .start.escape_ascii())]
+    #[non_exhaustive]
+    NotAProfile {
+        /// The input.
+        origin: Origin,
+        /// Its first bytes.
+        start: Vec<u8>,
+    },
+    /// The input ends before its first page.
+    #[error("{origin} is an empty profile; the program probably ended before it wrote anything")]
+    #[non_exhaustive]
+    Empty {
+        /// The input.
+        origin: Origin,
+    },
+    /// The format is newer than version 9.
+    #[error(
+        "{origin} has format version {version}, newer than this reader knows (7 to 9); update the reader"
+    )]
+    #[non_exhaustive]
+    NewerVersion {
+        /// The input.
+        origin: Origin,
+        /// Its format version.
+        version: u32,
+    },
+    /// The format is older than version 7.
+    #[error(
+        "{origin} has format version {version}, older than this reader knows (7 to 9); record it again with a newer compiler, or use the tools of the measureme release that wrote it"
+    )]
+    #[non_exhaustive]
+    OlderVersion {
+        /// The input.
+        origin: Origin,
+        /// Its format version.
+        version: u32,
+    },
+    /// The input belongs to a profile of the oldest kind, which has three files.
+    #[error(
+        "{origin} is in the old three-file format (.events, .string_data, .string_index); record it again with a newer compiler, or use the tools of the measureme release that wrote it"
+    )]
+    #[non_exhaustive]
+    ThreeFileFormat {
+        /// The input.
+        origin: Origin,
+    },
+    /// The input is compressed in a way that this build leaves out.
+    #[error(
+        "{origin} is compressed with {compression}; decompress it, or turn on analyzeme's `{compression}` feature"
+    )]
+    #[non_exhaustive]
+    CompressionDisabled {
+        /// The input.
+        origin: Origin,
+        /// Its compression.
+        compression: Compression,
+    },
+    /// Nothing could be decompressed.
+    #[error("cannot decompress {origin} as {compression}: {cause}")]
+    #[non_exhaustive]
+    Decompression {
+        /// The input.
+        origin: Origin,
+        /// Its compression.
+        compression: Compression,
+        /// What the decoder said.
+        cause: io::Error,
+    },
+    /// A stream or a compressed file grew past the limit of [`OpenOptions::max_size`](crate::OpenOptions::max_size).
+    #[error(
+        "{origin} grows past the limit of {limit} bytes; if it is genuine, save it as an uncompressed file and open that"
+    )]
+    #[non_exhaustive]
+    TooLarge {
+        /// The input.
+        origin: Origin,
+        /// The limit in bytes.
+        limit: u64,
+    },
+    /// A large input could not be put in a temporary file.
+    #[error("cannot hold {origin} in a temporary file: {cause}; point TMPDIR at a disk with room")]
+    #[non_exhaustive]
+    TemporaryFile {
+        /// The input.
+        origin: Origin,
+        /// What the operating system said.
+        cause: io::Error,
+    },
+    /// Strict mode met a finding.
+    #[error("{origin} is refused in strict mode: {finding}")]
+    #[non_exhaustive]
+    Strict {
+        /// The input.
+        origin: Origin,
+        /// The first finding.
+        finding: Finding,
+    },
+}

@@ -1,0 +1,118 @@
+//! Selecting events.
+
+use super::EventValue;
+use crate::strings::{Label, Labels};
+use std::ops::{Bound, Range, RangeBounds};
+
+/// Selects events. A new filter takes all; several values of one sort are alternatives.
+///
+/// In an analysis, intervals are cut to the time range, and an interval that the filter leaves out
+/// still does not count as its parent's own time.
+///
+/// ```
+/// # let mut builder = analyzeme::ProfilingDataBuilder::new();
+/// # builder.interval("Query", "typeck", 1, 0, 90, |_| {}).interval("Query", "typeck", 1, 500, 600, |_| {});
+/// # builder.interval("Query", "typeck", 2, 0, 90, |_| {});
+/// # let data = builder.into_profiling_data();
+/// let filter = analyzeme::Filter::new().thread(1).kind("Query").label("typeck").time(..100);
+/// assert_eq!(data.events(&filter).count(), 1);
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Filter {
+    threads: Vec<u32>,
+    kinds: Vec<String>,
+    labels: Vec<String>,
+    time: Option<Range<u64>>,
+}
+
+impl Filter {
+    /// A filter that takes every event.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Takes events of this thread id.
+    pub fn thread(mut self, thread_id: u32) -> Self {
+        self.threads.push(thread_id);
+        self
+    }
+
+    /// Takes events of exactly this kind.
+    pub fn kind(mut self, kind: impl Into<String>) -> Self {
+        self.kinds.push(kind.into());
+        self
+    }
+
+    /// Takes events with exactly this label.
+    pub fn label(mut self, label: impl Into<String>) -> Self {
+        self.labels.push(label.into());
+        self
+    }
+
+    /// Takes intervals and instants that reach into `range`, and no integers, which have no time.
+    pub fn time(self, range: impl RangeBounds<u64>) -> Self {
+        let start = match range.start_bound() {
+            Bound::Included(&start) => start,
+            Bound::Excluded(&start) => start.saturating_add(1),
+            Bound::Unbounded => 0,
+        };
+        let end = match range.end_bound() {
+            Bound::Included(&end) => end.saturating_add(1),
+            Bound::Excluded(&end) => end,
+            Bound::Unbounded => u64::MAX,
+        };
+        Self { time: Some(start..end.max(start)), ..self }
+    }
+
+    pub(crate) fn limits_thread_or_time(&self) -> bool {
+        !self.threads.is_empty() || self.time.is_some()
+    }
+
+    pub(crate) fn limits_names(&self) -> bool {
+        !self.kinds.is_empty() || !self.labels.is_empty()
+    }
+
+    pub(crate) fn window(&self) -> Range<u64> {
+        self.time.clone().unwrap_or(0..u64::MAX)
+    }
+
+    pub(crate) fn takes_thread_and_time(&self, thread_id: u32, value: EventValue) -> bool {
+        let in_time = |range: &Range<u64>| match value {
+            EventValue::Interval { start, end } => {
+                range.contains(&start) || (start < range.start && range.start < end)
+            }
+            EventValue::Instant(time) => range.contains(&time),
+            EventValue::Integer(_) => false,
+        };
+        (self.threads.is_empty() || self.threads.contains(&thread_id))
+            && self.time.as_ref().is_none_or(in_time)
+    }
+}
+
+/// Applies a filter's kinds and labels, comparing each distinct text once.
+pub(crate) struct NameMatcher<'f> {
+    filter: &'f Filter,
+    takes_all: bool,
+    kinds: Vec<Option<bool>>,
+    labels: Vec<Option<bool>>,
+}
+
+impl<'f> NameMatcher<'f> {
+    pub(crate) fn new(filter: &'f Filter) -> Self {
+        Self { filter, takes_all: !filter.limits_names(), kinds: Vec::new(), labels: Vec::new() }
+    }
+
+    #[inline(always)]
+    pub(crate) fn takes(&mut self, names: &Labels<'_>, kind: Label, label: Label) -> bool {
+        let is_among = |wanted: &[String], known: &mut Vec<Option<bool>>, name: Label| {
+            wanted.is_empty()
+                || *name
+                    .slot(known)
+                    .get_or_insert_with(|| wanted.iter().any(|text| text == names.text(name)))
+        };
+        self.takes_all
+            || (is_among(&self.filter.kinds, &mut self.kinds, kind)
+                && is_among(&self.filter.labels, &mut self.labels, label))
+    }
+}

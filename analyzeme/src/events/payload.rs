@@ -1,0 +1,125 @@
+//! An event's time or value, as upstream presents it.
+
+use measureme::RawEvent;
+use std::time::{Duration, SystemTime};
+
+/// What an event holds besides its names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum EventPayload {
+    /// An interval or an instant.
+    Timestamp(Timestamp),
+    /// A number, with no time.
+    Integer(u64),
+}
+
+impl EventPayload {
+    /// The payload of a stored event, in a profile that started at `start_time`.
+    #[inline]
+    pub fn from_raw_event(raw_event: &RawEvent, start_time: SystemTime) -> Self {
+        if raw_event.is_integer() {
+            Self::Integer(raw_event.value())
+        } else {
+            Self::Timestamp(Timestamp::from_raw_event(raw_event, start_time))
+        }
+    }
+
+    /// Whether this is an interval and `other` lies within it, both ends included.
+    pub fn contains(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Timestamp(Timestamp::Interval { start, end }), Self::Timestamp(other)) => {
+                *start <= other.start() && other.end() <= *end
+            }
+            _ => false,
+        }
+    }
+
+    /// The length of an interval.
+    pub fn duration(&self) -> Option<Duration> {
+        self.timestamp()?.duration()
+    }
+
+    /// Whether this is an interval.
+    pub fn is_interval(&self) -> bool {
+        matches!(self, Self::Timestamp(Timestamp::Interval { .. }))
+    }
+
+    /// Whether this is an instant.
+    pub fn is_instant(&self) -> bool {
+        matches!(self, Self::Timestamp(Timestamp::Instant(_)))
+    }
+
+    /// Whether this is an integer.
+    pub fn is_integer(&self) -> bool {
+        self.integer().is_some()
+    }
+
+    /// The time of an interval or an instant.
+    pub fn timestamp(&self) -> Option<Timestamp> {
+        match *self {
+            Self::Timestamp(timestamp) => Some(timestamp),
+            Self::Integer(_) => None,
+        }
+    }
+
+    /// The value of an integer.
+    pub fn integer(&self) -> Option<u64> {
+        match *self {
+            Self::Timestamp(_) => None,
+            Self::Integer(value) => Some(value),
+        }
+    }
+}
+
+/// When an event happened.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Timestamp {
+    /// A stretch of time.
+    Interval {
+        /// When it began.
+        start: SystemTime,
+        /// When it ended.
+        end: SystemTime,
+    },
+    /// A moment.
+    Instant(SystemTime),
+}
+
+impl Timestamp {
+    /// The time of a stored interval or instant, in a profile that started at `start_time`.
+    #[inline]
+    pub fn from_raw_event(raw_event: &RawEvent, start_time: SystemTime) -> Self {
+        let at = |nanos| start_time.checked_add(Duration::from_nanos(nanos)).unwrap_or(start_time);
+        if raw_event.is_instant() {
+            Self::Instant(at(raw_event.start_value()))
+        } else {
+            Self::Interval { start: at(raw_event.start_value()), end: at(raw_event.end_value()) }
+        }
+    }
+
+    /// Whether this is an interval that has started at `t` and not yet ended.
+    pub fn contains(&self, t: SystemTime) -> bool {
+        (self.start()..self.end()).contains(&t)
+    }
+
+    /// Whether this is an instant.
+    pub fn is_instant(&self) -> bool {
+        matches!(self, Self::Instant(_))
+    }
+
+    /// The start of an interval, or the instant.
+    pub fn start(&self) -> SystemTime {
+        let (Self::Interval { start, .. } | Self::Instant(start)) = *self;
+        start
+    }
+
+    /// The end of an interval, or the instant.
+    pub fn end(&self) -> SystemTime {
+        let (Self::Interval { end, .. } | Self::Instant(end)) = *self;
+        end
+    }
+
+    /// The length of an interval, unless it ends before it starts.
+    pub fn duration(&self) -> Option<Duration> {
+        self.end().duration_since(self.start()).ok().filter(|_| !self.is_instant())
+    }
+}

@@ -1,0 +1,150 @@
+//! Damage, as data.
+
+use serde::{Deserialize, Serialize};
+use std::fmt;
+
+/// Something wrong with a profile that could still be opened.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Finding {
+    /// What is wrong.
+    pub kind: FindingKind,
+    /// Where it first shows, in bytes from the start of the uncompressed file.
+    pub offset: u64,
+    /// How many events it is known to affect or to have cost.
+    pub events: u64,
+}
+
+/// The sorts of [`Finding`]. Its message says what each means for the numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum FindingKind {
+    /// The compressed data is cut or corrupt.
+    DamagedCompression,
+    /// The file ends inside a page.
+    CutPage,
+    /// A page header is not valid, so nothing after it can be placed.
+    InvalidPage,
+    /// The file ends in zeros where data should be.
+    ZeroedTail,
+    /// The event stream ends inside an event.
+    CutEvent,
+    /// A stream does not start with its magic and the file's version.
+    InvalidStreamHeader,
+    /// There is no event stream.
+    MissingEvents,
+    /// There is no string data.
+    MissingStrings,
+    /// There is no string index.
+    MissingIndex,
+    /// The metadata is absent or does not parse.
+    InvalidMetadata,
+    /// The recorder promised a mark at a clean close, and there is none.
+    Unfinished,
+    /// Event records that are all zeros.
+    ZeroedEvents,
+    /// Intervals that end before they start.
+    BackwardsIntervals,
+    /// Intervals of one thread that overlap without nesting, or are out of order.
+    TangledIntervals,
+    /// Names that point outside the string data.
+    UnwrittenStrings,
+    /// Names that refer to themselves or are not UTF-8.
+    InvalidStrings,
+    /// Names that expand past the limits.
+    OversizeStrings,
+    /// No query has a name. The file is intact: rustc never wrote them.
+    UnnamedQueries,
+}
+
+impl FindingKind {
+    /// Whether the file is at fault, rather than merely worth a note.
+    pub fn is_damage(self) -> bool {
+        self != Self::UnnamedQueries
+    }
+
+    fn explanation(self) -> &'static str {
+        match self {
+            Self::DamagedCompression => {
+                "the compressed data is cut or corrupt; what came before is kept"
+            }
+            Self::CutPage => "the file is cut inside a page; what came before is kept",
+            Self::InvalidPage => "a page header is invalid; the rest of the file is ignored",
+            Self::ZeroedTail => {
+                "the file ends in zeros, as after a crash or a full disk; they are ignored"
+            }
+            Self::CutEvent => "the last event is incomplete and is ignored",
+            Self::InvalidStreamHeader => {
+                "a stream has a wrong header; its contents may be wrong too"
+            }
+            Self::MissingEvents => "no events were written; the program was probably killed early",
+            Self::MissingStrings => {
+                "the names were never written, so every event reads <unknown>; the program was probably killed"
+            }
+            Self::MissingIndex => {
+                "the string index was never written, so queries have no names and there is no metadata"
+            }
+            Self::InvalidMetadata => "the metadata is missing or invalid; wall time is assumed",
+            Self::Unfinished => {
+                "the recording did not finish; the program was killed, is still running or hit a write error, and its last events are missing"
+            }
+            Self::ZeroedEvents => "some events are all zeros; analyses skip them",
+            Self::BackwardsIntervals => "intervals end before they start; they count as length 0",
+            Self::TangledIntervals => {
+                "intervals overlap without nesting or are out of order; each moment counts for the one that started last"
+            }
+            Self::UnwrittenStrings => "names point outside the string data and read <unknown>",
+            Self::InvalidStrings => {
+                "names refer to themselves or are not UTF-8, and read <invalid>"
+            }
+            Self::OversizeStrings => "names expand past the limit of 16 MiB and read <invalid>",
+            Self::UnnamedQueries => {
+                "no query has a name: rustc writes the names last, so the compilation probably failed, crashed or was interrupted"
+            }
+        }
+    }
+}
+
+impl Finding {
+    pub(crate) fn new(kind: FindingKind, offset: usize, events: usize) -> Self {
+        Self { kind, offset: offset as u64, events: events as u64 }
+    }
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} (at byte {}", self.kind.explanation(), self.offset)?;
+        match self.events {
+            0 => f.write_str(")"),
+            1 => f.write_str(", 1 event)"),
+            events => write!(f, ", {events} events)"),
+        }
+    }
+}
+
+/// The events that share a fault, gathered during a pass in any order.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Affected {
+    pub(crate) first_index: usize,
+    pub(crate) count: usize,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct EventFaults(pub(crate) std::collections::BTreeMap<FindingKind, Affected>);
+
+impl EventFaults {
+    #[cold]
+    pub(crate) fn note(&mut self, kind: FindingKind, event_index: usize) {
+        let affected =
+            self.0.entry(kind).or_insert(Affected { first_index: event_index, count: 0 });
+        affected.first_index = affected.first_index.min(event_index);
+        affected.count += 1;
+    }
+
+    /// For a kind that both have, keeps `other`'s account.
+    pub(crate) fn merge(mut self, other: Self) -> Self {
+        self.0.extend(other.0);
+        self
+    }
+}

@@ -1,0 +1,54 @@
+//! Reads the `.mm_profdata` files that `measureme` and rustc's `-Z self-profile` write.
+//!
+//! This is an independent, drop-in replacement for rust-lang's crate of the same name. It reads
+//! format versions 7 to 9, plain or compressed, and does not panic on any input.
+//!
+//! ```no_run
+//! let data = analyzeme::ProfilingData::new("regex-0001234".as_ref())?;
+//! for row in data.analysis().query_data.iter().take(10) {
+//!     println!("{:>10.2?}  {}", row.self_time, row.label);
+//! }
+//! # Ok::<(), Box<dyn std::error::Error + Send + Sync>>(())
+//! ```
+//!
+//! | to | use |
+//! |---|---|
+//! | open a path, buffer or reader | [`ProfilingData::new`], [`OpenOptions`] |
+//! | learn what is damaged | [`ProfilingData::findings`], [`ProfilingData::repair`] |
+//! | look at events | [`ProfilingData::events`], [`ProfilingData::event`], [`Filter`] |
+//! | total by label | [`ProfilingData::analysis`], [`ProfilingData::summary`] |
+//! | total by any key | [`ProfilingData::group_by`] |
+//! | follow the nesting | [`ProfilingData::call_tree`], [`collapse_stacks`] |
+//! | see wall and busy time | [`ProfilingData::timeline`] |
+//!
+//! Plain `u64` times count from the start of the profiler, in the base unit of the profile's
+//! [`CounterInfo`]: nanoseconds, unless it recorded something else, such as instructions. The types
+//! shared with upstream hold the same numbers as the nanoseconds of a `Duration`.
+
+mod analysis;
+mod container;
+mod error;
+mod events;
+mod finding;
+mod metadata;
+mod open;
+mod profile;
+mod source;
+mod strings;
+mod write;
+
+pub use analysis::{
+    AnalysisResults, ArtifactSize, Call, CallTree, Group, LabelSummary, MAX_STACK_DEPTH, QueryData,
+    Summary, ThreadTime, Timeline, collapse_stacks,
+};
+pub use error::{Origin, ReadError};
+pub use events::{Event, EventPayload, EventRef, EventValue, Filter, LightweightEvent, Timestamp};
+pub use finding::{Finding, FindingKind};
+pub use metadata::{CounterInfo, Metadata};
+pub use open::OpenOptions;
+pub use profile::{EventCounts, FileInfo, ProfilingData};
+pub use source::{Compression, find_profile};
+pub use write::{ProfilingDataBuilder, RepairReport};
+
+/// The error type of the signatures that upstream defines. It holds a [`ReadError`].
+type BoxError = Box<dyn std::error::Error + Send + Sync>;

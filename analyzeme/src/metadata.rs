@@ -1,0 +1,191 @@
+//! What a profile says about its recording.
+
+use measureme::format::metadata::{TIME_UNITS, Unit, WALL_TIME_NAME};
+use serde::{Deserialize, Serialize};
+use std::time::{Duration, SystemTime};
+
+/// The process that a profile came from.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Metadata {
+    /// When the profiler started. In JSON it is nanoseconds since the Unix epoch.
+    #[serde(with = "epoch_nanos")]
+    pub start_time: SystemTime,
+    /// The process id.
+    pub process_id: u32,
+    /// The command line, each argument followed by a space.
+    pub cmd: String,
+}
+
+impl Metadata {
+    pub(crate) fn start_nanos(&self) -> u64 {
+        epoch_nanos::of(self.start_time)
+    }
+}
+
+mod epoch_nanos {
+    use super::{Deserialize, Duration, SystemTime};
+
+    pub(super) fn of(time: SystemTime) -> u64 {
+        let elapsed = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+        elapsed.as_nanos().try_into().unwrap_or(u64::MAX)
+    }
+
+    pub(super) fn serialize<S: serde::Serializer>(
+        time: &SystemTime,
+        to: S,
+    ) -> Result<S::Ok, S::Error> {
+        to.serialize_u64(of(*time))
+    }
+
+    pub(super) fn deserialize<'de, D: serde::Deserializer<'de>>(
+        from: D,
+    ) -> Result<SystemTime, D::Error> {
+        Ok(SystemTime::UNIX_EPOCH + Duration::from_nanos(u64::deserialize(from)?))
+    }
+}
+
+/// What a profile's times are measured in. The default is wall time.
+///
+/// ```
+/// let counter = analyzeme::CounterInfo::default();
+/// assert_eq!(counter.name(), "wall-time");
+/// assert_eq!(counter.format(1_500_000), "1.50ms");
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CounterInfo {
+    name: String,
+    /// Each unit's name and size, as in the file.
+    #[serde(default)]
+    units: Vec<(String, u64)>,
+}
+
+impl CounterInfo {
+    /// The counter's name, such as `wall-time` or `instructions:u`.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// What a value of 1 means, such as `ns` or `instructions`.
+    pub fn base_unit(&self) -> &str {
+        let fallback = if self.is_wall_time() { "ns" } else { &self.name };
+        self.units().find(|unit| unit.size == 1).map_or(fallback, |unit| unit.name)
+    }
+
+    /// Whether values are nanoseconds.
+    pub fn is_time(&self) -> bool {
+        self.base_unit() == "ns"
+    }
+
+    /// Whether all threads share one axis. Every other counter counts for each thread apart.
+    pub fn is_wall_time(&self) -> bool {
+        self.name == WALL_TIME_NAME
+    }
+
+    /// `value` with its unit: `1.50ms`, or `1500000 instructions`.
+    pub fn format(&self, value: u64) -> String {
+        match value {
+            _ if !self.is_time() => format!("{value} {}", self.base_unit()),
+            ..1000 => format!("{value}ns"),
+            _ => format!("{:.2?}", Duration::from_nanos(value)),
+        }
+    }
+
+    pub(crate) fn units(&self) -> impl Iterator<Item = Unit<'_>> {
+        self.units.iter().map(|(name, size)| Unit { name, size: *size })
+    }
+}
+
+impl Default for CounterInfo {
+    fn default() -> Self {
+        let units = TIME_UNITS.iter().map(|unit| (unit.name.to_owned(), unit.size)).collect();
+        Self { name: WALL_TIME_NAME.to_owned(), units }
+    }
+}
+
+/// The whole metadata object.
+#[derive(Debug, Deserialize)]
+pub(crate) struct Description {
+    #[serde(flatten)]
+    pub(crate) metadata: Metadata,
+    #[serde(default)]
+    pub(crate) counter: CounterInfo,
+    #[serde(default, rename = "close_mark")]
+    pub(crate) promises_close_mark: bool,
+}
+
+impl Description {
+    pub(crate) fn parse(text: &str) -> Option<Self> {
+        serde_json::from_str(&with_json_escapes(text)).ok()
+    }
+}
+
+impl Default for Description {
+    fn default() -> Self {
+        let metadata =
+            Metadata { start_time: SystemTime::UNIX_EPOCH, process_id: 0, cmd: String::new() };
+        Self { metadata, counter: CounterInfo::default(), promises_close_mark: false }
+    }
+}
+
+/// Rewrites `\'` and `\u{e9}`, which rustc puts in `cmd` and JSON does not have.
+fn with_json_escapes(text: &str) -> String {
+    let mut json = String::with_capacity(text.len());
+    let mut rest = text;
+    while let Some((before, escape)) = rest.split_once('\\') {
+        json.push_str(before);
+        if let Some(RustEscape { character, after }) = RustEscape::parse(escape) {
+            for unit in character.encode_utf16(&mut [0; 2]) {
+                json.push_str(&format!("\\u{unit:04x}"));
+            }
+            rest = after;
+        } else {
+            // The escaped character may itself be a backslash.
+            let mut characters = escape.chars();
+            json.push('\\');
+            json.extend(characters.next());
+            rest = characters.as_str();
+        }
+    }
+    json + rest
+}
+
+struct RustEscape<'a> {
+    character: char,
+    after: &'a str,
+}
+
+impl<'a> RustEscape<'a> {
+    /// `text` is what follows a backslash.
+    fn parse(text: &'a str) -> Option<Self> {
+        if let Some(after) = text.strip_prefix('\'') {
+            return Some(Self { character: '\'', after });
+        }
+        let digits = text.strip_prefix("u{")?;
+        let len = digits.bytes().take(7).position(|byte| byte == b'}')?;
+        let character = char::from_u32(u32::from_str_radix(&digits[..len], 16).ok()?)?;
+        Some(Self { character, after: &digits[len + 1..] })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_rust_escape_is_read() {
+        let cmd = "café it's \"x\" \\u{41} \\' \t\r\n\u{1b}\0 🦀 ";
+        let text =
+            format!(r#"{{"start_time": 5, "process_id": 7, "cmd": "{}"}}"#, cmd.escape_default());
+        let description = Description::parse(&text).unwrap();
+        assert_eq!(description.metadata.cmd, cmd);
+        assert_eq!(description.metadata.start_nanos(), 5);
+        assert!(description.counter.is_wall_time());
+    }
+
+    #[test]
+    fn instructions_are_not_time() {
+        let json = r#"{"name": "instructions:u", "units": [["instructions", 1]]}"#;
+        let counter: CounterInfo = serde_json::from_str(json).unwrap();
+        assert_eq!(counter.format(3_000_000), "3000000 instructions");
+    }
+}

@@ -1,0 +1,87 @@
+use crate::source::{self, Limits, Source};
+use crate::{Origin, ProfilingData, ReadError};
+use std::io::Read;
+use std::path::Path;
+
+/// Opens a profile from a path, a buffer or a reader. Compression is known by the first bytes.
+///
+/// ```no_run
+/// let data = analyzeme::OpenOptions::new().strict(true).map(false).open("app.mm_profdata")?;
+/// # Ok::<(), analyzeme::ReadError>(())
+/// ```
+#[derive(Clone, Copy, Debug)]
+#[must_use]
+pub struct OpenOptions {
+    strict: bool,
+    map: bool,
+    limits: Limits,
+}
+
+impl OpenOptions {
+    /// The options of [`ProfilingData::new`].
+    pub fn new() -> Self {
+        Self { strict: false, map: true, limits: Limits::default() }
+    }
+
+    /// Makes any [`Finding`](crate::Finding) an error, at the price of reading every event.
+    pub fn strict(self, strict: bool) -> Self {
+        Self { strict, ..self }
+    }
+
+    /// Whether to map the file, which is the default, or to copy it first.
+    ///
+    /// If another process truncates a mapped file, the next access kills this one with `SIGBUS`.
+    /// Appending, deleting and renaming are safe. Our recorder deletes an old profile, but
+    /// upstream's truncates it.
+    pub fn map(self, map: bool) -> Self {
+        Self { map, ..self }
+    }
+
+    /// The most bytes to accept from a reader or a decompressor.
+    ///
+    /// By default that is 64 GiB, and compressed data must also stay under 256 MiB plus 250 times
+    /// its own size. Real profiles inflate less than 20 times. Setting this lifts both.
+    pub fn max_size(self, bytes: u64) -> Self {
+        Self { limits: Limits::exactly(bytes), ..self }
+    }
+
+    /// Opens exactly `path`. [`find_profile`](crate::find_profile) turns a stem into a path.
+    pub fn open(self, path: impl AsRef<Path>) -> Result<ProfilingData, ReadError> {
+        let path = path.as_ref();
+        self.decode(source::from_path(path, self.map, self.limits)?, Origin::new(Some(path)))
+    }
+
+    /// Opens a whole file that is already in memory. `name` appears in errors.
+    pub fn open_buffer(
+        self,
+        bytes: Vec<u8>,
+        name: Option<&Path>,
+    ) -> Result<ProfilingData, ReadError> {
+        let origin = Origin::new(name);
+        self.decode(source::from_buffer(bytes, &origin, self.limits)?, origin)
+    }
+
+    /// Reads `reader` to its end; past 32 MiB, into a temporary file. `name` appears in errors.
+    pub fn open_reader(
+        self,
+        reader: impl Read,
+        name: Option<&Path>,
+    ) -> Result<ProfilingData, ReadError> {
+        let origin = Origin::new(name);
+        self.decode(source::from_reader(reader, &origin, self.limits)?, origin)
+    }
+
+    fn decode(self, source: Source, origin: Origin) -> Result<ProfilingData, ReadError> {
+        let data = ProfilingData::decode(source, &origin)?;
+        match self.strict.then(|| data.findings().first().copied()).flatten() {
+            Some(finding) => Err(ReadError::Strict { origin, finding }),
+            None => Ok(data),
+        }
+    }
+}
+
+impl Default for OpenOptions {
+    fn default() -> Self {
+        Self::new()
+    }
+}

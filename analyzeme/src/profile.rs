@@ -1,0 +1,252 @@
+//! An open profile.
+
+use crate::container::{Container, Version};
+use crate::events::{NameMatcher, RawEvents};
+use crate::finding::EventFaults;
+use crate::metadata::Description;
+use crate::source::Source;
+use crate::strings::{KnownCosts, Labels, StringIndex, Strings, UNKNOWN};
+use crate::{
+    BoxError, Compression, CounterInfo, Event, EventRef, EventValue, Filter, Finding, FindingKind,
+    LightweightEvent, Metadata, OpenOptions, Origin, ReadError, find_profile,
+};
+use measureme::stringtable::METADATA_STRING_ID;
+use measureme::{PageTag, StringId};
+use serde::Serialize;
+use std::borrow::Cow;
+use std::fmt;
+use std::path::Path;
+use std::sync::OnceLock;
+
+/// A profile: every event that can be trusted, and [`findings`](Self::findings) about the rest.
+pub struct ProfilingData {
+    pub(crate) container: Container,
+    index: StringIndex,
+    costs: KnownCosts,
+    description: Description,
+    compression: Option<Compression>,
+    pub(crate) all_findings: OnceLock<Vec<Finding>>,
+}
+
+/// How a profile is stored.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct FileInfo {
+    /// The format version: 7, 8 or 9.
+    pub version: u32,
+    /// How it was compressed.
+    pub compression: Option<Compression>,
+    /// Its uncompressed size.
+    pub bytes: u64,
+    /// Its whole pages.
+    pub pages: u64,
+    /// The size of the event stream.
+    pub event_bytes: u64,
+    /// The size of the string data.
+    pub string_data_bytes: u64,
+    /// The size of the string index.
+    pub string_index_bytes: u64,
+    /// Whether it was closed cleanly. Only our recorder leaves a mark that tells.
+    pub finished: Option<bool>,
+}
+
+/// How many events of each sort a profile holds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct EventCounts {
+    /// Events with a start and an end.
+    pub intervals: u64,
+    /// Events with one time.
+    pub instants: u64,
+    /// Events with a number.
+    pub integers: u64,
+    /// Distinct thread ids.
+    pub threads: u64,
+}
+
+impl ProfilingData {
+    /// Opens the profile that [`find_profile`] gives for `path_stem`. The file is mapped: see
+    /// [`OpenOptions::map`]. The error is a [`ReadError`].
+    pub fn new(path_stem: &Path) -> Result<ProfilingData, BoxError> {
+        Ok(OpenOptions::new().open(find_profile(path_stem))?)
+    }
+
+    /// Opens a whole file that is already in memory. The path appears only in errors.
+    pub fn from_paged_buffer(
+        data: Vec<u8>,
+        diagnostic_file_path: Option<&Path>,
+    ) -> Result<ProfilingData, BoxError> {
+        Ok(OpenOptions::new().open_buffer(data, diagnostic_file_path)?)
+    }
+
+    pub(crate) fn decode(source: Source, origin: &Origin) -> Result<Self, ReadError> {
+        let version = Version::of_file(&source.bytes, origin)?;
+        let data = Self::assemble(source, version);
+        if !data.container.has_pages() && !data.container.has(FindingKind::InvalidPage) {
+            return Err(ReadError::Empty { origin: origin.clone() });
+        }
+        Ok(data)
+    }
+
+    pub(crate) fn assemble(source: Source, version: Version) -> Self {
+        let mut container = Container::scan(source.bytes, version);
+        let index = StringIndex::read(container.stream(PageTag::StringIndex));
+        let costs = KnownCosts::default();
+        let strings = Strings::new(container.stream(PageTag::StringData), &index, &costs);
+        let text = strings.text(StringId::new(METADATA_STRING_ID));
+        let description = text.ok().and_then(|text| Description::parse(&text));
+
+        let is_explained =
+            container.has(FindingKind::MissingStrings) || container.has(FindingKind::MissingIndex);
+        let promises_close_mark =
+            description.as_ref().is_some_and(|description| description.promises_close_mark);
+        let end = container.file.len();
+        for (is_found, kind) in [
+            (source.is_partial, FindingKind::DamagedCompression),
+            (description.is_none() && !is_explained, FindingKind::InvalidMetadata),
+            (promises_close_mark && !index.has_close_mark, FindingKind::Unfinished),
+        ] {
+            container.findings.extend(is_found.then_some(Finding::new(kind, end, 0)));
+        }
+        container.findings.sort_by_key(|finding| finding.kind);
+
+        let description = description.unwrap_or_default();
+        Self {
+            container,
+            index,
+            costs,
+            description,
+            compression: source.compression,
+            all_findings: OnceLock::new(),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn strings(&self) -> Strings<'_> {
+        Strings::new(self.container.stream(PageTag::StringData), &self.index, &self.costs)
+    }
+
+    pub(crate) fn labels(&self) -> Labels<'_> {
+        Labels::new(self.strings())
+    }
+
+    /// What opening found, followed by what a pass over the events found.
+    pub(crate) fn findings_with(&self, faults: EventFaults) -> Vec<Finding> {
+        let has_no_strings = self.container.has(FindingKind::MissingStrings);
+        let is_news =
+            |kind: FindingKind| !(has_no_strings && kind == FindingKind::UnwrittenStrings);
+        let found =
+            faults.0.into_iter().filter(|&(kind, _)| is_news(kind)).map(|(kind, affected)| {
+                Finding::new(
+                    kind,
+                    self.container.event_offset(affected.first_index),
+                    affected.count,
+                )
+            });
+        self.container.findings.iter().copied().chain(found).collect()
+    }
+
+    /// The process that was recorded. Damaged metadata reads as zeros and an empty command.
+    pub fn metadata(&self) -> &Metadata {
+        &self.description.metadata
+    }
+
+    /// What the profile's times are measured in.
+    pub fn counter(&self) -> &CounterInfo {
+        &self.description.counter
+    }
+
+    /// How the profile is stored.
+    pub fn file_info(&self) -> FileInfo {
+        let stream_len = |tag| self.container.stream(tag).len() as u64;
+        FileInfo {
+            version: self.container.version as u32,
+            compression: self.compression,
+            bytes: self.container.file.len() as u64,
+            pages: self.container.page_count as u64,
+            event_bytes: stream_len(PageTag::Events),
+            string_data_bytes: stream_len(PageTag::StringData),
+            string_index_bytes: stream_len(PageTag::StringIndex),
+            finished: self.description.promises_close_mark.then_some(self.index.has_close_mark),
+        }
+    }
+
+    /// The number of events of all sorts.
+    pub fn num_events(&self) -> usize {
+        self.container.events().len()
+    }
+
+    /// Counts the events by sort, and the threads.
+    pub fn event_counts(&self) -> EventCounts {
+        let mut counts = EventCounts::default();
+        let mut threads = rustc_hash::FxHashSet::default();
+        for event in RawEvents::new(self) {
+            threads.insert(event.thread_id());
+            match event.value() {
+                EventValue::Interval { .. } => counts.intervals += 1,
+                EventValue::Instant(_) => counts.instants += 1,
+                EventValue::Integer(_) => counts.integers += 1,
+            }
+        }
+        EventCounts { threads: threads.len() as u64, ..counts }
+    }
+
+    /// The event at `index`, in file order. [`EventRef`] has an example.
+    pub fn event(&self, index: usize) -> Option<EventRef<'_>> {
+        let mut records = self.container.events();
+        let raw = (index < records.len())
+            .then(|| self.container.version.read_event(records.copy(index)))?;
+        Some(EventRef { data: self, index, raw })
+    }
+
+    /// The events that `filter` takes, in file order: within a thread, the order in which they
+    /// ended. [`Filter`] has an example.
+    pub fn events<'a, 'f>(
+        &'a self,
+        filter: &'f Filter,
+    ) -> impl DoubleEndedIterator<Item = EventRef<'a>> + use<'a, 'f> {
+        let mut labels = filter.limits_names().then(|| self.labels());
+        let mut matcher = NameMatcher::new(filter);
+        RawEvents::new(self).filter(move |event| {
+            filter.takes_thread_and_time(event.thread_id(), event.value())
+                && labels.as_mut().is_none_or(|labels| {
+                    let kind = labels.of(event.raw.event_kind);
+                    let label = labels.of(event.raw.event_id.to_string_id());
+                    matcher.takes(labels, kind, label)
+                })
+        })
+    }
+
+    /// Every event without its text, in file order.
+    pub fn iter(
+        &self,
+    ) -> impl DoubleEndedIterator<Item = LightweightEvent> + ExactSizeIterator + '_ {
+        RawEvents::new(self).map(EventRef::to_lightweight)
+    }
+
+    /// Every event with all its text, in file order.
+    pub fn iter_full(&self) -> impl DoubleEndedIterator<Item = Event<'_>> + ExactSizeIterator + '_ {
+        RawEvents::new(self).map(|event| event.to_event())
+    }
+
+    /// Adds the text to an event of this profile. An index past the last event reads `<unknown>`.
+    pub fn to_full_event<'a>(&'a self, light_weight_event: &LightweightEvent) -> Event<'a> {
+        let &LightweightEvent { event_index, thread_id, payload } = light_weight_event;
+        self.event(event_index).map(|event| event.to_event()).unwrap_or(Event {
+            event_kind: Cow::Borrowed(UNKNOWN),
+            label: Cow::Borrowed(UNKNOWN),
+            additional_data: Vec::new(),
+            payload,
+            thread_id,
+        })
+    }
+}
+
+impl fmt::Debug for ProfilingData {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ProfilingData")
+            .field("metadata", self.metadata())
+            .field("file_info", &self.file_info())
+            .finish_non_exhaustive()
+    }
+}

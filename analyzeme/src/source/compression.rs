@@ -1,0 +1,57 @@
+//! The compressed formats, known by their first bytes.
+
+use serde::Serialize;
+use std::fmt;
+use std::io::{self, Read};
+
+/// How a profile was compressed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Compression {
+    /// gzip, in one member or many.
+    Gzip,
+    /// Zstandard frames.
+    Zstd,
+    /// The Snappy frame format.
+    Snappy,
+}
+
+impl Compression {
+    pub(super) fn detect(start: &[u8]) -> Option<Self> {
+        match start {
+            [0x1F, 0x8B, ..] => Some(Self::Gzip),
+            // The second is a skippable frame, with which `pzstd` starts.
+            [0x28, 0xB5, 0x2F, 0xFD, ..] | [0x50..=0x5F, 0x2A, 0x4D, 0x18, ..] => Some(Self::Zstd),
+            [0xFF, 6, 0, 0, b's', b'N', b'a', b'P', ..] => Some(Self::Snappy),
+            _ => None,
+        }
+    }
+
+    /// `None` if the format's feature is off.
+    #[allow(unreachable_patterns, unused_variables)]
+    pub(super) fn decoder<'a>(
+        self,
+        input: impl Read + 'a,
+    ) -> Option<io::Result<Box<dyn Read + 'a>>> {
+        match self {
+            #[cfg(feature = "gzip")]
+            Self::Gzip => Some(Ok(Box::new(flate2::read::MultiGzDecoder::new(input)))),
+            #[cfg(feature = "zstd")]
+            Self::Zstd => Some(zstd::Decoder::new(input).map(|decoder| Box::new(decoder) as _)),
+            #[cfg(feature = "snappy")]
+            Self::Snappy => Some(Ok(Box::new(snap::read::FrameDecoder::new(input)))),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for Compression {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Gzip => "gzip",
+            Self::Zstd => "zstd",
+            Self::Snappy => "snappy",
+        })
+    }
+}

@@ -1,0 +1,71 @@
+//! A file's bytes, in memory or mapped.
+#![allow(unsafe_code)]
+
+use memmap2::Mmap;
+use std::fs::File;
+use std::io;
+use std::ops::{Deref, Range};
+
+/// How much of a mapped file a pass leaves resident behind itself.
+const RESIDENT_WINDOW: usize = 8 << 20;
+
+pub(crate) enum Bytes {
+    Owned(Vec<u8>),
+    Mapped(Mmap),
+}
+
+impl Bytes {
+    pub(super) fn map(file: &File) -> io::Result<Self> {
+        // SAFETY: the mapping is read-only, and every read of it is bounds-checked against lengths
+        // copied out beforehand. Text is borrowed after validation, so another process must not
+        // rewrite or truncate the file: recorders only append, and `OpenOptions::map` says so.
+        unsafe { Mmap::map(file) }.map(Self::Mapped)
+    }
+
+    /// Lets the kernel unmap `range`. Reading it again is still valid, only slower.
+    fn release(&self, range: Range<usize>) {
+        #[cfg(unix)]
+        if let Self::Mapped(map) = self {
+            let advice = memmap2::UncheckedAdvice::DontNeed;
+            // SAFETY: the mapping is shared and never written, so its pages come back unchanged
+            // from the file. The range is inside it.
+            let _ = unsafe { map.unchecked_advise_range(advice, range.start, range.len()) };
+        }
+        #[cfg(not(unix))]
+        let _ = range;
+    }
+}
+
+impl Deref for Bytes {
+    type Target = [u8];
+
+    #[inline]
+    fn deref(&self) -> &[u8] {
+        match self {
+            Self::Owned(bytes) => bytes,
+            Self::Mapped(map) => map,
+        }
+    }
+}
+
+/// Follows a pass through the file, in either direction, and releases what it has left behind.
+#[derive(Clone)]
+pub(crate) struct Trail<'a> {
+    bytes: &'a Bytes,
+    released_to: Option<usize>,
+}
+
+impl<'a> Trail<'a> {
+    pub(crate) fn new(bytes: &'a Bytes) -> Self {
+        Self { bytes, released_to: None }
+    }
+
+    pub(crate) fn reach(&mut self, offset: usize) {
+        let offset = offset.min(self.bytes.len());
+        let previous = *self.released_to.get_or_insert(offset);
+        if previous.abs_diff(offset) >= RESIDENT_WINDOW {
+            self.bytes.release(previous.min(offset)..previous.max(offset));
+            self.released_to = Some(offset);
+        }
+    }
+}

@@ -1,0 +1,36 @@
+//! Collects a stream of unknown length: in memory while it is small, then in an unnamed file.
+
+use super::Bytes;
+use std::fs::File;
+use std::io::{self, Write};
+
+const MEMORY_LIMIT: usize = 32 << 20;
+
+#[derive(Default)]
+pub(super) struct Spool {
+    memory: Vec<u8>,
+    file: Option<File>,
+    len: u64,
+}
+
+impl Spool {
+    pub(super) fn len(&self) -> u64 {
+        self.len
+    }
+
+    pub(super) fn push(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.len += bytes.len() as u64;
+        if self.file.is_none() && self.len > MEMORY_LIMIT as u64 {
+            self.file.insert(tempfile::tempfile()?).write_all(&std::mem::take(&mut self.memory))?;
+        }
+        match &mut self.file {
+            Some(file) => file.write_all(bytes),
+            None => self.memory.write_all(bytes),
+        }
+    }
+
+    /// No other process has the file, so mapping it is safe even when the caller forbade mapping.
+    pub(super) fn finish(self) -> io::Result<Bytes> {
+        self.file.as_ref().map_or(Ok(Bytes::Owned(self.memory)), Bytes::map)
+    }
+}

@@ -1,0 +1,73 @@
+//! Reads one stored string as a run of parts, without following its references.
+
+use crate::container::Stream;
+use measureme::StringId;
+use measureme::file_header::FILE_HEADER_SIZE;
+use measureme::format::ids::{STRING_REF_TAG, TERMINATOR};
+
+pub(super) enum Part<'a> {
+    /// Not always whole characters: a page can end inside one.
+    Text(&'a [u8]),
+    Ref(StringId),
+    End,
+    /// The stream ends before the string does.
+    Unwritten,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Cursor<'a> {
+    addr: usize,
+    /// The bytes from `addr` to the end of its page, once they have been looked up.
+    run: &'a [u8],
+}
+
+impl<'a> Cursor<'a> {
+    #[inline]
+    pub(super) fn at(addr: usize) -> Self {
+        Self { addr: if addr < FILE_HEADER_SIZE { usize::MAX } else { addr }, run: &[] }
+    }
+
+    #[inline]
+    pub(super) fn next(&mut self, stream: Stream<'a>) -> Part<'a> {
+        if self.run.is_empty() {
+            self.run = stream.run_at(self.addr);
+        }
+        match self.run.first() {
+            None => Part::Unwritten,
+            Some(&TERMINATOR) => Part::End,
+            Some(&STRING_REF_TAG) => {
+                let id_size = stream.version.id_size();
+                let id = if self.run.len() > id_size {
+                    stream.version.read_id(self.run, 1)
+                } else {
+                    let mut id = [0; 8];
+                    if stream.read(self.addr + 1, &mut id[..id_size]).is_none() {
+                        return Part::Unwritten;
+                    }
+                    u64::from_le_bytes(id)
+                };
+                self.skip(1 + id_size);
+                Part::Ref(StringId::new(id))
+            }
+            Some(_) => {
+                let len =
+                    memchr::memchr2(TERMINATOR, STRING_REF_TAG, self.run).unwrap_or(self.run.len());
+                let text = &self.run[..len];
+                self.skip(len);
+                Part::Text(text)
+            }
+        }
+    }
+
+    /// The next byte, if it is in the same page.
+    #[inline]
+    pub(super) fn peek(&self) -> Option<u8> {
+        self.run.first().copied()
+    }
+
+    #[inline]
+    fn skip(&mut self, len: usize) {
+        self.addr += len;
+        self.run = self.run.get(len..).unwrap_or_default();
+    }
+}

@@ -1,0 +1,114 @@
+use super::writer::ProfileWriter;
+use crate::container::Version;
+use crate::source::{Bytes, Source};
+use crate::{CounterInfo, Metadata, ProfilingData};
+use measureme::{EventId, RawEvent, StringId};
+use std::time::SystemTime;
+use std::{fmt, io};
+
+/// Makes a profile in memory with chosen times, for tests. Its start time is the Unix epoch.
+///
+/// ```
+/// let mut builder = analyzeme::ProfilingDataBuilder::new();
+/// builder.interval("Query", "outer", 1, 0, 100, |inside| {
+///     inside.interval("Query", "inner", 1, 10, 30, |_| {});
+/// });
+/// let results = builder.into_profiling_data().perform_analysis();
+/// assert_eq!(results.query_data[0].self_time.as_nanos(), 80);
+/// ```
+pub struct ProfilingDataBuilder {
+    writer: ProfileWriter<Vec<u8>>,
+}
+
+fn in_memory<T>(result: io::Result<T>) -> T {
+    result.expect("writing to a `Vec` does not fail")
+}
+
+impl ProfilingDataBuilder {
+    /// A profile with no events.
+    pub fn new() -> ProfilingDataBuilder {
+        let metadata = Metadata {
+            start_time: SystemTime::UNIX_EPOCH,
+            process_id: 0,
+            cmd: "test cmd".to_owned(),
+        };
+        Self {
+            writer: in_memory(ProfileWriter::start(Vec::new(), &metadata, &CounterInfo::default())),
+        }
+    }
+
+    /// Adds the events that `inner` adds, and then an interval.
+    pub fn interval<F>(
+        &mut self,
+        event_kind: &str,
+        event_id: &str,
+        thread_id: u32,
+        start_nanos: u64,
+        end_nanos: u64,
+        inner: F,
+    ) -> &mut Self
+    where
+        F: FnOnce(&mut Self),
+    {
+        inner(self);
+        self.add(event_kind, event_id, |kind, id| {
+            RawEvent::new_interval(kind, id, thread_id, start_nanos, end_nanos)
+        })
+    }
+
+    /// Adds an instant.
+    pub fn instant(
+        &mut self,
+        event_kind: &str,
+        event_id: &str,
+        thread_id: u32,
+        timestamp_nanos: u64,
+    ) -> &mut Self {
+        self.add(event_kind, event_id, |kind, id| {
+            RawEvent::new_instant(kind, id, thread_id, timestamp_nanos)
+        })
+    }
+
+    /// Adds an integer.
+    pub fn integer(
+        &mut self,
+        event_kind: &str,
+        event_id: &str,
+        thread_id: u32,
+        value: u64,
+    ) -> &mut Self {
+        self.add(event_kind, event_id, |kind, id| RawEvent::new_integer(kind, id, thread_id, value))
+    }
+
+    fn add(
+        &mut self,
+        kind: &str,
+        id: &str,
+        event: impl FnOnce(StringId, EventId) -> RawEvent,
+    ) -> &mut Self {
+        let kind = in_memory(self.writer.string(kind));
+        let id = EventId::from_label(in_memory(self.writer.string(id)));
+        in_memory(self.writer.event(&event(kind, id)));
+        self
+    }
+
+    /// The profile, with the events in the order in which they were added.
+    pub fn into_profiling_data(self) -> ProfilingData {
+        ProfilingData::assemble(
+            Source::plain(Bytes::Owned(in_memory(self.writer.finish()))),
+            Version::V9,
+        )
+    }
+}
+
+impl Default for ProfilingDataBuilder {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl fmt::Debug for ProfilingDataBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ProfilingDataBuilder").finish_non_exhaustive()
+    }
+}

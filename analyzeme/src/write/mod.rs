@@ -1,0 +1,8 @@
+//! Writing profiles from events that are already known.
+
+mod builder;
+mod repair;
+mod writer;
+
+pub use builder::ProfilingDataBuilder;
+pub use repair::RepairReport;

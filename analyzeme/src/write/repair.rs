@@ -1,0 +1,138 @@
+//! Rewrites what can be trusted as a well-formed profile.
+
+use super::writer::ProfileWriter;
+use crate::analysis::untangle;
+use crate::analysis::walk::{Interval, is_zeroed, walk};
+use crate::events::RawEvents;
+use crate::strings::{Label, Strings};
+use crate::{EventValue, Filter, FindingKind, ProfilingData};
+use measureme::event_id::SEPARATOR_BYTE;
+use measureme::{EventId, RawEvent, StringId};
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+
+/// What [`ProfilingData::repair`] kept, changed and lost.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct RepairReport {
+    /// Events in the new file.
+    pub kept_events: u64,
+    /// Events known to be gone. A cut or an invalid page may have cost more.
+    pub lost_events: u64,
+    /// Intervals whose end was moved so that they nest.
+    pub adjusted_intervals: u64,
+    /// Events whose damaged name became `<unknown>` or `<invalid>`.
+    pub lost_names: u64,
+}
+
+impl ProfilingData {
+    /// Writes this profile as a version 9 file that upstream's tools read. Every self time and
+    /// count stays the same.
+    ///
+    /// ```
+    /// # let mut builder = analyzeme::ProfilingDataBuilder::new();
+    /// # builder.interval("Task", "a", 1, 0, 50, |_| {}).interval("Task", "b", 1, 20, 100, |_| {});
+    /// # let overlapping = builder.into_profiling_data();
+    /// let mut bytes = Vec::new();
+    /// assert_eq!(overlapping.repair(&mut bytes)?.adjusted_intervals, 1);
+    /// assert!(analyzeme::ProfilingData::from_paged_buffer(bytes, None)?.findings().is_empty());
+    /// # Ok::<(), Box<dyn std::error::Error + Send + Sync>>(())
+    /// ```
+    pub fn repair(&self, output: impl Write) -> io::Result<RepairReport> {
+        let tangled_threads = walk(self, &Filter::new(), || ()).tangled_threads;
+        let mut copier = Copier {
+            writer: ProfileWriter::start(output, self.metadata(), self.counter())?,
+            strings: self.strings(),
+            copies: FxHashMap::default(),
+            report: RepairReport::default(),
+        };
+        let mut labels = self.labels();
+        let mut set_aside = BTreeMap::<u32, Vec<Interval>>::new();
+        let mut hit_counts = Vec::new();
+
+        for event in RawEvents::new(self) {
+            let (index, raw) = (event.index, event.raw);
+            match event.value() {
+                _ if is_zeroed(&raw) => copier.report.lost_events += 1,
+                EventValue::Interval { start, end } => {
+                    let interval = Interval { index, raw, start, end: end.max(start) };
+                    if tangled_threads.contains(&raw.thread_id) {
+                        set_aside.entry(raw.thread_id).or_default().push(interval);
+                    } else {
+                        copier.interval(interval)?;
+                    }
+                }
+                // Upstream counts hits twice unless these come after every instant.
+                EventValue::Integer(_) if labels.of(raw.event_kind) == Label::CACHE_HIT_COUNT => {
+                    hit_counts.push(raw)
+                }
+                _ => copier.event(raw)?,
+            }
+        }
+        set_aside
+            .into_values()
+            .flat_map(untangle)
+            .try_for_each(|interval| copier.interval(interval))?;
+        hit_counts.into_iter().try_for_each(|raw| copier.event(raw))?;
+        copier.writer.finish()?;
+
+        let costs_events = [FindingKind::CutPage, FindingKind::CutEvent, FindingKind::ZeroedTail];
+        let losses =
+            self.container.findings.iter().filter(|finding| costs_events.contains(&finding.kind));
+        copier.report.lost_events += losses.map(|finding| finding.events).sum::<u64>();
+        Ok(copier.report)
+    }
+}
+
+#[derive(Clone, Copy)]
+struct CopiedString {
+    id: StringId,
+    is_damaged: bool,
+}
+
+struct Copier<'a, W> {
+    writer: ProfileWriter<W>,
+    strings: Strings<'a>,
+    /// By the address in the old file.
+    copies: FxHashMap<usize, CopiedString>,
+    report: RepairReport,
+}
+
+impl<W: Write> Copier<'_, W> {
+    fn interval(&mut self, Interval { raw, start, end, .. }: Interval) -> io::Result<()> {
+        self.report.adjusted_intervals += u64::from(end != raw.end_value());
+        self.event(RawEvent::new_interval(raw.event_kind, raw.event_id, raw.thread_id, start, end))
+    }
+
+    fn event(&mut self, raw: RawEvent) -> io::Result<()> {
+        let kind = self.string(raw.event_kind)?;
+        let name = self.string(raw.event_id.to_string_id())?;
+        self.report.kept_events += 1;
+        self.report.lost_names += u64::from(kind.is_damaged || name.is_damaged);
+        self.writer.event(&RawEvent {
+            event_kind: kind.id,
+            event_id: EventId::from_label(name.id),
+            ..raw
+        })
+    }
+
+    fn string(&mut self, id: StringId) -> io::Result<CopiedString> {
+        let Some(addr) = self.strings.addr_of(id) else {
+            return Ok(CopiedString { id: StringId::INVALID, is_damaged: false });
+        };
+        if let Some(&copy) = self.copies.get(&addr) {
+            return Ok(copy);
+        }
+        let text = self.strings.text(id);
+        let is_damaged = text.is_err();
+        let text = text.unwrap_or_else(|_| {
+            let name = self.strings.name(id);
+            [vec![name.label], name.args].concat().join(SEPARATOR_BYTE).into()
+        });
+        let copy = CopiedString { id: self.writer.string(&text)?, is_damaged };
+        self.copies.insert(addr, copy);
+        Ok(copy)
+    }
+}

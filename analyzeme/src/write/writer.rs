@@ -1,0 +1,96 @@
+//! Writes a finished version 9 profile.
+
+use crate::{CounterInfo, Metadata};
+use measureme::file_header::{FILE_MAGIC_TOP_LEVEL, Header};
+use measureme::format::ids::{METADATA_STRING_ID, TERMINATOR};
+use measureme::format::index::IndexEntry;
+use measureme::format::metadata::MetadataJson;
+use measureme::format::page::{MAX_PAGE_SIZE, PageRef};
+use measureme::format::raw_event::EVENT_SIZE;
+use measureme::{Addr, PageTag, RawEvent, StringId};
+use std::io::{self, Write};
+
+#[derive(Default)]
+struct OpenPage {
+    bytes: Vec<u8>,
+    stream_len: u64,
+}
+
+/// The recorder's sinks are built to be shared between threads, and own their writer. This one
+/// borrows it, and returns each error at once.
+pub(super) struct ProfileWriter<W> {
+    output: W,
+    pages: [OpenPage; 3],
+}
+
+impl<W: Write> ProfileWriter<W> {
+    pub(super) fn start(
+        mut output: W,
+        metadata: &Metadata,
+        counter: &CounterInfo,
+    ) -> io::Result<Self> {
+        output.write_all(&Header::current(FILE_MAGIC_TOP_LEVEL).to_bytes())?;
+        let mut writer = Self { output, pages: Default::default() };
+        for tag in PageTag::ALL {
+            writer.append(tag, &Header::current(tag.magic()).to_bytes())?;
+        }
+        let json = MetadataJson {
+            start_time_nanos: metadata.start_nanos().into(),
+            process_id: metadata.process_id,
+            cmd: &metadata.cmd,
+            counter_name: counter.name(),
+            units: &counter.units().collect::<Vec<_>>(),
+        };
+        let addr = writer.string(&json.to_string())?.to_addr();
+        writer.append(
+            PageTag::StringIndex,
+            &IndexEntry { id: StringId::new(METADATA_STRING_ID), addr }.to_bytes(),
+        )?;
+        writer.write_pages()?;
+        Ok(writer)
+    }
+
+    pub(super) fn string(&mut self, text: &str) -> io::Result<StringId> {
+        let addr = self.append(PageTag::StringData, text.as_bytes())?;
+        self.append(PageTag::StringData, &[TERMINATOR])?;
+        Ok(StringId::from_addr(addr))
+    }
+
+    pub(super) fn event(&mut self, event: &RawEvent) -> io::Result<()> {
+        let mut record = [0; EVENT_SIZE];
+        event.serialize(&mut record);
+        self.append(PageTag::Events, &record).map(drop)
+    }
+
+    pub(super) fn finish(mut self) -> io::Result<W> {
+        self.write_pages()?;
+        self.append(PageTag::StringIndex, &IndexEntry::close_mark().to_bytes())?;
+        self.write_pages()?;
+        self.output.flush()?;
+        Ok(self.output)
+    }
+
+    fn append(&mut self, tag: PageTag, bytes: &[u8]) -> io::Result<Addr> {
+        if self.pages[tag as usize].bytes.len() + bytes.len() > MAX_PAGE_SIZE {
+            self.write_pages()?;
+        }
+        let page = &mut self.pages[tag as usize];
+        let addr = Addr(page.stream_len);
+        page.bytes.extend_from_slice(bytes);
+        page.stream_len += bytes.len() as u64;
+        Ok(addr)
+    }
+
+    /// Strings go before what names them.
+    fn write_pages(&mut self) -> io::Result<()> {
+        for tag in [PageTag::StringData, PageTag::StringIndex, PageTag::Events] {
+            let bytes = &mut self.pages[tag as usize].bytes;
+            for page in PageRef::split(tag, bytes, MAX_PAGE_SIZE) {
+                self.output.write_all(&page.header())?;
+                self.output.write_all(page.contents)?;
+            }
+            bytes.clear();
+        }
+        Ok(())
+    }
+}
