@@ -127,7 +127,7 @@ impl ProfilingData {
     }
 
     pub(crate) fn labels(&self) -> Labels<'_> {
-        Labels::new(self.strings())
+        Labels::new(self.strings(), self.container.stream(PageTag::StringIndex))
     }
 
     /// What opening found, followed by what a pass over the events found.

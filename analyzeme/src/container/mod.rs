@@ -85,7 +85,11 @@ impl Container {
                         FindingKind::CutPage
                     }
                 }
-                Err(_) if rest.len() >= PAGE_HEADER_SIZE && rest.iter().all(|&byte| byte == 0) => {
+                // The zeros may start just after the tag.
+                Err(_)
+                    if rest.len() >= PAGE_HEADER_SIZE
+                        && rest[1..].iter().all(|&byte| byte == 0) =>
+                {
                     break;
                 }
                 Err(BadPage::InvalidHeader) => FindingKind::InvalidPage,

@@ -16,14 +16,19 @@ struct Extent {
 #[derive(Debug, Default)]
 pub(crate) struct Extents {
     extents: Vec<Extent>,
+    /// For each zone of addresses, the extent that holds its first. It narrows a search to a step or two.
+    zones: Vec<usize>,
     len: usize,
 }
+
+const ZONE_SIZE: usize = 16 * 1024;
 
 impl Extents {
     pub(super) fn push(&mut self, file_offset: usize, len: usize) {
         if len > 0 {
             self.extents.push(Extent { addr: self.len, file_offset, len });
             self.len += len;
+            self.zones.resize(self.len.div_ceil(ZONE_SIZE), self.extents.len() - 1);
         }
     }
 
@@ -47,8 +52,11 @@ impl Extents {
 
     #[inline]
     fn find(&self, addr: usize) -> Option<&Extent> {
-        let after = self.extents.partition_point(|extent| extent.addr <= addr);
-        self.extents.get(after.checked_sub(1)?).filter(|_| addr < self.len)
+        let zone = Some(addr / ZONE_SIZE).filter(|_| addr < self.len)?;
+        let candidates = &self.extents[self.zones[zone]..];
+        let ends_before = |extent: &Extent| extent.addr + extent.len <= addr;
+        let first = candidates.first().filter(|first| !ends_before(first));
+        first.or_else(|| candidates.get(candidates.partition_point(ends_before)))
     }
 
     pub(crate) fn file_offset(&self, addr: usize) -> Option<usize> {
@@ -86,6 +94,19 @@ impl<'a> Stream<'a> {
             addr += len;
         }
         Some(())
+    }
+
+    /// Follows a pass that goes forwards through the stream.
+    pub(crate) fn follower(self) -> impl FnMut(usize) + use<'a> {
+        let (mut trail, mut next_check) = (Trail::new(self.file), 0);
+        move |addr| {
+            if addr >= next_check
+                && let Some(offset) = self.extents.file_offset(addr)
+            {
+                trail.reach(offset);
+                next_check = addr + ZONE_SIZE;
+            }
+        }
     }
 
     /// The stream after its header, as records of `size` bytes.

@@ -14,8 +14,7 @@ impl Container {
     pub(super) fn drop_zeroed_tail(&mut self, pages_end: usize) {
         let zeros_start = self.file.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1);
         let events_before = self.events().len();
-        let mut is_zeroed =
-            zeros_start <= pages_end && pages_end < self.file.len() && self.findings.is_empty();
+        let mut is_zeroed = pages_end < self.file.len() && self.findings.is_empty();
 
         for tag in PageTag::ALL {
             let extents = &self.extents[tag as usize];

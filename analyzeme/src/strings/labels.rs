@@ -1,7 +1,9 @@
 //! Numbers each distinct label, so that a pass over events handles integers only.
 
+use super::index::for_each_entry;
 use super::parts::{Cursor, Part};
 use super::{Fault, INVALID, SEPARATOR, Strings, UNKNOWN};
+use crate::container::Stream;
 use crate::finding::EventFaults;
 use measureme::{StringId, rustc};
 use rustc_hash::FxHashMap;
@@ -52,15 +54,15 @@ impl Label {
     }
 }
 
-/// A label and its fault in one word, of which 0 means "not looked up yet".
+/// A label and its fault in one word, of which 0 is an intact `<unknown>`.
 #[derive(Clone, Copy)]
 struct Answer(u32);
 
 impl Answer {
-    const MAX_LABELS: usize = (1 << 30) - 1;
+    const MAX_LABELS: usize = 1 << 30;
 
     fn new(label: Result<Label, Fault>) -> Self {
-        let pack = |label: Label, fault| Self((label.0 + 1) << 2 | fault);
+        let pack = |label: Label, fault| Self(label.0 << 2 | fault);
         match label {
             Ok(label) => pack(label, 0),
             Err(fault @ Fault::Unwritten) => pack(Label::UNKNOWN, fault as u32),
@@ -70,7 +72,7 @@ impl Answer {
 
     #[inline(always)]
     fn label(self) -> Label {
-        Label((self.0 >> 2) - 1)
+        Label(self.0 >> 2)
     }
 
     #[inline(always)]
@@ -99,10 +101,10 @@ pub(crate) struct Labels<'a> {
 }
 
 impl<'a> Labels<'a> {
-    pub(crate) fn new(strings: Strings<'a>) -> Self {
+    pub(crate) fn new(strings: Strings<'a>, index: Stream<'a>) -> Self {
         let texts = Vec::from(Label::WELL_KNOWN.map(Cow::Borrowed));
         let nameless = Recent { id: StringId::INVALID, answer: Answer::new(Ok(Label::UNKNOWN)) };
-        Self {
+        let mut labels = Self {
             numbers: texts.iter().cloned().zip((0..).map(Label)).collect(),
             texts,
             text_budget: strings.stream.len().saturating_add(MAX_EXTRA_TEXT),
@@ -110,7 +112,18 @@ impl<'a> Labels<'a> {
             recent: Box::new([nameless; 1 << RECENT_BITS]),
             faults: EventFaults::default(),
             strings,
-        }
+        };
+        // The index is in the order of the string data, and events are not. Reading the labels now
+        // spares a cache miss for each, and keeps only a window of the strings in memory.
+        let mut follow = labels.strings.stream.follower();
+        for_each_entry(index, |entry| {
+            if entry.id.as_u64() < labels.by_virtual_id.len() as u64 {
+                follow(entry.addr.as_usize());
+                let answer = labels.recall_or(StringId::from_addr(entry.addr), Self::look_up);
+                labels.by_virtual_id[entry.id.as_u64() as usize] = answer.0;
+            }
+        });
+        labels
     }
 
     pub(crate) fn text(&self, label: Label) -> &Cow<'a, str> {
@@ -139,14 +152,11 @@ impl<'a> Labels<'a> {
 
     #[inline(always)]
     fn answer(&mut self, id: StringId) -> Answer {
-        if id.as_u64() >= self.by_virtual_id.len() as u64 {
-            return self.recall_or(id, Self::look_up);
+        if id.as_u64() < self.by_virtual_id.len() as u64 {
+            Answer(self.by_virtual_id[id.as_u64() as usize])
+        } else {
+            self.recall_or(id, Self::look_up)
         }
-        let slot = id.as_u64() as usize;
-        if self.by_virtual_id[slot] == 0 {
-            self.by_virtual_id[slot] = self.look_up_virtual(id).0;
-        }
-        Answer(self.by_virtual_id[slot])
     }
 
     #[inline(always)]
@@ -160,17 +170,6 @@ impl<'a> Labels<'a> {
             self.recent[slot] = Recent { id, answer: find(self, id) };
         }
         self.recent[slot].answer
-    }
-
-    /// Without query keys, many virtual ids share one string.
-    #[inline(never)]
-    fn look_up_virtual(&mut self, id: StringId) -> Answer {
-        match self.strings.addr_of(id) {
-            Some(addr) => {
-                self.recall_or(StringId::from_addr(measureme::Addr(addr as u64)), Self::look_up)
-            }
-            None => Answer::new(Ok(Label::UNKNOWN)),
-        }
     }
 
     /// With query keys, each string is new but starts with a reference to a familiar label.

@@ -38,7 +38,7 @@ impl ProfilerBuilder {
         Self { sink: self.sink.strategy(strategy), ..self }
     }
 
-    /// Sets the most bytes in one page, from 256 to 256 KiB. The default is 128 KiB.
+    /// Sets the most bytes in one page, from 256 to the default, 256 KiB.
     pub fn page_size(self, page_size: usize) -> Self {
         Self { sink: self.sink.page_size(page_size), ..self }
     }

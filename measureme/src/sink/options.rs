@@ -74,6 +74,6 @@ impl SinkOptions {
 
 impl Default for SinkOptions {
     fn default() -> Self {
-        Self { strategy: Strategy::default(), page_size: 128 * 1024 }
+        Self { strategy: Strategy::default(), page_size: MAX_PAGE_SIZE }
     }
 }

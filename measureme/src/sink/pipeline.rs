@@ -13,15 +13,19 @@ use crossbeam_channel::{Receiver, Sender};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{OnceLock, Weak};
 use std::thread::{self, Thread};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-/// With the open pages and one batch, this keeps a single thread's recording under 2 MiB.
+/// With the open pages and the one being written, this keeps a single thread's recording under 2 MiB.
 const QUEUE_BYTES: usize = 768 * 1024;
 const MAX_QUEUED_PAGES: usize = 16;
-/// Enough to write an event page together with the strings and index entries that it names.
+/// Enough to write an event page together with the strings and index entries that it names. The
+/// writer thread takes one page at a time, which frees its place in the queue sooner.
 const BATCH_PAGES: usize = 3;
 /// How often a waiting caller checks that there still is a writer thread.
 const WRITER_CHECK_INTERVAL: Duration = Duration::from_millis(50);
+/// How long either side of the queue stays awake for the other when pages come in a burst. In a
+/// virtual machine, a sleep and a wake-up cost more than writing the page would.
+pub(super) const STAY_AWAKE: Duration = Duration::from_micros(600);
 /// How often a caller gives way to a lock's holder before it goes to sleep.
 const YIELDS_BEFORE_SLEEP: usize = 16;
 
@@ -141,6 +145,11 @@ impl Pipeline {
     fn wait_for_room(&self, mut page: Page) -> Option<Page> {
         self.waits.fetch_add(1, Relaxed);
         self.timed(Activity::WaitForQueue, || {
+            let start = Instant::now();
+            while start.elapsed() < STAY_AWAKE {
+                thread::yield_now();
+                page = self.queue_back.try_send(page).err()?.into_inner();
+            }
             while self.is_background() {
                 page =
                     self.queue_back.send_timeout(page, WRITER_CHECK_INTERVAL).err()?.into_inner();
@@ -184,7 +193,7 @@ impl Pipeline {
         // Pages queued from now on are their producers' to write.
         let mut due = self.queue_front.len();
         while due > 0 {
-            let count = due.min(BATCH_PAGES);
+            let count = due.min(if self.is_background() { 1 } else { BATCH_PAGES });
             due -= count;
             let batch: Vec<Page> = self.queue_front.try_iter().take(count).collect();
             let pages =
@@ -216,6 +225,12 @@ impl Pipeline {
             page.contents.clear();
             page.contents
         }));
+    }
+
+    /// Whether the caller of a write this long would have to write it, or to wait until most of it
+    /// is written. Copying it into pages would then gain nothing.
+    pub(super) fn is_better_written_through(&self, len: usize) -> bool {
+        if self.is_background() { len > QUEUE_BYTES } else { len >= self.page_size }
     }
 
     /// Writes `pages` from where they are, after everything queued. `held` is the lock that orders

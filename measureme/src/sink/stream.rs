@@ -79,6 +79,7 @@ impl Stream {
         self.tag
     }
 
+    #[inline]
     pub(crate) fn page_size(&self) -> usize {
         self.pipeline.page_size
     }
@@ -86,12 +87,22 @@ impl Stream {
     /// Appends `len` bytes, which `fill` gets zeroed. It may run under the stream's lock.
     #[inline]
     pub(crate) fn write_with(&self, len: usize, fill: impl FnOnce(&mut [u8])) -> Addr {
-        if let Some(mut open) = self.pipeline.lock(&self.open)
-            && len <= open.room()
-        {
-            return open.append(len, fill);
+        if len > self.page_size() {
+            return self.write_with_copy(len, fill);
         }
-        self.write_with_copy(len, fill)
+        let Some(mut open) = self.pipeline.lock(&self.open) else {
+            return NOWHERE;
+        };
+        let needs_page = len > open.room();
+        if needs_page {
+            self.turn_page(&mut open);
+        }
+        let addr = open.append(len, fill);
+        drop(open);
+        if needs_page {
+            self.pipeline.settle(None);
+        }
+        addr
     }
 
     /// As [`Self::write_with`], but `fill` runs under no lock and may call the profiler.
@@ -128,8 +139,7 @@ impl Stream {
     fn write_past_page(&self, mut open: Guard<'_, OpenPage>, body: &[u8], suffix: &[u8]) {
         let page_size = self.page_size();
         self.seal_locked(&mut open);
-        if body.len() >= page_size && !self.pipeline.is_background() {
-            // The caller is about to write these anyway, so they need no copy.
+        if self.pipeline.is_better_written_through(body.len()) {
             self.seal_referred();
             open.start += (body.len() + suffix.len()) as u64;
             let split = |part| PageRef::split(self.tag, part, page_size);
@@ -138,8 +148,7 @@ impl Stream {
         } else {
             for chunk in body.chunks(page_size).chain(suffix.chunks(page_size)) {
                 if chunk.len() > open.room() {
-                    self.seal_locked(&mut open);
-                    open.bytes = self.pipeline.new_buffer();
+                    self.turn_page(&mut open);
                 }
                 open.bytes.extend_from_slice(chunk);
             }
@@ -167,6 +176,12 @@ impl Stream {
             }
             self.seal_locked(&mut open);
         }
+    }
+
+    #[cold]
+    fn turn_page(&self, open: &mut OpenPage) {
+        self.seal_locked(open);
+        open.bytes = self.pipeline.new_buffer();
     }
 
     fn seal_locked(&self, open: &mut OpenPage) {

@@ -1,0 +1,6 @@
+//! Checks that the tests and the fuzz targets share.
+#![allow(missing_docs)]
+
+pub mod exercise;
+pub mod fixture;
+pub mod sink_ops;

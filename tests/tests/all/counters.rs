@@ -1,0 +1,108 @@
+//! Counters other than wall time.
+
+use crate::processes::Host;
+use crate::support::*;
+use analyzeme::{Filter, ProfilingData};
+use measureme::counters::{Counter, CounterKind};
+use measureme::{CreateError, MemoryBuffer, Profiler, Strategy};
+use std::hint::black_box;
+use std::io::Write;
+use std::thread;
+use std::time::Duration;
+
+/// Says so, past the test harness's capture, when a test has to skip.
+pub fn is_available(kind: CounterKind) -> bool {
+    let Err(error) = Profiler::builder().counter(kind).write_to(std::io::sink()) else {
+        return true;
+    };
+    assert!(matches!(&error, CreateError::Counter(cause) if cause.kind() == kind), "{error}");
+    assert!(error.to_string().contains("; "), "a remedy follows the cause: {error}");
+    writeln!(std::io::stderr(), "skipped: {error}").unwrap();
+    false
+}
+
+fn duration(data: &ProfilingData, label: &str) -> u64 {
+    data.events(&Filter::new().label(label)).next().unwrap().duration().unwrap()
+}
+
+/// One thread works while another waits for it.
+fn assert_counts_per_thread(kind: CounterKind, least: u64) {
+    if !is_available(kind) {
+        return;
+    }
+    let file = record(Profiler::builder().counter(kind), |profiler| {
+        let _waiting = profiler.scope("waiting");
+        let work = || {
+            let _working = profiler.scope("working");
+            let mut memory = vec![0_u8; 256 << 20];
+            (0..memory.len()).step_by(4096).for_each(|index| *black_box(&mut memory[index]) = 1);
+        };
+        thread::scope(|scope| drop(scope.spawn(work)));
+    });
+    let data = open(&file);
+    assert_eq!(data.counter().name(), kind.to_string());
+    let (working, waiting) = (duration(&data, "working"), duration(&data, "waiting"));
+    assert!(
+        working >= least && waiting < working / 2,
+        "{kind}: working {working}, waiting {waiting}"
+    );
+    assert_same_events_as_upstream(&file);
+}
+
+#[test]
+fn software_counters_count_per_thread() {
+    assert_counts_per_thread(CounterKind::PageFaults, 128);
+    assert_counts_per_thread(CounterKind::CpuClock, 65_536);
+}
+
+#[test]
+fn hardware_counters_count_per_thread() {
+    use CounterKind::*;
+    for kind in [Instructions, InstructionsMinusIrqs, InstructionsMinusRaw0420, Cycles] {
+        assert_counts_per_thread(kind, 65_536);
+        if kind != Cycles {
+            let usable = Profiler::builder().counter(kind).write_to(std::io::sink()).is_ok();
+            assert_eq!(Counter::by_name(&kind.to_string()).is_ok(), usable);
+        }
+    }
+}
+
+#[test]
+fn no_timer_runs_under_another_counter() {
+    if !is_available(CounterKind::CpuClock) {
+        return;
+    }
+    for strategy in STRATEGIES {
+        let memory = MemoryBuffer::new();
+        let profiler =
+            builder(strategy).counter(CounterKind::CpuClock).write_to(memory.clone()).unwrap();
+        drop(profiler.scope("a"));
+        thread::sleep(Duration::from_millis(300));
+        drop(profiler.scope("b"));
+        assert_eq!(open(&memory.to_vec()).num_events(), 0);
+    }
+}
+
+#[test]
+fn the_variable_replaces_wall_time() {
+    if is_available(CounterKind::PageFaults) {
+        let mut host = Host::new("finish", Strategy::Blocking);
+        host.command.env("MEASUREME_COUNTER", "page-faults");
+        host.run();
+        assert_eq!(open(&host.file()).counter().format(3), "3 faults");
+    }
+}
+
+#[test]
+fn names_without_a_variant_point_to_the_variable() {
+    assert!(matches!(Counter::by_name("wall-time"), Ok(Counter::WallTime(_))));
+    assert!(
+        Counter::by_name("cpu-clock")
+            .unwrap_err()
+            .to_string()
+            .contains("MEASUREME_COUNTER=cpu-clock")
+    );
+    assert!(
+        Counter::by_name("speed").unwrap_err().to_string().contains("wall-time, instructions:u")
+    );
+}

@@ -1,0 +1,13 @@
+//! One binary, because linking takes longer than most of these tests.
+
+mod analysis;
+mod counters;
+mod damage;
+mod inputs;
+mod ordering;
+mod processes;
+mod recording;
+mod safety;
+mod sinks;
+mod support;
+mod upstream;
