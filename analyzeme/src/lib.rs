@@ -18,6 +18,9 @@
 //! | look at events | [`ProfilingData::events`], [`ProfilingData::event`], [`Filter`] |
 //! | total by label | [`ProfilingData::analysis`], [`ProfilingData::summary`] |
 //! | total by any key | [`ProfilingData::group_by`] |
+//! | total by item of source code | [`ProfilingData::group_by_item`] |
+//! | compare runs | [`Diff`], [`Aggregate`] |
+//! | write traces and folded stacks | [`export`] |
 //! | follow the nesting | [`ProfilingData::call_tree`], [`collapse_stacks`] |
 //! | see wall and busy time | [`ProfilingData::timeline`] |
 //!
@@ -26,9 +29,12 @@
 //! shared with upstream hold the same numbers as the nanoseconds of a `Duration`.
 
 mod analysis;
+mod compiler;
 mod container;
+mod diff;
 mod error;
 mod events;
+pub mod export;
 mod finding;
 mod metadata;
 mod open;
@@ -41,6 +47,8 @@ pub use analysis::{
     AnalysisResults, ArtifactSize, Call, CallTree, Group, LabelSummary, MAX_STACK_DEPTH, QueryData,
     Summary, ThreadTime, Timeline, collapse_stacks,
 };
+pub use compiler::{CompilerUnit, Phases, item_path};
+pub use diff::{Aggregate, AggregateRow, Change, Diff, DiffRow, Presence, Run, Spread};
 pub use error::{Origin, ReadError};
 pub use events::{Event, EventPayload, EventRef, EventValue, Filter, LightweightEvent, Timestamp};
 pub use finding::{Finding, FindingKind};

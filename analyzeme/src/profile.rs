@@ -171,6 +171,11 @@ impl ProfilingData {
         }
     }
 
+    /// The whole file, uncompressed.
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.container.file
+    }
+
     /// The number of events of all sorts.
     pub fn num_events(&self) -> usize {
         self.container.events().len()

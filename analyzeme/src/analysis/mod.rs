@@ -2,6 +2,7 @@
 
 mod check;
 mod group;
+mod items;
 mod results;
 mod stacks;
 mod summary;
@@ -13,6 +14,7 @@ pub(crate) mod walk;
 pub use group::Group;
 pub use results::{AnalysisResults, ArtifactSize, QueryData};
 pub use stacks::{MAX_STACK_DEPTH, collapse_stacks};
+pub(crate) use stacks::{Stack, StackId, StackTrie};
 pub use summary::{LabelSummary, Summary};
 pub use timeline::{ThreadTime, Timeline};
 pub use tree::{Call, CallTree};

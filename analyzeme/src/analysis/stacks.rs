@@ -27,7 +27,7 @@ pub fn collapse_stacks(profiling_data: &ProfilingData) -> FxHashMap<String, u64>
     if !walked.timeline.threads.is_empty() {
         stacks.insert(ROOT.to_owned(), walked.timeline.idle_time());
     }
-    for Stack { text, own_time } in trie.into_stacks(ROOT, |label| labels.text(*label).as_ref()) {
+    for Stack { text, own_time } in trie.into_stacks(ROOT, |label| labels.text(*label)) {
         let total = stacks.entry(text).or_insert(0);
         *total = own_time.saturating_add(*total);
     }
@@ -121,13 +121,17 @@ impl<F: Copy + Eq + Hash> StackTrie<F> {
     }
 
     /// Spells out each stack under `root`.
-    pub(crate) fn into_stacks<'t>(self, root: &str, text_of: impl Fn(&F) -> &'t str) -> Vec<Stack> {
+    pub(crate) fn into_stacks<T: AsRef<str>>(
+        self,
+        root: &str,
+        text_of: impl Fn(&F) -> T,
+    ) -> Vec<Stack> {
         let mut stacks: Vec<Stack> = Vec::with_capacity(self.nodes.len());
         for node in self.nodes {
             // A parent is always made before its children.
             let outer = node.parent.map_or(root, |parent| &stacks[parent.0].text);
             stacks.push(Stack {
-                text: [outer, ";", text_of(&node.frame)].concat(),
+                text: [outer, ";", text_of(&node.frame).as_ref()].concat(),
                 own_time: node.own_time,
             });
         }

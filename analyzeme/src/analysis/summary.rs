@@ -2,6 +2,7 @@
 
 use super::timeline::Coverage;
 use super::walk::{Interval, Times, Visitor, Walked, walk};
+use crate::compiler::{Phase, Phases};
 use crate::events::NameMatcher;
 use crate::finding::{Affected, EventFaults};
 use crate::strings::{Label, Labels};
@@ -21,6 +22,8 @@ pub struct Summary {
     pub artifact_sizes: Vec<ArtifactSize>,
     /// When the threads were at work. A filter's kinds and labels do not narrow it.
     pub timeline: Timeline,
+    /// The rows' self times by stage, for a profile with rustc's queries in it.
+    pub phases: Option<Phases>,
     /// The damage that bears on these numbers. [`ProfilingData::findings`] also reads arguments.
     pub findings: Vec<Finding>,
 }
@@ -101,6 +104,9 @@ pub(super) struct Summarizer<'a> {
     matcher: NameMatcher<'a>,
     totals: Vec<Totals>,
     points: Vec<Points>,
+    phases: Phases,
+    /// For each name that has been looked at, the phase that it starts.
+    phase_starts: Vec<Option<Option<Phase>>>,
     has_named_query: bool,
     unnamed_queries: Option<Affected>,
 }
@@ -109,6 +115,8 @@ pub(super) struct Summarizer<'a> {
 pub(super) struct Row {
     kind: Label,
     label: Label,
+    phase: Phase,
+    is_taken: bool,
 }
 
 #[inline(always)]
@@ -123,9 +131,18 @@ impl<'a> Summarizer<'a> {
             matcher: NameMatcher::new(filter),
             totals: Vec::new(),
             points: Vec::new(),
+            phases: Phases::default(),
+            phase_starts: Vec::new(),
             has_named_query: false,
             unnamed_queries: None,
         }
+    }
+
+    #[inline(always)]
+    fn phase_started_by(&mut self, name: Label) -> Option<Phase> {
+        *name
+            .slot(&mut self.phase_starts)
+            .get_or_insert_with(|| Phase::started_by(self.labels.text(name)))
     }
 
     pub(super) fn take_faults(&mut self) -> EventFaults {
@@ -167,16 +184,17 @@ impl<'a> Summarizer<'a> {
             b.data.self_time.cmp(&a.data.self_time).then_with(|| a.data.label.cmp(&b.data.label))
         });
         artifact_sizes.sort_by(|a, b| a.label.cmp(&b.label));
-        Summary { rows, artifact_sizes, timeline, findings }
+        let phases =
+            (self.has_named_query || self.unnamed_queries.is_some()).then_some(self.phases);
+        Summary { rows, artifact_sizes, timeline, phases, findings }
     }
 }
 
 impl Visitor for Summarizer<'_> {
-    /// `None` for an interval that the filter leaves out.
-    type Frame = Option<Row>;
+    type Frame = Row;
 
     #[inline(always)]
-    fn enter(&mut self, interval: &Interval, times: Times, _: Option<&Option<Row>>) -> Option<Row> {
+    fn enter(&mut self, interval: &Interval, times: Times, parent: Option<&Row>) -> Row {
         let kind = self.labels.of(interval.raw.event_kind);
         let label = self.labels.of_event(interval.raw.event_id.to_string_id(), interval.index);
         if kind == Label::QUERY {
@@ -187,8 +205,12 @@ impl Visitor for Summarizer<'_> {
                 self.has_named_query = true;
             }
         }
-        if !self.matcher.takes(&self.labels, kind, label) {
-            return None;
+        let started = self.phase_started_by(kind).or(self.phase_started_by(label));
+        let phase = started.or(parent.map(|parent| parent.phase)).unwrap_or_default();
+        let row =
+            Row { kind, label, phase, is_taken: self.matcher.takes(&self.labels, kind, label) };
+        if !row.is_taken {
+            return row;
         }
 
         let totals = label.slot(&mut self.totals);
@@ -206,12 +228,13 @@ impl Visitor for Summarizer<'_> {
             Label::INCREMENTAL_LOAD | Label::INCREMENTAL_HASHING => {}
             _ => totals.invocations += 1,
         }
-        Some(Row { kind, label })
+        row
     }
 
     #[inline(always)]
-    fn leave(&mut self, row: Option<Row>, own_time: u64) {
-        let Some(Row { kind, label }) = row else { return };
+    fn leave(&mut self, row: Row, own_time: u64) {
+        let Row { kind, label, phase, is_taken: true } = row else { return };
+        add(self.phases.of(phase), own_time);
         let totals = label.slot(&mut self.totals);
         add(&mut totals.self_time, own_time);
         match kind {

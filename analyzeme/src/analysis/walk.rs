@@ -85,6 +85,13 @@ pub(crate) fn walk<V: Visitor>(
     Walked { faults, ..Walker::new(new_visitor(), filter, tangled_threads).run(data) }
 }
 
+/// As [`walk`], for a visitor that cannot start again. It costs a pass to find the tangles first.
+#[cfg(feature = "perfetto")]
+pub(crate) fn walk_once<V: Visitor>(data: &ProfilingData, filter: &Filter, visitor: V) -> V {
+    let tangled_threads = Walker::new((), filter, FxHashSet::default()).run(data).tangled_threads;
+    Walker::new(visitor, filter, tangled_threads).run(data).visitor
+}
+
 struct Open<F> {
     start: u64,
     end: u64,

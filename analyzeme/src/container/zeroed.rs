@@ -1,7 +1,7 @@
 //! A crash can leave a file longer than what reached the disk, with zeros in place of the rest.
 //!
 //! The zeros may start inside a page. Intact records also end in a few zeros, so the record in
-//! which they start is kept only if it makes sense.
+//! which they start may or may not be whole. It is kept only if that is the likely reading.
 
 use super::Container;
 use crate::{Finding, FindingKind};
@@ -59,23 +59,28 @@ impl Container {
             return FILE_HEADER_SIZE;
         };
         // With no zero to spare, nothing suggests that the last record was overwritten.
-        if touched > records.len() || (touched == records.len() && !is_padded) {
+        let is_last = records.addr_of(touched) == stream.len();
+        if touched > records.len() || (is_last && !is_padded) {
             return stream.len();
         }
         let makes_sense = match tag {
-            PageTag::Events => self.event_makes_sense(last),
+            PageTag::Events => self.event_makes_sense(last, is_last),
             _ => self.index_entry_makes_sense(last),
         };
         records.addr_of(if makes_sense { touched } else { last })
     }
 
-    fn event_makes_sense(&self, index: usize) -> bool {
+    fn event_makes_sense(&self, index: usize, is_last: bool) -> bool {
         let mut records = self.events();
         let mut read = |index| self.version.read_event(records.copy(index));
         let is_interval = |event: &RawEvent| !event.is_instant() && !event.is_integer();
         let event = read(index);
         if !is_interval(&event) {
             return true;
+        }
+        // The zeros began inside this page, perhaps in the high bytes of the end.
+        if !is_last {
+            return false;
         }
         let previous = index.checked_sub(1).map(read);
         let previous =

@@ -65,6 +65,10 @@ impl Filter {
         Self { time: Some(start..end.max(start)), ..self }
     }
 
+    pub(crate) fn without_time(&self) -> Self {
+        Self { time: None, ..self.clone() }
+    }
+
     pub(crate) fn limits_thread_or_time(&self) -> bool {
         !self.threads.is_empty() || self.time.is_some()
     }

@@ -188,7 +188,7 @@ impl<'a> Labels<'a> {
         Answer::new(self.strings.label(id).and_then(|text| self.number(text)))
     }
 
-    fn number(&mut self, text: Cow<'a, str>) -> Result<Label, Fault> {
+    pub(crate) fn number(&mut self, text: Cow<'a, str>) -> Result<Label, Fault> {
         if let Some(&label) = self.numbers.get(&text) {
             return Ok(label);
         }

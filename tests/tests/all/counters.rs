@@ -17,7 +17,7 @@ pub fn is_available(kind: CounterKind) -> bool {
     };
     assert!(matches!(&error, CreateError::Counter(cause) if cause.kind() == kind), "{error}");
     assert!(error.to_string().contains("; "), "a remedy follows the cause: {error}");
-    writeln!(std::io::stderr(), "skipped: {error}").unwrap();
+    std::io::stderr().write_all(format!("skipped: {error}\n").as_bytes()).unwrap();
     false
 }
 

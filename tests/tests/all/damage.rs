@@ -209,7 +209,8 @@ fn doubled(fixture: &mut Fixture, seed: &str, levels: usize) -> u64 {
 
 #[test]
 fn hostile_strings_read_invalid() {
-    let cases: [(fn(&mut Fixture) -> u64, _); 5] = [
+    type MakeName = fn(&mut Fixture) -> u64;
+    let cases: [(MakeName, _); 5] = [
         (
             |f| f.string([b"loop".to_vec(), f.reference(f.next_id())].concat()),
             FindingKind::InvalidStrings,

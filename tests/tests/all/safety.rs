@@ -58,7 +58,8 @@ fn short_and_interrupted_writes_are_retried() {
 
 #[test]
 fn the_first_error_is_kept_and_the_losses_counted() {
-    let failures: [(fn() -> io::Result<usize>, &str); 3] = [
+    type Fail = fn() -> io::Result<usize>;
+    let failures: [(Fail, &str); 3] = [
         (|| Err(io::Error::new(ErrorKind::StorageFull, "disk full")), "disk full"),
         (|| Ok(0), "write zero"),
         (|| panic!("a bug in the writer"), "the writer panicked"),

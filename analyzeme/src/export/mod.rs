@@ -1,0 +1,153 @@
+//! Writes profiles in other tools' formats: timelines for trace viewers, stacks for flame graphs.
+
+mod chrome;
+mod folded;
+#[cfg(feature = "perfetto")]
+mod perfetto;
+mod selection;
+
+pub use folded::{FoldedStacks, Frames};
+pub use selection::LongestIntervals;
+
+use crate::{Filter, ProfilingData};
+use rustc_hash::FxHashSet;
+use selection::{Cutoff, Lanes};
+use std::io::{self, Write};
+use std::time::SystemTime;
+
+/// The file format of a timeline.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum TraceFormat {
+    /// Chrome's JSON: one complete event for each interval, to the nanosecond.
+    Chrome,
+    /// Chrome's JSON as upstream's `crox` writes it: whole microseconds since the epoch.
+    Crox,
+    /// Perfetto's protobuf, with interned strings and compressed packets.
+    #[cfg(feature = "perfetto")]
+    Perfetto,
+}
+
+/// What goes into a timeline.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct TraceOptions {
+    /// The moment that becomes time 0; by default, the start of the first profile added.
+    pub origin: Option<SystemTime>,
+    /// Which intervals to take.
+    pub filter: Filter,
+    /// Leaves out intervals shorter than this many nanoseconds.
+    pub min_duration: u64,
+    /// Lets threads that never run at once share a row.
+    pub collapse_threads: bool,
+    /// Keeps only the longest intervals. It must have seen the profiles that will be added.
+    pub longest: Option<LongestIntervals>,
+}
+
+/// How many intervals a timeline holds, and how many were too short for it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct TraceCounts {
+    /// Intervals written.
+    pub written: u64,
+    /// Intervals left out for their duration.
+    pub dropped: u64,
+    /// The duration below which all were left out.
+    pub shortest_kept: u64,
+}
+
+/// One profile's place in a timeline.
+struct Process<'a> {
+    data: &'a ProfilingData,
+    filter: &'a Filter,
+    name: &'a str,
+    pid: u32,
+    /// Nanoseconds from the timeline's origin to the profile's.
+    offset: u64,
+    lanes: Lanes,
+}
+
+enum Encoder<W: Write> {
+    Chrome(chrome::ChromeEncoder<W>),
+    #[cfg(feature = "perfetto")]
+    Perfetto(perfetto::PerfettoEncoder<W>),
+}
+
+/// Streams any number of profiles onto one timeline. Their counter must be a time.
+///
+/// ```
+/// # let mut builder = analyzeme::ProfilingDataBuilder::new();
+/// # builder.interval("Query", "typeck", 1, 0, 1500, |_| {});
+/// # let data = builder.into_profiling_data();
+/// use analyzeme::export::{TraceFormat, TraceOptions, TraceWriter};
+///
+/// let mut json = Vec::new();
+/// let mut trace = TraceWriter::new(&mut json, TraceFormat::Chrome, TraceOptions::default());
+/// trace.add(&data, "app")?;
+/// assert_eq!(trace.finish()?.written, 1);
+/// assert!(String::from_utf8_lossy(&json).contains(r#""dur":1.500"#));
+/// # Ok::<(), std::io::Error>(())
+/// ```
+pub struct TraceWriter<W: Write> {
+    encoder: Encoder<W>,
+    options: TraceOptions,
+    cutoff: Cutoff,
+    used_pids: FxHashSet<u32>,
+}
+
+impl<W: Write> TraceWriter<W> {
+    /// Starts a timeline. `output` needs no buffer of its own.
+    pub fn new(output: W, format: TraceFormat, mut options: TraceOptions) -> Self {
+        if format == TraceFormat::Crox {
+            options.origin = Some(SystemTime::UNIX_EPOCH);
+        }
+        let encoder = match format {
+            #[cfg(feature = "perfetto")]
+            TraceFormat::Perfetto => Encoder::Perfetto(perfetto::PerfettoEncoder::new(output)),
+            _ => Encoder::Chrome(chrome::ChromeEncoder::new(output, format == TraceFormat::Crox)),
+        };
+        let cutoff = Cutoff::new(options.min_duration, options.longest.take());
+        Self { encoder, options, cutoff, used_pids: FxHashSet::default() }
+    }
+
+    /// Adds a profile as a process called `name`.
+    pub fn add(&mut self, data: &ProfilingData, name: &str) -> io::Result<()> {
+        let metadata = data.metadata();
+        let origin = *self.options.origin.get_or_insert(metadata.start_time);
+        let offset = metadata.start_time.duration_since(origin).unwrap_or_default().as_nanos();
+        // Process ids come round again in a long build.
+        let mut pid = metadata.process_id;
+        while !self.used_pids.insert(pid) {
+            pid = pid.wrapping_add(1);
+        }
+        let process = Process {
+            data,
+            filter: &self.options.filter,
+            name,
+            pid,
+            offset: offset.min(i64::MAX as u128) as u64,
+            lanes: Lanes::new(data, &self.options.filter, self.options.collapse_threads),
+        };
+        match &mut self.encoder {
+            Encoder::Chrome(encoder) => encoder.add(&process, &mut self.cutoff),
+            #[cfg(feature = "perfetto")]
+            Encoder::Perfetto(encoder) => encoder.add(&process, &mut self.cutoff),
+        }
+    }
+
+    /// Ends the file and flushes the output.
+    pub fn finish(self) -> io::Result<TraceCounts> {
+        match self.encoder {
+            Encoder::Chrome(encoder) => encoder.finish()?,
+            #[cfg(feature = "perfetto")]
+            Encoder::Perfetto(encoder) => encoder.finish()?,
+        }
+        Ok(self.cutoff.counts)
+    }
+}
+
+impl<W: Write> std::fmt::Debug for TraceWriter<W> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("TraceWriter").field("counts", &self.cutoff.counts).finish_non_exhaustive()
+    }
+}

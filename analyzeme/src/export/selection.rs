@@ -1,0 +1,95 @@
+//! Makes a timeline small enough to open: fewer intervals, fewer rows.
+
+use super::TraceCounts;
+use crate::analysis::walk::walk;
+use crate::{Filter, ProfilingData};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
+
+/// Finds how long an interval must be to be among the longest so many. It takes 8 bytes for each.
+#[derive(Clone, Debug)]
+pub struct LongestIntervals {
+    limit: usize,
+    durations: BinaryHeap<Reverse<u64>>,
+}
+
+impl LongestIntervals {
+    /// Keeps at most `limit` intervals.
+    pub fn new(limit: usize) -> Self {
+        Self { limit, durations: BinaryHeap::new() }
+    }
+
+    /// Takes a profile's intervals into account. Use the timeline's filter.
+    pub fn consider(&mut self, data: &ProfilingData, filter: &Filter) {
+        for duration in data.events(filter).filter_map(|event| event.duration()) {
+            if self.durations.len() < self.limit {
+                self.durations.push(Reverse(duration));
+            } else if let Some(mut shortest) =
+                self.durations.peek_mut().filter(|shortest| shortest.0 < duration)
+            {
+                shortest.0 = duration;
+            }
+        }
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Cutoff {
+    /// How many more intervals of exactly the shortest duration there is room for.
+    ties_left: usize,
+    pub(super) counts: TraceCounts,
+}
+
+impl Cutoff {
+    pub(super) fn new(min_duration: u64, longest: Option<LongestIntervals>) -> Self {
+        let mut cutoff = Self {
+            ties_left: usize::MAX,
+            counts: TraceCounts { shortest_kept: min_duration, ..TraceCounts::default() },
+        };
+        if let Some(longest) = longest.filter(|longest| longest.durations.len() == longest.limit) {
+            let shortest = longest.durations.peek().map_or(u64::MAX, |shortest| shortest.0);
+            if shortest >= min_duration {
+                cutoff.counts.shortest_kept = shortest;
+                cutoff.ties_left =
+                    longest.durations.iter().filter(|duration| duration.0 == shortest).count();
+            }
+        }
+        cutoff
+    }
+
+    pub(super) fn admits(&mut self, duration: u64) -> bool {
+        let is_admitted_tie = duration == self.counts.shortest_kept && self.ties_left > 0;
+        let is_admitted = is_admitted_tie || duration > self.counts.shortest_kept;
+        self.ties_left -= usize::from(is_admitted_tie);
+        *(if is_admitted { &mut self.counts.written } else { &mut self.counts.dropped }) += 1;
+        is_admitted
+    }
+}
+
+/// The row of each thread id. A row is known by the id of its first thread.
+pub(super) struct Lanes(BTreeMap<u32, u32>);
+
+impl Lanes {
+    pub(super) fn new(data: &ProfilingData, filter: &Filter, collapse: bool) -> Self {
+        let mut threads = walk(data, &filter.without_time(), || ()).timeline.threads;
+        threads.sort_by_key(|thread| thread.start);
+        let mut lanes_by_end = BinaryHeap::<Reverse<(u64, u32)>>::new();
+        let lanes = threads.iter().map(|thread| {
+            let has_free_lane =
+                collapse && lanes_by_end.peek().is_some_and(|lane| lane.0.0 <= thread.start);
+            let free_lane = has_free_lane.then(|| lanes_by_end.pop()).flatten();
+            let lane = free_lane.map_or(thread.thread_id, |Reverse((_, lane))| lane);
+            lanes_by_end.push(Reverse((thread.end, lane)));
+            (thread.thread_id, lane)
+        });
+        Self(lanes.collect())
+    }
+
+    pub(super) fn of(&self, thread_id: u32) -> u32 {
+        self.0.get(&thread_id).copied().unwrap_or(thread_id)
+    }
+
+    pub(super) fn all(&self) -> BTreeSet<u32> {
+        self.0.values().copied().collect()
+    }
+}

@@ -1,0 +1,46 @@
+use super::{Opened, open};
+use crate::Outcome;
+use crate::input::Input;
+use crate::output::Output;
+use analyzeme::export::{TraceFormat, TraceOptions, TraceWriter};
+use anyhow::Result;
+use clap::Parser;
+use std::path::PathBuf;
+
+/// Writes profiles to chrome_profiler.json in the current folder
+#[derive(Parser)]
+#[command(name = "crox", version, arg_required_else_help = true)]
+struct Args {
+    /// Profiles, or their names without the extension
+    #[arg(required_unless_present = "dir")]
+    file_prefix: Vec<PathBuf>,
+    /// Take every profile in this folder
+    #[arg(long)]
+    dir: Option<PathBuf>,
+    /// Let threads that never run at once share a row
+    #[arg(long)]
+    collapse_threads: bool,
+    /// Leave out intervals shorter than this many microseconds
+    #[arg(long, value_name = "MICROS")]
+    minimum_duration: Option<u64>,
+}
+
+pub fn run() -> Result<Outcome> {
+    let mut args = Args::parse();
+    let found = args.dir.as_deref().map(Input::expand).transpose()?;
+    args.file_prefix.extend(found.into_iter().flatten().map(|input| input.path));
+    let mut options = TraceOptions::default();
+    options.collapse_threads = args.collapse_threads;
+    options.min_duration = args.minimum_duration.unwrap_or(0).saturating_mul(1000);
+    Output::to("chrome_profiler.json").write(&args.file_prefix, |out| {
+        let mut trace = TraceWriter::new(out, TraceFormat::Crox, options);
+        for stem in &args.file_prefix {
+            let Opened { input, data } = open(stem)?;
+            let unit = data.metadata().compiler_unit();
+            trace
+                .add(&data, &unit.map_or_else(|| input.crate_name(None), |unit| unit.crate_name))?;
+        }
+        Ok(trace.finish()?)
+    })?;
+    Ok(Outcome::Done)
+}

@@ -1,0 +1,189 @@
+mod diff;
+
+use super::renamed;
+use crate::Outcome;
+use crate::filter_args::FilterArgs;
+use crate::input::Input;
+use crate::load::{By, load};
+use crate::output::{NO_INPUTS, Output, write_json};
+use crate::saved::{SavedSummary, nanos};
+use crate::table::Table;
+use crate::text::printable;
+use analyzeme::{Aggregate, AggregateRow, CounterInfo, QueryData, Run};
+use anyhow::Result;
+use clap::Parser;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+/// Totals profiles by label
+#[derive(Parser)]
+#[command(name = "summarize", version)]
+enum Command {
+    /// Print a profile's totals
+    Summarize {
+        /// The profile, or its name without the extension
+        file_prefix: PathBuf,
+        /// Write <stem>.json instead
+        #[arg(long)]
+        json: bool,
+        /// Leave out rows below this share of the total time
+        #[arg(short, long, default_value_t = 0.0)]
+        percent_above: f64,
+    },
+    /// Print what changed between two profiles or saved summaries
+    Diff {
+        base: PathBuf,
+        change: PathBuf,
+        /// Leave out labels that hold this text
+        #[arg(short, long)]
+        exclude: Vec<String>,
+        /// Write <change stem>.json instead
+        #[arg(long)]
+        json: bool,
+    },
+    /// Print the smallest and largest self times and spreads over repeated runs
+    Aggregate {
+        #[arg(required = true)]
+        files: Vec<PathBuf>,
+    },
+}
+
+struct Read {
+    input: Input,
+    summary: SavedSummary,
+}
+
+/// A JSON file is read itself, never a profile of the same stem.
+fn read(path: &Path) -> Result<Read> {
+    let is_json = path.extension().is_some_and(|extension| extension == "json");
+    let input = Input::file(if is_json { path.to_owned() } else { analyzeme::find_profile(path) });
+    let parts = load(std::slice::from_ref(&input), By::Label, &FilterArgs::default())?;
+    Ok(Read {
+        input,
+        summary: SavedSummary::merged(parts.into_iter().map(|loaded| loaded.summary).collect()),
+    })
+}
+
+pub fn run() -> Result<Outcome> {
+    match Command::parse() {
+        Command::Summarize { file_prefix, json, percent_above } => {
+            let Read { input, summary } = read(&file_prefix)?;
+            if json {
+                Output::to(renamed(&input.path, "json"))
+                    .write([&input], |out| write_json(out, &summary.results))
+            } else {
+                Output::default()
+                    .write(NO_INPUTS, |out| write_summary(out, &summary, percent_above))
+            }
+        }
+        Command::Diff { base, change, exclude, json } => {
+            diff::run(&read(&base)?, &read(&change)?, &exclude, json)
+        }
+        Command::Aggregate { files } => {
+            let all =
+                files.iter().map(|file| Ok(read(file)?.summary)).collect::<Result<Vec<_>>>()?;
+            Output::default().write(NO_INPUTS, |out| write_aggregate(out, &all))
+        }
+    }?;
+    Ok(Outcome::Done)
+}
+
+fn show(counter: &CounterInfo, duration: Duration) -> String {
+    if counter.is_time() { format!("{duration:.2?}") } else { counter.format(nanos(duration)) }
+}
+
+fn show_total(counter: &CounterInfo, duration: Duration) -> String {
+    if counter.is_time() { format!("{duration:?}") } else { printable(&show(counter, duration)) }
+}
+
+/// Follows each label in the first column by a space, and dots up to the widest.
+fn write_dotted(out: &mut dyn Write, mut table: Table) -> Result<()> {
+    table.rows.iter_mut().for_each(|row| row[0] = printable(&row[0]));
+    let widest = table.rows.iter().map(|row| row[0].chars().count()).max().unwrap_or(0);
+    for row in &mut table.rows {
+        row[0] = format!("{} {}", row[0], ".".repeat(widest - row[0].chars().count()));
+    }
+    table.write_ruled(out)
+}
+
+fn write_summary(
+    out: &mut dyn Write,
+    SavedSummary { results, counter, .. }: &SavedSummary,
+    percent_above: f64,
+) -> Result<()> {
+    let share = |row: &QueryData| {
+        row.self_time.as_secs_f64() * 100.0
+            / results.total_time.as_secs_f64().max(f64::MIN_POSITIVE)
+    };
+    let rows: Vec<_> =
+        results.query_data.iter().filter(|row| share(row) >= percent_above).collect();
+    let mut table = Table::new(["Item", "Self time", "% of total time", "Time", "Item count"]);
+    table.rows.extend(rows.iter().map(|row| {
+        vec![
+            row.label.clone(),
+            show(counter, row.self_time),
+            format!("{:.3}", share(row)),
+            show(counter, row.time),
+            row.invocation_count.to_string(),
+        ]
+    }));
+    let mut optional_column = |heading: &str, cell: &dyn Fn(&QueryData) -> String| {
+        let blank = cell(&QueryData::default());
+        if results.query_data.iter().any(|row| cell(row) != blank) {
+            table.headings.push(heading.to_owned());
+            table.rows.iter_mut().zip(&rows).for_each(|(cells, row)| cells.push(cell(row)));
+        }
+    };
+    optional_column("Cache hits", &|row| row.number_of_cache_hits.to_string());
+    optional_column("Blocked time", &|row| show(counter, row.blocked_time));
+    optional_column("Incremental load time", &|row| show(counter, row.incremental_load_time));
+    optional_column("Incremental result hashing time", &|row| {
+        show(counter, row.incremental_hashing_time)
+    });
+    write_dotted(out, table)?;
+
+    writeln!(out, "Total cpu time: {}", show_total(counter, results.total_time))?;
+    if percent_above > 0.0 {
+        writeln!(
+            out,
+            "Filtered results account for {:.3}% of total time.",
+            rows.iter().fold(0.0, |sum, row| sum + share(row))
+        )?;
+    }
+    let mut sizes = Table::new(["Item", "Artifact Size"]);
+    sizes.rows.extend(
+        results
+            .artifact_sizes
+            .iter()
+            .map(|size| vec![size.label.clone(), format!("{} bytes", size.value)]),
+    );
+    write_dotted(out, sizes)
+}
+
+fn write_aggregate(out: &mut dyn Write, all: &[SavedSummary]) -> Result<()> {
+    const SHOWN: usize = 10;
+    let mut rows =
+        Aggregate::of(&all.iter().map(|summary| Run::from(&summary.results)).collect::<Vec<_>>())
+            .rows;
+    type Figure = fn(&AggregateRow) -> u64;
+    let figures: [(_, Figure); 2] =
+        [("durations", |row| row.time.median), ("spreads", |row| row.time.width())];
+    for (name, figure) in figures {
+        rows.sort_by_key(figure);
+        let smallest: Vec<_> = rows.iter().take(SHOWN).collect();
+        for (end, shown) in
+            [("Smallest", smallest), ("Largest", rows.iter().rev().take(SHOWN).collect())]
+        {
+            writeln!(out, "{end} {} {name}:", shown.len())?;
+            let mut table = Table::new(["Item", "Minimum", "Median", "Maximum", "Spread"]);
+            for AggregateRow { key, time, .. } in shown {
+                let times = [time.min, time.median, time.max, time.width()]
+                    .map(|time| show(&all[0].counter, Duration::from_nanos(time)));
+                table.rows.push([key.clone()].into_iter().chain(times).collect());
+            }
+            write_dotted(out, table)?;
+        }
+    }
+    Ok(())
+}

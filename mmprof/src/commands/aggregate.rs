@@ -1,0 +1,97 @@
+use super::row_limit;
+use crate::Outcome;
+use crate::filter_args::FilterArgs;
+use crate::load::{By, same_counter};
+use crate::output::{Output, write_json};
+use crate::report::comparison::{show_spread, spread_cells};
+use crate::report::runs::Side;
+use crate::report::summary::heading;
+use crate::table::{Format, Table, csv_text, write_csv};
+use crate::text::{amount, plural, printable, quantity};
+use analyzeme::{Aggregate, AggregateRow};
+use anyhow::Result;
+use std::path::PathBuf;
+
+/// Show how much each row varies over repeated runs
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  mmprof aggregate run1/ run2/ run3/\n  mmprof aggregate runs/ --by thread"
+)]
+pub struct Args {
+    /// The runs, as for `diff`
+    #[arg(required = true, value_name = "RUN")]
+    runs: Vec<PathBuf>,
+    /// What a row is
+    #[arg(long, value_enum, default_value_t)]
+    by: By,
+    /// How many rows a table shows; 0 for all
+    #[arg(long, value_name = "N", default_value_t = 15)]
+    top: usize,
+    /// The form of the output
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    filter: FilterArgs,
+}
+
+pub fn run(args: &Args) -> Result<Outcome> {
+    let side = Side::load(&args.runs, args.by, &args.filter)?;
+    let counter = same_counter(side.profiles())?;
+    let Aggregate { total, rows, .. } = Aggregate::of(&side.runs(|loaded| loaded.rows.clone()));
+    let show = |value| amount(&counter, value);
+    args.output.write(&side.inputs, |out| match args.format {
+        Format::Json => {
+            write_json(out, &serde_json::json!({"counter": counter, "total": total, "rows": rows}))
+        }
+        Format::Csv => {
+            let record = |row: &AggregateRow| {
+                let figures = [row.time, row.count].into_iter().flat_map(spread_cells);
+                [csv_text(&row.key), csv_text(counter.base_unit())]
+                    .into_iter()
+                    .chain(figures)
+                    .collect()
+            };
+            let headings = [
+                args.by.name(),
+                "unit",
+                "min",
+                "median",
+                "max",
+                "count_min",
+                "count_median",
+                "count_max",
+            ];
+            write_csv(out, &headings, rows.iter().map(record))
+        }
+        Format::Table => {
+            let quantity = printable(quantity(&counter));
+            writeln!(
+                out,
+                "Total self {quantity} over {}: {}\n",
+                plural(total.runs, "run"),
+                show_spread(total, show)
+            )?;
+            let mut table =
+                Table::new(["Minimum", "Median", "Maximum", "Spread", "Count", &heading(args.by)]);
+            for AggregateRow { key, time, count, .. } in rows.iter().take(row_limit(args.top)) {
+                let width = match time.median {
+                    0 => "-".to_owned(),
+                    median => format!("{:.1}%", time.width() as f64 * 100.0 / median as f64),
+                };
+                let count = show_spread(*count, |count| count.to_string());
+                table.rows.push(vec![
+                    show(time.min),
+                    show(time.median),
+                    show(time.max),
+                    width,
+                    count,
+                    key.clone(),
+                ]);
+            }
+            table.write_text(out)
+        }
+    })?;
+    Ok(Outcome::Done)
+}

@@ -1,0 +1,161 @@
+use crate::Outcome;
+use crate::input::Input;
+use crate::output::{Output, write_json};
+use crate::table::{Format, csv_text, write_csv};
+use crate::text::{self, printable};
+use analyzeme::{CounterInfo, EventCounts, FileInfo, Finding, Metadata, OpenOptions};
+use anyhow::Result;
+use std::io::Write;
+use std::path::PathBuf;
+
+/// Describe profiles and look for damage
+///
+/// Exits with 3 if there is damage, and with 1 if an input cannot be read at all.
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  mmprof check app-0001234.mm_profdata\n  mmprof check profiles/ --format csv"
+)]
+pub struct Args {
+    /// Profiles, or folders of them
+    #[arg(required = true, value_name = "INPUT")]
+    inputs: Vec<PathBuf>,
+    /// Count notes, such as queries without names, as damage too
+    #[arg(long)]
+    strict: bool,
+    /// Copy each file instead of mapping it, in case another process truncates it
+    #[arg(long)]
+    no_map: bool,
+    /// The form of the output
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    #[command(flatten)]
+    output: Output,
+}
+
+#[derive(serde::Serialize)]
+struct Checked {
+    path: String,
+    #[serde(flatten)]
+    file: FileInfo,
+    metadata: Metadata,
+    counter: CounterInfo,
+    #[serde(flatten)]
+    counts: EventCounts,
+    findings: Vec<Finding>,
+}
+
+pub fn run(args: &Args) -> Result<Outcome> {
+    let (mut inputs, mut has_failed) = (Vec::new(), false);
+    let mut report = |error: anyhow::Error| {
+        text::error(format!("{error:#}"));
+        has_failed = true;
+    };
+    for word in &args.inputs {
+        inputs.extend(Input::expand(word).map_err(&mut report).unwrap_or_default());
+    }
+    let opened = inputs.iter().filter_map(|input| {
+        Some((
+            input,
+            input.open_with(OpenOptions::new().map(!args.no_map)).map_err(&mut report).ok()?,
+        ))
+    });
+    let all: Vec<_> = opened
+        .map(|(input, data)| Checked {
+            path: input.to_string(),
+            file: data.file_info(),
+            metadata: data.metadata().clone(),
+            counter: data.counter().clone(),
+            counts: data.event_counts(),
+            findings: data.findings().to_vec(),
+        })
+        .collect();
+    if all.is_empty() {
+        return Ok(Outcome::Failed);
+    }
+
+    args.output.write(&inputs, |out| match args.format {
+        Format::Table => all.iter().try_for_each(|checked| describe(out, checked)),
+        Format::Json => write_json(out, &all),
+        Format::Csv => write_csv(
+            out,
+            &[
+                "path",
+                "version",
+                "counter",
+                "threads",
+                "intervals",
+                "instants",
+                "integers",
+                "bytes",
+                "findings",
+            ],
+            all.iter().map(record),
+        ),
+    })?;
+    let is_damaged = all
+        .iter()
+        .flat_map(|checked| &checked.findings)
+        .any(|finding| args.strict || finding.kind.is_damage());
+    Ok(if has_failed {
+        Outcome::Failed
+    } else if is_damaged {
+        Outcome::Damaged
+    } else {
+        Outcome::Done
+    })
+}
+
+fn record(Checked { path, file, counter, counts, findings, .. }: &Checked) -> Vec<String> {
+    let mut cells = vec![csv_text(path), file.version.to_string(), csv_text(counter.name())];
+    cells.extend(
+        [counts.threads, counts.intervals, counts.instants, counts.integers, file.bytes]
+            .map(|number| number.to_string()),
+    );
+    cells.push(findings.iter().map(Finding::to_string).collect::<Vec<_>>().join(". "));
+    cells
+}
+
+fn describe(
+    out: &mut dyn Write,
+    Checked { path, file, metadata, counter, counts, findings }: &Checked,
+) -> Result<()> {
+    let compression =
+        file.compression.map(|compression| format!(", {compression}")).unwrap_or_default();
+    let closed = match file.finished {
+        Some(true) => "cleanly",
+        Some(false) => "never",
+        None => "unknown: its recorder leaves no mark",
+    };
+    writeln!(out, "{}", printable(path))?;
+    let mut line = |name: &str, value: String| writeln!(out, "  {name:<9} {}", printable(&value));
+    line("version", format!("{}{compression}", file.version))?;
+    line("command", metadata.cmd.clone())?;
+    line("process", metadata.process_id.to_string())?;
+    line("counter", format!("{} ({})", counter.name(), counter.base_unit()))?;
+    line("threads", counts.threads.to_string())?;
+    line(
+        "events",
+        format!(
+            "{} intervals, {} instants, {} integers",
+            counts.intervals, counts.instants, counts.integers
+        ),
+    )?;
+    line(
+        "bytes",
+        format!(
+            "{} in {} pages: events {}, string data {}, string index {}",
+            file.bytes,
+            file.pages,
+            file.event_bytes,
+            file.string_data_bytes,
+            file.string_index_bytes
+        ),
+    )?;
+    line("closed", closed.to_owned())?;
+    if findings.is_empty() {
+        line("findings", "none".to_owned())?;
+    }
+    Ok(findings.iter().try_for_each(|finding| {
+        line(if finding.kind.is_damage() { "damage" } else { "note" }, finding.to_string())
+    })?)
+}

@@ -1,0 +1,183 @@
+use crate::Outcome;
+use crate::filter_args::{FilterArgs, parse_amount};
+use crate::flame::{self, Stacks};
+use crate::input::{Input, keep_going};
+use crate::output::Output;
+use crate::text;
+use analyzeme::export::{
+    FoldedStacks, Frames, LongestIntervals, TraceFormat, TraceOptions, TraceWriter,
+};
+use analyzeme::{CounterInfo, ProfilingData};
+use anyhow::{Result, bail};
+use clap::error::ErrorKind;
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+/// Write a timeline or a flame graph of one profile or a whole build
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  mmprof export profiles/ --format perfetto -o build.pftrace    open it in ui.perfetto.dev
+  mmprof export profiles/ --format chrome --max-events 500000 -o build.json
+  mmprof export profiles/ --format flamegraph --items -o build.svg
+  mmprof export after/ --base before/ --format flamegraph -o change.svg")]
+pub struct Args {
+    /// Profiles, or folders of them
+    #[arg(required = true, value_name = "INPUT")]
+    inputs: Vec<PathBuf>,
+    /// The form of the output
+    #[arg(long, value_enum)]
+    format: ExportFormat,
+    #[command(flatten)]
+    output: Output,
+    /// Leave out intervals shorter than this, such as 50us
+    #[arg(long, value_name = "TIME", value_parser = parse_amount, help_heading = "Timelines")]
+    min_duration: Option<u64>,
+    /// Keep only the longest N intervals
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..), help_heading = "Timelines")]
+    max_events: Option<u32>,
+    /// Let threads that never run at once share a row
+    #[arg(long, help_heading = "Timelines")]
+    collapse_threads: bool,
+    /// Add to each frame the item that it is about; needs query keys
+    #[arg(long, help_heading = "Stacks")]
+    items: bool,
+    /// Colour by the change from this input
+    #[arg(long, value_name = "INPUT", help_heading = "Stacks")]
+    base: Option<PathBuf>,
+    #[command(flatten)]
+    filter: FilterArgs,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum ExportFormat {
+    /// Chrome's trace JSON
+    Chrome,
+    /// Perfetto's protobuf, many times smaller
+    Perfetto,
+    /// Folded stacks, for flame graph tools
+    Folded,
+    /// An SVG flame graph
+    Flamegraph,
+}
+
+pub fn run(args: &Args) -> Result<Outcome> {
+    let is_timeline = matches!(args.format, ExportFormat::Chrome | ExportFormat::Perfetto);
+    let refuse = |message| clap::Error::raw(ErrorKind::ArgumentConflict, message).exit();
+    if is_timeline && (args.items || args.base.is_some()) {
+        refuse("--items and --base need --format folded or flamegraph\n");
+    } else if !is_timeline
+        && (args.min_duration.is_some() || args.max_events.is_some() || args.collapse_threads)
+    {
+        refuse(
+            "--min-duration, --max-events and --collapse-threads need --format chrome or perfetto\n",
+        );
+    }
+    let inputs = Input::expand_all(&args.inputs)?;
+    if is_timeline {
+        write_timeline(args, &inputs)?
+    } else {
+        write_stacks(args, &inputs)?
+    }
+    Ok(Outcome::Done)
+}
+
+/// Opens one profile at a time, so that a whole build needs the memory of its largest crate.
+fn visit<'a>(
+    inputs: &'a [Input],
+    mut use_profile: impl FnMut(&Input, &ProfilingData) -> Result<()>,
+) -> Result<Vec<&'a Input>> {
+    let open = |input: &'a Input| {
+        let data = input.open()?;
+        text::report_findings(input, &data.summary(&analyzeme::Filter::new()).findings);
+        use_profile(input, &data).map(|()| input)
+    };
+    keep_going(inputs.iter().map(open).collect())
+}
+
+fn write_timeline(args: &Args, inputs: &[Input]) -> Result<()> {
+    let mut options = TraceOptions::default();
+    options.filter = args.filter.filter();
+    options.min_duration = args.min_duration.unwrap_or(0);
+    options.collapse_threads = args.collapse_threads;
+    options.longest = args.max_events.map(|limit| LongestIntervals::new(limit as usize));
+    let usable = visit(inputs, |input, data| {
+        if !data.counter().is_time() {
+            bail!(
+                "`{input}` counts {}, which a timeline would show as time; use `--format flamegraph`",
+                data.counter().base_unit()
+            );
+        }
+        // A profile without metadata has no start, and is put at the others'.
+        let start =
+            Some(data.metadata().start_time).filter(|&start| start != SystemTime::UNIX_EPOCH);
+        options.origin = options.origin.into_iter().chain(start).min();
+        options.longest.iter_mut().for_each(|longest| longest.consider(data, &options.filter));
+        Ok(())
+    })?;
+
+    let (format, output) = match args.format {
+        ExportFormat::Perfetto => (TraceFormat::Perfetto, args.output.for_binary()?),
+        _ => (TraceFormat::Chrome, &args.output),
+    };
+    let counts = output.write(inputs, |out| {
+        let mut trace = TraceWriter::new(out, format, options);
+        for input in usable {
+            let data = input.open()?;
+            trace.add(&data, &input.crate_name(Some(data.metadata())))?;
+        }
+        Ok(trace.finish()?)
+    })?;
+    if counts.dropped > 0 {
+        let shortest = CounterInfo::default().format(counts.shortest_kept);
+        text::note(format!(
+            "kept {} intervals of at least {shortest}, and dropped the {} shortest",
+            counts.written, counts.dropped
+        ));
+    }
+    Ok(())
+}
+
+fn write_stacks(args: &Args, inputs: &[Input]) -> Result<()> {
+    let base_inputs = args.base.as_deref().map(Input::expand).transpose()?;
+    let frames = if args.items { Frames::LabelsAndItems } else { Frames::Labels };
+    // Two single profiles are compared whatever their names.
+    let shares_root = inputs.len() == 1 && base_inputs.as_ref().is_some_and(|base| base.len() == 1);
+    let (mut counter, mut root) = (None::<CounterInfo>, None);
+    let mut fold = |inputs| -> Result<Stacks> {
+        let mut stacks = FoldedStacks::default();
+        visit(inputs, |input, data| {
+            let expected = counter.get_or_insert_with(|| data.counter().clone()).name();
+            if expected != data.counter().name() {
+                bail!(
+                    "`{input}` has the counter `{}`, and the others `{expected}`",
+                    data.counter().name()
+                );
+            }
+            let name = root
+                .take()
+                .filter(|_| shares_root)
+                .unwrap_or_else(|| input.crate_name(Some(data.metadata())));
+            stacks.add(data, root.insert(name), &args.filter.filter(), frames);
+            Ok(())
+        })?;
+        Ok(stacks.into_map())
+    };
+    let stacks = fold(inputs)?;
+    let base = base_inputs.as_deref().map(fold).transpose()?;
+
+    let counter = counter.unwrap_or_default();
+    args.output.write(inputs.iter().chain(base_inputs.iter().flatten()), |out| match args.format {
+        ExportFormat::Folded => flame::write_folded(out, &stacks, base.as_ref()),
+        _ => {
+            let total = counter.format(stacks.values().copied().fold(0, u64::saturating_add));
+            flame::write_svg(
+                out,
+                &stacks,
+                base.as_ref(),
+                &format!("{total} over all threads"),
+                counter.base_unit(),
+            )
+        }
+    })
+}

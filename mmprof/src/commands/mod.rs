@@ -1,0 +1,76 @@
+//! One file for each command, holding its arguments and its printing.
+
+mod aggregate;
+mod check;
+mod diff;
+mod events;
+mod export;
+mod record;
+mod repair;
+mod summarize;
+
+use crate::Outcome;
+use crate::output::{NO_INPUTS, Output};
+use anyhow::Result;
+use clap::{CommandFactory, Parser};
+
+/// Answers why a Rust build is slow, and what changed.
+///
+/// An input is a profile, its name without the extension, a folder of profiles, or `-`.
+#[derive(Parser)]
+#[command(
+    name = "mmprof",
+    version,
+    after_help = "\
+Examples:
+  mmprof record                                      profile `cargo build` here
+  mmprof summarize target/mmprof/profiles --by item  find the slow items
+  mmprof diff before/ after/                         see what changed
+
+Exit codes: 0 done, 1 failed, 2 wrong usage, 3 damage found by `check` or `repair`."
+)]
+enum Command {
+    Record(record::Args),
+    Summarize(summarize::Args),
+    Diff(diff::Args),
+    Aggregate(aggregate::Args),
+    Export(export::Args),
+    Events(events::Args),
+    Check(check::Args),
+    Repair(repair::Args),
+    /// Print a completion script for a shell
+    #[command(after_help = "Example:\n  source <(mmprof completions bash)")]
+    Completions {
+        shell: clap_complete::Shell,
+    },
+}
+
+pub fn run() -> Result<Outcome> {
+    match Command::parse() {
+        Command::Record(args) => record::run(&args),
+        Command::Summarize(args) => summarize::run(&args),
+        Command::Diff(args) => diff::run(&args),
+        Command::Aggregate(args) => aggregate::run(&args),
+        Command::Export(args) => export::run(&args),
+        Command::Events(args) => events::run(&args),
+        Command::Check(args) => check::run(&args),
+        Command::Repair(args) => repair::run(&args),
+        Command::Completions { shell } => {
+            // The generator panics on a failed write, so it gets a buffer.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Command::command(), "mmprof", &mut script);
+            Output::default().write(NO_INPUTS, |out| Ok(out.write_all(&script)?))?;
+            Ok(Outcome::Done)
+        }
+    }
+}
+
+/// `--top 0` means every row.
+fn row_limit(top: usize) -> usize {
+    if top == 0 { usize::MAX } else { top }
+}
+
+#[test]
+fn the_arguments_are_consistent() {
+    Command::command().debug_assert();
+}

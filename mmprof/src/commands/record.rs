@@ -1,0 +1,106 @@
+use crate::Outcome;
+use crate::build::{DEFAULT_EVENTS, Recording, Workspace};
+use crate::filter_args::FilterArgs;
+use crate::input::Input;
+use crate::load::{By, load, merge, same_counter};
+use crate::output::{NO_INPUTS, Output};
+use crate::report::summary::{crates_table, rows_table, write_overview};
+use crate::text;
+use anyhow::Result;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+const ROWS: usize = 5;
+
+/// Profile a cargo build, on any toolchain, and report what was slow
+///
+/// The build has a cache of its own under `target/mmprof`, so the normal one stays valid.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  mmprof record
+  mmprof record -o before -- check --all-targets
+  mmprof record --deps -- build --release")]
+pub struct Args {
+    /// The folder for the profiles; an earlier recording in it is replaced [default: target/mmprof/profiles]
+    #[arg(short, long, value_name = "DIR")]
+    output: Option<PathBuf>,
+    /// What rustc records, as for -Zself-profile-events
+    #[arg(long, value_name = "LIST", default_value = DEFAULT_EVENTS)]
+    events: String,
+    /// Profile the dependencies too
+    #[arg(long)]
+    deps: bool,
+    /// Let rustc reuse its incremental cache from the last recording that had this flag
+    #[arg(long)]
+    incremental: bool,
+    /// Cargo's command and arguments [default: build]
+    #[arg(last = true, value_name = "CARGO ARGS")]
+    cargo_args: Vec<OsString>,
+}
+
+pub fn run(args: &Args) -> Result<Outcome> {
+    let workspace = Workspace::find(&args.cargo_args)?;
+    let folder = args.output.clone().unwrap_or_else(|| workspace.home.join("profiles"));
+    let recording = Recording {
+        folder: &folder,
+        events: &args.events,
+        with_deps: args.deps,
+        incremental: args.incremental,
+    };
+    let status = recording.run(&workspace)?;
+
+    let reported = report(&folder, &workspace);
+    if status.success() {
+        return reported.map(|()| Outcome::Done);
+    }
+    reported.unwrap_or_else(|error| text::warn(format!("{error:#}")));
+    text::error(format!(
+        "the build failed or was interrupted ({status}). rustc names its queries only at the end of a successful compilation, so those of the crate that stopped read <unknown>"
+    ));
+    Ok(Outcome::Failed)
+}
+
+fn report(folder: &Path, workspace: &Workspace) -> Result<()> {
+    let Ok(inputs) = Input::expand(folder) else {
+        anyhow::bail!(
+            "cargo compiled nothing that could be profiled; if it built only dependencies, add `--deps`"
+        );
+    };
+    let all = load(&inputs, By::Item, &FilterArgs::default())?;
+    let counter = same_counter(&all)?;
+    let mut items = merge(all.iter().flat_map(|loaded| loaded.rows.clone()));
+    items.retain(|row| {
+        row.key.split("::").next().is_some_and(|name| workspace.crate_names.contains(name))
+    });
+
+    let here = std::env::current_dir().unwrap_or_default();
+    let shown = folder.strip_prefix(here).unwrap_or(folder).display().to_string();
+    let shown = if shown.contains(' ') { format!("'{shown}'") } else { shown };
+    Output::default().write(NO_INPUTS, |out| {
+        write_overview(out, &all, &counter)?;
+        crates_table(&all, ROWS, &counter).write_text(out)?;
+        writeln!(out)?;
+        rows_table(
+            &merge(all.iter().flat_map(|loaded| loaded.label_rows())),
+            ROWS,
+            By::Label,
+            &counter,
+        )
+        .write_text(out)?;
+        if !items.is_empty() {
+            writeln!(out)?;
+            let mut table = rows_table(&items, ROWS, By::Item, &counter);
+            table
+                .headings
+                .last_mut()
+                .into_iter()
+                .for_each(|heading| heading.push_str(" (of your own code)"));
+            table.write_text(out)?;
+        }
+        writeln!(out, "\nTo look further:")?;
+        writeln!(out, "  mmprof summarize {shown} --by item")?;
+        writeln!(out, "  mmprof export {shown} --format flamegraph --items -o build.svg")?;
+        Ok(writeln!(out, "  mmprof export {shown} --format perfetto -o build.pftrace")?)
+    })
+}

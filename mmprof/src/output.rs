@@ -1,0 +1,127 @@
+//! Where results go: standard output, or a file that appears whole or not at all.
+
+use anyhow::{Context, Result, bail};
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+#[derive(Clone, Debug, Default, clap::Args)]
+pub struct Output {
+    /// Write to this file instead of standard output
+    #[arg(short = 'o', long = "output", value_name = "PATH")]
+    path: Option<PathBuf>,
+}
+
+impl Output {
+    pub fn to(path: impl Into<PathBuf>) -> Self {
+        Self { path: Some(path.into()) }
+    }
+
+    fn file(&self) -> Option<&Path> {
+        self.path.as_deref().filter(|path| *path != Path::new("-"))
+    }
+
+    pub fn is_standard_output(&self) -> bool {
+        self.file().is_none()
+    }
+
+    /// Keeps binary data off a terminal.
+    pub fn for_binary(&self) -> Result<&Self> {
+        if self.is_standard_output() && io::IsTerminal::is_terminal(&io::stdout()) {
+            bail!("the output is binary; name a file with `-o PATH`");
+        }
+        Ok(self)
+    }
+
+    /// Runs `produce` on the output, unless that would replace one of `inputs`.
+    pub fn write<T>(
+        &self,
+        inputs: impl IntoIterator<Item = impl AsRef<Path>>,
+        produce: impl FnOnce(&mut dyn Write) -> Result<T>,
+    ) -> Result<T> {
+        let Some(path) = self.file() else {
+            return buffered(QuietPipe(io::stdout().lock()), "standard output", produce);
+        };
+        let name = format!("`{}`", path.display());
+        let failed = || format!("cannot write {name}");
+        let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+        if inputs
+            .into_iter()
+            .any(|input| fs::canonicalize(input).is_ok_and(|input| input == target))
+        {
+            bail!("{name} is an input; choose another path for the output");
+        }
+        if path.exists() && !path.is_file() {
+            return buffered(QuietPipe(File::create(path).with_context(failed)?), &name, produce);
+        }
+
+        let mut builder = tempfile::Builder::new();
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+        let folder = target.parent().filter(|folder| !folder.as_os_str().is_empty());
+        let draft = builder.tempfile_in(folder.unwrap_or(Path::new("."))).with_context(failed)?;
+        let produced = buffered(draft.as_file(), &name, produce)?;
+        draft.persist(&target).map_err(io::Error::from).with_context(failed)?;
+        Ok(produced)
+    }
+}
+
+pub const NO_INPUTS: [&Path; 0] = [];
+
+pub fn write_json(out: &mut dyn Write, value: &impl serde::Serialize) -> Result<()> {
+    serde_json::to_writer_pretty(&mut *out, value)?;
+    Ok(writeln!(out)?)
+}
+
+fn buffered<T>(
+    writer: impl Write,
+    name: &str,
+    produce: impl FnOnce(&mut dyn Write) -> Result<T>,
+) -> Result<T> {
+    let mut writer = BufWriter::with_capacity(128 * 1024, Named { writer, name });
+    let produced = produce(&mut writer)?;
+    writer.flush()?;
+    Ok(produced)
+}
+
+/// Puts the output's name into its errors, which otherwise look like the inputs'.
+struct Named<'a, W> {
+    writer: W,
+    name: &'a str,
+}
+
+impl<W> Named<'_, W> {
+    fn explain(&self, error: &io::Error) -> io::Error {
+        io::Error::new(error.kind(), format!("cannot write {}: {error}", self.name))
+    }
+}
+
+impl<W: Write> Write for Named<'_, W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.writer.write(bytes).map_err(|error| self.explain(&error))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.writer.flush().map_err(|error| self.explain(&error))
+    }
+}
+
+/// Ends the process quietly when the reader has had enough, as `head` does.
+struct QuietPipe<W>(W);
+
+fn exit_if_closed<T>(result: io::Result<T>) -> io::Result<T> {
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => std::process::exit(0),
+        result => result,
+    }
+}
+
+impl<W: Write> Write for QuietPipe<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        exit_if_closed(self.0.write(bytes))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        exit_if_closed(self.0.flush())
+    }
+}

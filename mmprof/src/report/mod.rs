@@ -1,0 +1,5 @@
+//! Lays out totals and comparisons. Several commands print each.
+
+pub mod comparison;
+pub mod runs;
+pub mod summary;

@@ -1,0 +1,91 @@
+//! Tables for a terminal, a pull request or a spreadsheet. Each escapes labels its own way.
+
+use crate::text::printable;
+use anyhow::Result;
+use comfy_table::{CellAlignment, presets};
+use std::io::Write;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    #[default]
+    Table,
+    Json,
+    Csv,
+}
+
+/// The last column holds text, and the others numbers.
+pub struct Table {
+    pub headings: Vec<String>,
+    pub rows: Vec<Vec<String>>,
+}
+
+impl Table {
+    pub fn new(headings: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { headings: headings.into_iter().map(Into::into).collect(), rows: Vec::new() }
+    }
+
+    fn laid_out(&self, preset: &str, escape: impl Fn(&str) -> String) -> comfy_table::Table {
+        let escaped = |cells: &[String]| cells.iter().map(|cell| escape(cell)).collect::<Vec<_>>();
+        let mut table = comfy_table::Table::new();
+        table
+            .load_preset(preset)
+            .set_header(escaped(&self.headings))
+            .add_rows(self.rows.iter().map(|row| escaped(row)));
+        table
+    }
+
+    pub fn write_text(&self, out: &mut dyn Write) -> Result<()> {
+        let mut table = self.laid_out(presets::NOTHING, |cell| shortened(printable(cell)));
+        for (position, column) in table.column_iter_mut().enumerate() {
+            column.set_padding((0, 2));
+            if position + 1 < self.headings.len() {
+                column.set_cell_alignment(CellAlignment::Right);
+            }
+        }
+        Ok(writeln!(out, "{}", table.trim_fmt())?)
+    }
+
+    /// Ruled with `+---+` and `|`, as upstream's tables are.
+    #[cfg(feature = "classic")]
+    pub fn write_ruled(&self, out: &mut dyn Write) -> Result<()> {
+        Ok(writeln!(out, "{}", self.laid_out("||--+-++|-+++++++++", printable))?)
+    }
+
+    pub fn write_markdown(&self, out: &mut dyn Write) -> Result<()> {
+        let numbers = self.headings.len() - 1;
+        writeln!(out, "| {} |\n|{}---|", self.headings.join(" | "), "--:|".repeat(numbers))?;
+        for row in &self.rows {
+            // In a code span, nothing but a backtick or a bar has any meaning.
+            let text = printable(&row[numbers]).replace('`', "'").replace('|', "\\|");
+            writeln!(out, "| {} | `{text}` |", row[..numbers].join(" | ").replace('*', "\\*"))?;
+        }
+        Ok(())
+    }
+}
+
+/// A label of kilobytes would make every row as wide. JSON and CSV have it whole.
+fn shortened(cell: String) -> String {
+    const MAX_CHARACTERS: usize = 200;
+    match cell.char_indices().nth(MAX_CHARACTERS) {
+        Some((end, _)) => format!("{}…", &cell[..end]),
+        None => cell,
+    }
+}
+
+/// Keeps a spreadsheet from running a label as a formula, and a terminal from acting on it.
+pub fn csv_text(text: &str) -> String {
+    let guard = if text.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
+    format!("{guard}{}", printable(text))
+}
+
+/// Writes `headings` even when there are no rows.
+pub fn write_csv(
+    out: &mut dyn Write,
+    headings: &[&str],
+    rows: impl IntoIterator<Item = Vec<String>>,
+) -> Result<()> {
+    let mut csv = csv::Writer::from_writer(out);
+    csv.write_record(headings)?;
+    rows.into_iter().try_for_each(|row| csv.write_record(row))?;
+    Ok(csv.flush()?)
+}

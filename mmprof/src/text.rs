@@ -1,0 +1,90 @@
+//! Text that is safe to show, and messages on standard error.
+
+use analyzeme::{CounterInfo, Finding};
+use std::fmt::Display;
+use std::io::Write;
+
+/// Escapes whatever a terminal would act on instead of showing.
+pub fn printable(text: &str) -> String {
+    let reorders_text = |c| matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
+    let mut shown = String::with_capacity(text.len());
+    for character in text.chars() {
+        if character.is_control() || reorders_text(character) {
+            shown.extend(character.escape_default());
+        } else {
+            shown.push(character);
+        }
+    }
+    shown
+}
+
+/// Unlike `eprintln!`, this does not panic when standard error is closed.
+fn tell(level: &str, message: impl Display) {
+    let lines: Vec<_> = message.to_string().lines().map(printable).collect();
+    let _ = writeln!(std::io::stderr(), "{level}: {}", lines.join("\n"));
+}
+
+pub fn error(message: impl Display) {
+    tell("error", message);
+}
+
+pub fn warn(message: impl Display) {
+    tell("warning", message);
+}
+
+pub fn note(message: impl Display) {
+    tell("note", message);
+}
+
+pub fn report_findings(input: impl Display, findings: &[Finding]) {
+    for finding in findings {
+        tell(
+            if finding.kind.is_damage() { "warning" } else { "note" },
+            format!("{input}: {finding}"),
+        );
+    }
+}
+
+pub fn plural(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+pub fn bytes(count: u64) -> String {
+    indicatif::HumanBytes(count).to_string()
+}
+
+/// A value for a column whose heading names any unit other than time.
+pub fn amount(counter: &CounterInfo, value: u64) -> String {
+    if counter.is_time() { counter.format(value) } else { value.to_string() }
+}
+
+/// What a column of amounts holds: `time`, or for example `instructions`.
+pub fn quantity(counter: &CounterInfo) -> &str {
+    if counter.is_time() { "time" } else { counter.base_unit() }
+}
+
+/// Each value's share in tenths of a percent. The largest remainders round up, so that the shares
+/// add up to exactly 100.
+pub fn shares(values: &[u64]) -> Vec<String> {
+    let total: u128 = values.iter().map(|&value| u128::from(value)).sum();
+    let scaled = |index: usize| u128::from(values[index]) * 1000;
+    let mut tenths: Vec<u128> =
+        (0..values.len()).map(|index| scaled(index).checked_div(total).unwrap_or(0)).collect();
+    if total > 0 {
+        let mut by_remainder = Vec::from_iter(0..values.len());
+        by_remainder.sort_by_key(|&index| std::cmp::Reverse(scaled(index) % total));
+        let missing = 1000 - tenths.iter().sum::<u128>();
+        by_remainder.into_iter().take(missing as usize).for_each(|index| tenths[index] += 1);
+    }
+    tenths.into_iter().map(|tenths| format!("{}.{}%", tenths / 10, tenths % 10)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn shares_add_up() {
+        assert_eq!(super::shares(&[1, 1, 1]), ["33.4%", "33.3%", "33.3%"]);
+        assert_eq!(super::shares(&[0, u64::MAX, u64::MAX]), ["0.0%", "50.0%", "50.0%"]);
+        assert_eq!(super::shares(&[0]), ["0.0%"]);
+    }
+}
