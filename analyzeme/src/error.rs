@@ -88,7 +88,7 @@ pub enum ReadError {
     },
     /// The input is compressed in a way that this build leaves out.
     #[error(
-        "{origin} is compressed with {compression}; decompress it, or turn on analyzeme's `{compression}` feature"
+        "{origin} is compressed with {compression}; decompress it, or build analyzeme with its default features"
     )]
     #[non_exhaustive]
     CompressionDisabled {

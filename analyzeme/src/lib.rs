@@ -38,6 +38,8 @@ pub mod export;
 mod finding;
 mod metadata;
 mod open;
+#[cfg(feature = "zstd")]
+mod packed;
 mod profile;
 mod source;
 mod strings;
@@ -54,6 +56,8 @@ pub use events::{Event, EventPayload, EventRef, EventValue, Filter, LightweightE
 pub use finding::{Finding, FindingKind};
 pub use metadata::{CounterInfo, Metadata};
 pub use open::OpenOptions;
+#[cfg(feature = "zstd")]
+pub use packed::{PackError, PackSizes, pack, unpack};
 pub use profile::{EventCounts, FileInfo, ProfilingData};
 pub use source::{Compression, find_profile};
 pub use write::{ProfilingDataBuilder, RepairReport};

@@ -60,6 +60,11 @@ pub struct CounterInfo {
 }
 
 impl CounterInfo {
+    /// A counter called `name` that counts `unit`, such as samples.
+    pub fn counting(name: &str, unit: &str) -> Self {
+        Self { name: name.to_owned(), units: vec![(unit.to_owned(), 1)] }
+    }
+
     /// The counter's name, such as `wall-time` or `instructions:u`.
     pub fn name(&self) -> &str {
         &self.name

@@ -14,20 +14,37 @@ const STANDARD_INPUT: &str = "standard input";
 pub struct Input {
     /// The path, or for a copy what to call it.
     pub path: PathBuf,
-    /// What could be read only once. The file has no name, so nothing is left behind.
-    copy: Option<Arc<File>>,
+    copy: Option<Copied>,
+    /// Tells apart the archived keys under one prefix, which may hold the same crate.
+    pub group: Option<String>,
+}
+
+/// What could be read only once.
+#[derive(Clone, Debug)]
+enum Copied {
+    Small(Arc<[u8]>),
+    /// The file has no name, so nothing is left behind.
+    Large(Arc<File>),
 }
 
 impl Input {
     pub fn file(path: PathBuf) -> Self {
-        Self { path, copy: None }
+        Self { path, copy: None, group: None }
     }
 
     pub fn copied(name: PathBuf, mut reader: impl Read) -> Result<Self> {
-        let mut copy = tempfile::tempfile().context("cannot make a temporary file")?;
-        io::copy(&mut reader, &mut copy)
+        let mut spool = tempfile::spooled_tempfile(1 << 20);
+        io::copy(&mut reader, &mut spool)
             .with_context(|| format!("cannot read {}", name.display()))?;
-        Ok(Self { path: name, copy: Some(Arc::new(copy)) })
+        let copy = match spool.into_inner() {
+            tempfile::SpooledData::InMemory(bytes) => Copied::Small(bytes.into_inner().into()),
+            tempfile::SpooledData::OnDisk(file) => Copied::Large(Arc::new(file)),
+        };
+        Ok(Self { path: name, copy: Some(copy), group: None })
+    }
+
+    pub fn in_group(self, group: Option<String>) -> Self {
+        Self { group, ..self }
     }
 
     /// Every profile that `word` stands for, in order of path.
@@ -56,8 +73,11 @@ impl Input {
     }
 
     /// A word that stands for nothing is reported, and the others go on.
-    pub fn expand_all(words: &[PathBuf]) -> Result<Vec<Self>> {
-        let expanded = words.iter().map(|word| Self::expand(word));
+    pub fn expand_all(
+        words: &[PathBuf],
+        expand: impl Fn(&Path) -> Result<Vec<Self>>,
+    ) -> Result<Vec<Self>> {
+        let expanded = words.iter().map(|word| expand(word));
         let mut inputs: Vec<Self> = keep_going(expanded.collect())?.into_iter().flatten().collect();
         let mut seen = std::collections::HashSet::new();
         inputs.retain(|input| {
@@ -79,12 +99,35 @@ impl Input {
     }
 
     /// The bytes from their start.
-    pub fn reader(&self) -> Result<File> {
+    pub fn reader(&self) -> Result<Box<dyn Read>> {
         let opened = match &self.copy {
-            Some(copy) => copy.try_clone().and_then(|mut file| file.rewind().map(|()| file)),
+            Some(Copied::Small(bytes)) => return Ok(Box::new(io::Cursor::new(Arc::clone(bytes)))),
+            Some(Copied::Large(copy)) => {
+                copy.try_clone().and_then(|mut file| file.rewind().map(|()| file))
+            }
             None => File::open(&self.path),
         };
-        opened.with_context(|| format!("cannot read `{self}`"))
+        Ok(Box::new(opened.with_context(|| format!("cannot read `{self}`"))?))
+    }
+
+    /// Up to 64 bytes. An input that cannot be read has none, and gets its error later.
+    pub fn first_bytes(&self) -> Vec<u8> {
+        let mut start = Vec::new();
+        let _ = self.reader().map(|reader| reader.take(64).read_to_end(&mut start));
+        start
+    }
+
+    /// Packs the uncompressed bytes, whatever damage they have.
+    pub fn pack(&self, out: &mut dyn io::Write) -> Result<analyzeme::PackSizes> {
+        let packed = match analyzeme::Compression::detect(&self.first_bytes()) {
+            Some(_) => {
+                let data = self.open()?;
+                crate::text::report_findings(self, data.findings());
+                analyzeme::pack(data.as_bytes(), out)
+            }
+            None => analyzeme::pack(self.reader()?, out),
+        };
+        packed.with_context(|| format!("cannot pack `{self}`"))
     }
 
     pub fn open(&self) -> Result<ProfilingData> {

@@ -2,6 +2,7 @@
 #![doc(hidden)]
 #![allow(missing_docs)]
 
+mod archive;
 mod build;
 #[cfg(feature = "classic")]
 pub mod classic;
@@ -11,6 +12,7 @@ mod flame;
 mod input;
 mod load;
 mod output;
+mod profilers;
 mod report;
 mod saved;
 mod table;

@@ -156,6 +156,8 @@ fn load_one(input: &Input, by: By, filter: &FilterArgs) -> Result<Vec<Loaded>> {
             .crate_name
             .clone()
             .unwrap_or_else(|| input.crate_name(summary.metadata.as_ref()));
+        let crate_name =
+            input.group.iter().map(|group| format!("{group}/")).collect::<String>() + &crate_name;
         let mut loaded = Loaded {
             summary: SavedSummary { crate_name: Some(crate_name.clone()), ..summary },
             crate_name,
@@ -175,9 +177,15 @@ fn load_one(input: &Input, by: By, filter: &FilterArgs) -> Result<Vec<Loaded>> {
         return Ok(saved.into_parts().into_iter().map(|part| loaded(part, None)).collect());
     }
     let (data, filter) = (input.open()?, filter.filter());
-    let summary = SavedSummary::new(data.summary(&filter), data.metadata(), data.counter());
-    let summary = SavedSummary { rustc: RustcStats::beside(&input.path), ..summary };
-    Ok(vec![loaded(summary, grouped(&data, by, &filter))])
+    Ok(vec![loaded(summary_of(input, &data, &filter), grouped(&data, by, &filter))])
+}
+
+pub fn summary_of(input: &Input, data: &ProfilingData, filter: &Filter) -> SavedSummary {
+    SavedSummary {
+        crate_name: Some(input.crate_name(Some(data.metadata()))),
+        rustc: RustcStats::beside(&input.path),
+        ..SavedSummary::new(data.summary(filter), data.metadata(), data.counter())
+    }
 }
 
 pub fn saved_is_enough(by: By, filter: &FilterArgs) -> bool {
@@ -186,9 +194,7 @@ pub fn saved_is_enough(by: By, filter: &FilterArgs) -> bool {
 
 /// `None` if the input is not JSON.
 fn read_saved(input: &Input) -> Result<Option<SavedSummary>> {
-    let mut start = Vec::new();
-    // An input that cannot be read gets its error from the profile reader.
-    let _ = input.reader().map(|file| file.take(64).read_to_end(&mut start));
+    let mut start = input.first_bytes();
     let mark_len = if start.starts_with("\u{FEFF}".as_bytes()) { 3 } else { 0 };
     if start.starts_with(b"\xFF\xFE") || start.starts_with(b"\xFE\xFF") {
         bail!(

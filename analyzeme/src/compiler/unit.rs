@@ -4,7 +4,7 @@ use crate::Metadata;
 use std::fmt;
 
 /// One invocation of rustc. It displays as a name that tells a package's targets apart: `app`,
-/// `app (bin)`, `app (test)`, `app (build script)`.
+/// `app (bin)`, `app (test)`, `app (doc)`, `app (build script)`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct CompilerUnit {
@@ -30,6 +30,13 @@ impl Metadata {
         let crate_name = value_of("--crate-name")?;
         let name = if crate_name.starts_with("build_script_") {
             format!("{} (build script)", self.build_script_package().unwrap_or(crate_name))
+        } else if self
+            .cmd
+            .split(" -")
+            .next()
+            .is_some_and(|program| program.trim_end_matches(".exe").ends_with("rustdoc"))
+        {
+            format!("{crate_name} (doc)")
         } else if self.cmd.split(' ').any(|word| word == "--test") {
             format!("{crate_name} (test)")
         } else if value_of("--crate-type") == Some("bin") && crate_name != "___" {

@@ -70,19 +70,24 @@ impl Version {
 
     /// `record` has [`Self::event_size`] bytes.
     #[inline(always)]
-    pub(crate) fn read_event(self, record: &[u8]) -> RawEvent {
+    pub(crate) fn read_event_as_stored(self, record: &[u8]) -> RawEvent {
         if self == Self::V9 {
             return RawEvent::deserialize(record);
         }
         let word = |offset| u32::from_le_bytes(field(record, offset));
-        let event = RawEvent {
+        RawEvent {
             event_kind: StringId::new(word(0)),
             event_id: EventId::from_u64(word(4).into()),
             thread_id: word(8),
             payload1_lower: word(12),
             payload2_lower: word(16),
             payloads_upper: word(20),
-        };
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn read_event(self, record: &[u8]) -> RawEvent {
+        let event = self.read_event_as_stored(record);
         // Version 7 has no integers. Their marker is an end there, one unit past today's range.
         if self == Self::V7 && event.is_integer() {
             return RawEvent { payload2_lower: MAX_INTERVAL_VALUE as u32, ..event };

@@ -47,10 +47,12 @@ impl FoldedStacks {
         };
         let Folder { labels, trie, .. } = walk(data, filter, new_folder).visitor;
         let text_of = |frame: &Frame| match frame.item {
-            Some(item) => escape(&format!("{} {}", labels.text(frame.label), labels.text(item))),
-            None => escape(labels.text(frame.label)),
+            Some(item) => {
+                frame_text(&format!("{} {}", labels.text(frame.label), labels.text(item)))
+            }
+            None => frame_text(labels.text(frame.label)),
         };
-        for Stack { text, own_time } in trie.into_stacks(&escape(root), text_of) {
+        for Stack { text, own_time } in trie.into_stacks(&frame_text(root), text_of) {
             self.add_stack(text, own_time);
         }
     }
@@ -69,7 +71,8 @@ impl FoldedStacks {
     }
 }
 
-fn escape(frame: &str) -> String {
+/// `frame` as [`FoldedStacks`] spells it.
+pub fn frame_text(frame: &str) -> String {
     let mut escaped = String::with_capacity(frame.len());
     for character in frame.chars() {
         match character {

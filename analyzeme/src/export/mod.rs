@@ -6,7 +6,7 @@ mod folded;
 mod perfetto;
 mod selection;
 
-pub use folded::{FoldedStacks, Frames};
+pub use folded::{FoldedStacks, Frames, frame_text};
 pub use selection::LongestIntervals;
 
 use crate::{Filter, ProfilingData};

@@ -4,6 +4,8 @@ use serde::Serialize;
 use std::fmt;
 use std::io::{self, Read};
 
+pub(crate) const PACKED_MAGIC: &[u8; 4] = b"MMPZ";
+
 /// How a profile was compressed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -15,15 +17,19 @@ pub enum Compression {
     Zstd,
     /// The Snappy frame format.
     Snappy,
+    /// Our own packed format.
+    Mmz,
 }
 
 impl Compression {
-    pub(super) fn detect(start: &[u8]) -> Option<Self> {
+    /// The compression of a file with these first 8 bytes, if it has any.
+    pub fn detect(start: &[u8]) -> Option<Self> {
         match start {
             [0x1F, 0x8B, ..] => Some(Self::Gzip),
             // The second is a skippable frame, with which `pzstd` starts.
             [0x28, 0xB5, 0x2F, 0xFD, ..] | [0x50..=0x5F, 0x2A, 0x4D, 0x18, ..] => Some(Self::Zstd),
             [0xFF, 6, 0, 0, b's', b'N', b'a', b'P', ..] => Some(Self::Snappy),
+            _ if start.starts_with(PACKED_MAGIC) => Some(Self::Mmz),
             _ => None,
         }
     }
@@ -39,6 +45,8 @@ impl Compression {
             Self::Gzip => Some(Ok(Box::new(flate2::read::MultiGzDecoder::new(input)))),
             #[cfg(feature = "zstd")]
             Self::Zstd => Some(zstd::Decoder::new(input).map(|decoder| Box::new(decoder) as _)),
+            #[cfg(feature = "zstd")]
+            Self::Mmz => Some(Ok(Box::new(crate::packed::Unpacker::new(input)))),
             #[cfg(feature = "snappy")]
             Self::Snappy => Some(Ok(Box::new(snap::read::FrameDecoder::new(input)))),
             _ => None,
@@ -52,6 +60,7 @@ impl fmt::Display for Compression {
             Self::Gzip => "gzip",
             Self::Zstd => "zstd",
             Self::Snappy => "snappy",
+            Self::Mmz => "mmz",
         })
     }
 }

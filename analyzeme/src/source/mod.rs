@@ -6,6 +6,8 @@ mod map;
 mod spool;
 
 pub use compression::Compression;
+#[cfg(feature = "zstd")]
+pub(crate) use compression::PACKED_MAGIC;
 pub use locate::find_profile;
 pub(crate) use map::{Bytes, Trail};
 

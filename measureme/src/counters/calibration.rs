@@ -4,7 +4,7 @@
 //! earlier than that one ended, and aims back at the system's clock.
 
 /// How long the system's clock is used before the tick rate is known well enough.
-pub(super) const WARM_UP_NANOS: u64 = 1_000_000;
+pub(super) const WARM_UP_NANOS: u64 = 100_000;
 const LONGEST_SEGMENT_NANOS: u64 = 100_000_000;
 /// A rate further than this from the known one means that the counter jumped, as after a suspend.
 const RATE_TOLERANCE: f64 = 0.01;

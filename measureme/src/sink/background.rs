@@ -1,6 +1,5 @@
 //! The writer thread of the background strategy.
 
-use super::pipeline::STAY_AWAKE;
 use super::{Pipeline, SinkOptions, Storage, Strategy};
 use crate::lock::Lock;
 use std::cell::Cell;
@@ -8,7 +7,7 @@ use std::io;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 use std::thread::{self, JoinHandle};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// How often an idle writer looks for events that have been buffered for too long.
 const TICK_INTERVAL: Duration = Duration::from_millis(50);
@@ -98,18 +97,11 @@ impl Drop for RunningPipeline {
 
 fn write_until_dismissed(pipeline: &Pipeline) {
     IS_WRITER.set(true);
-    let mut last_write: Option<Instant> = None;
-    let mut is_in_burst = false;
     while pipeline.is_background() {
-        let wrote_lately = last_write.is_some_and(|time| time.elapsed() < STAY_AWAKE);
         if pipeline.has_queued_pages() {
-            is_in_burst = wrote_lately;
             pipeline.drain();
-            last_write = Some(Instant::now());
-        } else if is_in_burst && wrote_lately {
-            // rustc fills a page every few milliseconds at most, and never gets here.
-            thread::yield_now();
         } else {
+            // Spinning here instead gains little on an idle machine, and loses much on a busy one.
             thread::park_timeout(TICK_INTERVAL);
         }
         if let Some(owner) = pipeline.owner.get().and_then(Weak::upgrade) {

@@ -13,7 +13,7 @@ use crossbeam_channel::{Receiver, Sender};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{OnceLock, Weak};
 use std::thread::{self, Thread};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// With the open pages and the one being written, this keeps a single thread's recording under 2 MiB.
 const QUEUE_BYTES: usize = 768 * 1024;
@@ -23,9 +23,6 @@ const MAX_QUEUED_PAGES: usize = 16;
 const BATCH_PAGES: usize = 3;
 /// How often a waiting caller checks that there still is a writer thread.
 const WRITER_CHECK_INTERVAL: Duration = Duration::from_millis(50);
-/// How long either side of the queue stays awake for the other when pages come in a burst. In a
-/// virtual machine, a sleep and a wake-up cost more than writing the page would.
-pub(super) const STAY_AWAKE: Duration = Duration::from_micros(600);
 /// How often a caller gives way to a lock's holder before it goes to sleep.
 const YIELDS_BEFORE_SLEEP: usize = 16;
 
@@ -145,11 +142,6 @@ impl Pipeline {
     fn wait_for_room(&self, mut page: Page) -> Option<Page> {
         self.waits.fetch_add(1, Relaxed);
         self.timed(Activity::WaitForQueue, || {
-            let start = Instant::now();
-            while start.elapsed() < STAY_AWAKE {
-                thread::yield_now();
-                page = self.queue_back.try_send(page).err()?.into_inner();
-            }
             while self.is_background() {
                 page =
                     self.queue_back.send_timeout(page, WRITER_CHECK_INTERVAL).err()?.into_inner();

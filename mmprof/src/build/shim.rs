@@ -1,8 +1,10 @@
-//! This program as cargo's `RUSTC_WRAPPER`.
+//! This program as cargo's `RUSTC_WRAPPER` and `RUSTDOC`.
 
+use super::toolchain::{answer, behind_proxy, is_rustup_proxy};
 use super::{RustcStats, UNIT_MARKER};
 use crate::Outcome;
 use crate::input::{files_under, has_profile_name};
+use crate::profilers::Profiler;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use std::ffi::{OsStr, OsString};
@@ -13,9 +15,10 @@ use std::time::Instant;
 use std::{env, fs};
 use wait4::Wait4;
 
-/// Under this name, the program is the wrapper. A variable could not decide that: the programs
+/// Under these names, the program is the wrapper. A variable could not decide that: the programs
 /// that cargo runs inherit it, and may be `mmprof` themselves.
-const SHIM_NAME: &str = "mmprof-rustc";
+const RUSTC_SHIM: &str = "mmprof-rustc";
+const RUSTDOC_SHIM: &str = "mmprof-rustdoc";
 /// The path of the plan. Each crate of the workspace tells cargo that it was built with this
 /// unset, so cargo builds it anew for every recording.
 const PLAN_VARIABLE: &str = "MMPROF_PLAN";
@@ -25,7 +28,8 @@ const DEPS_VARIABLE: &str = "MMPROF_DEPS";
 #[derive(Serialize, Deserialize)]
 pub(super) struct Plan {
     pub(super) folder: PathBuf,
-    pub(super) events: String,
+    pub(super) profiler: Option<Profiler>,
+    pub(super) rustdoc: PathBuf,
     pub(super) members: Vec<PathBuf>,
     pub(super) with_deps: bool,
     pub(super) users_wrapper: Option<PathBuf>,
@@ -37,14 +41,15 @@ impl Plan {
         let mut install = || -> Result<_> {
             fs::create_dir_all(home)?;
             let folder = tempfile::tempdir_in(home)?;
-            let (shim, plan) = (
-                folder.path().join(SHIM_NAME).with_extension(env::consts::EXE_EXTENSION),
-                folder.path().join("plan.json"),
-            );
             let this = env::current_exe()?;
-            fs::hard_link(&this, &shim).or_else(|_| fs::copy(&this, &shim).map(drop))?;
+            for (variable, name) in [("RUSTC_WRAPPER", RUSTC_SHIM), ("RUSTDOC", RUSTDOC_SHIM)] {
+                let shim = folder.path().join(name).with_extension(env::consts::EXE_EXTENSION);
+                fs::hard_link(&this, &shim).or_else(|_| fs::copy(&this, &shim).map(drop))?;
+                cargo.env(variable, shim);
+            }
+            let plan = folder.path().join("plan.json");
             fs::write(&plan, serde_json::to_vec(self)?)?;
-            cargo.env("RUSTC_WRAPPER", shim).env(PLAN_VARIABLE, plan).env_remove(DEPS_VARIABLE);
+            cargo.env(PLAN_VARIABLE, plan).env_remove(DEPS_VARIABLE);
             cargo.envs(self.with_deps.then_some((DEPS_VARIABLE, "1")));
             Ok(folder)
         };
@@ -59,58 +64,95 @@ pub(super) fn outlive_interrupts() {
 
 pub fn run_if_invoked() -> Option<Result<Outcome>> {
     let mut args = env::args_os();
-    (Path::new(&args.next()?).file_stem()? == SHIM_NAME).then(|| wrap(&args.collect::<Vec<_>>()))
+    let program = args.next()?;
+    let name = Path::new(&program).file_stem()?;
+    (name == RUSTC_SHIM || name == RUSTDOC_SHIM).then(|| wrap(name == RUSTDOC_SHIM, args.collect()))
 }
 
-/// `args` are the compiler and its arguments.
-fn wrap(args: &[OsString]) -> Result<Outcome> {
-    let plan =
-        env::var_os(PLAN_VARIABLE).context("this program is only for `mmprof record` to run")?;
-    let plan: Plan = serde_json::from_slice(&fs::read(plan)?)?;
-    let mut words = plan
-        .users_wrapper
-        .iter()
-        .map(|wrapper| wrapper.as_os_str())
-        .chain(args.iter().map(OsString::as_os_str));
+fn command_of<'a>(mut words: impl Iterator<Item = &'a OsStr>) -> Result<Command> {
     let mut command = Command::new(words.next().context("no compiler was given")?);
     command.args(words);
+    Ok(command)
+}
+
+fn wrap(is_rustdoc: bool, mut words: Vec<OsString>) -> Result<Outcome> {
+    let plan =
+        env::var_os(PLAN_VARIABLE).context("this program is only for `mmprof record` to run")?;
+    let mut plan: Plan = serde_json::from_slice(&fs::read(plan)?)?;
+    if is_rustdoc {
+        words.insert(0, plan.rustdoc.clone().into());
+        plan.users_wrapper = None;
+    }
+    let wrapper = plan.users_wrapper.iter().map(|wrapper| wrapper.as_os_str());
+    let mut command = command_of(wrapper.chain(words.iter().map(OsString::as_os_str)))?;
+    let program = command.get_program().to_owned();
 
     // Cargo's probes, and build scripts that try the compiler, have no such variable.
-    let unit = Unit::of(args).filter(|unit| {
+    let unit = Unit::of(&words).filter(|unit| {
         env::var_os("CARGO_CRATE_NAME").is_some_and(|name| name == *unit.crate_name)
     });
+    let unit = unit.filter(|_| !(is_rustdoc && words.iter().any(|word| word == "--test")));
     let is_member = env::var_os("CARGO_MANIFEST_DIR")
         .is_some_and(|folder| plan.members.contains(&folder.into()));
-    let status = match &unit {
-        Some(unit) if is_member || plan.with_deps => profile(&mut command, args, unit, &plan),
+    let status = match unit.as_ref().zip(plan.profiler.as_ref()) {
+        Some((unit, profiler)) if is_member || plan.with_deps => {
+            // A folder for each process: behind the user's wrapper, rustc's process id is unknown.
+            let folder = tempfile::Builder::new()
+                .prefix(&format!("{}-", unit.crate_name))
+                .tempdir_in(&plan.folder)?
+                .keep();
+            profile(
+                command,
+                &words,
+                if is_rustdoc { "rustdoc" } else { "rustc" },
+                profiler,
+                &folder,
+            )
+        }
         _ => command.status().map_err(Into::into),
     };
-    let status =
-        status.with_context(|| format!("cannot run `{}`", command.get_program().display()))?;
-    if let Some(unit) = unit.filter(|_| status.success()) {
+    let status = status.with_context(|| format!("cannot run `{}`", program.display()))?;
+    if let Some(unit) = unit.filter(|_| status.success() && !is_rustdoc) {
         unit.depend_on_unset(if is_member { PLAN_VARIABLE } else { DEPS_VARIABLE })?;
     }
     Ok(Outcome::Exited(status.code().map_or(1, |code| u8::try_from(code).unwrap_or(1))))
 }
 
+/// `words` are the compiler and its arguments, and `command` is those behind the user's wrapper.
 fn profile(
-    command: &mut Command,
-    args: &[OsString],
-    unit: &Unit,
-    plan: &Plan,
+    mut command: Command,
+    words: &[OsString],
+    tool: &str,
+    profiler: &Profiler,
+    folder: &Path,
 ) -> Result<ExitStatus> {
-    // A folder for each process, because behind the user's wrapper rustc's process id is unknown.
-    let folder = tempfile::Builder::new()
-        .prefix(&format!("{}-", unit.crate_name))
-        .tempdir_in(&plan.folder)?
-        .keep();
     fs::write(folder.join(UNIT_MARKER), "")?;
-    let mut destination = OsString::from("-Zself-profile=");
-    destination.push(&folder);
-    command
-        .arg(destination)
-        .arg(format!("-Zself-profile-events={}", plan.events))
-        .env("RUSTC_BOOTSTRAP", "1");
+    // A workspace wrapper such as clippy's may stand before the compiler.
+    let programs =
+        words.iter().take_while(|word| !matches!(word.as_encoded_bytes(), [b'-' | b'@', ..]));
+    let compiler = programs.last().context("no compiler was given")?;
+    let mut raw_output = None;
+    match profiler {
+        Profiler::SelfProfile { events } => {
+            let mut destination = OsString::from("-Zself-profile=");
+            destination.push(folder);
+            command
+                .arg(destination)
+                .arg(format!("-Zself-profile-events={events}"))
+                .env("RUSTC_BOOTSTRAP", "1");
+        }
+        // These measure their own child, which must not be a wrapper or a proxy.
+        Profiler::External(external) => {
+            let is_proxy = *compiler == words[0] && is_rustup_proxy(compiler.as_ref());
+            let real = is_proxy
+                .then(|| {
+                    behind_proxy(Path::new(compiler).with_file_name("rustc").as_os_str(), tool)
+                })
+                .flatten();
+            command = external.command(raw_output.insert(folder.join(external.file_name())));
+            command.arg(real.map_or_else(|| words[0].clone(), OsString::from)).args(&words[1..]);
+        }
+    }
 
     outlive_interrupts();
     let start = Instant::now();
@@ -120,27 +162,14 @@ fn profile(
         cpu_time: ended.rusage.utime + ended.rusage.stime,
         peak_memory_bytes: ended.rusage.maxrss,
         succeeded: ended.status.success(),
-        version: version(args).unwrap_or_default(),
+        version: answer(Command::new(compiler).arg("-V")).unwrap_or_default(),
     };
-    for profile in files_under(&folder)?.iter().filter(|path| has_profile_name(path)) {
-        fs::write(RustcStats::path_beside(profile), serde_json::to_vec_pretty(&stats)?)?;
+    for output in
+        files_under(folder)?.into_iter().filter(|path| has_profile_name(path)).chain(raw_output)
+    {
+        fs::write(RustcStats::path_beside(&output), serde_json::to_vec_pretty(&stats)?)?;
     }
     Ok(ended.status)
-}
-
-/// A workspace wrapper such as clippy's may stand before the compiler.
-fn version(args: &[OsString]) -> Option<String> {
-    let compiler = args
-        .iter()
-        .take_while(|arg| {
-            !arg.as_encoded_bytes().starts_with(b"-") && !arg.as_encoded_bytes().starts_with(b"@")
-        })
-        .last()?;
-    Some(
-        String::from_utf8_lossy(&Command::new(compiler).arg("-V").output().ok()?.stdout)
-            .trim()
-            .to_owned(),
-    )
 }
 
 /// A compilation, as its arguments describe it.

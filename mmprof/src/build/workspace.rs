@@ -1,10 +1,11 @@
 //! What cargo says about the workspace, and how the user runs it.
 
+use super::toolchain::behind_proxy;
 use anyhow::{Context, Result, bail};
 use serde::Deserialize;
 use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 pub struct Workspace {
@@ -13,6 +14,7 @@ pub struct Workspace {
     pub member_folders: Vec<PathBuf>,
     pub crate_names: BTreeSet<String>,
     pub users_wrapper: Option<PathBuf>,
+    users_rustdoc: Option<PathBuf>,
     /// Such as `+nightly`.
     toolchain: Option<OsString>,
     /// Cargo's command, and its arguments without `--target-dir`.
@@ -93,9 +95,19 @@ impl Workspace {
                 .build
                 .rustc_wrapper
                 .filter(|wrapper| !wrapper.as_os_str().is_empty()),
+            users_rustdoc: config.build.rustdoc,
             toolchain,
             args,
         })
+    }
+
+    /// The documenter that goes with `rustc`, or else the one that cargo would run.
+    pub(super) fn rustdoc(&self, rustc: Option<&Path>) -> PathBuf {
+        let paired = rustc.map(|rustc| {
+            behind_proxy(rustc.as_os_str(), "rustdoc")
+                .unwrap_or_else(|| rustc.with_file_name("rustdoc"))
+        });
+        paired.or_else(|| self.users_rustdoc.clone()).unwrap_or_else(|| "rustdoc".into())
     }
 
     pub(super) fn cargo(&self) -> Command {

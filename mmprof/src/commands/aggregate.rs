@@ -1,7 +1,8 @@
 use super::row_limit;
 use crate::Outcome;
+use crate::archive::StoreArgs;
 use crate::filter_args::FilterArgs;
-use crate::load::{By, same_counter};
+use crate::load::{By, same_counter, saved_is_enough};
 use crate::output::{Output, write_json};
 use crate::report::comparison::{show_spread, spread_cells};
 use crate::report::runs::Side;
@@ -34,10 +35,17 @@ pub struct Args {
     output: Output,
     #[command(flatten)]
     filter: FilterArgs,
+    #[command(flatten)]
+    store: StoreArgs,
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
-    let side = Side::load(&args.runs, args.by, &args.filter)?;
+    let side = Side::load(
+        &args.runs,
+        |word| args.store.expand(word, saved_is_enough(args.by, &args.filter)),
+        args.by,
+        &args.filter,
+    )?;
     let counter = same_counter(side.profiles())?;
     let Aggregate { total, rows, .. } = Aggregate::of(&side.runs(|loaded| loaded.rows.clone()));
     let show = |value| amount(&counter, value);

@@ -1,7 +1,8 @@
 use super::row_limit;
 use crate::Outcome;
+use crate::archive::StoreArgs;
 use crate::filter_args::FilterArgs;
-use crate::load::By;
+use crate::load::{By, saved_is_enough};
 use crate::output::Output;
 use crate::report::comparison::{Comparison, DiffFormat};
 use crate::report::runs::Side;
@@ -11,7 +12,8 @@ use std::path::PathBuf;
 
 /// Show what changed between two builds
 ///
-/// Each input is one run: a profile, a folder of them (paired by crate) or a saved JSON summary.
+/// Each input is one run: a profile, a folder of them (paired by crate), a saved JSON summary
+/// or an archived key.
 /// A folder that holds the same compilation several times is that many runs.
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -48,6 +50,8 @@ pub struct Args {
     output: Output,
     #[command(flatten)]
     filter: FilterArgs,
+    #[command(flatten)]
+    store: StoreArgs,
 }
 
 fn parse_percent(text: &str) -> Result<f64, &'static str> {
@@ -59,7 +63,12 @@ fn parse_percent(text: &str) -> Result<f64, &'static str> {
 
 pub fn run(args: &Args) -> Result<Outcome> {
     let load = |one: &Option<PathBuf>, several: &[PathBuf]| {
-        Side::load(&[one.as_slice(), several].concat(), args.by, &args.filter)
+        Side::load(
+            &[one.as_slice(), several].concat(),
+            |word| args.store.expand(word, saved_is_enough(args.by, &args.filter)),
+            args.by,
+            &args.filter,
+        )
     };
     let (base, change) = (load(&args.one_base, &args.base)?, load(&args.one_change, &args.change)?);
     let comparison = Comparison::of(&base, &change, args.by)?;

@@ -73,7 +73,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
             "--min-duration, --max-events and --collapse-threads need --format chrome or perfetto\n",
         );
     }
-    let inputs = Input::expand_all(&args.inputs)?;
+    let inputs = Input::expand_all(&args.inputs, Input::expand)?;
     if is_timeline {
         write_timeline(args, &inputs)?
     } else {

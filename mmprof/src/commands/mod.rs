@@ -1,10 +1,13 @@
 //! One file for each command, holding its arguments and its printing.
 
 mod aggregate;
+mod archive;
 mod check;
+mod compare;
 mod diff;
 mod events;
 mod export;
+mod pack;
 mod record;
 mod repair;
 mod summarize;
@@ -27,17 +30,21 @@ Examples:
   mmprof summarize target/mmprof/profiles --by item  find the slow items
   mmprof diff before/ after/                         see what changed
 
-Exit codes: 0 done, 1 failed, 2 wrong usage, 3 damage found by `check` or `repair`."
+Exit codes: 0 done, 1 failed, 2 wrong usage, 3 damage found by `check`, `repair` or `unpack --salvage`."
 )]
 enum Command {
     Record(record::Args),
     Summarize(summarize::Args),
     Diff(diff::Args),
     Aggregate(aggregate::Args),
+    Compare(compare::Args),
     Export(export::Args),
     Events(events::Args),
     Check(check::Args),
     Repair(repair::Args),
+    Pack(pack::PackArgs),
+    Unpack(pack::UnpackArgs),
+    Archive(archive::Args),
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  source <(mmprof completions bash)")]
     Completions {
@@ -55,6 +62,10 @@ pub fn run() -> Result<Outcome> {
         Command::Events(args) => events::run(&args),
         Command::Check(args) => check::run(&args),
         Command::Repair(args) => repair::run(&args),
+        Command::Compare(args) => compare::run(&args),
+        Command::Pack(args) => pack::pack(&args),
+        Command::Unpack(args) => pack::unpack(&args),
+        Command::Archive(args) => archive::run(&args),
         Command::Completions { shell } => {
             // The generator panics on a failed write, so it gets a buffer.
             let mut script = Vec::new();

@@ -1,10 +1,11 @@
 use crate::Outcome;
-use crate::build::{DEFAULT_EVENTS, Recording, Workspace};
+use crate::build::{NOTHING_PROFILED, Recording, Workspace};
 use crate::filter_args::FilterArgs;
 use crate::input::Input;
-use crate::load::{By, load, merge, same_counter};
+use crate::load::{By, Row, load, merge, same_counter};
 use crate::output::{NO_INPUTS, Output};
-use crate::report::summary::{crates_table, rows_table, write_overview};
+use crate::profilers::{External, Profiler, ProfilerArgs, StackTree, Tally};
+use crate::report::summary::{crates_table, functions_table, rows_table, write_overview};
 use crate::text;
 use anyhow::Result;
 use std::ffi::OsString;
@@ -20,14 +21,13 @@ const ROWS: usize = 5;
 Examples:
   mmprof record
   mmprof record -o before -- check --all-targets
-  mmprof record --deps -- build --release")]
+  mmprof record --deps -- build --release
+  mmprof record --profiler cachegrind -- check")]
 pub struct Args {
     /// The folder for the profiles; an earlier recording in it is replaced [default: target/mmprof/profiles]
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
-    /// What rustc records, as for -Zself-profile-events
-    #[arg(long, value_name = "LIST", default_value = DEFAULT_EVENTS)]
-    events: String,
+
     /// Profile the dependencies too
     #[arg(long)]
     deps: bool,
@@ -37,20 +37,28 @@ pub struct Args {
     /// Cargo's command and arguments [default: build]
     #[arg(last = true, value_name = "CARGO ARGS")]
     cargo_args: Vec<OsString>,
+    #[command(flatten)]
+    profiler: ProfilerArgs,
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
+    let profiler = args.profiler.ready()?;
     let workspace = Workspace::find(&args.cargo_args)?;
     let folder = args.output.clone().unwrap_or_else(|| workspace.home.join("profiles"));
     let recording = Recording {
         folder: &folder,
-        events: &args.events,
+        profiler: Some(&profiler),
+        rustc: None,
+        cache: "cache",
         with_deps: args.deps,
         incremental: args.incremental,
     };
     let status = recording.run(&workspace)?;
 
-    let reported = report(&folder, &workspace);
+    let reported = match &profiler {
+        Profiler::SelfProfile { .. } => report(&folder, &workspace),
+        Profiler::External(external) => report_functions(external, &folder),
+    };
     if status.success() {
         return reported.map(|()| Outcome::Done);
     }
@@ -61,11 +69,39 @@ pub fn run(args: &Args) -> Result<Outcome> {
     Ok(Outcome::Failed)
 }
 
+fn report_functions(external: &External, folder: &Path) -> Result<()> {
+    let mut stacks = StackTree::default();
+    let functions = external.read(folder, &mut stacks, Tally::Change)?;
+    let rows = merge(functions.into_iter().map(|(key, self_time)| Row {
+        key,
+        self_time,
+        ..Row::default()
+    }));
+    let (counter, stacks) = (external.counter(), stacks.folded(Tally::Change));
+    let flame_graph = folder.join("flamegraph.svg");
+    if !stacks.is_empty() {
+        Output::to(&flame_graph).write(NO_INPUTS, |out| {
+            crate::flame::write_svg(out, &stacks, None, counter.name(), "samples")
+        })?;
+    }
+    Output::default().write(NO_INPUTS, |out| {
+        writeln!(
+            out,
+            "Total: {}\n",
+            counter.format(rows.iter().map(|row| row.self_time).fold(0, u64::saturating_add))
+        )?;
+        functions_table(&rows, 3 * ROWS, &counter).write_text(out)?;
+        writeln!(out, "\nEach crate's {} is under {}", external.file_name(), folder.display())?;
+        if !stacks.is_empty() {
+            writeln!(out, "The flame graph is {}", flame_graph.display())?;
+        }
+        Ok(())
+    })
+}
+
 fn report(folder: &Path, workspace: &Workspace) -> Result<()> {
     let Ok(inputs) = Input::expand(folder) else {
-        anyhow::bail!(
-            "cargo compiled nothing that could be profiled; if it built only dependencies, add `--deps`"
-        );
+        anyhow::bail!(NOTHING_PROFILED);
     };
     let all = load(&inputs, By::Item, &FilterArgs::default())?;
     let counter = same_counter(&all)?;

@@ -1,8 +1,9 @@
 use super::row_limit;
 use crate::Outcome;
+use crate::archive::StoreArgs;
 use crate::filter_args::FilterArgs;
 use crate::input::Input;
-use crate::load::{By, NO_ITEM, Row, load, merge, same_counter};
+use crate::load::{By, NO_ITEM, Row, load, merge, same_counter, saved_is_enough};
 use crate::output::{Output, write_json};
 use crate::report::summary::{rows_table, write_overview};
 use crate::saved::SavedSummary;
@@ -21,7 +22,7 @@ Examples:
   mmprof summarize app-0001234 --by item --label typeck
   mmprof summarize app-0001234 --format json -o app.json")]
 pub struct Args {
-    /// Profiles, folders of them, or saved JSON summaries
+    /// Profiles, folders of them, saved JSON summaries or archived keys
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     /// What a row is
@@ -40,6 +41,8 @@ pub struct Args {
     output: Output,
     #[command(flatten)]
     filter: FilterArgs,
+    #[command(flatten)]
+    store: StoreArgs,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -61,7 +64,9 @@ struct Json<'a> {
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
-    let inputs = Input::expand_all(&args.inputs)?;
+    let inputs = Input::expand_all(&args.inputs, |word| {
+        args.store.expand(word, saved_is_enough(args.by, &args.filter))
+    })?;
     let all = load(&inputs, args.by, &args.filter)?;
     let counter = same_counter(&all)?;
     // A thread id means nothing across processes.

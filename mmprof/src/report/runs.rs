@@ -7,7 +7,7 @@ use crate::text;
 use analyzeme::{Metadata, Run};
 use anyhow::{Result, bail};
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// The profiles of one build.
 pub type Build = Vec<Loaded>;
@@ -19,10 +19,15 @@ pub struct Side {
 
 impl Side {
     /// Each word is one run, unless it holds the same compilation several times.
-    pub fn load(words: &[PathBuf], by: By, filter: &FilterArgs) -> Result<Self> {
+    pub fn load(
+        words: &[PathBuf],
+        expand: impl Fn(&Path) -> Result<Vec<Input>>,
+        by: By,
+        filter: &FilterArgs,
+    ) -> Result<Self> {
         let mut side = Self { builds: Vec::new(), inputs: Vec::new() };
         for word in words {
-            let inputs = Input::expand(word)?;
+            let inputs = expand(word)?;
             let mut repeats = BTreeMap::<_, Vec<Loaded>>::new();
             for loaded in load(&inputs, by, filter)? {
                 let unit = loaded.summary.metadata.as_ref().and_then(Metadata::compiler_unit);

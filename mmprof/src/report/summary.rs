@@ -102,6 +102,14 @@ pub fn rows_table(rows: &[Row], top: usize, by: By, counter: &CounterInfo) -> Ta
     table
 }
 
+/// As [`rows_table`], for rows that have only a cost of their own.
+pub fn functions_table(rows: &[Row], top: usize, counter: &CounterInfo) -> Table {
+    let mut table = rows_table(rows, top, By::Label, counter);
+    table.headings.splice(2.., ["Function".to_owned()]);
+    table.rows.iter_mut().for_each(|cells| drop(cells.drain(2..cells.len() - 1)));
+    table
+}
+
 pub fn heading(by: By) -> String {
     let (initial, rest) = by.name().split_at(1);
     initial.to_uppercase() + rest

@@ -1,0 +1,43 @@
+use std::io;
+
+/// Why packing or unpacking stopped.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum PackError {
+    /// The input could not be read.
+    #[error("{0}")]
+    Read(io::Error),
+    /// The output could not be written.
+    #[error("{0}")]
+    Write(io::Error),
+    /// The input does not start with `MMPZ`.
+    #[error("it is not a packed profile, or its first bytes are damaged")]
+    NotPacked,
+    /// The file's version is not 1.
+    #[error(
+        "it has packed format version {0}, and this reader knows version 1; update the reader, unless the header is damaged"
+    )]
+    UnknownVersion(u32),
+    /// The input ends before its end mark.
+    #[error(
+        "the packed file is cut in the block at byte {offset}; the {intact} bytes of profile before it are intact"
+    )]
+    #[non_exhaustive]
+    Cut {
+        /// Where the block starts in the packed file.
+        offset: u64,
+        /// How much of the profile came before it.
+        intact: u64,
+    },
+    /// A block fails its checksum or is out of place, or bytes follow the end mark.
+    #[error(
+        "the packed file is corrupt in the block at byte {offset}; the {intact} bytes of profile before it are intact"
+    )]
+    #[non_exhaustive]
+    Corrupt {
+        /// Where the block starts in the packed file.
+        offset: u64,
+        /// How much of the profile came before it.
+        intact: u64,
+    },
+}

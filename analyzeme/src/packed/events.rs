@@ -1,0 +1,242 @@
+//! Turns events and index entries into columns of small numbers, and back.
+//!
+//! An interval is stored after its children, so its bounds lie just outside theirs. Storing those
+//! two gaps takes fewer bits than storing its end and its duration:
+//!
+//! ```text
+//! |head|--- child ---|  |-- child --|tail|        ... previous |head|----- tail -----|
+//! |-------------- parent ----------------|                          |----- leaf -----|
+//! ```
+
+use super::columns::{Column, apply_difference, difference};
+use crate::container::Version;
+use measureme::format::field;
+use measureme::{MAX_INTERVAL_VALUE, MAX_SINGLE_VALUE};
+use rustc_hash::FxHashMap;
+
+#[derive(Clone, Copy)]
+pub(super) enum Name {
+    Layout,
+    Shapes,
+    NewKinds,
+    NewThreads,
+    IntervalIds,
+    InstantIds,
+    IntegerIds,
+    Children,
+    Heads,
+    Tails,
+    Instants,
+    Integers,
+    IndexIds,
+    IndexAddrs,
+}
+
+pub(super) const COLUMN_COUNT: usize = Name::IndexAddrs as usize + 1;
+
+const INTERVAL: u64 = 0;
+const INTEGER: u64 = 1;
+const INSTANT: u64 = 2;
+const NEW_THREAD: u64 = 3;
+
+fn id_column(sort: u64) -> Name {
+    match sort {
+        INTERVAL => Name::IntervalIds,
+        INTEGER => Name::IntegerIds,
+        _ => Name::InstantIds,
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Kind {
+    id: u64,
+    latest_event_id: u64,
+}
+
+/// What both directions remember of a block so far.
+#[derive(Default)]
+struct History {
+    kinds: Vec<Kind>,
+    thread_id: u32,
+    /// The starts of the intervals and instants that have no parent yet.
+    orphans: Vec<u64>,
+    latest_time: u64,
+    latest_entry: [u64; 2],
+}
+
+impl History {
+    #[inline(always)]
+    fn note(&mut self, start: u64, end: u64) {
+        self.orphans.push(start);
+        self.latest_time = end;
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Splitter {
+    pub(super) columns: [Column; COLUMN_COUNT],
+    history: History,
+    kind_numbers: FxHashMap<u64, usize>,
+}
+
+impl Splitter {
+    pub(super) fn reset(&mut self) {
+        self.columns.iter_mut().for_each(Vec::clear);
+        self.history = History::default();
+        self.kind_numbers.clear();
+    }
+
+    #[inline(always)]
+    pub(super) fn push(&mut self, name: Name, value: u64) {
+        self.columns[name as usize].push(value);
+    }
+
+    #[inline(always)]
+    pub(super) fn event(&mut self, record: &[u8], version: Version) {
+        let (kind, id) = (version.read_id(record, 0), version.read_id(record, version.id_size()));
+        let raw = version.read_event_as_stored(record);
+        let (start, end) = (raw.start_value(), raw.end_value());
+        if raw.thread_id != self.history.thread_id {
+            self.history.thread_id = raw.thread_id;
+            self.push(Name::Shapes, NEW_THREAD);
+            self.push(Name::NewThreads, raw.thread_id.into());
+        }
+
+        let number = *self.kind_numbers.entry(kind).or_insert_with(|| {
+            self.columns[Name::NewKinds as usize].push(kind);
+            self.history.kinds.push(Kind { id: kind, latest_event_id: 0 });
+            self.history.kinds.len() - 1
+        });
+        let sort = end.saturating_sub(MAX_INTERVAL_VALUE);
+        self.push(Name::Shapes, (number as u64) << 2 | sort);
+        let latest_id = std::mem::replace(&mut self.history.kinds[number].latest_event_id, id);
+        self.push(id_column(sort), difference(id, latest_id));
+
+        let latest_time = self.history.latest_time;
+        match sort {
+            INTEGER => self.push(Name::Integers, start),
+            INSTANT => {
+                self.push(Name::Instants, difference(start, latest_time));
+                self.history.note(start, start);
+            }
+            _ => {
+                let (mut children, mut first_start) = (0, None);
+                while let Some(child) = self.history.orphans.pop_if(|child| *child >= start) {
+                    (children, first_start) = (children + 1, Some(child));
+                }
+                self.push(Name::Children, children);
+                self.push(
+                    Name::Heads,
+                    first_start
+                        .map_or(difference(start, latest_time), |first| difference(first, start)),
+                );
+                self.push(
+                    Name::Tails,
+                    difference(end, if children > 0 { latest_time } else { start }),
+                );
+                self.history.note(start, end);
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn index_entry(&mut self, record: &[u8], version: Version) {
+        let entry = [0, version.id_size()].map(|offset| version.read_id(record, offset));
+        let [id, addr] = std::mem::replace(&mut self.history.latest_entry, entry);
+        self.push(Name::IndexIds, difference(entry[0], id));
+        self.push(Name::IndexAddrs, difference(entry[1], addr));
+    }
+}
+
+/// Every method gives `None` if the columns do not fit together.
+pub(super) struct Joiner<'a> {
+    columns: [std::slice::Iter<'a, u64>; COLUMN_COUNT],
+    history: History,
+    version: Version,
+}
+
+impl<'a> Joiner<'a> {
+    pub(super) fn new(columns: &'a [Column; COLUMN_COUNT], version: Version) -> Self {
+        Self {
+            columns: columns.each_ref().map(|column| column.iter()),
+            history: History::default(),
+            version,
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn next(&mut self, name: Name) -> Option<u64> {
+        self.columns[name as usize].next().copied()
+    }
+
+    #[inline(always)]
+    fn write_ids(&self, ids: [u64; 2], output: &mut Vec<u8>) {
+        for id in ids.map(u64::to_le_bytes) {
+            match self.version {
+                Version::V9 => output.extend(id),
+                _ => output.extend(field::<4>(&id, 0)),
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn event(&mut self, output: &mut Vec<u8>) -> Option<()> {
+        let mut shape = self.next(Name::Shapes)?;
+        if shape == NEW_THREAD {
+            self.history.thread_id = self.next(Name::NewThreads)? as u32;
+            shape = self.next(Name::Shapes)?;
+        }
+        let (number, sort) = (usize::try_from(shape >> 2).ok()?, shape & 3);
+        if number == self.history.kinds.len() {
+            let id = self.next(Name::NewKinds)?;
+            self.history.kinds.push(Kind { id, latest_event_id: 0 });
+        }
+        let id_difference = self.next(id_column(sort))?;
+        let kind = self.history.kinds.get_mut(number)?;
+        kind.latest_event_id = apply_difference(id_difference, kind.latest_event_id);
+        let ids = [kind.id, kind.latest_event_id];
+
+        let latest_time = self.history.latest_time;
+        let [a, b] = match sort {
+            INTEGER => [self.next(Name::Integers)?, MAX_SINGLE_VALUE - 1],
+            INSTANT => {
+                let time = apply_difference(self.next(Name::Instants)?, latest_time);
+                self.history.note(time, time);
+                [time, MAX_SINGLE_VALUE]
+            }
+            _ => {
+                let children = usize::try_from(self.next(Name::Children)?).ok()?;
+                let first = self.history.orphans.len().checked_sub(children)?;
+                let head = apply_difference(self.next(Name::Heads)?, 0);
+                let start = self
+                    .history
+                    .orphans
+                    .get(first)
+                    .map_or(latest_time.wrapping_add(head), |child| child.wrapping_sub(head));
+                let end = apply_difference(
+                    self.next(Name::Tails)?,
+                    if children > 0 { latest_time } else { start },
+                );
+                self.history.orphans.truncate(first);
+                self.history.note(start, end);
+                [start, end]
+            }
+        };
+        self.write_ids(ids, output);
+        let words =
+            [self.history.thread_id, a as u32, b as u32, ((a >> 32) << 16 | b >> 32) as u32];
+        output.extend_from_slice(words.map(u32::to_le_bytes).as_flattened());
+        Some(())
+    }
+
+    #[inline(always)]
+    pub(super) fn index_entry(&mut self, output: &mut Vec<u8>) -> Option<()> {
+        let [id, addr] = self.history.latest_entry;
+        self.history.latest_entry = [
+            apply_difference(self.next(Name::IndexIds)?, id),
+            apply_difference(self.next(Name::IndexAddrs)?, addr),
+        ];
+        self.write_ids(self.history.latest_entry, output);
+        Some(())
+    }
+}

@@ -1,0 +1,207 @@
+//! Profiles by key, in a folder or on S3.
+
+mod key;
+mod location;
+mod manifest;
+mod put;
+mod store;
+
+pub use key::Key;
+pub use location::StoreArgs;
+
+use crate::input::Input;
+use crate::output::{NO_INPUTS, Output};
+use crate::text;
+use anyhow::{Context, Result, bail};
+use key::Role;
+use manifest::{Encoding, Manifest};
+use object_store::ObjectMeta;
+use std::collections::BTreeMap;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+use store::{Download, Store};
+
+pub struct Archive {
+    store: Store,
+}
+
+#[derive(serde::Serialize)]
+pub struct Listed {
+    pub key: String,
+    /// In RFC 3339.
+    pub stored: String,
+    pub bytes: u64,
+}
+
+/// The objects that `put` wrote under one key.
+#[derive(Default)]
+struct Found {
+    manifest: Option<ObjectMeta>,
+    uploads: BTreeMap<String, Vec<ObjectMeta>>,
+}
+
+impl Archive {
+    pub fn address(&self, key: &Key) -> String {
+        format!("{}/{key}", self.store.address)
+    }
+
+    fn manifest_bytes(&self, key: &Key) -> Result<Option<Vec<u8>>> {
+        let Some(mut download) = self.store.download(&key.manifest()?)? else { return Ok(None) };
+        let mut json = Vec::new();
+        download.read_to_end(&mut json)?;
+        Ok(Some(json))
+    }
+
+    fn manifest(&self, key: &Key) -> Result<Manifest> {
+        let json = self.manifest_bytes(key)?.with_context(|| {
+            format!(
+                "there is no key `{key}` in `{}`; `mmprof archive list` shows the keys",
+                self.store.address
+            )
+        })?;
+        Manifest::parse(&json)
+            .with_context(|| format!("cannot read the manifest of `{}`", self.address(key)))
+    }
+
+    fn download(&self, key: &Key, object: &str) -> Result<Download<'_>> {
+        self.store.download(&key.object(object)?)?.with_context(|| {
+            format!("`{}/{object}` is gone; it may have expired", self.address(key))
+        })
+    }
+
+    fn delete_files(&self, key: &Key, manifest: &Manifest) -> Result<()> {
+        manifest.objects().try_for_each(|object| self.store.delete(&key.object(object)?))
+    }
+
+    fn scan(&self, prefix: Option<&object_store::path::Path>) -> Result<BTreeMap<Key, Found>> {
+        let mut keys = BTreeMap::<Key, Found>::new();
+        for object in self.store.list(prefix)? {
+            match Role::of(&object.location) {
+                Some(Role::Manifest(key)) => keys.entry(key).or_default().manifest = Some(object),
+                Some(Role::File { key, upload }) => {
+                    keys.entry(key).or_default().uploads.entry(upload).or_default().push(object)
+                }
+                None => {}
+            }
+        }
+        Ok(keys)
+    }
+
+    /// The prefix may end inside a name, as a short commit id does.
+    pub fn list(&self, prefix: Option<&Key>) -> Result<Vec<Listed>> {
+        let mut keys = self.scan(prefix.map(Key::path))?;
+        if let Some(prefix) = prefix.filter(|_| keys.is_empty()) {
+            keys = self.scan(None)?;
+            keys.retain(|key, _| key.to_string().starts_with(&prefix.to_string()));
+        }
+        let listed = |(key, found): (Key, Found)| {
+            let stored = humantime::format_rfc3339_seconds(
+                SystemTime::from(found.manifest?.last_modified).max(SystemTime::UNIX_EPOCH),
+            )
+            .to_string();
+            Some(Listed {
+                key: key.to_string(),
+                stored,
+                bytes: found.uploads.values().flatten().map(|object| object.size).sum(),
+            })
+        };
+        Ok(keys.into_iter().filter_map(listed).collect())
+    }
+
+    pub fn get(&self, key: &Key, folder: &Path, force: bool) -> Result<Vec<PathBuf>> {
+        let manifest = self.manifest(key)?;
+        let paths: Vec<_> = manifest.files.iter().map(|file| folder.join(&file.name)).collect();
+        if let Some(existing) = paths.iter().find(|path| path.exists() && !force) {
+            bail!(
+                "`{}` exists; choose a folder with `-o`, or replace it with `--force`",
+                existing.display()
+            );
+        }
+        for (file, path) in manifest.files.iter().zip(&paths) {
+            let mut download = self.download(key, &file.object)?;
+            std::fs::create_dir_all(path.parent().unwrap_or(folder))
+                .with_context(|| format!("cannot make a folder for `{}`", path.display()))?;
+            let restored = Output::to(path).write(NO_INPUTS, |out| match file.encoding {
+                Encoding::Mmz => Ok(analyzeme::unpack(download, out).map(drop)?),
+                Encoding::Zstd => Ok(zstd::stream::copy_decode(download, out)?),
+                Encoding::Plain => Ok(io::copy(&mut download, out).map(drop)?),
+            });
+            restored.with_context(|| {
+                format!("cannot restore `{}/{}`", self.address(key), file.object)
+            })?;
+        }
+        Ok(paths)
+    }
+
+    /// The profiles of every key under `prefix`, or only their summaries.
+    fn inputs(&self, prefix: &Key, summaries_suffice: bool) -> Result<Vec<Input>> {
+        let mut inputs = Vec::new();
+        for (key, _) in self
+            .scan(Some(prefix.path()))?
+            .into_iter()
+            .filter(|(_, found)| found.manifest.is_some())
+        {
+            let group = key.to_string().strip_prefix(&format!("{prefix}/")).map(str::to_owned);
+            for file in self.manifest(&key)?.files {
+                let Some(summary) = &file.summary else { continue };
+                let download =
+                    self.download(&key, if summaries_suffice { summary } else { &file.object })?;
+                inputs.push(
+                    Input::copied(
+                        format!("{}/{}", self.address(&key), file.name).into(),
+                        download,
+                    )?
+                    .in_group(group.clone()),
+                );
+            }
+        }
+        if inputs.is_empty() {
+            bail!(
+                "`{prefix}` is no file, and no key with profiles in `{}`; `mmprof archive list` shows the keys",
+                self.store.address
+            );
+        }
+        Ok(inputs)
+    }
+
+    /// Removes old keys, and old uploads that were never finished. Returns their names.
+    pub fn prune(&self, keep: Duration, dry_run: bool) -> Result<Vec<String>> {
+        let is_old = |object: &ObjectMeta| {
+            SystemTime::from(object.last_modified).elapsed().is_ok_and(|age| age >= keep)
+        };
+        let mut removed = Vec::new();
+        for (key, Found { manifest, mut uploads }) in self.scan(None)? {
+            if let Some(object) = manifest {
+                if !is_old(&object) && uploads.len() <= 1 {
+                    continue;
+                }
+                let Ok(manifest) = self
+                    .manifest(&key)
+                    .inspect_err(|error| text::warn(format!("left alone: {error:#}")))
+                else {
+                    continue;
+                };
+                uploads.remove(&manifest.upload);
+                if is_old(&object) {
+                    // The manifest goes first, so that the key is never half there.
+                    if !dry_run {
+                        self.store.delete(&object.location)?;
+                        self.delete_files(&key, &manifest)?;
+                    }
+                    removed.push(key.to_string());
+                }
+            }
+            for (upload, objects) in
+                uploads.into_iter().filter(|(_, objects)| objects.iter().all(is_old))
+            {
+                objects
+                    .iter()
+                    .filter(|_| !dry_run)
+                    .try_for_each(|object| self.store.delete(&object.location))?;
+                removed.push(format!("{key}/{upload} (unfinished)"));
+            }
+        }
+        Ok(removed)
+    }
+}

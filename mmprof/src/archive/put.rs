@@ -1,0 +1,113 @@
+//! Stores files under a key.
+
+use super::key::{is_contained, new_upload_name};
+use super::manifest::{Encoding, Manifest, StoredFile};
+use super::{Archive, Key};
+use crate::build::UNIT_MARKER;
+use crate::input::{Input, files_under, has_profile_name};
+use crate::load::summary_of;
+use crate::output::write_json;
+use crate::text;
+use anyhow::{Context, Result, bail};
+use std::io;
+use std::path::Path;
+
+impl Archive {
+    pub fn put(&self, key: &Key, source: &Path, force: bool) -> Result<()> {
+        let exists = || format!("`{}` exists; `--force` replaces it", self.address(key));
+        let inputs = if source.is_dir() {
+            files_under(source)?.into_iter().map(Input::file).collect()
+        } else {
+            vec![Input::single(source)?]
+        };
+        if inputs.is_empty() {
+            bail!("there are no files under `{}`", source.display());
+        }
+        let replaced = match self.manifest_bytes(key)? {
+            Some(_) if !force => bail!(exists()),
+            old => old.and_then(|json| Manifest::parse(&json).ok()),
+        };
+
+        let mut manifest = Manifest::new(new_upload_name());
+        let mut kept = inputs.iter().filter(|input| !input.path.ends_with(UNIT_MARKER));
+        if let Err(error) =
+            kept.try_for_each(|input| self.put_file(key, input, source, &mut manifest))
+        {
+            let _ = self.delete_files(key, &manifest);
+            return Err(error);
+        }
+        // After an error here the manifest may have arrived all the same, so its files must stay.
+        if !self.store.commit(&key.manifest()?, serde_json::to_vec_pretty(&manifest)?, force)? {
+            self.delete_files(key, &manifest)?;
+            bail!(exists());
+        }
+        replaced.map_or(Ok(()), |old| self.delete_files(key, &old))
+    }
+
+    fn put_file(
+        &self,
+        key: &Key,
+        input: &Input,
+        source: &Path,
+        manifest: &mut Manifest,
+    ) -> Result<()> {
+        let relative = input.path.strip_prefix(source).ok().filter(|_| source.is_dir());
+        let relative = relative.or(input.path.file_name().map(Path::new)).and_then(Path::to_str);
+        let name = relative
+            .map(|name| name.replace(std::path::MAIN_SEPARATOR, "/"))
+            .filter(|name| is_contained(name));
+        let name =
+            name.with_context(|| format!("cannot store `{input}` under that name; rename it"))?;
+
+        let profile = input.open().inspect_err(|error| {
+            if has_profile_name(&input.path) {
+                text::warn(format!("stored without a summary: {error:#}"));
+            }
+        });
+        let is_probe = |data: &analyzeme::ProfilingData| {
+            data.metadata().compiler_unit().is_some_and(|unit| unit.is_probe)
+        };
+        let profile = profile.ok().filter(|data| !is_probe(data));
+        let (encoding, ending) = match &profile {
+            Some(_) => (Encoding::Mmz, ".mmz"),
+            None if name.ends_with(".stats.json") => (Encoding::Plain, ""),
+            None => (Encoding::Zstd, ".zst"),
+        };
+        let object = format!("{}/{name}{ending}", manifest.upload);
+        let summary = profile.as_ref().map(|_| format!("{}/{name}.summary.json", manifest.upload));
+        // A compressed profile comes back uncompressed, so it loses its compressor's extension.
+        let is_compressed =
+            profile.as_ref().is_some_and(|data| data.file_info().compression.is_some());
+        let plain_name =
+            [".gz", ".zst", ".sz", ".mmz"].iter().find_map(|ending| name.strip_suffix(ending));
+        let plain_name = plain_name
+            .filter(|_| is_compressed)
+            .map(|stem| format!("{}.mm_profdata", stem.trim_end_matches(".mm_profdata")));
+        let is_free = |plain: &String| {
+            !source.join(plain).exists() && manifest.files.iter().all(|file| file.name != *plain)
+        };
+        let name = plain_name.filter(is_free).unwrap_or(name);
+        manifest.files.push(StoredFile {
+            name,
+            object: object.clone(),
+            encoding,
+            summary: summary.clone(),
+        });
+
+        if let Some((data, object)) = profile.zip(summary) {
+            let summary = summary_of(input, &data, &analyzeme::Filter::new());
+            text::report_findings(input, &summary.findings);
+            self.store.upload(&key.object(&object)?, |out| write_json(out, &summary))?;
+        }
+        self.store.upload(&key.object(&object)?, |out| match encoding {
+            Encoding::Mmz => input.pack(out).map(drop),
+            Encoding::Plain => Ok(io::copy(&mut input.reader()?, out).map(drop)?),
+            Encoding::Zstd => {
+                let mut encoder = zstd::Encoder::new(out, 0)?;
+                encoder.include_checksum(true)?;
+                io::copy(&mut input.reader()?, &mut encoder)?;
+                Ok(encoder.finish().map(drop)?)
+            }
+        })
+    }
+}

@@ -1,0 +1,61 @@
+//! A compiler that the user names.
+
+use anyhow::{Context, Result, bail};
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+pub struct Toolchain {
+    pub rustc: PathBuf,
+    pub version: String,
+}
+
+/// What a command prints, if it succeeds.
+pub(super) fn answer(command: &mut Command) -> Option<String> {
+    let output = command
+        .env("RUSTUP_AUTO_INSTALL", "0")
+        .output()
+        .ok()
+        .filter(|output| output.status.success())?;
+    Some(String::from_utf8_lossy(&output.stdout).trim().to_owned())
+}
+
+/// The compiler or documenter itself, behind rustup's proxy or any other launcher.
+pub(super) fn behind_proxy(rustc: &OsStr, tool: &str) -> Option<PathBuf> {
+    let sysroot = answer(Command::new(rustc).args(["--print", "sysroot"]))?;
+    Some(Path::new(&sysroot).join("bin").join(tool).with_extension(std::env::consts::EXE_EXTENSION))
+        .filter(|path| path.exists())
+}
+
+/// Whether `program` only launches the compiler. Any other is the one that the user means.
+pub(super) fn is_rustup_proxy(program: &Path) -> bool {
+    program.parent().is_none_or(|folder| folder.as_os_str().is_empty())
+        || program.with_file_name("rustup").with_extension(std::env::consts::EXE_EXTENSION).exists()
+}
+
+impl Toolchain {
+    /// `name` is `+toolchain` or the path of a rustc.
+    pub fn find(name: &str) -> Result<Self> {
+        let rustc = match name.strip_prefix('+') {
+            Some(toolchain) => {
+                if answer(Command::new("rustup").arg("--version")).is_none() {
+                    bail!(
+                        "`{name}` needs rustup, which is not on the PATH; install it, or give the path of a rustc"
+                    );
+                }
+                let found = answer(Command::new("rustup").args([
+                    "which",
+                    "--toolchain",
+                    toolchain,
+                    "rustc",
+                ]));
+                PathBuf::from(found.with_context(|| format!("the toolchain `{toolchain}` is not installed; run `rustup toolchain install {toolchain}`"))?)
+            }
+            None => std::path::absolute(name)?,
+        };
+        let version =
+            answer(Command::new(&rustc).arg("-V")).filter(|version| version.starts_with("rustc "));
+        let version = version.with_context(|| format!("`{name}` is not a rustc that runs; give its path, or `+NAME` after `rustup toolchain install NAME`"))?;
+        Ok(Self { rustc, version })
+    }
+}

@@ -1,0 +1,127 @@
+use crate::Outcome;
+use crate::archive::{Key, Listed, StoreArgs};
+use crate::output::{NO_INPUTS, Output, write_json};
+use crate::table::{Format, Table, csv_text, write_csv};
+use crate::text::{self, plural, printable};
+use anyhow::Result;
+use std::path::PathBuf;
+use std::time::Duration;
+
+/// Keep packed profiles by key, in a folder or on S3
+///
+/// `summarize` and `diff` take a key, or the start of several, wherever they take a path.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  mmprof archive put 3f2a1c9/regex/check target/mmprof/profiles
+  mmprof archive list 3f2a1c9 --store s3://perf/profiles
+  mmprof diff 3f2a1c9 8be4d07
+  mmprof archive prune --keep 30d --dry-run")]
+pub struct Args {
+    #[command(subcommand)]
+    action: Action,
+    #[command(flatten)]
+    store: StoreArgs,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Store a file or a folder, and print its address
+    Put {
+        /// A path such as COMMIT/BENCHMARK/check
+        key: Key,
+        /// Profiles are packed and summarised; other files are compressed with zstd
+        #[arg(value_name = "FILE|DIR")]
+        source: PathBuf,
+        /// Replace what the key holds
+        #[arg(long)]
+        force: bool,
+    },
+    /// Restore a key's files, and print their paths
+    Get {
+        /// The key that `put` was given
+        key: Key,
+        /// The folder to restore into
+        #[arg(short, long, value_name = "DIR", default_value = ".")]
+        output: PathBuf,
+        /// Replace files that exist
+        #[arg(long)]
+        force: bool,
+    },
+    /// List the keys
+    List {
+        /// Only keys that start with this
+        prefix: Option<Key>,
+        /// The form of the output
+        #[arg(long, value_enum, default_value_t)]
+        format: Format,
+    },
+    /// Remove old keys, and print them
+    Prune {
+        /// The age up to which keys stay, such as 90d or 12h; a bare number is days
+        #[arg(long, value_name = "AGE", default_value = "90d", value_parser = parse_age)]
+        keep: Duration,
+        /// Remove nothing
+        #[arg(long)]
+        dry_run: bool,
+    },
+}
+
+fn parse_age(text: &str) -> Result<Duration, humantime::DurationError> {
+    humantime::parse_duration(&if text.parse::<u64>().is_ok() {
+        format!("{text}d")
+    } else {
+        text.to_owned()
+    })
+}
+
+fn print_lines(lines: impl IntoIterator<Item = impl ToString>) -> Result<()> {
+    Output::default().write(NO_INPUTS, |out| {
+        Ok(lines
+            .into_iter()
+            .try_for_each(|line| writeln!(out, "{}", printable(&line.to_string())))?)
+    })
+}
+
+pub fn run(args: &Args) -> Result<Outcome> {
+    let archive = args.store.open(matches!(args.action, Action::Put { .. }))?;
+    match &args.action {
+        Action::Put { key, source, force } => {
+            archive.put(key, source, *force)?;
+            print_lines([archive.address(key)])
+        }
+        Action::Get { key, output, force } => {
+            print_lines(archive.get(key, output, *force)?.iter().map(|path| path.display()))
+        }
+        Action::List { prefix, format } => print_listing(&archive.list(prefix.as_ref())?, *format),
+        Action::Prune { keep, dry_run } => {
+            let removed = archive.prune(*keep, *dry_run)?;
+            text::note(format!(
+                "{} {}",
+                if *dry_run { "would remove" } else { "removed" },
+                plural(removed.len(), "upload")
+            ));
+            print_lines(removed)
+        }
+    }?;
+    Ok(Outcome::Done)
+}
+
+fn print_listing(listing: &[Listed], format: Format) -> Result<()> {
+    Output::default().write(NO_INPUTS, |out| match format {
+        Format::Json => write_json(out, &listing),
+        Format::Csv => {
+            let record = |listed: &Listed| {
+                vec![csv_text(&listed.key), listed.stored.clone(), listed.bytes.to_string()]
+            };
+            write_csv(out, &["key", "stored", "bytes"], listing.iter().map(record))
+        }
+        Format::Table => {
+            let mut table = Table::new(["Stored", "Size", "Key"]);
+            table.rows.extend(listing.iter().map(|listed| {
+                vec![listed.stored.clone(), text::bytes(listed.bytes), listed.key.clone()]
+            }));
+            table.write_text(out)
+        }
+    })
+}

@@ -1,0 +1,200 @@
+use super::row_limit;
+use crate::Outcome;
+use crate::build::{Recording, Toolchain, Workspace, clear};
+use crate::filter_args::FilterArgs;
+use crate::flame;
+use crate::input::Input;
+use crate::load::By;
+use crate::output::{NO_INPUTS, Output};
+use crate::profilers::{External, Profiler, ProfilerArgs, StackTree, Tally};
+use crate::report::comparison::{Comparison, DiffFormat};
+use crate::report::runs::Side;
+use crate::text::{self, printable};
+use analyzeme::{Diff, Run};
+use anyhow::{Result, ensure};
+use std::ffi::OsString;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+const FLAME_GRAPH: &str = "flamegraph.svg";
+
+/// Build the workspace under two toolchains, and show what differs
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  mmprof compare --base +stable --change +nightly -- check
+  mmprof compare --base +nightly --change build/host/stage1/bin/rustc --profiler cachegrind --runs 1
+  mmprof compare --base +1.94.0 --change +1.95.0 --scenario incr-unchanged -- build --release")]
+pub struct Args {
+    /// `+NAME` for rustup, or the path of a rustc
+    #[arg(long, value_name = "TOOLCHAIN")]
+    base: String,
+    /// The toolchain to compare with it
+    #[arg(long, value_name = "TOOLCHAIN")]
+    change: String,
+    /// Profiled builds for each side
+    #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
+    runs: u32,
+    /// What is built
+    #[arg(long, value_enum, default_value = "full")]
+    scenario: Scenario,
+    /// The folder for the raw output and the comparison [default: target/mmprof/compare]
+    #[arg(short, long, value_name = "DIR")]
+    output: Option<PathBuf>,
+    /// How many rows a table shows; 0 for all
+    #[arg(long, value_name = "N", default_value_t = 12)]
+    top: usize,
+    /// The form of what is printed
+    #[arg(long, value_enum, default_value_t)]
+    format: DiffFormat,
+    /// Cargo's command and arguments, such as `check`, `build --release` or `doc` [default: build]
+    #[arg(last = true, value_name = "CARGO ARGS")]
+    cargo_args: Vec<OsString>,
+    #[command(flatten)]
+    profiler: ProfilerArgs,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Scenario {
+    /// The workspace's crates from scratch
+    Full,
+    /// The same again, with an incremental cache and no edit
+    IncrUnchanged,
+}
+
+struct Contestant {
+    name: &'static str,
+    toolchain: Toolchain,
+    /// Of the same length on both sides, since paths cost the compiler instructions.
+    cache: &'static str,
+    runs: Vec<PathBuf>,
+}
+
+pub fn run(args: &Args) -> Result<Outcome> {
+    let toolchains = [Toolchain::find(&args.base)?, Toolchain::find(&args.change)?];
+    let profiler = args.profiler.ready()?;
+    let workspace = Workspace::find(&args.cargo_args)?;
+    let folder = args.output.clone().unwrap_or_else(|| workspace.home.join("compare"));
+    let contestant = |name, cache, toolchain| {
+        let runs =
+            (1..=args.runs).map(|run| folder.join(name).join(format!("run-{run}"))).collect();
+        Contestant { name, toolchain, cache, runs }
+    };
+    let [base, change] = toolchains;
+    let sides = [contestant("base", "cache-a", base), contestant("change", "cache-b", change)];
+    sides.iter().try_for_each(|side| clear(&folder.join(side.name)))?;
+    for stale in [FLAME_GRAPH, "comparison.txt", "comparison.json"] {
+        let _ = std::fs::remove_file(folder.join(stale));
+    }
+    build(args, &profiler, &workspace, &sides)?;
+
+    let comparison = match &profiler {
+        Profiler::SelfProfile { .. } => {
+            let load = |side: &Contestant| {
+                Side::load(&side.runs, Input::expand, By::Label, &FilterArgs::default())
+            };
+            Comparison::of(&load(&sides[0])?, &load(&sides[1])?, By::Label)?
+        }
+        Profiler::External(external) => compare_functions(external, &sides, &folder)?,
+    };
+    let write = |out: &mut dyn Write, format| {
+        if matches!(format, DiffFormat::Table | DiffFormat::Markdown) {
+            let bullet = if format == DiffFormat::Markdown { "- " } else { "" };
+            sides.iter().try_for_each(|side| {
+                writeln!(
+                    out,
+                    "{bullet}{:<7} {}",
+                    format!("{}:", side.name),
+                    printable(&side.toolchain.version)
+                )
+            })?;
+            writeln!(out)?;
+        }
+        comparison.write(out, format, row_limit(args.top))
+    };
+    Output::to(folder.join("comparison.txt"))
+        .write(NO_INPUTS, |out| write(out, DiffFormat::Table))?;
+    Output::to(folder.join("comparison.json"))
+        .write(NO_INPUTS, |out| write(out, DiffFormat::Json))?;
+    Output::default().write(NO_INPUTS, |out| write(out, args.format))?;
+    text::note(format!("the raw output and the comparison are in `{}`", folder.display()));
+    Ok(Outcome::Done)
+}
+
+fn build(
+    args: &Args,
+    profiler: &Profiler,
+    workspace: &Workspace,
+    sides: &[Contestant; 2],
+) -> Result<()> {
+    let build = |side: &Contestant, folder: &Path, profiler, step: &str| {
+        text::note(format!("{}: {step}", side.name));
+        let incremental = args.scenario == Scenario::IncrUnchanged;
+        let recording = Recording {
+            folder,
+            profiler,
+            with_deps: false,
+            incremental,
+            rustc: Some(&side.toolchain.rustc),
+            cache: side.cache,
+        };
+        let status = recording.run(workspace)?;
+        ensure!(
+            status.success(),
+            "the build failed or was interrupted under {} ({status})",
+            side.toolchain.version
+        );
+        Ok(())
+    };
+    // This builds the dependencies, so that they disturb no run, and fills the incremental cache.
+    // That is valid only for the same flags, so the self-profiler has to be on for it.
+    let warm_up =
+        Some(profiler).filter(|profiler| matches!(profiler, Profiler::SelfProfile { .. }));
+    sides
+        .iter()
+        .try_for_each(|side| build(side, tempfile::tempdir()?.path(), warm_up, "preparing"))?;
+    for run in 0..args.runs as usize {
+        sides.iter().try_for_each(|side| {
+            build(
+                side,
+                &side.runs[run],
+                Some(profiler),
+                &format!("run {} of {}", run + 1, args.runs),
+            )
+        })?;
+    }
+    Ok(())
+}
+
+fn compare_functions(
+    external: &External,
+    [base, change]: &[Contestant; 2],
+    folder: &Path,
+) -> Result<Comparison> {
+    let mut stacks = StackTree::default();
+    let mut runs_of = |side: &Contestant, tally| -> Result<Vec<Run>> {
+        let read = |folder: &PathBuf| {
+            let mut run = Run::new();
+            external
+                .read(folder, &mut stacks, tally)?
+                .into_iter()
+                .for_each(|(function, cost)| run.add(function, cost, 0));
+            Ok(run)
+        };
+        side.runs.iter().map(read).collect()
+    };
+    let rows = Diff::between(&runs_of(base, Tally::Base)?, &runs_of(change, Tally::Change)?);
+    let after = stacks.folded(Tally::Change);
+    if !after.is_empty() {
+        let title = format!("{} against {}", change.toolchain.version, base.toolchain.version);
+        Output::to(folder.join(FLAME_GRAPH)).write(NO_INPUTS, |out| {
+            flame::write_svg(out, &after, Some(&stacks.folded(Tally::Base)), &title, "samples")
+        })?;
+    }
+    Ok(Comparison {
+        counter: external.counter(),
+        key_heading: "Function".to_owned(),
+        rows,
+        crates: None,
+    })
+}

@@ -1,0 +1,139 @@
+//! What a compiler can be run under, and how to read what each leaves.
+
+pub mod cachegrind;
+pub mod perf;
+mod stack_tree;
+mod symbols;
+
+pub use stack_tree::{StackTree, Tally};
+
+use analyzeme::CounterInfo;
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::process::Command;
+
+#[derive(Clone, Debug, clap::Args)]
+#[command(next_help_heading = "Profiler")]
+pub struct ProfilerArgs {
+    /// What to run rustc under
+    #[arg(long, value_enum, default_value = "self-profile")]
+    profiler: Choice,
+    /// What self-profile records, as for -Zself-profile-events [default: default,query-keys]
+    #[arg(long, value_name = "LIST")]
+    events: Option<String>,
+    /// How perf-record finds stacks [default: fp]
+    #[arg(long, value_parser = ["fp", "dwarf"])]
+    call_graph: Option<String>,
+    /// perf-record's samples a second [default: 997]
+    #[arg(long, value_name = "N|max", value_parser = parse_frequency)]
+    freq: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+enum Choice {
+    /// rustc's own profiler: queries, activities and items
+    SelfProfile,
+    /// Valgrind's exact instruction counts by function; about 20 times slower
+    Cachegrind,
+    /// Linux perf's sampled stacks
+    PerfRecord,
+}
+
+fn parse_frequency(text: &str) -> Result<String, &'static str> {
+    let is_valid = text == "max" || text.parse::<std::num::NonZeroU32>().is_ok();
+    is_valid.then(|| text.to_owned()).ok_or("expected a positive number or `max`")
+}
+
+impl ProfilerArgs {
+    /// Checks that the profiler works on this machine.
+    pub fn ready(&self) -> Result<Profiler> {
+        let misplaced =
+            |message| clap::Error::raw(clap::error::ErrorKind::ArgumentConflict, message).exit();
+        if self.profiler != Choice::SelfProfile && self.events.is_some() {
+            misplaced("--events needs --profiler self-profile\n");
+        } else if self.profiler != Choice::PerfRecord
+            && (self.call_graph.is_some() || self.freq.is_some())
+        {
+            misplaced("--call-graph and --freq need --profiler perf-record\n");
+        }
+        let or =
+            |given: &Option<String>, default: &str| given.as_deref().unwrap_or(default).to_owned();
+        match self.profiler {
+            Choice::SelfProfile => {
+                Ok(Profiler::SelfProfile { events: or(&self.events, "default,query-keys") })
+            }
+            Choice::Cachegrind => {
+                cachegrind::check().map(|()| Profiler::External(External::Cachegrind))
+            }
+            Choice::PerfRecord => Ok(Profiler::External(External::Perf(perf::Sampling::checked(
+                or(&self.call_graph, "fp"),
+                or(&self.freq, "997"),
+            )?))),
+        }
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Profiler {
+    SelfProfile { events: String },
+    External(External),
+}
+
+/// A profiler that runs the compiler as its child.
+#[derive(Clone, Serialize, Deserialize)]
+pub enum External {
+    Cachegrind,
+    Perf(perf::Sampling),
+}
+
+/// Each function's own cost.
+pub type Functions = BTreeMap<String, u64>;
+
+impl External {
+    pub fn file_name(&self) -> &'static str {
+        match self {
+            Self::Cachegrind => "cachegrind.out",
+            Self::Perf(_) => "perf.data",
+        }
+    }
+
+    /// The command to which the compiler and its arguments are added.
+    pub fn command(&self, output: &Path) -> Command {
+        match self {
+            Self::Cachegrind => cachegrind::command(output),
+            Self::Perf(sampling) => sampling.command(output),
+        }
+    }
+
+    pub fn counter(&self) -> CounterInfo {
+        match self {
+            Self::Cachegrind => CounterInfo::counting("cachegrind", "instructions"),
+            Self::Perf(sampling) => CounterInfo::counting(&sampling.event, "samples"),
+        }
+    }
+
+    /// Totals one recording by function. Stacks, if there are any, are added to `stacks`.
+    pub fn read(&self, folder: &Path, stacks: &mut StackTree, tally: Tally) -> Result<Functions> {
+        let mut functions = Functions::new();
+        let files: Vec<_> = crate::input::files_under(folder)?
+            .into_iter()
+            .filter(|path| path.ends_with(self.file_name()))
+            .collect();
+        anyhow::ensure!(!files.is_empty(), crate::build::NOTHING_PROFILED);
+        let read = |path: &std::path::PathBuf| match self {
+            Self::Cachegrind => cachegrind::read(path, &mut functions),
+            Self::Perf(_) => perf::read(path, &mut functions, stacks, tally),
+        };
+        crate::input::keep_going(files.iter().map(read).collect())?;
+        Ok(functions)
+    }
+}
+
+fn add(functions: &mut Functions, name: &str, cost: u64) {
+    match functions.get_mut(name) {
+        Some(total) => *total = total.saturating_add(cost),
+        None => functions.extend([(name.to_owned(), cost)]),
+    }
+}

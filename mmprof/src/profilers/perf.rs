@@ -1,0 +1,164 @@
+//! Linux `perf record`.
+
+use super::{Functions, StackTree, Tally, add};
+use crate::text;
+use anyhow::{Context, Result, bail, ensure};
+use inferno::collapse::{Collapse, perf};
+use measureme::counters::CounterKind;
+use serde::{Deserialize, Serialize};
+use std::io::{BufRead, BufReader};
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+/// How much of `perf script`'s text is folded at a time.
+const CHUNK_SIZE: usize = 4 << 20;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Sampling {
+    pub(super) event: String,
+    call_graph: String,
+    frequency: String,
+}
+
+impl Sampling {
+    /// Tries the settings on a program that does nothing.
+    pub(super) fn checked(call_graph: String, frequency: String) -> Result<Self> {
+        let has_cycles = measureme::Profiler::builder()
+            .counter(CounterKind::Cycles)
+            .write_to(std::io::sink())
+            .is_ok();
+        let sampling = Self {
+            event: if has_cycles { "cycles:u" } else { "cpu-clock:u" }.to_owned(),
+            call_graph,
+            frequency,
+        };
+        let folder = tempfile::tempdir()?;
+        let trial =
+            sampling.recorder(&folder.path().join("perf.data")).args(["--", "true"]).output();
+        let trial =
+            trial.context("cannot run `perf`; install it, as with `apt install linux-perf`")?;
+        if !trial.status.success() {
+            bail!(
+                "`perf record` does not work here. If sampling is forbidden, run `sysctl kernel.perf_event_paranoid=2`, or let the container call perf_event_open. perf said:\n{}",
+                String::from_utf8_lossy(&trial.stderr).trim()
+            );
+        }
+        if !has_cycles {
+            text::note("this machine has no hardware events, so perf samples cpu-clock");
+        }
+        Ok(sampling)
+    }
+
+    fn recorder(&self, output: &Path) -> Command {
+        let mut perf = Command::new("perf");
+        perf.args([
+            "record",
+            "--no-buildid-cache",
+            "--event",
+            &self.event,
+            "--freq",
+            &self.frequency,
+        ]);
+        perf.arg(format!("--call-graph={}", self.call_graph)).arg("--output").arg(output);
+        perf
+    }
+
+    pub(super) fn command(&self, output: &Path) -> Command {
+        let mut perf = self.recorder(output);
+        perf.args(["--quiet", "--"]);
+        perf
+    }
+}
+
+pub(super) fn read(
+    path: &Path,
+    functions: &mut Functions,
+    stacks: &mut StackTree,
+    tally: Tally,
+) -> Result<()> {
+    // Without the period, each sample counts as one.
+    let mut script = Command::new("perf");
+    script
+        .args([
+            "script",
+            "--no-demangle",
+            "--no-inline",
+            "--fields",
+            "comm,pid,tid,event,ip,sym,dso",
+            "--input",
+        ])
+        .arg(path);
+    let mut script = script
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+        .context("cannot run `perf script`")?;
+    let text = BufReader::new(script.stdout.take().context("`perf script` has no output")?);
+    let folded =
+        fold(text, |frames, samples| add(functions, stacks.add(frames, samples, tally), samples));
+    let status = script.wait()?;
+    folded?;
+    ensure!(status.success(), "`perf script` cannot read `{}` ({status})", path.display());
+    Ok(())
+}
+
+/// Hands each stack of the first process, from its root, to `take`. Later ones are its linker.
+fn fold(
+    mut text: impl BufRead,
+    mut take: impl FnMut(std::str::Split<'_, char>, u64),
+) -> Result<()> {
+    let (mut chunk, mut line) = (Vec::new(), Vec::new());
+    let (mut compiler, mut is_compilers) = (None, true);
+    loop {
+        line.clear();
+        let is_last = text.read_until(b'\n', &mut line)? == 0;
+        if let Some(process) = process_of_header(&line) {
+            is_compilers = *compiler.get_or_insert(process) == process;
+            // Thread names hold hashes and spaces, so all get the same.
+            line = format!("rustc {process}/{process} event:\n").into_bytes();
+        }
+        if is_compilers {
+            chunk.extend(&line);
+        }
+        if is_last || (chunk.len() >= CHUNK_SIZE && line.trim_ascii().is_empty()) {
+            let mut folded = Vec::new();
+            chunk.push(b'\n');
+            perf::Folder::default().collapse(chunk.as_slice(), &mut folded)?;
+            for (stack, samples) in
+                String::from_utf8_lossy(&folded).lines().filter_map(|line| line.rsplit_once(' '))
+            {
+                take(stack.split(';'), samples.parse()?);
+            }
+            chunk.clear();
+        }
+        if is_last {
+            return Ok(());
+        }
+    }
+}
+
+/// A sample starts with `NAME PID/TID EVENT:`, and its frames are indented by a tab.
+fn process_of_header(line: &[u8]) -> Option<u32> {
+    let line = String::from_utf8_lossy(Some(line).filter(|line| !line.starts_with(b"\t"))?);
+    line.split_whitespace().rev().find_map(|word| word.split_once('/')?.0.parse().ok())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn samples_are_counted_across_chunks_without_the_linker() {
+        let sample = |name: &str, pid: u32| {
+            format!(
+                "{name} {pid}/9 cpu-clock:u: \n\t 1a inner (/lib/a.so)\n\t 2b main (/bin/rustc)\n\n"
+            )
+        };
+        let text = [sample("opt cgu.0", 7), sample("ld", 8)].concat().repeat(100_000);
+        let mut total = 0;
+        super::fold(text.as_bytes(), |frames, samples| {
+            assert_eq!(frames.collect::<Vec<_>>(), ["rustc", "main", "inner"]);
+            total += samples;
+        })
+        .unwrap();
+        assert_eq!(total, 100_000);
+    }
+}
