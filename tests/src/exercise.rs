@@ -43,3 +43,12 @@ pub fn analyse(data: &ProfilingData) {
     assert_eq!(self_times(&repaired), self_times(data));
     assert!(repaired.findings().iter().all(|finding| finding.kind == FindingKind::UnnamedQueries));
 }
+
+/// Returns the packed form.
+pub fn pack_round_trip(bytes: &[u8]) -> Vec<u8> {
+    let (mut packed, mut restored) = (Vec::new(), Vec::new());
+    let sizes = analyzeme::pack(bytes, &mut packed).unwrap();
+    assert_eq!(analyzeme::unpack(packed.as_slice(), &mut restored).unwrap(), sizes);
+    assert!(restored == bytes && sizes.packed == packed.len() as u64);
+    packed
+}

@@ -9,9 +9,9 @@ use std::io;
 use zstd::bulk::{Compressor, Decompressor};
 
 pub(super) const BLOCK_SIZE: usize = 8 << 20;
-/// Query keys repeat at a distance, and repay a deeper search. Columns are mostly noise.
-const LITERAL_LEVEL: i32 = 4;
-const COLUMN_LEVEL: i32 = 1;
+/// Chosen so that packing takes about as long as `zstd -3` of the whole file.
+const LITERAL_LEVEL: i32 = 6;
+const COLUMN_LEVEL: i32 = 5;
 
 pub(super) struct BlockEncoder {
     layout: Layout,

@@ -5,6 +5,7 @@ mod counters;
 mod damage;
 mod inputs;
 mod ordering;
+mod packed;
 mod processes;
 mod recording;
 mod safety;

@@ -1,0 +1,98 @@
+//! `archive`, in a folder. The same story runs against S3.
+
+use crate::support::*;
+
+/// `mmprof` runs a command line against the store.
+pub fn put_compare_get_and_prune(sandbox: &Sandbox, mmprof: impl Fn(&str) -> Ran) {
+    // More than two parts of an upload.
+    let large = noise(11 << 20);
+    sandbox
+        .write("old/app-111.mm_profdata", plain())
+        .write("old/notes/perf.txt", &large)
+        .write("new/app-222.mm_profdata", compilation(700));
+    mmprof("archive put aaa111/regex/check old").exits(0).prints("/aaa111/regex/check\n");
+    mmprof("archive put bbb222/regex/check old/app-111").exits(0);
+    mmprof("archive put bbb222/regex/check new").exits(1).tells("--force");
+    mmprof("archive put bbb222/regex/check new --force").exits(0);
+
+    assert_eq!(mmprof("archive list --format json").json().as_array().unwrap().len(), 2);
+    assert_eq!(mmprof("archive list bbb --format json").json()[0]["key"], "bbb222/regex/check");
+    mmprof("diff aaa111 bbb222").exits(0).prints("400ns 700ns +300ns");
+    mmprof("summarize bbb222/regex/check --by item").exits(0).prints("700ns 1 app::b");
+    mmprof("summarize ccc333").exits(1).tells("no key");
+    mmprof("archive get ccc333").exits(1).tells("there is no key `ccc333`");
+
+    mmprof("archive get aaa111/regex/check -o back").exits(0);
+    assert!(
+        sandbox.read("back/app-111.mm_profdata") == plain()
+            && sandbox.read("back/notes/perf.txt") == large
+    );
+    mmprof("archive get aaa111/regex/check -o back").exits(1).tells("--force");
+
+    assert_eq!(mmprof("archive prune").exits(0).stdout, "");
+    std::thread::sleep(std::time::Duration::from_secs(1));
+    for flags in ["--dry-run", ""] {
+        assert_eq!(
+            mmprof(&format!("archive prune --keep 0s {flags}")).exits(0).stdout,
+            "aaa111/regex/check\nbbb222/regex/check\n"
+        );
+    }
+    assert_eq!(mmprof("archive list --format json").json(), serde_json::json!([]));
+}
+
+fn stored_files(sandbox: &Sandbox, store: &str) -> Vec<std::path::PathBuf> {
+    let entries = walkdir::WalkDir::new(sandbox.path(store)).sort_by_file_name().into_iter();
+    entries.map(|entry| entry.unwrap().into_path()).filter(|path| path.is_file()).collect()
+}
+
+#[test]
+fn the_default_store_needs_no_set_up_and_prune_spares_other_files() {
+    let sandbox = Sandbox::new();
+    sandbox.write("data/mmprof/archive/aaa111/regex/check/mine.txt", "keep");
+    put_compare_get_and_prune(&sandbox, |line| sandbox.run(line));
+    assert_eq!(
+        stored_files(&sandbox, "data"),
+        [sandbox.path("data/mmprof/archive/aaa111/regex/check/mine.txt")]
+    );
+}
+
+#[test]
+fn summaries_are_enough_for_a_diff() {
+    let sandbox = Sandbox::new();
+    sandbox.write("app.mm_profdata", plain()).run("archive put one app --store store").exits(0);
+    let packed =
+        stored_files(&sandbox, "store").into_iter().find(|path| path.extension().unwrap() == "mmz");
+    std::fs::remove_file(packed.unwrap()).unwrap();
+    sandbox.run("diff one one --store store").exits(0).prints("check");
+    sandbox.run("diff one one --store store --by item").exits(1).tells("is gone");
+}
+
+#[test]
+fn nothing_leaves_the_store() {
+    let sandbox = Sandbox::new();
+    sandbox.write("app.mm_profdata", plain());
+    for key in ["../up", "/root", "a/../../b", "a//b", r"a\..\b", "C:/x"] {
+        sandbox
+            .run(&format!("archive put {key} app --store store"))
+            .exits(2)
+            .tells("leave the store");
+    }
+    sandbox.run("archive put one app --store store").exits(0);
+    let manifest = sandbox
+        .text("store/one/mmprof-manifest.json")
+        .replace(r#""name": "app"#, r#""name": "../app"#);
+    sandbox
+        .write("store/one/mmprof-manifest.json", manifest)
+        .run("archive get one -o back --store store")
+        .exits(1)
+        .tells("outside its key");
+}
+
+#[test]
+fn a_stored_archive_of_version_1_keeps_opening() {
+    let store = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/archive-v1");
+    let sandbox = Sandbox::new();
+    run(sandbox.mmprof("summarize demo --store").arg(store)).exits(0).prints("typeck");
+    run(sandbox.mmprof("archive get demo --store").arg(store)).exits(0);
+    sandbox.run("check v9").exits(0).prints("2 intervals, 1 instants");
+}

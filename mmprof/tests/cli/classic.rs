@@ -1,0 +1,95 @@
+//! The stand-ins for upstream's tools.
+
+use crate::support::*;
+use serde_json::{Value, json};
+
+macro_rules! tool {
+    ($sandbox:ident, $name:literal, $line:expr) => {
+        run(&mut $sandbox.command(env!(concat!("CARGO_BIN_EXE_", $name)), $line))
+    };
+}
+
+fn with_profiles() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write("old.mm_profdata", plain()).write("new.mm_profdata", compilation(2400));
+    sandbox
+}
+
+fn json_file(sandbox: &Sandbox, name: &str) -> Value {
+    serde_json::from_slice(&sandbox.read(name)).unwrap()
+}
+
+#[test]
+fn summarize_prints_upstreams_tables() {
+    let sandbox = with_profiles();
+    tool!(sandbox, "summarize", "summarize old")
+        .prints("| Item | Self time | % of total time | Time | Item count |\n+--")
+        .prints("| check .. | 400.00ns | 40.000 | 400.00ns | 1 |")
+        .prints("Total cpu time: 1µs\n");
+    tool!(sandbox, "summarize", "summarize old -p 35")
+        .prints("Filtered results account for 40.000% of total time.");
+    let diff = tool!(sandbox, "summarize", "diff old new -e pars")
+        .prints("| check .. | +2.00µs | +500.00% | +2.00µs | +500.00% | +0 |")
+        .prints("Total cpu time: +2µs");
+    assert!(!diff.stdout.contains("parse"));
+    tool!(sandbox, "summarize", "aggregate old new")
+        .prints("Largest 3 spreads:")
+        .prints("| 400.00ns | 1.40µs | 2.40µs | 2.00µs |");
+    tool!(sandbox, "summarize", "").exits(2).tells("Usage");
+}
+
+#[test]
+fn diff_reads_the_json_it_was_given() {
+    let sandbox = with_profiles();
+    tool!(sandbox, "summarize", "summarize old.mm_profdata --json").exits(0);
+    sandbox.write("old.mm_profdata", compilation(1));
+    tool!(sandbox, "summarize", "diff old.json new --json").exits(0);
+    let check = &json_file(&sandbox, "new.json")["query_data"][0];
+    assert_eq!(
+        (&check["self_time"], &check["self_time_change"]),
+        (&json!({"duration": {"secs": 0, "nanos": 2000}, "is_positive": true}), &json!(500.0))
+    );
+    tool!(sandbox, "summarize", "diff new old.json --json").exits(0).tells("old.diff.json");
+    assert_eq!(json_file(&sandbox, "old.json")["total_time"]["nanos"], 1000);
+}
+
+#[test]
+fn outputs_have_upstreams_names_and_survive_a_mistyped_path() {
+    let sandbox = with_profiles();
+    for stem in ["new", "mistyped"] {
+        let code = i32::from(stem == "mistyped");
+        tool!(sandbox, "crox", &format!("{stem} --minimum-duration 1")).exits(code);
+        tool!(sandbox, "flamegraph", stem).exits(code);
+        tool!(sandbox, "stack_collapse", stem).exits(code);
+        let trace = json_file(&sandbox, "chrome_profiler.json");
+        assert_eq!(
+            trace[1],
+            json!({"name": "compile", "cat": "GenericActivity", "ph": "X", "ts": 0, "dur": 3, "pid": 0, "tid": 1, "args": null})
+        );
+        assert_eq!([&trace[2]["name"], &trace[3]["name"]], ["process_name", "process_sort_index"]);
+        assert!(sandbox.text("rustc.svg").contains("check (2,400 ns"));
+        assert_eq!(
+            sandbox.text("out.stacks_folded"),
+            "rustc;compile 300\nrustc;compile;check 2400\nrustc;compile;parse 300\n"
+        );
+    }
+}
+
+#[test]
+fn mmview_prints_blocks_and_mmedit_truncates() {
+    let sandbox = with_profiles();
+    tool!(sandbox, "mmview", "new -t 1").prints("{\n kind: GenericActivity,\n label: compile,\n additional_data: [],\n payload: 0 μs - 3 μs,\n thread_id: 1,\n}\n");
+    assert_eq!(tool!(sandbox, "mmview", "new -t 2").stdout, "");
+
+    sandbox.write(
+        "long.mm_profdata",
+        profile(|builder| {
+            (0..20_000).for_each(|time| _ = builder.instant("Tick", "tick", 1, time))
+        }),
+    );
+    tool!(sandbox, "mmedit", "truncate long").exits(0);
+    assert_eq!(
+        sandbox.run("check long.truncated.mm_profdata --format json").exits(0).json()[0]["instants"],
+        8192
+    );
+}

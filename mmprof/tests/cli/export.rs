@@ -1,0 +1,110 @@
+//! `export`.
+
+use crate::support::*;
+use serde_json::{Value, json};
+
+fn intervals(trace: &Value) -> Vec<&Value> {
+    trace.as_array().unwrap().iter().filter(|event| event["ph"] == "X").collect()
+}
+
+#[test]
+fn chrome_has_one_event_for_each_interval() {
+    let sandbox = Sandbox::new();
+    sandbox.write("app-111.mm_profdata", plain()).write("odd-112.mm_profdata", odd_labels());
+    let trace = sandbox.run("export . --format chrome").json();
+    let parse = json!({"name": "parse", "cat": "Query", "ph": "X", "ts": 0.1, "dur": 0.3, "pid": 0, "tid": 1, "args": {"arg0": "app::a"}});
+    assert_eq!((intervals(&trace).len(), intervals(&trace)[0]), (7, &parse));
+    assert_eq!(
+        (&intervals(&trace)[5]["name"], &intervals(&trace)[5]["pid"]),
+        (&json!(ODD_LABELS[2]), &json!(1))
+    );
+    let names: Vec<_> = trace
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter_map(|event| event["args"]["name"].as_str())
+        .collect();
+    assert_eq!(names, ["app", "thread 1", "odd", "thread 1"]);
+
+    let count = |flags: &str| {
+        intervals(
+            &sandbox.run(&format!("export . --format chrome {flags}")).tells("dropped").json(),
+        )
+        .len()
+    };
+    assert_eq!(
+        [count("--max-events 2"), count("--max-events 5"), count("--min-duration 0.3us")],
+        [2, 5, 3]
+    );
+    sandbox.run("export . --format folded --max-events 2").exits(2);
+}
+
+#[test]
+fn threads_that_never_meet_share_a_row() {
+    let bytes = profile(|builder| {
+        [(1, 0, 50), (2, 20, 70), (3, 60, 90)].into_iter().for_each(|(thread, start, end)| {
+            _ = builder.interval("Task", "a", thread, start, end, |_| {})
+        })
+    });
+    let trace = Sandbox::new()
+        .write("a.mm_profdata", bytes)
+        .run("export a --format chrome --collapse-threads")
+        .json();
+    assert_eq!(intervals(&trace).iter().map(|event| &event["tid"]).collect::<Vec<_>>(), [1, 2, 1]);
+}
+
+#[test]
+fn each_label_is_one_frame() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .write("odd.mm_profdata", odd_labels())
+        .write("old.mm_profdata", plain())
+        .write("new.mm_profdata", compilation(700));
+    let folded = sandbox.run("export odd --format folded").stdout;
+    assert_eq!(folded.lines().map(|line| line.split(';').count()).collect::<Vec<_>>(), [2; 4]);
+    let svg = sandbox
+        .run("export odd --format flamegraph")
+        .prints("(100 ns, 25.00%)")
+        .prints("&lt;b&gt;&amp;")
+        .stdout;
+    assert_eq!(svg.matches("(100 ns, 25.00%)").count(), 4);
+
+    sandbox.run("export old --format folded --items").prints("old;compile;check app::b 400\n");
+    sandbox.run("export new --base old --format folded").prints("new;compile;check 400 700\n");
+    sandbox
+        .run("export new --base old --format flamegraph")
+        .prints("check (700 ns, 53.85%; +23.08%)");
+}
+
+/// Decodes with Perfetto's own definitions, and nests the slices as its viewer does.
+#[test]
+fn perfetto_reads_back_with_its_own_definitions() {
+    let sandbox = Sandbox::new();
+    let python = std::env::var("MMPROF_TEST_PYTHON").unwrap_or_else(|_| "python3".to_owned());
+    if !sandbox
+        .command(&python, "-c")
+        .arg("import perfetto.protos")
+        .output()
+        .is_ok_and(|output| output.status.success())
+    {
+        return skip("Python's `perfetto` package is not installed");
+    }
+    let ties = profile(|builder| {
+        builder.interval("Task", "outer\x1Ex\x1E", 1, 10, 50, |inside| {
+            inside
+                .interval("Task", "first", 1, 10, 30, |_| {})
+                .interval("Task", "empty", 1, 30, 30, |_| {})
+                .interval("Task", "second", 1, 30, 50, |_| {});
+        });
+    });
+    sandbox.write("app.mm_profdata", ties).write("read.py", include_str!("read_perfetto.py"));
+    sandbox.run("export app --format perfetto -o app.pftrace").exits(0);
+    let slices = run(&mut sandbox.command(&python, "read.py app.pftrace")).exits(0).stdout;
+    let expected = [
+        "app/thread 1 Task empty 30 30 []",
+        "app/thread 1 Task first 10 30 []",
+        "app/thread 1 Task outer 10 50 ['x', '']",
+        "app/thread 1 Task second 30 50 []",
+    ];
+    assert_eq!(slices.lines().collect::<Vec<_>>(), expected);
+}

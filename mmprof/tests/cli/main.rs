@@ -1,0 +1,13 @@
+//! The binaries, run as a user runs them.
+
+mod archive;
+#[cfg(feature = "classic")]
+mod classic;
+mod compare;
+mod diff;
+mod export;
+mod reading;
+mod record;
+#[cfg(feature = "s3")]
+mod s3;
+mod support;

@@ -1,0 +1,113 @@
+//! `record`, on the installed toolchain.
+
+use crate::support::*;
+
+const SLOW_CONST: &str = "pub mod sums {
+    pub const TRIANGLE: u64 = { let (mut i, mut sum) = (0, 0); while i < 150_000 { sum += i; i += 1; } sum };
+}
+#[cfg(not(users_flag))]
+compile_error!(\"the user's flags were lost\");";
+
+/// Tries a nightly feature the way that build scripts do, through the wrapper.
+const BUILD_SCRIPT: &str = r#"fn main() {
+    assert!(std::env::var_os("RUSTC_BOOTSTRAP").is_none());
+    let variable = |name| std::env::var_os(name);
+    let mut words = variable("RUSTC_WRAPPER").into_iter().chain(variable("RUSTC"));
+    let mut probe = std::process::Command::new(words.next().unwrap());
+    let probe = probe.args(words).args(["--crate-name", "probe", "-Zunstable-options", "--print=sysroot"]);
+    let is_nightly = std::process::Command::new(variable("RUSTC").unwrap()).arg("-V").output().unwrap().stdout.windows(7).any(|word| word == b"nightly");
+    assert_eq!(probe.output().unwrap().status.success(), is_nightly);
+}"#;
+
+fn workspace() -> Sandbox {
+    let sandbox = Sandbox::new();
+    let manifest = "[dependencies]\nhelper = { path = 'helper' }\n[workspace]\nexclude = ['helper']\n[lints.rust]\nunexpected_cfgs = 'allow'";
+    sandbox.package(".", "tables", manifest, SLOW_CONST);
+    sandbox.package("helper", "helper", "", "pub fn help() {}");
+    sandbox
+        .write("build.rs", BUILD_SCRIPT)
+        .write(".cargo/config.toml", "[build]\nrustflags = ['--cfg', 'users_flag']\nrustdocflags = ['--cfg', 'users_flag']\n");
+    sandbox
+}
+
+fn crates(sandbox: &Sandbox, folder: &str) -> Vec<String> {
+    let summary =
+        sandbox.run(&format!("summarize {folder} --by crate --sort name --format json")).json();
+    summary["rows"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|row| row["key"].as_str().unwrap().to_owned())
+        .collect()
+}
+
+#[test]
+fn record_names_the_slow_item_each_time_and_spares_the_normal_cache() {
+    let sandbox = workspace();
+    let cargo_build = || run(&mut sandbox.command("cargo", "build")).exits(0).stderr;
+    cargo_build();
+    for _ in 0..2 {
+        let report = sandbox
+            .run("record")
+            .exits(0)
+            .prints("2 profiles")
+            .prints("tables (build script)")
+            .stdout;
+        let slowest_item =
+            report.lines().skip_while(|line| !line.contains("of your own code")).nth(1).unwrap();
+        assert!(slowest_item.ends_with("tables::sums::TRIANGLE"), "{report}");
+    }
+    assert!(!cargo_build().contains("Compiling"));
+
+    let summary = sandbox.run("summarize target/mmprof/profiles --format json").json();
+    let stats = &summary["profiles"][0]["rustc"];
+    assert!(
+        stats["version"].as_str().unwrap().starts_with("rustc 1.")
+            && stats["peak_memory_bytes"].as_u64().unwrap() > 10 << 20,
+        "{stats}"
+    );
+    assert!(!summary["profiles"][1]["metadata"]["cmd"].as_str().unwrap().contains("incremental"));
+
+    for _ in 0..2 {
+        sandbox.run("record --deps -o all").exits(0);
+        assert_eq!(crates(&sandbox, "all"), ["helper", "tables", "tables (build script)"]);
+    }
+    sandbox.run("record -o all -- doc --no-deps").exits(0);
+    assert_eq!(crates(&sandbox, "all"), ["tables (build script)", "tables (doc)"]);
+    sandbox
+        .write("all/mine.mm_profdata", plain())
+        .run("record -o all")
+        .exits(1)
+        .tells("mine.mm_profdata` would be mixed in");
+}
+
+#[cfg(unix)]
+#[test]
+fn the_users_wrapper_still_runs() {
+    use std::os::unix::fs::PermissionsExt;
+    let sandbox = Sandbox::new();
+    sandbox.package(".", "app", "[workspace]", "");
+    sandbox
+        .write("wrap.sh", "#!/bin/sh\necho \"$@\" >> \"$0.log\"\n\"$@\"\n")
+        .write(".cargo/config.toml", "[build]\nrustc-wrapper = './wrap.sh'\n");
+    std::fs::set_permissions(sandbox.path("wrap.sh"), PermissionsExt::from_mode(0o755)).unwrap();
+    sandbox.run("record -- check --target-dir elsewhere").exits(0).prints("app: wall");
+    assert!(sandbox.text("wrap.sh.log").contains("-Zself-profile="));
+    assert_eq!(crates(&sandbox, "elsewhere/mmprof/profiles"), ["app"]);
+}
+
+#[test]
+fn a_failed_build_still_reports() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .run("record -- --manifest-path absent/Cargo.toml")
+        .exits(1)
+        .tells("cannot read a workspace");
+    sandbox.package(".", "app", "[workspace]", "pub fn wrong() -> u8 { \"text\" }");
+    sandbox
+        .run("record")
+        .exits(1)
+        .prints("app: wall")
+        .tells("no query has a name")
+        .tells("the build failed");
+}
