@@ -9,7 +9,7 @@ mod clock;
 mod error;
 mod kind;
 #[cfg_attr(
-    not(all(target_os = "linux", target_arch = "x86_64", not(miri))),
+    not(all(target_os = "linux", target_arch = "x86_64", not(miri), not(feature = "portable"))),
     path = "unsupported.rs"
 )]
 mod platform;

@@ -116,7 +116,7 @@ impl Storage {
     ) -> io::Result<()> {
         let writer: &mut dyn Write = match &mut self.target {
             Target::Closed => return Ok(()),
-            Target::File(file) if cfg!(unix) => {
+            Target::File(file) if cfg!(all(unix, not(feature = "portable"))) => {
                 let headers: Vec<_> = pages.iter().map(|page| page.header()).collect();
                 let mut parts = vec![IoSlice::new(preamble)];
                 for (header, page) in headers.iter().zip(pages) {

@@ -119,3 +119,17 @@ fn the_published_analyzeme_runs_with_our_measureme_patched_in() {
     assert!(!cargo(&["tree"]).contains("measureme v12.0.3"));
     assert_eq!(cargo(&["run", "--quiet"]), "recorded: patched 1\nbuilt: 70ns\n");
 }
+
+#[test]
+#[ignore = "for scripts/check-rustc, which names a folder in PROFILES"]
+fn given_profiles_read_as_upstream_reads_them() {
+    let entries = fs::read_dir(std::env::var_os("PROFILES").unwrap()).unwrap();
+    let files: Vec<_> = entries.map(|entry| fs::read(entry.unwrap().path()).unwrap()).collect();
+    assert!(!files.is_empty());
+    for file in files {
+        let data = open(&file);
+        assert_eq!((data.findings(), data.file_info().finished), (&[][..], Some(true)));
+        assert_same_analyses_as_upstream(&file);
+        println!("equal: {:?}", data.event_counts());
+    }
+}
