@@ -213,7 +213,7 @@ impl ProfilingData {
         let mut labels = filter.limits_names().then(|| self.labels());
         let mut matcher = NameMatcher::new(filter);
         RawEvents::new(self).filter(move |event| {
-            filter.takes_thread_and_time(event.thread_id(), event.value())
+            filter.takes_thread_and_time(event.index, event.thread_id(), event.value())
                 && labels.as_mut().is_none_or(|labels| {
                     let kind = labels.of(event.raw.event_kind);
                     let label = labels.of(event.raw.event_id.to_string_id());

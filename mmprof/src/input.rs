@@ -61,7 +61,7 @@ impl Input {
         if !word.is_dir() {
             return Ok(vec![Self::copied(word.to_owned(), Self::file(word.to_owned()).reader()?)?]);
         }
-        let profiles = files_under(word)?.into_iter().filter(|path| has_profile_name(path));
+        let profiles = files_under(word).into_iter().filter(|path| has_profile_name(path));
         let inputs: Vec<_> = profiles.map(Self::file).collect();
         if inputs.is_empty() {
             bail!(
@@ -169,12 +169,13 @@ impl fmt::Display for Input {
     }
 }
 
-pub fn files_under(folder: &Path) -> Result<Vec<PathBuf>> {
-    let entries = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter();
-    let paths = entries
-        .map(|entry| entry.map(walkdir::DirEntry::into_path))
-        .collect::<Result<Vec<_>, _>>()?;
-    Ok(paths.into_iter().filter(|path| path.is_file()).collect())
+/// Follows links. What cannot be entered is named, and the rest goes on.
+pub fn files_under(folder: &Path) -> Vec<PathBuf> {
+    let entries = walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
+    let readable = entries.filter_map(|entry| {
+        entry.inspect_err(|error| crate::text::warn(format!("skipped: {error}"))).ok()
+    });
+    readable.map(walkdir::DirEntry::into_path).filter(|path| path.is_file()).collect()
 }
 
 /// Cargo's probes leave files called `___-<pid>`, which are no part of a build.

@@ -5,7 +5,7 @@ use crate::filter_args::FilterArgs;
 use crate::input::{Input, keep_going};
 use crate::saved::{SavedSummary, nanos};
 use crate::text;
-use analyzeme::{Filter, Group, ProfilingData, Run};
+use analyzeme::{Filter, Group, ProfilingData, QueryData, Run};
 use anyhow::{Context, Result, bail};
 use indicatif::{ProgressBar, ProgressStyle};
 use rayon::prelude::*;
@@ -58,21 +58,23 @@ pub struct Loaded {
     pub summary: SavedSummary,
     /// By the key that was asked for.
     pub rows: Vec<Row>,
+    /// With rows by item, those by label that go with them: see [`without_profiler_internals`].
+    pub activities: Vec<Row>,
+}
+
+/// The inputs that could be read.
+pub struct Loading {
+    pub all: Vec<Loaded>,
+    pub skipped_any: bool,
 }
 
 impl Loaded {
     pub fn label_rows(&self) -> Vec<Row> {
-        let row = |row: &analyzeme::QueryData| Row {
-            key: row.label.clone(),
-            self_time: nanos(row.self_time),
-            total_time: self
-                .summary
-                .total_times
-                .get(&row.label)
-                .copied()
-                .unwrap_or(nanos(row.time)),
-            count: row.invocation_count as u64,
-            cache_hits: row.number_of_cache_hits as u64,
+        let row = |row: &QueryData| {
+            label_row(
+                row,
+                self.summary.total_times.get(&row.label).copied().unwrap_or(nanos(row.time)),
+            )
         };
         self.summary.results.query_data.iter().map(row).collect()
     }
@@ -84,6 +86,16 @@ impl Loaded {
             ..row
         });
         merge(rows).pop().unwrap_or_else(|| Row { key: self.crate_name.clone(), ..Row::default() })
+    }
+}
+
+fn label_row(row: &QueryData, total_time: u64) -> Row {
+    Row {
+        key: row.label.clone(),
+        self_time: nanos(row.self_time),
+        total_time,
+        count: row.invocation_count as u64,
+        cache_hits: row.number_of_cache_hits as u64,
     }
 }
 
@@ -110,7 +122,7 @@ pub fn run_of(rows: impl IntoIterator<Item = Row>) -> Run {
 }
 
 /// A bad input is named, and the others go on.
-pub fn load(inputs: &[Input], by: By, filter: &FilterArgs) -> Result<Vec<Loaded>> {
+pub fn load(inputs: &[Input], by: By, filter: &FilterArgs) -> Result<Loading> {
     // It draws only on a terminal.
     let progress = ProgressBar::new(inputs.len() as u64)
         .with_style(ProgressStyle::with_template("reading profiles {bar:30} {pos}/{len}")?);
@@ -123,7 +135,9 @@ pub fn load(inputs: &[Input], by: By, filter: &FilterArgs) -> Result<Vec<Loaded>
     progress.finish_and_clear();
 
     let mut all = Vec::new();
-    for (input, loaded) in keep_going(results)? {
+    let read = keep_going(results)?;
+    let skipped_any = read.len() < inputs.len();
+    for (input, loaded) in read {
         loaded.iter().for_each(|loaded| text::report_findings(input, &loaded.summary.findings));
         all.extend(loaded);
     }
@@ -132,7 +146,7 @@ pub fn load(inputs: &[Input], by: By, filter: &FilterArgs) -> Result<Vec<Loaded>
         all.retain(|loaded| !is_probe(loaded));
     }
     same_counter(&all)?;
-    Ok(all)
+    Ok(Loading { all, skipped_any })
 }
 
 pub fn same_counter<'a>(
@@ -162,6 +176,7 @@ fn load_one(input: &Input, by: By, filter: &FilterArgs) -> Result<Vec<Loaded>> {
             summary: SavedSummary { crate_name: Some(crate_name.clone()), ..summary },
             crate_name,
             rows: Vec::new(),
+            activities: Vec::new(),
         };
         loaded.rows = rows.unwrap_or_else(|| {
             if by == By::Crate { vec![loaded.crate_row()] } else { loaded.label_rows() }
@@ -177,7 +192,22 @@ fn load_one(input: &Input, by: By, filter: &FilterArgs) -> Result<Vec<Loaded>> {
         return Ok(saved.into_parts().into_iter().map(|part| loaded(part, None)).collect());
     }
     let (data, filter) = (input.open()?, filter.filter());
-    Ok(vec![loaded(summary_of(input, &data, &filter), grouped(&data, by, &filter))])
+    let summary = summary_of(input, &data, &filter);
+    if by != By::Item {
+        return Ok(vec![loaded(summary, grouped(&data, by, &filter))]);
+    }
+    let filter = without_profiler_internals(&data, filter);
+    let activities =
+        data.summary(&filter).rows.iter().map(|row| label_row(&row.data, row.total_time)).collect();
+    Ok(vec![Loaded { activities, ..loaded(summary, grouped(&data, by, &filter)) }])
+}
+
+/// To print query keys, rustc runs queries that a normal build never would. In a small crate they
+/// outweigh the user's own code, so they count for the activity that causes them.
+fn without_profiler_internals(data: &ProfilingData, filter: Filter) -> Filter {
+    data.events(&Filter::new().label("self_profile_alloc_query_strings"))
+        .take(1)
+        .fold(filter, Filter::except_inside)
 }
 
 pub fn summary_of(input: &Input, data: &ProfilingData, filter: &Filter) -> SavedSummary {

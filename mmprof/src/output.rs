@@ -1,6 +1,7 @@
 //! Where results go: standard output, or a file that appears whole or not at all.
 
 use anyhow::{Context, Result, bail};
+use same_file::Handle;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
@@ -45,11 +46,19 @@ impl Output {
         let name = format!("`{}`", path.display());
         let failed = || format!("cannot write {name}");
         let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-        if inputs
-            .into_iter()
-            .any(|input| fs::canonicalize(input).is_ok_and(|input| input == target))
-        {
-            bail!("{name} is an input; choose another path for the output");
+        // Opening a pipe to identify it would block.
+        let identify = |path: &Path| path.is_file().then(|| Handle::from_path(path).ok()).flatten();
+        if let Some(existing) = identify(path) {
+            let mut read = inputs
+                .into_iter()
+                .filter_map(|input| identify(input.as_ref()))
+                .chain(Handle::stdin());
+            if read.any(|input| input == existing) {
+                bail!("{name} is an input; choose another path for the output");
+            }
+            if Handle::stdout().is_ok_and(|stdout| stdout == existing) {
+                return buffered(io::stdout().lock(), &name, produce);
+            }
         }
         if path.exists() && !path.is_file() {
             return buffered(QuietPipe(File::create(path).with_context(failed)?), &name, produce);
@@ -61,6 +70,9 @@ impl Output {
         let folder = target.parent().filter(|folder| !folder.as_os_str().is_empty());
         let draft = builder.tempfile_in(folder.unwrap_or(Path::new("."))).with_context(failed)?;
         let produced = buffered(draft.as_file(), &name, produce)?;
+        if let Ok(replaced) = target.metadata() {
+            draft.as_file().set_permissions(replaced.permissions()).with_context(failed)?;
+        }
         draft.persist(&target).map_err(io::Error::from).with_context(failed)?;
         Ok(produced)
     }

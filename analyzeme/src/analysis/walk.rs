@@ -178,7 +178,7 @@ impl<'f, V: Visitor> Walker<'f, V> {
                 index -= 1;
                 let raw = version.read_event(record);
                 let value = EventValue::of(&raw);
-                if is_filtered && !self.filter.takes_thread_and_time(raw.thread_id, value) {
+                if is_filtered && !self.filter.takes_thread_and_time(index, raw.thread_id, value) {
                     continue;
                 }
                 match value {

@@ -1,6 +1,6 @@
 //! Selecting events.
 
-use super::EventValue;
+use super::{EventRef, EventValue};
 use crate::strings::{Label, Labels};
 use std::ops::{Bound, Range, RangeBounds};
 
@@ -24,6 +24,16 @@ pub struct Filter {
     kinds: Vec<String>,
     labels: Vec<String>,
     time: Option<Range<u64>>,
+    leaves: Vec<Leaf>,
+}
+
+/// An interval whose children are left out.
+#[derive(Clone, Debug)]
+struct Leaf {
+    index: usize,
+    thread_id: u32,
+    start: u64,
+    end: u64,
 }
 
 impl Filter {
@@ -65,12 +75,26 @@ impl Filter {
         Self { time: Some(start..end.max(start)), ..self }
     }
 
+    /// Leaves out the intervals inside `interval`. Unlike with the other filters, their time then
+    /// counts as its own.
+    pub fn except_inside(mut self, interval: EventRef<'_>) -> Self {
+        if let EventValue::Interval { start, end } = interval.value() {
+            self.leaves.push(Leaf {
+                index: interval.index(),
+                thread_id: interval.thread_id(),
+                start,
+                end,
+            });
+        }
+        self
+    }
+
     pub(crate) fn without_time(&self) -> Self {
         Self { time: None, ..self.clone() }
     }
 
     pub(crate) fn limits_thread_or_time(&self) -> bool {
-        !self.threads.is_empty() || self.time.is_some()
+        !self.threads.is_empty() || self.time.is_some() || !self.leaves.is_empty()
     }
 
     pub(crate) fn limits_names(&self) -> bool {
@@ -81,7 +105,16 @@ impl Filter {
         self.time.clone().unwrap_or(0..u64::MAX)
     }
 
-    pub(crate) fn takes_thread_and_time(&self, thread_id: u32, value: EventValue) -> bool {
+    pub(crate) fn takes_thread_and_time(
+        &self,
+        index: usize,
+        thread_id: u32,
+        value: EventValue,
+    ) -> bool {
+        let is_inside = |leaf: &Leaf| {
+            let is_within = matches!(value, EventValue::Interval { start, end } if leaf.start <= start && end <= leaf.end);
+            is_within && thread_id == leaf.thread_id && index < leaf.index
+        };
         let in_time = |range: &Range<u64>| match value {
             EventValue::Interval { start, end } => {
                 range.contains(&start) || (start < range.start && range.start < end)
@@ -91,6 +124,7 @@ impl Filter {
         };
         (self.threads.is_empty() || self.threads.contains(&thread_id))
             && self.time.as_ref().is_none_or(in_time)
+            && !self.leaves.iter().any(is_inside)
     }
 }
 

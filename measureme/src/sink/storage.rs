@@ -55,7 +55,10 @@ impl Storage {
         }
         // Truncating an old profile would crash any reader that has it mapped. Unlinking leaves
         // the reader its bytes. If that is refused, the file is all we may write to.
-        if path.is_file() {
+        let names_a_descriptor = ["/proc", "/dev/fd", "/dev/stdout", "/dev/stderr"]
+            .iter()
+            .any(|start| path.starts_with(start));
+        if path.is_file() && !names_a_descriptor {
             let _ = fs::canonicalize(path).and_then(fs::remove_file);
         }
         let mut storage = Self::file(File::create(path)?);

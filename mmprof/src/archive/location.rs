@@ -58,7 +58,9 @@ impl StoreArgs {
                 )
             }
         };
+        let root = Path::new(&address).canonicalize().ok();
         Ok(Archive {
+            root,
             store: Store::new(objects, address.trim_end_matches('/').to_owned(), timeout)?,
         })
     }

@@ -24,6 +24,8 @@ use store::{Download, Store};
 
 pub struct Archive {
     store: Store,
+    /// The real path of a store that is a folder.
+    root: Option<PathBuf>,
 }
 
 #[derive(serde::Serialize)]
@@ -76,7 +78,12 @@ impl Archive {
 
     fn scan(&self, prefix: Option<&object_store::path::Path>) -> Result<BTreeMap<Key, Found>> {
         let mut keys = BTreeMap::<Key, Found>::new();
-        for object in self.store.list(prefix)? {
+        // A link may lead out of the store, to keys that are not this store's to prune.
+        let is_linked = |object: &ObjectMeta| {
+            let path = self.root.as_ref().map(|root| root.join(object.location.as_ref()));
+            path.is_some_and(|path| path.canonicalize().is_ok_and(|real| real != path))
+        };
+        for object in self.store.list(prefix)?.into_iter().filter(|object| !is_linked(object)) {
             match Role::of(&object.location) {
                 Some(Role::Manifest(key)) => keys.entry(key).or_default().manifest = Some(object),
                 Some(Role::File { key, upload }) => {
@@ -90,11 +97,11 @@ impl Archive {
 
     /// The prefix may end inside a name, as a short commit id does.
     pub fn list(&self, prefix: Option<&Key>) -> Result<Vec<Listed>> {
-        let mut keys = self.scan(prefix.map(Key::path))?;
-        if let Some(prefix) = prefix.filter(|_| keys.is_empty()) {
-            keys = self.scan(None)?;
-            keys.retain(|key, _| key.to_string().starts_with(&prefix.to_string()));
-        }
+        let prefix = prefix.map(Key::to_string).unwrap_or_default();
+        let whole_names =
+            prefix.rsplit_once('/').map(|(names, _)| names.parse::<Key>()).transpose()?;
+        let mut keys = self.scan(whole_names.as_ref().map(Key::path))?;
+        keys.retain(|key, _| key.to_string().starts_with(&prefix));
         let listed = |(key, found): (Key, Found)| {
             let stored = humantime::format_rfc3339_seconds(
                 SystemTime::from(found.manifest?.last_modified).max(SystemTime::UNIX_EPOCH),

@@ -16,7 +16,7 @@ impl Archive {
     pub fn put(&self, key: &Key, source: &Path, force: bool) -> Result<()> {
         let exists = || format!("`{}` exists; `--force` replaces it", self.address(key));
         let inputs = if source.is_dir() {
-            files_under(source)?.into_iter().map(Input::file).collect()
+            files_under(source).into_iter().map(Input::file).collect()
         } else {
             vec![Input::single(source)?]
         };

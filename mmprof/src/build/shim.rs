@@ -131,6 +131,7 @@ fn profile(
     let programs =
         words.iter().take_while(|word| !matches!(word.as_encoded_bytes(), [b'-' | b'@', ..]));
     let compiler = programs.last().context("no compiler was given")?;
+    let version = answer(Command::new(compiler).arg("-V")).unwrap_or_default();
     let mut raw_output = None;
     match profiler {
         Profiler::SelfProfile { events } => {
@@ -140,6 +141,11 @@ fn profile(
                 .arg(destination)
                 .arg(format!("-Zself-profile-events={events}"))
                 .env("RUSTC_BOOTSTRAP", "1");
+            // The variable is for our flags alone: code that stable refuses must still fail.
+            let allows_features = version.contains("-nightly")
+                || version.contains("-dev")
+                || env::var_os("RUSTC_BOOTSTRAP").is_some();
+            command.args((!allows_features).then_some("-Zallow-features="));
         }
         // These measure their own child, which must not be a wrapper or a proxy.
         Profiler::External(external) => {
@@ -162,10 +168,10 @@ fn profile(
         cpu_time: ended.rusage.utime + ended.rusage.stime,
         peak_memory_bytes: ended.rusage.maxrss,
         succeeded: ended.status.success(),
-        version: answer(Command::new(compiler).arg("-V")).unwrap_or_default(),
+        version,
     };
     for output in
-        files_under(folder)?.into_iter().filter(|path| has_profile_name(path)).chain(raw_output)
+        files_under(folder).into_iter().filter(|path| has_profile_name(path)).chain(raw_output)
     {
         fs::write(RustcStats::path_beside(&output), serde_json::to_vec_pretty(&stats)?)?;
     }

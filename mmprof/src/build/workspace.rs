@@ -50,14 +50,50 @@ fn take_option(args: &mut Vec<OsString>, flag: &str) -> Option<OsString> {
         .or_else(|| (position < args.len()).then(|| args.remove(position)))
 }
 
+/// Whether a command such as `check` follows the flags that may come before one.
+fn has_command(args: &[OsString]) -> bool {
+    let mut args = args.iter().map(|arg| arg.to_string_lossy());
+    while let Some(arg) = args.next() {
+        match arg.as_ref() {
+            "--config" | "--color" | "-Z" => drop(args.next()),
+            "-q" | "-v" | "-vv" | "--quiet" | "--verbose" | "--locked" | "--offline"
+            | "--frozen" => {}
+            flag if ["--config=", "--color=", "-Z"].iter().any(|start| flag.starts_with(start)) => {
+            }
+            word => return !word.starts_with('-'),
+        }
+    }
+    false
+}
+
+/// The wrapper in `--config build.rustc-wrapper="PATH"`, which our variable would override.
+fn wrapper_in(args: &[OsString]) -> Option<PathBuf> {
+    let mut args = args.to_vec();
+    let wrapper_of = |setting: OsString| {
+        let value = setting
+            .to_str()?
+            .trim()
+            .strip_prefix("build.rustc-wrapper")?
+            .trim_start()
+            .strip_prefix('=')?;
+        let path = Path::new(value.trim().trim_matches(['"', '\'']));
+        // rustc may run in another folder, and a bare name is for the PATH.
+        if path.components().count() > 1 {
+            std::path::absolute(path).ok()
+        } else {
+            Some(path.to_owned())
+        }
+    };
+    std::iter::from_fn(|| take_option(&mut args, "--config")).filter_map(wrapper_of).last()
+}
+
 impl Workspace {
     pub fn find(cargo_args: &[OsString]) -> Result<Self> {
         let mut args = cargo_args.to_vec();
-        let first_starts_with = |args: &[OsString], sign| {
-            args.first().map(|arg| arg.as_encoded_bytes().starts_with(&[sign]))
-        };
-        let toolchain = (first_starts_with(&args, b'+') == Some(true)).then(|| args.remove(0));
-        if first_starts_with(&args, b'-') != Some(false) {
+        let has_toolchain =
+            args.first().is_some_and(|arg| arg.as_encoded_bytes().starts_with(b"+"));
+        let toolchain = has_toolchain.then(|| args.remove(0));
+        if !has_command(&args) {
             args.insert(0, "build".into());
         }
         let target_folder =
@@ -91,9 +127,8 @@ impl Workspace {
                 .flat_map(|package| &package.targets)
                 .map(|target| target.name.replace('-', "_"))
                 .collect(),
-            users_wrapper: config
-                .build
-                .rustc_wrapper
+            users_wrapper: wrapper_in(&args)
+                .or(config.build.rustc_wrapper)
                 .filter(|wrapper| !wrapper.as_os_str().is_empty()),
             users_rustdoc: config.build.rustdoc,
             toolchain,

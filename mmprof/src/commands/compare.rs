@@ -1,6 +1,6 @@
 use super::row_limit;
 use crate::Outcome;
-use crate::build::{Recording, Toolchain, Workspace, clear};
+use crate::build::{Recording, Toolchain, Workspace, remove_recording};
 use crate::filter_args::FilterArgs;
 use crate::flame;
 use crate::input::Input;
@@ -16,7 +16,7 @@ use std::ffi::OsString;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-const FLAME_GRAPH: &str = "flamegraph.svg";
+const FLAME_GRAPH: &str = "comparison.svg";
 
 /// Build the workspace under two toolchains, and show what differs
 #[derive(clap::Args)]
@@ -76,17 +76,12 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let workspace = Workspace::find(&args.cargo_args)?;
     let folder = args.output.clone().unwrap_or_else(|| workspace.home.join("compare"));
     let contestant = |name, cache, toolchain| {
-        let runs =
-            (1..=args.runs).map(|run| folder.join(name).join(format!("run-{run}"))).collect();
+        let runs = (1..=args.runs).map(|run| run_folder(&folder, name, run)).collect();
         Contestant { name, toolchain, cache, runs }
     };
     let [base, change] = toolchains;
     let sides = [contestant("base", "cache-a", base), contestant("change", "cache-b", change)];
-    sides.iter().try_for_each(|side| clear(&folder.join(side.name)))?;
-    for stale in [FLAME_GRAPH, "comparison.txt", "comparison.json"] {
-        let _ = std::fs::remove_file(folder.join(stale));
-    }
-    build(args, &profiler, &workspace, &sides)?;
+    build(args, &profiler, &workspace, &sides, &folder)?;
 
     let comparison = match &profiler {
         Profiler::SelfProfile { .. } => {
@@ -121,11 +116,16 @@ pub fn run(args: &Args) -> Result<Outcome> {
     Ok(Outcome::Done)
 }
 
+fn run_folder(folder: &Path, side: &str, run: u32) -> PathBuf {
+    folder.join(side).join(format!("run-{run}"))
+}
+
 fn build(
     args: &Args,
     profiler: &Profiler,
     workspace: &Workspace,
     sides: &[Contestant; 2],
+    folder: &Path,
 ) -> Result<()> {
     let build = |side: &Contestant, folder: &Path, profiler, step: &str| {
         text::note(format!("{}: {step}", side.name));
@@ -138,7 +138,7 @@ fn build(
             rustc: Some(&side.toolchain.rustc),
             cache: side.cache,
         };
-        let status = recording.run(workspace)?;
+        let status = recording.run(workspace)?.status;
         ensure!(
             status.success(),
             "the build failed or was interrupted under {} ({status})",
@@ -153,6 +153,14 @@ fn build(
     sides
         .iter()
         .try_for_each(|side| build(side, tempfile::tempdir()?.path(), warm_up, "preparing"))?;
+    // Only now that both sides are known to build does the last comparison go.
+    for side in sides {
+        let earlier_runs = (1..).map(|run| run_folder(folder, side.name, run));
+        earlier_runs.take_while(|run| run.exists()).try_for_each(|run| remove_recording(&run))?;
+    }
+    for stale in [FLAME_GRAPH, "comparison.txt", "comparison.json"] {
+        let _ = std::fs::remove_file(folder.join(stale));
+    }
     for run in 0..args.runs as usize {
         sides.iter().try_for_each(|side| {
             build(

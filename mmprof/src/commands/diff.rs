@@ -40,7 +40,7 @@ pub struct Args {
     /// How many rows a table shows; 0 for all
     #[arg(long, value_name = "N", default_value_t = 12)]
     top: usize,
-    /// Exit with 1 if the total grew by more than this and, given several runs, beyond their spread
+    /// Exit with 1 if the total grew by more than this (and beyond the spread of several runs), or an input is incomplete
     #[arg(long, value_name = "PERCENT", value_parser = parse_percent)]
     fail_above: Option<f64>,
     /// The form of the output
@@ -79,6 +79,12 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let total = comparison.rows.total;
     let grew_by_over = |limit| total.percent().map_or(total.delta() > 0, |percent| percent > limit);
     match args.fail_above {
+        Some(_) if base.is_incomplete || change.is_incomplete => {
+            text::error(
+                "a profile is damaged or its compilation failed, so the totals prove nothing; record it again",
+            );
+            Ok(Outcome::Failed)
+        }
         Some(limit) if grew_by_over(limit) && total.exceeds_spread() != Some(false) => {
             text::error(format!("the total grew by more than {limit}%"));
             Ok(Outcome::Failed)

@@ -1,5 +1,5 @@
 use crate::Outcome;
-use crate::build::{NOTHING_PROFILED, Recording, Workspace};
+use crate::build::{NOTHING_PROFILED, Recorded, Recording, Workspace};
 use crate::filter_args::FilterArgs;
 use crate::input::Input;
 use crate::load::{By, Row, load, merge, same_counter};
@@ -53,7 +53,14 @@ pub fn run(args: &Args) -> Result<Outcome> {
         with_deps: args.deps,
         incremental: args.incremental,
     };
-    let status = recording.run(&workspace)?;
+    let Recorded { status, has_profiles } = recording.run(&workspace)?;
+    if !has_profiles {
+        anyhow::ensure!(
+            status.success(),
+            "cargo failed before it compiled anything to profile ({status})"
+        );
+        anyhow::bail!(NOTHING_PROFILED);
+    }
 
     let reported = match &profiler {
         Profiler::SelfProfile { .. } => report(&folder, &workspace),
@@ -78,7 +85,7 @@ fn report_functions(external: &External, folder: &Path) -> Result<()> {
         ..Row::default()
     }));
     let (counter, stacks) = (external.counter(), stacks.folded(Tally::Change));
-    let flame_graph = folder.join("flamegraph.svg");
+    let flame_graph = folder.join("mmprof-flamegraph.svg");
     if !stacks.is_empty() {
         Output::to(&flame_graph).write(NO_INPUTS, |out| {
             crate::flame::write_svg(out, &stacks, None, counter.name(), "samples")
@@ -100,10 +107,8 @@ fn report_functions(external: &External, folder: &Path) -> Result<()> {
 }
 
 fn report(folder: &Path, workspace: &Workspace) -> Result<()> {
-    let Ok(inputs) = Input::expand(folder) else {
-        anyhow::bail!(NOTHING_PROFILED);
-    };
-    let all = load(&inputs, By::Item, &FilterArgs::default())?;
+    let inputs = Input::expand(folder)?;
+    let all = load(&inputs, By::Item, &FilterArgs::default())?.all;
     let counter = same_counter(&all)?;
     let mut items = merge(all.iter().flat_map(|loaded| loaded.rows.clone()));
     items.retain(|row| {
@@ -118,7 +123,7 @@ fn report(folder: &Path, workspace: &Workspace) -> Result<()> {
         crates_table(&all, ROWS, &counter).write_text(out)?;
         writeln!(out)?;
         rows_table(
-            &merge(all.iter().flat_map(|loaded| loaded.label_rows())),
+            &merge(all.iter().flat_map(|loaded| loaded.activities.clone())),
             ROWS,
             By::Label,
             &counter,

@@ -67,7 +67,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let inputs = Input::expand_all(&args.inputs, |word| {
         args.store.expand(word, saved_is_enough(args.by, &args.filter))
     })?;
-    let all = load(&inputs, args.by, &args.filter)?;
+    let all = load(&inputs, args.by, &args.filter)?.all;
     let counter = same_counter(&all)?;
     // A thread id means nothing across processes.
     let names_crate = args.by == By::Thread && all.len() > 1;

@@ -117,7 +117,7 @@ impl External {
     /// Totals one recording by function. Stacks, if there are any, are added to `stacks`.
     pub fn read(&self, folder: &Path, stacks: &mut StackTree, tally: Tally) -> Result<Functions> {
         let mut functions = Functions::new();
-        let files: Vec<_> = crate::input::files_under(folder)?
+        let files: Vec<_> = crate::input::files_under(folder)
             .into_iter()
             .filter(|path| path.ends_with(self.file_name()))
             .collect();

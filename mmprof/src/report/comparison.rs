@@ -48,11 +48,20 @@ impl Comparison {
             };
             Row { key, ..*row }
         };
+        let crates = pairs_by_crate.then(|| diff(&|loaded| vec![loaded.crate_row()]));
+        if crates
+            .as_ref()
+            .is_some_and(|crates| crates.rows.iter().all(|row| row.presence != Presence::Both))
+        {
+            crate::text::warn(
+                "the sides have no crate in common; for archived keys, give both to the same depth",
+            );
+        }
         Ok(Self {
             counter: same_counter(base.profiles().chain(change.profiles()))?,
             key_heading: if pairs_by_crate { format!("Crate: {}", by.name()) } else { heading(by) },
             rows: diff(&|loaded| loaded.rows.iter().map(|row| keyed(loaded, row)).collect()),
-            crates: pairs_by_crate.then(|| diff(&|loaded| vec![loaded.crate_row()])),
+            crates,
         })
     }
 

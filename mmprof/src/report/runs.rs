@@ -15,6 +15,8 @@ pub type Build = Vec<Loaded>;
 pub struct Side {
     pub builds: Vec<Build>,
     pub inputs: Vec<Input>,
+    /// Whether a profile was unreadable or damaged, or is of a failed compilation.
+    pub is_incomplete: bool,
 }
 
 impl Side {
@@ -25,11 +27,16 @@ impl Side {
         by: By,
         filter: &FilterArgs,
     ) -> Result<Self> {
-        let mut side = Self { builds: Vec::new(), inputs: Vec::new() };
+        let mut side = Self { builds: Vec::new(), inputs: Vec::new(), is_incomplete: false };
         for word in words {
             let inputs = expand(word)?;
             let mut repeats = BTreeMap::<_, Vec<Loaded>>::new();
-            for loaded in load(&inputs, by, filter)? {
+            let loading = load(&inputs, by, filter)?;
+            side.is_incomplete |= loading.skipped_any;
+            for loaded in loading.all {
+                let has_failed =
+                    loaded.summary.rustc.as_ref().is_some_and(|stats| !stats.succeeded);
+                side.is_incomplete |= has_failed || !loaded.summary.findings.is_empty();
                 let unit = loaded.summary.metadata.as_ref().and_then(Metadata::compiler_unit);
                 repeats
                     .entry((loaded.crate_name.clone(), unit.and_then(|unit| unit.disambiguator)))

@@ -126,7 +126,7 @@ fn perf_gives_samples_and_a_differential_flame_graph() {
         run(&mut project.compare("--profiler perf-record --runs 1 --freq 4000")).exits(0).json();
     assert!(comparison["total"]["after"]["median"].as_u64().unwrap() > 20);
     assert!(rows(&comparison).iter().any(|row| row["key"].as_str().unwrap().contains("rustc_")));
-    assert!(project.sandbox.text("out/flamegraph.svg").contains("red grew"));
+    assert!(project.sandbox.text("out/comparison.svg").contains("red grew"));
     project
         .sandbox
         .run("record --profiler perf-record --call-graph dwarf -- check")

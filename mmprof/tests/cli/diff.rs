@@ -53,6 +53,8 @@ fn only_what_exceeds_the_spread_is_marked_or_fails() {
         .tells("more than 5%");
     sandbox.run("diff old slow --fail-above 25").exits(0);
     sandbox.run("diff old/app-400 noisy/app-500 --fail-above 5").exits(1);
+    sandbox.write("cut.mm_profdata", &plain()[..plain().len() - 30]);
+    sandbox.run("diff old cut --fail-above 5").exits(1).tells("prove nothing");
     let listed =
         sandbox.run("diff --base old/app-380 old/app-420 --change slow --format json").json();
     assert_eq!(

@@ -69,6 +69,52 @@ fn phases_split_the_busy_time() {
 }
 
 #[test]
+fn the_profilers_own_queries_belong_to_no_item() {
+    let bytes = profile(|builder| {
+        builder.interval("Query", "typeck\x1Eapp::main", 1, 0, 100, |_| {});
+        builder.interval(
+            "GenericActivity",
+            "self_profile_alloc_query_strings",
+            1,
+            100,
+            400,
+            |inside| {
+                inside.interval("Query", "module_children\x1Ecore::arch", 1, 100, 400, |_| {});
+            },
+        );
+    });
+    Sandbox::new()
+        .write("a.mm_profdata", bytes)
+        .run("summarize a --by item")
+        .prints("300ns 75.0% 300ns 1 <no item>\n");
+}
+
+#[cfg(unix)]
+#[test]
+fn redirections_and_links_are_seen_through() {
+    let sandbox = with_plain();
+    let file =
+        |name| std::fs::File::options().read(true).append(true).open(sandbox.path(name)).unwrap();
+    run(sandbox
+        .mmprof("summarize - -o app-0001234.mm_profdata")
+        .stdin(file("app-0001234.mm_profdata")))
+    .exits(1)
+    .tells("is an input");
+    run(sandbox
+        .write("log", "earlier\n")
+        .mmprof("summarize app-0001234 -o /dev/stdout")
+        .stdout(file("log")))
+    .exits(0);
+    assert!(sandbox.text("log").starts_with("earlier\napp: wall"));
+
+    sandbox.write("real/a.mm_profdata", plain()).write("outer/empty", "");
+    std::os::unix::fs::symlink("../real", sandbox.path("outer/link")).unwrap();
+    sandbox.run("summarize outer").exits(0).prints("check");
+    sandbox.run("archive put key outer --store real").exits(0);
+    assert_eq!(sandbox.run("archive prune --keep 0s --store outer").exits(0).stdout, "");
+}
+
+#[test]
 fn a_folder_goes_on_past_a_bad_file_and_skips_probes() {
     let sandbox = with_plain();
     sandbox

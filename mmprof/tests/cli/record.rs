@@ -24,9 +24,10 @@ fn workspace() -> Sandbox {
     let manifest = "[dependencies]\nhelper = { path = 'helper' }\n[workspace]\nexclude = ['helper']\n[lints.rust]\nunexpected_cfgs = 'allow'";
     sandbox.package(".", "tables", manifest, SLOW_CONST);
     sandbox.package("helper", "helper", "", "pub fn help() {}");
-    sandbox
-        .write("build.rs", BUILD_SCRIPT)
-        .write(".cargo/config.toml", "[build]\nrustflags = ['--cfg', 'users_flag']\nrustdocflags = ['--cfg', 'users_flag']\n");
+    sandbox.write("build.rs", BUILD_SCRIPT).write(
+        ".cargo/config.toml",
+        "[build]\nrustflags = ['--cfg', 'users_flag']\nrustdocflags = ['--cfg', 'users_flag']\n",
+    );
     sandbox
 }
 
@@ -93,6 +94,9 @@ fn the_users_wrapper_still_runs() {
     std::fs::set_permissions(sandbox.path("wrap.sh"), PermissionsExt::from_mode(0o755)).unwrap();
     sandbox.run("record -- check --target-dir elsewhere").exits(0).prints("app: wall");
     assert!(sandbox.text("wrap.sh.log").contains("-Zself-profile="));
+    std::fs::rename(sandbox.path("wrap.sh"), sandbox.path("other.sh")).unwrap();
+    sandbox.run("record -- -q --config build.rustc-wrapper='./other.sh' check").exits(0);
+    assert!(sandbox.text("other.sh.log").contains("-Zself-profile="));
     assert_eq!(crates(&sandbox, "elsewhere/mmprof/profiles"), ["app"]);
 }
 
@@ -110,4 +114,31 @@ fn a_failed_build_still_reports() {
         .prints("app: wall")
         .tells("no query has a name")
         .tells("the build failed");
+}
+
+#[test]
+fn an_earlier_recording_goes_only_for_a_new_one_and_takes_nothing_with_it() {
+    let sandbox = Sandbox::new();
+    sandbox.package(".", "app", "[workspace]", "");
+    sandbox.run("record -o out -- check").exits(0);
+    let notes = std::fs::read_dir(sandbox.path("out"))
+        .unwrap()
+        .next()
+        .unwrap()
+        .unwrap()
+        .path()
+        .join("notes.txt");
+    std::fs::write(&notes, "mine").unwrap();
+    sandbox.run("record -o out -- chekc").exits(1).tells("before it compiled anything");
+    assert_eq!(crates(&sandbox, "out"), ["app"]);
+    sandbox.run("record -o out -- check").exits(0).prints("app: wall");
+    assert!(notes.exists());
+}
+
+#[test]
+fn the_profiled_compiler_accepts_only_what_the_plain_one_does() {
+    let sandbox = Sandbox::new();
+    sandbox.package(".", "app", "[workspace]", "#![feature(never_type)]");
+    let builds = run(&mut sandbox.command("cargo", "check")).code == Some(0);
+    sandbox.run("record -- check").exits(i32::from(!builds));
 }

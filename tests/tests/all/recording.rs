@@ -238,6 +238,15 @@ fn reusing_a_path_spares_a_reader_that_has_it_mapped() {
     }
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_path_that_names_a_descriptor_keeps_its_file() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let path = format!("/dev/fd/{}", std::os::fd::AsRawFd::as_raw_fd(&file));
+    drop(Profiler::builder().create(path).unwrap().scope("kept"));
+    assert_eq!(labels(&open(&fs::read(file.path()).unwrap())), ["kept"]);
+}
+
 #[test]
 fn time_never_runs_backwards_on_a_thread() {
     for clock in [Clock::Auto, Clock::Os] {

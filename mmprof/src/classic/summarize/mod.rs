@@ -58,7 +58,7 @@ struct Read {
 fn read(path: &Path) -> Result<Read> {
     let is_json = path.extension().is_some_and(|extension| extension == "json");
     let input = Input::file(if is_json { path.to_owned() } else { analyzeme::find_profile(path) });
-    let parts = load(std::slice::from_ref(&input), By::Label, &FilterArgs::default())?;
+    let parts = load(std::slice::from_ref(&input), By::Label, &FilterArgs::default())?.all;
     Ok(Read {
         input,
         summary: SavedSummary::merged(parts.into_iter().map(|loaded| loaded.summary).collect()),
