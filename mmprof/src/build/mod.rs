@@ -21,8 +21,6 @@ use std::fs;
 use std::path::Path;
 use std::process::ExitStatus;
 
-pub const NOTHING_PROFILED: &str = "cargo compiled nothing that could be profiled; if it built only dependencies, `mmprof record --deps` profiles those";
-
 pub struct Recorded {
     pub status: ExitStatus,
     pub has_profiles: bool,

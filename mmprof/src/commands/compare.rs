@@ -1,6 +1,6 @@
 use super::row_limit;
 use crate::Outcome;
-use crate::build::{Recording, Toolchain, Workspace, remove_recording};
+use crate::build::{Recorded, Recording, Toolchain, Workspace, remove_recording};
 use crate::filter_args::FilterArgs;
 use crate::flame;
 use crate::input::Input;
@@ -127,7 +127,7 @@ fn build(
     sides: &[Contestant; 2],
     folder: &Path,
 ) -> Result<()> {
-    let build = |side: &Contestant, folder: &Path, profiler, step: &str| {
+    let build = |side: &Contestant, folder: &Path, profiler: Option<&Profiler>, step: &str| {
         text::note(format!("{}: {step}", side.name));
         let incremental = args.scenario == Scenario::IncrUnchanged;
         let recording = Recording {
@@ -138,11 +138,15 @@ fn build(
             rustc: Some(&side.toolchain.rustc),
             cache: side.cache,
         };
-        let status = recording.run(workspace)?.status;
+        let Recorded { status, has_profiles } = recording.run(workspace)?;
         ensure!(
             status.success(),
             "the build failed or was interrupted under {} ({status})",
             side.toolchain.version
+        );
+        ensure!(
+            has_profiles || profiler.is_none(),
+            "cargo compiled none of the workspace's crates; check its arguments"
         );
         Ok(())
     };

@@ -1,5 +1,5 @@
 use crate::Outcome;
-use crate::build::{NOTHING_PROFILED, Recorded, Recording, Workspace};
+use crate::build::{Recorded, Recording, Workspace};
 use crate::filter_args::FilterArgs;
 use crate::input::Input;
 use crate::load::{By, Row, load, merge, same_counter};
@@ -59,7 +59,9 @@ pub fn run(args: &Args) -> Result<Outcome> {
             status.success(),
             "cargo failed before it compiled anything to profile ({status})"
         );
-        anyhow::bail!(NOTHING_PROFILED);
+        anyhow::bail!(
+            "cargo compiled nothing that could be profiled; if it built only dependencies, add `--deps`"
+        );
     }
 
     let reported = match &profiler {

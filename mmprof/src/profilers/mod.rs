@@ -121,7 +121,12 @@ impl External {
             .into_iter()
             .filter(|path| path.ends_with(self.file_name()))
             .collect();
-        anyhow::ensure!(!files.is_empty(), crate::build::NOTHING_PROFILED);
+        anyhow::ensure!(
+            !files.is_empty(),
+            "there is no {} under `{}`; the compiler must be a binary, not a script that launches one",
+            self.file_name(),
+            folder.display()
+        );
         let read = |path: &std::path::PathBuf| match self {
             Self::Cachegrind => cachegrind::read(path, &mut functions),
             Self::Perf(_) => perf::read(path, &mut functions, stacks, tally),

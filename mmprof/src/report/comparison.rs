@@ -103,8 +103,7 @@ impl Comparison {
             ),
             None => writeln!(
                 out,
-                "{runs}: noise is unknown, so no {} is starred. Give several runs a side.",
-                printable(quantity(&self.counter))
+                "{runs}: the noise is unknown. Give several runs a side to measure it."
             ),
         }?)
     }
