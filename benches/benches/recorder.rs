@@ -7,6 +7,7 @@ use benches::workload::{THREAD_COUNTS, WRITE_SIZES, Work, Workload};
 use std::path::Path;
 
 const ROUNDS: usize = 9;
+const LONG_RUN: usize = 8 << 20;
 
 fn race(workload: Workload<'_>, rounds: usize, folder: &Path) -> Race {
     Race::run(Contender::ALL.len(), rounds, |rival| workload.time(Contender::ALL[rival], folder))
@@ -26,6 +27,7 @@ fn targets(workload: Workload<'_>) -> Option<[f64; 2]> {
 fn compare(workload: Workload<'_>, folder: &Path) {
     let name = match workload.work {
         Work::Replay { .. } => workload.work.to_string(),
+        work if workload.calls == LONG_RUN => format!("{work}, {} thr, long run", workload.threads),
         work => format!("{work}, {} thr", workload.threads),
     };
     if !is_selected(&name) {
@@ -62,6 +64,10 @@ fn main() {
         for threads in THREAD_COUNTS {
             compare(Workload::new(work, threads), folder.path());
         }
+    }
+    // A scheduler can keep two threads on one core for all of a run of 30 ms.
+    for threads in THREAD_COUNTS {
+        compare(Workload { work: Work::Intervals, threads, calls: LONG_RUN }, folder.path());
     }
     if is_selected("replay of rustc with work") {
         let replay = &Replay::of(&benches::real::profile("default"));

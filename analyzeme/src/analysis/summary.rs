@@ -9,7 +9,7 @@ use crate::strings::{Label, Labels};
 use crate::{
     AnalysisResults, ArtifactSize, Filter, Finding, FindingKind, ProfilingData, QueryData, Timeline,
 };
-use measureme::RawEvent;
+use measureme::{RawEvent, StringId};
 use std::time::Duration;
 
 /// What one pass over a profile finds out.
@@ -107,6 +107,8 @@ pub(super) struct Summarizer<'a> {
     phases: Phases,
     /// For each name that has been looked at, the phase that it starts.
     phase_starts: Vec<Option<Option<Phase>>>,
+    /// The id of `QueryCacheHit`, once it is known and if no filter applies to it.
+    plain_hit_kind: Option<StringId>,
     has_named_query: bool,
     unnamed_queries: Option<Affected>,
 }
@@ -133,6 +135,7 @@ impl<'a> Summarizer<'a> {
             points: Vec::new(),
             phases: Phases::default(),
             phase_starts: Vec::new(),
+            plain_hit_kind: None,
             has_named_query: false,
             unnamed_queries: None,
         }
@@ -246,7 +249,23 @@ impl Visitor for Summarizer<'_> {
 
     #[inline(always)]
     fn point(&mut self, index: usize, raw: &RawEvent) {
+        // Nearly all of a profile with `all` events takes this path.
+        if Some(raw.event_kind) == self.plain_hit_kind && raw.is_instant() {
+            let label = self.labels.of_event(raw.event_id.to_string_id(), index);
+            label.slot(&mut self.points).hit_instants += 1;
+        } else {
+            self.other_point(index, raw);
+        }
+    }
+}
+
+impl Summarizer<'_> {
+    #[inline]
+    fn other_point(&mut self, index: usize, raw: &RawEvent) {
         let kind = self.labels.of(raw.event_kind);
+        if kind == Label::CACHE_HIT && self.matcher.takes_all {
+            self.plain_hit_kind = Some(raw.event_kind);
+        }
         let counts = match kind {
             Label::CACHE_HIT => raw.is_instant(),
             Label::CACHE_HIT_COUNT | Label::ARTIFACT_SIZE => raw.is_integer(),

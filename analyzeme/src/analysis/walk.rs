@@ -11,6 +11,7 @@
 //! starts again, and sorts and trims that thread's intervals before it stacks them.
 
 use super::{ThreadTime, Timeline, untangle};
+use crate::container::Version;
 use crate::finding::EventFaults;
 use crate::{EventValue, Filter, FindingKind, ProfilingData};
 use measureme::RawEvent;
@@ -169,8 +170,16 @@ impl<'f, V: Visitor> Walker<'f, V> {
     }
 
     fn run(mut self, data: &ProfilingData) -> Walked<V> {
-        let version = data.container.version;
-        let is_filtered = self.filter.limits_thread_or_time();
+        // The usual case gets a loop of its own, with both tests folded away.
+        match (data.container.version, self.filter.limits_thread_or_time()) {
+            (Version::V9, false) => self.visit_events(data, Version::V9, false),
+            (version, is_filtered) => self.visit_events(data, version, is_filtered),
+        }
+        self.finish()
+    }
+
+    #[inline(always)]
+    fn visit_events(&mut self, data: &ProfilingData, version: Version, is_filtered: bool) {
         let mut records = data.container.events();
         let mut index = records.len();
         while index > 0 {
@@ -189,7 +198,6 @@ impl<'f, V: Visitor> Walker<'f, V> {
                 }
             }
         }
-        self.finish()
     }
 
     #[inline(always)]

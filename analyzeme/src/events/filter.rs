@@ -131,7 +131,7 @@ impl Filter {
 /// Applies a filter's kinds and labels, comparing each distinct text once.
 pub(crate) struct NameMatcher<'f> {
     filter: &'f Filter,
-    takes_all: bool,
+    pub(crate) takes_all: bool,
     kinds: Vec<Option<bool>>,
     labels: Vec<Option<bool>>,
 }

@@ -57,7 +57,7 @@ impl<W: Write> ChromeEncoder<W> {
             self.text(if position == 0 { r#","args":{"arg"# } else { r#","arg"# });
             self.number(position);
             self.text(r#"":"#);
-            serde_json::to_writer(&mut self.buffer, arg.as_ref())?;
+            self.quoted(arg.as_ref())?;
         }
         if !args.is_empty() {
             self.text("}");
@@ -111,6 +111,18 @@ impl<W: Write> ChromeEncoder<W> {
             serde_json::to_writer(&mut *quoted, labels.text(label))?;
         }
         self.buffer.extend_from_slice(quoted);
+        Ok(())
+    }
+
+    /// Query keys are long and seldom need escaping, which this loop tests many bytes at a time.
+    fn quoted(&mut self, text: &str) -> io::Result<()> {
+        if text
+            .bytes()
+            .fold(false, |found, byte| found | (byte < b' ') | (byte == b'"') | (byte == b'\\'))
+        {
+            return Ok(serde_json::to_writer(&mut self.buffer, text)?);
+        }
+        ["\"", text, "\""].into_iter().for_each(|part| self.text(part));
         Ok(())
     }
 

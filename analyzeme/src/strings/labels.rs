@@ -77,8 +77,12 @@ impl Answer {
 
     #[inline(always)]
     fn fault(self) -> Option<Fault> {
-        [None, Some(Fault::Unwritten), Some(Fault::Invalid), Some(Fault::Oversize)]
-            [self.0 as usize & 3]
+        match self.0 & 3 {
+            0 => None,
+            1 => Some(Fault::Unwritten),
+            2 => Some(Fault::Invalid),
+            _ => Some(Fault::Oversize),
+        }
     }
 }
 

@@ -40,6 +40,15 @@ fn chrome_has_one_event_for_each_interval() {
 }
 
 #[test]
+fn arguments_are_escaped_for_json() {
+    let bytes = profile(|builder| {
+        _ = builder.interval("Task", "a\x1E\"\x1E\\\x1E\n\x1Eé", 1, 0, 9, |_| {})
+    });
+    let trace = Sandbox::new().write("a.mm_profdata", bytes).run("export a --format chrome").json();
+    assert_eq!(trace[0]["args"], json!({"arg0": "\"", "arg1": "\\", "arg2": "\n", "arg3": "é"}));
+}
+
+#[test]
 fn threads_that_never_meet_share_a_row() {
     let bytes = profile(|builder| {
         [(1, 0, 50), (2, 20, 70), (3, 60, 90)].into_iter().for_each(|(thread, start, end)| {
