@@ -92,7 +92,7 @@ impl ProfilingData {
         let mut container = Container::scan(source.bytes, version);
         let index = StringIndex::read(container.stream(PageTag::StringIndex));
         let costs = KnownCosts::default();
-        let strings = Strings::new(container.stream(PageTag::StringData), &index, &costs);
+        let strings = Strings::new(&container, &index, &costs);
         let text = strings.text(StringId::new(METADATA_STRING_ID));
         let description = text.ok().and_then(|text| Description::parse(&text));
 
@@ -123,11 +123,11 @@ impl ProfilingData {
 
     #[inline]
     pub(crate) fn strings(&self) -> Strings<'_> {
-        Strings::new(self.container.stream(PageTag::StringData), &self.index, &self.costs)
+        Strings::new(&self.container, &self.index, &self.costs)
     }
 
     pub(crate) fn labels(&self) -> Labels<'_> {
-        Labels::new(self.strings(), self.container.stream(PageTag::StringIndex))
+        Labels::new(self.strings())
     }
 
     /// What opening found, followed by what a pass over the events found.

@@ -27,7 +27,8 @@ impl ProfilingData {
     pub fn findings(&self) -> &[Finding] {
         self.all_findings.get_or_init(|| {
             let everything = Filter::new();
-            let mut walked = walk(self, &everything, || Summarizer::new(self, &everything));
+            let mut walked =
+                walk(self, &everything, || Summarizer::<false>::new(self, &everything));
             self.findings_with(
                 walked.faults.merge(walked.visitor.take_faults()).merge(self.string_faults()),
             )

@@ -57,7 +57,7 @@ impl ProfilingData {
 
     /// The totals of each label.
     pub fn analysis(&self) -> AnalysisResults {
-        self.summary(&Filter::new()).into_results()
+        self.summarize::<false>(&Filter::new()).into_results()
     }
 
     /// The totals of each label that `filter` takes, with the timeline and the findings.
@@ -72,8 +72,12 @@ impl ProfilingData {
     /// assert_eq!(recursive.total_time, 100);
     /// ```
     pub fn summary(&self, filter: &Filter) -> Summary {
+        self.summarize::<true>(filter)
+    }
+
+    fn summarize<const DETAILED: bool>(&self, filter: &Filter) -> Summary {
         let Walked { visitor, timeline, faults, .. } =
-            walk(self, filter, || Summarizer::new(self, filter));
+            walk(self, filter, || Summarizer::<DETAILED>::new(self, filter));
         visitor.finish(self, timeline, faults)
     }
 }
@@ -99,7 +103,8 @@ struct Points {
     artifact_size: Option<u64>,
 }
 
-pub(super) struct Summarizer<'a> {
+/// Unless `DETAILED`, it skips the phases and total times, which [`AnalysisResults`] has no place for.
+pub(super) struct Summarizer<'a, const DETAILED: bool> {
     labels: Labels<'a>,
     matcher: NameMatcher<'a>,
     totals: Vec<Totals>,
@@ -126,7 +131,7 @@ fn add(total: &mut u64, amount: u64) {
     *total = total.saturating_add(amount);
 }
 
-impl<'a> Summarizer<'a> {
+impl<'a, const DETAILED: bool> Summarizer<'a, DETAILED> {
     pub(super) fn new(data: &'a ProfilingData, filter: &'a Filter) -> Self {
         Self {
             labels: data.labels(),
@@ -193,7 +198,7 @@ impl<'a> Summarizer<'a> {
     }
 }
 
-impl Visitor for Summarizer<'_> {
+impl<const DETAILED: bool> Visitor for Summarizer<'_, DETAILED> {
     type Frame = Row;
 
     #[inline(always)]
@@ -208,8 +213,11 @@ impl Visitor for Summarizer<'_> {
                 self.has_named_query = true;
             }
         }
-        let started = self.phase_started_by(kind).or(self.phase_started_by(label));
-        let phase = started.or(parent.map(|parent| parent.phase)).unwrap_or_default();
+        let mut phase = Phase::default();
+        if DETAILED {
+            let started = self.phase_started_by(kind).or(self.phase_started_by(label));
+            phase = started.or(parent.map(|parent| parent.phase)).unwrap_or_default();
+        }
         let row =
             Row { kind, label, phase, is_taken: self.matcher.takes(&self.labels, kind, label) };
         if !row.is_taken {
@@ -218,7 +226,9 @@ impl Visitor for Summarizer<'_> {
 
         let totals = label.slot(&mut self.totals);
         totals.has_interval = true;
-        totals.coverage.add(interval.raw.thread_id, &times.span);
+        if DETAILED {
+            totals.coverage.add(interval.raw.thread_id, &times.span);
+        }
         if kind != Label::INCREMENTAL_HASHING {
             add(&mut totals.time, times.duration);
         }
@@ -237,7 +247,9 @@ impl Visitor for Summarizer<'_> {
     #[inline(always)]
     fn leave(&mut self, row: Row, own_time: u64) {
         let Row { kind, label, phase, is_taken: true } = row else { return };
-        add(self.phases.of(phase), own_time);
+        if DETAILED {
+            add(self.phases.of(phase), own_time);
+        }
         let totals = label.slot(&mut self.totals);
         add(&mut totals.self_time, own_time);
         match kind {
@@ -259,7 +271,7 @@ impl Visitor for Summarizer<'_> {
     }
 }
 
-impl Summarizer<'_> {
+impl<const DETAILED: bool> Summarizer<'_, DETAILED> {
     #[inline]
     fn other_point(&mut self, index: usize, raw: &RawEvent) {
         let kind = self.labels.of(raw.event_kind);

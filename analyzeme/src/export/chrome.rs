@@ -3,7 +3,7 @@
 
 use super::{Cutoff, Process};
 use crate::EventValue;
-use crate::strings::{Label, Labels};
+use crate::strings::{Label, Labels, SEPARATOR};
 use serde_json::json;
 use std::io::{self, Write};
 
@@ -23,7 +23,7 @@ impl<W: Write> ChromeEncoder<W> {
 
     pub(super) fn add(&mut self, process: &Process<'_>, cutoff: &mut Cutoff) -> io::Result<()> {
         let mut labels = process.data.labels();
-        let mut quoted = Vec::new();
+        let (mut quoted, mut name) = (Vec::new(), Vec::new());
         let strings = process.data.strings();
         for event in process.data.events(process.filter) {
             let EventValue::Interval { start, end } = event.value() else { continue };
@@ -46,20 +46,25 @@ impl<W: Write> ChromeEncoder<W> {
             self.number(process.pid.into());
             self.text(r#","tid":"#);
             self.number(process.lanes.of(event.thread_id()).into());
-            self.args(&strings.name(id).args)?;
+            match strings.text_in(id, &mut name) {
+                Ok(name) => self.args(name.split(char::from(SEPARATOR)).skip(1))?,
+                Err(_) => self.args(strings.name(id).args.iter().map(AsRef::as_ref))?,
+            }
             self.text("}");
         }
         self.describe(process)
     }
 
-    fn args(&mut self, args: &[impl AsRef<str>]) -> io::Result<()> {
+    fn args<'t>(&mut self, args: impl Iterator<Item = &'t str>) -> io::Result<()> {
+        let mut has_args = false;
         for (position, arg) in (0..).zip(args) {
             self.text(if position == 0 { r#","args":{"arg"# } else { r#","arg"# });
             self.number(position);
             self.text(r#"":"#);
-            self.quoted(arg.as_ref())?;
+            self.quoted(arg)?;
+            has_args = true;
         }
-        if !args.is_empty() {
+        if has_args {
             self.text("}");
         } else if self.is_classic {
             self.text(r#","args":null"#);

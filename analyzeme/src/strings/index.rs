@@ -4,6 +4,7 @@ use crate::container::Stream;
 use measureme::format::ids::METADATA_STRING_ID;
 use measureme::format::index::{CLOSE_MARK_ID, IndexEntry};
 use rustc_hash::FxHashMap;
+use std::sync::OnceLock;
 
 /// No string is at address 0, so the table can start out as untouched zero pages.
 const UNMAPPED: usize = 0;
@@ -27,44 +28,47 @@ pub(super) fn for_each_entry(stream: Stream<'_>, mut visit: impl FnMut(IndexEntr
 /// rustc's ids are dense, and go in a table. The table's size follows the number of entries, so
 /// that one large id costs a hash map entry and not hundreds of megabytes.
 pub(crate) struct StringIndex {
-    dense: Vec<usize>,
+    /// Filled on first use. A summary reads its labels straight from the stream, and never asks.
+    dense: OnceLock<Vec<usize>>,
+    pub(super) dense_len: usize,
     sparse: FxHashMap<u64, usize>,
     pub(crate) has_close_mark: bool,
+}
+
+fn addr_in(entry: IndexEntry) -> usize {
+    entry.addr.as_usize().max(IN_HEADER)
 }
 
 impl StringIndex {
     pub(crate) fn read(stream: Stream<'_>) -> Self {
         let entries = stream.len() / stream.version.index_entry_size();
         let dense_len = entries.saturating_mul(4).min(METADATA_STRING_ID as usize);
-        let mut index = Self {
-            dense: vec![UNMAPPED; dense_len],
-            sparse: FxHashMap::default(),
-            has_close_mark: false,
-        };
-
+        let (mut sparse, mut has_close_mark) = (FxHashMap::default(), false);
         for_each_entry(stream, |entry| match entry.id.as_u64() {
-            id if id < dense_len as u64 => {
-                index.dense[id as usize] = entry.addr.as_usize().max(IN_HEADER)
-            }
-            id @ ..=METADATA_STRING_ID => {
-                index.sparse.insert(id, entry.addr.as_usize().max(IN_HEADER));
-            }
-            id => index.has_close_mark |= id == CLOSE_MARK_ID,
+            id if id < dense_len as u64 => {}
+            id @ ..=METADATA_STRING_ID => sparse.extend([(id, addr_in(entry))]),
+            id => has_close_mark |= id == CLOSE_MARK_ID,
         });
-        index
+        Self { dense: OnceLock::new(), dense_len, sparse, has_close_mark }
     }
 
-    pub(super) fn dense_len(&self) -> usize {
-        self.dense.len()
-    }
-
-    /// `id` must be virtual.
+    /// `id` must be virtual, and `stream` the one that this was read from.
     #[inline]
-    pub(super) fn addr_of(&self, id: u64) -> Option<usize> {
-        self.dense
-            .get(id as usize)
-            .or_else(|| self.sparse.get(&id))
-            .copied()
+    pub(super) fn addr_of(&self, id: u64, stream: Stream<'_>) -> Option<usize> {
+        if id >= self.dense_len as u64 {
+            return self.sparse.get(&id).copied();
+        }
+        Some(self.dense.get_or_init(|| self.read_dense(stream))[id as usize])
             .filter(|&addr| addr != UNMAPPED)
+    }
+
+    fn read_dense(&self, stream: Stream<'_>) -> Vec<usize> {
+        let mut dense = vec![UNMAPPED; self.dense_len];
+        for_each_entry(stream, |entry| {
+            if entry.id.as_u64() < self.dense_len as u64 {
+                dense[entry.id.as_u64() as usize] = addr_in(entry);
+            }
+        });
+        dense
     }
 }

@@ -3,7 +3,7 @@
 use super::index::for_each_entry;
 use super::parts::{Cursor, Part};
 use super::{Fault, INVALID, SEPARATOR, Strings, UNKNOWN};
-use crate::container::Stream;
+
 use crate::finding::EventFaults;
 use measureme::{StringId, rustc};
 use rustc_hash::FxHashMap;
@@ -105,14 +105,14 @@ pub(crate) struct Labels<'a> {
 }
 
 impl<'a> Labels<'a> {
-    pub(crate) fn new(strings: Strings<'a>, index: Stream<'a>) -> Self {
+    pub(crate) fn new(strings: Strings<'a>) -> Self {
         let texts = Vec::from(Label::WELL_KNOWN.map(Cow::Borrowed));
         let nameless = Recent { id: StringId::INVALID, answer: Answer::new(Ok(Label::UNKNOWN)) };
         let mut labels = Self {
             numbers: texts.iter().cloned().zip((0..).map(Label)).collect(),
             texts,
             text_budget: strings.stream.len().saturating_add(MAX_EXTRA_TEXT),
-            by_virtual_id: vec![0; strings.index.dense_len()],
+            by_virtual_id: vec![0; strings.index.dense_len],
             recent: Box::new([nameless; 1 << RECENT_BITS]),
             faults: EventFaults::default(),
             strings,
@@ -120,7 +120,7 @@ impl<'a> Labels<'a> {
         // The index is in the order of the string data, and events are not. Reading the labels now
         // spares a cache miss for each, and keeps only a window of the strings in memory.
         let mut follow = labels.strings.stream.follower();
-        for_each_entry(index, |entry| {
+        for_each_entry(labels.strings.index_stream, |entry| {
             if entry.id.as_u64() < labels.by_virtual_id.len() as u64 {
                 follow(entry.addr.as_usize());
                 let answer = labels.recall_or(StringId::from_addr(entry.addr), Self::look_up);

@@ -10,10 +10,10 @@ pub(crate) use index::StringIndex;
 pub(crate) use labels::{Label, Labels};
 
 use crate::FindingKind;
-use crate::container::Stream;
+use crate::container::{Container, Stream};
 use cost::REF_COST;
-use measureme::StringId;
 use measureme::format::ids::{FIRST_REGULAR_STRING_ID, SEPARATOR_BYTE};
+use measureme::{PageTag, StringId};
 use parts::{Cursor, Part};
 use smallvec::SmallVec;
 use std::borrow::Cow;
@@ -22,7 +22,7 @@ use std::ops::ControlFlow;
 
 pub(crate) const UNKNOWN: &str = "<unknown>";
 pub(crate) const INVALID: &str = "<invalid>";
-const SEPARATOR: u8 = SEPARATOR_BYTE.as_bytes()[0];
+pub(crate) const SEPARATOR: u8 = SEPARATOR_BYTE.as_bytes()[0];
 
 /// A string that costs less is expanded without a look ahead. Nearly all of rustc's do.
 const CHEAP_COST: u64 = 8 * 1024;
@@ -66,6 +66,7 @@ pub(crate) struct Name<'a> {
 /// The string table, with the budget of one analysis.
 pub(crate) struct Strings<'a> {
     stream: Stream<'a>,
+    index_stream: Stream<'a>,
     index: &'a StringIndex,
     costs: &'a KnownCosts,
     spent: Cell<u64>,
@@ -73,15 +74,21 @@ pub(crate) struct Strings<'a> {
 
 impl<'a> Strings<'a> {
     #[inline]
-    pub(crate) fn new(stream: Stream<'a>, index: &'a StringIndex, costs: &'a KnownCosts) -> Self {
-        Self { stream, index, costs, spent: Cell::new(0) }
+    pub(crate) fn new(
+        container: &'a Container,
+        index: &'a StringIndex,
+        costs: &'a KnownCosts,
+    ) -> Self {
+        let (stream, index_stream) =
+            (container.stream(PageTag::StringData), container.stream(PageTag::StringIndex));
+        Self { stream, index_stream, index, costs, spent: Cell::new(0) }
     }
 
     /// `None` for an id that has no string, which is no damage.
     #[inline]
     pub(crate) fn addr_of(&self, id: StringId) -> Option<usize> {
         if id.is_virtual() {
-            return self.index.addr_of(id.as_u64());
+            return self.index.addr_of(id.as_u64(), self.index_stream);
         }
         let addr = id.as_u64().checked_sub(FIRST_REGULAR_STRING_ID)?;
         Some(usize::try_from(addr).unwrap_or(usize::MAX))
@@ -95,6 +102,20 @@ impl<'a> Strings<'a> {
             ControlFlow::Continue(())
         })?;
         into_str(text)
+    }
+
+    /// As [`Self::text`], into a buffer that a caller with many long strings keeps.
+    pub(crate) fn text_in<'b>(
+        &self,
+        id: StringId,
+        buffer: &'b mut Vec<u8>,
+    ) -> Result<&'b str, Fault> {
+        buffer.clear();
+        self.expand(id, |piece| {
+            buffer.extend_from_slice(piece);
+            ControlFlow::Continue(())
+        })?;
+        str::from_utf8(buffer).map_err(|_| Fault::Invalid)
     }
 
     /// The value up to its first argument, which is never expanded.
