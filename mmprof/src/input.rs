@@ -134,6 +134,13 @@ impl Input {
         self.open_with(OpenOptions::new())
     }
 
+    /// Opens the profile and reports its damage, for a command that makes no summary of its own.
+    pub fn open_and_report(&self) -> Result<ProfilingData> {
+        let data = self.open()?;
+        crate::text::report_findings(self, &data.summary(&analyzeme::Filter::new()).findings);
+        Ok(data)
+    }
+
     pub fn open_with(&self, options: OpenOptions) -> Result<ProfilingData> {
         Ok(match self.copy {
             Some(_) => options.open_reader(self.reader()?, Some(&self.path))?,

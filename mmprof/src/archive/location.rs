@@ -1,7 +1,9 @@
 //! Which store to use, and how to reach it.
 
 use super::{Archive, Key, Store};
+use crate::filter_args::FilterArgs;
 use crate::input::Input;
+use crate::load::{By, saved_is_enough};
 use anyhow::{Context, Result, bail};
 use object_store::ObjectStore;
 use object_store::local::LocalFileSystem;
@@ -121,14 +123,15 @@ impl StoreArgs {
     }
 
     /// As [`Input::expand`], but a word that is no path may be a key, or the start of several.
-    pub fn expand(&self, word: &Path, summaries_suffice: bool) -> Result<Vec<Input>> {
+    /// Only summaries are fetched where they can answer for `by` and `filter`.
+    pub fn expand(&self, word: &Path, by: By, filter: &FilterArgs) -> Result<Vec<Input>> {
         let is_local =
             word == Path::new("-") || word.exists() || analyzeme::find_profile(word).exists();
         let has_store =
             self.store.is_some() || default_folder().is_some_and(|folder| folder.exists());
         match word.to_str().and_then(|word| word.parse::<Key>().ok()) {
             Some(key) if has_store && !is_local => {
-                self.open(false)?.inputs(&key, summaries_suffice)
+                self.open(false)?.inputs(&key, saved_is_enough(by, filter))
             }
             _ => Input::expand(word),
         }

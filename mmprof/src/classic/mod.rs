@@ -9,7 +9,7 @@ pub mod summarize;
 pub use stacks::{flamegraph, stack_collapse};
 
 use crate::input::Input;
-use analyzeme::{Filter, ProfilingData};
+use analyzeme::ProfilingData;
 use anyhow::Result;
 use std::path::{Path, PathBuf};
 
@@ -21,8 +21,7 @@ struct Opened {
 /// Opens a file or a stem, as upstream's tools do.
 fn open(stem: &Path) -> Result<Opened> {
     let input = Input::file(analyzeme::find_profile(stem));
-    let data = input.open()?;
-    crate::text::report_findings(&input, &data.summary(&Filter::new()).findings);
+    let data = input.open_and_report()?;
     Ok(Opened { input, data })
 }
 

@@ -2,7 +2,7 @@ use super::row_limit;
 use crate::Outcome;
 use crate::archive::StoreArgs;
 use crate::filter_args::FilterArgs;
-use crate::load::{By, same_counter, saved_is_enough};
+use crate::load::{By, same_counter};
 use crate::output::{Output, write_json};
 use crate::report::comparison::{show_spread, spread_cells};
 use crate::report::runs::Side;
@@ -42,7 +42,7 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<Outcome> {
     let side = Side::load(
         &args.runs,
-        |word| args.store.expand(word, saved_is_enough(args.by, &args.filter)),
+        |word| args.store.expand(word, args.by, &args.filter),
         args.by,
         &args.filter,
     )?;

@@ -2,7 +2,7 @@ use super::row_limit;
 use crate::Outcome;
 use crate::archive::StoreArgs;
 use crate::filter_args::FilterArgs;
-use crate::load::{By, saved_is_enough};
+use crate::load::By;
 use crate::output::Output;
 use crate::report::comparison::{Comparison, DiffFormat};
 use crate::report::runs::Side;
@@ -65,7 +65,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let load = |one: &Option<PathBuf>, several: &[PathBuf]| {
         Side::load(
             &[one.as_slice(), several].concat(),
-            |word| args.store.expand(word, saved_is_enough(args.by, &args.filter)),
+            |word| args.store.expand(word, args.by, &args.filter),
             args.by,
             &args.filter,
         )

@@ -88,8 +88,7 @@ fn visit<'a>(
     mut use_profile: impl FnMut(&Input, &ProfilingData) -> Result<()>,
 ) -> Result<Vec<&'a Input>> {
     let open = |input: &'a Input| {
-        let data = input.open()?;
-        text::report_findings(input, &data.summary(&analyzeme::Filter::new()).findings);
+        let data = input.open_and_report()?;
         use_profile(input, &data).map(|()| input)
     };
     keep_going(inputs.iter().map(open).collect())

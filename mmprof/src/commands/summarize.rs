@@ -3,7 +3,7 @@ use crate::Outcome;
 use crate::archive::StoreArgs;
 use crate::filter_args::FilterArgs;
 use crate::input::Input;
-use crate::load::{By, NO_ITEM, Row, load, merge, same_counter, saved_is_enough};
+use crate::load::{By, NO_ITEM, Row, load, merge, same_counter};
 use crate::output::{Output, write_json};
 use crate::report::summary::{rows_table, write_overview};
 use crate::saved::SavedSummary;
@@ -64,9 +64,8 @@ struct Json<'a> {
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
-    let inputs = Input::expand_all(&args.inputs, |word| {
-        args.store.expand(word, saved_is_enough(args.by, &args.filter))
-    })?;
+    let inputs =
+        Input::expand_all(&args.inputs, |word| args.store.expand(word, args.by, &args.filter))?;
     let all = load(&inputs, args.by, &args.filter)?.all;
     let counter = same_counter(&all)?;
     // A thread id means nothing across processes.
