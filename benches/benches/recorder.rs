@@ -16,9 +16,11 @@ fn race(workload: Workload<'_>, rounds: usize, folder: &Path) -> Race {
 /// The least ratios for blocking and for background.
 fn targets(workload: Workload<'_>) -> Option<[f64; 2]> {
     match workload.work {
-        Work::Intervals if workload.threads == 1 => Some([2.5, 3.0]),
-        Work::Intervals => Some([4.0; 2]),
-        Work::Replay { steps_between_calls: 0, .. } => Some([2.0; 2]),
+        Work::Intervals if workload.threads == 1 => Some([3.0, 3.5]),
+        Work::Intervals => Some([5.0; 2]),
+        Work::OsClockIntervals | Work::Integers | Work::IntegersOfSevenKinds => Some([1.1; 2]),
+        Work::Replay { steps_between_calls: 0, .. } => Some([2.3; 2]),
+        Work::IntegersOfNewKinds => Some([1.0; 2]),
         Work::Strings | Work::SliceWrites(_) | Work::ClosureWrites(_) => Some([1.0; 2]),
         _ => None,
     }
@@ -64,6 +66,9 @@ fn main() {
         for threads in THREAD_COUNTS {
             compare(Workload::new(work, threads), folder.path());
         }
+    }
+    for work in [Work::OsClockIntervals, Work::IntegersOfSevenKinds, Work::IntegersOfNewKinds] {
+        compare(Workload::new(work, 1), folder.path());
     }
     // A scheduler can keep two threads on one core for all of a run of 30 ms.
     for threads in THREAD_COUNTS {

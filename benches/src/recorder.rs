@@ -111,8 +111,12 @@ macro_rules! adapt {
 adapt!(measureme);
 adapt!(upstream_measureme);
 
+pub fn our_builder(strategy: Strategy) -> measureme::ProfilerBuilder {
+    measureme::Profiler::builder().strategy(strategy)
+}
+
 pub fn our_profiler(strategy: Strategy, path: &Path) -> measureme::Profiler {
-    measureme::Profiler::builder().strategy(strategy).create(path).unwrap()
+    our_builder(strategy).create(path).unwrap()
 }
 
 pub fn upstream_profiler(path: &Path) -> upstream_measureme::Profiler {

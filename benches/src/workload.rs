@@ -1,10 +1,11 @@
 //! The work that is timed: to a real file, from creation to drop, with the file checked after.
 
 use crate::recorder::{
-    Contender, Recorder, Sink, our_profiler, our_sink, upstream_profiler, upstream_sink,
+    Contender, Recorder, Sink, our_builder, our_sink, upstream_profiler, upstream_sink,
 };
 use crate::replay::Replay;
 use analyzeme::ProfilingData;
+use measureme::counters::Clock;
 use std::hint::black_box;
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -18,12 +19,19 @@ const STRING: &str = "core::ptr::drop_in_place<alloc::vec::Vec<u8>>";
 #[derive(Clone, Copy)]
 pub enum Work<'a> {
     Intervals,
+    /// On the operating system's clock, which upstream always uses.
+    OsClockIntervals,
     Instants,
     Integers,
+    IntegersOfSevenKinds,
+    IntegersOfNewKinds,
     Strings,
     SliceWrites(usize),
     ClosureWrites(usize),
-    Replay { replay: &'a Replay, steps_between_calls: u32 },
+    Replay {
+        replay: &'a Replay,
+        steps_between_calls: u32,
+    },
 }
 
 impl fmt::Display for Work<'_> {
@@ -35,6 +43,9 @@ impl fmt::Display for Work<'_> {
         };
         match *self {
             Self::Intervals => f.write_str("interval events"),
+            Self::OsClockIntervals => f.write_str("interval events on the OS's clock"),
+            Self::IntegersOfSevenKinds => f.write_str("integer events of 7 kinds in turn"),
+            Self::IntegersOfNewKinds => f.write_str("integer events, each of a new kind"),
             Self::Instants => f.write_str("instant events"),
             Self::Integers => f.write_str("integer events"),
             Self::Strings => f.write_str("string allocation"),
@@ -72,10 +83,13 @@ impl<'a> Workload<'a> {
             }
             _ => Vec::new(),
         };
+        let clock = if let Work::OsClockIntervals = self.work { Clock::Os } else { Clock::Auto };
         let start = Instant::now();
         match (contender, payload.is_empty()) {
             (Contender::Upstream, true) => self.record(&upstream_profiler(&path)),
-            (Contender::Ours(strategy), true) => self.record(&our_profiler(strategy, &path)),
+            (Contender::Ours(strategy), true) => {
+                self.record(&our_builder(strategy).clock(clock).create(&path).unwrap())
+            }
             (Contender::Upstream, false) => self.write(&upstream_sink(&path), &payload),
             (Contender::Ours(strategy), false) => self.write(&our_sink(strategy, &path), &payload),
         }
@@ -86,7 +100,12 @@ impl<'a> Workload<'a> {
     }
 
     fn repeat(self, call: impl Fn(u32) + Sync) {
-        let run = |thread_id| (0..self.calls / self.threads).for_each(|_| call(thread_id));
+        self.repeat_numbered(|thread_id, _| call(thread_id));
+    }
+
+    fn repeat_numbered(self, call: impl Fn(u32, usize) + Sync) {
+        let run =
+            |thread_id| (0..self.calls / self.threads).for_each(|number| call(thread_id, number));
         thread::scope(|scope| {
             for thread_id in 2..=self.threads as u32 {
                 scope.spawn(move || run(thread_id));
@@ -98,11 +117,23 @@ impl<'a> Workload<'a> {
     fn record(self, recorder: &impl Recorder) {
         let (kind, id) = (recorder.string("Query"), recorder.string("typeck"));
         match self.work {
-            Work::Intervals => self.repeat(|thread| recorder.interval(kind, black_box(id), thread)),
+            Work::Intervals | Work::OsClockIntervals => {
+                self.repeat(|thread| recorder.interval(kind, black_box(id), thread))
+            }
             Work::Instants => self.repeat(|thread| recorder.instant(kind, black_box(id), thread)),
             Work::Integers => {
                 self.repeat(|thread| recorder.integer(kind, id, thread, black_box(7)))
             }
+            Work::IntegersOfSevenKinds => {
+                let kinds = ["a", "b", "c", "d", "e", "f", "g"].map(|kind| recorder.string(kind));
+                self.repeat_numbered(|thread, call| {
+                    recorder.integer(kinds[call % 7], id, thread, black_box(7))
+                })
+            }
+            // Virtual ids, so that storing a string for each kind does not hide the event's cost.
+            Work::IntegersOfNewKinds => self.repeat_numbered(|thread, call| {
+                recorder.integer(call as u64, id, thread, black_box(7))
+            }),
             Work::Replay { replay, steps_between_calls } => {
                 replay.run(recorder, steps_between_calls)
             }

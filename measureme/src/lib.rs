@@ -35,12 +35,13 @@ mod error;
 pub mod event_id;
 #[doc(hidden)]
 pub mod format;
-mod lock;
 mod profiler;
 pub mod rustc;
 mod setting;
 mod sink;
 pub mod stringtable;
+mod sync;
+mod system;
 
 pub use error::CreateError;
 pub use event_id::{EventId, EventIdBuilder};

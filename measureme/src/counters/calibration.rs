@@ -46,11 +46,13 @@ pub(super) struct Calibration {
     rate: Option<f64>,
     measured_rate: f64,
     pub(super) segment: Segment,
+    /// The system's time at the start of the segment.
+    drawn_at: u64,
 }
 
 impl Calibration {
     pub(super) fn new(anchor: Anchor) -> Self {
-        Self { anchor, rate: None, measured_rate: 0.0, segment: Segment::default() }
+        Self { anchor, rate: None, measured_rate: 0.0, segment: Segment::default(), drawn_at: 0 }
     }
 
     /// The time at `now`, on a new segment if the current one does not reach it.
@@ -59,8 +61,8 @@ impl Calibration {
         if let Some(nanos) = old.nanos_at(now.ticks) {
             return nanos;
         }
-        // This core is a few ticks behind the one that drew the segment.
-        if old.start_ticks.wrapping_sub(now.ticks) < old.length_ticks {
+        // The thread that drew the segment read its clocks later, or on a core a few ticks ahead.
+        if now.nanos < self.drawn_at || old.start_ticks.wrapping_sub(now.ticks) < old.length_ticks {
             return old.start_nanos;
         }
         self.measure_rate(now);
@@ -75,6 +77,7 @@ impl Calibration {
         let length_ticks = (length_nanos as f64 / rate) as u64;
         let scale = ((length_nanos - lead) << SCALE_BITS) / length_ticks.max(1);
         self.segment = Segment { start_ticks: now.ticks, start_nanos, length_ticks, scale };
+        self.drawn_at = now.nanos;
         start_nanos
     }
 
@@ -127,6 +130,15 @@ mod tests {
     #[test]
     fn a_slewed_system_clock_is_followed() {
         assert!(final_error(|nanos| nanos * 3 + nanos.saturating_sub(SECOND) * 3 / 2000) < 500);
+    }
+
+    #[test]
+    fn a_reading_that_was_overtaken_draws_no_segment() {
+        let at = |nanos| Anchor { ticks: nanos * 3, nanos };
+        let mut calibration = Calibration::new(at(0));
+        calibration.advance(at(5 * SECOND));
+        assert_eq!(calibration.advance(at(4 * SECOND)), 5 * SECOND);
+        assert!(calibration.advance(at(5 * SECOND + 1000)).abs_diff(5 * SECOND + 1000) < 5);
     }
 
     #[test]

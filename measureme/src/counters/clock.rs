@@ -3,12 +3,12 @@
 use super::calibration::{Anchor, Calibration, Segment, WARM_UP_NANOS};
 use super::platform::Tsc;
 use crate::UnknownName;
-use crate::lock::{HomeProcess, Lock};
 use crate::setting::choose;
+use crate::sync::{Instant, Lock};
+use crate::system::fork::Process;
 use std::str::FromStr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU64, fence};
-use std::time::Instant;
 
 /// Where wall time comes from. It parses from the name that `MEASUREME_CLOCK` takes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -18,7 +18,7 @@ pub enum Clock {
     /// itself uses it. Otherwise the operating system's clock.
     #[default]
     Auto,
-    /// `os`: always [`Instant`].
+    /// `os`: always [`Instant`](std::time::Instant).
     Os,
 }
 
@@ -42,7 +42,7 @@ struct Ticker {
     tsc: Tsc,
     current: SharedSegment,
     calibration: Lock<Calibration>,
-    home: HomeProcess,
+    home: Process,
 }
 
 impl WallClock {
@@ -53,34 +53,67 @@ impl WallClock {
             tsc,
             current: SharedSegment::default(),
             calibration: Lock::new(Calibration::new(read_anchor(tsc, origin))),
-            home: HomeProcess::current(),
+            home: Process::current(),
         });
         Self { origin, ticker }
     }
 
-    /// Nanoseconds since the start.
+    /// Nanoseconds from the start to the moment of the call.
     #[inline(always)]
-    pub(super) fn now(&self) -> u64 {
-        let from_ticks = self.ticker.as_ref().and_then(|ticker| ticker.current.now(ticker.tsc));
-        from_ticks.unwrap_or_else(|| self.now_from_system())
+    pub(super) fn time_of_call(&self) -> u64 {
+        match &self.ticker {
+            Some(ticker) => ticker.now().unwrap_or_else(|| ticker.renew(self.origin)),
+            None => nanos_since(self.origin),
+        }
     }
 
-    #[cold]
-    #[inline(never)]
-    fn now_from_system(&self) -> u64 {
-        let nanos = nanos_since(self.origin);
-        let Some(ticker) = self.ticker.as_ref().filter(|_| nanos >= WARM_UP_NANOS) else {
-            return nanos;
-        };
-        let Some(mut calibration) = ticker.calibration.lock_in(ticker.home) else {
-            return nanos;
-        };
-        let nanos = calibration.advance(read_anchor(ticker.tsc, self.origin));
-        ticker.current.publish(calibration.segment);
-        nanos
+    /// Nanoseconds from the start to the moment of the return.
+    #[inline(always)]
+    pub(super) fn time_after_call(&self) -> u64 {
+        match &self.ticker {
+            Some(ticker) => ticker.now().unwrap_or_else(|| ticker.renew_and_read(self.origin)),
+            None => nanos_since(self.origin),
+        }
     }
 }
 
+impl Ticker {
+    /// `None` if the current segment does not reach this far.
+    #[inline(always)]
+    fn now(&self) -> Option<u64> {
+        self.current.nanos_at(self.tsc.ticks())
+    }
+
+    /// Draws the next segment, and gives the time from before the wait for the lock.
+    #[cold]
+    #[inline(never)]
+    fn renew(&self, origin: Instant) -> u64 {
+        let nanos = nanos_since(origin);
+        if nanos < WARM_UP_NANOS {
+            return nanos;
+        }
+        let anchor = read_anchor(self.tsc, origin);
+        if self.home.has_forked() {
+            return nanos;
+        }
+        let Some(mut calibration) = self.calibration.lock(self.home) else {
+            return nanos;
+        };
+        let nanos = calibration.advance(anchor);
+        self.current.publish(calibration.segment);
+        nanos
+    }
+
+    /// A wait can outlast the segment that was drawn before it, so this tries twice.
+    #[cold]
+    #[inline(never)]
+    fn renew_and_read(&self, origin: Instant) -> u64 {
+        self.renew(origin);
+        self.now().unwrap_or_else(|| self.renew(origin))
+    }
+}
+
+#[inline(always)]
 fn nanos_since(origin: Instant) -> u64 {
     let elapsed = origin.elapsed();
     elapsed.as_secs() * 1_000_000_000 + u64::from(elapsed.subsec_nanos())
@@ -102,7 +135,15 @@ fn read_anchor(tsc: Tsc, origin: Instant) -> Anchor {
     best
 }
 
-/// A segment under a sequence lock, whose sequence number is the segment's start.
+/// The current segment, which any thread reads without a lock.
+///
+/// A reader must never mix the fields of two segments, which could give any time at all. So this
+/// is a sequence lock, with `start_ticks` as its sequence number: no two segments start on the same
+/// tick. The one writer, who holds the calibration's lock, first replaces the start by a mark, then
+/// stores the other fields, then the new start. A reader loads the start before and after the
+/// others. If one of those came from a later segment, the two fences make the second load see the
+/// mark or a later start, and the reading is thrown away. If both loads see the mark, the tick
+/// count lies in no segment that starts there.
 #[derive(Default)]
 struct SharedSegment {
     start_ticks: AtomicU64,
@@ -116,8 +157,7 @@ impl SharedSegment {
     const BEING_WRITTEN: u64 = 1 << 63;
 
     #[inline(always)]
-    fn now(&self, tsc: Tsc) -> Option<u64> {
-        let ticks = tsc.ticks();
+    fn nanos_at(&self, ticks: u64) -> Option<u64> {
         let segment = Segment {
             start_ticks: self.start_ticks.load(Acquire),
             start_nanos: self.start_nanos.load(Relaxed),

@@ -9,7 +9,7 @@ mod clock;
 mod error;
 mod kind;
 #[cfg_attr(
-    not(all(target_os = "linux", target_arch = "x86_64", not(miri), not(feature = "portable"))),
+    not(all(target_os = "linux", target_arch = "x86_64", not(miri), not(measureme_portable))),
     path = "unsupported.rs"
 )]
 mod platform;
@@ -121,10 +121,20 @@ impl Meter {
         }
     }
 
+    /// The value after whatever the reading itself had to wait for.
     #[inline(always)]
-    pub(crate) fn read(&self) -> u64 {
+    pub(crate) fn read_start(&self) -> u64 {
         match self {
-            Self::Wall(clock) => clock.now(),
+            Self::Wall(clock) => clock.time_after_call(),
+            Self::PerThread(counter) => counter.read().unwrap_or(UNMEASURED),
+        }
+    }
+
+    /// The value before whatever the reading itself had to wait for.
+    #[inline(always)]
+    pub(crate) fn read_end(&self) -> u64 {
+        match self {
+            Self::Wall(clock) => clock.time_of_call(),
             Self::PerThread(counter) => counter.read().unwrap_or(UNMEASURED),
         }
     }
@@ -133,7 +143,7 @@ impl Meter {
     #[inline(always)]
     pub(crate) fn wall_time(&self) -> Option<u64> {
         match self {
-            Self::Wall(clock) => Some(clock.now()),
+            Self::Wall(clock) => Some(clock.time_of_call()),
             Self::PerThread(_) => None,
         }
     }

@@ -2,6 +2,7 @@
 
 use super::field;
 use crate::BoxError;
+use byteorder::{ByteOrder, LittleEndian};
 use std::io::Write;
 use std::path::Path;
 
@@ -35,13 +36,13 @@ impl Header {
 
     pub fn parse(bytes: &[u8]) -> Option<Self> {
         let bytes = bytes.get(..FILE_HEADER_SIZE)?;
-        Some(Self { magic: field(bytes, 0), version: u32::from_le_bytes(field(bytes, 4)) })
+        Some(Self { magic: field(bytes, 0), version: LittleEndian::read_u32(&bytes[4..]) })
     }
 
     pub fn to_bytes(self) -> [u8; FILE_HEADER_SIZE] {
         let mut bytes = [0; FILE_HEADER_SIZE];
         bytes[..4].copy_from_slice(&self.magic);
-        bytes[4..].copy_from_slice(&self.version.to_le_bytes());
+        LittleEndian::write_u32(&mut bytes[4..], self.version);
         bytes
     }
 }

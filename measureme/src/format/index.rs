@@ -1,8 +1,8 @@
 //! Entries of the string index, and the mark of a clean close that hides among them.
 
-use super::field;
 use super::ids::StringId;
 use super::page::Addr;
+use byteorder::{ByteOrder, LittleEndian};
 
 pub const INDEX_ENTRY_SIZE: usize = 16;
 
@@ -22,14 +22,17 @@ impl IndexEntry {
 
     #[inline]
     pub fn to_bytes(self) -> [u8; INDEX_ENTRY_SIZE] {
-        (u128::from(self.addr.0) << 64 | u128::from(self.id.as_u64())).to_le_bytes()
+        let mut bytes = [0; INDEX_ENTRY_SIZE];
+        LittleEndian::write_u64(&mut bytes, self.id.as_u64());
+        LittleEndian::write_u64(&mut bytes[8..], self.addr.0);
+        bytes
     }
 
     #[inline]
     pub fn from_bytes(bytes: &[u8; INDEX_ENTRY_SIZE]) -> Self {
         Self {
-            id: StringId::new(u64::from_le_bytes(field(bytes, 0))),
-            addr: Addr(u64::from_le_bytes(field(bytes, 8))),
+            id: StringId::new(LittleEndian::read_u64(bytes)),
+            addr: Addr(LittleEndian::read_u64(&bytes[8..])),
         }
     }
 }

@@ -1,9 +1,9 @@
 //! Pages: the tagged pieces in which three streams share one file.
 
-use super::field;
 use super::file_header::{
     FILE_MAGIC_EVENT_STREAM, FILE_MAGIC_STRINGTABLE_DATA, FILE_MAGIC_STRINGTABLE_INDEX,
 };
+use byteorder::{ByteOrder, LittleEndian};
 use rustc_hash::FxHashMap;
 
 pub const PAGE_HEADER_SIZE: usize = 5;
@@ -79,7 +79,7 @@ impl<'a> PageRef<'a> {
     /// The page at the start of `bytes`.
     pub fn parse(bytes: &'a [u8]) -> Result<Self, BadPage<'a>> {
         let (header, rest) = bytes.split_at_checked(PAGE_HEADER_SIZE).ok_or(BadPage::CutHeader)?;
-        let len = u32::from_le_bytes(field(header, 1)) as usize;
+        let len = LittleEndian::read_u32(&header[1..]) as usize;
         let tag = PageTag::try_from(header[0]).ok().filter(|_| len > 0);
         let tag = tag.ok_or(BadPage::InvalidHeader)?;
         match rest.get(..len) {
@@ -97,8 +97,9 @@ impl<'a> PageRef<'a> {
     }
 
     pub fn header(self) -> [u8; PAGE_HEADER_SIZE] {
-        let [a, b, c, d] = (self.contents.len() as u32).to_le_bytes();
-        [self.tag as u8, a, b, c, d]
+        let mut header = [self.tag as u8; PAGE_HEADER_SIZE];
+        LittleEndian::write_u32(&mut header[1..], self.contents.len() as u32);
+        header
     }
 
     /// The bytes that the page takes in a file.

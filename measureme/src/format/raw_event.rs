@@ -1,7 +1,7 @@
 //! The 32-byte record of one event.
 
-use super::field;
 use super::ids::{EventId, StringId};
+use byteorder::{ByteOrder, LittleEndian};
 
 pub const EVENT_SIZE: usize = size_of::<RawEvent>();
 
@@ -136,12 +136,12 @@ impl RawEvent {
     pub fn deserialize(bytes: &[u8]) -> RawEvent {
         let bytes = &bytes[..EVENT_SIZE];
         RawEvent {
-            event_kind: StringId::new(u64::from_le_bytes(field(bytes, 0))),
-            event_id: EventId::from_u64(u64::from_le_bytes(field(bytes, 8))),
-            thread_id: u32::from_le_bytes(field(bytes, 16)),
-            payload1_lower: u32::from_le_bytes(field(bytes, 20)),
-            payload2_lower: u32::from_le_bytes(field(bytes, 24)),
-            payloads_upper: u32::from_le_bytes(field(bytes, 28)),
+            event_kind: StringId::new(LittleEndian::read_u64(bytes)),
+            event_id: EventId::from_u64(LittleEndian::read_u64(&bytes[8..])),
+            thread_id: LittleEndian::read_u32(&bytes[16..]),
+            payload1_lower: LittleEndian::read_u32(&bytes[20..]),
+            payload2_lower: LittleEndian::read_u32(&bytes[24..]),
+            payloads_upper: LittleEndian::read_u32(&bytes[28..]),
         }
     }
 
@@ -157,12 +157,12 @@ impl RawEvent {
     #[inline(always)]
     pub(crate) fn to_bytes(self) -> [u8; EVENT_SIZE] {
         let mut bytes = [0; EVENT_SIZE];
-        bytes[..8].copy_from_slice(&self.event_kind.as_u64().to_le_bytes());
-        bytes[8..16].copy_from_slice(&self.event_id.as_u64().to_le_bytes());
-        bytes[16..20].copy_from_slice(&self.thread_id.to_le_bytes());
-        bytes[20..24].copy_from_slice(&self.payload1_lower.to_le_bytes());
-        bytes[24..28].copy_from_slice(&self.payload2_lower.to_le_bytes());
-        bytes[28..].copy_from_slice(&self.payloads_upper.to_le_bytes());
+        LittleEndian::write_u64(&mut bytes, self.event_kind.as_u64());
+        LittleEndian::write_u64(&mut bytes[8..], self.event_id.as_u64());
+        LittleEndian::write_u32(&mut bytes[16..], self.thread_id);
+        LittleEndian::write_u32(&mut bytes[20..], self.payload1_lower);
+        LittleEndian::write_u32(&mut bytes[24..], self.payload2_lower);
+        LittleEndian::write_u32(&mut bytes[28..], self.payloads_upper);
         bytes
     }
 }

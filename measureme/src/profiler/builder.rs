@@ -2,13 +2,13 @@ use super::Profiler;
 use super::recorder::Recorder;
 use crate::counters::{Clock, CounterKind, Meter};
 use crate::format::metadata::MetadataJson;
-use crate::lock::Lock;
 use crate::setting::choose;
-use crate::sink::{RunningPipeline, Storage};
-use crate::{CreateError, SinkOptions, Strategy, UnknownName};
+use crate::sink::{Pipeline, Storage, WriterThread};
+use crate::{CreateError, RecordingStats, SinkOptions, Strategy, UnknownName};
 use std::env;
 use std::io::Write;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::SystemTime;
 
 /// The options of a [`Profiler`].
@@ -78,24 +78,26 @@ impl ProfilerBuilder {
         Ok(self)
     }
 
-    /// Records to exactly `path`. It makes the folders above, and replaces an old file.
+    /// Records to exactly `path`, where [`File::create`](std::fs::File::create) would, and makes
+    /// the folders above. On Unix, an old file with one name is made anew, with its mode kept.
     pub fn create(self, path: impl AsRef<Path>) -> Result<Profiler, CreateError> {
         let path = path.as_ref();
-        self.start(|| {
+        self.start(Some(path), || {
             Storage::create(path)
                 .map_err(|cause| CreateError::File { path: path.to_owned(), cause })
         })
     }
 
-    /// Records to `writer`, which gets each page in one call and is flushed after every few. It
-    /// must not call this profiler. A panic in it counts as an I/O error.
+    /// Records to `writer`, which gets each page in one call and is flushed after each. A panic
+    /// in it counts as an I/O error. It may record, but what finds every buffer full is discarded.
     pub fn write_to(self, writer: impl Write + Send + 'static) -> Result<Profiler, CreateError> {
-        self.start(|| Ok(Storage::writer(writer)))
+        self.start(None, || Ok(Storage::writer(writer)))
     }
 
     /// Opens the storage last, so that a wrong option does not cost the user an old profile.
     fn start(
         self,
+        path: Option<&Path>,
         open: impl FnOnce() -> Result<Storage, CreateError>,
     ) -> Result<Profiler, CreateError> {
         self.sink.check()?;
@@ -110,15 +112,16 @@ impl ProfilerBuilder {
             units: self.counter.units(),
         };
 
-        let running = RunningPipeline::start(open()?, self.sink);
-        let recorder = Recorder::start(&running.pipeline, meter, metadata, self.trace_sink);
-        let profiler = Profiler {
-            recorder,
-            running,
-            labels: Default::default(),
-            is_finished: Lock::new(false),
-        };
-        if profiler.outcome().is_err() {
+        let pipeline = Pipeline::new(open()?, path.map(Path::to_owned), self.sink.page_size);
+        let recorder = Arc::new(Recorder::start(pipeline, meter, metadata, self.trace_sink));
+        let shared = Arc::clone(&recorder);
+        let writer = WriterThread::start(&recorder.pipeline, self.sink.strategy, move || {
+            shared.write_until_dismissed();
+        });
+        #[cfg(not(all(test, measureme_loom)))]
+        super::exit::write_out_at_exit(&recorder);
+        let profiler = Profiler { recorder, writer, scope_strings: Default::default() };
+        if profiler.recorder.pipeline.outcome(RecordingStats::default(), None).is_err() {
             profiler.finish().map_err(CreateError::Headers)?;
         }
         Ok(profiler)

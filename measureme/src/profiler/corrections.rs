@@ -28,34 +28,27 @@ fn count_if(condition: bool, counter: &AtomicU64) {
 }
 
 impl Corrections {
-    /// `earliest_end` is where the thread's previous event ended.
-    pub(super) fn apply(
-        &self,
-        name: EventName,
-        thread_id: u32,
-        values: Values,
-        earliest_end: u64,
-    ) -> RawEvent {
+    pub(super) fn apply(&self, name: EventName, thread_id: u32, values: Values) -> RawEvent {
         let EventName { kind, id } = name;
         let event = match values {
             Values::Interval { start, end } if start == UNMEASURED || end == UNMEASURED => {
                 count_if(true, &self.unmeasured);
-                let known = Some(start.min(end)).filter(|&time| time != UNMEASURED);
-                let time = known.unwrap_or(0).max(earliest_end);
+                // The buffer moves an event that is too early up to its thread's latest.
+                let time = if start == end { 0 } else { start.min(end) };
                 RawEvent::new_interval(kind, id, thread_id, time, time)
             }
             Values::Interval { start, end } => {
                 count_if(start.max(end) > MAX_INTERVAL_VALUE, &self.saturated);
                 count_if(end < start, &self.clamped);
-                RawEvent::new_interval(kind, id, thread_id, start, end.max(earliest_end))
+                RawEvent::new_interval(kind, id, thread_id, start, end)
             }
             Values::Instant(UNMEASURED) => {
                 count_if(true, &self.unmeasured);
-                RawEvent::new_instant(kind, id, thread_id, earliest_end)
+                RawEvent::new_instant(kind, id, thread_id, 0)
             }
             Values::Instant(time) => {
                 count_if(time > MAX_SINGLE_VALUE, &self.saturated);
-                RawEvent::new_instant(kind, id, thread_id, time.max(earliest_end))
+                RawEvent::new_instant(kind, id, thread_id, time)
             }
             Values::Integer(value) => {
                 count_if(value > MAX_SINGLE_VALUE, &self.saturated);
@@ -88,15 +81,14 @@ mod tests {
         let corrections = Corrections::default();
         let name = EventName { kind: StringId::INVALID, id: EventId::INVALID };
         let bounds = |start, end| {
-            let event = corrections.apply(name, 1, Values::Interval { start, end }, 10);
+            let event = corrections.apply(name, 1, Values::Interval { start, end });
             [event.start_value(), event.end_value()]
         };
         assert_eq!(bounds(5, 20), [5, 20]);
-        assert_eq!(bounds(5, 9), [5, 10]);
         assert_eq!(bounds(70, 30), [70, 70]);
         assert_eq!(bounds(5, 1 << 60), [5, MAX_INTERVAL_VALUE]);
         assert_eq!(bounds(UNMEASURED, 40), [40, 40]);
-        assert_eq!(bounds(UNMEASURED, UNMEASURED), [10, 10]);
+        assert_eq!(bounds(UNMEASURED, UNMEASURED), [0, 0]);
 
         let stats = corrections.stats();
         assert_eq!(

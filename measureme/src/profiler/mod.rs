@@ -1,13 +1,21 @@
 //! The profiler: the API that programs record through.
 
 mod builder;
+mod cache;
 mod corrections;
+mod end_order;
+mod event_buffers;
 mod event_id_builder;
+#[cfg(not(all(test, measureme_loom)))]
+mod exit;
 mod guard;
+#[cfg(all(test, measureme_loom))]
+mod model;
 mod recorder;
 mod scope;
 mod shard;
 mod sink_trace;
+mod sweeps;
 
 pub use builder::ProfilerBuilder;
 pub use event_id_builder::EventIdBuilder;
@@ -17,8 +25,7 @@ pub use sink_trace::SINK_EVENT_KIND;
 
 use crate::counters::{Counter, CounterKind};
 use crate::format::file_header::FILE_EXTENSION;
-use crate::lock::Lock;
-use crate::sink::{Activity, RunningPipeline};
+use crate::sink::{Activity, Refusal, Trace, WriterThread};
 use crate::{
     BoxError, EventId, RecordingStats, SerializableString, Strategy, StringId, WriteError,
 };
@@ -30,7 +37,8 @@ use std::sync::Arc;
 /// Records events from any number of threads into one profile.
 ///
 /// Dropping it finishes the profile, and reports an I/O error on standard error. Call
-/// [`finish`](Self::finish) to get the error instead.
+/// [`finish`](Self::finish) to get the error instead. If it is still alive when the process exits,
+/// an exit handler writes its events, and the profile reads as unfinished.
 ///
 /// ```
 /// use measureme::{EventId, MemoryBuffer, Profiler};
@@ -46,9 +54,8 @@ use std::sync::Arc;
 /// ```
 pub struct Profiler {
     recorder: Arc<Recorder>,
-    running: RunningPipeline,
-    labels: scope::LabelCache,
-    is_finished: Lock<bool>,
+    writer: WriterThread,
+    scope_strings: scope::ScopeStrings,
 }
 
 impl Profiler {
@@ -82,19 +89,19 @@ impl Profiler {
 
     /// The strategy in use, which is blocking if the writer thread could not start.
     pub fn strategy(&self) -> Strategy {
-        self.running.strategy()
+        self.writer.strategy()
     }
 
     /// Stores a string for events to refer to. Equal strings are stored again each time.
     #[inline]
     pub fn alloc_string<STR: SerializableString + ?Sized>(&self, s: &STR) -> StringId {
-        self.recorder.strings.alloc(s)
+        self.recorder.with_strings(|strings, trace| strings.alloc(s, trace))
     }
 
     /// Makes `virtual_id` read as `concrete_id`. The last mapping of an id wins.
     #[inline]
     pub fn map_virtual_to_concrete_string(&self, virtual_id: StringId, concrete_id: StringId) {
-        self.recorder.strings.map(virtual_id, concrete_id);
+        self.recorder.with_strings(|strings, trace| strings.map(virtual_id, concrete_id, trace));
     }
 
     /// Makes each of `virtual_ids` read as `concrete_id`, without collecting them.
@@ -105,7 +112,8 @@ impl Profiler {
     ) where
         I: Iterator<Item = StringId> + ExactSizeIterator,
     {
-        self.recorder.strings.map_all(virtual_ids, concrete_id);
+        self.recorder
+            .with_strings(|strings, trace| strings.map_all(virtual_ids, concrete_id, trace));
     }
 
     /// Records that something happened now.
@@ -152,7 +160,7 @@ impl Profiler {
         thread_id: u32,
     ) -> DetachedTiming {
         let name = EventName { kind: event_kind, id: event_id };
-        DetachedTiming { name, thread_id, start: self.recorder.meter.read() }
+        DetachedTiming { name, thread_id, start: self.recorder.meter.read_start() }
     }
 
     /// Ends an interval that this profiler started.
@@ -164,55 +172,43 @@ impl Profiler {
     /// Hands everything recorded so far, on any thread, to the operating system or the writer. It
     /// returns the recording's first I/O error, if there has been one.
     pub fn flush(&self) -> Result<(), WriteError> {
-        self.recorder.write_out();
-        let outcome = self.outcome();
-        self.running.pipeline.settle(None);
-        outcome.map(drop)
+        let refusal = self.recorder.traced(None, |trace| self.recorder.write_out(trace)).err();
+        self.recorder.pipeline.outcome(self.recorder.corrections(), refusal).map(drop)
     }
 
     /// Writes what is left, marks the profile as complete and closes it.
     ///
     /// This takes `&self` so that a profiler in an `Arc` or a `static` can be finished. Whatever is
-    /// recorded afterwards is discarded, and counted by the next call.
+    /// recorded afterwards is discarded, and counted by the next call. In a forked child, which
+    /// records nothing, this and [`flush`](Self::flush) give an error.
     pub fn finish(&self) -> Result<RecordingStats, WriteError> {
-        if !self.close() {
-            self.recorder.write_out();
-        }
-        self.outcome()
+        let refusal = self.close().err();
+        self.recorder.pipeline.final_outcome(self.recorder.corrections(), refusal)
     }
 
-    /// Returns whether this call was the one to close the profile.
-    fn close(&self) -> bool {
-        let pipeline = &self.running.pipeline;
-        if pipeline.home.was_left() {
-            return false;
-        }
-        let mut is_finished = self.is_finished.lock();
-        if std::mem::replace(&mut *is_finished, true) {
-            return false;
-        }
-        pipeline.timed(Activity::FinalFlush, || {
+    fn close(&self) -> Result<(), Refusal> {
+        let final_flush = |trace: &mut Trace<'_>| {
             // The last pages are written here while the thread wakes up and ends.
-            self.running.dismiss_writer();
-            self.recorder.write_out();
-            self.running.join_writer();
-            self.recorder.write_out();
-        });
-        self.recorder.close();
-        true
-    }
-
-    fn outcome(&self) -> Result<RecordingStats, WriteError> {
-        self.running.pipeline.outcome(self.recorder.corrections())
+            self.writer.dismiss();
+            self.recorder.write_out(trace)?;
+            self.writer.join();
+            Ok(())
+        };
+        if !self.recorder.pipeline.is_closed() {
+            self.recorder.traced(None, |trace| trace.time(Activity::FinalFlush, final_flush))?;
+        }
+        self.recorder.close()
     }
 }
 
 impl Drop for Profiler {
     fn drop(&mut self) {
-        if self.close()
-            && let Err(error) = self.outcome()
-        {
-            error.report();
+        let pipeline = &self.recorder.pipeline;
+        pipeline.warn_of_error(self.close().err());
+        if pipeline.home.has_forked_by_any_means() {
+            // Threads that the child does not have may have left these half changed.
+            std::mem::forget(Arc::clone(&self.recorder));
+            std::mem::forget(std::mem::take(&mut self.scope_strings));
         }
     }
 }

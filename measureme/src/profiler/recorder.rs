@@ -1,33 +1,23 @@
-//! Puts events into shards, and shards into the file in an order that readers can rely on.
-//!
-//! Locks are taken in this order: integer kinds, a shard, the first event, the string index, the
-//! string data, the storage.
+//! Turns calls into events: at once where nothing is in the way, and otherwise step by step.
 
+use super::cache::Cache;
 use super::corrections::{Corrections, Values};
-use super::shard::{PerShard, Shard, shard_of};
+use super::end_order::Scale;
+use super::event_buffers::EventBuffers;
+use super::shard::{PerShard, ShardIndex};
 use super::sink_trace::{ActivityNames, own_thread_id};
+use super::sweeps::Sweeps;
 use crate::counters::Meter;
 use crate::format::file_header::{FILE_HEADER_SIZE, FILE_MAGIC_TOP_LEVEL, Header};
 use crate::format::ids::{METADATA_STRING_ID, TERMINATOR};
-use crate::format::index::{INDEX_ENTRY_SIZE, IndexEntry};
+use crate::format::index::IndexEntry;
 use crate::format::metadata::MetadataJson;
 use crate::format::page::PageRef;
-use crate::format::raw_event::EVENT_SIZE;
-use crate::lock::{Guard, Lock};
-use crate::sink::{Owner, Pipeline, Span, Stream, take_spans};
+use crate::sink::{Pipeline, Refusal, Span, Stopwatch, Stream, Trace};
 use crate::stringtable::StringWriter;
 use crate::{Addr, EventId, MAX_INTERVAL_VALUE, PageTag, RawEvent, RecordingStats, StringId};
-use rustc_hash::FxHashSet;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock, Weak};
-
-/// How long events stay in memory. A killed process may lose 250 ms, which leaves time for the
-/// writer thread to notice and for the write itself.
-const SWEEP_INTERVAL_NANOS: u64 = 100_000_000;
-/// Bounds the memory of a program that invents kinds without end.
-const MAX_INTEGER_KINDS: usize = 4096;
-/// The address of whatever follows a stream's header.
-const AFTER_HEADER: Addr = Addr(FILE_HEADER_SIZE as u64);
+use std::sync::Arc;
+use std::time::Duration;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct EventName {
@@ -45,256 +35,236 @@ impl EventName {
 
 pub(super) struct Recorder {
     pub(super) meter: Meter,
-    /// The wall time at which everything buffered is next written; never, under other counters.
-    sweep_due: AtomicU64,
-    shards: PerShard<Lock<Shard>>,
-    pipeline: Arc<Pipeline>,
-    pub(super) strings: StringWriter,
-    /// Holds the very first event, and is sealed before any shard: tools take the start of the
-    /// first event in the file as the start of the run.
-    first_event: Stream,
-    integer_kinds: Lock<FxHashSet<StringId>>,
+    pub(super) pipeline: Arc<Pipeline>,
+    events: EventBuffers,
+    sweeps: Sweeps,
+    strings: StringWriter,
+    /// The kinds of integer for which each shard has sealed the others.
+    integer_kinds: PerShard<Cache<StringId, ()>>,
     corrections: Corrections,
-    activity_names: OnceLock<ActivityNames>,
+    /// Present if the sink is traced.
+    activity_names: Option<ActivityNames>,
+}
+
+impl Stopwatch for Meter {
+    fn read(&self) -> u64 {
+        self.read_end()
+    }
 }
 
 impl Recorder {
     /// Returns once the headers and the metadata are in storage.
     pub(super) fn start(
-        pipeline: &Arc<Pipeline>,
+        pipeline: Pipeline,
         meter: Meter,
         metadata: MetadataJson<'_>,
         trace_sink: bool,
-    ) -> Arc<Self> {
+    ) -> Self {
         let header = |tag: PageTag| Header::current(tag.magic()).to_bytes();
-        let entry = IndexEntry { id: StringId::new(METADATA_STRING_ID), addr: AFTER_HEADER };
+        let after_header = Addr(FILE_HEADER_SIZE as u64);
+        let entry = IndexEntry { id: StringId::new(METADATA_STRING_ID), addr: after_header };
         let data =
             [&header(PageTag::StringData), metadata.to_string().as_bytes(), &[TERMINATOR]].concat();
         let index = [header(PageTag::StringIndex).as_slice(), &entry.to_bytes()].concat();
         let events = header(PageTag::Events);
 
-        let stream = |tag, refers_to, len| {
-            Stream::new(tag, Arc::clone(pipeline), refers_to).starting_at(len)
-        };
-        let data_stream = Arc::new(stream(PageTag::StringData, None, data.len()));
-        let index_len = FILE_HEADER_SIZE + INDEX_ENTRY_SIZE;
+        let pipeline = Arc::new(pipeline);
+        let stream =
+            |tag, refers_to, len| Arc::new(Stream::new(tag, Arc::clone(&pipeline), refers_to, len));
+        let data_stream = stream(PageTag::StringData, None, data.len());
         let index_stream =
-            Arc::new(stream(PageTag::StringIndex, Some(Arc::clone(&data_stream)), index_len));
-        let recorder = Arc::new(Self {
-            sweep_due: AtomicU64::new(
-                meter.wall_time().map_or(u64::MAX, |now| now + SWEEP_INTERVAL_NANOS),
-            ),
+            stream(PageTag::StringIndex, Some(Arc::clone(&data_stream)), index.len());
+        let now = meter.wall_time();
+        let scale = if now.is_some() { Scale::Shared } else { Scale::PerThread };
+        let mut recorder = Self {
             meter,
-            shards: PerShard::default(),
-            pipeline: Arc::clone(pipeline),
-            first_event: stream(PageTag::Events, Some(Arc::clone(&index_stream)), events.len()),
+            events: EventBuffers::new(Arc::clone(&pipeline), Arc::clone(&index_stream), scale),
+            sweeps: Sweeps::starting_at(now),
             strings: StringWriter::new(data_stream, index_stream),
-            integer_kinds: Lock::default(),
+            integer_kinds: PerShard::default(),
             corrections: Corrections::default(),
-            activity_names: OnceLock::new(),
-        });
+            activity_names: None,
+            pipeline,
+        };
 
-        let split = |tag, bytes| PageRef::split(tag, bytes, pipeline.page_size);
-        let pages: Vec<_> = split(PageTag::StringData, &data)
+        let split = |tag, bytes| PageRef::split(tag, bytes, recorder.pipeline.page_size);
+        let pages = split(PageTag::StringData, &data)
             .chain(split(PageTag::StringIndex, &index))
-            .chain(split(PageTag::Events, &events))
-            .collect();
-        let file_header = Header::current(FILE_MAGIC_TOP_LEVEL).to_bytes();
-        // The writer thread cannot sweep ahead of this write: nothing is buffered yet.
-        pipeline.attach(Arc::downgrade(&recorder) as Weak<dyn Owner>, trace_sink);
-        pipeline.write_through(&file_header, &pages, ());
+            .chain(split(PageTag::Events, &events));
+        let trace = &mut Trace::new(if trace_sink { Some(&recorder.meter) } else { None });
+        if let Ok(mut turn) = recorder.pipeline.take_turn(trace) {
+            turn.write_directly(&Header::current(FILE_MAGIC_TOP_LEVEL).to_bytes(), pages, trace);
+        }
         if trace_sink {
-            let _ = recorder.activity_names.set(ActivityNames::store(&recorder.strings));
-            pipeline.settle(None);
+            recorder.activity_names = Some(ActivityNames::store(&recorder.strings, trace));
+            recorder.record_spans(trace, None);
         }
         recorder
     }
 
+    /// Runs `work`, and records the spans that the sink reports: on `thread_id`, or without one on
+    /// an id of the calling thread's own.
     #[inline(always)]
-    fn lock_shard(&self, thread_id: u32) -> Option<Guard<'_, Shard>> {
-        self.pipeline.lock(&self.shards[shard_of(thread_id)])
+    pub(super) fn traced<R>(
+        &self,
+        thread_id: Option<u32>,
+        work: impl FnOnce(&mut Trace<'_>) -> R,
+    ) -> R {
+        let mut trace =
+            Trace::new(if self.activity_names.is_some() { Some(&self.meter) } else { None });
+        let result = work(&mut trace);
+        if !trace.is_empty() {
+            self.record_spans(&mut trace, thread_id);
+        }
+        result
     }
 
-    /// Whether an event at `now` needs nothing but a place in `shard`.
+    /// Recording a span can fill a page, whose write is another span, so this repeats.
+    #[cold]
+    fn record_spans(&self, trace: &mut Trace<'_>, thread_id: Option<u32>) {
+        let Some(names) = &self.activity_names else { return };
+        let thread_id = thread_id.unwrap_or_else(own_thread_id);
+        while !trace.is_empty() {
+            for Span { activity, start, end } in trace.take_spans() {
+                self.store(names.of(activity), thread_id, Values::Interval { start, end }, trace);
+            }
+        }
+    }
+
     #[inline(always)]
-    fn is_routine(&self, shard: &Shard, now: u64) -> bool {
-        shard.has_room() && now < self.sweep_due.load(Relaxed)
+    pub(super) fn with_strings<R>(
+        &self,
+        work: impl FnOnce(&StringWriter, &mut Trace<'_>) -> R,
+    ) -> R {
+        self.traced(None, |trace| work(&self.strings, trace))
     }
 
     #[inline]
     pub(super) fn record_interval(&self, name: EventName, thread_id: u32, start: u64) {
-        let Some(mut shard) = self.lock_shard(thread_id) else { return };
-        // Read under the lock, so that one id's events are in the order in which they ended.
-        let end = self.meter.read();
-        let in_order = start <= end && shard.earliest_end(thread_id) <= end;
-        if in_order && name.is_plain_with(end) && self.is_routine(&shard, end) {
-            shard.push(RawEvent::pack(name.kind, name.id, thread_id, start, end));
-            shard.note_end(thread_id, end);
-        } else {
-            self.record_with_care(shard, name, thread_id, Values::Interval { start, end });
+        // Read before anything that can wait, so that no wait is billed to the interval.
+        let end = self.meter.read_end();
+        let event = RawEvent::pack(name.kind, name.id, thread_id, start, end);
+        let is_routine = start <= end && name.is_plain_with(end) && end < self.sweeps.due();
+        if !(is_routine && self.events.try_store(event, Some(end))) {
+            self.record_slowly(name, thread_id, Values::Interval { start, end });
         }
     }
 
     #[inline]
     pub(super) fn record_instant(&self, name: EventName, thread_id: u32) {
-        let Some(mut shard) = self.lock_shard(thread_id) else { return };
-        let now = self.meter.read();
-        if shard.earliest_end(thread_id) <= now
-            && name.is_plain_with(now)
-            && self.is_routine(&shard, now)
-        {
-            shard.push(RawEvent::new_instant(name.kind, name.id, thread_id, now));
-            shard.note_end(thread_id, now);
-        } else {
-            self.record_with_care(shard, name, thread_id, Values::Instant(now));
+        let now = self.meter.read_end();
+        let event = RawEvent::new_instant(name.kind, name.id, thread_id, now);
+        let is_routine = name.is_plain_with(now) && now < self.sweeps.due();
+        if !(is_routine && self.events.try_store(event, Some(now))) {
+            self.record_slowly(name, thread_id, Values::Instant(now));
         }
     }
 
     #[inline]
     pub(super) fn record_integer(&self, name: EventName, thread_id: u32, value: u64) {
-        let Some(mut shard) = self.lock_shard(thread_id) else { return };
-        let now = self.meter.wall_time().unwrap_or(0);
-        if !shard.knows_integer_kind(name.kind) {
-            drop(shard);
-            self.record_integer_of_new_kind(name, thread_id, value);
-        } else if name.is_plain_with(value) && self.is_routine(&shard, now) {
-            shard.push(RawEvent::new_integer(name.kind, name.id, thread_id, value));
-        } else {
-            self.record_with_care(shard, name, thread_id, Values::Integer(value));
+        let event = RawEvent::new_integer(name.kind, name.id, thread_id, value);
+        // An integer has no time of its own, but a program may record nothing else for long.
+        let is_routine = name.is_plain_with(value)
+            && self.meter.wall_time().is_none_or(|now| now < self.sweeps.due())
+            && !self.must_follow_other_shards(name.kind, ShardIndex::of(thread_id));
+        if !(is_routine && self.events.try_store(event, None)) {
+            self.record_slowly(name, thread_id, Values::Integer(value));
         }
     }
 
     /// Upstream's reader counts cache hits twice unless every `QueryCacheHit` instant precedes the
-    /// first `QueryCacheHitCount` integer. Kinds are only numbers here, so the first integer of
-    /// any kind goes after everything recorded before it.
-    #[cold]
-    fn record_integer_of_new_kind(&self, name: EventName, thread_id: u32, value: u64) {
-        if let Some(mut kinds) = self.pipeline.lock(&self.integer_kinds) {
-            if kinds.len() >= MAX_INTEGER_KINDS {
-                kinds.clear();
-            }
-            if kinds.insert(name.kind) {
-                self.seal_everything();
-            }
-        }
-        if let Some(mut shard) = self.lock_shard(thread_id) {
-            shard.learn_integer_kind(name.kind);
-            self.record_with_care(shard, name, thread_id, Values::Integer(value));
-        }
+    /// first `QueryCacheHitCount` integer. Kinds are only numbers here, so the first integer of any
+    /// kind goes after everything recorded before it. A shard is in order with itself, so the kind
+    /// matters only while others hold events. Taking a known kind for a new one is harmless.
+    #[inline(always)]
+    fn must_follow_other_shards(&self, kind: StringId, own: ShardIndex) -> bool {
+        self.events.has_events_outside(own)
+            && self.integer_kinds[own].get(kind, &self.pipeline).is_none()
     }
 
+    /// For an event that needs a correction, a new page, a sweep, or a lock that is taken.
     #[cold]
     #[inline(never)]
-    fn record_with_care(
-        &self,
-        mut shard: Guard<'_, Shard>,
-        name: EventName,
-        thread_id: u32,
-        values: Values,
-    ) {
-        self.append(&mut shard, name, thread_id, values);
-        drop(shard);
-        self.tick();
-        self.pipeline.settle(Some(thread_id));
+    fn record_slowly(&self, name: EventName, thread_id: u32, values: Values) {
+        self.traced(Some(thread_id), |trace| {
+            self.store(name, thread_id, values, trace);
+            self.sweep_if_due(trace);
+        });
     }
 
-    fn append(&self, shard: &mut Shard, name: EventName, thread_id: u32, values: Values) {
-        let event = self.corrections.apply(name, thread_id, values, shard.earliest_end(thread_id));
-        match values {
-            Values::Interval { .. } => shard.note_end(thread_id, event.end_value()),
-            Values::Instant(_) => shard.note_end(thread_id, event.start_value()),
-            Values::Integer(_) => {}
-        }
-        if !shard.has_room() {
-            if self.first_event.write_if_at(AFTER_HEADER, &event.to_bytes()) {
-                return;
-            }
-            self.seal_shard(shard);
-            shard.page = self.pipeline.new_buffer();
-        }
-        shard.push(event);
-    }
-
-    fn seal_shard(&self, shard: &mut Shard) {
-        if !shard.page.is_empty() {
-            self.first_event.seal();
-            self.pipeline.submit(PageTag::Events, std::mem::take(&mut shard.page));
+    fn store(&self, name: EventName, thread_id: u32, values: Values, trace: &mut Trace<'_>) {
+        let event = self.corrections.apply(name, thread_id, values);
+        let stored =
+            self.order_integer(event, trace).and_then(|()| self.events.store(event, trace));
+        if let Err(refusal) = stored {
+            self.pipeline.count_lost_event(refusal);
         }
     }
 
-    fn seal_everything(&self) {
-        for shard in self.shards.iter() {
-            if let Some(mut shard) = self.pipeline.lock(shard) {
-                self.seal_shard(&mut shard);
-            }
+    fn order_integer(&self, event: RawEvent, trace: &mut Trace<'_>) -> Result<(), Refusal> {
+        let own = ShardIndex::of(event.thread_id);
+        if event.is_integer() && self.must_follow_other_shards(event.event_kind, own) {
+            self.events.seal_others(own, trace)?;
+            self.integer_kinds[own].insert(event.event_kind, (), &self.pipeline);
         }
-        self.first_event.seal();
+        Ok(())
+    }
+
+    fn sweep_if_due(&self, trace: &mut Trace<'_>) {
+        if let Some(now) = self.meter.wall_time()
+            && now >= self.sweeps.due()
+            && self.pipeline.reentry.may_wait()
+            && let Some(sweep) = self.sweeps.claim(now, self.pipeline.expects_caller_to_write())
+            && self.write_out(trace).is_ok()
+        {
+            self.sweeps.complete(sweep, self.meter.read_end());
+        }
     }
 
     /// Returns once everything recorded before the call is in storage.
-    pub(super) fn write_out(&self) {
-        self.seal_everything();
-        self.pipeline.drain();
+    pub(super) fn write_out(&self, trace: &mut Trace<'_>) -> Result<(), Refusal> {
+        self.events.seal_all(trace)?;
+        self.pipeline.flush(trace)
     }
 
-    /// Makes the last write: the spans of the final flush, and the mark of a clean close.
-    pub(super) fn close(&self) {
-        self.pipeline.stop_tracing();
-        let mut events = Vec::new();
-        if let Some(names) = self.activity_names.get() {
-            for Span { activity, start, end } in take_spans() {
-                let values = Values::Interval { start, end };
-                events.extend(
-                    self.corrections
-                        .apply(names.of(activity), own_thread_id(), values, 0)
-                        .to_bytes(),
-                );
-            }
+    /// The work of the writer thread, which also makes the sweeps.
+    pub(super) fn write_until_dismissed(&self) {
+        let mut is_on_duty = true;
+        while is_on_duty {
+            self.traced(None, |trace| {
+                let now = self.meter.wall_time().unwrap_or(0);
+                let until_sweep = Duration::from_nanos(self.sweeps.due().saturating_sub(now));
+                is_on_duty = self.pipeline.write_or_sleep(until_sweep, trace);
+                self.sweep_if_due(trace);
+            });
         }
+    }
+
+    /// Makes the last write, which ends with the mark of a clean close and is not traced.
+    pub(super) fn close(&self) -> Result<(), Refusal> {
+        let untraced = &mut Trace::default();
+        self.events.seal_all(untraced)?;
         let mark = IndexEntry::close_mark().to_bytes();
-        let whole_events = self.pipeline.page_size / EVENT_SIZE * EVENT_SIZE;
-        let mut pages: Vec<_> = PageRef::split(PageTag::Events, &events, whole_events).collect();
-        pages.push(PageRef { tag: PageTag::StringIndex, contents: &mark });
-        self.pipeline.close(&pages);
+        let last_page = PageRef { tag: PageTag::StringIndex, contents: &mark };
+        self.pipeline.take_turn(untraced)?.close(Some(last_page));
+        Ok(())
     }
 
+    /// Writes what is buffered, without the close mark: the intervals that are still open are lost.
+    pub(super) fn prepare_for_exit(&self) {
+        let untraced = &mut Trace::default();
+        if !self.pipeline.is_closed()
+            && self.events.seal_all(untraced).is_ok()
+            && let Ok(turn) = self.pipeline.take_turn(untraced)
+        {
+            turn.prepare_for_exit();
+            self.pipeline.warn_of_error(None);
+        }
+    }
+
+    /// The counts that the sink does not know.
     pub(super) fn corrections(&self) -> RecordingStats {
-        RecordingStats {
-            skipped_mappings: self.strings.skipped_mappings(),
-            ..self.corrections.stats()
-        }
-    }
-}
-
-impl Owner for Recorder {
-    fn tick(&self) {
-        let Some(now) = self.meter.wall_time() else { return };
-        let postpone = |due| (now >= due).then_some(now + SWEEP_INTERVAL_NANOS);
-        if self.sweep_due.fetch_update(Relaxed, Relaxed, postpone).is_ok() {
-            self.seal_everything();
-        }
-    }
-
-    fn now(&self) -> u64 {
-        self.meter.read()
-    }
-
-    /// Recording a span can fill a page, whose write is another span, so this repeats.
-    fn record_spans(&self, thread_id: Option<u32>) {
-        let Some(names) = self.activity_names.get() else { return };
-        let thread_id = thread_id.unwrap_or_else(own_thread_id);
-        for spans in std::iter::repeat_with(take_spans).take_while(|spans| !spans.is_empty()) {
-            if let Some(mut shard) = self.lock_shard(thread_id) {
-                for Span { activity, start, end } in spans {
-                    self.append(
-                        &mut shard,
-                        names.of(activity),
-                        thread_id,
-                        Values::Interval { start, end },
-                    );
-                }
-            }
-            self.pipeline.drain_if_blocking();
-        }
+        let skipped_mappings = self.strings.skipped_mappings();
+        RecordingStats { skipped_mappings, ..self.corrections.stats() }
     }
 }

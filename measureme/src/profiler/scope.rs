@@ -1,13 +1,13 @@
 //! Timing a scope in one line.
 
-use super::shard::{PerShard, shard_of};
+use super::cache::Cache;
+use super::shard::{PerShard, ShardIndex};
 use crate::format::ids::SEPARATOR_BYTE;
-use crate::lock::Lock;
 use crate::rustc::GENERIC_ACTIVITY_EVENT_KIND;
 use crate::{EventId, Profiler, StringComponent, StringId, TimingGuard};
-use rustc_hash::FxHashMap;
 use std::cell::Cell;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicU32, AtomicU64};
 
 /// A number for the calling thread, counted from 1 in the order in which threads first ask.
 ///
@@ -24,14 +24,17 @@ pub fn current_thread_id() -> u32 {
     ID.get()
 }
 
-/// The labels that scopes have stored. Each shard has its own, so that threads share no lock.
-#[derive(Default)]
-pub(super) struct LabelCache(PerShard<Lock<Labels>>);
+/// The strings that scopes have stored.
+pub(super) struct ScopeStrings {
+    kind: AtomicU64,
+    /// Each shard has its own, so that threads share no lock.
+    labels: PerShard<Cache<&'static str, StringId>>,
+}
 
-#[derive(Default)]
-struct Labels {
-    kind: Option<StringId>,
-    ids: FxHashMap<&'static str, StringId>,
+impl Default for ScopeStrings {
+    fn default() -> Self {
+        Self { kind: AtomicU64::new(StringId::INVALID.as_u64()), labels: PerShard::default() }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -56,24 +59,34 @@ impl Profiler {
     }
 
     /// As [`scope`](Self::scope), with an argument such as a file name, which is stored each time.
+    /// An empty one is left out, because upstream's reader cannot parse it.
     pub fn scope_with_arg(&self, label: &'static str, arg: &str) -> TimingGuard<'_> {
         use StringComponent::{Ref, Value};
+        if arg.is_empty() {
+            return self.scope(label);
+        }
         let thread_id = current_thread_id();
         let ScopeName { kind, label } = self.scope_name(label, thread_id);
         let id = self.alloc_string(&[Ref(label), Value(SEPARATOR_BYTE), Value(arg)]);
         self.start_recording_interval_event(kind, EventId::from_label(id), thread_id)
     }
 
+    /// A string is stored under no lock of the cache, so two threads may both store it.
     fn scope_name(&self, label: &'static str, thread_id: u32) -> ScopeName {
-        let Some(mut labels) = self.running.pipeline.lock(&self.labels.0[shard_of(thread_id)])
-        else {
-            return ScopeName { kind: StringId::INVALID, label: StringId::INVALID };
-        };
-        ScopeName {
-            kind: *labels
-                .kind
-                .get_or_insert_with(|| self.alloc_string(GENERIC_ACTIVITY_EVENT_KIND)),
-            label: *labels.ids.entry(label).or_insert_with(|| self.alloc_string(label)),
+        let mut kind = StringId::new(self.scope_strings.kind.load(Acquire));
+        if kind == StringId::INVALID {
+            kind = self.alloc_string(GENERIC_ACTIVITY_EVENT_KIND);
+            self.scope_strings.kind.store(kind.as_u64(), Release);
         }
+        let pipeline = &self.recorder.pipeline;
+        let labels = &self.scope_strings.labels[ShardIndex::of(thread_id)];
+        let label = labels.get(label, pipeline).unwrap_or_else(|| {
+            let id = self.alloc_string(label);
+            if id != StringId::INVALID {
+                labels.insert(label, id, pipeline);
+            }
+            id
+        });
+        ScopeName { kind, label }
     }
 }

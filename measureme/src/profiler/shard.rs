@@ -1,20 +1,33 @@
 //! The buffers that events wait in.
 //!
 //! The thread id picks the buffer. That keeps each id's events in order even when guards move
-//! between threads, needs no thread-local state, and lets any thread flush any buffer.
+//! between threads, needs no thread-local state, and lets any thread seal any buffer.
 
-use crate::StringId;
+use super::end_order::EndOrder;
 use crate::format::raw_event::{EVENT_SIZE, RawEvent};
+use crate::sink::Buffer;
 
-/// With pages of the largest size, this many buffers take 16 MiB.
+/// With pages of the largest size, this many buffers take 16 MiB. Each has a bit in a `u64`.
 const SHARD_COUNT: usize = 64;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct ShardIndex(usize);
 
-#[inline(always)]
-pub(super) fn shard_of(thread_id: u32) -> ShardIndex {
-    ShardIndex(thread_id as usize % SHARD_COUNT)
+impl ShardIndex {
+    #[inline(always)]
+    pub(super) fn of(thread_id: u32) -> Self {
+        Self(thread_id as usize % SHARD_COUNT)
+    }
+
+    /// This shard in a set of shards.
+    #[inline(always)]
+    pub(super) fn bit(self) -> u64 {
+        1 << self.0
+    }
+
+    pub(super) fn all_in(set: u64) -> impl Iterator<Item = Self> {
+        (0..SHARD_COUNT).map(Self).filter(move |index| set & index.bit() != 0)
+    }
 }
 
 // Two cache lines, because CPUs fetch them in pairs.
@@ -23,17 +36,11 @@ pub(super) fn shard_of(thread_id: u32) -> ShardIndex {
 struct Padded<T>(T);
 
 /// One `T` for each shard, none sharing a cache line.
-pub(super) struct PerShard<T>(Box<[Padded<T>; SHARD_COUNT]>);
+pub(super) struct PerShard<T>(Box<[Padded<T>]>);
 
 impl<T: Default> Default for PerShard<T> {
     fn default() -> Self {
-        Self(Box::new(std::array::from_fn(|_| Padded::default())))
-    }
-}
-
-impl<T> PerShard<T> {
-    pub(super) fn iter(&self) -> impl Iterator<Item = &T> {
-        self.0.iter().map(|padded| &padded.0)
+        Self((0..SHARD_COUNT).map(|_| Padded::default()).collect())
     }
 }
 
@@ -48,45 +55,19 @@ impl<T> std::ops::Index<ShardIndex> for PerShard<T> {
 
 #[derive(Default)]
 pub(super) struct Shard {
-    /// Whole events. It has no capacity until the first event after a seal.
-    pub(super) page: Vec<u8>,
-    latest_thread_id: u32,
-    latest_time: u64,
-    /// The kinds of integer event last seen here, newest first.
-    integer_kinds: [Option<StringId>; 4],
+    /// Whole events. It has no capacity from a seal until the next event.
+    pub(super) page: Buffer,
+    pub(super) order: EndOrder,
 }
 
 impl Shard {
     #[inline(always)]
-    pub(super) fn has_room(&self) -> bool {
-        self.page.capacity() - self.page.len() >= EVENT_SIZE
+    pub(super) fn has_room_for(&self, events: usize) -> bool {
+        self.page.room() >= events * EVENT_SIZE
     }
 
     #[inline(always)]
     pub(super) fn push(&mut self, event: RawEvent) {
-        self.page.extend_from_slice(&event.to_bytes());
-    }
-
-    /// The time before which the next event of `thread_id` must not end. Two cores that take turns
-    /// with one id can read the clock a few ticks out of order.
-    #[inline(always)]
-    pub(super) fn earliest_end(&self, thread_id: u32) -> u64 {
-        if thread_id == self.latest_thread_id { self.latest_time } else { 0 }
-    }
-
-    #[inline(always)]
-    pub(super) fn note_end(&mut self, thread_id: u32, time: u64) {
-        self.latest_thread_id = thread_id;
-        self.latest_time = time;
-    }
-
-    #[inline(always)]
-    pub(super) fn knows_integer_kind(&self, kind: StringId) -> bool {
-        self.integer_kinds.contains(&Some(kind))
-    }
-
-    pub(super) fn learn_integer_kind(&mut self, kind: StringId) {
-        self.integer_kinds.rotate_right(1);
-        self.integer_kinds[0] = Some(kind);
+        self.page.append(EVENT_SIZE, |bytes| bytes.copy_from_slice(&event.to_bytes()));
     }
 }

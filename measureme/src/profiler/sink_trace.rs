@@ -3,7 +3,7 @@
 use super::current_thread_id;
 use super::recorder::EventName;
 use crate::EventId;
-use crate::sink::Activity;
+use crate::sink::{Activity, Trace};
 use crate::stringtable::StringWriter;
 
 /// The kind of the intervals that [`ProfilerBuilder::trace_sink`](crate::ProfilerBuilder::trace_sink)
@@ -20,11 +20,11 @@ pub(super) fn own_thread_id() -> u32 {
 pub(super) struct ActivityNames([EventName; Activity::ALL.len()]);
 
 impl ActivityNames {
-    pub(super) fn store(strings: &StringWriter) -> Self {
-        let kind = strings.alloc(SINK_EVENT_KIND);
+    pub(super) fn store(strings: &StringWriter, trace: &mut Trace<'_>) -> Self {
+        let kind = strings.alloc(SINK_EVENT_KIND, trace);
         Self(Activity::ALL.map(|activity| EventName {
             kind,
-            id: EventId::from_label(strings.alloc(activity.label())),
+            id: EventId::from_label(strings.alloc(activity.label(), trace)),
         }))
     }
 

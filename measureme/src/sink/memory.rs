@@ -1,4 +1,5 @@
-use crate::lock::{HomeProcess, Lock};
+use crate::sync::Lock;
+use crate::system::fork::Process;
 use std::io::{self, Write};
 use std::sync::Arc;
 
@@ -14,18 +15,24 @@ use std::sync::Arc;
 #[derive(Clone, Debug)]
 pub struct MemoryBuffer {
     bytes: Arc<Lock<Vec<u8>>>,
-    home: HomeProcess,
+    home: Process,
 }
 
 impl MemoryBuffer {
     /// An empty buffer.
     pub fn new() -> Self {
-        Self { bytes: Arc::default(), home: HomeProcess::current() }
+        Self { bytes: Arc::default(), home: Process::current() }
     }
 
     /// A copy of everything written so far.
     pub fn to_vec(&self) -> Vec<u8> {
-        self.bytes.lock_in(self.home).map(|bytes| bytes.clone()).unwrap_or_default()
+        // The copy is allocated under no lock, since the allocator may record into this buffer.
+        let len = self.bytes.lock(self.home).map_or(0, |bytes| bytes.len());
+        let mut copy = Vec::with_capacity(len);
+        if let Some(bytes) = self.bytes.lock(self.home) {
+            copy.extend_from_slice(&bytes[..len]);
+        }
+        copy
     }
 }
 
@@ -37,7 +44,7 @@ impl Default for MemoryBuffer {
 
 impl Write for MemoryBuffer {
     fn write(&mut self, more: &[u8]) -> io::Result<usize> {
-        let mut bytes = self.bytes.lock_in(self.home).ok_or(io::ErrorKind::Deadlock)?;
+        let mut bytes = self.bytes.lock(self.home).ok_or(io::ErrorKind::Deadlock)?;
         // Running out of memory is a full disk here, not a reason to abort the host.
         bytes.try_reserve(more.len())?;
         bytes.extend_from_slice(more);

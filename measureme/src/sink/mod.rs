@@ -1,27 +1,34 @@
-//! Cuts streams into pages and gets them to storage.
+//! Cuts streams into pages and gets them to storage. It knows nothing of the profiler.
 //!
 //! ```text
-//! Stream ─┐
-//! Stream ─┼─ full pages ─> Pipeline's bounded queue ─> Storage
-//! Stream ─┘                drained by the caller (blocking) or the writer thread (background)
+//! write ─> its Buffer ─seal─> the Pipeline's list of full pages ─write─> Storage
+//!          under the producer's lock:            holding no producer's lock:
+//!          never waits, writes or allocates      back-pressure, I/O, allocation
 //! ```
 
-mod background;
+mod buffer;
 mod memory;
 mod options;
+mod path;
 mod pipeline;
+mod reentry;
+mod reservation;
 mod serialization;
 mod stats;
 mod storage;
 mod stream;
 mod trace;
+mod writer_thread;
 
-pub(crate) use background::RunningPipeline;
+pub(crate) use buffer::Buffer;
 pub use memory::MemoryBuffer;
 pub use options::{SinkOptions, Strategy};
-pub(crate) use pipeline::{Owner, Pipeline};
+pub(crate) use pipeline::{ListIsFull, Pipeline};
+pub(crate) use reentry::Reentry;
 pub use serialization::{SerializationSink, SerializationSinkBuilder};
+pub(crate) use stats::Refusal;
 pub use stats::{RecordingStats, WriteError};
 pub(crate) use storage::Storage;
 pub(crate) use stream::Stream;
-pub(crate) use trace::{Activity, Span, take_spans};
+pub(crate) use trace::{Activity, Span, Stopwatch, Trace};
+pub(crate) use writer_thread::WriterThread;

@@ -8,7 +8,8 @@ use std::str::FromStr;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Strategy {
-    /// The thread that filled it, while the others keep recording.
+    /// The thread that filled it, while the others keep recording. If another thread is writing
+    /// already, the page waits for the next write.
     #[default]
     Blocking,
     /// A writer thread behind a bounded queue. When the queue is full, callers wait. If the thread

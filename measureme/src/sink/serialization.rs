@@ -1,7 +1,8 @@
 //! The public sinks, for programs that lay out their own streams.
 
 use super::{
-    MemoryBuffer, RecordingStats, RunningPipeline, SinkOptions, Storage, Stream, WriteError,
+    MemoryBuffer, Pipeline, RecordingStats, Refusal, SinkOptions, Storage, Stream, Trace,
+    WriteError, WriterThread,
 };
 use crate::format::page::{Addr, PageTag, split_streams};
 use crate::{BoxError, CreateError};
@@ -9,22 +10,24 @@ use std::fmt;
 use std::fs::File;
 use std::io::{self, Write};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
+
+/// What a write gets if it is discarded.
+const NOWHERE: Addr = Addr(0);
+/// The writer thread has no timer to keep here, so it need not wake by itself.
+const WRITER_SLEEP: Duration = Duration::from_secs(3600);
 
 struct Shared {
-    running: RunningPipeline,
+    pipeline: Arc<Pipeline>,
+    writer: WriterThread,
     memory: Option<MemoryBuffer>,
-    error_was_returned: AtomicBool,
 }
 
 impl Drop for Shared {
     fn drop(&mut self) {
-        self.running.pipeline.close(&[]);
-        if let Err(error) = self.running.pipeline.outcome(RecordingStats::default())
-            && !self.error_was_returned.load(Relaxed)
-        {
-            error.report();
-        }
+        self.writer.dismiss();
+        let closed = self.pipeline.take_turn(&mut Trace::default()).map(|turn| turn.close(None));
+        self.pipeline.warn_of_error(closed.err());
     }
 }
 
@@ -68,13 +71,17 @@ impl SerializationSinkBuilder {
     }
 
     fn start(storage: Storage, options: SinkOptions, memory: Option<MemoryBuffer>) -> Self {
-        let running = RunningPipeline::start(storage, options);
-        Self(Arc::new(Shared { running, memory, error_was_returned: AtomicBool::new(false) }))
+        let pipeline = Arc::new(Pipeline::new(storage, None, options.page_size));
+        let shared = Arc::clone(&pipeline);
+        let writer = WriterThread::start(&pipeline, options.strategy, move || {
+            while shared.write_or_sleep(WRITER_SLEEP, &mut Trace::default()) {}
+        });
+        Self(Arc::new(Shared { pipeline, writer, memory }))
     }
 
     /// A sink for the stream `page_tag`. Make one for each tag: addresses count from its creation.
     pub fn new_sink(&self, page_tag: PageTag) -> SerializationSink {
-        let stream = Stream::new(page_tag, Arc::clone(&self.0.running.pipeline), None);
+        let stream = Stream::new(page_tag, Arc::clone(&self.0.pipeline), None, 0);
         SerializationSink { stream: Arc::new(stream), shared: Arc::clone(&self.0) }
     }
 }
@@ -98,13 +105,17 @@ impl SerializationSink {
     /// The bytes start as zeros. `write` must not use this sink. If it panics, nothing is appended.
     #[inline]
     pub fn write_atomic<W: FnOnce(&mut [u8])>(&self, num_bytes: usize, write: W) -> Addr {
-        self.stream.write_with(num_bytes, write)
+        let fill = |bytes: &mut [u8]| {
+            bytes.fill(0);
+            write(bytes);
+        };
+        self.stream.write_with(num_bytes, fill, &mut Trace::default()).unwrap_or(NOWHERE)
     }
 
     /// Appends `bytes`, and returns their address.
     #[inline]
     pub fn write_bytes_atomic(&self, bytes: &[u8]) -> Addr {
-        self.stream.write_bytes(bytes)
+        self.stream.write_bytes(bytes, &mut Trace::default()).unwrap_or(NOWHERE)
     }
 
     /// This sink as a [`Write`], whose `flush` is [`Self::flush`].
@@ -114,29 +125,28 @@ impl SerializationSink {
 
     /// Puts everything written to this sink into storage, or returns the storage's first error.
     pub fn flush(&self) -> Result<(), WriteError> {
-        self.write_out();
-        let outcome = self.shared.running.pipeline.outcome(RecordingStats::default());
-        self.shared.error_was_returned.fetch_or(outcome.is_err(), Relaxed);
-        outcome.map(drop)
+        let refusal = self.write_out().err();
+        self.shared.pipeline.final_outcome(RecordingStats::default(), refusal).map(drop)
     }
 
     /// The whole stream, for a sink from [`SerializationSinkBuilder::new_in_memory`]. Any other
     /// sink is flushed and gives no bytes.
     pub fn into_bytes(self) -> Vec<u8> {
-        self.write_out();
+        let _ = self.write_out();
         let pages = self.shared.memory.as_ref().map(MemoryBuffer::to_vec).unwrap_or_default();
         split_streams(&pages).remove(&self.stream.tag()).unwrap_or_default()
     }
 
-    fn write_out(&self) {
-        self.stream.seal();
-        self.shared.running.pipeline.drain();
+    fn write_out(&self) -> Result<(), Refusal> {
+        let trace = &mut Trace::default();
+        self.stream.seal(trace)?;
+        self.shared.pipeline.flush(trace)
     }
 }
 
 impl Drop for SerializationSink {
     fn drop(&mut self) {
-        self.write_out();
+        let _ = self.write_out();
     }
 }
 

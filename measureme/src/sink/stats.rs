@@ -8,7 +8,7 @@ use std::{fmt, io};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct RecordingStats {
-    /// Events in storage.
+    /// Events that are known to be in storage. A writer's count once its `flush` has succeeded.
     pub events: u64,
     /// Bytes in storage, headers included.
     pub bytes: u64,
@@ -16,7 +16,8 @@ pub struct RecordingStats {
     pub pages: u64,
     /// How often a caller waited for a full queue or for another thread's write.
     pub waits: u64,
-    /// Events that did not reach storage, because of an I/O error or because it was closed.
+    /// Events that are not known to have reached storage. They met an error, came after the close
+    /// or in a forked child, or came from inside the writer while every buffer was full.
     pub discarded_events: u64,
     /// Bytes that did not reach storage.
     pub discarded_bytes: u64,
@@ -32,8 +33,38 @@ pub struct RecordingStats {
     pub unmeasured_events: u64,
 }
 
-/// The first I/O error of a recording. Nothing is written after it, and a file is cut back to its
-/// last whole page.
+/// Why the sink could not do what a caller asked, although its storage may be sound.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Refusal {
+    /// The caller runs in a forked child.
+    Forked,
+    /// The caller would have to wait, but is in the middle of a write.
+    InsideWriter,
+    /// There is no memory for a buffer.
+    OutOfMemory,
+}
+
+impl From<Refusal> for io::Error {
+    fn from(refusal: Refusal) -> Self {
+        match refusal {
+            Refusal::Forked => io::Error::other(
+                "this process is a fork of the one that created the profiler, and records nothing; \
+                 create the profiler after the fork",
+            ),
+            Refusal::InsideWriter => io::Error::new(
+                io::ErrorKind::Deadlock,
+                "it was flushed or finished from inside a profile's writer; call it from elsewhere",
+            ),
+            Refusal::OutOfMemory => io::ErrorKind::OutOfMemory.into(),
+        }
+    }
+}
+
+/// Why a profile is not whole.
+///
+/// Most often this is the recording's first I/O error. Nothing is written after that, and a file
+/// is cut back to its last whole page. A forked child gets this error too, as does a recording that
+/// had no memory for a buffer.
 #[derive(Clone, Debug)]
 pub struct WriteError {
     pub(super) path: Option<PathBuf>,
@@ -55,13 +86,6 @@ impl WriteError {
     /// What had been written and discarded when this error was returned.
     pub fn stats(&self) -> RecordingStats {
         *self.stats
-    }
-
-    /// Tells the user, for callers that cannot return the error. Unlike `eprintln!`, this does not
-    /// panic when standard error is closed.
-    pub(crate) fn report(&self) {
-        let line = format!("warning: measureme: {self}\n");
-        let _ = io::Write::write_all(&mut io::stderr(), line.as_bytes());
     }
 }
 

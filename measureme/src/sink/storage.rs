@@ -1,21 +1,28 @@
-//! Writes pages, and keeps the first error.
+//! Writes pages, and keeps the first error. Writing to a file never calls the allocator.
 
-use super::{RecordingStats, WriteError};
-use crate::format::page::{PageRef, PageTag};
+use super::RecordingStats;
+use super::reservation::Reservation;
+use crate::format::page::{PAGE_HEADER_SIZE, PageRef, PageTag};
 use crate::format::raw_event::EVENT_SIZE;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, IoSlice, Seek, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+/// The most pages in one system call.
+const GATHERED_PAGES: usize = 40;
+/// How long writes are held off once the process has begun to exit, which would tear them.
+const EXIT_PAUSE: Duration = Duration::from_millis(100);
 
 enum Target {
-    File(File),
+    File { file: File, reservation: Reservation },
     Writer(Box<dyn Write + Send>),
     Closed,
 }
 
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 struct Tally {
     pages: u64,
     bytes: u64,
@@ -37,37 +44,41 @@ impl Tally {
     }
 }
 
+/// What has become of the pages so far.
+#[derive(Clone, Default)]
+pub(super) struct Report {
+    pub(super) first_error: Option<Arc<io::Error>>,
+    pub(super) is_closed: bool,
+    stored: Tally,
+    discarded: Tally,
+}
+
+impl Report {
+    pub(super) fn add_to(&self, stats: &mut RecordingStats) {
+        stats.events += self.stored.events();
+        stats.bytes += self.stored.bytes;
+        stats.pages += self.stored.pages;
+        stats.discarded_events += self.discarded.events();
+        stats.discarded_bytes += self.discarded.bytes;
+    }
+}
+
 pub(crate) struct Storage {
     target: Target,
-    path: Option<PathBuf>,
     /// Joins a header and its contents for targets that cannot gather them.
     joined: Vec<u8>,
-    first_error: Option<Arc<io::Error>>,
-    written: Tally,
-    discarded: Tally,
+    paused_until: Option<Instant>,
+    report: Report,
 }
 
 impl Storage {
     /// Makes the file at `path`, and the folders above it.
     pub(crate) fn create(path: &Path) -> io::Result<Self> {
-        if let Some(folder) = path.parent() {
-            fs::create_dir_all(folder)?;
-        }
-        // Truncating an old profile would crash any reader that has it mapped. Unlinking leaves
-        // the reader its bytes. If that is refused, the file is all we may write to.
-        let names_a_descriptor = ["/proc", "/dev/fd", "/dev/stdout", "/dev/stderr"]
-            .iter()
-            .any(|start| path.starts_with(start));
-        if path.is_file() && !names_a_descriptor {
-            let _ = fs::canonicalize(path).and_then(fs::remove_file);
-        }
-        let mut storage = Self::file(File::create(path)?);
-        storage.path = Some(path.to_owned());
-        Ok(storage)
+        super::path::create(path).map(Self::file)
     }
 
     pub(crate) fn file(file: File) -> Self {
-        Self::new(Target::File(file))
+        Self::new(Target::File { file, reservation: Reservation::NEW })
     }
 
     pub(crate) fn writer(writer: impl Write + Send + 'static) -> Self {
@@ -75,124 +86,173 @@ impl Storage {
     }
 
     fn new(target: Target) -> Self {
-        Self {
-            target,
-            path: None,
-            joined: Vec::new(),
-            first_error: None,
-            written: Tally::default(),
-            discarded: Tally::default(),
+        Self { target, joined: Vec::new(), paused_until: None, report: Report::default() }
+    }
+
+    pub(super) fn is_regular_file(&self) -> bool {
+        matches!(&self.target, Target::File { file, .. } if file.metadata().is_ok_and(|it| it.is_file()))
+    }
+
+    pub(super) fn report(&self) -> Report {
+        self.report.clone()
+    }
+
+    pub(super) fn is_closed(&self) -> bool {
+        self.report.is_closed
+    }
+
+    /// Writes `preamble`, which is the file header or nothing, and then `pages`. A file gets many
+    /// in one system call, and a writer one call and one flush for each.
+    pub(super) fn write<'p>(
+        &mut self,
+        mut preamble: &[u8],
+        mut pages: impl Iterator<Item = PageRef<'p>>,
+    ) {
+        if let Some(end) = self.paused_until.take() {
+            std::thread::sleep(end.saturating_duration_since(Instant::now()));
+        }
+        loop {
+            let mut group = [PageRef { tag: PageTag::Events, contents: &[] }; GATHERED_PAGES];
+            let mut count = 0;
+            for page in pages.by_ref().take(GATHERED_PAGES) {
+                group[count] = page;
+                count += 1;
+            }
+            if count == 0 {
+                return;
+            }
+            self.write_group(std::mem::take(&mut preamble), &group[..count]);
         }
     }
 
-    /// Writes `preamble`, which is the file header or nothing, and then `pages`. A file gets them
-    /// in one system call, and a writer one call for each page.
-    pub(super) fn write(&mut self, preamble: &[u8], pages: &[PageRef<'_>]) {
-        let mut accepted = 0;
-        if self.first_error.is_none() {
-            let attempt = AssertUnwindSafe(|| self.send(preamble, pages, &mut accepted));
-            self.first_error = catch_writer_panic(attempt).err().map(Arc::new);
+    fn write_group(&mut self, preamble: &[u8], pages: &[PageRef<'_>]) {
+        let mut stored = 0;
+        if self.report.first_error.is_none() {
+            let result = catch_writer_panic(|| self.send(preamble, pages, &mut stored));
+            self.report.first_error = result.err().map(Arc::new);
         }
 
-        let mut whole = if accepted >= preamble.len() { preamble.len() } else { 0 };
-        self.written.bytes += whole as u64;
+        let mut whole = if stored >= preamble.len() { preamble.len() } else { 0 };
+        self.report.stored.bytes += whole as u64;
         let mut end = preamble.len();
         for &page in pages {
             end += page.stored_len();
-            if end <= accepted {
-                self.written.add(page);
+            if end <= stored {
+                self.report.stored.add(page);
                 whole = end;
             } else {
-                self.discarded.add(page);
+                self.report.discarded.add(page);
             }
         }
-        if accepted > whole {
-            self.take_back((accepted - whole) as u64);
+        if stored > whole {
+            self.cut_torn_page((stored - whole) as u64);
         }
     }
 
+    /// Counts in `stored` the bytes that are known to have arrived.
     fn send(
         &mut self,
         preamble: &[u8],
         pages: &[PageRef<'_>],
-        accepted: &mut usize,
+        stored: &mut usize,
     ) -> io::Result<()> {
-        let writer: &mut dyn Write = match &mut self.target {
-            Target::Closed => return Ok(()),
-            Target::File(file) if cfg!(all(unix, not(feature = "portable"))) => {
-                let headers: Vec<_> = pages.iter().map(|page| page.header()).collect();
-                let mut parts = vec![IoSlice::new(preamble)];
-                for (header, page) in headers.iter().zip(pages) {
-                    parts.extend([IoSlice::new(header), IoSlice::new(page.contents)]);
+        match &mut self.target {
+            Target::Closed => Ok(()),
+            Target::File { file, reservation } => {
+                let len =
+                    preamble.len() + pages.iter().map(|page| page.stored_len()).sum::<usize>();
+                reservation.cover(file, len as u64);
+                if cfg!(all(unix, not(measureme_portable))) {
+                    return write_gathered(file, preamble, pages, stored);
                 }
-                return write_fully(file, &mut parts, accepted);
+                write_fully(file, &mut [IoSlice::new(preamble)], stored)?;
+                for &page in pages {
+                    write_joined(file, page, &mut self.joined, stored)?;
+                }
+                Ok(())
             }
-            Target::File(file) => file,
-            Target::Writer(writer) => writer,
-        };
-        write_fully(writer, &mut [IoSlice::new(preamble)], accepted)?;
-        for page in pages {
-            self.joined.clear();
-            self.joined.reserve_exact(page.stored_len());
-            self.joined.extend_from_slice(&page.header());
-            self.joined.extend_from_slice(page.contents);
-            write_fully(writer, &mut [IoSlice::new(&self.joined)], accepted)?;
-        }
-        // A buffering writer would otherwise hold pages that a killed process should leave.
-        loop {
-            match writer.flush() {
-                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                result => return result,
+            Target::Writer(writer) => {
+                let mut accepted = 0;
+                write_fully(writer, &mut [IoSlice::new(preamble)], &mut accepted)?;
+                for &page in pages {
+                    write_joined(writer, page, &mut self.joined, &mut accepted)?;
+                    // What a writer accepts may still be in its buffer, and never arrive.
+                    flush(writer)?;
+                    *stored = accepted;
+                }
+                Ok(())
             }
         }
     }
 
     /// Removes a torn page from the end of a file. A pipe or a writer has to keep it.
-    fn take_back(&mut self, torn_bytes: u64) {
-        if let Target::File(file) = &mut self.target
+    fn cut_torn_page(&mut self, torn_bytes: u64) {
+        if let Target::File { file, .. } = &mut self.target
             && let Ok(position) = file.stream_position()
         {
             let _ = file.set_len(position.saturating_sub(torn_bytes));
         }
     }
 
-    /// Lets go of the file or writer. Later pages are discarded.
-    pub(super) fn close(&mut self) {
-        let target = std::mem::replace(&mut self.target, Target::Closed);
-        let release = AssertUnwindSafe(|| {
-            drop(target);
-            Ok(())
-        });
-        if let Err(error) = catch_writer_panic(release) {
-            self.first_error.get_or_insert(Arc::new(error));
+    fn give_back_reserved_space(&mut self) {
+        if let Target::File { file, reservation } = &mut self.target {
+            reservation.give_back(file);
         }
     }
 
-    pub(super) fn is_closed(&self) -> bool {
-        matches!(self.target, Target::Closed)
+    /// The storage stays open, since a later exit handler may still record and finish.
+    pub(super) fn prepare_for_exit(&mut self) {
+        self.give_back_reserved_space();
+        self.paused_until = Some(Instant::now() + EXIT_PAUSE);
     }
 
-    /// Adds this storage's counts to `stats`.
-    pub(super) fn outcome(&self, stats: RecordingStats) -> Result<RecordingStats, WriteError> {
-        let stats = RecordingStats {
-            events: self.written.events(),
-            bytes: self.written.bytes,
-            pages: self.written.pages,
-            discarded_events: self.discarded.events(),
-            discarded_bytes: self.discarded.bytes,
-            ..stats
-        };
-        match self.first_error.clone() {
-            None => Ok(stats),
-            Some(cause) => {
-                Err(WriteError { path: self.path.clone(), cause, stats: Box::new(stats) })
-            }
+    /// Lets go of the file or writer. Later pages are discarded.
+    pub(super) fn close(&mut self) {
+        self.give_back_reserved_space();
+        self.report.is_closed = true;
+        let target = std::mem::replace(&mut self.target, Target::Closed);
+        let released = catch_writer_panic(|| {
+            drop(target);
+            Ok(())
+        });
+        if let Err(error) = released {
+            self.report.first_error.get_or_insert(Arc::new(error));
         }
     }
 }
 
-fn catch_writer_panic(call: AssertUnwindSafe<impl FnOnce() -> io::Result<()>>) -> io::Result<()> {
-    catch_unwind(call).unwrap_or_else(|_| Err(io::Error::other("the writer panicked")))
+fn catch_writer_panic(call: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
+    catch_unwind(AssertUnwindSafe(call))
+        .unwrap_or_else(|_| Err(io::Error::other("the writer panicked")))
+}
+
+fn write_gathered(
+    file: &mut File,
+    preamble: &[u8],
+    pages: &[PageRef<'_>],
+    accepted: &mut usize,
+) -> io::Result<()> {
+    let mut headers = [[0; PAGE_HEADER_SIZE]; GATHERED_PAGES];
+    let mut parts = [IoSlice::new(preamble); 1 + 2 * GATHERED_PAGES];
+    for (number, (header, page)) in headers.iter_mut().zip(pages).enumerate() {
+        *header = page.header();
+        parts[1 + 2 * number] = IoSlice::new(header);
+        parts[2 + 2 * number] = IoSlice::new(page.contents);
+    }
+    write_fully(file, &mut parts[..1 + 2 * pages.len()], accepted)
+}
+
+fn write_joined(
+    writer: &mut dyn Write,
+    page: PageRef<'_>,
+    joined: &mut Vec<u8>,
+    accepted: &mut usize,
+) -> io::Result<()> {
+    joined.clear();
+    joined.try_reserve_exact(page.stored_len())?;
+    joined.extend_from_slice(&page.header());
+    joined.extend_from_slice(page.contents);
+    write_fully(writer, &mut [IoSlice::new(joined)], accepted)
 }
 
 /// Retries short and interrupted writes, and counts in `accepted` the bytes that went through.
@@ -214,4 +274,13 @@ fn write_fully(
         }
     }
     Ok(())
+}
+
+fn flush(writer: &mut dyn Write) -> io::Result<()> {
+    loop {
+        match writer.flush() {
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            result => return result,
+        }
+    }
 }

@@ -1,54 +1,26 @@
 //! One stream: its open page, its addresses, and the splitting of oversize writes.
 
-use super::Pipeline;
+use super::{Buffer, ListIsFull, Pipeline, Refusal, Trace};
 use crate::format::page::{Addr, PageRef, PageTag};
-use crate::lock::{Guard, Lock};
+use crate::sync::{Guard, Lock};
 use std::sync::Arc;
 
-/// What a forked child gets for a write that it drops. No string has this address.
-const NOWHERE: Addr = Addr(0);
-
-#[derive(Default)]
 struct OpenPage {
-    /// Has no capacity until the first write after a seal.
-    bytes: Vec<u8>,
+    buffer: Buffer,
     /// The length of the stream before this page.
     start: u64,
 }
 
 impl OpenPage {
     #[inline(always)]
-    fn room(&self) -> usize {
-        self.bytes.capacity() - self.bytes.len()
-    }
-
-    #[inline(always)]
     fn next_addr(&self) -> Addr {
-        Addr(self.start + self.bytes.len() as u64)
-    }
-
-    #[inline(always)]
-    fn append(&mut self, len: usize, fill: impl FnOnce(&mut [u8])) -> Addr {
-        /// Takes the write back if `fill` panics.
-        struct Undo<'a> {
-            bytes: &'a mut Vec<u8>,
-            len: usize,
-        }
-        impl Drop for Undo<'_> {
-            fn drop(&mut self) {
-                self.bytes.truncate(self.len);
-            }
-        }
-
-        let addr = self.next_addr();
-        let undo = Undo { len: self.bytes.len(), bytes: &mut self.bytes };
-        undo.bytes.resize(undo.len + len, 0);
-        fill(&mut undo.bytes[undo.len..]);
-        std::mem::forget(undo);
-        addr
+        Addr(self.start + self.buffer.len() as u64)
     }
 }
 
+/// Each write gives the address of its bytes, or nothing if they were refused and counted as lost.
+///
+/// A write that fits in a page is never split, so pages end on whole records.
 // Aligned, so that threads writing to different streams share no cache line.
 #[repr(align(128))]
 pub(crate) struct Stream {
@@ -61,18 +33,15 @@ pub(crate) struct Stream {
 }
 
 impl Stream {
+    /// A stream whose first `len` bytes are in storage already.
     pub(crate) fn new(
         tag: PageTag,
         pipeline: Arc<Pipeline>,
         refers_to: Option<Arc<Stream>>,
+        len: usize,
     ) -> Self {
-        Self { open: Lock::default(), tag, pipeline, refers_to }
-    }
-
-    /// Continues a stream whose first `len` bytes reach storage some other way.
-    pub(crate) fn starting_at(mut self, len: usize) -> Self {
-        self.open = Lock::new(OpenPage { bytes: Vec::new(), start: len as u64 });
-        self
+        let open = Lock::new(OpenPage { buffer: Buffer::default(), start: len as u64 });
+        Self { open, tag, pipeline, refers_to }
     }
 
     pub(crate) fn tag(&self) -> PageTag {
@@ -84,117 +53,172 @@ impl Stream {
         self.pipeline.page_size
     }
 
-    /// Appends `len` bytes, which `fill` gets zeroed. It may run under the stream's lock.
+    /// Appends `len` bytes. `fill` must set them all, and may run under the stream's lock.
     #[inline]
-    pub(crate) fn write_with(&self, len: usize, fill: impl FnOnce(&mut [u8])) -> Addr {
+    pub(crate) fn write_with(
+        &self,
+        len: usize,
+        fill: impl FnOnce(&mut [u8]),
+        trace: &mut Trace<'_>,
+    ) -> Option<Addr> {
         if len > self.page_size() {
-            return self.write_with_copy(len, fill);
+            return self.write_with_copy(len, fill, trace);
         }
-        let Some(mut open) = self.pipeline.lock(&self.open) else {
-            return NOWHERE;
-        };
-        let needs_page = len > open.room();
-        if needs_page {
-            self.turn_page(&mut open);
-        }
-        let addr = open.append(len, fill);
-        drop(open);
-        if needs_page {
-            self.pipeline.settle(None);
-        }
-        addr
+        self.append(len, fill, trace)
     }
 
-    /// As [`Self::write_with`], but `fill` runs under no lock and may call the profiler.
+    /// As [`Self::write_with`], but `fill` gets zeros, runs under no lock and may call the profiler.
     #[cold]
-    pub(crate) fn write_with_copy(&self, len: usize, fill: impl FnOnce(&mut [u8])) -> Addr {
+    pub(crate) fn write_with_copy(
+        &self,
+        len: usize,
+        fill: impl FnOnce(&mut [u8]),
+        trace: &mut Trace<'_>,
+    ) -> Option<Addr> {
         let mut bytes = vec![0; len];
         fill(&mut bytes);
-        self.write_bytes(&bytes)
+        self.write_bytes(&bytes, trace)
     }
 
     #[inline]
-    pub(crate) fn write_bytes(&self, bytes: &[u8]) -> Addr {
-        self.write_parts(bytes, &[])
+    pub(crate) fn write_bytes(&self, bytes: &[u8], trace: &mut Trace<'_>) -> Option<Addr> {
+        self.write_parts(bytes, &[], trace)
     }
 
     /// Appends `body` and then `suffix` as one write.
     #[inline(always)]
-    pub(crate) fn write_parts<const N: usize>(&self, body: &[u8], suffix: &[u8; N]) -> Addr {
-        let Some(mut open) = self.pipeline.lock(&self.open) else {
-            return NOWHERE;
+    pub(crate) fn write_parts<const N: usize>(
+        &self,
+        body: &[u8],
+        suffix: &[u8; N],
+        trace: &mut Trace<'_>,
+    ) -> Option<Addr> {
+        let len = body.len() + N;
+        if len >= self.page_size() {
+            return self.or_count_loss(self.write_through(body, suffix, trace), len);
+        }
+        let fill = |bytes: &mut [u8]| {
+            let (front, back) = bytes.split_at_mut(body.len());
+            front.copy_from_slice(body);
+            back.copy_from_slice(suffix);
         };
+        self.append(len, fill, trace)
+    }
+
+    /// `len` is at most a page.
+    #[inline(always)]
+    fn append(
+        &self,
+        len: usize,
+        fill: impl FnOnce(&mut [u8]),
+        trace: &mut Trace<'_>,
+    ) -> Option<Addr> {
+        let mut open = self.or_count_loss(self.pipeline.lock(&self.open), len)?;
+        let needs_page = len > open.buffer.room();
+        if needs_page {
+            open = self.or_count_loss(self.turn_page(open, len, trace), len)?;
+        }
         let addr = open.next_addr();
-        if body.len() + N <= open.room() {
-            open.bytes.extend_from_slice(body);
-            open.bytes.extend_from_slice(suffix);
-        } else {
-            self.write_past_page(open, body, suffix);
+        open.buffer.append(len, fill);
+        drop(open);
+        if needs_page {
+            self.pipeline.deliver(trace);
         }
-        addr
+        Some(addr)
     }
 
-    /// A write that fits in a page is never split, so pages end on whole records.
+    #[inline(always)]
+    fn or_count_loss<T>(&self, result: Result<T, Refusal>, len: usize) -> Option<T> {
+        result.map_err(|refusal| self.pipeline.count_lost_bytes(len, refusal)).ok()
+    }
+
+    /// Lets go of `open`, and locks it again once it has room for `len` bytes. The caller delivers.
     #[cold]
-    fn write_past_page(&self, mut open: Guard<'_, OpenPage>, body: &[u8], suffix: &[u8]) {
-        let page_size = self.page_size();
-        self.seal_locked(&mut open);
-        if self.pipeline.is_better_written_through(body.len()) {
-            self.seal_referred();
-            open.start += (body.len() + suffix.len()) as u64;
-            let split = |part| PageRef::split(self.tag, part, page_size);
-            let pages: Vec<_> = split(body).chain(split(suffix)).collect();
-            self.pipeline.write_through(&[], &pages, open);
-        } else {
-            for chunk in body.chunks(page_size).chain(suffix.chunks(page_size)) {
-                if chunk.len() > open.room() {
-                    self.turn_page(&mut open);
-                }
-                open.bytes.extend_from_slice(chunk);
-            }
+    fn turn_page<'a>(
+        &'a self,
+        mut open: Guard<'a, OpenPage>,
+        len: usize,
+        trace: &mut Trace<'_>,
+    ) -> Result<Guard<'a, OpenPage>, Refusal> {
+        while len > open.buffer.room() {
+            let sealed = self.seal_locked(&mut open);
             drop(open);
-        }
-        self.pipeline.settle(None);
-    }
-
-    /// Appends `bytes`, which fit in a page, only if they land at `addr`.
-    pub(crate) fn write_if_at(&self, addr: Addr, bytes: &[u8]) -> bool {
-        let open = self.pipeline.lock(&self.open).filter(|open| open.next_addr() == addr);
-        let Some(mut open) = open else {
-            return false;
-        };
-        open.bytes = self.pipeline.new_buffer();
-        open.bytes.extend_from_slice(bytes);
-        true
-    }
-
-    /// Queues the open page of this stream and of those it refers to. The caller settles.
-    pub(crate) fn seal(&self) {
-        if let Some(mut open) = self.pipeline.lock(&self.open) {
-            if open.bytes.is_empty() {
-                self.seal_referred();
+            if sealed.is_err() {
+                self.pipeline.flush(trace)?;
             }
-            self.seal_locked(&mut open);
+            let buffer = self.pipeline.take_buffer(trace)?;
+            open = self.pipeline.lock(&self.open)?;
+            if open.buffer.is_empty() && open.buffer.room() == 0 {
+                open.buffer = buffer;
+            } else {
+                // Another thread has turned the page, or the list was too full for it.
+                drop(open);
+                self.pipeline.return_buffer(buffer);
+                open = self.pipeline.lock(&self.open)?;
+            }
         }
+        Ok(open)
     }
 
+    /// Writes a page or more from where it lies. Copying it into buffers would take the caller
+    /// about as long, so the background strategy does this too.
+    ///
+    /// The turn is taken before the address, and is kept until the bytes are written. So the pages
+    /// that other threads seal meanwhile, with later addresses, cannot overtake them.
     #[cold]
-    fn turn_page(&self, open: &mut OpenPage) {
-        self.seal_locked(open);
-        open.bytes = self.pipeline.new_buffer();
+    fn write_through(
+        &self,
+        body: &[u8],
+        suffix: &[u8],
+        trace: &mut Trace<'_>,
+    ) -> Result<Addr, Refusal> {
+        let mut turn = self.pipeline.take_turn(trace)?;
+        let mut open = self.pipeline.lock(&self.open)?;
+        while self.seal_after_referred(&mut open).is_err() {
+            drop(open);
+            turn.write_list(trace);
+            open = self.pipeline.lock(&self.open)?;
+        }
+        let addr = open.next_addr();
+        open.start += (body.len() + suffix.len()) as u64;
+        let pages_ahead = turn.listed_pages();
+        drop(open);
+
+        turn.write_first(pages_ahead, trace);
+        let split = |part| PageRef::split(self.tag, part, self.page_size());
+        turn.write_directly(&[], split(body).chain(split(suffix)), trace);
+        Ok(addr)
     }
 
-    fn seal_locked(&self, open: &mut OpenPage) {
-        if !open.bytes.is_empty() {
-            self.seal_referred();
-            open.start = open.next_addr().0;
-            self.pipeline.submit(self.tag, std::mem::take(&mut open.bytes));
+    /// Seals the open page of this stream and of those it refers to. A forked child seals nothing.
+    pub(crate) fn try_seal(&self) -> Result<(), ListIsFull> {
+        match self.pipeline.lock(&self.open) {
+            Ok(mut open) => self.seal_after_referred(&mut open),
+            Err(_) => Ok(()),
         }
     }
 
-    fn seal_referred(&self) {
+    /// As [`Self::try_seal`], for a caller that holds no lock and so can make room on the list.
+    pub(crate) fn seal(&self, trace: &mut Trace<'_>) -> Result<(), Refusal> {
+        while self.try_seal().is_err() {
+            self.pipeline.flush(trace)?;
+        }
+        Ok(())
+    }
+
+    fn seal_locked(&self, open: &mut OpenPage) -> Result<(), ListIsFull> {
+        if open.buffer.is_empty() { Ok(()) } else { self.seal_after_referred(open) }
+    }
+
+    fn seal_after_referred(&self, open: &mut OpenPage) -> Result<(), ListIsFull> {
         if let Some(referred) = &self.refers_to {
-            referred.seal();
+            referred.try_seal()?;
         }
+        if !open.buffer.is_empty() {
+            let end = open.next_addr();
+            self.pipeline.seal(self.tag, &mut open.buffer)?;
+            open.start = end.0;
+        }
+        Ok(())
     }
 }

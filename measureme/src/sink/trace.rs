@@ -1,12 +1,7 @@
-//! The sink's timings of itself.
-//!
-//! The sink works under locks that recording an event needs, so it only notes its spans here. The
-//! profiler turns them into events once the locks are released.
-
-use std::cell::Cell;
+//! The sink's timings of itself. A call into the sink fills a [`Trace`], which its caller records.
 
 /// Something the sink spends time on.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Activity {
     WritePages,
     WaitForQueue,
@@ -35,20 +30,48 @@ pub(crate) struct Span {
     pub(crate) end: u64,
 }
 
-thread_local! {
-    // `ManuallyDrop` keeps this usable during thread-local teardown. It leaks nothing, because
-    // every call into the sink takes its spans before it returns.
-    static PENDING: Cell<std::mem::ManuallyDrop<Vec<Span>>> =
-        const { Cell::new(std::mem::ManuallyDrop::new(Vec::new())) };
+/// What spans are measured in.
+pub(crate) trait Stopwatch {
+    fn read(&self) -> u64;
 }
 
-pub(super) fn note_span(span: Span) {
-    let mut spans = take_spans();
-    spans.push(span);
-    PENDING.set(std::mem::ManuallyDrop::new(spans));
+/// The spans of one call, in the order in which they ended. The default times nothing.
+#[derive(Default)]
+pub(crate) struct Trace<'a> {
+    stopwatch: Option<&'a dyn Stopwatch>,
+    spans: Vec<Span>,
 }
 
-/// This thread's spans, in the order in which they ended.
-pub(crate) fn take_spans() -> Vec<Span> {
-    std::mem::ManuallyDrop::into_inner(PENDING.take())
+impl<'a> Trace<'a> {
+    #[inline(always)]
+    pub(crate) fn new(stopwatch: Option<&'a dyn Stopwatch>) -> Self {
+        Self { stopwatch, spans: Vec::new() }
+    }
+
+    /// This allocates, so the caller holds no lock but a turn.
+    pub(crate) fn time<R>(&mut self, activity: Activity, work: impl FnOnce(&mut Self) -> R) -> R {
+        let Some(stopwatch) = self.stopwatch else {
+            return work(self);
+        };
+        let start = stopwatch.read();
+        let result = work(self);
+        let end = stopwatch.read();
+        match self.spans.last_mut() {
+            // A thread that wakes and has to sleep again is still in the same wait.
+            Some(last) if last.activity == activity && activity != Activity::WritePages => {
+                last.end = end;
+            }
+            _ => self.spans.push(Span { activity, start, end }),
+        }
+        result
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_empty(&self) -> bool {
+        self.spans.is_empty()
+    }
+
+    pub(crate) fn take_spans(&mut self) -> Vec<Span> {
+        std::mem::take(&mut self.spans)
+    }
 }

@@ -16,6 +16,7 @@ pub use serializable::{SerializableString, StringComponent};
 pub(crate) use writer::StringWriter;
 
 use crate::format::file_header::Header;
+use crate::sink::Trace;
 use crate::{BoxError, PageTag, SerializationSink};
 use std::sync::Arc;
 
@@ -42,17 +43,17 @@ impl StringTableBuilder {
     /// Stores a string. Equal strings are stored again each time.
     #[inline]
     pub fn alloc<STR: SerializableString + ?Sized>(&self, s: &STR) -> StringId {
-        self.writer.alloc(s)
+        self.writer.alloc(s, &mut Trace::default())
     }
 
     /// Stores the profile's metadata, a JSON object.
     pub fn alloc_metadata<STR: SerializableString + ?Sized>(&self, s: &STR) {
-        self.writer.map(StringId::new(METADATA_STRING_ID), self.alloc(s));
+        self.map_virtual_to_concrete_string(StringId::new(METADATA_STRING_ID), self.alloc(s));
     }
 
     /// Makes `virtual_id` read as `concrete_id`. The last mapping of an id wins.
     pub fn map_virtual_to_concrete_string(&self, virtual_id: StringId, concrete_id: StringId) {
-        self.writer.map(virtual_id, concrete_id);
+        self.writer.map(virtual_id, concrete_id, &mut Trace::default());
     }
 
     /// Makes each of `virtual_ids` read as `concrete_id`, without collecting them.
@@ -63,7 +64,7 @@ impl StringTableBuilder {
     ) where
         I: Iterator<Item = StringId> + ExactSizeIterator,
     {
-        self.writer.map_all(virtual_ids, concrete_id);
+        self.writer.map_all(virtual_ids, concrete_id, &mut Trace::default());
     }
 }
 

@@ -3,7 +3,7 @@
 use super::serializable::{SerializableString, Shape};
 use crate::format::ids::{FIRST_REGULAR_STRING_ID, StringId, TERMINATOR};
 use crate::format::index::{INDEX_ENTRY_SIZE, IndexEntry};
-use crate::sink::Stream;
+use crate::sink::{Stream, Trace};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -24,26 +24,31 @@ impl StringWriter {
     }
 
     #[inline]
-    pub(crate) fn alloc<STR: SerializableString + ?Sized>(&self, string: &STR) -> StringId {
+    pub(crate) fn alloc<STR: SerializableString + ?Sized>(
+        &self,
+        string: &STR,
+        trace: &mut Trace<'_>,
+    ) -> StringId {
         let fill = |bytes: &mut [u8]| string.serialize(bytes);
-        StringId::from_addr(match string.__shape() {
-            Shape::Text(text) => self.data.write_parts(text.as_bytes(), &[TERMINATOR]),
-            Shape::Components => self.data.write_with(string.serialized_size(), fill),
+        let addr = match string.__shape() {
+            Shape::Text(text) => self.data.write_parts(text.as_bytes(), &[TERMINATOR], trace),
+            Shape::Components => self.data.write_with(string.serialized_size(), fill, trace),
             Shape::Foreign => match string.serialized_size() {
                 len @ ..=SMALL_STRING => {
                     let bytes = &mut [0; SMALL_STRING][..len];
                     fill(bytes);
-                    self.data.write_bytes(bytes)
+                    self.data.write_bytes(bytes, trace)
                 }
-                len => self.data.write_with_copy(len, fill),
+                len => self.data.write_with_copy(len, fill, trace),
             },
-        })
+        };
+        addr.map_or(StringId::INVALID, StringId::from_addr)
     }
 
     #[inline]
-    pub(crate) fn map(&self, virtual_id: StringId, concrete_id: StringId) {
+    pub(crate) fn map(&self, virtual_id: StringId, concrete_id: StringId, trace: &mut Trace<'_>) {
         if let Some(entry) = self.entry(virtual_id, concrete_id) {
-            self.index.write_bytes(&entry);
+            self.index.write_bytes(&entry, trace);
         }
     }
 
@@ -51,19 +56,21 @@ impl StringWriter {
         &self,
         virtual_ids: impl Iterator<Item = StringId>,
         concrete_id: StringId,
+        trace: &mut Trace<'_>,
     ) {
-        let batch_len = BATCH_ENTRIES.min(self.index.page_size() / INDEX_ENTRY_SIZE);
+        // Less than a page, which would be written through.
+        let batch_len = BATCH_ENTRIES.min((self.index.page_size() - 1) / INDEX_ENTRY_SIZE);
         let mut batch = [[0; INDEX_ENTRY_SIZE]; BATCH_ENTRIES];
         let mut filled = 0;
         for entry in virtual_ids.filter_map(|id| self.entry(id, concrete_id)) {
             batch[filled] = entry;
             filled += 1;
             if filled == batch_len {
-                self.index.write_bytes(batch[..filled].as_flattened());
+                self.index.write_bytes(batch[..filled].as_flattened(), trace);
                 filled = 0;
             }
         }
-        self.index.write_bytes(batch[..filled].as_flattened());
+        self.index.write_bytes(batch[..filled].as_flattened(), trace);
     }
 
     #[inline]

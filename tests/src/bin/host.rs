@@ -69,8 +69,8 @@ fn fork_while_recording(profiler: Profiler) {
                         1,
                     ));
                 }
-                profiler.flush().unwrap();
-                assert_eq!(profiler.finish().unwrap().events, 0);
+                profiler.flush().unwrap_err();
+                assert_eq!(profiler.finish().unwrap_err().stats().discarded_events, 5000);
                 drop(profiler);
                 println!("child done");
                 std::process::exit(0);

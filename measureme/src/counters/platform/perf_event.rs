@@ -1,42 +1,17 @@
 //! One `perf` event of the calling thread, read with `rdpmc` where the kernel allows it.
 #![allow(unsafe_code)]
 
+use crate::system::fork::Process;
 use memmap2::{MmapOptions, MmapRaw};
 use perf_event_open_sys::bindings::{PERF_FLAG_FD_CLOEXEC, perf_event_attr, perf_event_mmap_page};
 use std::arch::asm;
-use std::ffi::c_int;
 use std::fs::File;
 use std::io::{self, Read};
 use std::os::fd::FromRawFd;
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering, compiler_fence};
+use std::sync::atomic::{Ordering, compiler_fence};
 
 const PAGE_SIZE: usize = 4096;
 const CAP_USER_RDPMC: u64 = 1 << 2;
-
-/// How many forks lie between the first process and this one. The kernel does not give a child
-/// the control page, so every read must check, and a system call would cost more than the read.
-static FORKS: AtomicU32 = AtomicU32::new(0);
-
-fn count_forks() -> io::Result<()> {
-    type Handler = Option<extern "C" fn()>;
-    unsafe extern "C" {
-        fn pthread_atfork(prepare: Handler, parent: Handler, child: Handler) -> c_int;
-    }
-    extern "C" fn in_child() {
-        FORKS.fetch_add(1, Ordering::Relaxed);
-    }
-
-    // Two threads may both register, which only makes a fork count twice.
-    static REGISTERED: AtomicBool = AtomicBool::new(false);
-    if !REGISTERED.load(Ordering::Acquire) {
-        // SAFETY: the handler only changes an atomic, which is allowed between fork and exec.
-        match unsafe { pthread_atfork(None, None, Some(in_child)) } {
-            0 => REGISTERED.store(true, Ordering::Release),
-            code => return Err(io::Error::from_raw_os_error(code)),
-        }
-    }
-    Ok(())
-}
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct EventSpec {
@@ -49,12 +24,12 @@ pub(super) struct PerfEvent {
     file: File,
     /// Absent when the user's limit of locked memory is reached.
     control_page: Option<MmapRaw>,
-    forks: u32,
+    /// The kernel does not give a forked child the control page, so every read checks for a fork.
+    home: Process,
 }
 
 impl PerfEvent {
     pub(super) fn open(spec: EventSpec) -> io::Result<Self> {
-        count_forks()?;
         let mut attr = perf_event_attr {
             size: size_of::<perf_event_attr>() as u32,
             type_: spec.source,
@@ -82,11 +57,11 @@ impl PerfEvent {
         // SAFETY: the kernel just made this descriptor, and nothing else owns it.
         let file = unsafe { File::from_raw_fd(fd) };
         let control_page = MmapOptions::new().len(PAGE_SIZE).map_raw_read_only(&file).ok();
-        Ok(Self { file, control_page, forks: FORKS.load(Ordering::Relaxed) })
+        Ok(Self { file, control_page, home: Process::current() })
     }
 
     pub(super) fn read(&self) -> Option<u64> {
-        if self.is_inherited() {
+        if self.home.has_forked() {
             return None;
         }
         self.read_in_user_space().or_else(|| {
@@ -94,10 +69,6 @@ impl PerfEvent {
             (&self.file).read_exact(&mut count).ok()?;
             Some(u64::from_ne_bytes(count))
         })
-    }
-
-    fn is_inherited(&self) -> bool {
-        FORKS.load(Ordering::Relaxed) != self.forks
     }
 
     /// Follows the sequence lock that `perf_event_open(2)` describes.
@@ -146,7 +117,7 @@ fn full_count(offset: i64, register: u64, width: u16) -> u64 {
 
 impl Drop for PerfEvent {
     fn drop(&mut self) {
-        if self.is_inherited() {
+        if self.home.has_forked() {
             // In a forked child the page's address may belong to something else by now.
             std::mem::forget(self.control_page.take());
         }

@@ -1,0 +1,99 @@
+//! A map of bounded size that never calls the allocator under its lock.
+
+use crate::sink::Pipeline;
+use crate::sync::Lock;
+use rustc_hash::FxHasher;
+use std::collections::HashMap;
+use std::hash::{BuildHasherDefault, Hash, Hasher};
+
+/// What a table of 4,096 places holds. A full cache starts afresh.
+const MAX_ENTRIES: usize = 3584;
+
+type Map<K, V> = HashMap<K, V, BuildHasherDefault<MixedHasher>>;
+
+pub(super) struct Cache<K, V>(Lock<Map<K, V>>);
+
+impl<K, V> Default for Cache<K, V> {
+    fn default() -> Self {
+        Self(Lock::default())
+    }
+}
+
+impl<K: Copy + Eq + Hash, V: Copy> Cache<K, V> {
+    #[inline]
+    pub(super) fn get(&self, key: K, pipeline: &Pipeline) -> Option<V> {
+        pipeline.lock(&self.0).ok()?.get(&key).copied()
+    }
+
+    /// Does nothing if there is no memory to grow.
+    pub(super) fn insert(&self, key: K, value: V, pipeline: &Pipeline) {
+        // Declared first, so that the table it ends up with is freed after the lock is released.
+        let mut other_table = Map::default();
+        while let Ok(mut map) = pipeline.lock(&self.0) {
+            if map.len() >= MAX_ENTRIES {
+                map.clear();
+            }
+            if map.len() == map.capacity() && map.len() < other_table.capacity() {
+                std::mem::swap(&mut *map, &mut other_table);
+                map.extend(other_table.iter());
+            }
+            if map.len() < map.capacity() {
+                map.insert(key, value);
+                return;
+            }
+            let wanted = (2 * map.len()).clamp(14, MAX_ENTRIES);
+            drop(map);
+            if other_table.try_reserve(wanted).is_err() {
+                return;
+            }
+        }
+    }
+}
+
+/// The table picks a place by a hash's low bits, and `FxHasher`'s depend only on a key's first
+/// bytes. Labels such as `l0`, `l1`, … would share a few places.
+#[derive(Default)]
+struct MixedHasher(FxHasher);
+
+impl Hasher for MixedHasher {
+    #[inline]
+    fn write(&mut self, bytes: &[u8]) {
+        self.0.write(bytes);
+    }
+
+    #[inline]
+    fn finish(&self) -> u64 {
+        const GOLDEN_RATIO: u128 = 0x9E37_79B9_7F4A_7C15;
+        let product = u128::from(self.0.finish()) * GOLDEN_RATIO;
+        (product >> 64) as u64 ^ product as u64
+    }
+}
+
+#[cfg(all(test, not(measureme_loom)))]
+mod tests {
+    use super::*;
+    use crate::sink::Storage;
+    use std::collections::HashSet;
+    use std::hash::BuildHasher;
+
+    #[test]
+    fn numbered_labels_spread_over_the_table() {
+        for prefix in ["l", "lab", "label_", "a rather longer label "] {
+            let hash =
+                |number| Map::<(), ()>::default().hasher().hash_one(format!("{prefix}{number}"));
+            let places: HashSet<_> = (100_000..103_000).map(|number| hash(number) % 4096).collect();
+            assert!(places.len() > 1900, "{prefix}: {}", places.len());
+        }
+    }
+
+    #[test]
+    fn it_keeps_what_fits_and_never_grows_past_that() {
+        let pipeline = &Pipeline::new(Storage::writer(std::io::sink()), None, 256);
+        let cache = Cache::default();
+        (0..MAX_ENTRIES).for_each(|key| cache.insert(key, key + 1, pipeline));
+        assert!((0..MAX_ENTRIES).all(|key| cache.get(key, pipeline) == Some(key + 1)));
+        (MAX_ENTRIES..50_000).for_each(|key| cache.insert(key, key + 1, pipeline));
+        assert_eq!(cache.get(49_999, pipeline), Some(50_000));
+        assert_eq!(cache.0.try_lock().unwrap().capacity(), MAX_ENTRIES);
+    }
+}

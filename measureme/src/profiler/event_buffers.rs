@@ -1,0 +1,167 @@
+//! Puts events into shards, and shards onto the pipeline's list in an order that readers rely on:
+//!
+//! - A page of events follows the strings and index entries that it may name.
+//! - The first event in the file is the first that was recorded, because tools take its start as
+//!   the start of the run. So no second shard takes an event until the first has been sealed.
+
+use super::end_order::Scale;
+use super::shard::{PerShard, Shard, ShardIndex};
+use crate::sink::{Buffer, ListIsFull, Pipeline, Refusal, Stream, Trace};
+use crate::sync::{AtomicU64, Lock};
+use crate::system::fork::Process;
+use crate::{PageTag, RawEvent};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+/// The set of shards that may take events, once the first event is sealed.
+const EVERY_SHARD: u64 = u64::MAX;
+
+pub(super) struct EventBuffers {
+    shards: PerShard<Lock<Shard>>,
+    home: Process,
+    /// The set of shards that hold events. A bit changes only under its shard's lock, and is cleared
+    /// after the page is on the list: whoever sees it clear may count on that page's place.
+    filled: AtomicU64,
+    /// None before the first event, then the shard that holds it, then [`EVERY_SHARD`].
+    admitted: AtomicU64,
+    scale: Scale,
+    pipeline: Arc<Pipeline>,
+    string_index: Arc<Stream>,
+}
+
+/// What must be put right, with no lock held, before a shard can take an event.
+enum Obstacle {
+    NoBuffer,
+    ListIsFull,
+    FirstEventIn { shards: u64 },
+}
+
+impl EventBuffers {
+    pub(super) fn new(pipeline: Arc<Pipeline>, string_index: Arc<Stream>, scale: Scale) -> Self {
+        Self {
+            shards: PerShard::default(),
+            home: pipeline.home,
+            filled: AtomicU64::new(0),
+            admitted: AtomicU64::new(0),
+            scale,
+            pipeline,
+            string_index,
+        }
+    }
+
+    /// Stores an event that needs nothing but a place. `end` is absent for an integer.
+    ///
+    /// The event that fills a page is left to [`Self::store`], which seals it.
+    #[inline(always)]
+    pub(super) fn try_store(&self, event: RawEvent, end: Option<u64>) -> bool {
+        if !self.home.has_forked()
+            && let Some(mut shard) = self.shards[ShardIndex::of(event.thread_id)].try_lock()
+            && shard.has_room_for(2)
+            && end.is_none_or(|end| shard.order.try_follow(event.thread_id, end))
+        {
+            shard.push(event);
+            return true;
+        }
+        false
+    }
+
+    /// Stores an event whatever it takes, and delivers the page that it fills.
+    pub(super) fn store(&self, event: RawEvent, trace: &mut Trace<'_>) -> Result<(), Refusal> {
+        let index = ShardIndex::of(event.thread_id);
+        let mut spare = None;
+        loop {
+            let mut shard = self.pipeline.lock(&self.shards[index])?;
+            let appended = self.append(index, &mut shard, event, &mut spare);
+            drop(shard);
+            match appended {
+                Ok(()) => break,
+                Err(Obstacle::NoBuffer) => spare = Some(self.pipeline.take_buffer(trace)?),
+                Err(Obstacle::ListIsFull) => self.pipeline.flush(trace)?,
+                Err(Obstacle::FirstEventIn { shards }) => self.seal_shards(shards, trace)?,
+            }
+        }
+        if let Some(unused) = spare {
+            self.pipeline.return_buffer(unused);
+        }
+        self.pipeline.deliver(trace);
+        Ok(())
+    }
+
+    fn append(
+        &self,
+        index: ShardIndex,
+        shard: &mut Shard,
+        event: RawEvent,
+        spare: &mut Option<Buffer>,
+    ) -> Result<(), Obstacle> {
+        if !shard.has_room_for(1) {
+            self.seal_locked(index, shard).or(Err(Obstacle::ListIsFull))?;
+            shard.page = self.open_page(index, spare)?;
+        }
+        let event = shard.order.place(event, self.scale);
+        shard.push(event);
+        if !shard.has_room_for(1) {
+            // If the list is full, the next event or sweep seals the page.
+            let _ = self.seal_locked(index, shard);
+        }
+        Ok(())
+    }
+
+    /// The caller holds the shard's lock, and puts an event on the page before it lets go.
+    fn open_page(&self, index: ShardIndex, spare: &mut Option<Buffer>) -> Result<Buffer, Obstacle> {
+        let buffer = spare.take().ok_or(Obstacle::NoBuffer)?;
+        if let Err(shards) = self.admitted.compare_exchange(0, index.bit(), Relaxed, Acquire)
+            && shards != EVERY_SHARD
+        {
+            *spare = Some(buffer);
+            return Err(Obstacle::FirstEventIn { shards });
+        }
+        self.filled.fetch_or(index.bit(), Relaxed);
+        Ok(buffer)
+    }
+
+    fn seal_locked(&self, index: ShardIndex, shard: &mut Shard) -> Result<(), ListIsFull> {
+        if !shard.page.is_empty() {
+            self.string_index.try_seal()?;
+            self.pipeline.seal(PageTag::Events, &mut shard.page)?;
+            self.admitted.store(EVERY_SHARD, Release);
+            self.filled.fetch_and(!index.bit(), Release);
+        }
+        Ok(())
+    }
+
+    fn seal_shards(&self, set: u64, trace: &mut Trace<'_>) -> Result<(), Refusal> {
+        for index in ShardIndex::all_in(set) {
+            loop {
+                let mut shard = self.pipeline.lock(&self.shards[index])?;
+                if self.seal_locked(index, &mut shard).is_ok() {
+                    break;
+                }
+                drop(shard);
+                self.pipeline.flush(trace)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Seals every event and string recorded before the call.
+    pub(super) fn seal_all(&self, trace: &mut Trace<'_>) -> Result<(), Refusal> {
+        self.seal_shards(self.filled.load(Acquire), trace)?;
+        self.string_index.seal(trace)
+    }
+
+    /// Whether any shard but `own` holds events.
+    #[inline(always)]
+    pub(super) fn has_events_outside(&self, own: ShardIndex) -> bool {
+        self.filled.load(Acquire) & !own.bit() != 0
+    }
+
+    /// Puts every event recorded so far ahead of the next one in `own`.
+    pub(super) fn seal_others(
+        &self,
+        own: ShardIndex,
+        trace: &mut Trace<'_>,
+    ) -> Result<(), Refusal> {
+        self.seal_shards(self.filled.load(Acquire) & !own.bit(), trace)
+    }
+}

@@ -1,0 +1,89 @@
+//! Writes out the profilers that are still alive when the process exits.
+//!
+//! The exit must go ahead whatever state the host is in. It may have been called from inside a
+//! writer, with a lock held that a writer needs, or with a pipe that nobody reads. Its thread has
+//! also lost its thread-locals. So the writing is done on new threads, which the handler waits for
+//! only so long.
+
+use super::recorder::Recorder;
+use crate::sync::Lock;
+use crate::system::exit::run_at_exit;
+use crate::system::fork::{Process, generation};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Weak};
+use std::thread;
+use std::time::{Duration, Instant};
+
+const TIME_LIMIT: Duration = Duration::from_secs(2);
+const POLL_INTERVAL: Duration = Duration::from_micros(100);
+
+type Registry = Lock<Vec<Weak<Recorder>>>;
+
+/// A forked child gets a registry of its own, since its parent's may have been locked at the fork.
+static REGISTRIES: [Registry; 16] = [const { Lock::new(Vec::new()) }; 16];
+
+fn own_registry() -> &'static Registry {
+    &REGISTRIES[generation() as usize % REGISTRIES.len()]
+}
+
+pub(super) fn write_out_at_exit(recorder: &Arc<Recorder>) {
+    static HAS_HANDLER: AtomicBool = AtomicBool::new(false);
+    if !HAS_HANDLER.swap(true, Relaxed) && !run_at_exit(on_exit) {
+        HAS_HANDLER.store(false, Relaxed);
+    }
+    // Recording never takes this lock, so the allocator may be called under it.
+    if let Some(mut recorders) = own_registry().lock(Process::current()) {
+        recorders.retain(|recorder| recorder.strong_count() > 0);
+        recorders.push(Arc::downgrade(recorder));
+    }
+}
+
+extern "C" fn on_exit() {
+    // A panic must not cross into the C library, where it would abort.
+    let _ = std::panic::catch_unwind(write_out_all);
+}
+
+fn write_out_all() {
+    let deadline = Instant::now() + TIME_LIMIT;
+    let mut recorders = Vec::new();
+    for registry in &REGISTRIES {
+        let is_own = std::ptr::eq(registry, own_registry());
+        let locked =
+            if is_own { poll(deadline, || registry.try_lock()) } else { registry.try_lock() };
+        if let Some(mut registered) = locked {
+            recorders.append(&mut registered);
+        }
+    }
+
+    let mut threads = Vec::new();
+    for recorder in recorders.iter().filter_map(Weak::upgrade) {
+        if recorder.pipeline.home.has_forked_by_any_means() {
+            recorder.pipeline.warn_of_error(None);
+            continue;
+        }
+        let shared = Arc::clone(&recorder);
+        let builder = thread::Builder::new().name("measureme-exit".to_owned());
+        match builder.spawn(move || shared.prepare_for_exit()) {
+            Ok(thread) => threads.push(thread),
+            // At the limit of threads. A regular file runs none of the host's code and has no reader
+            // to wait for, so it can be written from here.
+            Err(_) if recorder.pipeline.is_regular_file => recorder.prepare_for_exit(),
+            Err(_) => {}
+        }
+    }
+    for thread in threads {
+        if poll(deadline, || thread.is_finished().then_some(())).is_some() {
+            let _ = thread.join();
+        }
+    }
+}
+
+fn poll<T>(deadline: Instant, mut attempt: impl FnMut() -> Option<T>) -> Option<T> {
+    loop {
+        let result = attempt();
+        if result.is_some() || Instant::now() >= deadline {
+            return result;
+        }
+        thread::sleep(POLL_INTERVAL);
+    }
+}

@@ -1,0 +1,68 @@
+//! The memory of one page.
+
+use std::io;
+
+/// Mapped, so that getting a buffer neither aborts nor calls an allocator that may be recording.
+#[cfg(any(unix, windows))]
+type Memory = memmap2::MmapMut;
+#[cfg(not(any(unix, windows)))]
+type Memory = Vec<u8>;
+
+#[cfg(any(unix, windows))]
+fn allocate(len: usize) -> io::Result<Memory> {
+    Memory::map_anon(len)
+}
+
+#[cfg(not(any(unix, windows)))]
+fn allocate(len: usize) -> io::Result<Memory> {
+    let mut memory = Vec::new();
+    memory.try_reserve_exact(len)?;
+    memory.resize(len, 0);
+    Ok(memory)
+}
+
+/// Bytes with a fixed capacity. The default has none: it is what sealing leaves to a producer.
+#[derive(Default)]
+pub(crate) struct Buffer {
+    memory: Option<Memory>,
+    len: usize,
+}
+
+impl Buffer {
+    pub(super) fn with_capacity(capacity: usize) -> io::Result<Self> {
+        Ok(Self { memory: Some(allocate(capacity)?), len: 0 })
+    }
+
+    #[inline(always)]
+    pub(crate) fn len(&self) -> usize {
+        self.len
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    #[inline(always)]
+    pub(crate) fn room(&self) -> usize {
+        self.memory.as_ref().map_or(0, |memory| memory.len() - self.len)
+    }
+
+    pub(super) fn bytes(&self) -> &[u8] {
+        self.memory.as_ref().map_or(&[], |memory| &memory[..self.len])
+    }
+
+    /// Appends `len` bytes, for which there must be room. `fill` gets them as the last page left
+    /// them. If it panics, nothing is appended.
+    #[inline(always)]
+    pub(crate) fn append(&mut self, len: usize, fill: impl FnOnce(&mut [u8])) {
+        let memory = self.memory.as_deref_mut().unwrap_or_default();
+        let end = self.len + len;
+        fill(&mut memory[self.len..end]);
+        self.len = end;
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.len = 0;
+    }
+}

@@ -1,0 +1,331 @@
+//! The one list through which every page reaches storage, in order.
+//!
+//! A producer [seals](Pipeline::seal) a page under its own lock. That only puts the page on the
+//! list, which fixes its place in the file. Once it holds no lock, it calls
+//! [`deliver`](Pipeline::deliver), which writes the list or wakes the writer thread.
+//!
+//! Pages leave the list only in the hands of the thread that has the [`Turn`], so they are written
+//! in order. Any thread may take a free turn, so nothing depends on the writer thread being alive.
+
+mod outcome;
+mod turn;
+
+pub(crate) use turn::Turn;
+
+use super::storage::Report;
+use super::{Activity, Buffer, Reentry, Refusal, Storage, Trace};
+use crate::format::page::PageTag;
+use crate::sync::{Guard, Lock, Monitor, Receiver, Sender, Signal, Woken, bounded};
+use crate::system::fork::Process;
+use outcome::Losses;
+use std::path::PathBuf;
+use std::time::Duration;
+
+/// Producers wait while this much is on the list. With the open pages and those being written, it
+/// keeps a single thread's recording under 2 MiB.
+const BACKLOG_BYTES: usize = 768 * 1024;
+const MAX_BACKLOG_PAGES: usize = 16;
+/// Above the backlog, each of the profiler's 66 buffers can be sealed without a wait.
+const LIST_CAPACITY: usize = if cfg!(measureme_loom) { 3 } else { 96 };
+/// How long a caller waits for a writer thread that writes nothing, before it writes by itself.
+const PATIENCE: Duration = Duration::from_millis(50);
+
+struct Page {
+    tag: PageTag,
+    contents: Buffer,
+}
+
+/// The page stays with its producer, which must let go of its lock, flush and try again.
+#[derive(Debug)]
+pub(crate) struct ListIsFull;
+
+pub(crate) struct Pipeline {
+    pub(crate) home: Process,
+    pub(crate) page_size: usize,
+    pub(crate) reentry: Reentry,
+    pub(crate) is_regular_file: bool,
+    path: Option<PathBuf>,
+    backlog_limit: usize,
+    // Nobody blocks on this channel: waking a sleeper would take a lock under the producer's.
+    list_back: Sender<Page>,
+    list_front: Receiver<Page>,
+    state: Monitor<State>,
+    /// Wakes callers when [`State::changes`] grows.
+    progress: Signal,
+    /// Wakes the writer thread.
+    work: Signal,
+    losses: Losses,
+}
+
+struct State {
+    /// Absent while a thread has the turn.
+    storage: Option<Box<Storage>>,
+    /// What the storage said after its last write.
+    report: Report,
+    /// How many pages have left the list, and how many of those the storage has dealt with.
+    pages_taken: u64,
+    pages_written: u64,
+    /// Callers that need the turn itself draw a ticket, and come before those who only help.
+    tickets_drawn: u64,
+    tickets_served: u64,
+    /// Grows whenever a page is written or the turn is given up.
+    changes: u64,
+    has_writer_thread: bool,
+    /// Never grows past its first capacity.
+    spare_buffers: Vec<Buffer>,
+    waits: u64,
+}
+
+impl State {
+    fn take_free_storage(&mut self) -> Option<Box<Storage>> {
+        if self.tickets_served == self.tickets_drawn { self.storage.take() } else { None }
+    }
+}
+
+/// Whether a caller that waits for pages to be written does the writing when it can.
+#[derive(Clone, Copy, PartialEq)]
+enum Helps {
+    Always,
+    WithoutWriterThread,
+}
+
+impl Pipeline {
+    pub(crate) fn new(storage: Storage, path: Option<PathBuf>, page_size: usize) -> Self {
+        let (list_back, list_front) = bounded(LIST_CAPACITY);
+        Self {
+            home: Process::current(),
+            page_size,
+            reentry: Reentry::new(),
+            is_regular_file: storage.is_regular_file(),
+            path,
+            backlog_limit: (BACKLOG_BYTES / page_size)
+                .min(MAX_BACKLOG_PAGES)
+                .min(LIST_CAPACITY / 2),
+            list_back,
+            list_front,
+            state: Monitor::new(State {
+                storage: Some(Box::new(storage)),
+                report: Report::default(),
+                pages_taken: 0,
+                pages_written: 0,
+                tickets_drawn: 0,
+                tickets_served: 0,
+                changes: 0,
+                has_writer_thread: false,
+                spare_buffers: Vec::with_capacity(LIST_CAPACITY),
+                waits: 0,
+            }),
+            progress: Signal::default(),
+            work: Signal::default(),
+            losses: Losses::default(),
+        }
+    }
+
+    /// Takes a lock that belongs to this recording, which a forked child must not touch.
+    #[inline(always)]
+    pub(crate) fn lock<'a, T>(&self, lock: &'a Lock<T>) -> Result<Guard<'a, T>, Refusal> {
+        if self.home.has_forked() {
+            return Err(Refusal::Forked);
+        }
+        lock.lock(self.home).ok_or(Refusal::Forked)
+    }
+
+    fn rule_out_fork(&self) -> Result<(), Refusal> {
+        if self.home.has_forked_by_any_means() { Err(Refusal::Forked) } else { Ok(()) }
+    }
+
+    /// Moves `page`, which must not be empty, to the end of the list.
+    pub(crate) fn seal(&self, tag: PageTag, page: &mut Buffer) -> Result<(), ListIsFull> {
+        self.list_back.try_send(Page { tag, contents: std::mem::take(page) }).map_err(|refused| {
+            *page = refused.into_inner().contents;
+            ListIsFull
+        })
+    }
+
+    /// How many pages have ever been sealed. Pages leave the list only under the state's lock.
+    fn pages_sealed(&self, state: &State) -> u64 {
+        state.pages_taken + self.list_front.len() as u64
+    }
+
+    /// Sends sealed pages on their way, and waits if too many are ahead of them.
+    ///
+    /// A blocking caller that finds another thread writing leaves its page for the next write.
+    pub(crate) fn deliver(&self, trace: &mut Trace<'_>) {
+        if self.list_front.is_empty() || self.rule_out_fork().is_err() {
+            return;
+        }
+        let mut state = self.state.lock();
+        let sealed = self.pages_sealed(&state);
+        if self.leaves_writing_to_thread(&state) {
+            drop(state);
+            self.work.wake_all();
+        } else if let Some(storage) = state.take_free_storage() {
+            drop(state);
+            return Turn::new(self, storage).write_list(trace);
+        } else {
+            drop(state);
+        }
+        let has_room = |state: &mut State| {
+            (state.pages_taken + self.backlog_limit as u64 >= sealed).then_some(())
+        };
+        // A caller that may not wait is held back when it asks for its next buffer.
+        let _ = self.wait_until(has_room, Helps::WithoutWriterThread, trace);
+    }
+
+    /// Returns once every page sealed before the call is in storage.
+    pub(crate) fn flush(&self, trace: &mut Trace<'_>) -> Result<(), Refusal> {
+        self.rule_out_fork()?;
+        let sealed = self.pages_sealed(&self.state.lock());
+        let is_written = |state: &mut State| (state.pages_written >= sealed).then_some(());
+        self.wait_until(is_written, Helps::Always, trace)
+    }
+
+    /// An empty buffer for one page.
+    ///
+    /// A new one is made only while the backlog is within its limit. That bounds the memory,
+    /// however many threads record: the open pages, the backlog, and the pages being written.
+    pub(crate) fn take_buffer(&self, trace: &mut Trace<'_>) -> Result<Buffer, Refusal> {
+        self.rule_out_fork()?;
+        // A caller that may not wait gets some slack before it has to lose what it records.
+        let limit = self.backlog_limit * if self.reentry.may_wait() { 1 } else { 2 };
+        let spare_or_room = |state: &mut State| {
+            let spare = state.spare_buffers.pop();
+            (spare.is_some() || self.list_front.len() <= limit).then_some(spare)
+        };
+        match self.wait_until(spare_or_room, Helps::WithoutWriterThread, trace)? {
+            Some(spare) => Ok(spare),
+            None => Buffer::with_capacity(self.page_size).or(Err(Refusal::OutOfMemory)),
+        }
+    }
+
+    /// Takes back an empty buffer, from a caller that has ruled out a fork.
+    pub(crate) fn return_buffer(&self, buffer: Buffer) {
+        let mut state = self.state.lock();
+        if state.spare_buffers.len() < LIST_CAPACITY {
+            state.spare_buffers.push(buffer);
+        }
+    }
+
+    fn leaves_writing_to_thread(&self, state: &State) -> bool {
+        state.has_writer_thread && !self.reentry.is_writer_thread()
+    }
+
+    /// Writes, or waits for others to write, until `check` gives a value. It must give one once
+    /// the list is empty and written.
+    fn wait_until<T>(
+        &self,
+        mut check: impl FnMut(&mut State) -> Option<T>,
+        helps: Helps,
+        trace: &mut Trace<'_>,
+    ) -> Result<T, Refusal> {
+        let may_wait = self.reentry.may_wait();
+        let mut woken = None::<Woken>;
+        loop {
+            let mut state = self.state.lock();
+            if let Some(value) = check(&mut state) {
+                return Ok(value);
+            }
+            let waits_for_thread = helps == Helps::WithoutWriterThread
+                && self.leaves_writing_to_thread(&state)
+                && may_wait;
+            let has_lost_patience = woken.is_some_and(|woken| woken.by_timeout);
+            if (!waits_for_thread || has_lost_patience)
+                && let Some(storage) = state.take_free_storage()
+            {
+                drop(state);
+                Turn::new(self, storage).write_list(trace);
+                continue;
+            }
+            if !may_wait {
+                return Err(Refusal::InsideWriter);
+            }
+            state.waits += u64::from(woken.is_none() && !self.reentry.is_writer_thread());
+            let changes = state.changes;
+            drop(state);
+            let activity = if waits_for_thread {
+                // The producers of the pages on the list may not have delivered them yet.
+                self.work.wake_all();
+                Activity::WaitForQueue
+            } else {
+                Activity::WaitForStorage
+            };
+            woken = Some(trace.time(activity, |_| self.sleep_until_change(changes)));
+        }
+    }
+
+    /// Waits for the turn, first come, first served.
+    pub(crate) fn take_turn(&self, trace: &mut Trace<'_>) -> Result<Turn<'_>, Refusal> {
+        self.rule_out_fork()?;
+        let mut state = self.state.lock();
+        if let Some(storage) = state.take_free_storage() {
+            return Ok(Turn::new(self, storage));
+        }
+        if !self.reentry.may_wait() {
+            return Err(Refusal::InsideWriter);
+        }
+        state.waits += 1;
+        drop(state);
+        // Nothing that could record, and so wait behind this ticket, runs until it is served.
+        Ok(trace.time(Activity::WaitForStorage, |_| {
+            let mut state = self.state.lock();
+            let ticket = state.tickets_drawn;
+            state.tickets_drawn += 1;
+            loop {
+                if state.tickets_served == ticket
+                    && let Some(storage) = state.storage.take()
+                {
+                    state.tickets_served += 1;
+                    return Turn::new(self, storage);
+                }
+                self.progress.sleep(state, PATIENCE);
+                state = self.state.lock();
+            }
+        }))
+    }
+
+    fn sleep_until_change(&self, changes_seen: u64) -> Woken {
+        let state = self.state.lock();
+        if state.changes != changes_seen {
+            return Woken::default();
+        }
+        self.progress.sleep(state, PATIENCE)
+    }
+
+    /// Whether the calling thread is the writer thread, or there is none. Never in a forked child.
+    pub(crate) fn expects_caller_to_write(&self) -> bool {
+        self.rule_out_fork().is_ok() && !self.leaves_writing_to_thread(&self.state.lock())
+    }
+
+    pub(super) fn has_writer_thread(&self) -> bool {
+        self.rule_out_fork().is_ok() && self.state.lock().has_writer_thread
+    }
+
+    /// The caller has ruled out a fork.
+    pub(super) fn set_writer_thread(&self, is_on_duty: bool) {
+        let mut state = self.state.lock();
+        state.has_writer_thread = is_on_duty;
+        state.changes += 1;
+        drop(state);
+        self.work.wake_all();
+        self.progress.wake_all();
+    }
+
+    /// One step of the writer thread: it writes the list, or sleeps for at most `limit`. Returns
+    /// whether the thread is still on duty.
+    pub(crate) fn write_or_sleep(&self, limit: Duration, trace: &mut Trace<'_>) -> bool {
+        let mut state = self.state.lock();
+        if !state.has_writer_thread {
+            return false;
+        }
+        if !self.list_front.is_empty()
+            && let Some(storage) = state.take_free_storage()
+        {
+            drop(state);
+            Turn::new(self, storage).write_list(trace);
+        } else {
+            // Spinning here instead gains little on an idle machine, and loses much on a busy one.
+            self.work.sleep(state, limit);
+        }
+        true
+    }
+}

@@ -1,0 +1,111 @@
+//! What a pipeline stored and what it lost.
+
+use super::Pipeline;
+use crate::format::raw_event::EVENT_SIZE;
+use crate::sink::{RecordingStats, Refusal, WriteError};
+use std::io::{self, Write};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+
+/// What never reached a buffer. These are atomics, because a forked child counts too.
+#[derive(Default)]
+pub(super) struct Losses {
+    at_home: Count,
+    in_child: Count,
+    ran_out_of_memory: AtomicBool,
+    error_is_known: AtomicBool,
+}
+
+#[derive(Default)]
+struct Count {
+    events: AtomicU64,
+    bytes: AtomicU64,
+}
+
+impl Count {
+    fn add_to(&self, stats: &mut RecordingStats) {
+        stats.discarded_events += self.events.load(Relaxed);
+        stats.discarded_bytes += self.bytes.load(Relaxed);
+    }
+}
+
+impl Pipeline {
+    pub(crate) fn count_lost_event(&self, refusal: Refusal) {
+        self.lost_to(refusal).events.fetch_add(1, Relaxed);
+        self.count_lost_bytes(EVENT_SIZE, refusal);
+    }
+
+    #[cold]
+    pub(crate) fn count_lost_bytes(&self, len: usize, refusal: Refusal) {
+        self.lost_to(refusal).bytes.fetch_add(len as u64, Relaxed);
+        self.losses.ran_out_of_memory.fetch_or(refusal == Refusal::OutOfMemory, Relaxed);
+    }
+
+    fn lost_to(&self, refusal: Refusal) -> &Count {
+        if refusal == Refusal::Forked { &self.losses.in_child } else { &self.losses.at_home }
+    }
+
+    pub(crate) fn is_closed(&self) -> bool {
+        self.rule_out_fork().is_ok() && self.state.lock().report.is_closed
+    }
+
+    /// Adds the sink's counts to `stats`. The error is the storage's first, or else `refusal`.
+    pub(crate) fn outcome(
+        &self,
+        mut stats: RecordingStats,
+        refusal: Option<Refusal>,
+    ) -> Result<RecordingStats, WriteError> {
+        let error = |cause, stats| WriteError { path: self.path.clone(), cause, stats };
+        if let Err(forked) = self.rule_out_fork() {
+            let mut stats = RecordingStats::default();
+            self.losses.in_child.add_to(&mut stats);
+            return Err(error(Arc::new(forked.into()), Box::new(stats)));
+        }
+
+        let state = self.state.lock();
+        let (report, waits) = (state.report.clone(), state.waits);
+        drop(state);
+        stats.waits = waits;
+        report.add_to(&mut stats);
+        self.losses.at_home.add_to(&mut stats);
+
+        let ran_out = self.losses.ran_out_of_memory.load(Relaxed);
+        let refusal = if ran_out { Some(Refusal::OutOfMemory) } else { refusal };
+        match report.first_error.or_else(|| refusal.map(|refusal| Arc::new(refusal.into()))) {
+            None => Ok(stats),
+            Some(cause) => Err(error(cause, Box::new(stats))),
+        }
+    }
+
+    /// As [`Self::outcome`], for a caller that hands the error to the host.
+    pub(crate) fn final_outcome(
+        &self,
+        stats: RecordingStats,
+        refusal: Option<Refusal>,
+    ) -> Result<RecordingStats, WriteError> {
+        self.outcome(stats, refusal)
+            .inspect_err(|_| self.losses.error_is_known.store(true, Relaxed))
+    }
+
+    /// Warns once of an error that the host has not been given. A forked child that recorded
+    /// nothing has nothing to tell.
+    pub(crate) fn warn_of_error(&self, refusal: Option<Refusal>) {
+        if let Err(error) = self.outcome(RecordingStats::default(), refusal)
+            && (error.stats.discarded_bytes > 0 || self.rule_out_fork().is_ok())
+            && !self.losses.error_is_known.swap(true, Relaxed)
+        {
+            write_to_stderr(&format!("warning: measureme: {error}\n"));
+        }
+    }
+}
+
+/// Unlike `eprintln!`, this does not panic when standard error is closed. On Unix it also avoids
+/// `std`'s lock, which a forked child or an exiting process may never get.
+fn write_to_stderr(line: &str) {
+    #[cfg(unix)]
+    if let Ok(descriptor) = std::os::fd::AsFd::as_fd(&io::stderr()).try_clone_to_owned() {
+        let _ = std::fs::File::from(descriptor).write_all(line.as_bytes());
+        return;
+    }
+    let _ = io::stderr().write_all(line.as_bytes());
+}

@@ -1,0 +1,62 @@
+//! The lock for work that takes nanoseconds.
+
+use crate::system::fork::Process;
+use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::thread;
+use std::time::Duration;
+
+pub(crate) use parking_lot::MutexGuard as Guard;
+
+/// How often a caller gives way to the holder before it starts to sleep between tries.
+const YIELDS_BEFORE_SLEEP: u32 = 16;
+const SLEEP: Duration = Duration::from_micros(100);
+
+/// `parking_lot`'s mutex, on which no thread ever parks.
+///
+/// Parking, and unlocking a mutex with parked threads, go through one table for the whole process.
+/// `parking_lot` calls the allocator while it has all of that table locked, and a forked child can
+/// inherit it locked. An allocator that records, or a new profiler in the child, would then hang.
+/// Holders of this lock never wait, so a caller that finds it taken can simply try again.
+#[derive(Debug, Default)]
+pub(crate) struct Lock<T>(parking_lot::Mutex<T>);
+
+// A panic in the caller's code under the lock leaves the data as it was.
+impl<T> UnwindSafe for Lock<T> {}
+impl<T> RefUnwindSafe for Lock<T> {}
+
+impl<T> Lock<T> {
+    pub(crate) const fn new(value: T) -> Self {
+        Self(parking_lot::Mutex::new(value))
+    }
+
+    #[inline(always)]
+    pub(crate) fn try_lock(&self) -> Option<Guard<'_, T>> {
+        self.0.try_lock()
+    }
+
+    /// Waits for the lock, except in a forked child of `home`, where its holder does not exist.
+    #[inline(always)]
+    pub(crate) fn lock(&self, home: Process) -> Option<Guard<'_, T>> {
+        self.try_lock().or_else(|| self.lock_contended(home))
+    }
+
+    #[cold]
+    fn lock_contended(&self, home: Process) -> Option<Guard<'_, T>> {
+        if home.has_forked_by_any_means() {
+            return None;
+        }
+        let mut yields = 0;
+        loop {
+            // Spinning would take the cache line from a holder that has many short writes to make.
+            if yields < YIELDS_BEFORE_SLEEP {
+                yields += 1;
+                thread::yield_now();
+            } else {
+                thread::sleep(SLEEP);
+            }
+            if let Some(guard) = self.try_lock() {
+                return Some(guard);
+            }
+        }
+    }
+}

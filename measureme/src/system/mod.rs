@@ -1,0 +1,5 @@
+//! What the recorder needs from the operating system, and `std` does not offer.
+
+pub(crate) mod exit;
+pub(crate) mod fork;
+pub(crate) mod reserve;
