@@ -33,7 +33,7 @@ impl Segment {
         (elapsed < self.length_ticks).then(|| self.nanos_after(elapsed))
     }
 
-    /// Wraps only for a torn copy of a segment, whose result the reader discards.
+    /// Wraps only for a copy of a segment that is being written, which no reading falls in.
     #[inline(always)]
     fn nanos_after(self, elapsed: u64) -> u64 {
         self.start_nanos.wrapping_add(elapsed.wrapping_mul(self.scale) >> SCALE_BITS)

@@ -165,7 +165,10 @@ impl SharedSegment {
             scale: self.scale.load(Relaxed),
         };
         fence(Acquire);
-        segment.nanos_at(ticks).filter(|_| self.start_ticks.load(Relaxed) == segment.start_ticks)
+        if self.start_ticks.load(Relaxed) != segment.start_ticks {
+            return None;
+        }
+        segment.nanos_at(ticks)
     }
 
     fn publish(&self, segment: Segment) {

@@ -49,15 +49,19 @@ impl EventBuffers {
         }
     }
 
-    /// Stores an event that needs nothing but a place. `end` is absent for an integer.
+    /// Stores an event that needs nothing but a place, if `accept` agrees under the shard's lock.
     ///
     /// The event that fills a page is left to [`Self::store`], which seals it.
     #[inline(always)]
-    pub(super) fn try_store(&self, event: RawEvent, end: Option<u64>) -> bool {
+    pub(super) fn try_store(
+        &self,
+        event: RawEvent,
+        accept: impl FnOnce(&mut Shard) -> bool,
+    ) -> bool {
         if !self.home.has_forked()
             && let Some(mut shard) = self.shards[ShardIndex::of(event.thread_id)].try_lock()
             && shard.has_room_for(2)
-            && end.is_none_or(|end| shard.order.try_follow(event.thread_id, end))
+            && accept(&mut shard)
         {
             shard.push(event);
             return true;
@@ -72,10 +76,11 @@ impl EventBuffers {
         loop {
             let mut shard = self.pipeline.lock(&self.shards[index])?;
             let appended = self.append(index, &mut shard, event, &mut spare);
+            let demand = shard.page.demand();
             drop(shard);
             match appended {
                 Ok(()) => break,
-                Err(Obstacle::NoBuffer) => spare = Some(self.pipeline.take_buffer(trace)?),
+                Err(Obstacle::NoBuffer) => spare = Some(self.pipeline.take_buffer(demand, trace)?),
                 Err(Obstacle::ListIsFull) => self.pipeline.flush(trace)?,
                 Err(Obstacle::FirstEventIn { shards }) => self.seal_shards(shards, trace)?,
             }

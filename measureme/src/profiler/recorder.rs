@@ -4,7 +4,7 @@ use super::cache::Cache;
 use super::corrections::{Corrections, Values};
 use super::end_order::Scale;
 use super::event_buffers::EventBuffers;
-use super::shard::{PerShard, ShardIndex};
+use super::shard::{PerShard, Shard, ShardIndex};
 use super::sink_trace::{ActivityNames, own_thread_id};
 use super::sweeps::Sweeps;
 use crate::counters::Meter;
@@ -13,11 +13,15 @@ use crate::format::ids::{METADATA_STRING_ID, TERMINATOR};
 use crate::format::index::IndexEntry;
 use crate::format::metadata::MetadataJson;
 use crate::format::page::PageRef;
+use crate::format::raw_event::EVENT_SIZE;
 use crate::sink::{Pipeline, Refusal, Span, Stopwatch, Stream, Trace};
 use crate::stringtable::StringWriter;
 use crate::{Addr, EventId, MAX_INTERVAL_VALUE, PageTag, RawEvent, RecordingStats, StringId};
 use std::sync::Arc;
 use std::time::Duration;
+
+/// More events than this on one page, which a sweep would have emptied, are a burst.
+const BURST_EVENTS: usize = 256;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct EventName {
@@ -145,7 +149,9 @@ impl Recorder {
         let end = self.meter.read_end();
         let event = RawEvent::pack(name.kind, name.id, thread_id, start, end);
         let is_routine = start <= end && name.is_plain_with(end) && end < self.sweeps.due();
-        if !(is_routine && self.events.try_store(event, Some(end))) {
+        if !(is_routine
+            && self.events.try_store(event, |shard| shard.order.try_follow(thread_id, end)))
+        {
             self.record_slowly(name, thread_id, Values::Interval { start, end });
         }
     }
@@ -155,7 +161,9 @@ impl Recorder {
         let now = self.meter.read_end();
         let event = RawEvent::new_instant(name.kind, name.id, thread_id, now);
         let is_routine = name.is_plain_with(now) && now < self.sweeps.due();
-        if !(is_routine && self.events.try_store(event, Some(now))) {
+        if !(is_routine
+            && self.events.try_store(event, |shard| shard.order.try_follow(thread_id, now)))
+        {
             self.record_slowly(name, thread_id, Values::Instant(now));
         }
     }
@@ -163,11 +171,16 @@ impl Recorder {
     #[inline]
     pub(super) fn record_integer(&self, name: EventName, thread_id: u32, value: u64) {
         let event = RawEvent::new_integer(name.kind, name.id, thread_id, value);
-        // An integer has no time of its own, but a program may record nothing else for long.
         let is_routine = name.is_plain_with(value)
-            && self.meter.wall_time().is_none_or(|now| now < self.sweeps.due())
             && !self.must_follow_other_shards(name.kind, ShardIndex::of(thread_id));
-        if !(is_routine && self.events.try_store(event, None)) {
+        // An integer has no time of its own, but a program may record nothing else for long. Reading
+        // the clock would double its cost, so in a burst only every fourth does.
+        let is_before_sweep = |shard: &mut Shard| {
+            let events = shard.page.len() / EVENT_SIZE;
+            (events > BURST_EVENTS && !events.is_multiple_of(4))
+                || self.meter.wall_time().is_none_or(|now| now < self.sweeps.due())
+        };
+        if !(is_routine && self.events.try_store(event, is_before_sweep)) {
             self.record_slowly(name, thread_id, Values::Integer(value));
         }
     }

@@ -36,11 +36,11 @@ impl ShardIndex {
 struct Padded<T>(T);
 
 /// One `T` for each shard, none sharing a cache line.
-pub(super) struct PerShard<T>(Box<[Padded<T>]>);
+pub(super) struct PerShard<T>(Box<[Padded<T>; SHARD_COUNT]>);
 
 impl<T: Default> Default for PerShard<T> {
     fn default() -> Self {
-        Self((0..SHARD_COUNT).map(|_| Padded::default()).collect())
+        Self(Box::new(std::array::from_fn(|_| Padded::default())))
     }
 }
 

@@ -9,28 +9,53 @@ type Memory = memmap2::MmapMut;
 type Memory = Vec<u8>;
 
 #[cfg(any(unix, windows))]
-fn allocate(len: usize) -> io::Result<Memory> {
-    Memory::map_anon(len)
+fn allocate(len: usize, will_fill: bool) -> io::Result<Memory> {
+    let mut options = memmap2::MmapOptions::new();
+    if will_fill {
+        // Faulting all of it in at once is several times cheaper.
+        options.populate();
+    }
+    options.len(len).map_anon()
 }
 
 #[cfg(not(any(unix, windows)))]
-fn allocate(len: usize) -> io::Result<Memory> {
+fn allocate(len: usize, _will_fill: bool) -> io::Result<Memory> {
     let mut memory = Vec::new();
     memory.try_reserve_exact(len)?;
     memory.resize(len, 0);
     Ok(memory)
 }
 
-/// Bytes with a fixed capacity. The default has none: it is what sealing leaves to a producer.
+/// Bytes with a fixed capacity. The default has none.
 #[derive(Default)]
 pub(crate) struct Buffer {
     memory: Option<Memory>,
     len: usize,
+    demand: Demand,
+}
+
+/// How much of its next buffer a producer will probably use.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Demand {
+    #[default]
+    Unknown,
+    WholePage,
 }
 
 impl Buffer {
-    pub(super) fn with_capacity(capacity: usize) -> io::Result<Self> {
-        Ok(Self { memory: Some(allocate(capacity)?), len: 0 })
+    pub(super) fn new(capacity: usize, demand: Demand) -> io::Result<Self> {
+        let memory = allocate(capacity, demand == Demand::WholePage)?;
+        Ok(Self { memory: Some(memory), ..Self::default() })
+    }
+
+    /// What its producer is left with when this is sealed.
+    pub(super) fn placeholder(&self) -> Self {
+        let demand = if self.room() < self.len { Demand::WholePage } else { Demand::Unknown };
+        Self { demand, ..Self::default() }
+    }
+
+    pub(crate) fn demand(&self) -> Demand {
+        self.demand
     }
 
     #[inline(always)]

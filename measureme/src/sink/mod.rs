@@ -6,6 +6,7 @@
 //!          never waits, writes or allocates      back-pressure, I/O, allocation
 //! ```
 
+mod alignment;
 mod buffer;
 mod memory;
 mod options;
@@ -20,10 +21,10 @@ mod stream;
 mod trace;
 mod writer_thread;
 
-pub(crate) use buffer::Buffer;
+pub(crate) use buffer::{Buffer, Demand};
 pub use memory::MemoryBuffer;
 pub use options::{SinkOptions, Strategy};
-pub(crate) use pipeline::{ListIsFull, Pipeline};
+pub(crate) use pipeline::{Ending, ListIsFull, Pipeline};
 pub(crate) use reentry::Reentry;
 pub use serialization::{SerializationSink, SerializationSinkBuilder};
 pub(crate) use stats::Refusal;

@@ -93,6 +93,14 @@ impl Storage {
         matches!(&self.target, Target::File { file, .. } if file.metadata().is_ok_and(|it| it.is_file()))
     }
 
+    /// The length of the file, if it gains from aligned writes. Those that gain from reserving do.
+    pub(super) fn end_to_align(&self) -> Option<u64> {
+        match self.target {
+            Target::File { reservation: Reservation::Held { end, .. }, .. } => Some(end),
+            _ => None,
+        }
+    }
+
     pub(super) fn report(&self) -> Report {
         self.report.clone()
     }

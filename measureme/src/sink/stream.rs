@@ -1,6 +1,6 @@
 //! One stream: its open page, its addresses, and the splitting of oversize writes.
 
-use super::{Buffer, ListIsFull, Pipeline, Refusal, Trace};
+use super::{Buffer, Ending, ListIsFull, Pipeline, Refusal, Trace};
 use crate::format::page::{Addr, PageRef, PageTag};
 use crate::sync::{Guard, Lock};
 use std::sync::Arc;
@@ -142,11 +142,12 @@ impl Stream {
     ) -> Result<Guard<'a, OpenPage>, Refusal> {
         while len > open.buffer.room() {
             let sealed = self.seal_locked(&mut open);
+            let demand = open.buffer.demand();
             drop(open);
             if sealed.is_err() {
                 self.pipeline.flush(trace)?;
             }
-            let buffer = self.pipeline.take_buffer(trace)?;
+            let buffer = self.pipeline.take_buffer(demand, trace)?;
             open = self.pipeline.lock(&self.open)?;
             if open.buffer.is_empty() && open.buffer.room() == 0 {
                 open.buffer = buffer;
@@ -176,7 +177,7 @@ impl Stream {
         let mut open = self.pipeline.lock(&self.open)?;
         while self.seal_after_referred(&mut open).is_err() {
             drop(open);
-            turn.write_list(trace);
+            turn.write_list(Ending::Whole, trace);
             open = self.pipeline.lock(&self.open)?;
         }
         let addr = open.next_addr();
@@ -184,7 +185,7 @@ impl Stream {
         let pages_ahead = turn.listed_pages();
         drop(open);
 
-        turn.write_first(pages_ahead, trace);
+        turn.write_first(pages_ahead, Ending::Whole, trace);
         let split = |part| PageRef::split(self.tag, part, self.page_size());
         turn.write_directly(&[], split(body).chain(split(suffix)), trace);
         Ok(addr)

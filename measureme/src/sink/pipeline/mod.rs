@@ -10,16 +10,17 @@
 mod outcome;
 mod turn;
 
-pub(crate) use turn::Turn;
+pub(crate) use turn::{Ending, Turn};
 
 use super::storage::Report;
-use super::{Activity, Buffer, Reentry, Refusal, Storage, Trace};
-use crate::format::page::PageTag;
+use super::{Activity, Buffer, Demand, Reentry, Refusal, Storage, Trace};
+use crate::format::page::{PageRef, PageTag};
 use crate::sync::{Guard, Lock, Monitor, Receiver, Sender, Signal, Woken, bounded};
 use crate::system::fork::Process;
 use outcome::Losses;
 use std::path::PathBuf;
 use std::time::Duration;
+use turn::Outlet;
 
 /// Producers wait while this much is on the list. With the open pages and those being written, it
 /// keeps a single thread's recording under 2 MiB.
@@ -33,6 +34,12 @@ const PATIENCE: Duration = Duration::from_millis(50);
 struct Page {
     tag: PageTag,
     contents: Buffer,
+}
+
+impl Page {
+    fn borrowed(&self) -> PageRef<'_> {
+        PageRef { tag: self.tag, contents: self.contents.bytes() }
+    }
 }
 
 /// The page stays with its producer, which must let go of its lock, flush and try again.
@@ -59,10 +66,10 @@ pub(crate) struct Pipeline {
 
 struct State {
     /// Absent while a thread has the turn.
-    storage: Option<Box<Storage>>,
+    outlet: Option<Box<Outlet>>,
     /// What the storage said after its last write.
     report: Report,
-    /// How many pages have left the list, and how many of those the storage has dealt with.
+    /// How many pages have left the list, and how many of those the storage has had in full.
     pages_taken: u64,
     pages_written: u64,
     /// Callers that need the turn itself draw a ticket, and come before those who only help.
@@ -77,16 +84,18 @@ struct State {
 }
 
 impl State {
-    fn take_free_storage(&mut self) -> Option<Box<Storage>> {
-        if self.tickets_served == self.tickets_drawn { self.storage.take() } else { None }
+    fn take_free_outlet(&mut self) -> Option<Box<Outlet>> {
+        if self.tickets_served == self.tickets_drawn { self.outlet.take() } else { None }
     }
 }
 
-/// Whether a caller that waits for pages to be written does the writing when it can.
+/// What a caller waits for.
 #[derive(Clone, Copy, PartialEq)]
-enum Helps {
-    Always,
-    WithoutWriterThread,
+enum Goal {
+    /// Its pages in storage. It writes them itself if it can.
+    Stored,
+    /// Room for more pages. It leaves the writing to the writer thread, if there is one.
+    Room,
 }
 
 impl Pipeline {
@@ -104,7 +113,7 @@ impl Pipeline {
             list_back,
             list_front,
             state: Monitor::new(State {
-                storage: Some(Box::new(storage)),
+                outlet: Some(Box::new(Outlet::new(storage))),
                 report: Report::default(),
                 pages_taken: 0,
                 pages_written: 0,
@@ -136,7 +145,8 @@ impl Pipeline {
 
     /// Moves `page`, which must not be empty, to the end of the list.
     pub(crate) fn seal(&self, tag: PageTag, page: &mut Buffer) -> Result<(), ListIsFull> {
-        self.list_back.try_send(Page { tag, contents: std::mem::take(page) }).map_err(|refused| {
+        let contents = std::mem::replace(page, page.placeholder());
+        self.list_back.try_send(Page { tag, contents }).map_err(|refused| {
             *page = refused.into_inner().contents;
             ListIsFull
         })
@@ -159,9 +169,9 @@ impl Pipeline {
         if self.leaves_writing_to_thread(&state) {
             drop(state);
             self.work.wake_all();
-        } else if let Some(storage) = state.take_free_storage() {
+        } else if let Some(outlet) = state.take_free_outlet() {
             drop(state);
-            return Turn::new(self, storage).write_list(trace);
+            return Turn::new(self, outlet).write_list(Ending::Aligned, trace);
         } else {
             drop(state);
         }
@@ -169,7 +179,7 @@ impl Pipeline {
             (state.pages_taken + self.backlog_limit as u64 >= sealed).then_some(())
         };
         // A caller that may not wait is held back when it asks for its next buffer.
-        let _ = self.wait_until(has_room, Helps::WithoutWriterThread, trace);
+        let _ = self.wait_until(has_room, Goal::Room, trace);
     }
 
     /// Returns once every page sealed before the call is in storage.
@@ -177,14 +187,18 @@ impl Pipeline {
         self.rule_out_fork()?;
         let sealed = self.pages_sealed(&self.state.lock());
         let is_written = |state: &mut State| (state.pages_written >= sealed).then_some(());
-        self.wait_until(is_written, Helps::Always, trace)
+        self.wait_until(is_written, Goal::Stored, trace)
     }
 
     /// An empty buffer for one page.
     ///
     /// A new one is made only while the backlog is within its limit. That bounds the memory,
     /// however many threads record: the open pages, the backlog, and the pages being written.
-    pub(crate) fn take_buffer(&self, trace: &mut Trace<'_>) -> Result<Buffer, Refusal> {
+    pub(crate) fn take_buffer(
+        &self,
+        demand: Demand,
+        trace: &mut Trace<'_>,
+    ) -> Result<Buffer, Refusal> {
         self.rule_out_fork()?;
         // A caller that may not wait gets some slack before it has to lose what it records.
         let limit = self.backlog_limit * if self.reentry.may_wait() { 1 } else { 2 };
@@ -192,14 +206,15 @@ impl Pipeline {
             let spare = state.spare_buffers.pop();
             (spare.is_some() || self.list_front.len() <= limit).then_some(spare)
         };
-        match self.wait_until(spare_or_room, Helps::WithoutWriterThread, trace)? {
+        match self.wait_until(spare_or_room, Goal::Room, trace)? {
             Some(spare) => Ok(spare),
-            None => Buffer::with_capacity(self.page_size).or(Err(Refusal::OutOfMemory)),
+            None => Buffer::new(self.page_size, demand).or(Err(Refusal::OutOfMemory)),
         }
     }
 
-    /// Takes back an empty buffer, from a caller that has ruled out a fork.
-    pub(crate) fn return_buffer(&self, buffer: Buffer) {
+    /// Takes back a buffer, from a caller that has ruled out a fork.
+    pub(crate) fn return_buffer(&self, mut buffer: Buffer) {
+        buffer.clear();
         let mut state = self.state.lock();
         if state.spare_buffers.len() < LIST_CAPACITY {
             state.spare_buffers.push(buffer);
@@ -215,25 +230,25 @@ impl Pipeline {
     fn wait_until<T>(
         &self,
         mut check: impl FnMut(&mut State) -> Option<T>,
-        helps: Helps,
+        goal: Goal,
         trace: &mut Trace<'_>,
     ) -> Result<T, Refusal> {
         let may_wait = self.reentry.may_wait();
+        let ending = if goal == Goal::Stored { Ending::Whole } else { Ending::Aligned };
         let mut woken = None::<Woken>;
         loop {
             let mut state = self.state.lock();
             if let Some(value) = check(&mut state) {
                 return Ok(value);
             }
-            let waits_for_thread = helps == Helps::WithoutWriterThread
-                && self.leaves_writing_to_thread(&state)
-                && may_wait;
+            let waits_for_thread =
+                goal == Goal::Room && self.leaves_writing_to_thread(&state) && may_wait;
             let has_lost_patience = woken.is_some_and(|woken| woken.by_timeout);
             if (!waits_for_thread || has_lost_patience)
-                && let Some(storage) = state.take_free_storage()
+                && let Some(outlet) = state.take_free_outlet()
             {
                 drop(state);
-                Turn::new(self, storage).write_list(trace);
+                Turn::new(self, outlet).write_list(ending, trace);
                 continue;
             }
             if !may_wait {
@@ -257,8 +272,8 @@ impl Pipeline {
     pub(crate) fn take_turn(&self, trace: &mut Trace<'_>) -> Result<Turn<'_>, Refusal> {
         self.rule_out_fork()?;
         let mut state = self.state.lock();
-        if let Some(storage) = state.take_free_storage() {
-            return Ok(Turn::new(self, storage));
+        if let Some(outlet) = state.take_free_outlet() {
+            return Ok(Turn::new(self, outlet));
         }
         if !self.reentry.may_wait() {
             return Err(Refusal::InsideWriter);
@@ -272,10 +287,10 @@ impl Pipeline {
             state.tickets_drawn += 1;
             loop {
                 if state.tickets_served == ticket
-                    && let Some(storage) = state.storage.take()
+                    && let Some(outlet) = state.outlet.take()
                 {
                     state.tickets_served += 1;
-                    return Turn::new(self, storage);
+                    return Turn::new(self, outlet);
                 }
                 self.progress.sleep(state, PATIENCE);
                 state = self.state.lock();
@@ -318,10 +333,10 @@ impl Pipeline {
             return false;
         }
         if !self.list_front.is_empty()
-            && let Some(storage) = state.take_free_storage()
+            && let Some(outlet) = state.take_free_outlet()
         {
             drop(state);
-            Turn::new(self, storage).write_list(trace);
+            Turn::new(self, outlet).write_list(Ending::Aligned, trace);
         } else {
             // Spinning here instead gains little on an idle machine, and loses much on a busy one.
             self.work.sleep(state, limit);

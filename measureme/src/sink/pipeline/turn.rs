@@ -2,22 +2,69 @@
 
 use super::{Page, Pipeline};
 use crate::format::page::PageRef;
+use crate::sink::alignment::Cut;
 use crate::sink::reentry::HeldTurn;
 use crate::sink::{Activity, Storage, Trace};
 
 /// Enough to write an event page together with the strings and index entries that it names.
 const BATCH_PAGES: usize = 3;
 
+/// What passes from turn to turn.
+pub(super) struct Outlet {
+    storage: Storage,
+    /// The last page taken from the list, if it was [cut](Cut). It goes first in the next write.
+    remainder: Option<Remainder>,
+}
+
+struct Remainder {
+    page: Page,
+    start: usize,
+}
+
+/// Where a write ends.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Ending {
+    /// After the last page.
+    Whole,
+    /// Wherever in the last page is fastest for the storage.
+    Aligned,
+}
+
+impl Outlet {
+    pub(super) fn new(storage: Storage) -> Self {
+        Self { storage, remainder: None }
+    }
+
+    /// Writes the remainder and `batch`. Returns what it left of the last page, as that page's cut.
+    fn write(&mut self, batch: &[Option<Page>], ending: Ending) -> Option<Cut> {
+        let remainder = self.remainder.as_ref().map(|Remainder { page, start }| PageRef {
+            tag: page.tag,
+            contents: &page.contents.bytes()[*start..],
+        });
+        let mut pages = remainder.into_iter().chain(batch.iter().flatten().map(Page::borrowed));
+        let last = pages.next_back()?;
+        let mut cut = Cut::whole(last);
+        if ending == Ending::Aligned
+            && let Some(end) = self.storage.end_to_align()
+        {
+            let ahead: usize = pages.clone().map(PageRef::stored_len).sum();
+            cut = Cut::at_boundary(last, end + ahead as u64).unwrap_or(cut);
+        }
+        self.storage.write(&[], pages.chain(cut.pages(last)));
+        (cut.len < last.contents.len()).then_some(cut)
+    }
+}
+
 pub(crate) struct Turn<'a> {
     pipeline: &'a Pipeline,
     /// Present until the drop hands it back.
-    storage: Option<Box<Storage>>,
+    outlet: Option<Box<Outlet>>,
     _held: HeldTurn,
 }
 
 impl<'a> Turn<'a> {
-    pub(super) fn new(pipeline: &'a Pipeline, storage: Box<Storage>) -> Self {
-        Self { pipeline, storage: Some(storage), _held: pipeline.reentry.hold_turn() }
+    pub(super) fn new(pipeline: &'a Pipeline, outlet: Box<Outlet>) -> Self {
+        Self { pipeline, outlet: Some(outlet), _held: pipeline.reentry.hold_turn() }
     }
 
     /// The number of pages on the list. While the turn is held, it can only grow.
@@ -26,80 +73,92 @@ impl<'a> Turn<'a> {
     }
 
     /// Writes the pages that are on the list now. Later ones are their producers' to deliver.
-    pub(crate) fn write_list(&mut self, trace: &mut Trace<'_>) {
-        self.write_first(self.listed_pages(), trace);
+    pub(crate) fn write_list(&mut self, ending: Ending, trace: &mut Trace<'_>) {
+        self.write_first(self.listed_pages(), ending, trace);
     }
 
     /// Writes the first `count` pages of the list.
-    pub(crate) fn write_first(&mut self, mut count: usize, trace: &mut Trace<'_>) {
-        let Some(storage) = &mut self.storage else { return };
+    pub(crate) fn write_first(&mut self, mut count: usize, ending: Ending, trace: &mut Trace<'_>) {
+        let Some(outlet) = &mut self.outlet else { return };
         let pipeline = self.pipeline;
-        while count > 0 {
-            let mut batch: [Option<Page>; BATCH_PAGES] = Default::default();
-            let mut state = pipeline.state.lock();
-            // The writer thread takes one page at a time, which frees its buffer sooner.
-            let batch_len = count.min(if state.has_writer_thread { 1 } else { BATCH_PAGES });
-            batch[..batch_len].fill_with(|| pipeline.list_front.try_recv().ok());
-            state.pages_taken += batch_len as u64;
-            drop(state);
-            count -= batch_len;
+        while count > 0 || (ending == Ending::Whole && outlet.remainder.is_some()) {
+            let mut batch = take_batch(pipeline, &mut count);
+            let cut = trace.time(Activity::WritePages, |_| outlet.write(&batch, ending));
 
-            let pages = batch.iter().flatten();
-            let pages =
-                pages.map(|page| PageRef { tag: page.tag, contents: page.contents.bytes() });
-            trace.time(Activity::WritePages, |_| storage.write(&[], pages));
-
-            for Page { mut contents, .. } in batch.into_iter().flatten() {
-                contents.clear();
-                pipeline.return_buffer(contents);
+            let old_remainder = outlet.remainder.take().map(|remainder| remainder.page);
+            if let Some(cut) = cut
+                && let Some(page) = batch.iter_mut().rev().find_map(Option::take)
+            {
+                outlet.remainder = Some(Remainder { page, start: cut.len });
+            }
+            for page in old_remainder.into_iter().chain(batch.into_iter().flatten()) {
+                pipeline.return_buffer(page.contents);
             }
             let mut state = pipeline.state.lock();
-            state.pages_written = state.pages_taken;
-            state.report = storage.report();
+            state.pages_written = state.pages_taken - u64::from(outlet.remainder.is_some());
+            state.report = outlet.storage.report();
             state.changes += 1;
             drop(state);
             pipeline.progress.wake_all();
         }
     }
 
-    /// Writes `preamble`, which is the file header or nothing, and `pages`, ahead of the list.
+    /// Writes `preamble`, which is the file header or nothing, and `pages`, ahead of the list. No
+    /// page may be left in part.
     pub(crate) fn write_directly<'p>(
         &mut self,
         preamble: &[u8],
         pages: impl Iterator<Item = PageRef<'p>>,
         trace: &mut Trace<'_>,
     ) {
-        if let Some(storage) = &mut self.storage {
-            trace.time(Activity::WritePages, |_| storage.write(preamble, pages));
+        if let Some(outlet) = &mut self.outlet {
+            trace.time(Activity::WritePages, |_| outlet.storage.write(preamble, pages));
         }
     }
 
     /// Writes the list and then `last_page`, and lets go of the file or writer.
     pub(crate) fn close(mut self, last_page: Option<PageRef<'_>>) {
-        self.write_list(&mut Trace::default());
-        if let Some(storage) = self.storage.as_mut().filter(|storage| !storage.is_closed()) {
-            storage.write(&[], last_page.into_iter());
-            storage.close();
+        self.write_list(Ending::Whole, &mut Trace::default());
+        if let Some(outlet) = self.outlet.as_mut().filter(|outlet| !outlet.storage.is_closed()) {
+            outlet.storage.write(&[], last_page.into_iter());
+            outlet.storage.close();
         }
     }
 
     /// Writes the list, and readies the storage for the end of the process.
     pub(crate) fn prepare_for_exit(mut self) {
-        self.write_list(&mut Trace::default());
-        if let Some(storage) = &mut self.storage {
-            storage.prepare_for_exit();
+        self.write_list(Ending::Whole, &mut Trace::default());
+        if let Some(outlet) = &mut self.outlet {
+            outlet.storage.prepare_for_exit();
         }
     }
+}
+
+/// Takes up to `count` pages off the list, and lowers that by their number. A page's worth of bytes
+/// ends the batch, since a producer may be waiting for the buffer.
+fn take_batch(pipeline: &Pipeline, count: &mut usize) -> [Option<Page>; BATCH_PAGES] {
+    let mut batch: [Option<Page>; BATCH_PAGES] = Default::default();
+    let mut state = pipeline.state.lock();
+    let mut bytes = 0;
+    for place in &mut batch {
+        if *count > 0 && bytes < pipeline.page_size {
+            *place = pipeline.list_front.try_recv().ok();
+            bytes += place.as_ref().map_or(0, |page| page.contents.len());
+            state.pages_taken += 1;
+            *count -= 1;
+        }
+    }
+    batch
 }
 
 impl Drop for Turn<'_> {
     fn drop(&mut self) {
         let pipeline = self.pipeline;
         let mut state = pipeline.state.lock();
-        if let Some(storage) = &self.storage {
-            state.report = storage.report();
+        if let Some(outlet) = &self.outlet {
+            state.report = outlet.storage.report();
         }
-        state.storage = self.storage.take();
+        state.outlet = self.outlet.take();
         state.changes += 1;
         let has_work = pipeline.leaves_writing_to_thread(&state) && self.listed_pages() > 0;
         drop(state);

@@ -1,0 +1,70 @@
+//! Ends writes on multiples of 256 KiB in the file.
+//!
+//! The kernel then caches each write in one piece of memory instead of about seven, which saves a
+//! fifth of its time. So a full page of events is cut where it crosses such a boundary, and the
+//! rest goes out with the next write.
+//!
+//! The file must still end on a whole page of whole events after every write, or a kill would leave
+//! upstream's reader a torn one. Events have 32 bytes and page headers 5, so one header is seldom
+//! the right number to reach the boundary. But 5 and 32 have no common factor, and some number of
+//! headers up to 32 always is. The extra ones get an event each.
+
+use crate::format::page::{MAX_PAGE_SIZE, PAGE_HEADER_SIZE, PageRef, PageTag};
+use crate::format::raw_event::EVENT_SIZE;
+
+const BOUNDARY: u64 = MAX_PAGE_SIZE as u64;
+
+/// How much of a page to write now, and as how many pages.
+#[derive(Clone, Copy)]
+pub(super) struct Cut {
+    pub(super) len: usize,
+    extra_pages: usize,
+}
+
+impl Cut {
+    pub(super) fn whole(page: PageRef<'_>) -> Self {
+        Self { len: page.contents.len(), extra_pages: 0 }
+    }
+
+    /// For a page that is to be written at `offset`. Only a full page of events is cut.
+    pub(super) fn at_boundary(page: PageRef<'_>, offset: u64) -> Option<Self> {
+        if page.tag != PageTag::Events || page.contents.len() != MAX_PAGE_SIZE {
+            return None;
+        }
+        let after_headers = |pages: usize| offset + (pages * PAGE_HEADER_SIZE) as u64;
+        let pages = (1..=EVENT_SIZE)
+            .find(|&pages| after_headers(pages).is_multiple_of(EVENT_SIZE as u64))?;
+        let len = (BOUNDARY - after_headers(pages) % BOUNDARY) as usize;
+        (len >= pages * EVENT_SIZE).then_some(Self { len, extra_pages: pages - 1 })
+    }
+
+    pub(super) fn pages(self, page: PageRef<'_>) -> impl Iterator<Item = PageRef<'_>> {
+        let (single_events, rest) =
+            page.contents[..self.len].split_at(self.extra_pages * EVENT_SIZE);
+        PageRef::split(page.tag, single_events, EVENT_SIZE)
+            .chain([PageRef { contents: rest, ..page }])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cut_ends_on_a_boundary_and_on_a_whole_event() {
+        let contents = vec![0; MAX_PAGE_SIZE];
+        let page = PageRef { tag: PageTag::Events, contents: &contents };
+        let mut uncut = 0;
+        for offset in (0..3 * BOUNDARY).step_by(61) {
+            let Some(cut) = Cut::at_boundary(page, offset) else {
+                uncut += 1;
+                continue;
+            };
+            let lens: Vec<_> = cut.pages(page).map(|page| page.contents.len()).collect();
+            assert!(lens.iter().all(|&len| len > 0 && len % EVENT_SIZE == 0));
+            assert_eq!(lens.iter().sum::<usize>(), cut.len);
+            assert_eq!((offset + (cut.len + lens.len() * PAGE_HEADER_SIZE) as u64) % BOUNDARY, 0);
+        }
+        assert!(uncut < 50, "{uncut}");
+    }
+}
