@@ -28,15 +28,15 @@ pub(super) struct Segment {
 
 impl Segment {
     #[inline(always)]
-    pub(super) fn nanos_at(self, ticks: u64) -> Option<u64> {
-        let elapsed = ticks.wrapping_sub(self.start_ticks);
-        (elapsed < self.length_ticks).then(|| self.nanos_after(elapsed))
+    pub(super) fn contains(self, ticks: u64) -> bool {
+        ticks.wrapping_sub(self.start_ticks) < self.length_ticks
     }
 
-    /// Wraps only for a copy of a segment that is being written, which no reading falls in.
+    /// `ticks` lies in the segment or at its end, which keeps the product within 64 bits.
     #[inline(always)]
-    fn nanos_after(self, elapsed: u64) -> u64 {
-        self.start_nanos.wrapping_add(elapsed.wrapping_mul(self.scale) >> SCALE_BITS)
+    pub(super) fn nanos_at(self, ticks: u64) -> u64 {
+        self.start_nanos
+            + (ticks.wrapping_sub(self.start_ticks).wrapping_mul(self.scale) >> SCALE_BITS)
     }
 }
 
@@ -58,8 +58,8 @@ impl Calibration {
     /// The time at `now`, on a new segment if the current one does not reach it.
     pub(super) fn advance(&mut self, now: Anchor) -> u64 {
         let old = self.segment;
-        if let Some(nanos) = old.nanos_at(now.ticks) {
-            return nanos;
+        if old.contains(now.ticks) {
+            return old.nanos_at(now.ticks);
         }
         // The thread that drew the segment read its clocks later, or on a core a few ticks ahead.
         if now.nanos < self.drawn_at || old.start_ticks.wrapping_sub(now.ticks) < old.length_ticks {
@@ -70,7 +70,8 @@ impl Calibration {
             return now.nanos;
         };
 
-        let start_nanos = now.nanos.max(old.nanos_after(old.length_ticks));
+        let start_nanos =
+            now.nanos.max(old.nanos_at(old.start_ticks.wrapping_add(old.length_ticks)));
         // Never predict further than has been observed.
         let length_nanos = now.nanos.clamp(WARM_UP_NANOS, LONGEST_SEGMENT_NANOS);
         let lead = (start_nanos - now.nanos).min(length_nanos / 2);

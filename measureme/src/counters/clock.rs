@@ -62,7 +62,7 @@ impl WallClock {
     #[inline(always)]
     pub(super) fn time_of_call(&self) -> u64 {
         match &self.ticker {
-            Some(ticker) => ticker.now().unwrap_or_else(|| ticker.renew(self.origin)),
+            Some(ticker) => ticker.now_or(|| ticker.renew(self.origin)),
             None => nanos_since(self.origin),
         }
     }
@@ -71,17 +71,23 @@ impl WallClock {
     #[inline(always)]
     pub(super) fn time_after_call(&self) -> u64 {
         match &self.ticker {
-            Some(ticker) => ticker.now().unwrap_or_else(|| ticker.renew_and_read(self.origin)),
+            Some(ticker) => ticker.now_or(|| ticker.renew_and_read(self.origin)),
             None => nanos_since(self.origin),
         }
     }
 }
 
 impl Ticker {
-    /// `None` if the current segment does not reach this far.
+    /// Calls `fallback` if the current segment does not reach this far.
     #[inline(always)]
-    fn now(&self) -> Option<u64> {
-        self.current.nanos_at(self.tsc.ticks())
+    fn now_or(&self, fallback: impl FnOnce() -> u64) -> u64 {
+        let ticks = self.tsc.ticks();
+        if let Some(segment) = self.current.load()
+            && segment.contains(ticks)
+        {
+            return segment.nanos_at(ticks);
+        }
+        fallback()
     }
 
     /// Draws the next segment, and gives the time from before the wait for the lock.
@@ -109,7 +115,7 @@ impl Ticker {
     #[inline(never)]
     fn renew_and_read(&self, origin: Instant) -> u64 {
         self.renew(origin);
-        self.now().unwrap_or_else(|| self.renew(origin))
+        self.now_or(|| self.renew(origin))
     }
 }
 
@@ -157,7 +163,7 @@ impl SharedSegment {
     const BEING_WRITTEN: u64 = 1 << 63;
 
     #[inline(always)]
-    fn nanos_at(&self, ticks: u64) -> Option<u64> {
+    fn load(&self) -> Option<Segment> {
         let segment = Segment {
             start_ticks: self.start_ticks.load(Acquire),
             start_nanos: self.start_nanos.load(Relaxed),
@@ -165,10 +171,7 @@ impl SharedSegment {
             scale: self.scale.load(Relaxed),
         };
         fence(Acquire);
-        if self.start_ticks.load(Relaxed) != segment.start_ticks {
-            return None;
-        }
-        segment.nanos_at(ticks)
+        (self.start_ticks.load(Relaxed) == segment.start_ticks).then_some(segment)
     }
 
     fn publish(&self, segment: Segment) {

@@ -174,10 +174,10 @@ impl Recorder {
         let is_routine = name.is_plain_with(value)
             && !self.must_follow_other_shards(name.kind, ShardIndex::of(thread_id));
         // An integer has no time of its own, but a program may record nothing else for long. Reading
-        // the clock would double its cost, so in a burst only every fourth does.
+        // the clock would double its cost, so in a burst only every eighth does.
         let is_before_sweep = |shard: &mut Shard| {
             let events = shard.page.len() / EVENT_SIZE;
-            (events > BURST_EVENTS && !events.is_multiple_of(4))
+            (events > BURST_EVENTS && !events.is_multiple_of(8))
                 || self.meter.wall_time().is_none_or(|now| now < self.sweeps.due())
         };
         if !(is_routine && self.events.try_store(event, is_before_sweep)) {

@@ -1,14 +1,15 @@
 //! Ends writes on multiples of 256 KiB in the file.
 //!
 //! The kernel then caches each write in one piece of memory instead of about seven, which saves a
-//! fifth of its time. So a full page of events is cut where it crosses such a boundary, and the
-//! rest goes out with the next write.
+//! fifth of its time. So a large page of events or index entries is cut where it crosses such a
+//! boundary, and the rest goes out with the next write.
 //!
-//! The file must still end on a whole page of whole events after every write, or a kill would leave
-//! upstream's reader a torn one. Events have 32 bytes and page headers 5, so one header is seldom
-//! the right number to reach the boundary. But 5 and 32 have no common factor, and some number of
-//! headers up to 32 always is. The extra ones get an event each.
+//! The file must still end on a whole page of whole records after every write, or a kill would
+//! leave upstream's reader a torn one. Events have 32 bytes and page headers 5, so one header is
+//! seldom the right number to reach the boundary. But 5 and 32 have no common factor, and some
+//! number of headers up to 32 always is. The extra ones get a record each.
 
+use crate::format::index::INDEX_ENTRY_SIZE;
 use crate::format::page::{MAX_PAGE_SIZE, PAGE_HEADER_SIZE, PageRef, PageTag};
 use crate::format::raw_event::EVENT_SIZE;
 
@@ -19,29 +20,36 @@ const BOUNDARY: u64 = MAX_PAGE_SIZE as u64;
 pub(super) struct Cut {
     pub(super) len: usize,
     extra_pages: usize,
+    record_size: usize,
 }
 
 impl Cut {
     pub(super) fn whole(page: PageRef<'_>) -> Self {
-        Self { len: page.contents.len(), extra_pages: 0 }
+        Self { len: page.contents.len(), extra_pages: 0, record_size: 1 }
     }
 
-    /// For a page that is to be written at `offset`. Only a full page of events is cut.
+    /// For a page that is to be written at `offset`. A small page is not worth holding back.
     pub(super) fn at_boundary(page: PageRef<'_>, offset: u64) -> Option<Self> {
-        if page.tag != PageTag::Events || page.contents.len() != MAX_PAGE_SIZE {
-            return None;
-        }
-        let after_headers = |pages: usize| offset + (pages * PAGE_HEADER_SIZE) as u64;
-        let pages = (1..=EVENT_SIZE)
-            .find(|&pages| after_headers(pages).is_multiple_of(EVENT_SIZE as u64))?;
-        let len = (BOUNDARY - after_headers(pages) % BOUNDARY) as usize;
-        (len >= pages * EVENT_SIZE).then_some(Self { len, extra_pages: pages - 1 })
+        let record_size = match page.tag {
+            _ if page.contents.len() < MAX_PAGE_SIZE / 2 => return None,
+            PageTag::Events => EVENT_SIZE,
+            PageTag::StringIndex => INDEX_ENTRY_SIZE,
+            PageTag::StringData => return None,
+        };
+        let to_boundary = |pages: usize| {
+            (BOUNDARY - (offset + (pages * PAGE_HEADER_SIZE) as u64) % BOUNDARY) as usize
+        };
+        let pages =
+            (1..=record_size).find(|&pages| to_boundary(pages).is_multiple_of(record_size))?;
+        let len = to_boundary(pages);
+        let fits = (pages * record_size..=page.contents.len()).contains(&len);
+        fits.then_some(Self { len, extra_pages: pages - 1, record_size })
     }
 
     pub(super) fn pages(self, page: PageRef<'_>) -> impl Iterator<Item = PageRef<'_>> {
-        let (single_events, rest) =
-            page.contents[..self.len].split_at(self.extra_pages * EVENT_SIZE);
-        PageRef::split(page.tag, single_events, EVENT_SIZE)
+        let (singles, rest) =
+            page.contents[..self.len].split_at(self.extra_pages * self.record_size);
+        PageRef::split(page.tag, singles, self.record_size)
             .chain([PageRef { contents: rest, ..page }])
     }
 }

@@ -61,16 +61,18 @@ impl StringWriter {
         // Less than a page, which would be written through.
         let batch_len = BATCH_ENTRIES.min((self.index.page_size() - 1) / INDEX_ENTRY_SIZE);
         let mut batch = [[0; INDEX_ENTRY_SIZE]; BATCH_ENTRIES];
-        let mut filled = 0;
-        for entry in virtual_ids.filter_map(|id| self.entry(id, concrete_id)) {
-            batch[filled] = entry;
-            filled += 1;
-            if filled == batch_len {
-                self.index.write_bytes(batch[..filled].as_flattened(), trace);
-                filled = 0;
+        let mut entries = virtual_ids.filter_map(|id| self.entry(id, concrete_id));
+        loop {
+            let mut filled = 0;
+            for (place, entry) in batch[..batch_len].iter_mut().zip(&mut entries) {
+                *place = entry;
+                filled += 1;
+            }
+            self.index.write_bytes(batch[..filled].as_flattened(), trace);
+            if filled < batch_len {
+                return;
             }
         }
-        self.index.write_bytes(batch[..filled].as_flattened(), trace);
     }
 
     #[inline]

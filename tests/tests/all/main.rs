@@ -3,12 +3,15 @@
 mod analysis;
 mod counters;
 mod damage;
+mod deaths;
 mod inputs;
 mod ordering;
 mod packed;
+mod paths;
 mod processes;
 mod recording;
 mod safety;
 mod sinks;
 mod support;
 mod upstream;
+mod waits;

@@ -2,7 +2,7 @@
 
 use crate::support::*;
 use measureme::rustc::{QUERY_CACHE_HIT_COUNT_EVENT_KIND, QUERY_CACHE_HIT_EVENT_KIND};
-use measureme::{EventId, Profiler};
+use measureme::{EventId, Profiler, StringId};
 use std::thread;
 
 fn id(profiler: &Profiler, label: &str) -> EventId {
@@ -72,5 +72,44 @@ fn cache_hits_come_before_their_counts() {
             );
         });
         assert_eq!(open_upstream(&file).perform_analysis().query_data[0].number_of_cache_hits, 10);
+    }
+}
+
+#[test]
+fn the_first_integer_of_each_kind_follows_all_earlier_events() {
+    for strategy in STRATEGIES {
+        let file = record(builder(strategy), |profiler| {
+            for number in 0..4000_u32 {
+                let kind = StringId::new_virtual(number);
+                profiler.record_instant_event(kind, EventId::INVALID, number % 5);
+                profiler.record_integer_event(kind, EventId::INVALID, number % 3, number.into());
+            }
+        });
+        let mut instants = 0;
+        for event in open(&file).iter() {
+            match event.payload.integer() {
+                Some(number) => assert!(instants > number),
+                None => instants += 1,
+            }
+        }
+        assert_eq!(instants, 4000);
+    }
+}
+
+#[test]
+fn new_kinds_of_integer_on_one_thread_cut_no_page_short() {
+    for strategy in STRATEGIES {
+        record(builder(strategy), |profiler| {
+            for number in 0..5000_u32 {
+                profiler.record_integer_event(
+                    StringId::new_virtual(number),
+                    EventId::INVALID,
+                    1,
+                    1,
+                );
+            }
+            let pages = profiler.finish().unwrap().pages;
+            assert!(pages < 50, "{pages}");
+        });
     }
 }

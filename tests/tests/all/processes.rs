@@ -1,11 +1,10 @@
-//! Real child processes: their variables, command lines and deaths.
+//! Real child processes: their variables, command lines, allocators and limits.
 
 use crate::support::*;
-use analyzeme::{Filter, FindingKind};
+use analyzeme::FindingKind;
 use measureme::Strategy;
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Output, Stdio};
-use std::time::Duration;
 
 pub struct Host {
     folder: tempfile::TempDir,
@@ -30,25 +29,24 @@ impl Host {
         self.command.output().unwrap()
     }
 
-    fn kill_when_ready(&mut self, after: Duration) {
+    pub fn kill_when_ready(&mut self) {
         let mut child = self.command.stdout(Stdio::piped()).spawn().unwrap();
         BufReader::new(child.stdout.take().unwrap()).read_line(&mut String::new()).unwrap();
-        std::thread::sleep(after);
         child.kill().unwrap();
         child.wait().unwrap();
     }
 
-    pub fn file(&self) -> Vec<u8> {
-        std::fs::read(self.folder.path().join("run.mm_profdata")).unwrap()
+    pub fn read(&self, name: &str) -> Vec<u8> {
+        std::fs::read(self.folder.path().join(name)).unwrap()
     }
 
-    #[track_caller]
-    fn assert_early_events_survived(&self) {
-        let data = open(&self.file());
-        for label in ["idle thread", "early"] {
-            assert_eq!(data.events(&Filter::new().label(label)).count(), 100, "{label}");
-        }
-        assert!(finding_kinds(&data).contains(&FindingKind::Unfinished));
+    pub fn file(&self) -> Vec<u8> {
+        self.read("run.mm_profdata")
+    }
+
+    #[cfg(unix)]
+    pub fn assert_no_space_is_reserved(&self) {
+        crate::paths::assert_no_space_is_reserved(&self.folder.path().join("run.mm_profdata"));
     }
 }
 
@@ -98,30 +96,56 @@ fn headers_are_on_disk_when_the_constructor_returns() {
 }
 
 #[test]
-fn abort_and_exit_lose_only_the_last_moments() {
+fn an_allocator_may_record_and_every_event_is_kept_or_counted() {
     for strategy in STRATEGIES {
-        for fate in ["abort", "exit"] {
-            let mut host = Host::new(fate, strategy);
-            host.run();
-            host.assert_early_events_survived();
+        for storage in ["file", "memory", "greedy"] {
+            let command = Command::new(env!("CARGO_BIN_EXE_allocating_host"));
+            let mut host = Host::through(command, storage, strategy);
+            let output = host.run();
+            let counts: Vec<usize> =
+                text(&output.stdout).split_whitespace().flat_map(str::parse).collect();
+            let [made, kept, discarded] = counts[..] else { panic!("{output:?}") };
+            assert_eq!(kept + discarded, made, "{storage}");
+            if storage != "memory" {
+                assert_eq!(discarded > 0, storage == "greedy");
+            }
+            let data = open(&host.file());
+            assert_eq!((data.num_events(), data.file_info().finished), (kept, Some(true)));
+            assert_eq!(
+                labels(&data).iter().filter(|label| label.starts_with("label ")).count(),
+                600
+            );
         }
     }
 }
 
 #[test]
-fn a_kill_loses_only_the_last_moments() {
+fn an_allocator_may_record_while_the_sink_is_traced() {
     for strategy in STRATEGIES {
-        let mut host = Host::new("work-then-hang", strategy);
-        host.kill_when_ready(Duration::ZERO);
-        host.assert_early_events_survived();
+        let command = Command::new(env!("CARGO_BIN_EXE_allocating_host"));
+        let mut host = Host::through(command, "memory", strategy);
+        host.command.env("MEASUREME_TRACE_SINK", "1");
+        assert!(host.run().status.success());
+        assert!(labels(&open(&host.file())).contains(&"sink_final_flush".to_owned()));
     }
 }
 
+#[cfg(unix)]
 #[test]
-fn the_background_sink_saves_a_program_that_hangs() {
-    let mut host = Host::new("hang", Strategy::Background);
-    host.kill_when_ready(Duration::from_secs(1));
-    host.assert_early_events_survived();
+fn a_link_to_standard_output_writes_to_the_file_behind_it() {
+    for strategy in STRATEGIES {
+        let mut host = Host::new("flood", strategy);
+        let folder = host.folder.path();
+        std::os::unix::fs::symlink("/dev/stdout", folder.join("run.mm_profdata")).unwrap();
+        let mut redirected = std::fs::File::create_new(folder.join("out")).unwrap();
+        host.command.stdout(redirected.try_clone().unwrap());
+        assert!(host.run().status.success());
+
+        let mut through_descriptor = Vec::new();
+        std::io::Read::read_to_end(&mut redirected, &mut through_descriptor).unwrap();
+        assert_eq!(open(&through_descriptor).num_events(), 100_000);
+        assert!(host.read("out") == through_descriptor);
+    }
 }
 
 #[cfg(unix)]
@@ -161,23 +185,5 @@ fn a_full_disk_leaves_whole_pages_and_one_warning() {
             "{warning}"
         );
         assert_eq!(finding_kinds(&open(&host.file())), [FindingKind::Unfinished]);
-    }
-}
-
-#[cfg(unix)]
-#[test]
-fn a_forked_child_neither_hangs_nor_writes() {
-    for strategy in STRATEGIES {
-        for counter in ["wall-time", "page-faults"] {
-            if counter != "wall-time" && !crate::counters::is_available(counter.parse().unwrap()) {
-                continue;
-            }
-            let mut host = Host::new("fork", strategy);
-            host.command.env("MEASUREME_COUNTER", counter);
-            assert_eq!(text(&host.run().stdout), "child done\n".repeat(20));
-            let data = open(&host.file());
-            assert_eq!(data.findings(), []);
-            assert!(data.num_events() > 0 && labels(&data).iter().all(|label| label == "parent"));
-        }
     }
 }

@@ -9,7 +9,8 @@ use measureme::{
 };
 use proptest::prelude::*;
 use std::collections::{BTreeMap, BTreeSet};
-use std::{fs, thread};
+use std::thread;
+use std::time::{Duration, Instant};
 use tests::fixture::page_ends;
 
 #[derive(Clone, Debug)]
@@ -174,6 +175,29 @@ fn scopes_cache_their_labels_and_number_their_threads() {
 }
 
 #[test]
+fn scopes_take_more_labels_than_their_cache_holds() {
+    for strategy in STRATEGIES {
+        let expected: Vec<&str> =
+            (0..100_000).map(|number| &*format!("l{number}").leak()).collect();
+        let file = record(builder(strategy), |profiler| {
+            expected.iter().for_each(|label| drop(profiler.scope(label)));
+            (0..1000).for_each(|_| drop(profiler.scope("frequent")));
+        });
+        assert_eq!(labels(&open(&file))[..100_000], expected);
+        assert_eq!(file.windows(8).filter(|window| window == b"frequent").count(), 1);
+    }
+}
+
+#[test]
+fn an_empty_argument_is_left_out() {
+    for strategy in STRATEGIES {
+        let file = record(builder(strategy), |profiler| drop(profiler.scope_with_arg("label", "")));
+        assert_eq!(open_upstream(&file).iter_full().next().unwrap().label, "label");
+        assert_same_events_as_upstream(&file);
+    }
+}
+
+#[test]
 fn flush_and_finish_account_for_everything() {
     for strategy in STRATEGIES {
         let memory = MemoryBuffer::new();
@@ -198,53 +222,31 @@ fn flush_and_finish_account_for_everything() {
 }
 
 #[test]
-fn a_stem_gives_one_file_and_a_builder_the_exact_path() {
-    let folder = tempfile::tempdir().unwrap();
-    let names = |path: std::path::PathBuf| -> Vec<_> {
-        fs::read_dir(path).unwrap().map(|entry| entry.unwrap().file_name()).collect()
-    };
-    drop(Profiler::new(folder.path().join("a/b/crate-1.rustc_profile")).unwrap());
-    assert_eq!(names(folder.path().join("a/b")), ["crate-1.mm_profdata"]);
-    drop(Profiler::builder().create(folder.path().join("c/exact.bin")).unwrap());
-    assert_eq!(names(folder.path().join("c")), ["exact.bin"]);
-}
-
-#[test]
-fn a_path_that_cannot_be_written_is_named() {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    let message = Profiler::new(file.path().join("sub/app")).unwrap_err().to_string();
-    assert!(message.contains("app.mm_profdata") && message.contains("os error"), "{message}");
-}
-
-#[cfg(unix)]
-#[test]
-fn reusing_a_path_spares_a_reader_that_has_it_mapped() {
-    let folder = tempfile::tempdir().unwrap();
-    let (path, link) =
-        (folder.path().join("app.mm_profdata"), folder.path().join("link.mm_profdata"));
-    std::os::unix::fs::symlink(&path, &link).unwrap();
-    for reused in [&path, &link] {
-        fs::write(
-            &path,
-            record(Profiler::builder(), |profiler| {
-                (0..5000).for_each(|_| drop(profiler.scope("old")))
-            }),
-        )
-        .unwrap();
-        let old = analyzeme::ProfilingData::new(&path).unwrap();
-        drop(Profiler::new(reused).unwrap());
-        assert_eq!(old.analysis().query_data[0].invocation_count, 5000);
-        assert_eq!(analyzeme::ProfilingData::new(&path).unwrap().num_events(), 0);
+fn the_clock_agrees_with_instant() {
+    for clock in [Clock::Auto, Clock::Os] {
+        // Each interval lies between an inner and an outer timing, however slow the machine is.
+        let mut bounds = Vec::new();
+        let file = record(Profiler::builder().clock(clock), |profiler| {
+            for micros in [0, 30, 300, 3_000, 30_000, 300_000, 30] {
+                let before = Instant::now();
+                let timer = profiler.scope("timed");
+                let inside = Instant::now();
+                thread::sleep(Duration::from_micros(micros));
+                let least = inside.elapsed();
+                drop(timer);
+                bounds.push((least, before.elapsed()));
+            }
+        });
+        assert_eq!(open(&file).num_events(), bounds.len());
+        for (event, (least, most)) in open(&file).iter().zip(bounds) {
+            let (measured, slack) =
+                (event.duration().unwrap(), most / 200 + Duration::from_micros(2));
+            assert!(
+                least <= measured + slack && measured <= most + slack,
+                "{least:?} {measured:?} {most:?}"
+            );
+        }
     }
-}
-
-#[cfg(target_os = "linux")]
-#[test]
-fn a_path_that_names_a_descriptor_keeps_its_file() {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    let path = format!("/dev/fd/{}", std::os::fd::AsRawFd::as_raw_fd(&file));
-    drop(Profiler::builder().create(path).unwrap().scope("kept"));
-    assert_eq!(labels(&open(&fs::read(file.path()).unwrap())), ["kept"]);
 }
 
 #[test]
@@ -268,7 +270,7 @@ struct Slow(MemoryBuffer);
 
 impl std::io::Write for Slow {
     fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
-        thread::sleep(std::time::Duration::from_micros(500));
+        thread::sleep(Duration::from_micros(500));
         self.0.write(bytes)
     }
 

@@ -84,6 +84,28 @@ fn the_first_error_is_kept_and_the_losses_counted() {
 }
 
 #[test]
+fn what_a_buffering_writer_never_stored_is_not_counted_as_kept() {
+    for strategy in STRATEGIES {
+        for writes in 2..8 {
+            let memory = MemoryBuffer::new();
+            let fill_up = move |call| match call > writes + 2 {
+                true => Err(ErrorKind::StorageFull.into()),
+                false => Ok(usize::MAX),
+            };
+            let writer = io::BufWriter::with_capacity(1 << 20, scripted(&memory, fill_up));
+            let profiler = builder(strategy).page_size(512).write_to(writer).unwrap();
+            (0..500).for_each(|_| drop(profiler.scope("a")));
+            let (stats, file) = (profiler.finish().unwrap_err().stats(), memory.to_vec());
+            assert_eq!(
+                [stats.events, stats.bytes],
+                [open(&file).num_events() as u64, file.len() as u64]
+            );
+            assert_eq!(stats.events + stats.discarded_events, 500);
+        }
+    }
+}
+
+#[test]
 fn headers_that_cannot_be_written_fail_the_constructor() {
     for strategy in STRATEGIES {
         let full = scripted(&MemoryBuffer::new(), |_| Err(io::Error::other("disk full")));

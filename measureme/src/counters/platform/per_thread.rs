@@ -85,6 +85,7 @@ impl PerThreadCounter {
     }
 
     /// `None` if this thread was refused its events, has already dropped them, or is a fork.
+    #[cold]
     #[inline(never)]
     pub(in crate::counters) fn read(&self) -> Option<u64> {
         let read = |slots: &RefCell<Vec<Slot>>| {

@@ -1,0 +1,29 @@
+//! A program that records and then meets some fate: `host SCENARIO STEM`.
+
+mod deaths;
+mod exits;
+#[cfg(unix)]
+mod forks;
+
+use measureme::Profiler;
+
+fn main() {
+    let args: Vec<_> = std::env::args_os().collect();
+    let profiler = Profiler::new(&args[2]).unwrap_or_else(|error| {
+        eprintln!("{error}");
+        std::process::exit(1);
+    });
+    let scenario = args[1].to_str().unwrap();
+    match scenario.split_once(':') {
+        Some(("exit", state)) => exits::exit_while(state, profiler),
+        #[cfg(unix)]
+        Some(("fork", how)) => forks::fork(how, profiler),
+        Some((activity, death)) => deaths::die(activity, death, profiler),
+        None if scenario == "flood" => (0..100_000).for_each(|_| drop(profiler.scope("flood"))),
+        None if scenario == "abort-at-once" => std::process::abort(),
+        None => {
+            drop(profiler.scope("work"));
+            println!("{}", profiler.strategy());
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! What each sink loses in each kind of death: the table in `docs/sinks.md`, row by row.
+
+use crate::processes::{Host, text};
+use crate::support::*;
+use analyzeme::{Filter, FindingKind};
+use measureme::Strategy;
+use measureme::counters::CounterKind;
+
+const EARLY_EVENTS: usize = 5000;
+
+fn count(host: &Host, label: &str) -> usize {
+    let data = open(&host.file());
+    assert!(finding_kinds(&data).contains(&FindingKind::Unfinished));
+    data.events(&Filter::new().label(label)).count()
+}
+
+fn end(mut host: Host, scenario: &str) -> Host {
+    if scenario.ends_with(":kill") {
+        host.kill_when_ready();
+    } else {
+        assert_eq!(host.run().status.success(), !scenario.ends_with(":abort"));
+    }
+    host
+}
+
+fn early_events_after(scenario: &str, strategy: Strategy) -> usize {
+    count(&end(Host::new(scenario, strategy), scenario), "early")
+}
+
+#[cfg(unix)]
+#[test]
+fn an_exit_or_a_return_from_main_loses_nothing() {
+    for strategy in STRATEGIES {
+        for scenario in ["idle:exit", "at-once:exit", "at-once:return"] {
+            assert_eq!(early_events_after(scenario, strategy), EARLY_EVENTS, "{scenario}");
+        }
+        let host = end(Host::new("flood:exit", strategy), "flood:exit");
+        assert_eq!(open_upstream(&host.file()).num_events(), 205_000);
+        host.assert_no_space_is_reserved();
+    }
+}
+
+#[test]
+fn a_kill_or_an_abort_while_recording_loses_only_the_last_250_ms() {
+    for strategy in STRATEGIES {
+        for scenario in ["recording:kill", "recording:abort", "integers:kill", "busy:kill"] {
+            assert_eq!(early_events_after(scenario, strategy), EARLY_EVENTS, "{scenario}");
+        }
+    }
+}
+
+#[test]
+fn a_kill_after_a_hang_takes_the_tail_of_the_blocking_sink_alone() {
+    assert_eq!(early_events_after("idle:kill", Strategy::Background), EARLY_EVENTS);
+    let host = end(Host::new("idle:kill", Strategy::Blocking), "idle:kill");
+    // A sweep may have fallen due among the events, but none follows the last.
+    assert!(count(&host, "early") < EARLY_EVENTS);
+}
+
+#[test]
+fn under_another_counter_a_kill_loses_a_few_pages_and_an_exit_nothing() {
+    if !crate::counters::is_available(CounterKind::PageFaults) {
+        return;
+    }
+    for strategy in STRATEGIES {
+        let kept = |scenario| {
+            let mut host = Host::new(scenario, strategy);
+            host.command.env("MEASUREME_COUNTER", "page-faults");
+            let host = end(host, scenario);
+            count(&host, "early") + count(&host, "late")
+        };
+        assert_eq!(kept("flood:exit"), 205_000);
+        // An open page for each thread, and six on their way.
+        assert!((205_000 - 8 * 8192..205_000).contains(&kept("flood:kill")));
+    }
+}
+
+#[test]
+fn a_kill_between_writes_leaves_a_file_that_upstream_reads() {
+    let host = end(Host::new("flood:kill", Strategy::Blocking), "flood:kill");
+    assert!(open_upstream(&host.file()).num_events() > 180_000);
+    assert_eq!(finding_kinds(&open(&host.file())), [FindingKind::Unfinished]);
+}
+
+#[cfg(unix)]
+#[test]
+fn the_exit_handler_never_hangs_or_crashes_the_exit() {
+    let states =
+        ["writer-needs-a-held-lock", "writer-needs-a-thread-local", "inside-a-writer", "flooding"];
+    std::thread::scope(|scope| {
+        for strategy in STRATEGIES {
+            for state in states {
+                scope.spawn(move || {
+                    let mut host = Host::new(&format!("exit:{state}"), strategy);
+                    let output = host.run();
+                    assert_eq!(
+                        (output.status.code(), text(&output.stderr)),
+                        (Some(7), ""),
+                        "{state}"
+                    );
+                    assert_eq!(count(&host, "early"), EARLY_EVENTS, "{state}");
+                });
+            }
+        }
+    });
+}
+
+#[cfg(unix)]
+#[test]
+fn a_forked_child_is_told_that_it_records_nothing() {
+    let tells = |message: &[u8]| {
+        let parts =
+            ["run.mm_profdata", "a fork", "create the profiler after the fork", "10 events"];
+        text(message).lines().count() == 1 && parts.iter().all(|part| text(message).contains(part))
+    };
+    for strategy in STRATEGIES {
+        for how in ["finish", "drop", "exit", "start-again", "record-nothing"] {
+            let mut host = Host::new(&format!("fork:and-{how}"), strategy);
+            let output = host.run();
+            match how {
+                "finish" => {
+                    assert!(tells(&output.stdout) && output.stderr.is_empty(), "{output:?}")
+                }
+                "record-nothing" => assert_eq!(text(&output.stderr), ""),
+                _ => assert!(tells(&output.stderr), "{how}: {output:?}"),
+            }
+            assert_eq!(labels(&open(&host.file())), ["parent"]);
+            if how == "start-again" {
+                assert_eq!(labels(&open(&host.read("child.mm_profdata"))), ["child"]);
+            }
+        }
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_forked_child_neither_hangs_nor_writes() {
+    for strategy in STRATEGIES {
+        for counter in ["wall-time", "page-faults"] {
+            if counter != "wall-time" && !crate::counters::is_available(counter.parse().unwrap()) {
+                continue;
+            }
+            let mut host = Host::new("fork:while-recording", strategy);
+            host.command.env("MEASUREME_COUNTER", counter);
+            assert_eq!(text(&host.run().stdout), "child done\n".repeat(20));
+            let data = open(&host.file());
+            assert_eq!(data.findings(), []);
+            assert!(data.num_events() > 0 && labels(&data).iter().all(|label| label == "parent"));
+        }
+    }
+}
