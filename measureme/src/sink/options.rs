@@ -49,7 +49,7 @@ pub struct SinkOptions {
 
 impl SinkOptions {
     /// The smallest page size. A page must hold more events than tracing its write adds.
-    pub const MIN_PAGE_SIZE: usize = 256;
+    pub const MIN_PAGE_SIZE: usize = if cfg!(measureme_loom) { 64 } else { 256 };
     /// The largest page size that the format allows, 256 KiB.
     pub const MAX_PAGE_SIZE: usize = MAX_PAGE_SIZE;
 

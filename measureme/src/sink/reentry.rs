@@ -5,14 +5,13 @@
 //! of creation, and a thread that holds a turn may wait only for sinks of a lower rank. No chain of
 //! waits can then close into a ring, and a writer can still rely on the older sink that it wraps.
 
-use crate::sync::thread_local;
 use std::cell::Cell;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 const NONE: usize = usize::MAX;
 
 // Without destructors, so that they also serve while a thread is being torn down.
-thread_local! {
+crate::sync::thread_local! {
     static LOWEST_RANK_HELD: Cell<usize> = const { Cell::new(NONE) };
     static WRITER_THREAD_OF: Cell<usize> = const { Cell::new(NONE) };
 }

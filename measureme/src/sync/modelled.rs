@@ -1,1 +1,100 @@
+//! The same primitives on `loom`, which runs their users in every order.
+//!
+//! No sleep times out here, so a lost wake-up shows as a deadlock.
 
+use crate::system::fork::Process;
+use crossbeam_channel::TrySendError;
+use std::cell::Cell;
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Duration;
+
+pub(crate) use loom::sync::atomic::AtomicU64;
+pub(crate) use loom::sync::{Condvar, Mutex, MutexGuard, MutexGuard as Guard};
+pub(crate) use loom::thread;
+
+/// `loom`'s macro does not know `const`.
+macro_rules! modelled_thread_local {
+    ($(static $name:ident: $type:ty = const $value:block;)*) => {
+        $(loom::thread_local!(static $name: $type = $value);)*
+    };
+}
+pub(crate) use modelled_thread_local as thread_local;
+
+#[derive(Debug, Default)]
+pub(crate) struct Lock<T>(Mutex<T>);
+
+impl<T> Lock<T> {
+    pub(crate) fn new(value: T) -> Self {
+        Self(Mutex::new(value))
+    }
+
+    pub(crate) fn try_lock(&self) -> Option<Guard<'_, T>> {
+        self.0.try_lock().ok()
+    }
+
+    pub(crate) fn lock(&self, _home: Process) -> Option<Guard<'_, T>> {
+        self.0.lock().ok()
+    }
+}
+
+pub(crate) struct Channel<T> {
+    items: Mutex<VecDeque<T>>,
+    capacity: usize,
+}
+
+pub(crate) type Sender<T> = Arc<Channel<T>>;
+pub(crate) type Receiver<T> = Arc<Channel<T>>;
+
+pub(crate) fn bounded<T>(capacity: usize) -> (Sender<T>, Receiver<T>) {
+    let channel = Arc::new(Channel { items: Mutex::default(), capacity });
+    (Arc::clone(&channel), channel)
+}
+
+impl<T> Channel<T> {
+    pub(crate) fn try_send(&self, item: T) -> Result<(), TrySendError<T>> {
+        let mut items = self.items.lock().unwrap();
+        if items.len() == self.capacity {
+            return Err(TrySendError::Full(item));
+        }
+        items.push_back(item);
+        Ok(())
+    }
+
+    pub(crate) fn try_recv(&self) -> Result<T, ()> {
+        self.items.lock().unwrap().pop_front().ok_or(())
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.items.lock().unwrap().len()
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+}
+
+// `loom` runs all its threads on one of the system's.
+std::thread_local! {
+    static NOW: Cell<Duration> = const { Cell::new(Duration::ZERO) };
+}
+
+/// A clock that moves only when it is read or told to, so that each order can be replayed.
+#[derive(Clone, Copy)]
+pub(crate) struct Instant;
+
+impl Instant {
+    pub(crate) fn now() -> Self {
+        NOW.set(Duration::ZERO);
+        Self
+    }
+
+    pub(crate) fn elapsed(self) -> Duration {
+        Self::advance(Duration::from_nanos(1));
+        NOW.get()
+    }
+
+    pub(crate) fn advance(by: Duration) {
+        NOW.set(NOW.get() + by);
+    }
+}
