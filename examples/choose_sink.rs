@@ -4,7 +4,7 @@ use measureme::{Profiler, Strategy};
 use std::time::Instant;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    for strategy in [Strategy::Blocking, Strategy::Background] {
+    for strategy in [Strategy::Blocking, Strategy::Background, Strategy::Mapped] {
         let profiler = Profiler::builder()
             .strategy(strategy)
             .create(format!("target/{strategy}.mm_profdata"))?;

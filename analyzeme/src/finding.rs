@@ -56,12 +56,18 @@ pub enum FindingKind {
     OversizeStrings,
     /// No query has a name. The file is intact: rustc never wrote them.
     UnnamedQueries,
+    /// Intervals that never ended, which the mapped sink has kept. The file is intact.
+    OpenIntervals,
+    /// The mapped sink's side file is cut or damaged, or the profile ends before it begins.
+    DamagedSideFile,
+    /// The side file is that of another run, or of a version that this reader does not know.
+    ForeignSideFile,
 }
 
 impl FindingKind {
     /// Whether the file is at fault, rather than merely worth a note.
     pub fn is_damage(self) -> bool {
-        self != Self::UnnamedQueries
+        !matches!(self, Self::UnnamedQueries | Self::OpenIntervals)
     }
 
     fn explanation(self) -> &'static str {
@@ -87,7 +93,7 @@ impl FindingKind {
             }
             Self::InvalidMetadata => "the metadata is missing or invalid; wall time is assumed",
             Self::Unfinished => {
-                "the recording did not finish; the program was killed, is still running or hit a write error, and its last events are missing"
+                "the recording did not finish; the program was killed, is still running or hit a write error, and only the mapped sink keeps its last events"
             }
             Self::ZeroedEvents => "some events are all zeros; analyses skip them",
             Self::BackwardsIntervals => "intervals end before they start; they count as length 0",
@@ -101,6 +107,13 @@ impl FindingKind {
             Self::OversizeStrings => "names expand past the limit of 16 MiB and read <invalid>",
             Self::UnnamedQueries => {
                 "no query has a name: rustc writes the names last, so the compilation probably failed, crashed or was interrupted"
+            }
+            Self::OpenIntervals => "intervals never ended; they count up to the last time known",
+            Self::DamagedSideFile => {
+                "the side file (.buffers) is cut or damaged, or the profile was cut or hit a write error; only what passes its checks is kept"
+            }
+            Self::ForeignSideFile => {
+                "the side file (.buffers) is from another run or a newer recorder, and is ignored; delete it, or update the reader"
             }
         }
     }

@@ -15,6 +15,7 @@
 //! |---|---|
 //! | open a path, buffer or reader | [`ProfilingData::new`], [`OpenOptions`] |
 //! | learn what is damaged | [`ProfilingData::findings`], [`ProfilingData::repair`] |
+//! | see what a killed or running program was in | [`ProfilingData::open_intervals`] |
 //! | look at events | [`ProfilingData::events`], [`ProfilingData::event`], [`Filter`] |
 //! | total by label | [`ProfilingData::analysis`], [`ProfilingData::summary`] |
 //! | total by any key | [`ProfilingData::group_by`] |
@@ -41,13 +42,14 @@ mod open;
 #[cfg(feature = "zstd")]
 mod packed;
 mod profile;
+mod recover;
 mod source;
 mod strings;
 mod write;
 
 pub use analysis::{
-    AnalysisResults, ArtifactSize, Call, CallTree, Group, LabelSummary, MAX_STACK_DEPTH, QueryData,
-    Summary, ThreadTime, Timeline, collapse_stacks,
+    AnalysisResults, ArtifactSize, Call, CallTree, Group, LabelSummary, MAX_STACK_DEPTH,
+    OpenInterval, QueryData, Summary, ThreadTime, Timeline, collapse_stacks,
 };
 pub use compiler::{CompilerUnit, Phases, item_path};
 pub use diff::{Aggregate, AggregateRow, Change, Diff, DiffRow, Presence, Run, Spread};
@@ -59,6 +61,7 @@ pub use open::OpenOptions;
 #[cfg(feature = "zstd")]
 pub use packed::{PackError, PackSizes, pack, unpack};
 pub use profile::{EventCounts, FileInfo, ProfilingData};
+pub use recover::find_side_file;
 pub use source::{Compression, find_profile};
 pub use write::{ProfilingDataBuilder, RepairReport};
 

@@ -1,3 +1,4 @@
+use crate::recover::SideFile;
 use crate::source::{self, Limits, Source};
 use crate::{Origin, ProfilingData, ReadError};
 use std::io::Read;
@@ -46,9 +47,22 @@ impl OpenOptions {
     }
 
     /// Opens exactly `path`. [`find_profile`](crate::find_profile) turns a stem into a path.
+    ///
+    /// If the mapped sink has left a [side file](crate::find_side_file) beside it, the events in
+    /// that are added, whether the program is dead or still runs. That copies the profile: past
+    /// 32 MiB, into a temporary file.
     pub fn open(self, path: impl AsRef<Path>) -> Result<ProfilingData, ReadError> {
         let path = path.as_ref();
-        self.decode(source::from_path(path, self.map, self.limits)?, Origin::new(Some(path)))
+        let origin = Origin::new(Some(path));
+        let side_file = SideFile::read_beside(path);
+        let mut data =
+            ProfilingData::decode(source::from_path(path, self.map, self.limits)?, &origin)?;
+        if let Some(side_file) = side_file {
+            data = side_file
+                .add_to(data, self.limits.size)
+                .map_err(|cause| ReadError::TemporaryFile { origin: origin.clone(), cause })?;
+        }
+        self.check(data, origin)
     }
 
     /// Opens a whole file that is already in memory. `name` appears in errors.
@@ -72,7 +86,10 @@ impl OpenOptions {
     }
 
     fn decode(self, source: Source, origin: Origin) -> Result<ProfilingData, ReadError> {
-        let data = ProfilingData::decode(source, &origin)?;
+        self.check(ProfilingData::decode(source, &origin)?, origin)
+    }
+
+    fn check(self, data: ProfilingData, origin: Origin) -> Result<ProfilingData, ReadError> {
         match self.strict.then(|| data.findings().first().copied()).flatten() {
             Some(finding) => Err(ReadError::Strict { origin, finding }),
             None => Ok(data),

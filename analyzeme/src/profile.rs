@@ -21,10 +21,11 @@ use std::sync::OnceLock;
 /// A profile: every event that can be trusted, and [`findings`](Self::findings) about the rest.
 pub struct ProfilingData {
     pub(crate) container: Container,
-    index: StringIndex,
+    pub(crate) index: StringIndex,
     costs: KnownCosts,
     description: Description,
     compression: Option<Compression>,
+    pub(crate) is_running: bool,
     pub(crate) all_findings: OnceLock<Vec<Finding>>,
 }
 
@@ -48,6 +49,10 @@ pub struct FileInfo {
     pub string_index_bytes: u64,
     /// Whether it was closed cleanly. Only our recorder leaves a mark that tells.
     pub finished: Option<bool>,
+    /// How many finished events came from the mapped sink's side file, if one was read.
+    pub recovered_events: Option<u64>,
+    /// Whether the program still ran when this was opened. Only a side file on Unix tells.
+    pub running: bool,
 }
 
 /// How many events of each sort a profile holds.
@@ -90,7 +95,8 @@ impl ProfilingData {
 
     pub(crate) fn assemble(source: Source, version: Version) -> Self {
         let mut container = Container::scan(source.bytes, version);
-        let index = StringIndex::read(container.stream(PageTag::StringIndex));
+        let mut index = StringIndex::read(container.stream(PageTag::StringIndex));
+        index.open_events.retain(|&event| event < container.events().len());
         let costs = KnownCosts::default();
         let strings = Strings::new(&container, &index, &costs);
         let text = strings.text(StringId::new(METADATA_STRING_ID));
@@ -108,6 +114,10 @@ impl ProfilingData {
         ] {
             container.findings.extend(is_found.then_some(Finding::new(kind, end, 0)));
         }
+        if let Some(&first) = index.open_events.first() {
+            let (offset, count) = (container.event_offset(first), index.open_events.len());
+            container.findings.push(Finding::new(FindingKind::OpenIntervals, offset, count));
+        }
         container.findings.sort_by_key(|finding| finding.kind);
 
         let description = description.unwrap_or_default();
@@ -117,6 +127,7 @@ impl ProfilingData {
             costs,
             description,
             compression: source.compression,
+            is_running: false,
             all_findings: OnceLock::new(),
         }
     }
@@ -168,10 +179,12 @@ impl ProfilingData {
             string_data_bytes: stream_len(PageTag::StringData),
             string_index_bytes: stream_len(PageTag::StringIndex),
             finished: self.description.promises_close_mark.then_some(self.index.has_close_mark),
+            recovered_events: self.index.recovered_events,
+            running: self.is_running,
         }
     }
 
-    /// The whole file, uncompressed.
+    /// The whole file, uncompressed, with what a side file has added.
     pub fn as_bytes(&self) -> &[u8] {
         &self.container.file
     }

@@ -1,4 +1,5 @@
 use crate::counters::CounterError;
+use crate::format::side_file::SUFFIX;
 use crate::{SinkOptions, UnknownName, WriteError};
 use std::path::PathBuf;
 use std::{fmt, io};
@@ -29,6 +30,14 @@ pub enum CreateError {
     PageSize(usize),
     /// The counter is not available.
     Counter(CounterError),
+    /// The [mapped sink](crate::Strategy::Mapped) cannot have its side file.
+    #[non_exhaustive]
+    Mapped {
+        /// The profile's path, if it has one.
+        path: Option<PathBuf>,
+        /// What is in the way, such as a full disk or a file system that cannot map.
+        cause: io::Error,
+    },
 }
 
 // Hosts such as rustc print only the outermost message, so it includes the cause.
@@ -47,6 +56,13 @@ impl fmt::Display for CreateError {
                 SinkOptions::MAX_PAGE_SIZE
             ),
             Self::Counter(cause) => cause.fmt(f),
+            Self::Mapped { path, cause } => {
+                f.write_str("the mapped sink cannot make its side file")?;
+                if let Some(path) = path {
+                    write!(f, " `{}{SUFFIX}`", path.display())?;
+                }
+                write!(f, ": {cause}; the `blocking` and `background` sinks need none")
+            }
         }
     }
 }

@@ -1,6 +1,6 @@
 //! From the command line's words to profiles: a file, a stem, a folder or `-`.
 
-use analyzeme::{Metadata, OpenOptions, ProfilingData, find_profile};
+use analyzeme::{Metadata, OpenOptions, ProfilingData, find_profile, find_side_file};
 use anyhow::{Context, Result, bail};
 use std::fmt;
 use std::fs::File;
@@ -56,7 +56,7 @@ impl Input {
             return Ok(vec![Self::file(find_profile(word))]);
         }
         if word.is_file() {
-            return Ok(vec![Self::file(word.to_owned())]);
+            return Ok(vec![Self::file(profile_of_side_file(word).unwrap_or(word.to_owned()))]);
         }
         if !word.is_dir() {
             return Ok(vec![Self::copied(word.to_owned(), Self::file(word.to_owned()).reader()?)?]);
@@ -117,15 +117,16 @@ impl Input {
         start
     }
 
-    /// Packs the uncompressed bytes, whatever damage they have.
+    /// Packs the uncompressed bytes, whatever damage they have, with what a side file adds.
     pub fn pack(&self, out: &mut dyn io::Write) -> Result<analyzeme::PackSizes> {
-        let packed = match analyzeme::Compression::detect(&self.first_bytes()) {
-            Some(_) => {
-                let data = self.open()?;
-                crate::text::report_findings(self, data.findings());
-                analyzeme::pack(data.as_bytes(), out)
-            }
-            None => analyzeme::pack(self.reader()?, out),
+        let is_compressed = analyzeme::Compression::detect(&self.first_bytes()).is_some();
+        let has_side_file = self.copy.is_none() && find_side_file(&self.path).is_some();
+        let packed = if is_compressed || has_side_file {
+            let data = self.open()?;
+            crate::text::report_findings(self, data.findings());
+            analyzeme::pack(data.as_bytes(), out)
+        } else {
+            analyzeme::pack(self.reader()?, out)
         };
         packed.with_context(|| format!("cannot pack `{self}`"))
     }
@@ -183,6 +184,12 @@ pub fn files_under(folder: &Path) -> Vec<PathBuf> {
         entry.inspect_err(|error| crate::text::warn(format!("skipped: {error}"))).ok()
     });
     readable.map(walkdir::DirEntry::into_path).filter(|path| path.is_file()).collect()
+}
+
+/// The profile that the mapped sink's side file `path` lies beside, if it is one.
+pub fn profile_of_side_file(path: &Path) -> Option<PathBuf> {
+    let profile = path.with_extension("");
+    (find_side_file(&profile)? == std::path::absolute(path).ok()?).then_some(profile)
 }
 
 /// Cargo's probes leave files called `___-<pid>`, which are no part of a build.

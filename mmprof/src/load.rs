@@ -213,6 +213,7 @@ fn without_profiler_internals(data: &ProfilingData, filter: Filter) -> Filter {
 pub fn summary_of(input: &Input, data: &ProfilingData, filter: &Filter) -> SavedSummary {
     SavedSummary {
         crate_name: Some(input.crate_name(Some(data.metadata()))),
+        open_intervals: data.open_intervals(),
         rustc: RustcStats::beside(&input.path),
         ..SavedSummary::new(data.summary(filter), data.metadata(), data.counter())
     }

@@ -2,8 +2,8 @@
 
 use crate::build::RustcStats;
 use analyzeme::{
-    AnalysisResults, ArtifactSize, CounterInfo, Finding, Metadata, Phases, QueryData, Summary,
-    Timeline,
+    AnalysisResults, ArtifactSize, CounterInfo, Finding, Metadata, OpenInterval, Phases, QueryData,
+    Summary, Timeline,
 };
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -28,6 +28,8 @@ pub struct SavedSummary {
     pub total_times: BTreeMap<String, u64>,
     #[serde(default)]
     pub findings: Vec<Finding>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub open_intervals: Vec<OpenInterval>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rustc: Option<RustcStats>,
     /// The parts of a summary of several profiles.
@@ -50,6 +52,7 @@ impl SavedSummary {
             phases: None,
             total_times: BTreeMap::new(),
             findings: Vec::new(),
+            open_intervals: Vec::new(),
             rustc: None,
             profiles: Vec::new(),
         }

@@ -3,4 +3,6 @@
 
 pub mod exercise;
 pub mod fixture;
+pub mod progress;
+pub mod side_ops;
 pub mod sink_ops;

@@ -3,6 +3,7 @@
 mod check;
 mod group;
 mod items;
+mod open_intervals;
 mod results;
 mod stacks;
 mod summary;
@@ -12,6 +13,7 @@ mod untangle;
 pub(crate) mod walk;
 
 pub use group::Group;
+pub use open_intervals::OpenInterval;
 pub use results::{AnalysisResults, ArtifactSize, QueryData};
 pub use stacks::{MAX_STACK_DEPTH, collapse_stacks};
 pub(crate) use stacks::{Stack, StackId, StackTrie};

@@ -82,6 +82,13 @@ impl<'a> EventRef<'a> {
         }
     }
 
+    /// Whether this is an interval that was still open when its program was killed or its profile
+    /// was opened. Its end is then the last time known.
+    #[inline]
+    pub fn never_ended(&self) -> bool {
+        self.data.never_ended(self.index)
+    }
+
     /// What sort of event this is, such as `Query`. Borrowed as [`label`](Self::label) is.
     pub fn kind(&self) -> Cow<'a, str> {
         or_placeholder(self.data.strings().text(self.raw.event_kind))

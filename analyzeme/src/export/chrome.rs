@@ -46,16 +46,17 @@ impl<W: Write> ChromeEncoder<W> {
             self.number(process.pid.into());
             self.text(r#","tid":"#);
             self.number(process.lanes.of(event.thread_id()).into());
+            let is_open = event.never_ended();
             match strings.text_in(id, &mut name) {
-                Ok(name) => self.args(name.split(char::from(SEPARATOR)).skip(1))?,
-                Err(_) => self.args(strings.name(id).args.iter().map(AsRef::as_ref))?,
+                Ok(name) => self.args(name.split(char::from(SEPARATOR)).skip(1), is_open)?,
+                Err(_) => self.args(strings.name(id).args.iter().map(AsRef::as_ref), is_open)?,
             }
             self.text("}");
         }
         self.describe(process)
     }
 
-    fn args<'t>(&mut self, args: impl Iterator<Item = &'t str>) -> io::Result<()> {
+    fn args<'t>(&mut self, args: impl Iterator<Item = &'t str>, is_open: bool) -> io::Result<()> {
         let mut has_args = false;
         for (position, arg) in (0..).zip(args) {
             self.text(if position == 0 { r#","args":{"arg"# } else { r#","arg"# });
@@ -64,7 +65,10 @@ impl<W: Write> ChromeEncoder<W> {
             self.quoted(arg)?;
             has_args = true;
         }
-        if has_args {
+        if is_open {
+            self.text(if has_args { "," } else { r#","args":{"# });
+            self.text(r#""never_ended":true}"#);
+        } else if has_args {
             self.text("}");
         } else if self.is_classic {
             self.text(r#","args":null"#);

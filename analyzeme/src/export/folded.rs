@@ -19,7 +19,8 @@ pub enum Frames {
 
 /// Own time by stack, over any number of profiles: the input of flame graph tools.
 ///
-/// In a frame, `;` becomes `；` and control characters are escaped. Depth is limited as for
+/// In a frame, `;` becomes `；` and control characters are escaped. The frame of an interval that
+/// [never ended](EventRef::never_ended) says so. Depth is limited as for
 /// [`collapse_stacks`](crate::collapse_stacks).
 ///
 /// ```
@@ -46,11 +47,13 @@ impl FoldedStacks {
             trie: StackTrie::default(),
         };
         let Folder { labels, trie, .. } = walk(data, filter, new_folder).visitor;
-        let text_of = |frame: &Frame| match frame.item {
-            Some(item) => {
-                frame_text(&format!("{} {}", labels.text(frame.label), labels.text(item)))
+        let text_of = |frame: &Frame| {
+            let mut words: Vec<&str> = vec![labels.text(frame.label)];
+            words.extend(frame.item.map(|item| &**labels.text(item)));
+            if frame.never_ended {
+                words.push("(never ended)");
             }
-            None => frame_text(labels.text(frame.label)),
+            frame_text(&words.join(" "))
         };
         for Stack { text, own_time } in trie.into_stacks(&frame_text(root), text_of) {
             self.add_stack(text, own_time);
@@ -97,6 +100,7 @@ pub fn frame_text(frame: &str) -> String {
 struct Frame {
     label: Label,
     item: Option<Label>,
+    never_ended: bool,
 }
 
 struct Folder<'a> {
@@ -132,7 +136,7 @@ impl Visitor for Folder<'_> {
         Open {
             stack: self.trie.child(
                 parent.map(|parent| parent.stack),
-                Frame { label, item },
+                Frame { label, item, never_ended: self.data.never_ended(index) },
                 text_len,
             ),
             is_taken: self.matcher.takes(&self.labels, kind, label),

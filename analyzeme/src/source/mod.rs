@@ -10,11 +10,11 @@ pub use compression::Compression;
 pub(crate) use compression::PACKED_MAGIC;
 pub use locate::find_profile;
 pub(crate) use map::{Bytes, Trail};
+pub(crate) use spool::Spool;
 
 use crate::container::Version;
 use crate::{Origin, ReadError};
 use measureme::file_header::FILE_HEADER_SIZE;
-use spool::Spool;
 use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, Read};
@@ -39,7 +39,7 @@ impl Source {
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Limits {
-    size: u64,
+    pub(crate) size: u64,
     checks_ratio: bool,
 }
 

@@ -7,18 +7,18 @@ use std::io::{self, Write};
 const MEMORY_LIMIT: usize = 32 << 20;
 
 #[derive(Default)]
-pub(super) struct Spool {
+pub(crate) struct Spool {
     memory: Vec<u8>,
     file: Option<File>,
     len: u64,
 }
 
 impl Spool {
-    pub(super) fn len(&self) -> u64 {
+    pub(crate) fn len(&self) -> u64 {
         self.len
     }
 
-    pub(super) fn push(&mut self, bytes: &[u8]) -> io::Result<()> {
+    pub(crate) fn push(&mut self, bytes: &[u8]) -> io::Result<()> {
         self.len += bytes.len() as u64;
         if self.file.is_none() && self.len > MEMORY_LIMIT as u64 {
             self.file.insert(tempfile::tempfile()?).write_all(&std::mem::take(&mut self.memory))?;
@@ -30,7 +30,7 @@ impl Spool {
     }
 
     /// No other process has the file, so mapping it is safe even when the caller forbade mapping.
-    pub(super) fn finish(self) -> io::Result<Bytes> {
+    pub(crate) fn finish(self) -> io::Result<Bytes> {
         self.file.as_ref().map_or(Ok(Bytes::Owned(self.memory)), Bytes::map)
     }
 }

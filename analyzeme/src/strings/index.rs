@@ -2,8 +2,9 @@
 
 use crate::container::Stream;
 use measureme::format::ids::METADATA_STRING_ID;
-use measureme::format::index::{CLOSE_MARK_ID, IndexEntry};
+use measureme::format::index::{CLOSE_MARK_ID, IndexEntry, OPEN_MARK_ID, RECOVERED_MARK_ID};
 use rustc_hash::FxHashMap;
+use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
 /// No string is at address 0, so the table can start out as untouched zero pages.
@@ -33,6 +34,10 @@ pub(crate) struct StringIndex {
     pub(super) dense_len: usize,
     sparse: FxHashMap<u64, usize>,
     pub(crate) has_close_mark: bool,
+    /// How many events came from a side file, if one was read.
+    pub(crate) recovered_events: Option<u64>,
+    /// The indices of the intervals that never ended.
+    pub(crate) open_events: BTreeSet<usize>,
 }
 
 fn addr_in(entry: IndexEntry) -> usize {
@@ -44,12 +49,23 @@ impl StringIndex {
         let entries = stream.len() / stream.version.index_entry_size();
         let dense_len = entries.saturating_mul(4).min(METADATA_STRING_ID as usize);
         let (mut sparse, mut has_close_mark) = (FxHashMap::default(), false);
+        let (mut recovered_events, mut open_events) = (None, BTreeSet::new());
         for_each_entry(stream, |entry| match entry.id.as_u64() {
             id if id < dense_len as u64 => {}
             id @ ..=METADATA_STRING_ID => sparse.extend([(id, addr_in(entry))]),
-            id => has_close_mark |= id == CLOSE_MARK_ID,
+            CLOSE_MARK_ID => has_close_mark = true,
+            RECOVERED_MARK_ID => recovered_events = Some(entry.addr.0),
+            OPEN_MARK_ID => open_events.extend([entry.addr.as_usize()]),
+            _ => {}
         });
-        Self { dense: OnceLock::new(), dense_len, sparse, has_close_mark }
+        Self {
+            dense: OnceLock::new(),
+            dense_len,
+            sparse,
+            has_close_mark,
+            recovered_events,
+            open_events,
+        }
     }
 
     /// `id` must be virtual, and `stream` the one that this was read from.

@@ -44,6 +44,7 @@ impl ProfilingData {
         let tangled_threads = walk(self, &Filter::new(), || ()).tangled_threads;
         let mut copier = Copier {
             writer: ProfileWriter::start(output, self.metadata(), self.counter())?,
+            data: self,
             strings: self.strings(),
             copies: FxHashMap::default(),
             report: RepairReport::default(),
@@ -94,6 +95,7 @@ struct CopiedString {
 
 struct Copier<'a, W> {
     writer: ProfileWriter<W>,
+    data: &'a ProfilingData,
     strings: Strings<'a>,
     /// By the address in the old file.
     copies: FxHashMap<usize, CopiedString>,
@@ -101,7 +103,10 @@ struct Copier<'a, W> {
 }
 
 impl<W: Write> Copier<'_, W> {
-    fn interval(&mut self, Interval { raw, start, end, .. }: Interval) -> io::Result<()> {
+    fn interval(&mut self, Interval { index, raw, start, end }: Interval) -> io::Result<()> {
+        if self.data.never_ended(index) {
+            self.writer.mark_next_as_open()?;
+        }
         self.report.adjusted_intervals += u64::from(end != raw.end_value());
         self.event(RawEvent::new_interval(raw.event_kind, raw.event_id, raw.thread_id, start, end))
     }

@@ -62,6 +62,12 @@ impl<W: Write> ProfileWriter<W> {
         self.append(PageTag::Events, &record).map(drop)
     }
 
+    /// Marks the next event as an interval that never ended.
+    pub(super) fn mark_next_as_open(&mut self) -> io::Result<()> {
+        let index = self.pages[PageTag::Events as usize].stream_len / EVENT_SIZE as u64;
+        self.append(PageTag::StringIndex, &IndexEntry::open_mark(index).to_bytes()).map(drop)
+    }
+
     pub(super) fn finish(mut self) -> io::Result<W> {
         self.write_pages()?;
         self.append(PageTag::StringIndex, &IndexEntry::close_mark().to_bytes())?;

@@ -1,4 +1,4 @@
-//! Entries of the string index, and the mark of a clean close that hides among them.
+//! Entries of the string index, and the marks that hide among them.
 
 use super::ids::StringId;
 use super::page::Addr;
@@ -8,6 +8,10 @@ pub const INDEX_ENTRY_SIZE: usize = 16;
 
 /// The id of the entry that ends a finished profile. Upstream skips ids above the virtual range.
 pub const CLOSE_MARK_ID: u64 = u64::from_le_bytes(*b"FINISHED");
+/// The id of an entry whose address is the number of events that a side file has added.
+pub const RECOVERED_MARK_ID: u64 = u64::from_le_bytes(*b"RECOVERY");
+/// The id of an entry whose address is the index of an event: an interval that never ended.
+pub const OPEN_MARK_ID: u64 = u64::from_le_bytes(*b"NOTENDED");
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct IndexEntry {
@@ -18,6 +22,14 @@ pub struct IndexEntry {
 impl IndexEntry {
     pub fn close_mark() -> Self {
         Self { id: StringId::new(CLOSE_MARK_ID), addr: Addr(0) }
+    }
+
+    pub fn recovered_mark(events: u64) -> Self {
+        Self { id: StringId::new(RECOVERED_MARK_ID), addr: Addr(events) }
+    }
+
+    pub fn open_mark(event_index: u64) -> Self {
+        Self { id: StringId::new(OPEN_MARK_ID), addr: Addr(event_index) }
     }
 
     #[inline]

@@ -9,6 +9,7 @@ pub mod index;
 pub mod metadata;
 pub mod page;
 pub mod raw_event;
+pub mod side_file;
 
 /// The `N` bytes at `offset`. Callers pass fixed-size records, so the bounds check folds away.
 #[inline(always)]

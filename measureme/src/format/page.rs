@@ -3,6 +3,8 @@
 use super::file_header::{
     FILE_MAGIC_EVENT_STREAM, FILE_MAGIC_STRINGTABLE_DATA, FILE_MAGIC_STRINGTABLE_INDEX,
 };
+use super::index::INDEX_ENTRY_SIZE;
+use super::raw_event::EVENT_SIZE;
 use byteorder::{ByteOrder, LittleEndian};
 use rustc_hash::FxHashMap;
 
@@ -36,6 +38,16 @@ pub enum PageTag {
 impl PageTag {
     #[doc(hidden)]
     pub const ALL: [Self; 3] = [Self::Events, Self::StringData, Self::StringIndex];
+
+    /// What a page of this stream holds a whole number of, in version 9.
+    #[doc(hidden)]
+    pub fn record_size(self) -> usize {
+        match self {
+            Self::Events => EVENT_SIZE,
+            Self::StringData => 1,
+            Self::StringIndex => INDEX_ENTRY_SIZE,
+        }
+    }
 
     /// The magic that starts this stream.
     #[doc(hidden)]

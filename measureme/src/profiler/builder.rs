@@ -2,11 +2,12 @@ use super::Profiler;
 use super::recorder::Recorder;
 use crate::counters::{Clock, CounterKind, Meter};
 use crate::format::metadata::MetadataJson;
+use crate::format::side_file::{RunId, SideHeader};
 use crate::setting::choose;
-use crate::sink::{Pipeline, Storage, WriterThread};
+use crate::sink::{Pipeline, SideFile, Storage, WriterThread};
 use crate::{CreateError, RecordingStats, SinkOptions, Strategy, UnknownName};
 use std::env;
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -62,7 +63,7 @@ impl ProfilerBuilder {
     ///
     /// | variable | values |
     /// |---|---|
-    /// | `MEASUREME_SINK` | `blocking`, `background` |
+    /// | `MEASUREME_SINK` | `blocking`, `background`, `mapped` |
     /// | `MEASUREME_CLOCK` | `auto`, `os` |
     /// | `MEASUREME_COUNTER` | the name of a [`CounterKind`]; it replaces only wall time |
     /// | `MEASUREME_TRACE_SINK` | `0`, `1` |
@@ -82,6 +83,12 @@ impl ProfilerBuilder {
     /// the folders above. On Unix, an old file with one name is made anew, with its mode kept.
     pub fn create(self, path: impl AsRef<Path>) -> Result<Profiler, CreateError> {
         let path = path.as_ref();
+        self.sink.check()?;
+        if self.sink.strategy == Strategy::Mapped && path.exists() && !path.is_file() {
+            let cause =
+                io::Error::new(io::ErrorKind::Unsupported, "the profile is not a regular file");
+            return Err(CreateError::Mapped { path: Some(path.to_owned()), cause });
+        }
         self.start(Some(path), || {
             Storage::create(path)
                 .map_err(|cause| CreateError::File { path: path.to_owned(), cause })
@@ -91,6 +98,7 @@ impl ProfilerBuilder {
     /// Records to `writer`, which gets each page in one call and is flushed after each. A panic
     /// in it counts as an I/O error. It may record, but what finds every buffer full is discarded.
     pub fn write_to(self, writer: impl Write + Send + 'static) -> Result<Profiler, CreateError> {
+        self.sink.check_without_path()?;
         self.start(None, || Ok(Storage::writer(writer)))
     }
 
@@ -100,7 +108,6 @@ impl ProfilerBuilder {
         path: Option<&Path>,
         open: impl FnOnce() -> Result<Storage, CreateError>,
     ) -> Result<Profiler, CreateError> {
-        self.sink.check()?;
         let meter = Meter::start(self.counter, self.clock).map_err(CreateError::Counter)?;
         let start_time = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         let cmd: String = env::args_os().map(|arg| format!("{} ", arg.display())).collect();
@@ -112,7 +119,14 @@ impl ProfilerBuilder {
             units: self.counter.units(),
         };
 
-        let pipeline = Pipeline::new(open()?, path.map(Path::to_owned), self.sink.page_size);
+        let storage = open()?;
+        let run = RunId {
+            start_time_nanos: start_time.as_nanos() as u64,
+            process_id: metadata.process_id,
+        };
+        let side_file = path.map(|path| self.side_file(path, run)).transpose()?.flatten();
+        let pipeline =
+            Pipeline::new(storage, path.map(Path::to_owned), side_file, self.sink.page_size);
         let recorder = Arc::new(Recorder::start(pipeline, meter, metadata, self.trace_sink));
         let shared = Arc::clone(&recorder);
         let writer = WriterThread::start(&recorder.pipeline, self.sink.strategy, move || {
@@ -125,6 +139,20 @@ impl ProfilerBuilder {
             profiler.finish().map_err(CreateError::Headers)?;
         }
         Ok(profiler)
+    }
+
+    /// Every sink removes an old side file, which has lost its profile.
+    fn side_file(&self, profile: &Path, run: RunId) -> Result<Option<SideFile>, CreateError> {
+        SideFile::remove_stale(profile);
+        if self.sink.strategy != Strategy::Mapped {
+            return Ok(None);
+        }
+        let page_size = self.sink.page_size;
+        let header = SideHeader { run, page_size, buffers: Pipeline::buffers_needed(page_size) };
+        match SideFile::create(profile, header) {
+            Ok(side_file) => Ok(Some(side_file)),
+            Err(cause) => Err(CreateError::Mapped { path: Some(profile.to_owned()), cause }),
+        }
     }
 }
 

@@ -88,7 +88,7 @@ mod tests {
 
     #[test]
     fn it_keeps_what_fits_and_never_grows_past_that() {
-        let pipeline = &Pipeline::new(Storage::writer(std::io::sink()), None, 256);
+        let pipeline = &Pipeline::new(Storage::writer(std::io::sink()), None, None, 256);
         let cache = Cache::default();
         (0..MAX_ENTRIES).for_each(|key| cache.insert(key, key + 1, pipeline));
         assert!((0..MAX_ENTRIES).all(|key| cache.get(key, pipeline) == Some(key + 1)));

@@ -5,6 +5,7 @@
 //!   the start of the run. So no second shard takes an event until the first has been sealed.
 
 use super::end_order::Scale;
+use super::open_intervals::Slot;
 use super::shard::{PerShard, Shard, ShardIndex};
 use crate::sink::{Buffer, ListIsFull, Pipeline, Refusal, Stream, Trace};
 use crate::sync::{AtomicU64, Lock};
@@ -56,6 +57,7 @@ impl EventBuffers {
     pub(super) fn try_store(
         &self,
         event: RawEvent,
+        slot: Option<Slot<'_>>,
         accept: impl FnOnce(&mut Shard) -> bool,
     ) -> bool {
         if !self.home.has_forked()
@@ -63,19 +65,24 @@ impl EventBuffers {
             && shard.has_room_for(2)
             && accept(&mut shard)
         {
-            shard.push(event);
+            shard.push(event, slot);
             return true;
         }
         false
     }
 
     /// Stores an event whatever it takes, and delivers the page that it fills.
-    pub(super) fn store(&self, event: RawEvent, trace: &mut Trace<'_>) -> Result<(), Refusal> {
+    pub(super) fn store(
+        &self,
+        event: RawEvent,
+        slot: Option<Slot<'_>>,
+        trace: &mut Trace<'_>,
+    ) -> Result<(), Refusal> {
         let index = ShardIndex::of(event.thread_id);
         let mut spare = None;
         loop {
             let mut shard = self.pipeline.lock(&self.shards[index])?;
-            let appended = self.append(index, &mut shard, event, &mut spare);
+            let appended = self.append(index, &mut shard, event, slot, &mut spare);
             let demand = shard.page.demand();
             drop(shard);
             match appended {
@@ -97,6 +104,7 @@ impl EventBuffers {
         index: ShardIndex,
         shard: &mut Shard,
         event: RawEvent,
+        slot: Option<Slot<'_>>,
         spare: &mut Option<Buffer>,
     ) -> Result<(), Obstacle> {
         if !shard.has_room_for(1) {
@@ -104,7 +112,7 @@ impl EventBuffers {
             shard.page = self.open_page(index, spare)?;
         }
         let event = shard.order.place(event, self.scale);
-        shard.push(event);
+        shard.push(event, slot);
         if !shard.has_room_for(1) {
             // If the list is full, the next event or sweep seals the page.
             let _ = self.seal_locked(index, shard);
@@ -121,6 +129,7 @@ impl EventBuffers {
             *spare = Some(buffer);
             return Err(Obstacle::FirstEventIn { shards });
         }
+        self.pipeline.note_open_events(&buffer);
         self.filled.fetch_or(index.bit(), Relaxed);
         Ok(buffer)
     }

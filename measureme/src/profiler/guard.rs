@@ -1,7 +1,9 @@
 //! Intervals that have started and not yet ended.
 
-use super::recorder::{EventName, Recorder};
+use super::open_intervals::{DetachedSlot, SlotIndex};
+use super::recorder::Recorder;
 use crate::EventId;
+use crate::format::side_file::Started;
 use std::fmt;
 
 /// An interval for [`Profiler::finish_recording_interval_event`](crate::Profiler::finish_recording_interval_event).
@@ -9,35 +11,35 @@ use std::fmt;
 #[derive(Debug)]
 #[must_use]
 pub struct DetachedTiming {
-    pub(super) name: EventName,
-    pub(super) thread_id: u32,
-    pub(super) start: u64,
+    pub(super) interval: Started,
+    pub(super) slot: Option<DetachedSlot>,
 }
 
 /// An interval that ends, and is recorded, when this is dropped.
 #[must_use = "the interval ends when the guard is dropped"]
 pub struct TimingGuard<'a> {
     pub(super) recorder: &'a Recorder,
-    pub(super) timing: DetachedTiming,
+    pub(super) interval: Started,
+    pub(super) slot: Option<SlotIndex>,
 }
 
 impl TimingGuard<'_> {
     /// Ends the interval under another event id, for a name that is known only at the end.
     #[inline]
     pub fn finish_with_override_event_id(mut self, event_id: EventId) {
-        self.timing.name.id = event_id;
+        self.interval.id = event_id;
     }
 }
 
 impl Drop for TimingGuard<'_> {
     #[inline]
     fn drop(&mut self) {
-        self.recorder.record_interval(self.timing.name, self.timing.thread_id, self.timing.start);
+        self.recorder.end_interval(self.interval, self.slot);
     }
 }
 
 impl fmt::Debug for TimingGuard<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("TimingGuard").field(&self.timing).finish()
+        f.debug_tuple("TimingGuard").field(&self.interval).finish()
     }
 }

@@ -11,6 +11,7 @@ mod exit;
 mod guard;
 #[cfg(all(test, measureme_loom))]
 mod model;
+mod open_intervals;
 mod recorder;
 mod scope;
 mod shard;
@@ -29,8 +30,10 @@ use crate::sink::{Activity, Refusal, Trace, WriterThread};
 use crate::{
     BoxError, EventId, RecordingStats, SerializableString, Strategy, StringId, WriteError,
 };
+use open_intervals::DetachedSlot;
 use recorder::{EventName, Recorder};
 use std::fmt;
+use std::mem::ManuallyDrop;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -146,8 +149,7 @@ impl Profiler {
         event_id: EventId,
         thread_id: u32,
     ) -> TimingGuard<'a> {
-        let timing = self.start_recording_interval_event_detached(event_kind, event_id, thread_id);
-        TimingGuard { recorder: &self.recorder, timing }
+        self.recorder.start_interval(EventName { kind: event_kind, id: event_id }, thread_id)
     }
 
     /// Starts an interval that does not borrow the profiler. It is recorded only when it is passed
@@ -159,14 +161,21 @@ impl Profiler {
         event_id: EventId,
         thread_id: u32,
     ) -> DetachedTiming {
-        let name = EventName { kind: event_kind, id: event_id };
-        DetachedTiming { name, thread_id, start: self.recorder.meter.read_start() }
+        let guard =
+            ManuallyDrop::new(self.start_recording_interval_event(event_kind, event_id, thread_id));
+        let slot = guard
+            .slot
+            .and_then(|index| Some(DetachedSlot::new(self.recorder.slot_group(thread_id)?, index)));
+        DetachedTiming { interval: guard.interval, slot }
     }
 
     /// Ends an interval that this profiler started.
     #[inline]
     pub fn finish_recording_interval_event(&self, timing: DetachedTiming) {
-        self.recorder.record_interval(timing.name, timing.thread_id, timing.start);
+        let DetachedTiming { interval, slot } = timing;
+        let slot =
+            slot.and_then(|slot| slot.into_index_in(self.recorder.slot_group(interval.thread_id)?));
+        self.recorder.end_interval(interval, slot);
     }
 
     /// Hands everything recorded so far, on any thread, to the operating system or the writer. It

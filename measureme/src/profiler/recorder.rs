@@ -4,6 +4,8 @@ use super::cache::Cache;
 use super::corrections::{Corrections, Values};
 use super::end_order::Scale;
 use super::event_buffers::EventBuffers;
+use super::guard::TimingGuard;
+use super::open_intervals::{Group, OpenIntervals, Slot, SlotIndex};
 use super::shard::{PerShard, Shard, ShardIndex};
 use super::sink_trace::{ActivityNames, own_thread_id};
 use super::sweeps::Sweeps;
@@ -14,6 +16,7 @@ use crate::format::index::IndexEntry;
 use crate::format::metadata::MetadataJson;
 use crate::format::page::PageRef;
 use crate::format::raw_event::EVENT_SIZE;
+use crate::format::side_file::Started;
 use crate::sink::{Pipeline, Refusal, Span, Stopwatch, Stream, Trace};
 use crate::stringtable::StringWriter;
 use crate::{Addr, EventId, MAX_INTERVAL_VALUE, PageTag, RawEvent, RecordingStats, StringId};
@@ -42,6 +45,8 @@ pub(super) struct Recorder {
     pub(super) pipeline: Arc<Pipeline>,
     events: EventBuffers,
     sweeps: Sweeps,
+    /// Present under the mapped sink.
+    open_intervals: Option<OpenIntervals>,
     strings: StringWriter,
     /// The kinds of integer for which each shard has sealed the others.
     integer_kinds: PerShard<Cache<StringId, ()>>,
@@ -84,6 +89,10 @@ impl Recorder {
             meter,
             events: EventBuffers::new(Arc::clone(&pipeline), Arc::clone(&index_stream), scale),
             sweeps: Sweeps::starting_at(now),
+            open_intervals: pipeline
+                .side_file
+                .as_ref()
+                .map(|side_file| OpenIntervals::new(&side_file.control, pipeline.home)),
             strings: StringWriter::new(data_stream, index_stream),
             integer_kinds: PerShard::default(),
             corrections: Corrections::default(),
@@ -130,7 +139,13 @@ impl Recorder {
         let thread_id = thread_id.unwrap_or_else(own_thread_id);
         while !trace.is_empty() {
             for Span { activity, start, end } in trace.take_spans() {
-                self.store(names.of(activity), thread_id, Values::Interval { start, end }, trace);
+                self.store(
+                    names.of(activity),
+                    thread_id,
+                    Values::Interval { start, end },
+                    None,
+                    trace,
+                );
             }
         }
     }
@@ -143,16 +158,36 @@ impl Recorder {
         self.traced(None, |trace| work(&self.strings, trace))
     }
 
+    #[inline(always)]
+    pub(super) fn start_interval(&self, name: EventName, thread_id: u32) -> TimingGuard<'_> {
+        // The slot is claimed before the counter is read, so that the interval does not hold that.
+        let group = self.slot_group(thread_id);
+        let slot = group.and_then(|group| group.claim());
+        let interval =
+            Started { kind: name.kind, id: name.id, thread_id, start: self.meter.read_start() };
+        if let (Some(group), Some(slot)) = (group, slot) {
+            group.slot(slot).open(interval);
+        }
+        TimingGuard { recorder: self, interval, slot }
+    }
+
+    #[inline(always)]
+    pub(super) fn slot_group(&self, thread_id: u32) -> Option<&Arc<Group>> {
+        self.open_intervals.as_ref().map(|open| open.group(thread_id))
+    }
+
     #[inline]
-    pub(super) fn record_interval(&self, name: EventName, thread_id: u32, start: u64) {
+    pub(super) fn end_interval(&self, interval: Started, slot: Option<SlotIndex>) {
         // Read before anything that can wait, so that no wait is billed to the interval.
         let end = self.meter.read_end();
-        let event = RawEvent::pack(name.kind, name.id, thread_id, start, end);
+        let Started { kind, id, thread_id, start } = interval;
+        let name = EventName { kind, id };
+        let slot = slot.and_then(|slot| Some(self.slot_group(thread_id)?.slot(slot)));
+        let event = RawEvent::pack(kind, id, thread_id, start, end);
         let is_routine = start <= end && name.is_plain_with(end) && end < self.sweeps.due();
-        if !(is_routine
-            && self.events.try_store(event, |shard| shard.order.try_follow(thread_id, end)))
-        {
-            self.record_slowly(name, thread_id, Values::Interval { start, end });
+        let is_in_order = |shard: &mut Shard| shard.order.try_follow(thread_id, end);
+        if !(is_routine && self.events.try_store(event, slot, is_in_order)) {
+            self.record_slowly(name, thread_id, Values::Interval { start, end }, slot);
         }
     }
 
@@ -162,9 +197,9 @@ impl Recorder {
         let event = RawEvent::new_instant(name.kind, name.id, thread_id, now);
         let is_routine = name.is_plain_with(now) && now < self.sweeps.due();
         if !(is_routine
-            && self.events.try_store(event, |shard| shard.order.try_follow(thread_id, now)))
+            && self.events.try_store(event, None, |shard| shard.order.try_follow(thread_id, now)))
         {
-            self.record_slowly(name, thread_id, Values::Instant(now));
+            self.record_slowly(name, thread_id, Values::Instant(now), None);
         }
     }
 
@@ -180,8 +215,8 @@ impl Recorder {
             (events > BURST_EVENTS && !events.is_multiple_of(8))
                 || self.meter.wall_time().is_none_or(|now| now < self.sweeps.due())
         };
-        if !(is_routine && self.events.try_store(event, is_before_sweep)) {
-            self.record_slowly(name, thread_id, Values::Integer(value));
+        if !(is_routine && self.events.try_store(event, None, is_before_sweep)) {
+            self.record_slowly(name, thread_id, Values::Integer(value), None);
         }
     }
 
@@ -198,19 +233,35 @@ impl Recorder {
     /// For an event that needs a correction, a new page, a sweep, or a lock that is taken.
     #[cold]
     #[inline(never)]
-    fn record_slowly(&self, name: EventName, thread_id: u32, values: Values) {
+    fn record_slowly(
+        &self,
+        name: EventName,
+        thread_id: u32,
+        values: Values,
+        slot: Option<Slot<'_>>,
+    ) {
         self.traced(Some(thread_id), |trace| {
-            self.store(name, thread_id, values, trace);
+            self.store(name, thread_id, values, slot, trace);
             self.sweep_if_due(trace);
         });
     }
 
-    fn store(&self, name: EventName, thread_id: u32, values: Values, trace: &mut Trace<'_>) {
+    fn store(
+        &self,
+        name: EventName,
+        thread_id: u32,
+        values: Values,
+        slot: Option<Slot<'_>>,
+        trace: &mut Trace<'_>,
+    ) {
         let event = self.corrections.apply(name, thread_id, values);
         let stored =
-            self.order_integer(event, trace).and_then(|()| self.events.store(event, trace));
+            self.order_integer(event, trace).and_then(|()| self.events.store(event, slot, trace));
         if let Err(refusal) = stored {
             self.pipeline.count_lost_event(refusal);
+            if let Some(slot) = slot.filter(|_| refusal != Refusal::Forked) {
+                slot.free();
+            }
         }
     }
 

@@ -4,6 +4,7 @@
 //! between threads, needs no thread-local state, and lets any thread seal any buffer.
 
 use super::end_order::EndOrder;
+use super::open_intervals::Slot;
 use crate::format::raw_event::{EVENT_SIZE, RawEvent};
 use crate::sink::Buffer;
 
@@ -66,8 +67,15 @@ impl Shard {
         self.page.room() >= events * EVENT_SIZE
     }
 
+    /// `slot` is that of the interval which `event` ends.
     #[inline(always)]
-    pub(super) fn push(&mut self, event: RawEvent) {
-        self.page.append(EVENT_SIZE, |bytes| bytes.copy_from_slice(&event.to_bytes()));
+    pub(super) fn push(&mut self, event: RawEvent, slot: Option<Slot<'_>>) {
+        if let Some(slot) = slot
+            && let Some(position) = self.page.position()
+        {
+            slot.end(event.thread_id, position, || self.page.append_record(event.to_bytes()));
+        } else {
+            self.page.append_record(event.to_bytes());
+        }
     }
 }

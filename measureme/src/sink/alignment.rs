@@ -9,9 +9,7 @@
 //! seldom the right number to reach the boundary. But 5 and 32 have no common factor, and some
 //! number of headers up to 32 always is. The extra ones get a record each.
 
-use crate::format::index::INDEX_ENTRY_SIZE;
 use crate::format::page::{MAX_PAGE_SIZE, PAGE_HEADER_SIZE, PageRef, PageTag};
-use crate::format::raw_event::EVENT_SIZE;
 
 const BOUNDARY: u64 = MAX_PAGE_SIZE as u64;
 
@@ -20,22 +18,19 @@ const BOUNDARY: u64 = MAX_PAGE_SIZE as u64;
 pub(super) struct Cut {
     pub(super) len: usize,
     extra_pages: usize,
-    record_size: usize,
 }
 
 impl Cut {
     pub(super) fn whole(page: PageRef<'_>) -> Self {
-        Self { len: page.contents.len(), extra_pages: 0, record_size: 1 }
+        Self { len: page.contents.len(), extra_pages: 0 }
     }
 
     /// For a page that is to be written at `offset`. A small page is not worth holding back.
     pub(super) fn at_boundary(page: PageRef<'_>, offset: u64) -> Option<Self> {
-        let record_size = match page.tag {
-            _ if page.contents.len() < MAX_PAGE_SIZE / 2 => return None,
-            PageTag::Events => EVENT_SIZE,
-            PageTag::StringIndex => INDEX_ENTRY_SIZE,
-            PageTag::StringData => return None,
-        };
+        if page.tag == PageTag::StringData || page.contents.len() < MAX_PAGE_SIZE / 2 {
+            return None;
+        }
+        let record_size = page.tag.record_size();
         let to_boundary = |pages: usize| {
             (BOUNDARY - (offset + (pages * PAGE_HEADER_SIZE) as u64) % BOUNDARY) as usize
         };
@@ -43,13 +38,13 @@ impl Cut {
             (1..=record_size).find(|&pages| to_boundary(pages).is_multiple_of(record_size))?;
         let len = to_boundary(pages);
         let fits = (pages * record_size..=page.contents.len()).contains(&len);
-        fits.then_some(Self { len, extra_pages: pages - 1, record_size })
+        fits.then_some(Self { len, extra_pages: pages - 1 })
     }
 
     pub(super) fn pages(self, page: PageRef<'_>) -> impl Iterator<Item = PageRef<'_>> {
         let (singles, rest) =
-            page.contents[..self.len].split_at(self.extra_pages * self.record_size);
-        PageRef::split(page.tag, singles, self.record_size)
+            page.contents[..self.len].split_at(self.extra_pages * page.tag.record_size());
+        PageRef::split(page.tag, singles, page.tag.record_size())
             .chain([PageRef { contents: rest, ..page }])
     }
 }
@@ -57,6 +52,7 @@ impl Cut {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::format::raw_event::EVENT_SIZE;
 
     #[test]
     fn a_cut_ends_on_a_boundary_and_on_a_whole_event() {

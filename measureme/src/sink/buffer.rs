@@ -1,5 +1,7 @@
 //! The memory of one page.
 
+use super::side_file::{Descriptor, SideFile};
+use crate::format::side_file::{EventPosition, Place};
 use std::io;
 
 /// Mapped, so that getting a buffer neither aborts nor calls an allocator that may be recording.
@@ -9,9 +11,9 @@ type Memory = memmap2::MmapMut;
 type Memory = Vec<u8>;
 
 #[cfg(any(unix, windows))]
-fn allocate(len: usize, will_fill: bool) -> io::Result<Memory> {
+fn allocate(len: usize, demand: Demand) -> io::Result<Memory> {
     let mut options = memmap2::MmapOptions::new();
-    if will_fill {
+    if demand == Demand::WholePage {
         // Faulting all of it in at once is several times cheaper.
         options.populate();
     }
@@ -19,7 +21,7 @@ fn allocate(len: usize, will_fill: bool) -> io::Result<Memory> {
 }
 
 #[cfg(not(any(unix, windows)))]
-fn allocate(len: usize, _will_fill: bool) -> io::Result<Memory> {
+fn allocate(len: usize, _demand: Demand) -> io::Result<Memory> {
     let mut memory = Vec::new();
     memory.try_reserve_exact(len)?;
     memory.resize(len, 0);
@@ -32,6 +34,8 @@ pub(crate) struct Buffer {
     memory: Option<Memory>,
     len: usize,
     demand: Demand,
+    /// Present if the memory lies in a side file.
+    descriptor: Option<Descriptor>,
 }
 
 /// How much of its next buffer a producer will probably use.
@@ -44,8 +48,19 @@ pub(crate) enum Demand {
 
 impl Buffer {
     pub(super) fn new(capacity: usize, demand: Demand) -> io::Result<Self> {
-        let memory = allocate(capacity, demand == Demand::WholePage)?;
+        let memory = allocate(capacity, demand)?;
         Ok(Self { memory: Some(memory), ..Self::default() })
+    }
+
+    #[cfg(not(any(unix, windows)))]
+    pub(super) fn in_side_file(_side_file: &SideFile, _number: usize) -> io::Result<Self> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    #[cfg(any(unix, windows))]
+    pub(super) fn in_side_file(side_file: &SideFile, number: usize) -> io::Result<Self> {
+        let memory = Some(side_file.map_buffer(number)?);
+        Ok(Self { memory, descriptor: Some(side_file.descriptor(number)), ..Self::default() })
     }
 
     /// What its producer is left with when this is sealed.
@@ -83,11 +98,43 @@ impl Buffer {
     pub(crate) fn append(&mut self, len: usize, fill: impl FnOnce(&mut [u8])) {
         let memory = self.memory.as_deref_mut().unwrap_or_default();
         let end = self.len + len;
-        fill(&mut memory[self.len..end]);
+        let bytes = &mut memory[self.len..end];
+        fill(bytes);
+        if let Some(descriptor) = &mut self.descriptor {
+            descriptor.commit(bytes, self.len);
+        }
         self.len = end;
+    }
+
+    /// As [`Self::append`], without reading the record back for its checksum.
+    #[inline(always)]
+    pub(crate) fn append_record<const N: usize>(&mut self, record: [u8; N]) {
+        let memory = self.memory.as_deref_mut().unwrap_or_default();
+        let start = self.len;
+        memory[start..][..N].copy_from_slice(&record);
+        self.len = start + N;
+        if let Some(descriptor) = &mut self.descriptor {
+            descriptor.commit(&record, start);
+        }
+    }
+
+    /// Where in a side file the next append goes.
+    #[inline(always)]
+    pub(crate) fn position(&self) -> Option<EventPosition> {
+        self.descriptor.as_ref().map(|descriptor| descriptor.position(self.len))
+    }
+
+    /// Tells the reader of a side file where these bytes belong.
+    pub(super) fn set_place(&self, place: Place) {
+        if let Some(descriptor) = &self.descriptor {
+            descriptor.set_place(place);
+        }
     }
 
     pub(super) fn clear(&mut self) {
         self.len = 0;
+        if let Some(descriptor) = &mut self.descriptor {
+            descriptor.release();
+        }
     }
 }

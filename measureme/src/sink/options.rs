@@ -1,10 +1,10 @@
 use crate::format::page::MAX_PAGE_SIZE;
 use crate::setting::choose;
 use crate::{CreateError, UnknownName};
-use std::fmt;
 use std::str::FromStr;
+use std::{fmt, io};
 
-/// Who writes a full page. Both give the same streams for the same calls.
+/// Who writes a full page. All give the same streams for the same calls.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Strategy {
@@ -15,6 +15,11 @@ pub enum Strategy {
     /// A writer thread behind a bounded queue. When the queue is full, callers wait. If the thread
     /// cannot start, the sink is blocking.
     Background,
+    /// As blocking, with the buffers in a shared mapping of a side file, `PROFILE.buffers`. Whatever
+    /// kills the process, `analyzeme` recovers every event from it, and the intervals that were
+    /// open. A clean close removes it. Only [`ProfilerBuilder::create`](crate::ProfilerBuilder::create)
+    /// and the constructors that take a path can use it.
+    Mapped,
 }
 
 impl Strategy {
@@ -22,6 +27,7 @@ impl Strategy {
         match self {
             Self::Blocking => "blocking",
             Self::Background => "background",
+            Self::Mapped => "mapped",
         }
     }
 }
@@ -36,7 +42,7 @@ impl FromStr for Strategy {
     type Err = UnknownName;
 
     fn from_str(name: &str) -> Result<Self, UnknownName> {
-        choose(name, &[Self::Blocking, Self::Background], Self::name)
+        choose(name, &[Self::Blocking, Self::Background, Self::Mapped], Self::name)
     }
 }
 
@@ -63,6 +69,16 @@ impl SinkOptions {
     #[must_use]
     pub fn page_size(self, page_size: usize) -> Self {
         Self { page_size, ..self }
+    }
+
+    /// For storage that the caller has opened, beside which there is no place for a side file.
+    pub(crate) fn check_without_path(self) -> Result<(), CreateError> {
+        if self.strategy == Strategy::Mapped {
+            let cause =
+                io::Error::new(io::ErrorKind::Unsupported, "it needs a profiler with a path");
+            return Err(CreateError::Mapped { path: None, cause });
+        }
+        self.check()
     }
 
     pub(crate) fn check(self) -> Result<(), CreateError> {

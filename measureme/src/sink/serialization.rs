@@ -57,7 +57,7 @@ impl SerializationSinkBuilder {
 
     /// Sinks that append pages at the file's position.
     pub fn from_file(file: File, options: SinkOptions) -> Result<Self, CreateError> {
-        options.check()?;
+        options.check_without_path()?;
         Ok(Self::start(Storage::file(file), options, None))
     }
 
@@ -66,12 +66,12 @@ impl SerializationSinkBuilder {
         writer: impl Write + Send + 'static,
         options: SinkOptions,
     ) -> Result<Self, CreateError> {
-        options.check()?;
+        options.check_without_path()?;
         Ok(Self::start(Storage::writer(writer), options, None))
     }
 
     fn start(storage: Storage, options: SinkOptions, memory: Option<MemoryBuffer>) -> Self {
-        let pipeline = Arc::new(Pipeline::new(storage, None, options.page_size));
+        let pipeline = Arc::new(Pipeline::new(storage, None, None, options.page_size));
         let shared = Arc::clone(&pipeline);
         let writer = WriterThread::start(&pipeline, options.strategy, move || {
             while shared.write_or_sleep(WRITER_SLEEP, &mut Trace::default()) {}

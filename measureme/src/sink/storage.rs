@@ -101,6 +101,11 @@ impl Storage {
         }
     }
 
+    /// The bytes in storage, unless a write has failed.
+    pub(super) fn sound_len(&self) -> Option<u64> {
+        self.report.first_error.is_none().then_some(self.report.stored.bytes)
+    }
+
     pub(super) fn report(&self) -> Report {
         self.report.clone()
     }

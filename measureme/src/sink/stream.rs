@@ -2,6 +2,7 @@
 
 use super::{Buffer, Ending, ListIsFull, Pipeline, Refusal, Trace};
 use crate::format::page::{Addr, PageRef, PageTag};
+use crate::format::side_file::Place;
 use crate::sync::{Guard, Lock};
 use std::sync::Arc;
 
@@ -150,6 +151,7 @@ impl Stream {
             let buffer = self.pipeline.take_buffer(demand, trace)?;
             open = self.pipeline.lock(&self.open)?;
             if open.buffer.is_empty() && open.buffer.room() == 0 {
+                buffer.set_place(Place::At(self.tag, Addr(open.start)));
                 open.buffer = buffer;
             } else {
                 // Another thread has turned the page, or the list was too full for it.

@@ -39,7 +39,8 @@ impl WriterThread {
             pipeline.set_writer_thread(true);
             handle = spawn().inspect_err(|_| pipeline.set_writer_thread(false)).ok();
         }
-        let strategy = if handle.is_some() { strategy } else { Strategy::Blocking };
+        let has_failed = strategy == Strategy::Background && handle.is_none();
+        let strategy = if has_failed { Strategy::Blocking } else { strategy };
         Self { pipeline: Arc::clone(pipeline), handle: Lock::new(handle), strategy }
     }
 
@@ -94,7 +95,7 @@ mod tests {
         expected: Strategy,
     ) -> usize {
         let memory = MemoryBuffer::new();
-        let pipeline = Arc::new(Pipeline::new(Storage::writer(memory.clone()), None, 256));
+        let pipeline = Arc::new(Pipeline::new(Storage::writer(memory.clone()), None, None, 256));
         let writer = WriterThread::start_with(&pipeline, Strategy::Background, spawn);
         assert_eq!(writer.strategy(), expected);
         let stream = Stream::new(PageTag::Events, pipeline, None, 0);

@@ -2,4 +2,5 @@
 
 pub(crate) mod exit;
 pub(crate) mod fork;
+pub(crate) mod mapping;
 pub(crate) mod reserve;

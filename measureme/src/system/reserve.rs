@@ -1,7 +1,19 @@
-//! Disk space past the end of a file.
+//! Disk space that is allocated before it is written.
 #![allow(unsafe_code)]
 
+use std::fs::File;
+use std::io::{self, Read};
+
 pub(crate) use platform::{gains_from_reserving, reserve};
+
+/// Gives the empty `file` `len` bytes of zeros, all with their place on the disk.
+pub(crate) fn allocate(mut file: &File, len: u64) -> io::Result<()> {
+    match reserve(file, 0, len) {
+        Ok(()) => file.set_len(len),
+        // If the disk is full, the write says so too.
+        Err(_) => io::copy(&mut io::repeat(0).take(len), &mut file).map(drop),
+    }
+}
 
 #[cfg(all(target_os = "linux", not(miri), not(measureme_portable)))]
 mod platform {

@@ -4,13 +4,26 @@ use super::key::{is_contained, new_upload_name};
 use super::manifest::{Encoding, Manifest, StoredFile};
 use super::{Archive, Key};
 use crate::build::UNIT_MARKER;
-use crate::input::{Input, files_under, has_profile_name};
+use crate::input::{Input, files_under, has_profile_name, profile_of_side_file};
 use crate::load::summary_of;
 use crate::output::write_json;
 use crate::text;
+use analyzeme::{Finding, FindingKind};
 use anyhow::{Context, Result, bail};
 use std::io;
 use std::path::Path;
+
+/// A sound side file is stored as part of its profile. Any other is kept as the file that it is.
+fn is_part_of_profile(path: &Path) -> bool {
+    let profile = profile_of_side_file(path).and_then(|profile| Input::file(profile).open().ok());
+    profile.is_some_and(|data| {
+        let is_fault = |finding: &Finding| {
+            matches!(finding.kind, FindingKind::DamagedSideFile | FindingKind::ForeignSideFile)
+        };
+        let is_probe = data.metadata().compiler_unit().is_some_and(|unit| unit.is_probe);
+        !is_probe && !data.findings().iter().any(is_fault)
+    })
+}
 
 impl Archive {
     pub fn put(&self, key: &Key, source: &Path, force: bool) -> Result<()> {
@@ -29,7 +42,9 @@ impl Archive {
         };
 
         let mut manifest = Manifest::new(new_upload_name());
-        let mut kept = inputs.iter().filter(|input| !input.path.ends_with(UNIT_MARKER));
+        let mut kept = inputs
+            .iter()
+            .filter(|input| !input.path.ends_with(UNIT_MARKER) && !is_part_of_profile(&input.path));
         if let Err(error) =
             kept.try_for_each(|input| self.put_file(key, input, source, &mut manifest))
         {

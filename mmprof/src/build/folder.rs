@@ -9,8 +9,15 @@ use std::path::{Path, PathBuf};
 pub const UNIT_MARKER: &str = ".mmprof";
 
 /// The endings of the files that a recording writes.
-const OUR_FILES: [&str; 6] =
-    [".mm_profdata", ".stats.json", "cachegrind.out", "cachegrind.log", "perf.data", UNIT_MARKER];
+const OUR_FILES: [&str; 7] = [
+    ".mm_profdata",
+    ".mm_profdata.buffers",
+    ".stats.json",
+    "cachegrind.out",
+    "cachegrind.log",
+    "perf.data",
+    UNIT_MARKER,
+];
 
 fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
     let entries =

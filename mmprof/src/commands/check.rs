@@ -1,14 +1,18 @@
 use crate::Outcome;
 use crate::input::Input;
 use crate::output::{Output, write_json};
+use crate::report::open_intervals::write_stacks;
 use crate::table::{Format, csv_text, write_csv};
 use crate::text::{self, printable};
-use analyzeme::{CounterInfo, EventCounts, FileInfo, Finding, Metadata, OpenOptions};
+use analyzeme::{CounterInfo, EventCounts, FileInfo, Finding, Metadata, OpenInterval, OpenOptions};
 use anyhow::Result;
 use std::io::Write;
 use std::path::PathBuf;
 
 /// Describe profiles and look for damage
+///
+/// For a program that records with MEASUREME_SINK=mapped, whether it was killed or still runs, it
+/// also shows the intervals that each thread is in.
 ///
 /// Exits with 3 if there is damage, and with 1 if an input cannot be read at all.
 #[derive(clap::Args)]
@@ -42,6 +46,7 @@ struct Checked {
     #[serde(flatten)]
     counts: EventCounts,
     findings: Vec<Finding>,
+    open_intervals: Vec<OpenInterval>,
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
@@ -67,6 +72,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
             counter: data.counter().clone(),
             counts: data.event_counts(),
             findings: data.findings().to_vec(),
+            open_intervals: data.open_intervals(),
         })
         .collect();
     if all.is_empty() {
@@ -88,6 +94,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
                 "integers",
                 "bytes",
                 "findings",
+                "open_intervals",
             ],
             all.iter().map(record),
         ),
@@ -105,24 +112,28 @@ pub fn run(args: &Args) -> Result<Outcome> {
     })
 }
 
-fn record(Checked { path, file, counter, counts, findings, .. }: &Checked) -> Vec<String> {
+fn record(
+    Checked { path, file, counter, counts, findings, open_intervals, .. }: &Checked,
+) -> Vec<String> {
     let mut cells = vec![csv_text(path), file.version.to_string(), csv_text(counter.name())];
     cells.extend(
         [counts.threads, counts.intervals, counts.instants, counts.integers, file.bytes]
             .map(|number| number.to_string()),
     );
     cells.push(findings.iter().map(Finding::to_string).collect::<Vec<_>>().join(". "));
+    cells.push(open_intervals.len().to_string());
     cells
 }
 
 fn describe(
     out: &mut dyn Write,
-    Checked { path, file, metadata, counter, counts, findings }: &Checked,
+    Checked { path, file, metadata, counter, counts, findings, open_intervals }: &Checked,
 ) -> Result<()> {
     let compression =
         file.compression.map(|compression| format!(", {compression}")).unwrap_or_default();
     let closed = match file.finished {
         Some(true) => "cleanly",
+        Some(false) if file.running => "not yet: the program is running",
         Some(false) => "never",
         None => "unknown: its recorder leaves no mark",
     };
@@ -152,10 +163,26 @@ fn describe(
         ),
     )?;
     line("closed", closed.to_owned())?;
+    if let Some(events) = file.recovered_events {
+        line(
+            "recovered",
+            format!("{} from the side file", text::plural(events as usize, "event")),
+        )?;
+    }
     if findings.is_empty() {
         line("findings", "none".to_owned())?;
     }
-    Ok(findings.iter().try_for_each(|finding| {
-        line(if finding.kind.is_damage() { "damage" } else { "note" }, finding.to_string())
-    })?)
+    for finding in findings {
+        line(if finding.kind.is_damage() { "damage" } else { "note" }, finding.to_string())?;
+    }
+    if !open_intervals.is_empty() {
+        let until = if file.running && counter.is_wall_time() {
+            "so far"
+        } else {
+            "at the last time known"
+        };
+        line("open", format!("outermost first, with how long each had run {until}"))?;
+        write_stacks(out, open_intervals, counter, usize::MAX)?;
+    }
+    Ok(())
 }

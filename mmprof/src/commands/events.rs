@@ -51,6 +51,8 @@ struct Line<'a> {
     end: Option<u64>,
     value: Option<u64>,
     unit: Option<&'a str>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    never_ended: bool,
 }
 
 impl<'a> Line<'a> {
@@ -78,6 +80,7 @@ impl<'a> Line<'a> {
             end,
             value,
             unit: start.map(|_| counter.base_unit()),
+            never_ended: event.never_ended(),
         }
     }
 
@@ -90,8 +93,9 @@ impl<'a> Line<'a> {
             (None, None) => "instant".to_owned(),
         };
         let args = if self.args.is_empty() { String::new() } else { format!(" {:?}", self.args) };
+        let mark = if self.never_ended { " (never ended)" } else { "" };
         let line = format!(
-            "{start:>15} {length:>10}  thread {:<3} {} {}{args}",
+            "{start:>15} {length:>10}  thread {:<3} {} {}{args}{mark}",
             self.thread, self.kind, self.label
         );
         Ok(writeln!(out, "{}", printable(&line))?)

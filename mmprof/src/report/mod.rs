@@ -1,5 +1,6 @@
 //! Lays out totals and comparisons. Several commands print each.
 
 pub mod comparison;
+pub mod open_intervals;
 pub mod runs;
 pub mod summary;

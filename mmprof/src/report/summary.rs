@@ -1,5 +1,6 @@
 //! The overview of a set of profiles, and a table of its rows.
 
+use super::open_intervals::write_stacks;
 use crate::load::{By, Loaded, Row};
 use crate::table::Table;
 use crate::text::{self, amount, plural, printable, quantity, shares};
@@ -7,6 +8,9 @@ use analyzeme::{CounterInfo, Timeline};
 use anyhow::Result;
 use std::io::Write;
 use std::time::{Duration, SystemTime};
+
+/// `check` shows the whole of each stack.
+const OPEN_DEPTH: usize = 6;
 
 /// From the first start to the last end, over all processes.
 fn wall_time(all: &[Loaded]) -> Option<u64> {
@@ -63,6 +67,11 @@ pub fn write_overview(out: &mut dyn Write, all: &[Loaded], counter: &CounterInfo
         let parts: Vec<_> =
             names.iter().zip(shares).map(|(name, share)| format!("{name} {share}")).collect();
         writeln!(out, "{}", parts.join(", "))?;
+    }
+    for loaded in all.iter().filter(|loaded| !loaded.summary.open_intervals.is_empty()) {
+        let name = printable(&loaded.crate_name);
+        writeln!(out, "never ended in {name}, and counted up to the last time known:")?;
+        write_stacks(out, &loaded.summary.open_intervals, counter, OPEN_DEPTH)?;
     }
     Ok(writeln!(out)?)
 }

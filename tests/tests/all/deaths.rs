@@ -9,16 +9,19 @@ use measureme::counters::CounterKind;
 const EARLY_EVENTS: usize = 5000;
 
 fn count(host: &Host, label: &str) -> usize {
-    let data = open(&host.file());
+    let data = host.open();
     assert!(finding_kinds(&data).contains(&FindingKind::Unfinished));
     data.events(&Filter::new().label(label)).count()
 }
 
 fn end(mut host: Host, scenario: &str) -> Host {
     if scenario.ends_with(":kill") {
-        host.kill_when_ready();
+        drop(host.start());
     } else {
-        assert_eq!(host.run().status.success(), !scenario.ends_with(":abort"));
+        assert_eq!(
+            host.run().status.success(),
+            scenario.ends_with(":exit") || scenario.ends_with(":return")
+        );
     }
     host
 }
@@ -30,7 +33,7 @@ fn early_events_after(scenario: &str, strategy: Strategy) -> usize {
 #[cfg(unix)]
 #[test]
 fn an_exit_or_a_return_from_main_loses_nothing() {
-    for strategy in STRATEGIES {
+    for strategy in FILE_STRATEGIES {
         for scenario in ["idle:exit", "at-once:exit", "at-once:return"] {
             assert_eq!(early_events_after(scenario, strategy), EARLY_EVENTS, "{scenario}");
         }
@@ -42,8 +45,10 @@ fn an_exit_or_a_return_from_main_loses_nothing() {
 
 #[test]
 fn a_kill_or_an_abort_while_recording_loses_only_the_last_250_ms() {
-    for strategy in STRATEGIES {
-        for scenario in ["recording:kill", "recording:abort", "integers:kill", "busy:kill"] {
+    for strategy in FILE_STRATEGIES {
+        for scenario in
+            ["recording:kill", "recording:abort", "recording:crash", "integers:kill", "busy:kill"]
+        {
             assert_eq!(early_events_after(scenario, strategy), EARLY_EVENTS, "{scenario}");
         }
     }
@@ -58,11 +63,28 @@ fn a_kill_after_a_hang_takes_the_tail_of_the_blocking_sink_alone() {
 }
 
 #[test]
+fn no_death_takes_anything_from_the_mapped_sink() {
+    for scenario in ["idle:kill", "at-once:kill", "at-once:abort", "at-once:crash"] {
+        assert_eq!(early_events_after(scenario, Strategy::Mapped), EARLY_EVENTS, "{scenario}");
+    }
+}
+
+#[test]
+fn only_the_mapped_sink_keeps_the_intervals_that_were_open() {
+    for strategy in FILE_STRATEGIES {
+        for scenario in ["recording:kill", "at-once:exit"] {
+            let host = end(Host::new(scenario, strategy), scenario);
+            assert_eq!(count(&host, "open"), usize::from(strategy == Strategy::Mapped));
+        }
+    }
+}
+
+#[test]
 fn under_another_counter_a_kill_loses_a_few_pages_and_an_exit_nothing() {
     if !crate::counters::is_available(CounterKind::PageFaults) {
         return;
     }
-    for strategy in STRATEGIES {
+    for strategy in FILE_STRATEGIES {
         let kept = |scenario| {
             let mut host = Host::new(scenario, strategy);
             host.command.env("MEASUREME_COUNTER", "page-faults");
@@ -70,8 +92,12 @@ fn under_another_counter_a_kill_loses_a_few_pages_and_an_exit_nothing() {
             count(&host, "early") + count(&host, "late")
         };
         assert_eq!(kept("flood:exit"), 205_000);
-        // An open page for each thread, and six on their way.
-        assert!((205_000 - 8 * 8192..205_000).contains(&kept("flood:kill")));
+        if strategy == Strategy::Mapped {
+            assert_eq!(kept("flood:kill"), 205_000);
+        } else {
+            // An open page for each thread, and six on their way.
+            assert!((205_000 - 8 * 8192..205_000).contains(&kept("flood:kill")));
+        }
     }
 }
 
@@ -88,7 +114,7 @@ fn the_exit_handler_never_hangs_or_crashes_the_exit() {
     let states =
         ["writer-needs-a-held-lock", "writer-needs-a-thread-local", "inside-a-writer", "flooding"];
     std::thread::scope(|scope| {
-        for strategy in STRATEGIES {
+        for strategy in FILE_STRATEGIES {
             for state in states {
                 scope.spawn(move || {
                     let mut host = Host::new(&format!("exit:{state}"), strategy);
@@ -113,7 +139,7 @@ fn a_forked_child_is_told_that_it_records_nothing() {
             ["run.mm_profdata", "a fork", "create the profiler after the fork", "10 events"];
         text(message).lines().count() == 1 && parts.iter().all(|part| text(message).contains(part))
     };
-    for strategy in STRATEGIES {
+    for strategy in FILE_STRATEGIES {
         for how in ["finish", "drop", "exit", "start-again", "record-nothing"] {
             let mut host = Host::new(&format!("fork:and-{how}"), strategy);
             let output = host.run();
@@ -124,7 +150,7 @@ fn a_forked_child_is_told_that_it_records_nothing() {
                 "record-nothing" => assert_eq!(text(&output.stderr), ""),
                 _ => assert!(tells(&output.stderr), "{how}: {output:?}"),
             }
-            assert_eq!(labels(&open(&host.file())), ["parent"]);
+            assert_eq!(labels(&host.open()), ["parent"]);
             if how == "start-again" {
                 assert_eq!(labels(&open(&host.read("child.mm_profdata"))), ["child"]);
             }
@@ -135,7 +161,7 @@ fn a_forked_child_is_told_that_it_records_nothing() {
 #[cfg(unix)]
 #[test]
 fn a_forked_child_neither_hangs_nor_writes() {
-    for strategy in STRATEGIES {
+    for strategy in FILE_STRATEGIES {
         for counter in ["wall-time", "page-faults"] {
             if counter != "wall-time" && !crate::counters::is_available(counter.parse().unwrap()) {
                 continue;

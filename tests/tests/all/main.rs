@@ -5,6 +5,8 @@ mod counters;
 mod damage;
 mod deaths;
 mod inputs;
+mod kills;
+mod mapped;
 mod ordering;
 mod packed;
 mod paths;

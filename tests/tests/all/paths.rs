@@ -58,7 +58,7 @@ fn a_path_that_names_a_descriptor_keeps_its_file() {
 #[test]
 fn a_replaced_profile_keeps_its_mode_and_its_other_names() {
     use std::os::unix::fs::PermissionsExt;
-    for strategy in STRATEGIES {
+    for strategy in FILE_STRATEGIES {
         let folder = tempfile::tempdir().unwrap();
         let (path, other) = (folder.path().join("app"), folder.path().join("other"));
         let record = |label| drop(builder(strategy).create(&path).unwrap().scope(label));
@@ -104,7 +104,7 @@ fn a_large_profile_is_whole_on_any_file_system_and_keeps_no_spare_space() {
     use measureme::{EventId, StringId};
     let roots = [env!("CARGO_TARGET_TMPDIR"), "/dev/shm"];
     for folder in roots.into_iter().flat_map(tempfile::tempdir_in) {
-        for strategy in STRATEGIES {
+        for strategy in FILE_STRATEGIES {
             let path = folder.path().join("large");
             let profiler = builder(strategy).create(&path).unwrap();
             let kind = profiler.alloc_string("Kind");

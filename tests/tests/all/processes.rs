@@ -7,8 +7,17 @@ use std::io::{BufRead, BufReader};
 use std::process::{Command, Output, Stdio};
 
 pub struct Host {
-    folder: tempfile::TempDir,
+    pub folder: tempfile::TempDir,
     pub command: Command,
+}
+
+pub struct KilledOnDrop(std::process::Child);
+
+impl Drop for KilledOnDrop {
+    fn drop(&mut self) {
+        self.0.kill().unwrap();
+        self.0.wait().unwrap();
+    }
 }
 
 impl Host {
@@ -29,11 +38,16 @@ impl Host {
         self.command.output().unwrap()
     }
 
-    pub fn kill_when_ready(&mut self) {
-        let mut child = self.command.stdout(Stdio::piped()).spawn().unwrap();
-        BufReader::new(child.stdout.take().unwrap()).read_line(&mut String::new()).unwrap();
-        child.kill().unwrap();
-        child.wait().unwrap();
+    /// Returns once the child has printed a line.
+    pub fn start(&mut self) -> KilledOnDrop {
+        let mut child = KilledOnDrop(self.command.stdout(Stdio::piped()).spawn().unwrap());
+        BufReader::new(child.0.stdout.take().unwrap()).read_line(&mut String::new()).unwrap();
+        child
+    }
+
+    /// The profile, with its side file.
+    pub fn open(&self) -> analyzeme::ProfilingData {
+        analyzeme::ProfilingData::new(&self.folder.path().join("run")).unwrap()
     }
 
     pub fn read(&self, name: &str) -> Vec<u8> {
@@ -56,7 +70,7 @@ pub fn text(bytes: &[u8]) -> &str {
 
 #[test]
 fn variables_choose_the_sink_the_clock_and_tracing() {
-    for strategy in STRATEGIES {
+    for strategy in FILE_STRATEGIES {
         let mut host = Host::new("finish", strategy);
         host.command
             .env("MEASUREME_CLOCK", "os")
@@ -70,7 +84,7 @@ fn variables_choose_the_sink_the_clock_and_tracing() {
 #[test]
 fn an_unknown_value_lists_the_valid_ones() {
     for (name, valid) in [
-        ("MEASUREME_SINK", "blocking, background"),
+        ("MEASUREME_SINK", "blocking, background, mapped"),
         ("MEASUREME_CLOCK", "auto, os"),
         ("MEASUREME_TRACE_SINK", "0, 1"),
         ("MEASUREME_COUNTER", "cycles:u, cpu-clock, page-faults"),
@@ -88,7 +102,7 @@ fn an_unknown_value_lists_the_valid_ones() {
 
 #[test]
 fn headers_are_on_disk_when_the_constructor_returns() {
-    for strategy in STRATEGIES {
+    for strategy in FILE_STRATEGIES {
         let mut host = Host::new("abort-at-once", strategy);
         assert!(!host.run().status.success());
         assert!(open_upstream(&host.file()).metadata().cmd.contains("abort-at-once"));
@@ -97,8 +111,11 @@ fn headers_are_on_disk_when_the_constructor_returns() {
 
 #[test]
 fn an_allocator_may_record_and_every_event_is_kept_or_counted() {
-    for strategy in STRATEGIES {
+    for strategy in FILE_STRATEGIES {
         for storage in ["file", "memory", "greedy"] {
+            if strategy == Strategy::Mapped && storage != "file" {
+                continue;
+            }
             let command = Command::new(env!("CARGO_BIN_EXE_allocating_host"));
             let mut host = Host::through(command, storage, strategy);
             let output = host.run();
@@ -133,7 +150,7 @@ fn an_allocator_may_record_while_the_sink_is_traced() {
 #[cfg(unix)]
 #[test]
 fn a_link_to_standard_output_writes_to_the_file_behind_it() {
-    for strategy in STRATEGIES {
+    for strategy in FILE_STRATEGIES {
         let mut host = Host::new("flood", strategy);
         let folder = host.folder.path();
         std::os::unix::fs::symlink("/dev/stdout", folder.join("run.mm_profdata")).unwrap();
@@ -160,19 +177,35 @@ fn any_command_line_gives_valid_json() {
     assert_same_events_as_upstream(&host.file());
 }
 
+/// A limit on file size fails a write halfway, as a full disk does.
+#[cfg(unix)]
+fn host_on_a_small_disk(strategy: Strategy) -> Host {
+    let mut shell = Command::new("sh");
+    shell.args([
+        "-c",
+        r#"trap '' XFSZ; ulimit -f 2000; exec "$@""#,
+        "sh",
+        env!("CARGO_BIN_EXE_host"),
+    ]);
+    Host::through(shell, "flood", strategy)
+}
+
+#[cfg(unix)]
+#[test]
+fn no_room_for_a_side_file_is_an_error_at_creation() {
+    let mut host = host_on_a_small_disk(Strategy::Mapped);
+    let output = host.run();
+    assert_eq!(output.status.code(), Some(1));
+    let parts = ["run.mm_profdata.buffers", "File too large", "`blocking` and `background`"];
+    assert!(parts.iter().all(|part| text(&output.stderr).contains(part)), "{output:?}");
+    assert!(!host.folder.path().join("run.mm_profdata.buffers").exists());
+}
+
 #[cfg(unix)]
 #[test]
 fn a_full_disk_leaves_whole_pages_and_one_warning() {
     for strategy in STRATEGIES {
-        // A limit on file size fails a write halfway, as a full disk does.
-        let mut shell = Command::new("sh");
-        shell.args([
-            "-c",
-            r#"trap '' XFSZ; ulimit -f 2000; exec "$@""#,
-            "sh",
-            env!("CARGO_BIN_EXE_host"),
-        ]);
-        let mut host = Host::through(shell, "flood", strategy);
+        let mut host = host_on_a_small_disk(strategy);
         let output = host.run();
         assert!(output.status.success());
 

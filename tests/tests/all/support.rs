@@ -3,7 +3,10 @@ use measureme::{MemoryBuffer, Profiler, ProfilerBuilder, Strategy};
 use proptest::test_runner::{Config, RngSeed};
 use std::collections::BTreeMap;
 
+/// Those that take any writer.
 pub const STRATEGIES: [Strategy; 2] = [Strategy::Blocking, Strategy::Background];
+pub const FILE_STRATEGIES: [Strategy; 3] =
+    [Strategy::Blocking, Strategy::Background, Strategy::Mapped];
 
 pub fn seeded(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(12), failure_persistence: None, ..Config::default() }

@@ -168,15 +168,19 @@ impl<W: Write> Pass<'_, W> {
                 .category_iids
                 .push(interned.categories.iid(self.labels.text(kind), &mut new.event_categories));
             event.name_iid = interned.names.iid(self.labels.text(label), &mut new.event_names);
-            for (position, arg) in self.strings.name(id).args.iter().enumerate() {
+            let mut annotate = |name: &str, value: &str| {
                 event.debug_annotations.push(DebugAnnotation {
-                    name_iid: interned
-                        .arg_names
-                        .iid(&format!("arg{position}"), &mut new.debug_annotation_names),
+                    name_iid: interned.arg_names.iid(name, &mut new.debug_annotation_names),
                     string_value_iid: interned
                         .args
-                        .iid(arg, &mut new.debug_annotation_string_values),
+                        .iid(value, &mut new.debug_annotation_string_values),
                 });
+            };
+            for (position, arg) in self.strings.name(id).args.iter().enumerate() {
+                annotate(&format!("arg{position}"), arg);
+            }
+            if self.process.data.never_ended(interval.index) {
+                annotate("never_ended", "true");
             }
             packet.timestamp = Some(self.process.offset + times.span.start);
             packet.sequence_flags = Some(proto::NEEDS_INCREMENTAL_STATE);

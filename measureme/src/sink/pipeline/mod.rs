@@ -7,14 +7,16 @@
 //! Pages leave the list only in the hands of the thread that has the [`Turn`], so they are written
 //! in order. Any thread may take a free turn, so nothing depends on the writer thread being alive.
 
+mod buffers;
 mod outcome;
 mod turn;
 
 pub(crate) use turn::{Ending, Turn};
 
 use super::storage::Report;
-use super::{Activity, Buffer, Demand, Reentry, Refusal, Storage, Trace};
+use super::{Activity, Buffer, Reentry, Refusal, SideFile, Storage, Trace};
 use crate::format::page::{PageRef, PageTag};
+use crate::format::side_file::Place;
 use crate::sync::{Guard, Lock, Monitor, Receiver, Sender, Signal, Woken, bounded};
 use crate::system::fork::Process;
 use outcome::Losses;
@@ -30,6 +32,10 @@ const MAX_BACKLOG_PAGES: usize = 16;
 const LIST_CAPACITY: usize = if cfg!(measureme_loom) { 3 } else { 96 };
 /// How long a caller waits for a writer thread that writes nothing, before it writes by itself.
 const PATIENCE: Duration = Duration::from_millis(50);
+
+fn backlog_limit(page_size: usize) -> usize {
+    (BACKLOG_BYTES / page_size).min(MAX_BACKLOG_PAGES).min(LIST_CAPACITY / 2)
+}
 
 struct Page {
     tag: PageTag,
@@ -51,6 +57,7 @@ pub(crate) struct Pipeline {
     pub(crate) page_size: usize,
     pub(crate) reentry: Reentry,
     pub(crate) is_regular_file: bool,
+    pub(crate) side_file: Option<SideFile>,
     path: Option<PathBuf>,
     backlog_limit: usize,
     // Nobody blocks on this channel: waking a sleeper would take a lock under the producer's.
@@ -75,11 +82,12 @@ struct State {
     /// Callers that need the turn itself draw a ticket, and come before those who only help.
     tickets_drawn: u64,
     tickets_served: u64,
-    /// Grows whenever a page is written or the turn is given up.
+    /// Grows whenever a page is written, a buffer comes back or the turn is given up.
     changes: u64,
     has_writer_thread: bool,
     /// Never grows past its first capacity.
     spare_buffers: Vec<Buffer>,
+    buffers_made: usize,
     waits: u64,
 }
 
@@ -99,17 +107,21 @@ enum Goal {
 }
 
 impl Pipeline {
-    pub(crate) fn new(storage: Storage, path: Option<PathBuf>, page_size: usize) -> Self {
+    pub(crate) fn new(
+        storage: Storage,
+        path: Option<PathBuf>,
+        side_file: Option<SideFile>,
+        page_size: usize,
+    ) -> Self {
         let (list_back, list_front) = bounded(LIST_CAPACITY);
         Self {
             home: Process::current(),
             page_size,
             reentry: Reentry::new(),
             is_regular_file: storage.is_regular_file(),
+            side_file,
             path,
-            backlog_limit: (BACKLOG_BYTES / page_size)
-                .min(MAX_BACKLOG_PAGES)
-                .min(LIST_CAPACITY / 2),
+            backlog_limit: backlog_limit(page_size),
             list_back,
             list_front,
             state: Monitor::new(State {
@@ -122,6 +134,7 @@ impl Pipeline {
                 changes: 0,
                 has_writer_thread: false,
                 spare_buffers: Vec::with_capacity(LIST_CAPACITY),
+                buffers_made: 0,
                 waits: 0,
             }),
             progress: Signal::default(),
@@ -145,6 +158,9 @@ impl Pipeline {
 
     /// Moves `page`, which must not be empty, to the end of the list.
     pub(crate) fn seal(&self, tag: PageTag, page: &mut Buffer) -> Result<(), ListIsFull> {
+        if let Some(side_file) = self.side_file.as_ref().filter(|_| tag == PageTag::Events) {
+            page.set_place(Place::SealedEvents(side_file.next_number()));
+        }
         let contents = std::mem::replace(page, page.placeholder());
         self.list_back.try_send(Page { tag, contents }).map_err(|refused| {
             *page = refused.into_inner().contents;
@@ -190,43 +206,11 @@ impl Pipeline {
         self.wait_until(is_written, Goal::Stored, trace)
     }
 
-    /// An empty buffer for one page.
-    ///
-    /// A new one is made only while the backlog is within its limit. That bounds the memory,
-    /// however many threads record: the open pages, the backlog, and the pages being written.
-    pub(crate) fn take_buffer(
-        &self,
-        demand: Demand,
-        trace: &mut Trace<'_>,
-    ) -> Result<Buffer, Refusal> {
-        self.rule_out_fork()?;
-        // A caller that may not wait gets some slack before it has to lose what it records.
-        let limit = self.backlog_limit * if self.reentry.may_wait() { 1 } else { 2 };
-        let spare_or_room = |state: &mut State| {
-            let spare = state.spare_buffers.pop();
-            (spare.is_some() || self.list_front.len() <= limit).then_some(spare)
-        };
-        match self.wait_until(spare_or_room, Goal::Room, trace)? {
-            Some(spare) => Ok(spare),
-            None => Buffer::new(self.page_size, demand).or(Err(Refusal::OutOfMemory)),
-        }
-    }
-
-    /// Takes back a buffer, from a caller that has ruled out a fork.
-    pub(crate) fn return_buffer(&self, mut buffer: Buffer) {
-        buffer.clear();
-        let mut state = self.state.lock();
-        if state.spare_buffers.len() < LIST_CAPACITY {
-            state.spare_buffers.push(buffer);
-        }
-    }
-
     fn leaves_writing_to_thread(&self, state: &State) -> bool {
         state.has_writer_thread && !self.reentry.is_writer_thread()
     }
 
-    /// Writes, or waits for others to write, until `check` gives a value. It must give one once
-    /// the list is empty and written.
+    /// Writes, or waits for others to write, until `check` gives a value.
     fn wait_until<T>(
         &self,
         mut check: impl FnMut(&mut State) -> Option<T>,
@@ -244,7 +228,9 @@ impl Pipeline {
             let waits_for_thread =
                 goal == Goal::Room && self.leaves_writing_to_thread(&state) && may_wait;
             let has_lost_patience = woken.is_some_and(|woken| woken.by_timeout);
-            if (!waits_for_thread || has_lost_patience)
+            let has_pages = goal == Goal::Stored || !self.list_front.is_empty();
+            if has_pages
+                && (!waits_for_thread || has_lost_patience)
                 && let Some(outlet) = state.take_free_outlet()
             {
                 drop(state);

@@ -1,7 +1,9 @@
 //! The right to write to a pipeline's storage, which one thread has at a time.
 
 use super::{Page, Pipeline};
-use crate::format::page::PageRef;
+use crate::format::file_header::FILE_HEADER_SIZE;
+use crate::format::page::{Addr, PageRef, PageTag};
+use crate::format::side_file::{Place, RELEASED_AFTER_ERROR};
 use crate::sink::alignment::Cut;
 use crate::sink::reentry::HeldTurn;
 use crate::sink::{Activity, Storage, Trace};
@@ -14,6 +16,8 @@ pub(super) struct Outlet {
     storage: Storage,
     /// The last page taken from the list, if it was [cut](Cut). It goes first in the next write.
     remainder: Option<Remainder>,
+    /// The address of the next page of events to leave the list, in a profile with headers.
+    next_event_addr: Addr,
 }
 
 struct Remainder {
@@ -32,7 +36,15 @@ pub(crate) enum Ending {
 
 impl Outlet {
     pub(super) fn new(storage: Storage) -> Self {
-        Self { storage, remainder: None }
+        Self { storage, remainder: None, next_event_addr: Addr(FILE_HEADER_SIZE as u64) }
+    }
+
+    /// Comes before `batch` is written, so that the reader of a side file knows what is where.
+    fn assign_addresses(&mut self, batch: &[Option<Page>]) {
+        for page in batch.iter().flatten().filter(|page| page.tag == PageTag::Events) {
+            page.contents.set_place(Place::At(page.tag, self.next_event_addr));
+            self.next_event_addr.0 += page.contents.len() as u64;
+        }
     }
 
     /// Writes the remainder and `batch`. Returns what it left of the last page, as that page's cut.
@@ -83,8 +95,12 @@ impl<'a> Turn<'a> {
         let pipeline = self.pipeline;
         while count > 0 || (ending == Ending::Whole && outlet.remainder.is_some()) {
             let mut batch = take_batch(pipeline, &mut count);
+            outlet.assign_addresses(&batch);
             let cut = trace.time(Activity::WritePages, |_| outlet.write(&batch, ending));
 
+            if let Some(side_file) = &pipeline.side_file {
+                side_file.note_released(outlet.storage.sound_len().unwrap_or(RELEASED_AFTER_ERROR));
+            }
             let old_remainder = outlet.remainder.take().map(|remainder| remainder.page);
             if let Some(cut) = cut
                 && let Some(page) = batch.iter_mut().rev().find_map(Option::take)
@@ -92,7 +108,7 @@ impl<'a> Turn<'a> {
                 outlet.remainder = Some(Remainder { page, start: cut.len });
             }
             for page in old_remainder.into_iter().chain(batch.into_iter().flatten()) {
-                pipeline.return_buffer(page.contents);
+                pipeline.recycle(page.contents);
             }
             let mut state = pipeline.state.lock();
             state.pages_written = state.pages_taken - u64::from(outlet.remainder.is_some());
@@ -122,6 +138,9 @@ impl<'a> Turn<'a> {
         if let Some(outlet) = self.outlet.as_mut().filter(|outlet| !outlet.storage.is_closed()) {
             outlet.storage.write(&[], last_page.into_iter());
             outlet.storage.close();
+            if let Some(side_file) = &self.pipeline.side_file {
+                side_file.remove();
+            }
         }
     }
 

@@ -64,8 +64,15 @@ fn keep_every_core_busy(profiler: &'static Profiler) {
     receiver.recv().unwrap();
 }
 
+fn overflow_the_stack(outer: &[u8; 1024]) {
+    if std::hint::black_box(true) {
+        overflow_the_stack(std::hint::black_box(&outer.clone()));
+    }
+}
+
 pub fn die(activity: &str, death: &str, profiler: Profiler) {
     let profiler = PROFILER.get_or_init(|| profiler);
+    let _open = std::mem::ManuallyDrop::new(profiler.scope("open"));
     let nap = || thread::sleep(Duration::from_millis(5));
     if activity == "busy" {
         keep_every_core_busy(profiler);
@@ -84,6 +91,7 @@ pub fn die(activity: &str, death: &str, profiler: Profiler) {
     }
     match death {
         "abort" => std::process::abort(),
+        "crash" => overflow_the_stack(&[0; 1024]),
         "exit" => std::process::exit(0),
         "return" => {}
         _ => {

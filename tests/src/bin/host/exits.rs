@@ -29,7 +29,10 @@ impl<F: Fn()> Write for Writer<F> {
 }
 
 fn second_profiler(before_write: impl Fn() + Send + 'static) -> Profiler {
-    let builder = Profiler::builder().with_env().unwrap();
+    let mut builder = Profiler::builder().with_env().unwrap();
+    if std::env::var("MEASUREME_SINK").is_ok_and(|sink| sink == "mapped") {
+        builder = builder.strategy(measureme::Strategy::Blocking);
+    }
     let profiler = builder.write_to(Writer { calls: 0, before_write }).unwrap();
     drop(profiler.scope("other"));
     profiler

@@ -11,12 +11,21 @@ pub fn fork(how: &str, profiler: Profiler) {
     if how == "while-recording" {
         return fork_while_recording(profiler);
     }
-    drop(profiler.scope("parent"));
+    let timer = profiler.scope("parent");
+    let kind = profiler.alloc_string("detached");
+    let detached = profiler.start_recording_interval_event_detached(kind, EventId::INVALID, 1);
+    let side_file = || std::fs::read("run.mm_profdata.buffers").ok();
+    let before = side_file();
     if let Fork::Parent(child) = fork::fork().unwrap() {
-        return fork::waitpid(child).unwrap();
+        fork::waitpid(child).unwrap();
+        return assert!(side_file() == before, "the child has touched the mapping");
     }
-    if how != "and-record-nothing" {
-        (0..10).for_each(|_| drop(profiler.scope("child")));
+    drop(detached);
+    if how == "and-record-nothing" {
+        std::mem::forget(timer);
+    } else {
+        drop(timer);
+        (0..9).for_each(|_| drop(profiler.scope("child")));
     }
     match how {
         "and-finish" => println!("{}", profiler.finish().unwrap_err()),

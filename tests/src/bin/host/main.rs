@@ -4,16 +4,20 @@ mod deaths;
 mod exits;
 #[cfg(unix)]
 mod forks;
+mod numbered;
 
 use measureme::Profiler;
 
 fn main() {
     let args: Vec<_> = std::env::args_os().collect();
+    let scenario = args[1].to_str().unwrap();
+    if let Some(page_size) = scenario.strip_prefix("numbered:") {
+        numbered::record(page_size.parse().unwrap());
+    }
     let profiler = Profiler::new(&args[2]).unwrap_or_else(|error| {
         eprintln!("{error}");
         std::process::exit(1);
     });
-    let scenario = args[1].to_str().unwrap();
     match scenario.split_once(':') {
         Some(("exit", state)) => exits::exit_while(state, profiler),
         #[cfg(unix)]

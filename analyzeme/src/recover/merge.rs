@@ -1,0 +1,140 @@
+//! Joins a profile and the buffers of its side file into the bytes of one profile.
+
+use super::snapshot::Buffer;
+use crate::source::{Bytes, Spool};
+use measureme::file_header::FILE_HEADER_SIZE;
+use measureme::format::ids::TERMINATOR;
+use measureme::format::index::IndexEntry;
+use measureme::format::page::{MAX_PAGE_SIZE, PageRef};
+use measureme::format::raw_event::EVENT_SIZE;
+use measureme::format::side_file::Place;
+use measureme::{PageTag, RawEvent};
+use std::io;
+
+/// The whole pages at the start of a profile. A page that a kill has torn is still in its buffer.
+pub(super) struct WholePages<'a> {
+    pub(super) bytes: &'a [u8],
+    stream_lens: [u64; 3],
+}
+
+impl<'a> WholePages<'a> {
+    pub(super) fn of(file: &'a [u8]) -> Self {
+        let (mut end, mut stream_lens) = (FILE_HEADER_SIZE.min(file.len()), [0; 3]);
+        while let Ok(page) = PageRef::parse(&file[end..]) {
+            end += page.stored_len();
+            stream_lens[page.tag as usize] += page.contents.len() as u64;
+        }
+        Self { bytes: &file[..end], stream_lens }
+    }
+
+    /// Whether pages can be added to each stream without shifting its records.
+    pub(super) fn ends_on_whole_records(&self) -> bool {
+        let is_whole = |tag: PageTag| {
+            let records = self.stream_lens[tag as usize].checked_sub(FILE_HEADER_SIZE as u64);
+            records.is_some_and(|len| len.is_multiple_of(tag.record_size() as u64))
+        };
+        PageTag::ALL.into_iter().all(is_whole)
+    }
+}
+
+pub(super) struct Merger {
+    spool: Spool,
+    stream_lens: [u64; 3],
+    events_in_profile: u64,
+    /// Whether the buffers left a gap that nothing explains.
+    pub(super) has_gap: bool,
+}
+
+impl Merger {
+    pub(super) fn new(profile: &WholePages<'_>) -> io::Result<Self> {
+        let mut spool = Spool::default();
+        spool.push(profile.bytes)?;
+        let mut merger =
+            Self { spool, stream_lens: profile.stream_lens, events_in_profile: 0, has_gap: false };
+        merger.events_in_profile = merger.events();
+        Ok(merger)
+    }
+
+    fn events(&self) -> u64 {
+        self.stream_lens[PageTag::Events as usize] / EVENT_SIZE as u64
+    }
+
+    fn append(&mut self, tag: PageTag, bytes: &[u8]) -> io::Result<()> {
+        for page in PageRef::split(tag, bytes, MAX_PAGE_SIZE) {
+            self.spool.push(&page.header())?;
+            self.spool.push(page.contents)?;
+        }
+        self.stream_lens[tag as usize] += bytes.len() as u64;
+        Ok(())
+    }
+
+    /// Adds what the profile lacks of `buffers`, strings before what names them.
+    ///
+    /// A string longer than a page goes to the profile without a buffer. If the program died
+    /// while writing one, later strings lie beyond a hole, of which `hole_limit` bytes are filled.
+    pub(super) fn add_buffers(
+        &mut self,
+        buffers: &mut [Buffer],
+        mut hole_limit: u64,
+    ) -> io::Result<()> {
+        buffers.sort_by_key(|buffer| match buffer.place {
+            Place::At(PageTag::StringData, addr) => [0, addr.0],
+            Place::At(PageTag::StringIndex, addr) => [1, addr.0],
+            Place::At(PageTag::Events, addr) => [2, addr.0],
+            Place::SealedEvents(number) => [3, number],
+            Place::OpenEvents(number) => [4, number],
+        });
+        let events_written = self.stream_lens[PageTag::Events as usize];
+        for Buffer { place, bytes, .. } in &*buffers {
+            let tag = place.tag();
+            let end = self.stream_lens[tag as usize];
+            let known = match *place {
+                Place::At(PageTag::Events, addr) => events_written.saturating_sub(addr.0),
+                Place::At(PageTag::StringData, addr) if addr.0 > end => {
+                    let Some(rest) = hole_limit.checked_sub(addr.0 - end) else {
+                        self.has_gap = true;
+                        continue;
+                    };
+                    hole_limit = rest;
+                    self.fill_hole(addr.0 - end)?;
+                    0
+                }
+                Place::At(_, addr) => end.saturating_sub(addr.0),
+                _ => 0,
+            };
+            let known = known.min(bytes.len() as u64) as usize;
+            if known.is_multiple_of(tag.record_size()) {
+                self.append(tag, &bytes[known..])?;
+            } else {
+                self.has_gap = true;
+            }
+        }
+        Ok(())
+    }
+
+    fn fill_hole(&mut self, mut len: u64) -> io::Result<()> {
+        let empty_strings = vec![TERMINATOR; MAX_PAGE_SIZE];
+        while len > 0 {
+            let step = len.min(MAX_PAGE_SIZE as u64);
+            self.append(PageTag::StringData, &empty_strings[..step as usize])?;
+            len -= step;
+        }
+        Ok(())
+    }
+
+    /// Adds the intervals that never ended and the marks.
+    pub(super) fn finish(mut self, open_intervals: &[RawEvent]) -> io::Result<Bytes> {
+        let mut marks = vec![IndexEntry::recovered_mark(self.events() - self.events_in_profile)];
+        let mut records = vec![0; open_intervals.len() * EVENT_SIZE];
+        for ((event, record), index) in
+            open_intervals.iter().zip(records.chunks_mut(EVENT_SIZE)).zip(self.events()..)
+        {
+            event.serialize(record);
+            marks.push(IndexEntry::open_mark(index));
+        }
+        self.append(PageTag::Events, &records)?;
+        let marks: Vec<u8> = marks.into_iter().flat_map(IndexEntry::to_bytes).collect();
+        self.append(PageTag::StringIndex, &marks)?;
+        self.spool.finish()
+    }
+}

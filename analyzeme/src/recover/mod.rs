@@ -1,0 +1,137 @@
+//! Adds to a profile what the mapped sink has left in its side file.
+//!
+//! The result is the bytes of an ordinary profile, with [marks](measureme::format::index) for what
+//! was added. So everything that reads, packs or repairs a profile sees the same events.
+
+mod merge;
+mod snapshot;
+
+use crate::container::Version;
+use crate::events::RawEvents;
+use crate::source::Source;
+use crate::{EventValue, Finding, FindingKind, ProfilingData};
+use measureme::RawEvent;
+use measureme::format::raw_event::EVENT_SIZE;
+use measureme::format::side_file::{BadHeader, RunId, Started, path_beside};
+use merge::{Merger, WholePages};
+use rustc_hash::FxHashMap;
+use snapshot::Snapshot;
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+
+/// The most string data that a program is believed to have been writing in one piece.
+const MAX_HOLE: u64 = 1 << 30;
+
+/// The side file that the mapped sink has left beside the file `profile`, if there is one.
+/// [`OpenOptions::open`](crate::OpenOptions::open) reads it by itself.
+pub fn find_side_file(profile: &Path) -> Option<PathBuf> {
+    path_beside(profile).ok().filter(|path| path.is_file())
+}
+
+/// A side file, read before its profile is opened.
+pub(crate) struct SideFile(Result<Snapshot, FindingKind>);
+
+impl SideFile {
+    pub(crate) fn read_beside(profile: &Path) -> Option<Self> {
+        let snapshot = match File::open(find_side_file(profile)?) {
+            Ok(file) => Snapshot::take(file).map_err(|bad| match bad {
+                BadHeader::Damaged => FindingKind::DamagedSideFile,
+                BadHeader::OtherVersion => FindingKind::ForeignSideFile,
+            }),
+            // The program has just finished.
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return None,
+            Err(_) => Err(FindingKind::DamagedSideFile),
+        };
+        Some(Self(snapshot))
+    }
+
+    /// The error is that of the temporary file which a large result needs.
+    pub(crate) fn add_to(self, data: ProfilingData, size_limit: u64) -> io::Result<ProfilingData> {
+        let mut snapshot = match self.0 {
+            Ok(snapshot) => snapshot,
+            Err(kind) => return Ok(with_finding(data, kind)),
+        };
+        let (metadata, file) = (data.metadata(), data.file_info());
+        let run =
+            RunId { start_time_nanos: metadata.start_nanos(), process_id: metadata.process_id };
+        if snapshot.header.run != run || data.container.version != Version::V9 {
+            return Ok(with_finding(data, FindingKind::ForeignSideFile));
+        }
+        if file.finished == Some(true) || file.recovered_events.is_some() {
+            return Ok(data);
+        }
+        let pages = WholePages::of(data.as_bytes());
+        if (pages.bytes.len() as u64) < snapshot.released_len || !pages.ends_on_whole_records() {
+            return Ok(with_finding(data, FindingKind::DamagedSideFile));
+        }
+
+        let open = snapshot.confirm();
+        let mut merger = Merger::new(&pages)?;
+        // After damage, a hole is more likely a lost buffer, whose names should read as lost.
+        let hole_limit = if snapshot.is_damaged { 0 } else { MAX_HOLE.min(size_limit) };
+        merger.add_buffers(&mut snapshot.buffers, hole_limit)?;
+        let is_damaged = snapshot.is_damaged || merger.has_gap;
+        let bytes = merger.finish(&end_at_last_known_time(open, &data, &snapshot))?;
+
+        let mut merged = ProfilingData::assemble(Source::plain(bytes), Version::V9);
+        merged.is_running = snapshot.is_running;
+        Ok(if is_damaged { with_finding(merged, FindingKind::DamagedSideFile) } else { merged })
+    }
+}
+
+fn with_finding(mut data: ProfilingData, kind: FindingKind) -> ProfilingData {
+    let finding = Finding::new(kind, data.as_bytes().len(), 0);
+    data.container.findings.push(finding);
+    data
+}
+
+/// Makes an event of each open interval, inner ones first as in any profile.
+///
+/// Wall time is known up to the latest reading of any thread, or up to now if the program still
+/// runs. Any other counter counts for each thread apart.
+fn end_at_last_known_time(
+    mut open: Vec<Started>,
+    data: &ProfilingData,
+    snapshot: &Snapshot,
+) -> Vec<RawEvent> {
+    if open.is_empty() {
+        return Vec::new();
+    }
+    let is_wall_time = data.counter().is_wall_time();
+    let scale_of = |thread_id: u32| if is_wall_time { 0 } else { thread_id };
+    let mut latest = FxHashMap::<u32, u64>::default();
+    let mut note = |thread_id, time: u64| {
+        let latest = latest.entry(scale_of(thread_id)).or_default();
+        *latest = time.max(*latest);
+    };
+
+    let buffers =
+        snapshot.buffers.iter().filter(|buffer| buffer.place.tag() == measureme::PageTag::Events);
+    let buffered =
+        buffers.flat_map(|buffer| buffer.bytes.chunks_exact(EVENT_SIZE)).map(RawEvent::deserialize);
+    for event in RawEvents::new(data).map(|event| event.raw).chain(buffered) {
+        if let EventValue::Interval { end: time, .. } | EventValue::Instant(time) =
+            EventValue::of(&event)
+        {
+            note(event.thread_id, time);
+        }
+    }
+    // A start that is out of range is one that the thread could not measure.
+    let is_measured = |interval: &Started| interval.start <= measureme::MAX_INTERVAL_VALUE;
+    for interval in open.iter().filter(|interval| is_measured(interval)) {
+        note(interval.thread_id, interval.start);
+    }
+    if is_wall_time && snapshot.is_running {
+        let elapsed = data.metadata().start_time.elapsed().unwrap_or_default();
+        note(0, elapsed.as_nanos() as u64);
+    }
+
+    // Of equal starts, the lower slot is the outer interval, and the sort keeps that order.
+    open.sort_by_key(|interval| (interval.thread_id, interval.start));
+    let event = |&Started { kind, id, thread_id, start }: &Started| {
+        let end = latest.get(&scale_of(thread_id)).copied().unwrap_or(0);
+        RawEvent::new_interval(kind, id, thread_id, start.min(end), end)
+    };
+    open.iter().rev().map(event).collect()
+}

@@ -1,0 +1,182 @@
+//! Copies what counts out of a side file, whose program may still be running.
+//!
+//! Nothing here can stop that program, so the order of the reads is what keeps the copy whole:
+//!
+//! 1. The slots, then the events, then the index, then the string data. Whatever one of them names
+//!    was stored before it, and so is found by a later read, unless its buffer was released.
+//! 2. The caller opens the profile. It has the bytes of every buffer that was released before.
+//! 3. [`Snapshot::confirm`] reads the events' places and the slots again. Events that still have
+//!    no address are not in that profile, and neither is an interval that is still open.
+
+use measureme::PageTag;
+use measureme::format::raw_event::EVENT_SIZE;
+use measureme::format::side_file::{
+    BadHeader, CONTROL_WORDS, FILL_WORD, FIRST_SLOT_WORD, Fill, HEADER_SIZE, PLACE_WORD, Place,
+    RELEASED_WORD, RELEASES_WORD, SLOT_WORDS, SideHeader, Slot, SlotState, Started, checksum,
+    first_word_of_descriptor, without_check,
+};
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+
+/// A buffer's bytes that passed their checksum.
+pub(super) struct Buffer {
+    number: usize,
+    releases: u64,
+    pub(super) place: Place,
+    pub(super) bytes: Vec<u8>,
+}
+
+pub(super) struct Snapshot {
+    file: File,
+    pub(super) header: SideHeader,
+    pub(super) is_running: bool,
+    /// Whether some part was cut off or failed its check, and is left out.
+    pub(super) is_damaged: bool,
+    pub(super) buffers: Vec<Buffer>,
+    /// How long the profile must be for the buffers to continue it.
+    pub(super) released_len: u64,
+    slots: Vec<Option<Slot>>,
+}
+
+impl Snapshot {
+    pub(super) fn take(mut file: File) -> Result<Self, BadHeader> {
+        let mut header = [0; HEADER_SIZE];
+        file.read_exact(&mut header).or(Err(BadHeader::Damaged))?;
+        let header = SideHeader::parse(&header)?;
+        let mut snapshot = Self {
+            is_running: is_in_use(&file),
+            is_damaged: !file.metadata().is_ok_and(|metadata| metadata.len() == header.file_len()),
+            file,
+            header,
+            buffers: Vec::new(),
+            released_len: 0,
+            slots: Vec::new(),
+        };
+        snapshot.slots = snapshot.read_slots();
+        for tag in [PageTag::Events, PageTag::StringIndex, PageTag::StringData] {
+            for number in 0..header.buffers {
+                match snapshot.read_buffer(number, tag) {
+                    Ok(buffer) => snapshot.buffers.extend(buffer),
+                    Err(_) => snapshot.note_failed_check(),
+                }
+            }
+        }
+        let released = snapshot.word(RELEASED_WORD).ok().and_then(without_check);
+        snapshot.released_len = released.ok_or(BadHeader::Damaged)?;
+        Ok(snapshot)
+    }
+
+    /// A read of a running program's file can meet a store halfway, which is no damage.
+    fn note_failed_check(&mut self) {
+        self.is_damaged |= !self.is_running;
+    }
+
+    fn read_at(&self, offset: u64, bytes: &mut [u8]) -> io::Result<()> {
+        (&self.file).seek(SeekFrom::Start(offset))?;
+        (&self.file).read_exact(bytes)
+    }
+
+    fn word(&self, index: usize) -> io::Result<u64> {
+        let mut word = [0; 8];
+        self.read_at(index as u64 * 8, &mut word)?;
+        Ok(u64::from_le_bytes(word))
+    }
+
+    fn descriptor_word(&self, buffer: usize, word: usize) -> io::Result<u64> {
+        self.word(first_word_of_descriptor(buffer) + word)
+    }
+
+    /// Gives nothing for a buffer that is empty, is another stream's, or was released meanwhile.
+    fn read_buffer(&self, number: usize, tag: PageTag) -> io::Result<Option<Buffer>> {
+        let releases = self.descriptor_word(number, RELEASES_WORD)?;
+        let fill = Fill::from_word(self.descriptor_word(number, FILL_WORD)?);
+        if fill == Fill::default() {
+            return Ok(None);
+        }
+        let place = Place::from_word(self.descriptor_word(number, PLACE_WORD)?);
+        let place = place.ok_or(io::ErrorKind::InvalidData)?;
+        if place.tag() != tag {
+            return Ok(None);
+        }
+        let mut bytes = vec![0; self.header.page_size.min(fill.len as usize)];
+        self.read_at(self.header.offset_of_buffer(number), &mut bytes)?;
+        if self.descriptor_word(number, RELEASES_WORD)? != releases {
+            return Ok(None);
+        }
+        let found = Fill { len: bytes.len() as u32, checksum: checksum(&bytes, 0) };
+        if found != fill || !bytes.len().is_multiple_of(tag.record_size()) {
+            return Err(io::ErrorKind::InvalidData.into());
+        }
+        Ok(Some(Buffer { number, releases, place, bytes }))
+    }
+
+    fn read_slots(&mut self) -> Vec<Option<Slot>> {
+        let mut bytes = vec![0; (CONTROL_WORDS - FIRST_SLOT_WORD) * 8];
+        if self.read_at(FIRST_SLOT_WORD as u64 * 8, &mut bytes).is_err() {
+            return Vec::new();
+        }
+        let slots = bytes.as_chunks::<8>().0.as_chunks::<SLOT_WORDS>().0.iter();
+        let slots: Vec<_> =
+            slots.map(|words| SlotState::parse(words.map(u64::from_le_bytes))).collect();
+        if slots.contains(&None) {
+            self.note_failed_check();
+        }
+        slots
+    }
+
+    /// Drops what may have reached the profile since the copy was made. Returns the intervals that
+    /// are open, in the order of their slots.
+    pub(super) fn confirm(&mut self) -> Vec<Started> {
+        for mut buffer in std::mem::take(&mut self.buffers) {
+            if buffer.place.tag() == PageTag::Events {
+                let Some(place) = self.current_place(&buffer) else { continue };
+                buffer.place = place;
+            }
+            self.buffers.push(buffer);
+        }
+
+        let mut open = Vec::new();
+        for (before, now) in std::mem::take(&mut self.slots).into_iter().zip(self.read_slots()) {
+            if let Some(slot) = before.filter(|_| before == now)
+                && self.is_open(slot.state)
+            {
+                open.push(slot.interval);
+            }
+        }
+        open
+    }
+
+    fn current_place(&self, buffer: &Buffer) -> Option<Place> {
+        let place = Place::from_word(self.descriptor_word(buffer.number, PLACE_WORD).ok()?)?;
+        let releases = self.descriptor_word(buffer.number, RELEASES_WORD).ok()?;
+        (releases == buffer.releases).then_some(place)
+    }
+
+    fn is_open(&mut self, state: SlotState) -> bool {
+        let SlotState::Ending(position) = state else {
+            return state == SlotState::Open;
+        };
+        let fill = self.descriptor_word(position.buffer, FILL_WORD).map(Fill::from_word);
+        match fill.map(|fill| (fill.len as usize).checked_sub(position.offset)) {
+            Ok(Some(added @ (0 | EVENT_SIZE))) if position.buffer < self.header.buffers => {
+                added == 0
+            }
+            _ => {
+                self.note_failed_check();
+                false
+            }
+        }
+    }
+}
+
+/// The recorder holds a lock on the file, which the system lifts when the program ends.
+#[cfg(all(unix, not(target_os = "solaris")))]
+fn is_in_use(file: &File) -> bool {
+    let locked = rustix::fs::flock(file, rustix::fs::FlockOperation::NonBlockingLockShared);
+    locked == Err(rustix::io::Errno::WOULDBLOCK)
+}
+
+#[cfg(not(all(unix, not(target_os = "solaris"))))]
+fn is_in_use(_file: &File) -> bool {
+    false
+}

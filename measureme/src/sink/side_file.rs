@@ -1,0 +1,148 @@
+//! The mapped sink's side file: its creation, its buffers and its removal.
+//!
+//! A byte that a caller has been told is recorded is always in a buffer here, or in the profile. A
+//! buffer is emptied only after its page is written, so for a moment the bytes are in both. Its
+//! [`Place`] holds their address by then, and a reader leaves out what the profile already has.
+
+use crate::format::side_file::{
+    CONTROL_WORDS, DESCRIPTOR_WORDS, EventPosition, FILL_WORD, Fill, HEADER_SIZE, MAGIC,
+    PLACE_WORD, Place, RELEASED_WORD, RELEASES_WORD, SideHeader, checksum,
+    first_word_of_descriptor, path_beside, with_check,
+};
+use crate::system::mapping::{SharedWords, map_bytes, mark_in_use};
+use crate::system::reserve::allocate;
+use memmap2::MmapMut;
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Relaxed, Release};
+
+pub(crate) struct SideFile {
+    file: File,
+    path: PathBuf,
+    header: SideHeader,
+    pub(crate) control: SharedWords,
+    next_number: AtomicU64,
+}
+
+impl SideFile {
+    /// Makes the side file of `profile`, with all its space, so that no store into it can fail.
+    pub(crate) fn create(profile: &Path, header: SideHeader) -> io::Result<Self> {
+        let path = path_beside(profile)?;
+        let file = File::options().read(true).write(true).create_new(true).open(&path)?;
+        let control =
+            prepare(&file, profile, header).inspect_err(|_| drop(fs::remove_file(&path)))?;
+        Ok(Self { file, path, header, control, next_number: AtomicU64::new(0) })
+    }
+
+    /// Removes what an earlier run left beside `profile`. Any other file of that name stays.
+    pub(crate) fn remove_stale(profile: &Path) {
+        // A run that was killed while it made the file left it empty, or all zeros.
+        let is_ours =
+            |start: Vec<u8>| start.starts_with(MAGIC) || start.iter().all(|&byte| byte == 0);
+        if let Ok(path) = path_beside(profile)
+            && path.is_file()
+            && first_bytes(&path).is_ok_and(is_ours)
+        {
+            let _ = fs::remove_file(path);
+        }
+    }
+
+    /// Another run may have taken the name in the meantime.
+    pub(super) fn remove(&self) {
+        if first_bytes(&self.path).is_ok_and(|start| start == self.header.to_bytes()) {
+            let _ = fs::remove_file(&self.path);
+        }
+    }
+
+    pub(super) fn buffers(&self) -> usize {
+        self.header.buffers
+    }
+
+    /// The memory of a buffer. Each is asked for once.
+    pub(super) fn map_buffer(&self, buffer: usize) -> io::Result<MmapMut> {
+        map_bytes(&self.file, self.header.offset_of_buffer(buffer), self.header.page_size)
+    }
+
+    pub(super) fn descriptor(&self, buffer: usize) -> Descriptor {
+        let first = first_word_of_descriptor(buffer);
+        let words = self.control.part(first..first + DESCRIPTOR_WORDS);
+        Descriptor { words, buffer, checksum: 0, releases: 0 }
+    }
+
+    /// Orders the pages of events that have no address yet.
+    pub(super) fn next_number(&self) -> u64 {
+        self.next_number.fetch_add(1, Relaxed)
+    }
+
+    /// Comes before buffers are emptied: their bytes are then only in a profile of this length.
+    pub(super) fn note_released(&self, profile_len: u64) {
+        self.control[RELEASED_WORD].store(with_check(profile_len).to_le(), Release);
+    }
+}
+
+/// The header comes last, so a reader that finds it finds the rest in order.
+fn prepare(mut file: &File, profile: &Path, header: SideHeader) -> io::Result<SharedWords> {
+    // It holds what the profile will, so it is as private. Some file systems have no modes.
+    let _ = profile.metadata().and_then(|metadata| file.set_permissions(metadata.permissions()));
+    mark_in_use(file);
+    allocate(file, header.file_len())?;
+    let control = SharedWords::map(file, CONTROL_WORDS)?;
+    control[RELEASED_WORD].store(with_check(0).to_le(), Relaxed);
+    for first in (0..header.buffers).map(first_word_of_descriptor) {
+        control[first + FILL_WORD].store(Fill::default().to_word().to_le(), Relaxed);
+    }
+    io::Seek::rewind(&mut file)?;
+    file.write_all(&header.to_bytes())?;
+    Ok(control)
+}
+
+fn first_bytes(path: &Path) -> io::Result<Vec<u8>> {
+    let mut start = Vec::new();
+    File::open(path)?.take(HEADER_SIZE as u64).read_to_end(&mut start)?;
+    Ok(start)
+}
+
+/// What a reader needs to know about one buffer. Only the buffer's owner changes it.
+///
+/// Every store is `Release`, so that neither the compiler nor the CPU lets it pass the bytes or
+/// the words that it vouches for.
+pub(super) struct Descriptor {
+    words: SharedWords,
+    buffer: usize,
+    checksum: u32,
+    releases: u64,
+}
+
+impl Descriptor {
+    #[inline(always)]
+    fn store(&self, word: usize, value: u64) {
+        self.words[word].store(value.to_le(), Release);
+    }
+
+    /// Makes `bytes`, which are in the buffer at `offset`, count.
+    #[inline(always)]
+    pub(super) fn commit(&mut self, bytes: &[u8], offset: usize) {
+        self.checksum ^= checksum(bytes, offset);
+        let fill = Fill { len: (offset + bytes.len()) as u32, checksum: self.checksum };
+        self.store(FILL_WORD, fill.to_word());
+    }
+
+    #[inline(always)]
+    pub(super) fn position(&self, offset: usize) -> EventPosition {
+        EventPosition { buffer: self.buffer, offset }
+    }
+
+    pub(super) fn set_place(&self, place: Place) {
+        self.store(PLACE_WORD, place.to_word());
+    }
+
+    /// The count tells a reader of a running program that the buffer changed hands under it.
+    pub(super) fn release(&mut self) {
+        self.checksum = 0;
+        self.releases += 1;
+        self.store(FILL_WORD, Fill::default().to_word());
+        self.store(RELEASES_WORD, self.releases);
+    }
+}

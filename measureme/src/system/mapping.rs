@@ -1,0 +1,65 @@
+//! Files that are shared with their readers through memory.
+//!
+//! What is stored in a shared mapping is in the kernel's hands at once, and outlives the process.
+#![allow(unsafe_code)]
+
+use memmap2::{MmapMut, MmapOptions, MmapRaw};
+use std::fs::File;
+use std::io;
+use std::ops::{Deref, Range};
+use std::ptr::NonNull;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+
+/// Maps `len` bytes of `file`, which the caller has made and maps no part of twice.
+pub(crate) fn map_bytes(file: &File, offset: u64, len: usize) -> io::Result<MmapMut> {
+    // SAFETY: the file is new and this process is its only writer. A forked child does not touch
+    // it, and readers only read.
+    unsafe { MmapOptions::new().offset(offset).len(len).map_mut(file) }
+}
+
+/// Words in a shared mapping, which lives as long as any part of it.
+#[derive(Clone, Debug)]
+pub(crate) struct SharedWords {
+    words: NonNull<[AtomicU64]>,
+    mapping: Arc<MmapRaw>,
+}
+
+// SAFETY: this is a shared reference to atomics, together with the owner of their memory.
+unsafe impl Send for SharedWords {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for SharedWords {}
+
+impl SharedWords {
+    /// The first `count` words of `file`, which must be that long.
+    pub(crate) fn map(file: &File, count: usize) -> io::Result<Self> {
+        let mapping = MmapOptions::new().len(count * size_of::<u64>()).map_raw(file)?;
+        let first = NonNull::new(mapping.as_mut_ptr().cast()).ok_or(io::ErrorKind::OutOfMemory)?;
+        Ok(Self { words: NonNull::slice_from_raw_parts(first, count), mapping: Arc::new(mapping) })
+    }
+
+    pub(crate) fn part(&self, range: Range<usize>) -> Self {
+        Self { words: NonNull::from(&self[range]), mapping: Arc::clone(&self.mapping) }
+    }
+}
+
+impl Deref for SharedWords {
+    type Target = [AtomicU64];
+
+    #[inline(always)]
+    fn deref(&self) -> &[AtomicU64] {
+        // SAFETY: the words lie in `self.mapping`, which starts on a page boundary. Any bits are
+        // a valid atomic, and nothing reaches them in any other way.
+        unsafe { self.words.as_ref() }
+    }
+}
+
+/// Lets readers see that `file` is in use, for as long as a process has it open or mapped.
+pub(crate) fn mark_in_use(file: &File) {
+    #[cfg(all(unix, not(any(miri, target_os = "solaris"))))]
+    // SAFETY: the descriptor is open, and the call touches no memory.
+    unsafe {
+        libc::flock(std::os::fd::AsRawFd::as_raw_fd(file), libc::LOCK_EX | libc::LOCK_NB);
+    }
+    let _ = file;
+}

@@ -1,0 +1,43 @@
+//! Threads that record numbered intervals under the mapped sink, until they are killed.
+
+use measureme::{EventId, Profiler, Strategy, StringId};
+use std::path::Path;
+use std::sync::Barrier;
+use std::sync::atomic::Ordering::Release;
+use std::thread;
+use tests::progress::{Progress, THREADS, label, thread_id};
+
+pub fn record(page_size: usize) -> ! {
+    let builder = Profiler::builder().with_env().unwrap().strategy(Strategy::Mapped);
+    let profiler = &builder.page_size(page_size).create("run.mm_profdata").unwrap();
+    let progress = &Progress::in_folder(Path::new("."));
+    let kind = profiler.alloc_string("Task");
+    let outer = EventId::from_label(profiler.alloc_string("outer"));
+    let all_have_started = &Barrier::new(THREADS + 1);
+    thread::scope(|scope| {
+        for (thread, progress) in progress.threads().iter().enumerate() {
+            scope.spawn(move || {
+                let _outer =
+                    profiler.start_recording_interval_event(kind, outer, thread_id(thread));
+                all_have_started.wait();
+                for number in 0.. {
+                    let mut name = profiler.alloc_string(label(thread, number).as_str());
+                    if number % 3 == 0 {
+                        let id = StringId::new_virtual(number * THREADS as u64 + thread as u64);
+                        profiler.map_virtual_to_concrete_string(id, name);
+                        name = id;
+                    }
+                    let id = EventId::from_label(name);
+                    let timer =
+                        profiler.start_recording_interval_event(kind, id, thread_id(thread));
+                    progress.started.store(number + 1, Release);
+                    drop(timer);
+                    progress.ended.store(number + 1, Release);
+                }
+            });
+        }
+        all_have_started.wait();
+        println!("ready");
+    });
+    unreachable!("the threads never end");
+}

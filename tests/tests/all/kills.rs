@@ -1,0 +1,89 @@
+//! The mapped sink, in a child that is killed at a random instant or read while it runs.
+
+use crate::processes::Host;
+use crate::support::*;
+use analyzeme::{Filter, FindingKind, ProfilingData};
+use measureme::Strategy;
+use measureme::counters::CounterKind;
+use proptest::prelude::*;
+use std::sync::atomic::Ordering::Acquire;
+use std::time::Duration;
+use tests::progress::{Progress, THREADS, label, thread_id};
+
+/// What a profile has of one thread, apart from its outer interval.
+struct Numbers {
+    ended: Vec<u64>,
+    open: Vec<u64>,
+}
+
+/// Checks each event's whole name on the way.
+fn numbers(data: &ProfilingData, thread: usize) -> Numbers {
+    let mut numbers = Numbers { ended: Vec::new(), open: Vec::new() };
+    for event in data.events(&Filter::new().thread(thread_id(thread))) {
+        assert_eq!(event.kind(), "Task");
+        if event.label() != "outer" {
+            let number = event.label().split(' ').nth(1).expect("a number").parse().unwrap();
+            assert_eq!(event.label(), label(thread, number));
+            if event.never_ended() { &mut numbers.open } else { &mut numbers.ended }.push(number);
+        }
+    }
+    let open = data.open_intervals();
+    let outermost = open.iter().find(|interval| interval.thread_id == thread_id(thread));
+    assert_eq!(outermost.unwrap().label, "outer");
+    numbers
+}
+
+fn kills() -> u32 {
+    std::env::var("KILLS").map_or(40, |kills| kills.parse().unwrap())
+}
+
+proptest! {
+    #![proptest_config(proptest::test_runner::Config { max_shrink_iters: 0, ..seeded(kills()) })]
+
+    #[test]
+    fn a_kill_at_any_instant_loses_no_event_and_repeats_none(
+        page_size in prop::sample::select(vec![256, 1000, 4096, 256 << 10]),
+        micros in 0..30_000_u64,
+        counts_faults in prop::bool::weighted(0.25),
+    ) {
+        let mut host = Host::new(&format!("numbered:{page_size}"), Strategy::Mapped);
+        // Under this counter most intervals start and end on the same value.
+        if counts_faults && crate::counters::is_available(CounterKind::PageFaults) {
+            host.command.env("MEASUREME_COUNTER", "page-faults");
+        }
+        let child = host.start();
+        std::thread::sleep(Duration::from_micros(micros * if page_size > 4096 { 5 } else { 1 }));
+        drop(child);
+
+        let data = host.open();
+        let progress = Progress::in_folder(host.folder.path());
+        for (thread, progress) in progress.threads().iter().enumerate() {
+            let (started, ended) = (progress.started.load(Acquire), progress.ended.load(Acquire));
+            let found = numbers(&data, thread);
+            prop_assert!((ended..=started).contains(&(found.ended.len() as u64)));
+            let all = [found.ended, found.open].concat();
+            prop_assert!((started..=ended + 1).contains(&(all.len() as u64)));
+            prop_assert!(all.iter().copied().eq(0..all.len() as u64));
+        }
+        prop_assert_eq!(finding_kinds(&data), [FindingKind::Unfinished, FindingKind::OpenIntervals]);
+        prop_assert!(!data.file_info().running);
+    }
+}
+
+#[test]
+fn a_running_program_reads_with_its_names_and_no_event_twice() {
+    for page_size in [256, 4096, 256 << 10] {
+        let mut host = Host::new(&format!("numbered:{page_size}"), Strategy::Mapped);
+        let child = host.start();
+        let snapshots: Vec<_> = (0..4).map(|_| host.open()).collect();
+        drop(child);
+        for data in snapshots {
+            assert_eq!(data.file_info().running, cfg!(unix));
+            for thread in 0..THREADS {
+                let Numbers { ended, open } = numbers(&data, thread);
+                assert!([ended, open].concat().is_sorted_by(|a, b| a < b));
+            }
+            assert!(!finding_kinds(&data).contains(&FindingKind::DamagedSideFile));
+        }
+    }
+}
