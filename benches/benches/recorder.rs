@@ -2,26 +2,37 @@
 
 use benches::recorder::Contender;
 use benches::replay::Replay;
-use benches::report::{Race, heading, is_selected, row, verdict};
+use benches::report::{Race, Spread, heading, is_selected, row, verdict};
 use benches::workload::{THREAD_COUNTS, WRITE_SIZES, Work, Workload};
+use measureme::Strategy;
 use std::path::Path;
 
-const ROUNDS: usize = 9;
+const ROUNDS: usize = 15;
 const LONG_RUN: usize = 8 << 20;
 
 fn race(workload: Workload<'_>, rounds: usize, folder: &Path) -> Race {
-    Race::run(Contender::ALL.len(), rounds, |rival| workload.time(Contender::ALL[rival], folder))
+    let contenders = workload.contenders();
+    Race::run(contenders.len(), rounds, |rival| workload.time(contenders[rival], folder))
 }
 
-/// The least ratios for blocking and for background.
-fn targets(workload: Workload<'_>) -> Option<[f64; 2]> {
-    match workload.work {
-        Work::Intervals if workload.threads == 1 => Some([3.0, 3.5]),
-        Work::Intervals => Some([5.0; 2]),
-        Work::OsClockIntervals | Work::Integers | Work::IntegersOfSevenKinds => Some([1.1; 2]),
-        Work::Replay { steps_between_calls: 0, .. } => Some([2.3; 2]),
-        Work::IntegersOfNewKinds => Some([1.0; 2]),
-        Work::Strings | Work::SliceWrites(_) | Work::ClosureWrites(_) => Some([1.0; 2]),
+/// The least ratio for a sink.
+fn target(workload: Workload<'_>, strategy: Strategy) -> Option<f64> {
+    match (workload.work, workload.threads, strategy) {
+        (Work::Intervals, 1, Strategy::Mapped) => Some(2.5),
+        (Work::Intervals, _, Strategy::Mapped) => Some(4.0),
+        (_, _, Strategy::Mapped) => None,
+        (Work::Intervals, 1, Strategy::Blocking) => Some(3.0),
+        (Work::Intervals, 1, _) => Some(3.5),
+        (Work::Intervals, ..) => Some(5.0),
+        (Work::OsClockIntervals | Work::Integers | Work::IntegersOfSevenKinds, ..) => Some(1.1),
+        (Work::Replay { steps_between_calls: 0, .. }, ..) => Some(2.3),
+        (
+            Work::IntegersOfNewKinds
+            | Work::Strings
+            | Work::SliceWrites(_)
+            | Work::ClosureWrites(_),
+            ..,
+        ) => Some(1.0),
         _ => None,
     }
 }
@@ -36,31 +47,27 @@ fn compare(workload: Workload<'_>, folder: &Path) {
         return;
     }
     let race = race(workload, ROUNDS, folder);
-    let mut cells = vec![name];
-    cells.extend(
-        (0..3).map(|rival| format!("{:.1}", race.median(rival) * 1e9 / workload.calls as f64)),
-    );
-    cells.extend([1, 2].map(|rival| race.speedup(rival).show(2)));
-    cells.push(targets(workload).map_or(String::new(), |[blocking, background]| {
-        let is_met = race.speedup(1).median >= blocking && race.speedup(2).median >= background;
-        verdict(&format!("{blocking}x, {background}x"), is_met)
-    }));
+    let nanos = |rival| race.median(rival) * 1e9 / workload.calls as f64;
+    let mut cells = vec![name, format!("{:.1}", nanos(0))];
+    let mut verdicts = Vec::new();
+    for (rival, contender) in workload.contenders().into_iter().enumerate() {
+        let Contender::Ours(strategy) = contender else { continue };
+        let (ratio, Spread { min, max, .. }) = (nanos(0) / nanos(rival), race.speedup(rival));
+        cells.push(format!("{:.1}, {ratio:.2}x ({min:.2} to {max:.2})", nanos(rival)));
+        if let Some(target) = target(workload, strategy) {
+            verdicts.push(verdict(&format!("{target}x"), ratio >= target));
+        }
+    }
+    cells.resize(1 + Contender::ALL.len(), String::new());
+    cells.push(verdicts.join(", "));
     row(&cells);
 }
 
 fn main() {
     let folder = benches::scratch_folder();
     heading(
-        "Nanoseconds for each call, and times as fast as upstream: median (minimum to maximum)",
-        &[
-            "work",
-            "upstream",
-            "blocking",
-            "background",
-            "blocking ratio",
-            "background ratio",
-            "target",
-        ],
+        "Median nanoseconds for each call, and times as fast as upstream (in the worst and best round)",
+        &["work", "upstream", "blocking", "background", "mapped", "targets"],
     );
     for work in [Work::Intervals, Work::Instants, Work::Integers, Work::Strings] {
         for threads in THREAD_COUNTS {
@@ -89,13 +96,16 @@ fn main() {
     if is_selected("create and drop") {
         let race =
             race(Workload { work: Work::Intervals, threads: 1, calls: 10 }, 501, folder.path());
-        let micros = [0, 1, 2].map(|rival| race.median(rival) * 1e6);
+        let micros = [0, 1, 2, 3].map(|rival| race.median(rival) * 1e6);
         heading(
             "Microseconds to create, record 10 events and drop: median",
-            &["upstream", "blocking", "background", "target"],
+            &["upstream", "blocking", "background", "mapped", "target"],
         );
         let mut cells = Vec::from(micros.map(|micros| format!("{micros:.0}")));
-        cells.push(verdict("within 200", micros[1].max(micros[2]) <= micros[0] + 200.0));
+        cells.push(verdict(
+            "blocking and background within 200",
+            micros[1].max(micros[2]) <= micros[0] + 200.0,
+        ));
         row(&cells);
     }
 }

@@ -11,8 +11,12 @@ pub enum Contender {
 }
 
 impl Contender {
-    pub const ALL: [Self; 3] =
-        [Self::Upstream, Self::Ours(Strategy::Blocking), Self::Ours(Strategy::Background)];
+    pub const ALL: [Self; 4] = [
+        Self::Upstream,
+        Self::Ours(Strategy::Blocking),
+        Self::Ours(Strategy::Background),
+        Self::Ours(Strategy::Mapped),
+    ];
 
     pub fn name(self) -> String {
         match self {

@@ -5,6 +5,7 @@ use crate::recorder::{
 };
 use crate::replay::Replay;
 use analyzeme::ProfilingData;
+use measureme::Strategy;
 use measureme::counters::Clock;
 use std::hint::black_box;
 use std::path::Path;
@@ -73,6 +74,14 @@ impl<'a> Workload<'a> {
             _ => 1 << 20,
         };
         Self { work, threads, calls }
+    }
+
+    /// Upstream, then our sinks. Raw writes have no path, and so no mapped sink.
+    pub fn contenders(self) -> Vec<Contender> {
+        let is_raw = matches!(self.work, Work::SliceWrites(_) | Work::ClosureWrites(_));
+        let takes_part =
+            |contender: &Contender| !(is_raw && *contender == Contender::Ours(Strategy::Mapped));
+        Contender::ALL.into_iter().filter(takes_part).collect()
     }
 
     pub fn time(self, contender: Contender, folder: &Path) -> Duration {

@@ -1,27 +1,24 @@
-//! Blocking or background? The tail of each call, the wait at drop, CPU time, memory and drift.
+//! The tail of each call, the wait at drop, CPU time, memory and drift.
 //!
 //! The chart goes to `target/bench-data/latency.svg`.
 
-mod chart;
-mod child;
-mod subject;
-
+use crate::chart;
+use crate::child::{Job, Measured, Mode};
+use crate::subject::Subject;
 use analyzeme::{EventValue, ProfilingData};
-use benches::report::{Spread, heading, is_selected, row, verdict};
-use child::{Job, Measured, Mode};
+use benches::report::{Spread, heading, row, verdict};
 use std::io::Read;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
-use subject::Subject;
 
 const RUNS: usize = 5;
 const THROTTLED_BYTES_PER_SECOND: f64 = 100e6;
 const MIB: f64 = (1 << 20) as f64;
 
 #[derive(Clone, Copy, PartialEq)]
-enum Setting {
+pub enum Setting {
     Quiet,
     EveryCoreBusy,
     Throttled,
@@ -51,7 +48,7 @@ fn read_slowly(pipe: &Path) -> Vec<u8> {
     bytes
 }
 
-fn measure(subject: Subject, mode: Mode, events: usize, setting: Setting) -> Measured {
+pub fn measure(subject: Subject, mode: Mode, events: usize, setting: Setting) -> Measured {
     let folder = benches::scratch_folder();
     let job = Job { subject, mode, events, path: folder.path().join("run.mm_profdata") };
     let is_done = AtomicBool::new(false);
@@ -95,7 +92,8 @@ fn measure(subject: Subject, mode: Mode, events: usize, setting: Setting) -> Mea
 
 fn report(scenario: &Scenario) -> chart::Panel {
     let Scenario { name, events, setting } = *scenario;
-    let takes_part = |subject: &Subject| setting != Setting::Throttled || subject.writes_a_file();
+    let takes_part =
+        |subject: &Subject| setting != Setting::Throttled || subject.writes_to_a_pipe();
     let subjects: Vec<_> = Subject::ALL.into_iter().filter(takes_part).collect();
     let round = |mode| {
         subjects.iter().map(|&subject| measure(subject, mode, events, setting)).collect::<Vec<_>>()
@@ -137,8 +135,12 @@ fn report(scenario: &Scenario) -> chart::Panel {
             whole(&|run| run.drop_wait.as_secs_f64() * 1e6).show(0),
             whole(&|run| run.memory_bytes as f64 / MIB).show(1),
         ]);
+        if subject.contender().is_none() {
+            continue;
+        }
         series.push(chart::Series {
             name: subject.name(),
+            colour: *subject as usize,
             nanos: [0, 1, 2, 3].map(|which| call(which, 1.0).median),
         });
     }
@@ -146,17 +148,24 @@ fn report(scenario: &Scenario) -> chart::Panel {
 }
 
 fn report_memory() {
-    heading("Growth of the resident peak, in MiB", &["run", "blocking", "background", "target"]);
+    heading(
+        "Growth of the resident peak, in MiB",
+        &["run", "blocking", "background", "mapped", "target"],
+    );
     for (name, mode, events, limit) in [
         ("1 thread, 100 million events", Mode::Whole, 100_000_000, 2.0),
         ("1,000 short-lived threads, 20 million events", Mode::Threads(1000), 20_000_000, 32.0),
     ] {
         let peak =
             |subject| measure(subject, mode, events, Setting::Quiet).memory_bytes as f64 / MIB;
-        let (blocking, background) = (peak(Subject::Blocking), peak(Subject::Background));
-        let verdict =
-            verdict(&format!("under {limit}"), blocking > 0.0 && blocking.max(background) < limit);
-        row(&[name.to_owned(), format!("{blocking:.2}"), format!("{background:.2}"), verdict]);
+        let peaks = [Subject::Blocking, Subject::Background, Subject::Mapped].map(peak);
+        let mut cells = vec![name.to_owned()];
+        cells.extend(peaks.map(|peak| format!("{peak:.2}")));
+        cells.push(verdict(
+            &format!("under {limit}"),
+            peaks.iter().all(|&peak| peak > 0.0 && peak < limit),
+        ));
+        row(&cells);
     }
 }
 
@@ -186,21 +195,19 @@ fn report_drift() {
     );
 }
 
-fn main() {
-    if let Some(job) = Job::from_parent() {
-        return println!("{}", serde_json::to_string(&job.run_here()).unwrap());
-    }
+/// Prints the tables whose names hold `word`.
+pub fn print(word: &str) {
     let can_run = |scenario: &&Scenario| {
-        is_selected(scenario.name) && (cfg!(unix) || scenario.setting != Setting::Throttled)
+        scenario.name.contains(word) && (cfg!(unix) || scenario.setting != Setting::Throttled)
     };
     let panels: Vec<_> = SCENARIOS.iter().filter(can_run).map(report).collect();
     if !panels.is_empty() {
         chart::draw(&benches::scratch_root().join("latency.svg"), &panels).unwrap();
     }
-    if is_selected("memory") {
+    if "memory".contains(word) {
         report_memory();
     }
-    if is_selected("drift") {
+    if "drift".contains(word) {
         report_drift();
     }
 }

@@ -7,6 +7,8 @@ pub const PERCENTILES: [&str; 4] = ["p50", "p99", "p99.9", "worst"];
 
 pub struct Series {
     pub name: &'static str,
+    /// The same for a recorder in every panel, and below four.
+    pub colour: usize,
     pub nanos: [f64; 4],
 }
 
@@ -16,8 +18,12 @@ pub struct Panel {
 }
 
 pub fn draw(path: &Path, panels: &[Panel]) -> Result<(), Box<dyn std::error::Error>> {
-    const COLOURS: [RGBColor; 3] =
-        [RGBColor(0, 114, 178), RGBColor(0, 158, 115), RGBColor(213, 94, 0)];
+    const COLOURS: [RGBColor; 4] = [
+        RGBColor(0, 114, 178),
+        RGBColor(0, 158, 115),
+        RGBColor(204, 121, 167),
+        RGBColor(213, 94, 0),
+    ];
     let root = SVGBackend::new(path, (900, 620)).into_drawing_area();
     root.fill(&WHITE)?;
     let root = root.titled("Cost of one interval event (median over runs)", ("sans-serif", 22))?;
@@ -39,10 +45,11 @@ pub fn draw(path: &Path, panels: &[Panel]) -> Result<(), Box<dyn std::error::Err
                 format!("{:?}", std::time::Duration::from_nanos(nanos.round() as u64))
             })
             .draw()?;
-        for (position, (series, colour)) in panel.series.iter().zip(COLOURS).enumerate() {
+        for series in &panel.series {
+            let (position, colour) = (series.colour, COLOURS[series.colour]);
             let bars = series.nanos.iter().enumerate().map(|(percentile, &nanos)| {
-                let left = percentile as f64 - 0.39 + 0.26 * position as f64;
-                Rectangle::new([(left, 10.0), (left + 0.25, nanos.max(10.0))], colour.filled())
+                let left = percentile as f64 - 0.4 + 0.2 * position as f64;
+                Rectangle::new([(left, 10.0), (left + 0.19, nanos.max(10.0))], colour.filled())
             });
             let swatch =
                 move |(x, y)| Rectangle::new([(x, y - 5), (x + 12, y + 5)], colour.filled());

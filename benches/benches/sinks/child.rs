@@ -2,9 +2,8 @@
 
 use crate::subject::{Driver, Subject};
 use benches::peak_resident_bytes;
-use benches::recorder::{Recorder, our_profiler};
+use benches::recorder::{Contender, Recorder, our_profiler};
 use hdrhistogram::Histogram;
-use measureme::Strategy;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 use std::process::Command;
@@ -78,10 +77,8 @@ impl Job {
     }
 
     fn record_on_threads(&self, threads: u32) {
-        let strategy = if self.subject == Subject::Background {
-            Strategy::Background
-        } else {
-            Strategy::Blocking
+        let Some(Contender::Ours(strategy)) = self.subject.contender() else {
+            panic!("only our sinks are measured on many threads");
         };
         let profiler = &our_profiler(strategy, &self.path);
         let (kind, events) = (profiler.string("Query"), self.events / threads as usize);

@@ -1,6 +1,6 @@
 //! What is measured: our strategies, their rivals and the two limits, each timing empty scopes.
 
-use benches::recorder::{Recorder, our_profiler, upstream_profiler};
+use benches::recorder::{Contender, Recorder, our_profiler, upstream_profiler};
 use measureme::Strategy;
 use serde::{Deserialize, Serialize};
 use std::fs::File;
@@ -18,6 +18,7 @@ const PAGE_SIZE: usize = measureme::SinkOptions::MAX_PAGE_SIZE;
 pub enum Subject {
     Blocking,
     Background,
+    Mapped,
     Upstream,
     Fastrace,
     Puffin,
@@ -41,9 +42,10 @@ impl fastrace::collector::Reporter for CountingReporter {
 }
 
 impl Subject {
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 8] = [
         Self::Blocking,
         Self::Background,
+        Self::Mapped,
         Self::Upstream,
         Self::Fastrace,
         Self::Puffin,
@@ -55,12 +57,27 @@ impl Subject {
         match self {
             Self::Blocking => "blocking",
             Self::Background => "background",
+            Self::Mapped => "mapped",
             Self::Upstream => "upstream",
             Self::Fastrace => "fastrace (no file)",
             Self::Puffin => "puffin (no file)",
             Self::ClockLimit => "limit: clock (no file)",
             Self::CopyLimit => "limit: kernel copy",
         }
+    }
+
+    pub fn contender(self) -> Option<Contender> {
+        match self {
+            Self::Blocking => Some(Contender::Ours(Strategy::Blocking)),
+            Self::Background => Some(Contender::Ours(Strategy::Background)),
+            Self::Mapped => Some(Contender::Ours(Strategy::Mapped)),
+            Self::Upstream => Some(Contender::Upstream),
+            _ => None,
+        }
+    }
+
+    pub fn writes_to_a_pipe(self) -> bool {
+        self.writes_a_file() && self != Self::Mapped
     }
 
     pub fn writes_a_file(self) -> bool {
@@ -72,6 +89,7 @@ impl Subject {
         match self {
             Self::Blocking => drive_recorder(our_profiler(Strategy::Blocking, path), driver),
             Self::Background => drive_recorder(our_profiler(Strategy::Background, path), driver),
+            Self::Mapped => drive_recorder(our_profiler(Strategy::Mapped, path), driver),
             Self::Upstream => drive_recorder(upstream_profiler(path), driver),
             Self::Fastrace => {
                 drive_fastrace(driver);

@@ -1,11 +1,7 @@
-//! Criterion's view of both strategies and upstream, for following changes over time.
-#![allow(missing_docs)]
+//! Criterion's view of the three sinks and upstream, for following changes over time.
 
-use benches::recorder::Contender;
 use benches::workload::{THREAD_COUNTS, WRITE_SIZES, Work, Workload};
-use criterion::{
-    BenchmarkId, Criterion, SamplingMode, Throughput, criterion_group, criterion_main,
-};
+use criterion::{BenchmarkId, Criterion, SamplingMode, Throughput};
 use std::time::Duration;
 
 fn compare(criterion: &mut Criterion) {
@@ -20,7 +16,7 @@ fn compare(criterion: &mut Criterion) {
                 Work::SliceWrites(size) => Throughput::Bytes((size * workload.calls) as u64),
                 _ => Throughput::Elements(workload.calls as u64),
             });
-            for contender in Contender::ALL {
+            for contender in workload.contenders() {
                 group.bench_function(
                     BenchmarkId::new(contender.name(), format!("{threads} threads")),
                     |bencher| {
@@ -35,14 +31,14 @@ fn compare(criterion: &mut Criterion) {
     }
 }
 
-criterion_group! {
-    name = sinks;
+pub fn run() {
     // Every sample is a whole recording of tens of megabytes, so few are needed.
-    config = Criterion::default()
+    let mut criterion = Criterion::default()
         .sample_size(10)
         .warm_up_time(Duration::from_millis(30))
         .measurement_time(Duration::from_millis(300))
-        .nresamples(10_000);
-    targets = compare
+        .nresamples(10_000)
+        .configure_from_args();
+    compare(&mut criterion);
+    criterion.final_summary();
 }
-criterion_main!(sinks);
