@@ -20,17 +20,23 @@ regex-automata = "=0.4.9"
 [workspace]
 "#;
 
+/// A package that depends on regex-automata.
+pub fn project() -> PathBuf {
+    let project = scratch_root().join("subject");
+    fs::create_dir_all(&project).unwrap();
+    fs::write(project.join("Cargo.toml"), MANIFEST).unwrap();
+    fs::write(project.join("lib.rs"), "").unwrap();
+    project
+}
+
 /// The profile for `-Zself-profile-events=<events>`. It is made once, and kept under `target`.
 pub fn profile(events: &str) -> PathBuf {
-    let project = scratch_root().join("subject");
+    let project = project();
     let kept = project.join(format!("{events}.mm_profdata"));
     if kept.exists() {
         return kept;
     }
     eprintln!("profiling regex-automata with the events `{events}`");
-    fs::create_dir_all(&project).unwrap();
-    fs::write(project.join("Cargo.toml"), MANIFEST).unwrap();
-    fs::write(project.join("lib.rs"), "").unwrap();
     // A new folder is a new flag, so cargo cannot skip the compilation.
     let output = tempfile::tempdir_in(&project).unwrap();
     let status = Command::new(env!("CARGO"))

@@ -7,7 +7,8 @@
 use super::end_order::Scale;
 use super::open_intervals::Slot;
 use super::shard::{PerShard, Shard, ShardIndex};
-use crate::sink::{Buffer, ListIsFull, Pipeline, Refusal, Stream, Trace};
+use super::sweeps::Sweep;
+use crate::sink::{Buffer, Demand, ListIsFull, Pipeline, Refusal, Stream, Trace};
 use crate::sync::{AtomicU64, Lock};
 use crate::system::fork::Process;
 use crate::{PageTag, RawEvent};
@@ -25,6 +26,9 @@ pub(super) struct EventBuffers {
     filled: AtomicU64,
     /// None before the first event, then the shard that holds it, then [`EVERY_SHARD`].
     admitted: AtomicU64,
+    /// The latest sweep for which the strings were sealed.
+    strings_swept: AtomicU64,
+    moved_events: std::sync::atomic::AtomicU64,
     scale: Scale,
     pipeline: Arc<Pipeline>,
     string_index: Arc<Stream>,
@@ -44,6 +48,8 @@ impl EventBuffers {
             home: pipeline.home,
             filled: AtomicU64::new(0),
             admitted: AtomicU64::new(0),
+            strings_swept: AtomicU64::new(0),
+            moved_events: Default::default(),
             scale,
             pipeline,
             string_index,
@@ -79,23 +85,30 @@ impl EventBuffers {
         trace: &mut Trace<'_>,
     ) -> Result<(), Refusal> {
         let index = ShardIndex::of(event.thread_id);
-        let mut spare = None;
+        let (mut spare, mut has_sealed) = (None, false);
         loop {
             let mut shard = self.pipeline.lock(&self.shards[index])?;
             let appended = self.append(index, &mut shard, event, slot, &mut spare);
-            let demand = shard.page.demand();
+            has_sealed |= appended.is_ok() && shard.page.is_empty();
+            // Only the thread that fetches the next buffer uses up the hint.
+            let demand = if appended.is_err() { shard.page.take_demand() } else { Demand::Unknown };
             drop(shard);
             match appended {
                 Ok(()) => break,
                 Err(Obstacle::NoBuffer) => spare = Some(self.pipeline.take_buffer(demand, trace)?),
                 Err(Obstacle::ListIsFull) => self.pipeline.flush(trace)?,
-                Err(Obstacle::FirstEventIn { shards }) => self.seal_shards(shards, trace)?,
+                Err(Obstacle::FirstEventIn { shards }) => {
+                    self.seal_shards(shards, None, trace)?;
+                    has_sealed = true;
+                }
             }
         }
         if let Some(unused) = spare {
             self.pipeline.return_buffer(unused);
         }
-        self.pipeline.deliver(trace);
+        if has_sealed {
+            self.pipeline.deliver(trace);
+        }
         Ok(())
     }
 
@@ -111,8 +124,11 @@ impl EventBuffers {
             self.seal_locked(index, shard).or(Err(Obstacle::ListIsFull))?;
             shard.page = self.open_page(index, spare)?;
         }
-        let event = shard.order.place(event, self.scale);
-        shard.push(event, slot);
+        let placed = shard.order.place(event, self.scale);
+        if placed != event {
+            self.moved_events.fetch_add(1, Relaxed);
+        }
+        shard.push(placed, slot);
         if !shard.has_room_for(1) {
             // If the list is full, the next event or sweep seals the page.
             let _ = self.seal_locked(index, shard);
@@ -144,11 +160,21 @@ impl EventBuffers {
         Ok(())
     }
 
-    fn seal_shards(&self, set: u64, trace: &mut Trace<'_>) -> Result<(), Refusal> {
+    /// With a `sweep`, it leaves out the shards that were sealed for that one already.
+    fn seal_shards(
+        &self,
+        set: u64,
+        sweep: Option<Sweep>,
+        trace: &mut Trace<'_>,
+    ) -> Result<(), Refusal> {
         for index in ShardIndex::all_in(set) {
             loop {
                 let mut shard = self.pipeline.lock(&self.shards[index])?;
+                if sweep.is_some_and(|sweep| sweep <= shard.swept) {
+                    break;
+                }
                 if self.seal_locked(index, &mut shard).is_ok() {
+                    shard.swept = sweep.unwrap_or(shard.swept);
                     break;
                 }
                 drop(shard);
@@ -160,8 +186,18 @@ impl EventBuffers {
 
     /// Seals every event and string recorded before the call.
     pub(super) fn seal_all(&self, trace: &mut Trace<'_>) -> Result<(), Refusal> {
-        self.seal_shards(self.filled.load(Acquire), trace)?;
+        self.seal_shards(self.filled.load(Acquire), None, trace)?;
         self.string_index.seal(trace)
+    }
+
+    /// Seals every event and string recorded before `sweep` fell due.
+    pub(super) fn seal_for(&self, sweep: Sweep, trace: &mut Trace<'_>) -> Result<(), Refusal> {
+        self.seal_shards(self.filled.load(Acquire), Some(sweep), trace)?;
+        if Sweep(self.strings_swept.load(Acquire)) < sweep {
+            self.string_index.seal(trace)?;
+            self.strings_swept.fetch_max(sweep.0, Release);
+        }
+        Ok(())
     }
 
     /// Whether any shard but `own` holds events.
@@ -176,6 +212,12 @@ impl EventBuffers {
         own: ShardIndex,
         trace: &mut Trace<'_>,
     ) -> Result<(), Refusal> {
-        self.seal_shards(self.filled.load(Acquire) & !own.bit(), trace)
+        self.seal_shards(self.filled.load(Acquire) & !own.bit(), None, trace)?;
+        self.pipeline.deliver(trace);
+        Ok(())
+    }
+
+    pub(super) fn moved_events(&self) -> u64 {
+        self.moved_events.load(Relaxed)
     }
 }

@@ -6,6 +6,7 @@
 //! only so long.
 
 use super::recorder::Recorder;
+use crate::sink::Reentry;
 use crate::sync::Lock;
 use crate::system::exit::run_at_exit;
 use crate::system::fork::{Process, generation};
@@ -44,6 +45,8 @@ extern "C" fn on_exit() {
 }
 
 fn write_out_all() {
+    // This thread allocates below, and an allocator that records must not lead it into a wait.
+    let hands_off = Reentry::keep_hands_off();
     let deadline = Instant::now() + TIME_LIMIT;
     let mut recorders = Vec::new();
     for registry in &REGISTRIES {
@@ -55,7 +58,7 @@ fn write_out_all() {
         }
     }
 
-    let mut threads = Vec::new();
+    let (mut threads, mut without_thread) = (Vec::new(), Vec::new());
     for recorder in recorders.iter().filter_map(Weak::upgrade) {
         if recorder.pipeline.home.has_forked_by_any_means() {
             recorder.pipeline.warn_of_error(None);
@@ -65,16 +68,21 @@ fn write_out_all() {
         let builder = thread::Builder::new().name("measureme-exit".to_owned());
         match builder.spawn(move || shared.prepare_for_exit()) {
             Ok(thread) => threads.push(thread),
-            // At the limit of threads. A regular file runs none of the host's code and has no reader
-            // to wait for, so it can be written from here.
-            Err(_) if recorder.pipeline.is_regular_file => recorder.prepare_for_exit(),
-            Err(_) => {}
+            Err(_) => without_thread.push(recorder),
         }
     }
     for thread in threads {
         if poll(deadline, || thread.is_finished().then_some(())).is_some() {
             let _ = thread.join();
         }
+    }
+    drop(recorders);
+    drop(hands_off);
+
+    // At the limit of threads. A regular file runs none of the host's code and has no reader to
+    // wait for, so it can be written from here.
+    for recorder in without_thread.iter().filter(|recorder| recorder.pipeline.is_regular_file) {
+        recorder.prepare_for_exit();
     }
 }
 

@@ -77,6 +77,7 @@ impl Recorder {
         let index = [header(PageTag::StringIndex).as_slice(), &entry.to_bytes()].concat();
         let events = header(PageTag::Events);
 
+        pipeline.limit_buffers();
         let pipeline = Arc::new(pipeline);
         let stream =
             |tag, refers_to, len| Arc::new(Stream::new(tag, Arc::clone(&pipeline), refers_to, len));
@@ -132,11 +133,13 @@ impl Recorder {
         result
     }
 
-    /// Recording a span can fill a page, whose write is another span, so this repeats.
+    /// Recording a span can fill a page, whose write is another span, so this repeats. It ends
+    /// because a page holds several spans. Waits are left out, since each span could meet one.
     #[cold]
     fn record_spans(&self, trace: &mut Trace<'_>, thread_id: Option<u32>) {
         let Some(names) = &self.activity_names else { return };
         let thread_id = thread_id.unwrap_or_else(own_thread_id);
+        trace.leave_out_waits();
         while !trace.is_empty() {
             for Span { activity, start, end } in trace.take_spans() {
                 self.store(
@@ -184,7 +187,7 @@ impl Recorder {
         let name = EventName { kind, id };
         let slot = slot.and_then(|slot| Some(self.slot_group(thread_id)?.slot(slot)));
         let event = RawEvent::pack(kind, id, thread_id, start, end);
-        let is_routine = start <= end && name.is_plain_with(end) && end < self.sweeps.due();
+        let is_routine = start <= end && name.is_plain_with(end) && end < self.sweeps.next_check();
         let is_in_order = |shard: &mut Shard| shard.order.try_follow(thread_id, end);
         if !(is_routine && self.events.try_store(event, slot, is_in_order)) {
             self.record_slowly(name, thread_id, Values::Interval { start, end }, slot);
@@ -195,7 +198,7 @@ impl Recorder {
     pub(super) fn record_instant(&self, name: EventName, thread_id: u32) {
         let now = self.meter.read_end();
         let event = RawEvent::new_instant(name.kind, name.id, thread_id, now);
-        let is_routine = name.is_plain_with(now) && now < self.sweeps.due();
+        let is_routine = name.is_plain_with(now) && now < self.sweeps.next_check();
         if !(is_routine
             && self.events.try_store(event, None, |shard| shard.order.try_follow(thread_id, now)))
         {
@@ -213,7 +216,7 @@ impl Recorder {
         let is_before_sweep = |shard: &mut Shard| {
             let events = shard.page.len() / EVENT_SIZE;
             (events > BURST_EVENTS && !events.is_multiple_of(8))
-                || self.meter.wall_time().is_none_or(|now| now < self.sweeps.due())
+                || self.meter.wall_time().is_none_or(|now| now < self.sweeps.next_check())
         };
         if !(is_routine && self.events.try_store(event, None, is_before_sweep)) {
             self.record_slowly(name, thread_id, Values::Integer(value), None);
@@ -276,10 +279,11 @@ impl Recorder {
 
     fn sweep_if_due(&self, trace: &mut Trace<'_>) {
         if let Some(now) = self.meter.wall_time()
-            && now >= self.sweeps.due()
+            && now >= self.sweeps.next_check()
             && self.pipeline.reentry.may_wait()
             && let Some(sweep) = self.sweeps.claim(now, self.pipeline.expects_caller_to_write())
-            && self.write_out(trace).is_ok()
+            && self.events.seal_for(sweep, trace).is_ok()
+            && self.pipeline.flush(trace).is_ok()
         {
             self.sweeps.complete(sweep, self.meter.read_end());
         }
@@ -297,7 +301,8 @@ impl Recorder {
         while is_on_duty {
             self.traced(None, |trace| {
                 let now = self.meter.wall_time().unwrap_or(0);
-                let until_sweep = Duration::from_nanos(self.sweeps.due().saturating_sub(now));
+                let until_sweep =
+                    Duration::from_nanos(self.sweeps.next_check().saturating_sub(now));
                 is_on_duty = self.pipeline.write_or_sleep(until_sweep, trace);
                 self.sweep_if_due(trace);
             });
@@ -329,6 +334,10 @@ impl Recorder {
     /// The counts that the sink does not know.
     pub(super) fn corrections(&self) -> RecordingStats {
         let skipped_mappings = self.strings.skipped_mappings();
-        RecordingStats { skipped_mappings, ..self.corrections.stats() }
+        RecordingStats {
+            skipped_mappings,
+            moved_events: self.events.moved_events(),
+            ..self.corrections.stats()
+        }
     }
 }

@@ -5,6 +5,7 @@
 
 use super::end_order::EndOrder;
 use super::open_intervals::Slot;
+use super::sweeps::Sweep;
 use crate::format::raw_event::{EVENT_SIZE, RawEvent};
 use crate::sink::Buffer;
 
@@ -59,6 +60,8 @@ pub(super) struct Shard {
     /// Whole events. It has no capacity from a seal until the next event.
     pub(super) page: Buffer,
     pub(super) order: EndOrder,
+    /// The latest sweep for which the page was sealed.
+    pub(super) swept: Sweep,
 }
 
 impl Shard {

@@ -3,61 +3,66 @@
 //! A *sweep* seals every buffer and waits until it is written. One is *due* a short while after the
 //! last one ended, and a single thread makes it while the others go on recording. But that thread
 //! may get little of a busy machine, or wait for a lock whose holder gets little. So the sweep also
-//! becomes *overdue*, and from then on no event's call returns before a sweep has ended. That frees
-//! the cores, and it bounds what a kill can take whatever the scheduler does.
+//! becomes *overdue*, and from then on every call that reads the clock helps with it, and returns
+//! only when it has ended. That frees the cores, and bounds what a kill can take whatever the
+//! scheduler does.
 //!
-//! If a sweep takes `T`, the events that are not yet written span at most the longer of
-//! [`OVERDUE_AFTER_START`] and `T` + [`DUE_AFTER_END`]. The second term cannot be avoided: without
-//! a pause between sweeps, a slow disk would get one write for each event.
+//! If a sweep ends `T` after it fell due, the events that are not yet written span at most the
+//! longer of [`OVERDUE_AFTER_LAST_DUE`] and `T` + [`DUE_AFTER_END`]. The second term cannot be
+//! avoided: without a pause between sweeps, a slow disk would get one write for each event.
 
 use crate::sync::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 
 const DUE_AFTER_END: u64 = 75_000_000;
-const OVERDUE_AFTER_START: u64 = 175_000_000;
+const OVERDUE_AFTER_LAST_DUE: u64 = 225_000_000;
 
-/// Wall times in nanoseconds. They order no memory: a stale value costs a spare sweep at most.
+/// Wall times in nanoseconds.
 pub(super) struct Sweeps {
-    /// Never later than `overdue`, so an event before this needs no other check.
-    due: AtomicU64,
+    /// When the next sweep is due, or once a volunteer has claimed it, when it is overdue.
+    next_check: AtomicU64,
     overdue: AtomicU64,
+    /// When the next sweep is due. It changes first, so the others are at worst too early.
+    due: AtomicU64,
 }
 
-/// A sweep that has begun.
-pub(super) struct Sweep {
-    start: u64,
-    overdue: u64,
-}
+/// A sweep, known by the time at which it fell due. However many threads help with it, each buffer
+/// is sealed for it once: sealing the next event too would feed a slow disk one event at a time.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Sweep(pub(super) u64);
 
 impl Sweeps {
     /// Without a wall time, no sweep is ever due.
     pub(super) fn starting_at(now: Option<u64>) -> Self {
         let after = |delay| AtomicU64::new(now.map_or(u64::MAX, |now| now + delay));
-        Self { due: after(DUE_AFTER_END), overdue: after(OVERDUE_AFTER_START) }
+        Self {
+            next_check: after(DUE_AFTER_END),
+            overdue: after(OVERDUE_AFTER_LAST_DUE),
+            due: after(DUE_AFTER_END),
+        }
     }
 
+    /// Before this time, [`Self::claim`] gives nothing.
     #[inline(always)]
-    pub(super) fn due(&self) -> u64 {
-        self.due.load(Relaxed)
+    pub(super) fn next_check(&self) -> u64 {
+        self.next_check.load(Relaxed)
     }
 
     /// The sweep that the caller has to make, if any. Only a volunteer gets one that is merely due.
     pub(super) fn claim(&self, now: u64, volunteers: bool) -> Option<Sweep> {
-        let (due, overdue) = (self.due(), self.overdue.load(Relaxed));
-        let is_first = || self.due.compare_exchange(due, overdue, Relaxed, Relaxed).is_ok();
-        if now >= overdue || (now >= due && volunteers && is_first()) {
-            return Some(Sweep { start: now, overdue });
-        }
-        None
+        let overdue = self.overdue.load(Acquire);
+        let due = self.due.load(Acquire);
+        let is_first = || self.next_check.compare_exchange(due, overdue, Relaxed, Relaxed).is_ok();
+        (now >= due && (now >= overdue || (volunteers && is_first()))).then_some(Sweep(due))
     }
 
-    /// Of sweeps that ran together, only the first to end sets the next times. A thread that was
-    /// slow to notice its own end would put them off.
+    /// Only the first thread to see a sweep end sets the next times. One that was slow to notice
+    /// would put them off.
     pub(super) fn complete(&self, sweep: Sweep, now: u64) {
         let due = now + DUE_AFTER_END;
-        let overdue = due.max(sweep.start + OVERDUE_AFTER_START);
-        if self.overdue.compare_exchange(sweep.overdue, overdue, Relaxed, Relaxed).is_ok() {
-            self.due.store(due, Relaxed);
+        if self.due.compare_exchange(sweep.0, due, AcqRel, Relaxed).is_ok() {
+            self.overdue.fetch_max(due.max(sweep.0 + OVERDUE_AFTER_LAST_DUE), AcqRel);
+            self.next_check.store(due, Relaxed);
         }
     }
 }
@@ -74,15 +79,14 @@ mod tests {
         assert!(sweeps.claim(74 * MS, true).is_none());
         assert!(sweeps.claim(80 * MS, false).is_none());
         let stalled = sweeps.claim(80 * MS, true).unwrap();
-        assert!(sweeps.claim(174 * MS, true).is_none());
+        assert!(sweeps.claim(224 * MS, true).is_none());
 
-        let helper = sweeps.claim(175 * MS, false).unwrap();
-        assert!(sweeps.claim(176 * MS, false).is_some());
-        sweeps.complete(helper, 180 * MS);
-        sweeps.complete(stalled, 250 * MS);
-        assert_eq!(sweeps.due(), 255 * MS);
-        assert!(sweeps.claim(349 * MS, false).is_none());
-        assert!(sweeps.claim(350 * MS, false).is_some());
+        assert!(sweeps.claim(225 * MS, false) == Some(stalled));
+        sweeps.complete(stalled, 230 * MS);
+        sweeps.complete(stalled, 290 * MS);
+        assert_eq!(sweeps.next_check(), 305 * MS);
+        assert!(sweeps.claim(304 * MS, true).is_none());
+        assert!(sweeps.claim(305 * MS, false) > Some(stalled));
     }
 
     #[test]

@@ -69,8 +69,9 @@ impl Buffer {
         Self { demand, ..Self::default() }
     }
 
-    pub(crate) fn demand(&self) -> Demand {
-        self.demand
+    /// Of several threads that fetch a buffer for one producer, only the first is told.
+    pub(crate) fn take_demand(&mut self) -> Demand {
+        std::mem::take(&mut self.demand)
     }
 
     #[inline(always)]

@@ -12,8 +12,8 @@ pub enum Strategy {
     /// already, the page waits for the next write.
     #[default]
     Blocking,
-    /// A writer thread behind a bounded queue. When the queue is full, callers wait. If the thread
-    /// cannot start, the sink is blocking.
+    /// A writer thread behind a bounded queue. Callers wait when the queue is full, or when what
+    /// is unwritten nears 250 ms of recording. If the thread cannot start, the sink is blocking.
     Background,
     /// As blocking, with the buffers in a shared mapping of a side file, `PROFILE.buffers`. Whatever
     /// kills the process, `analyzeme` recovers every event from it, and the intervals that were

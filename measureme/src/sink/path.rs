@@ -6,8 +6,8 @@ use std::path::Path;
 
 /// Opens `path` as [`File::create`] does, after making the folders above it.
 ///
-/// An old profile is made anew where nobody could tell the difference, because truncating it would
-/// crash a reader that has it mapped.
+/// An old profile with one name is made anew, because truncating it would crash a reader that has
+/// it mapped. Its extended attributes are not carried over.
 pub(super) fn create(path: &Path) -> io::Result<File> {
     if let Some(folder) = path.parent() {
         fs::create_dir_all(folder)?;

@@ -9,6 +9,8 @@ use std::cell::Cell;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 const NONE: usize = usize::MAX;
+/// Below the rank of every sink.
+const HANDS_OFF: usize = 0;
 
 // Without destructors, so that they also serve while a thread is being torn down.
 crate::sync::thread_local! {
@@ -24,18 +26,26 @@ pub(crate) struct Reentry {
 
 impl Reentry {
     pub(super) fn new() -> Self {
-        static NEXT_RANK: AtomicUsize = AtomicUsize::new(0);
+        static NEXT_RANK: AtomicUsize = AtomicUsize::new(HANDS_OFF + 1);
         Self { rank: NEXT_RANK.fetch_add(1, Relaxed) }
     }
 
     pub(crate) fn may_wait(self) -> bool {
-        self.rank < LOWEST_RANK_HELD.try_with(Cell::get).unwrap_or(NONE)
+        self.rank < lowest_rank_held()
+    }
+
+    pub(super) fn may_write(self) -> bool {
+        lowest_rank_held() != HANDS_OFF
     }
 
     /// Notes that this thread holds the sink's turn, until the result is dropped.
-    pub(super) fn hold_turn(self) -> HeldTurn {
-        let note = |lowest: &Cell<usize>| lowest.replace(lowest.get().min(self.rank));
-        HeldTurn { lowest_before: LOWEST_RANK_HELD.try_with(note).unwrap_or(NONE) }
+    pub(super) fn hold_turn(self) -> HeldRank {
+        HeldRank::new(self.rank)
+    }
+
+    /// Until the result is dropped, whatever this thread records neither waits nor writes.
+    pub(crate) fn keep_hands_off() -> HeldRank {
+        HeldRank::new(HANDS_OFF)
     }
 
     pub(super) fn become_writer_thread(self) {
@@ -47,11 +57,22 @@ impl Reentry {
     }
 }
 
-pub(super) struct HeldTurn {
+fn lowest_rank_held() -> usize {
+    LOWEST_RANK_HELD.try_with(Cell::get).unwrap_or(NONE)
+}
+
+pub(crate) struct HeldRank {
     lowest_before: usize,
 }
 
-impl Drop for HeldTurn {
+impl HeldRank {
+    fn new(rank: usize) -> Self {
+        let note = |lowest: &Cell<usize>| lowest.replace(lowest.get().min(rank));
+        Self { lowest_before: LOWEST_RANK_HELD.try_with(note).unwrap_or(NONE) }
+    }
+}
+
+impl Drop for HeldRank {
     fn drop(&mut self) {
         let _ = LOWEST_RANK_HELD.try_with(|lowest| lowest.set(self.lowest_before));
     }

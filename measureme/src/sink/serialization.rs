@@ -23,11 +23,18 @@ struct Shared {
     memory: Option<MemoryBuffer>,
 }
 
+impl Shared {
+    /// These sinks have no statistics to count a discarded write in, so it is an error.
+    fn refusal<T>(&self, result: Result<T, Refusal>) -> Option<Refusal> {
+        result.err().or(self.pipeline.has_refused_bytes().then_some(Refusal::InsideWriter))
+    }
+}
+
 impl Drop for Shared {
     fn drop(&mut self) {
         self.writer.dismiss();
         let closed = self.pipeline.take_turn(&mut Trace::default()).map(|turn| turn.close(None));
-        self.pipeline.warn_of_error(closed.err());
+        self.pipeline.warn_of_error(self.refusal(closed));
     }
 }
 
@@ -125,7 +132,7 @@ impl SerializationSink {
 
     /// Puts everything written to this sink into storage, or returns the storage's first error.
     pub fn flush(&self) -> Result<(), WriteError> {
-        let refusal = self.write_out().err();
+        let refusal = self.shared.refusal(self.write_out());
         self.shared.pipeline.final_outcome(RecordingStats::default(), refusal).map(drop)
     }
 

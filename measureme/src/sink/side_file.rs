@@ -56,10 +56,6 @@ impl SideFile {
         }
     }
 
-    pub(super) fn buffers(&self) -> usize {
-        self.header.buffers
-    }
-
     /// The memory of a buffer. Each is asked for once.
     pub(super) fn map_buffer(&self, buffer: usize) -> io::Result<MmapMut> {
         map_bytes(&self.file, self.header.offset_of_buffer(buffer), self.header.page_size)

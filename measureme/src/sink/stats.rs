@@ -31,6 +31,8 @@ pub struct RecordingStats {
     pub clamped_intervals: u64,
     /// Events stored with length 0 because their thread could not read the counter.
     pub unmeasured_events: u64,
+    /// Events moved later, with their length kept, because their thread id already had a later end.
+    pub moved_events: u64,
 }
 
 /// Why the sink could not do what a caller asked, although its storage may be sound.
@@ -53,7 +55,7 @@ impl From<Refusal> for io::Error {
             ),
             Refusal::InsideWriter => io::Error::new(
                 io::ErrorKind::Deadlock,
-                "it was flushed or finished from inside a profile's writer; call it from elsewhere",
+                "it was called from inside a profile's writer, where it cannot wait; call it from elsewhere",
             ),
             Refusal::OutOfMemory => io::ErrorKind::OutOfMemory.into(),
         }

@@ -143,7 +143,7 @@ impl Stream {
     ) -> Result<Guard<'a, OpenPage>, Refusal> {
         while len > open.buffer.room() {
             let sealed = self.seal_locked(&mut open);
-            let demand = open.buffer.demand();
+            let demand = open.buffer.take_demand();
             drop(open);
             if sealed.is_err() {
                 self.pipeline.flush(trace)?;

@@ -40,17 +40,19 @@ pub(crate) trait Stopwatch {
 pub(crate) struct Trace<'a> {
     stopwatch: Option<&'a dyn Stopwatch>,
     spans: Vec<Span>,
+    leaves_out_waits: bool,
 }
 
 impl<'a> Trace<'a> {
     #[inline(always)]
     pub(crate) fn new(stopwatch: Option<&'a dyn Stopwatch>) -> Self {
-        Self { stopwatch, spans: Vec::new() }
+        Self { stopwatch, spans: Vec::new(), leaves_out_waits: false }
     }
 
     /// This allocates, so the caller holds no lock but a turn.
     pub(crate) fn time<R>(&mut self, activity: Activity, work: impl FnOnce(&mut Self) -> R) -> R {
-        let Some(stopwatch) = self.stopwatch else {
+        let is_wait = matches!(activity, Activity::WaitForQueue | Activity::WaitForStorage);
+        let Some(stopwatch) = self.stopwatch.filter(|_| !(is_wait && self.leaves_out_waits)) else {
             return work(self);
         };
         let start = stopwatch.read();
@@ -58,12 +60,16 @@ impl<'a> Trace<'a> {
         let end = stopwatch.read();
         match self.spans.last_mut() {
             // A thread that wakes and has to sleep again is still in the same wait.
-            Some(last) if last.activity == activity && activity != Activity::WritePages => {
+            Some(last) if last.activity == activity && is_wait => {
                 last.end = end;
             }
             _ => self.spans.push(Span { activity, start, end }),
         }
         result
+    }
+
+    pub(crate) fn leave_out_waits(&mut self) {
+        self.leaves_out_waits = true;
     }
 
     #[inline(always)]

@@ -16,7 +16,7 @@ const SLEEP: Duration = Duration::from_micros(100);
 /// Parking, and unlocking a mutex with parked threads, go through one table for the whole process.
 /// `parking_lot` calls the allocator while it has all of that table locked, and a forked child can
 /// inherit it locked. An allocator that records, or a new profiler in the child, would then hang.
-/// Holders of this lock never wait, so a caller that finds it taken can simply try again.
+/// This lock is held only briefly, so a caller that finds it taken can simply try again.
 #[derive(Debug, Default)]
 pub(crate) struct Lock<T>(parking_lot::Mutex<T>);
 

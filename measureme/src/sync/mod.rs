@@ -12,6 +12,9 @@
 //! another's measurements. It also lets an allocator record: whenever the recorder allocates, the
 //! only thing that the nested call can find its own thread holding is a turn, and
 //! [`Reentry`](crate::sink::Reentry) keeps it from waiting for that.
+//!
+//! Two locks are held across an allocation, and no such nested call can reach either: that of a
+//! [`MemoryBuffer`](crate::MemoryBuffer), which grows only under a turn, and the exit handler's list.
 
 #[cfg(not(all(test, measureme_loom)))]
 mod lock;

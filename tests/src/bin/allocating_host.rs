@@ -1,5 +1,5 @@
 //! A program whose allocator records an event each time it is called:
-//! `allocating_host file|memory|greedy STEM`. It prints the events made, kept and discarded.
+//! `allocating_host file|memory|greedy|stuck STEM`. It prints the events made, kept and discarded.
 #![allow(unsafe_code)]
 
 use measureme::{EventId, MemoryBuffer, Profiler, StringId, current_thread_id};
@@ -69,6 +69,31 @@ impl Write for Greedy {
     }
 }
 
+/// Takes the headers and never returns from a later write.
+struct Stuck;
+
+impl Write for Stuck {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        while PROFILER.get().is_some() {
+            thread::park();
+        }
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+unsafe extern "C" {
+    fn atexit(handler: extern "C" fn()) -> std::ffi::c_int;
+}
+
+extern "C" fn record_once_a_sweep_is_overdue() {
+    thread::sleep(std::time::Duration::from_millis(300));
+    IS_ON.store(true, SeqCst);
+}
+
 fn work(profiler: &Profiler, memory: &MemoryBuffer) {
     // `parking_lot` allocates with its global table locked when a thread first parks.
     let (mutex, condvar) = (parking_lot::Mutex::new(()), parking_lot::Condvar::new());
@@ -90,9 +115,18 @@ fn main() {
     let profiler = match args[1].as_str() {
         "file" => builder.create(&path),
         "memory" => builder.write_to(memory.clone()),
+        "stuck" => builder.write_to(Stuck),
         _ => builder.write_to(Greedy(memory.clone())),
     };
     let profiler = PROFILER.get_or_init(|| profiler.unwrap());
+    if args[1] == "stuck" {
+        // `std` frees memory on its way out, so the allocator records only from the handlers on.
+        IS_ON.store(false, SeqCst);
+        drop(profiler.scope("work"));
+        // SAFETY: the handler is a safe function.
+        unsafe { atexit(record_once_a_sweep_is_overdue) };
+        std::process::exit(7);
+    }
     let threads: Vec<_> = (0..12)
         .map(|_| {
             let memory = memory.clone();

@@ -136,6 +136,15 @@ fn an_allocator_may_record_and_every_event_is_kept_or_counted() {
     }
 }
 
+#[cfg(unix)]
+#[test]
+fn an_allocator_that_records_does_not_lead_the_exit_handler_into_a_stuck_writer() {
+    for strategy in STRATEGIES {
+        let command = Command::new(env!("CARGO_BIN_EXE_allocating_host"));
+        assert_eq!(Host::through(command, "stuck", strategy).run().status.code(), Some(7));
+    }
+}
+
 #[test]
 fn an_allocator_may_record_while_the_sink_is_traced() {
     for strategy in STRATEGIES {

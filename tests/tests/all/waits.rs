@@ -217,3 +217,57 @@ fn profilers_on_one_thread_keep_their_own_spans() {
         );
     }
 }
+
+/// Takes a millisecond for each write, and fails rather than take more than it should get.
+struct Rationed {
+    writes_left: usize,
+}
+
+impl Write for Rationed {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.writes_left = self.writes_left.checked_sub(1).ok_or(io::ErrorKind::QuotaExceeded)?;
+        thread::sleep(Duration::from_millis(1));
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+#[test]
+fn a_crowd_that_waits_for_a_slow_writer_does_not_feed_it_more_work() {
+    for strategy in STRATEGIES {
+        for trace_sink in [false, true] {
+            // The events alone fill 375 pages. Each may also meet a wait, which makes a span.
+            let builder = builder(strategy).page_size(512).trace_sink(trace_sink);
+            let profiler = builder.write_to(Rationed { writes_left: 2500 }).unwrap();
+            let work = || (0..20).for_each(|_| drop(profiler.scope("work")));
+            thread::scope(|scope| (0..300).for_each(|_| drop(scope.spawn(work))));
+            assert!(profiler.finish().unwrap().events >= 6000);
+        }
+    }
+}
+
+#[test]
+fn threads_that_help_an_overdue_sweep_seal_no_page_twice() {
+    for strategy in STRATEGIES {
+        let gate = Gate::default();
+        let profiler = &builder(strategy).write_to(gate.clone()).unwrap();
+        let record = || profiler.record_instant_event(StringId::INVALID, EventId::INVALID, 1);
+        let closed = gate.lock.lock();
+        thread::sleep(Duration::from_millis(80));
+        thread::scope(|scope| {
+            scope.spawn(record);
+            wait_for(|| gate.has_stopped_a_write.load(SeqCst));
+            thread::sleep(Duration::from_millis(250));
+            for _ in 0..50 {
+                scope.spawn(record);
+                thread::sleep(Duration::from_millis(1));
+            }
+            drop(closed);
+        });
+        let pages = profiler.finish().unwrap().pages;
+        assert!(pages < 12, "{pages}");
+    }
+}

@@ -16,15 +16,18 @@ enum Supply {
 }
 
 impl Pipeline {
-    /// How many buffers a side file needs, for a producer never to wait for more than the backlog.
+    /// How many buffers a profiler needs, for a producer never to wait for more than the backlog.
     pub(crate) fn buffers_needed(page_size: usize) -> usize {
         OPEN_BUFFERS + backlog_limit(page_size) + BUFFERS_IN_A_WRITE
     }
 
-    /// An empty buffer for one page.
-    ///
-    /// A new one is made only while the backlog is within its limit. That bounds the memory,
-    /// however many threads record: the open pages, the backlog, and the pages being written.
+    /// Makes no more buffers than a profiler needs, however many threads ask at once.
+    pub(crate) fn limit_buffers(&self) {
+        self.state.lock().unmade_buffers = Some((1 << Self::buffers_needed(self.page_size)) - 1);
+    }
+
+    /// An empty buffer for one page. A new one is made only while the backlog is within its limit,
+    /// so that few producers use few.
     pub(crate) fn take_buffer(
         &self,
         demand: Demand,
@@ -33,24 +36,33 @@ impl Pipeline {
         self.rule_out_fork()?;
         // A caller that may not wait gets some slack before it has to lose what it records.
         let limit = self.backlog_limit * if self.reentry.may_wait() { 1 } else { 2 };
-        let most_buffers =
-            self.side_file.as_ref().map_or(usize::MAX, |side_file| side_file.buffers());
         let find = |state: &mut State| {
             if let Some(spare) = state.spare_buffers.pop() {
                 return Some(Supply::Spare(spare));
             }
-            if self.list_front.len() > limit || state.buffers_made == most_buffers {
+            if self.list_front.len() > limit || state.unmade_buffers == Some(0) {
                 return None;
             }
-            state.buffers_made += 1;
-            Some(Supply::New(state.buffers_made - 1))
+            let number = state.unmade_buffers.map_or(0, u128::trailing_zeros);
+            state.unmade_buffers = state.unmade_buffers.map(|unmade| unmade & !(1 << number));
+            Some(Supply::New(number as usize))
         };
-        let made = match (self.wait_until(find, Goal::Room, trace)?, &self.side_file) {
-            (Supply::Spare(spare), _) => return Ok(spare),
-            (Supply::New(number), Some(side_file)) => Buffer::in_side_file(side_file, number),
-            (Supply::New(_), None) => Buffer::new(self.page_size, demand),
+        match self.wait_until(find, Goal::Room, trace)? {
+            Supply::Spare(spare) => Ok(spare),
+            Supply::New(number) => self.make_buffer(number, demand),
+        }
+    }
+
+    fn make_buffer(&self, number: usize, demand: Demand) -> Result<Buffer, Refusal> {
+        let made = match &self.side_file {
+            Some(side_file) => Buffer::in_side_file(side_file, number),
+            None => Buffer::new(self.page_size, demand),
         };
-        made.or(Err(Refusal::OutOfMemory))
+        made.map_err(|_| {
+            let mut state = self.state.lock();
+            state.unmade_buffers = state.unmade_buffers.map(|unmade| unmade | 1 << number);
+            Refusal::OutOfMemory
+        })
     }
 
     /// Takes back a buffer that was not needed after all, and wakes whoever waits for one.

@@ -87,14 +87,9 @@ struct State {
     has_writer_thread: bool,
     /// Never grows past its first capacity.
     spare_buffers: Vec<Buffer>,
-    buffers_made: usize,
+    /// The numbers of the buffers that may still be made, as bits. Without it, there is no limit.
+    unmade_buffers: Option<u128>,
     waits: u64,
-}
-
-impl State {
-    fn take_free_outlet(&mut self) -> Option<Box<Outlet>> {
-        if self.tickets_served == self.tickets_drawn { self.outlet.take() } else { None }
-    }
 }
 
 /// What a caller waits for.
@@ -134,7 +129,7 @@ impl Pipeline {
                 changes: 0,
                 has_writer_thread: false,
                 spare_buffers: Vec::with_capacity(LIST_CAPACITY),
-                buffers_made: 0,
+                unmade_buffers: None,
                 waits: 0,
             }),
             progress: Signal::default(),
@@ -185,7 +180,7 @@ impl Pipeline {
         if self.leaves_writing_to_thread(&state) {
             drop(state);
             self.work.wake_all();
-        } else if let Some(outlet) = state.take_free_outlet() {
+        } else if let Some(outlet) = self.take_free_outlet(&mut state) {
             drop(state);
             return Turn::new(self, outlet).write_list(Ending::Aligned, trace);
         } else {
@@ -204,6 +199,11 @@ impl Pipeline {
         let sealed = self.pages_sealed(&self.state.lock());
         let is_written = |state: &mut State| (state.pages_written >= sealed).then_some(());
         self.wait_until(is_written, Goal::Stored, trace)
+    }
+
+    fn take_free_outlet(&self, state: &mut State) -> Option<Box<Outlet>> {
+        let is_next = state.tickets_served == state.tickets_drawn;
+        state.outlet.take_if(|_| is_next && self.reentry.may_write())
     }
 
     fn leaves_writing_to_thread(&self, state: &State) -> bool {
@@ -231,7 +231,7 @@ impl Pipeline {
             let has_pages = goal == Goal::Stored || !self.list_front.is_empty();
             if has_pages
                 && (!waits_for_thread || has_lost_patience)
-                && let Some(outlet) = state.take_free_outlet()
+                && let Some(outlet) = self.take_free_outlet(&mut state)
             {
                 drop(state);
                 Turn::new(self, outlet).write_list(ending, trace);
@@ -258,7 +258,7 @@ impl Pipeline {
     pub(crate) fn take_turn(&self, trace: &mut Trace<'_>) -> Result<Turn<'_>, Refusal> {
         self.rule_out_fork()?;
         let mut state = self.state.lock();
-        if let Some(outlet) = state.take_free_outlet() {
+        if let Some(outlet) = self.take_free_outlet(&mut state) {
             return Ok(Turn::new(self, outlet));
         }
         if !self.reentry.may_wait() {
@@ -319,7 +319,7 @@ impl Pipeline {
             return false;
         }
         if !self.list_front.is_empty()
-            && let Some(outlet) = state.take_free_outlet()
+            && let Some(outlet) = self.take_free_outlet(&mut state)
         {
             drop(state);
             Turn::new(self, outlet).write_list(Ending::Aligned, trace);

@@ -45,6 +45,11 @@ impl Pipeline {
         if refusal == Refusal::Forked { &self.losses.in_child } else { &self.losses.at_home }
     }
 
+    /// Whether a write from inside a writer was discarded, or one that found no memory.
+    pub(crate) fn has_refused_bytes(&self) -> bool {
+        self.losses.at_home.bytes.load(Relaxed) > 0
+    }
+
     pub(crate) fn is_closed(&self) -> bool {
         self.rule_out_fork().is_ok() && self.state.lock().report.is_closed
     }

@@ -5,7 +5,7 @@ use crate::format::file_header::FILE_HEADER_SIZE;
 use crate::format::page::{Addr, PageRef, PageTag};
 use crate::format::side_file::{Place, RELEASED_AFTER_ERROR};
 use crate::sink::alignment::Cut;
-use crate::sink::reentry::HeldTurn;
+use crate::sink::reentry::HeldRank;
 use crate::sink::{Activity, Storage, Trace};
 
 /// Enough to write an event page together with the strings and index entries that it names.
@@ -71,7 +71,7 @@ pub(crate) struct Turn<'a> {
     pipeline: &'a Pipeline,
     /// Present until the drop hands it back.
     outlet: Option<Box<Outlet>>,
-    _held: HeldTurn,
+    _held: HeldRank,
 }
 
 impl<'a> Turn<'a> {
