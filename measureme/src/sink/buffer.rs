@@ -2,7 +2,13 @@
 
 use super::side_file::{Descriptor, SideFile};
 use crate::format::side_file::{EventPosition, Place};
+use crate::system::mapping::prefetch_for_write;
 use std::io;
+
+/// A busy host evicts a buffer from the cache between two events, and releasing a lock waits for the
+/// stores under it. Fetching this far ahead takes that wait out of the next few calls.
+const PREFETCH_DISTANCE: usize = 256;
+const CACHE_LINE: usize = 64;
 
 /// Mapped, so that getting a buffer neither aborts nor calls an allocator that may be recording.
 #[cfg(any(unix, windows))]
@@ -99,6 +105,9 @@ impl Buffer {
     pub(crate) fn append(&mut self, len: usize, fill: impl FnOnce(&mut [u8])) {
         let memory = self.memory.as_deref_mut().unwrap_or_default();
         let end = self.len + len;
+        for ahead in (0..len.min(PREFETCH_DISTANCE)).step_by(CACHE_LINE) {
+            prefetch_for_write(memory, end + PREFETCH_DISTANCE - ahead);
+        }
         let bytes = &mut memory[self.len..end];
         fill(bytes);
         if let Some(descriptor) = &mut self.descriptor {
@@ -112,6 +121,7 @@ impl Buffer {
     pub(crate) fn append_record<const N: usize>(&mut self, record: [u8; N]) {
         let memory = self.memory.as_deref_mut().unwrap_or_default();
         let start = self.len;
+        prefetch_for_write(memory, start + PREFETCH_DISTANCE);
         memory[start..][..N].copy_from_slice(&record);
         self.len = start + N;
         if let Some(descriptor) = &mut self.descriptor {

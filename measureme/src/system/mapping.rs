@@ -63,3 +63,15 @@ pub(crate) fn mark_in_use(file: &File) {
     }
     let _ = file;
 }
+
+/// Asks the CPU to get ready for a store at `offset` in `bytes`, which may be past their end.
+#[inline(always)]
+pub(crate) fn prefetch_for_write(bytes: &[u8], offset: usize) {
+    let address = bytes.as_ptr().wrapping_add(offset);
+    #[cfg(all(target_arch = "x86_64", not(any(miri, measureme_portable))))]
+    // SAFETY: the instruction is a hint, which neither reads, writes nor faults at any address.
+    unsafe {
+        std::arch::asm!("prefetchw [{}]", in(reg) address, options(readonly, nostack, preserves_flags));
+    }
+    let _ = address;
+}
