@@ -116,4 +116,10 @@ fn perfetto_reads_back_with_its_own_definitions() {
         "app/thread 1 Task second 30 50 []",
     ];
     assert_eq!(slices.lines().collect::<Vec<_>>(), expected);
+
+    let builder = measureme::Profiler::builder().strategy(measureme::Strategy::Mapped);
+    let running = builder.create(sandbox.path("app.mm_profdata")).unwrap();
+    let _open = running.scope("open");
+    sandbox.run("export app --format perfetto -o app.pftrace").exits(0);
+    run(&mut sandbox.command(&python, "read.py app.pftrace")).exits(0).prints("['true']");
 }

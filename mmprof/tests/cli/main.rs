@@ -8,6 +8,7 @@ mod diff;
 mod export;
 mod reading;
 mod record;
+mod recovery;
 #[cfg(feature = "s3")]
 mod s3;
 mod support;
