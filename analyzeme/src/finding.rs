@@ -106,11 +106,11 @@ impl FindingKind {
             }
             Self::OversizeStrings => "names expand past the limit of 16 MiB and read <invalid>",
             Self::UnnamedQueries => {
-                "no query has a name: rustc writes the names last, so the compilation probably failed, crashed or was interrupted"
+                "no query has a name: rustc writes the names last, so the compilation is still running or probably failed, crashed or was interrupted"
             }
             Self::OpenIntervals => "intervals never ended; they count up to the last time known",
             Self::DamagedSideFile => {
-                "the side file (.buffers) is cut or damaged, or the profile was cut or hit a write error; only what passes its checks is kept"
+                "the profile was cut or hit a write error, or the side file (.buffers) is cut or damaged; only what passes its checks is kept"
             }
             Self::ForeignSideFile => {
                 "the side file (.buffers) is from another run or a newer recorder, and is ignored; delete it, or update the reader"

@@ -54,9 +54,14 @@ impl OpenOptions {
     pub fn open(self, path: impl AsRef<Path>) -> Result<ProfilingData, ReadError> {
         let path = path.as_ref();
         let origin = Origin::new(Some(path));
-        let side_file = SideFile::read_beside(path);
-        let mut data =
-            ProfilingData::decode(source::from_path(path, self.map, self.limits)?, &origin)?;
+        let mut side_file = SideFile::read_beside(path);
+        let source = loop {
+            let source = source::from_path(path, self.map, self.limits)?;
+            if side_file.as_mut().is_none_or(SideFile::agrees_with_profile) {
+                break source;
+            }
+        };
+        let mut data = ProfilingData::decode(source, &origin)?;
         if let Some(side_file) = side_file {
             data = side_file
                 .add_to(data, self.limits.size)

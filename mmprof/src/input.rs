@@ -189,7 +189,7 @@ pub fn files_under(folder: &Path) -> Vec<PathBuf> {
 /// The profile that the mapped sink's side file `path` lies beside, if it is one.
 pub fn profile_of_side_file(path: &Path) -> Option<PathBuf> {
     let profile = path.with_extension("");
-    (find_side_file(&profile)? == std::path::absolute(path).ok()?).then_some(profile)
+    same_file::is_same_file(find_side_file(&profile)?, path).ok()?.then_some(profile)
 }
 
 /// Cargo's probes leave files called `___-<pid>`, which are no part of a build.

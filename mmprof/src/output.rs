@@ -49,10 +49,11 @@ impl Output {
         // Opening a pipe to identify it would block.
         let identify = |path: &Path| path.is_file().then(|| Handle::from_path(path).ok()).flatten();
         if let Some(existing) = identify(path) {
-            let mut read = inputs
-                .into_iter()
-                .filter_map(|input| identify(input.as_ref()))
-                .chain(Handle::stdin());
+            let with_side_file =
+                |input: &Path| [Some(input.to_owned()), analyzeme::find_side_file(input)];
+            let paths =
+                inputs.into_iter().flat_map(|input| with_side_file(input.as_ref())).flatten();
+            let mut read = paths.filter_map(|path| identify(&path)).chain(Handle::stdin());
             if read.any(|input| input == existing) {
                 bail!("{name} is an input; choose another path for the output");
             }

@@ -21,12 +21,16 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 /// The most string data that a program is believed to have been writing in one piece.
-const MAX_HOLE: u64 = 1 << 30;
+const MAX_HOLE: u64 = 256 << 20;
 
 /// The side file that the mapped sink has left beside the file `profile`, if there is one.
 /// [`OpenOptions::open`](crate::OpenOptions::open) reads it by itself.
 pub fn find_side_file(profile: &Path) -> Option<PathBuf> {
-    path_beside(profile).ok().filter(|path| path.is_file())
+    let beside = |path: &Path| path_beside(path).ok().filter(|path| path.is_file());
+    // Compressing a profile adds to its name and leaves the side file as it is.
+    let is_compressed =
+        profile.extension().is_some_and(|it| it == "gz" || it == "zst" || it == "sz");
+    beside(profile).or_else(|| beside(&profile.with_extension("")).filter(|_| is_compressed))
 }
 
 /// A side file, read before its profile is opened.
@@ -46,6 +50,12 @@ impl SideFile {
         Some(Self(snapshot))
     }
 
+    /// Whether the profile, opened just now, has all that has left the buffers. Each `false` leaves
+    /// fewer buffers to ask about, so trying again comes to an end.
+    pub(crate) fn agrees_with_profile(&mut self) -> bool {
+        self.0.as_mut().map_or(true, Snapshot::confirm_events)
+    }
+
     /// The error is that of the temporary file which a large result needs.
     pub(crate) fn add_to(self, data: ProfilingData, size_limit: u64) -> io::Result<ProfilingData> {
         let mut snapshot = match self.0 {
@@ -62,11 +72,16 @@ impl SideFile {
             return Ok(data);
         }
         let pages = WholePages::of(data.as_bytes());
-        if (pages.bytes.len() as u64) < snapshot.released_len || !pages.ends_on_whole_records() {
+        if !pages.ends_on_whole_records() {
             return Ok(with_finding(data, FindingKind::DamagedSideFile));
         }
+        // The buffers do not continue a profile that was cut. The open intervals still hold.
+        if (pages.bytes.len() as u64) < snapshot.released_len {
+            snapshot.buffers.clear();
+            snapshot.is_damaged = true;
+        }
 
-        let open = snapshot.confirm();
+        let open = snapshot.open_intervals();
         let mut merger = Merger::new(&pages)?;
         // After damage, a hole is more likely a lost buffer, whose names should read as lost.
         let hole_limit = if snapshot.is_damaged { 0 } else { MAX_HOLE.min(size_limit) };
@@ -74,7 +89,10 @@ impl SideFile {
         let is_damaged = snapshot.is_damaged || merger.has_gap;
         let bytes = merger.finish(&end_at_last_known_time(open, &data, &snapshot))?;
 
-        let mut merged = ProfilingData::assemble(Source::plain(bytes), Version::V9);
+        let mut merged = ProfilingData::assemble(
+            Source { compression: file.compression, ..Source::plain(bytes) },
+            Version::V9,
+        );
         merged.is_running = snapshot.is_running;
         Ok(if is_damaged { with_finding(merged, FindingKind::DamagedSideFile) } else { merged })
     }

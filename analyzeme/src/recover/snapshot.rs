@@ -5,8 +5,9 @@
 //! 1. The slots, then the events, then the index, then the string data. Whatever one of them names
 //!    was stored before it, and so is found by a later read, unless its buffer was released.
 //! 2. The caller opens the profile. It has the bytes of every buffer that was released before.
-//! 3. [`Snapshot::confirm`] reads the events' places and the slots again. Events that still have
-//!    no address are not in that profile, and neither is an interval that is still open.
+//! 3. [`Snapshot::confirm_events`] reads the events' places again. Those that still have no address
+//!    are not in that profile. If a buffer was released meanwhile, the caller opens the profile anew.
+//! 4. The slots are read again. An interval that is still open is in no event that was copied.
 
 use measureme::PageTag;
 use measureme::format::raw_event::EVENT_SIZE;
@@ -124,17 +125,22 @@ impl Snapshot {
         slots
     }
 
-    /// Drops what may have reached the profile since the copy was made. Returns the intervals that
-    /// are open, in the order of their slots.
-    pub(super) fn confirm(&mut self) -> Vec<Started> {
-        for mut buffer in std::mem::take(&mut self.buffers) {
+    /// Returns whether all the copied events are still in their buffers, and drops the others.
+    pub(super) fn confirm_events(&mut self) -> bool {
+        let copied = std::mem::take(&mut self.buffers);
+        let count = copied.len();
+        for mut buffer in copied {
             if buffer.place.tag() == PageTag::Events {
                 let Some(place) = self.current_place(&buffer) else { continue };
                 buffer.place = place;
             }
             self.buffers.push(buffer);
         }
+        self.buffers.len() == count
+    }
 
+    /// The intervals that are open, in the order of their slots.
+    pub(super) fn open_intervals(&mut self) -> Vec<Started> {
         let mut open = Vec::new();
         for (before, now) in std::mem::take(&mut self.slots).into_iter().zip(self.read_slots()) {
             if let Some(slot) = before.filter(|_| before == now)

@@ -232,6 +232,9 @@ pub enum SlotState {
 
 impl SlotState {
     pub const CLAIMED_WORD: u64 = 1;
+    /// The bits that a position leaves unused hold a pattern, so that damage seldom makes this state.
+    const ENDING_MASK: u64 = 0xF000_7C03;
+    const ENDING_BITS: u64 = 0xA000_5803;
 
     #[inline(always)]
     pub fn open_word(Started { kind, id, thread_id, start }: Started) -> u64 {
@@ -242,19 +245,22 @@ impl SlotState {
 
     #[inline(always)]
     pub fn ending_word(thread_id: u32, EventPosition { buffer, offset }: EventPosition) -> u64 {
-        u64::from(thread_id) << 32 | (offset as u64) << 10 | (buffer as u64) << 2 | 3
+        u64::from(thread_id) << 32
+            | (offset as u64) << 10
+            | (buffer as u64) << 2
+            | Self::ENDING_BITS
     }
 
     /// Reads a whole slot. `None` means that it is damaged.
     pub fn parse([word, kind, id, start]: [u64; SLOT_WORDS]) -> Option<Slot> {
         let (kind, id) = (StringId::new(kind), EventId::from_u64(id));
         let interval = Started { kind, id, thread_id: (word >> 32) as u32, start };
-        let low = word as u32 as usize;
+        let low = (word & !Self::ENDING_MASK) as u32 as usize;
         let state = match word {
             0 => Self::Free,
             Self::CLAIMED_WORD => Self::Claimed,
             _ if word == Self::open_word(interval) => Self::Open,
-            _ if low & 3 == 3 => {
+            _ if word & Self::ENDING_MASK == Self::ENDING_BITS => {
                 Self::Ending(EventPosition { buffer: low >> 2 & 0xFF, offset: low >> 10 })
             }
             _ => return None,

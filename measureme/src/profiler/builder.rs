@@ -6,11 +6,11 @@ use crate::format::side_file::{RunId, SideHeader};
 use crate::setting::choose;
 use crate::sink::{Pipeline, SideFile, Storage, WriterThread};
 use crate::{CreateError, RecordingStats, SinkOptions, Strategy, UnknownName};
-use std::env;
 use std::io::{self, Write};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::SystemTime;
+use std::{env, fs};
 
 /// The options of a [`Profiler`].
 ///
@@ -31,6 +31,11 @@ pub struct ProfilerBuilder {
     counter: CounterKind,
     clock: Clock,
     trace_sink: bool,
+}
+
+struct Files {
+    storage: Storage,
+    side_file: Option<SideFile>,
 }
 
 impl ProfilerBuilder {
@@ -89,24 +94,21 @@ impl ProfilerBuilder {
                 io::Error::new(io::ErrorKind::Unsupported, "the profile is not a regular file");
             return Err(CreateError::Mapped { path: Some(path.to_owned()), cause });
         }
-        self.start(Some(path), || {
-            Storage::create(path)
-                .map_err(|cause| CreateError::File { path: path.to_owned(), cause })
-        })
+        self.start(Some(path), |builder, run| builder.open_files(path, run))
     }
 
     /// Records to `writer`, which gets each page in one call and is flushed after each. A panic
     /// in it counts as an I/O error. It may record, but what finds every buffer full is discarded.
     pub fn write_to(self, writer: impl Write + Send + 'static) -> Result<Profiler, CreateError> {
         self.sink.check_without_path()?;
-        self.start(None, || Ok(Storage::writer(writer)))
+        self.start(None, |_, _| Ok(Files { storage: Storage::writer(writer), side_file: None }))
     }
 
     /// Opens the storage last, so that a wrong option does not cost the user an old profile.
     fn start(
         self,
         path: Option<&Path>,
-        open: impl FnOnce() -> Result<Storage, CreateError>,
+        open: impl FnOnce(&Self, RunId) -> Result<Files, CreateError>,
     ) -> Result<Profiler, CreateError> {
         let meter = Meter::start(self.counter, self.clock).map_err(CreateError::Counter)?;
         let start_time = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
@@ -119,12 +121,11 @@ impl ProfilerBuilder {
             units: self.counter.units(),
         };
 
-        let storage = open()?;
         let run = RunId {
             start_time_nanos: start_time.as_nanos() as u64,
             process_id: metadata.process_id,
         };
-        let side_file = path.map(|path| self.side_file(path, run)).transpose()?.flatten();
+        let Files { storage, side_file } = open(&self, run)?;
         let pipeline =
             Pipeline::new(storage, path.map(Path::to_owned), side_file, self.sink.page_size);
         let recorder = Arc::new(Recorder::start(pipeline, meter, metadata, self.trace_sink));
@@ -141,18 +142,31 @@ impl ProfilerBuilder {
         Ok(profiler)
     }
 
-    /// Every sink removes an old side file, which has lost its profile.
-    fn side_file(&self, profile: &Path, run: RunId) -> Result<Option<SideFile>, CreateError> {
-        SideFile::remove_stale(profile);
+    /// Every sink removes an old side file, which loses its profile. The new side file comes before
+    /// an old profile is replaced, so that a failure to make it costs the user nothing.
+    fn open_files(&self, path: &Path, run: RunId) -> Result<Files, CreateError> {
+        let create = || {
+            Storage::create(path)
+                .map_err(|cause| CreateError::File { path: path.to_owned(), cause })
+        };
         if self.sink.strategy != Strategy::Mapped {
-            return Ok(None);
+            let storage = create()?;
+            SideFile::remove_stale(path);
+            return Ok(Files { storage, side_file: None });
         }
+
+        let new_storage = if path.exists() { None } else { Some(create()?) };
+        SideFile::remove_stale(path);
         let page_size = self.sink.page_size;
         let header = SideHeader { run, page_size, buffers: Pipeline::buffers_needed(page_size) };
-        match SideFile::create(profile, header) {
-            Ok(side_file) => Ok(Some(side_file)),
-            Err(cause) => Err(CreateError::Mapped { path: Some(profile.to_owned()), cause }),
-        }
+        let side_file = SideFile::create(path, header).map_err(|cause| {
+            if new_storage.is_some() {
+                let _ = path.canonicalize().and_then(fs::remove_file);
+            }
+            CreateError::Mapped { path: Some(path.to_owned()), cause }
+        })?;
+        let storage = new_storage.map_or_else(create, Ok).inspect_err(|_| side_file.remove())?;
+        Ok(Files { storage, side_file: Some(side_file) })
     }
 }
 

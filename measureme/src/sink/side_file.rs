@@ -50,7 +50,7 @@ impl SideFile {
     }
 
     /// Another run may have taken the name in the meantime.
-    pub(super) fn remove(&self) {
+    pub(crate) fn remove(&self) {
         if first_bytes(&self.path).is_ok_and(|start| start == self.header.to_bytes()) {
             let _ = fs::remove_file(&self.path);
         }

@@ -4,7 +4,10 @@ use crate::output::{Output, write_json};
 use crate::report::open_intervals::write_stacks;
 use crate::table::{Format, csv_text, write_csv};
 use crate::text::{self, printable};
-use analyzeme::{CounterInfo, EventCounts, FileInfo, Finding, Metadata, OpenInterval, OpenOptions};
+use analyzeme::{
+    CounterInfo, EventCounts, FileInfo, Finding, Metadata, OpenInterval, OpenOptions,
+    find_side_file,
+};
 use anyhow::Result;
 use std::io::Write;
 use std::path::PathBuf;
@@ -58,6 +61,8 @@ pub fn run(args: &Args) -> Result<Outcome> {
     for word in &args.inputs {
         inputs.extend(Input::expand(word).map_err(&mut report).unwrap_or_default());
     }
+    // A pattern such as `*` names a profile and then its side file.
+    inputs.dedup_by(|a, b| a.path == b.path && find_side_file(&a.path).is_some());
     let opened = inputs.iter().filter_map(|input| {
         Some((
             input,

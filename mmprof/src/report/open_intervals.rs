@@ -2,6 +2,7 @@
 
 use crate::text::printable;
 use analyzeme::{CounterInfo, OpenInterval};
+use measureme::format::side_file::{SLOT_GROUPS, SLOTS_IN_GROUP};
 use std::io::{self, Write};
 
 /// A query key can have kilobytes.
@@ -26,6 +27,12 @@ pub fn write_stacks(
             } else if position == middle.start {
                 writeln!(out, "      {:>10}  ({left_out} more)", "")?;
             }
+        }
+        let group = |interval: &OpenInterval| interval.thread_id as usize % SLOT_GROUPS;
+        if intervals.iter().filter(|other| group(other) == group(&stack[0])).count()
+            >= SLOTS_IN_GROUP
+        {
+            writeln!(out, "      {:>10}  (any deeper ones were not kept)", "")?;
         }
     }
     Ok(())

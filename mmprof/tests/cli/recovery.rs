@@ -87,3 +87,26 @@ fn a_cut_side_file_is_named_and_archived_as_it_is() {
         assert_eq!(sandbox.read("back/app.mm_profdata.buffers"), b"MMSF");
     });
 }
+
+#[test]
+fn a_side_file_is_an_input_and_follows_its_profile_into_compression() {
+    while_a_program_hangs(|sandbox| {
+        sandbox.run("summarize killed -o killed/app.mm_profdata.buffers").exits(1);
+        let profile = sandbox.read("killed/app.mm_profdata");
+        sandbox.write("killed/app.mm_profdata.zst", zstd::encode_all(&profile[..], 0).unwrap());
+        std::fs::remove_file(sandbox.path("killed/app.mm_profdata")).unwrap();
+        assert_has_everything(sandbox, "killed");
+    });
+}
+
+#[test]
+fn a_stack_past_the_depth_that_is_kept_says_so() {
+    let sandbox = Sandbox::new();
+    let builder = Profiler::builder().strategy(Strategy::Mapped);
+    let profiler = builder.create(sandbox.path("app.mm_profdata")).unwrap();
+    let mut timers: Vec<_> = (0..255).map(|_| profiler.scope("deep")).collect();
+    assert!(!sandbox.run("check app").stdout.contains("not kept"));
+    timers.extend((0..5).map(|_| profiler.scope("deep")));
+    sandbox.run("check app").prints("deep\n (any deeper ones were not kept)");
+    sandbox.run("summarize app").prints("(250 more)");
+}

@@ -8,7 +8,7 @@ use measureme::counters::CounterKind;
 use proptest::prelude::*;
 use std::sync::atomic::Ordering::Acquire;
 use std::time::Duration;
-use tests::progress::{Progress, THREADS, label, thread_id};
+use tests::progress::{Progress, label, thread_id};
 
 /// What a profile has of one thread, apart from its outer interval.
 struct Numbers {
@@ -75,12 +75,16 @@ fn a_running_program_reads_with_its_names_and_no_event_twice() {
     for page_size in [256, 4096, 256 << 10] {
         let mut host = Host::new(&format!("numbered:{page_size}"), Strategy::Mapped);
         let child = host.start();
-        let snapshots: Vec<_> = (0..4).map(|_| host.open()).collect();
+        let progress = Progress::in_folder(host.folder.path());
+        let ended_so_far =
+            || progress.threads().each_ref().map(|thread| thread.ended.load(Acquire));
+        let snapshots: Vec<_> = (0..6).map(|_| (ended_so_far(), host.open())).collect();
         drop(child);
-        for data in snapshots {
+        for (ended_before, data) in snapshots {
             assert_eq!(data.file_info().running, cfg!(unix));
-            for thread in 0..THREADS {
+            for (thread, count) in ended_before.into_iter().enumerate() {
                 let Numbers { ended, open } = numbers(&data, thread);
+                assert!(ended.iter().copied().take(count as usize).eq(0..count));
                 assert!([ended, open].concat().is_sorted_by(|a, b| a < b));
             }
             assert!(!finding_kinds(&data).contains(&FindingKind::DamagedSideFile));

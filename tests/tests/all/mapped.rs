@@ -237,7 +237,13 @@ fn damage_to_a_side_file_is_found_and_invents_no_event() {
             check(SAMPLE_PROFILE, &[&sound[..len], &vec![0; sound.len() - len]].concat(), true);
         }
     }
-    check(&SAMPLE_PROFILE[..SAMPLE_PROFILE.len() - 40], &sound, true);
+    let mut revived = sound.clone();
+    revived[slots + 64] = 9 << 2 | 3;
+    check(SAMPLE_PROFILE, &revived, true);
+
+    let cut = &SAMPLE_PROFILE[..SAMPLE_PROFILE.len() - 40];
+    check(cut, &sound, true);
+    assert_eq!(open_pair(cut, &sound).open_intervals()[0].label, "compile");
 }
 
 proptest! {

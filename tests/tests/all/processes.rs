@@ -203,7 +203,11 @@ fn host_on_a_small_disk(strategy: Strategy) -> Host {
 #[test]
 fn no_room_for_a_side_file_is_an_error_at_creation() {
     let mut host = host_on_a_small_disk(Strategy::Mapped);
+    host.run();
+    assert_eq!(std::fs::read_dir(host.folder.path()).unwrap().count(), 0);
+    std::fs::write(host.folder.path().join("run.mm_profdata"), "an old profile").unwrap();
     let output = host.run();
+    assert_eq!(host.file(), b"an old profile");
     assert_eq!(output.status.code(), Some(1));
     let parts = ["run.mm_profdata.buffers", "File too large", "`blocking` and `background`"];
     assert!(parts.iter().all(|part| text(&output.stderr).contains(part)), "{output:?}");
