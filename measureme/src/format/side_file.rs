@@ -120,9 +120,11 @@ impl SideHeader {
 pub fn checksum(bytes: &[u8], offset: usize) -> u32 {
     let (words, tail) = bytes.as_chunks::<8>();
     let mut sum = words.iter().fold(0, |sum, word| sum ^ LittleEndian::read_u64(word));
-    for (position, &byte) in tail.iter().enumerate() {
-        sum ^= u64::from(byte) << (8 * position);
-    }
+    sum ^= match bytes.last_chunk::<8>() {
+        _ if tail.is_empty() => 0,
+        Some(last) => LittleEndian::read_u64(last) >> (8 * (8 - tail.len())),
+        None => tail.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte)),
+    };
     (sum as u32 ^ (sum >> 32) as u32).rotate_left(8 * (offset % 4) as u32)
 }
 

@@ -12,7 +12,7 @@ use std::fmt;
 #[must_use]
 pub struct DetachedTiming {
     pub(super) interval: Started,
-    pub(super) slot: Option<DetachedSlot>,
+    pub(super) slot: DetachedSlot,
 }
 
 /// An interval that ends, and is recorded, when this is dropped.

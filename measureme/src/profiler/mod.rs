@@ -163,9 +163,7 @@ impl Profiler {
     ) -> DetachedTiming {
         let guard =
             ManuallyDrop::new(self.start_recording_interval_event(event_kind, event_id, thread_id));
-        let slot = guard
-            .slot
-            .and_then(|index| Some(DetachedSlot::new(self.recorder.slot_group(thread_id)?, index)));
+        let slot = DetachedSlot::new(self.recorder.slot_group(thread_id), guard.slot);
         DetachedTiming { interval: guard.interval, slot }
     }
 
@@ -173,8 +171,7 @@ impl Profiler {
     #[inline]
     pub fn finish_recording_interval_event(&self, timing: DetachedTiming) {
         let DetachedTiming { interval, slot } = timing;
-        let slot =
-            slot.and_then(|slot| slot.into_index_in(self.recorder.slot_group(interval.thread_id)?));
+        let slot = slot.into_index_in(self.recorder.slot_group(interval.thread_id));
         self.recorder.end_interval(interval, slot);
     }
 

@@ -8,6 +8,7 @@ use crate::format::side_file::{
 };
 use crate::system::fork::Process;
 use crate::system::mapping::SharedWords;
+use std::mem::ManuallyDrop;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU64, AtomicUsize};
@@ -121,29 +122,46 @@ impl Slot<'_> {
 }
 
 /// The slot of a detached timing, which may be dropped unfinished, even after its profiler.
+///
+/// Its methods pass the fields on by value. Were its address taken, every timing would be built in
+/// memory and copied from there, which costs the other sinks several nanoseconds.
 #[derive(Debug)]
 pub(super) struct DetachedSlot {
-    group: Arc<Group>,
-    index: Option<SlotIndex>,
+    group: ManuallyDrop<Option<Arc<Group>>>,
+    index: SlotIndex,
 }
 
 impl DetachedSlot {
-    pub(super) fn new(group: &Arc<Group>, index: SlotIndex) -> Self {
-        Self { group: Arc::clone(group), index: Some(index) }
+    #[inline(always)]
+    pub(super) fn new(group: Option<&Arc<Group>>, index: Option<SlotIndex>) -> Self {
+        let group = ManuallyDrop::new(index.and(group).cloned());
+        Self { group, index: index.unwrap_or(SlotIndex(0)) }
     }
 
     /// Hands the slot to the caller, unless it is another profiler's.
-    pub(super) fn into_index_in(mut self, group: &Arc<Group>) -> Option<SlotIndex> {
-        self.index.take_if(|_| Arc::ptr_eq(&self.group, group))
+    #[inline(always)]
+    pub(super) fn into_index_in(mut self, own: Option<&Arc<Group>>) -> Option<SlotIndex> {
+        hand_over(self.group.take()?, self.index, own)
     }
 }
 
 impl Drop for DetachedSlot {
+    #[inline(always)]
     fn drop(&mut self) {
-        if let Some(index) = self.index
-            && !self.group.home.has_forked()
-        {
-            self.group.slot(index).free();
+        if let Some(group) = self.group.take() {
+            hand_over(group, self.index, None);
         }
     }
+}
+
+/// Frees the slot unless `group` is `own`.
+#[inline(never)]
+fn hand_over(group: Arc<Group>, index: SlotIndex, own: Option<&Arc<Group>>) -> Option<SlotIndex> {
+    if own.is_some_and(|own| Arc::ptr_eq(own, &group)) {
+        return Some(index);
+    }
+    if !group.home.has_forked() {
+        group.slot(index).free();
+    }
+    None
 }

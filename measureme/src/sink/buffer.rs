@@ -105,8 +105,11 @@ impl Buffer {
     pub(crate) fn append(&mut self, len: usize, fill: impl FnOnce(&mut [u8])) {
         let memory = self.memory.as_deref_mut().unwrap_or_default();
         let end = self.len + len;
-        for ahead in (0..len.min(PREFETCH_DISTANCE)).step_by(CACHE_LINE) {
-            prefetch_for_write(memory, end + PREFETCH_DISTANCE - ahead);
+        prefetch_for_write(memory, end + PREFETCH_DISTANCE);
+        if len > CACHE_LINE {
+            for line in 1..PREFETCH_DISTANCE / CACHE_LINE {
+                prefetch_for_write(memory, end + line * CACHE_LINE);
+            }
         }
         let bytes = &mut memory[self.len..end];
         fill(bytes);

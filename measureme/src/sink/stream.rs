@@ -4,6 +4,7 @@ use super::{Buffer, Ending, ListIsFull, Pipeline, Refusal, Trace};
 use crate::format::page::{Addr, PageRef, PageTag};
 use crate::format::side_file::Place;
 use crate::sync::{Guard, Lock};
+use crate::system::fork::Process;
 use std::sync::Arc;
 
 struct OpenPage {
@@ -17,6 +18,13 @@ impl OpenPage {
     fn next_addr(&self) -> Addr {
         Addr(self.start + self.buffer.len() as u64)
     }
+
+    #[inline(always)]
+    fn append(&mut self, len: usize, fill: impl FnOnce(&mut [u8])) -> Addr {
+        let addr = self.next_addr();
+        self.buffer.append(len, fill);
+        addr
+    }
 }
 
 /// Each write gives the address of its bytes, or nothing if they were refused and counted as lost.
@@ -26,6 +34,7 @@ impl OpenPage {
 #[repr(align(128))]
 pub(crate) struct Stream {
     open: Lock<OpenPage>,
+    home: Process,
     tag: PageTag,
     pipeline: Arc<Pipeline>,
     /// The stream that this one refers to. It is sealed first, so a file cut at any page boundary
@@ -42,7 +51,7 @@ impl Stream {
         len: usize,
     ) -> Self {
         let open = Lock::new(OpenPage { buffer: Buffer::default(), start: len as u64 });
-        Self { open, tag, pipeline, refers_to }
+        Self { open, home: pipeline.home, tag, pipeline, refers_to }
     }
 
     pub(crate) fn tag(&self) -> PageTag {
@@ -62,6 +71,9 @@ impl Stream {
         fill: impl FnOnce(&mut [u8]),
         trace: &mut Trace<'_>,
     ) -> Option<Addr> {
+        if let Some(mut open) = self.try_lock_with_room(len) {
+            return Some(open.append(len, fill));
+        }
         if len > self.page_size() {
             return self.write_with_copy(len, fill, trace);
         }
@@ -95,19 +107,31 @@ impl Stream {
         trace: &mut Trace<'_>,
     ) -> Option<Addr> {
         let len = body.len() + N;
-        if len >= self.page_size() {
-            return self.or_count_loss(self.write_through(body, suffix, trace), len);
-        }
-        let fill = |bytes: &mut [u8]| {
+        let fill = move |bytes: &mut [u8]| {
             let (front, back) = bytes.split_at_mut(body.len());
             front.copy_from_slice(body);
             back.copy_from_slice(suffix);
         };
+        if let Some(mut open) = self.try_lock_with_room(len) {
+            return Some(open.append(len, fill));
+        }
+        if len >= self.page_size() {
+            return self.or_count_loss(self.write_through(body, suffix, trace), len);
+        }
         self.append(len, fill, trace)
     }
 
-    /// `len` is at most a page.
     #[inline(always)]
+    fn try_lock_with_room(&self, len: usize) -> Option<Guard<'_, OpenPage>> {
+        if self.home.has_forked() {
+            return None;
+        }
+        self.open.try_lock().filter(|open| len <= open.buffer.room())
+    }
+
+    /// Appends whatever it takes. `len` is at most a page.
+    #[cold]
+    #[inline(never)]
     fn append(
         &self,
         len: usize,
@@ -119,8 +143,7 @@ impl Stream {
         if needs_page {
             open = self.or_count_loss(self.turn_page(open, len, trace), len)?;
         }
-        let addr = open.next_addr();
-        open.buffer.append(len, fill);
+        let addr = open.append(len, fill);
         drop(open);
         if needs_page {
             self.pipeline.deliver(trace);

@@ -39,14 +39,15 @@ pub(crate) trait Stopwatch {
 #[derive(Default)]
 pub(crate) struct Trace<'a> {
     stopwatch: Option<&'a dyn Stopwatch>,
-    spans: Vec<Span>,
+    /// Absent until the first, which makes a trace that is not used cheaper to build.
+    spans: Option<Vec<Span>>,
     leaves_out_waits: bool,
 }
 
 impl<'a> Trace<'a> {
     #[inline(always)]
     pub(crate) fn new(stopwatch: Option<&'a dyn Stopwatch>) -> Self {
-        Self { stopwatch, spans: Vec::new(), leaves_out_waits: false }
+        Self { stopwatch, spans: None, leaves_out_waits: false }
     }
 
     /// This allocates, so the caller holds no lock but a turn.
@@ -58,12 +59,13 @@ impl<'a> Trace<'a> {
         let start = stopwatch.read();
         let result = work(self);
         let end = stopwatch.read();
-        match self.spans.last_mut() {
+        let spans = self.spans.get_or_insert_default();
+        match spans.last_mut() {
             // A thread that wakes and has to sleep again is still in the same wait.
             Some(last) if last.activity == activity && is_wait => {
                 last.end = end;
             }
-            _ => self.spans.push(Span { activity, start, end }),
+            _ => spans.push(Span { activity, start, end }),
         }
         result
     }
@@ -74,10 +76,10 @@ impl<'a> Trace<'a> {
 
     #[inline(always)]
     pub(crate) fn is_empty(&self) -> bool {
-        self.spans.is_empty()
+        self.spans.is_none()
     }
 
     pub(crate) fn take_spans(&mut self) -> Vec<Span> {
-        std::mem::take(&mut self.spans)
+        self.spans.take().unwrap_or_default()
     }
 }
