@@ -27,6 +27,8 @@
 //! | sink | [`SerializationSink`], [`Strategy`] | cuts streams into pages and writes them |
 //! | format | [`RawEvent`], [`file_header`] | the bytes on disk |
 //!
+//! The source's `sync` module states the order of the locks, and `system` holds the system calls.
+//!
 //! Once created, a profiler does not panic or abort its host. It corrects and counts bad values
 //! ([`RecordingStats`]), and keeps I/O errors for [`Profiler::flush`] and [`Profiler::finish`].
 

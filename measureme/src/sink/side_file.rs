@@ -36,7 +36,7 @@ impl SideFile {
         Ok(Self { file, path, header, control, next_number: AtomicU64::new(0) })
     }
 
-    /// Removes what an earlier run left beside `profile`. Any other file of that name stays.
+    /// Removes what another run has left beside `profile`. Any other file of that name stays.
     pub(crate) fn remove_stale(profile: &Path) {
         // A run that was killed while it made the file left it empty, or all zeros.
         let is_ours =

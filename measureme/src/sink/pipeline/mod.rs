@@ -266,7 +266,8 @@ impl Pipeline {
         }
         state.waits += 1;
         drop(state);
-        // Nothing that could record, and so wait behind this ticket, runs until it is served.
+        // The ticket is drawn after the stopwatch is read, which may allocate. An allocator that
+        // recorded with the ticket in hand would wait behind it.
         Ok(trace.time(Activity::WaitForStorage, |_| {
             let mut state = self.state.lock();
             let ticket = state.tickets_drawn;
