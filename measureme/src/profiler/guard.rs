@@ -1,6 +1,6 @@
 //! Intervals that have started and not yet ended.
 
-use super::open_intervals::{DetachedSlot, SlotIndex};
+use super::open_intervals::{DetachedSlot, Slot};
 use super::recorder::Recorder;
 use crate::EventId;
 use crate::format::side_file::Started;
@@ -20,7 +20,7 @@ pub struct DetachedTiming {
 pub struct TimingGuard<'a> {
     pub(super) recorder: &'a Recorder,
     pub(super) interval: Started,
-    pub(super) slot: Option<SlotIndex>,
+    pub(super) slot: Option<Slot<'a>>,
 }
 
 impl TimingGuard<'_> {

@@ -30,10 +30,8 @@ use crate::sink::{Activity, Refusal, Trace, WriterThread};
 use crate::{
     BoxError, EventId, RecordingStats, SerializableString, Strategy, StringId, WriteError,
 };
-use open_intervals::DetachedSlot;
 use recorder::{EventName, Recorder};
 use std::fmt;
-use std::mem::ManuallyDrop;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -161,18 +159,13 @@ impl Profiler {
         event_id: EventId,
         thread_id: u32,
     ) -> DetachedTiming {
-        let guard =
-            ManuallyDrop::new(self.start_recording_interval_event(event_kind, event_id, thread_id));
-        let slot = DetachedSlot::new(self.recorder.slot_group(thread_id), guard.slot);
-        DetachedTiming { interval: guard.interval, slot }
+        self.recorder.start_detached(EventName { kind: event_kind, id: event_id }, thread_id)
     }
 
     /// Ends an interval that this profiler started.
     #[inline]
     pub fn finish_recording_interval_event(&self, timing: DetachedTiming) {
-        let DetachedTiming { interval, slot } = timing;
-        let slot = slot.into_index_in(self.recorder.slot_group(interval.thread_id));
-        self.recorder.end_interval(interval, slot);
+        self.recorder.end_detached(timing);
     }
 
     /// Hands everything recorded so far, on any thread, to the operating system or the writer. It

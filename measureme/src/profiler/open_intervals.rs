@@ -38,13 +38,10 @@ impl OpenIntervals {
 #[repr(align(128))]
 pub(super) struct Group {
     words: SharedWords,
-    /// Just above the slot that was claimed last. It only says where to start looking.
+    /// The slot that was claimed last. It only says where to start looking.
     top: AtomicUsize,
     home: Process,
 }
-
-#[derive(Clone, Copy, Debug)]
-pub(super) struct SlotIndex(u8);
 
 impl Group {
     #[inline(always)]
@@ -52,40 +49,44 @@ impl Group {
         self.words.as_chunks().0
     }
 
-    #[inline(always)]
-    pub(super) fn slot(&self, index: SlotIndex) -> Slot<'_> {
-        Slot(&self.slots()[usize::from(index.0)])
-    }
-
     /// A forked child gets none.
     #[inline(always)]
-    pub(super) fn claim(&self) -> Option<SlotIndex> {
+    pub(super) fn claim(&self) -> Option<Slot<'_>> {
         if self.home.has_forked() {
             return None;
         }
-        let slots = self.slots();
+        // Most often the interval that started last has ended, or else this one starts inside it.
+        let top = self.top.load(Relaxed);
+        let [Some(last), Some(next)] = [top, top + 1].map(|index| self.slots().get(index)) else {
+            return self.search();
+        };
+        if !Slot(last).is_free() {
+            self.top.store(top + 1, Relaxed);
+            return Slot(next).try_claim().or_else(|| self.search());
+        }
+        if top > 0 && Slot(&self.slots()[top - 1]).is_free() {
+            return self.search();
+        }
+        Slot(last).try_claim().or_else(|| self.search())
+    }
+
+    /// Steps down past the intervals that have ended. Those that end out of order leave holes in
+    /// the stack, which are used last.
+    #[inline(never)]
+    fn search(&self) -> Option<Slot<'_>> {
+        let slot = |index: usize| Slot(&self.slots()[index]);
         let mut top = self.top.load(Relaxed);
-        while top > 0 && slots[top - 1][0].load(Relaxed) == FREE {
+        while top > 0 && slot(top - 1).is_free() {
             top -= 1;
         }
-        let index = if self.try_claim(top) { top } else { self.claim_any(top)? };
-        self.top.store(index + 1, Relaxed);
-        Some(SlotIndex(index as u8))
+        let claim = |&index: &usize| slot(index).is_free() && slot(index).try_claim().is_some();
+        let index = (top..SLOTS_IN_GROUP).chain(0..top).find(claim)?;
+        self.top.store(index, Relaxed);
+        Some(slot(index))
     }
 
-    #[inline(always)]
-    fn try_claim(&self, index: usize) -> bool {
-        let claim = |[state, ..]: &[AtomicU64; SLOT_WORDS]| {
-            state.compare_exchange(FREE, SlotState::CLAIMED_WORD.to_le(), Acquire, Relaxed).is_ok()
-        };
-        self.slots().get(index).is_some_and(claim)
-    }
-
-    /// Intervals that end out of order leave holes in the stack.
-    #[cold]
-    fn claim_any(&self, top: usize) -> Option<usize> {
-        let is_free = |index: usize| self.slots()[index][0].load(Relaxed) == FREE;
-        (top..SLOTS_IN_GROUP).chain(0..top).find(|&index| is_free(index) && self.try_claim(index))
+    fn index_of(&self, slot: Slot<'_>) -> usize {
+        (slot.0.as_ptr().addr() - self.words.as_ptr().addr()) / size_of_val(slot.0)
     }
 }
 
@@ -94,6 +95,17 @@ impl Group {
 pub(super) struct Slot<'a>(&'a [AtomicU64; SLOT_WORDS]);
 
 impl Slot<'_> {
+    #[inline(always)]
+    fn is_free(self) -> bool {
+        self.0[0].load(Relaxed) == FREE
+    }
+
+    #[inline(always)]
+    fn try_claim(self) -> Option<Self> {
+        let claimed = SlotState::CLAIMED_WORD.to_le();
+        self.0[0].compare_exchange(FREE, claimed, Acquire, Relaxed).ok().map(|_| self)
+    }
+
     #[inline(always)]
     pub(super) fn open(self, interval: Started) {
         let [state, kind, id, start] = self.0;
@@ -128,19 +140,19 @@ impl Slot<'_> {
 #[derive(Debug)]
 pub(super) struct DetachedSlot {
     group: ManuallyDrop<Option<Arc<Group>>>,
-    index: SlotIndex,
+    index: usize,
 }
 
 impl DetachedSlot {
     #[inline(always)]
-    pub(super) fn new(group: Option<&Arc<Group>>, index: Option<SlotIndex>) -> Self {
-        let group = ManuallyDrop::new(index.and(group).cloned());
-        Self { group, index: index.unwrap_or(SlotIndex(0)) }
+    pub(super) fn new(group: Option<&Arc<Group>>, slot: Option<Slot<'_>>) -> Self {
+        let index = group.zip(slot).map_or(0, |(group, slot)| group.index_of(slot));
+        Self { group: ManuallyDrop::new(slot.and(group).cloned()), index }
     }
 
     /// Hands the slot to the caller, unless it is another profiler's.
     #[inline(always)]
-    pub(super) fn into_index_in(mut self, own: Option<&Arc<Group>>) -> Option<SlotIndex> {
+    pub(super) fn into_slot_in(mut self, own: Option<&Arc<Group>>) -> Option<Slot<'_>> {
         hand_over(self.group.take()?, self.index, own)
     }
 }
@@ -156,12 +168,12 @@ impl Drop for DetachedSlot {
 
 /// Frees the slot unless `group` is `own`.
 #[inline(never)]
-fn hand_over(group: Arc<Group>, index: SlotIndex, own: Option<&Arc<Group>>) -> Option<SlotIndex> {
-    if own.is_some_and(|own| Arc::ptr_eq(own, &group)) {
-        return Some(index);
+fn hand_over(group: Arc<Group>, index: usize, own: Option<&Arc<Group>>) -> Option<Slot<'_>> {
+    if let Some(own) = own.filter(|own| Arc::ptr_eq(own, &group)) {
+        return Some(Slot(&own.slots()[index]));
     }
     if !group.home.has_forked() {
-        group.slot(index).free();
+        Slot(&group.slots()[index]).free();
     }
     None
 }

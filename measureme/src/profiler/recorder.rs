@@ -4,8 +4,8 @@ use super::cache::Cache;
 use super::corrections::{Corrections, Values};
 use super::end_order::Scale;
 use super::event_buffers::EventBuffers;
-use super::guard::TimingGuard;
-use super::open_intervals::{Group, OpenIntervals, Slot, SlotIndex};
+use super::guard::{DetachedTiming, TimingGuard};
+use super::open_intervals::{DetachedSlot, Group, OpenIntervals, Slot};
 use super::shard::{PerShard, Shard, ShardIndex};
 use super::sink_trace::{ActivityNames, own_thread_id};
 use super::sweeps::Sweeps;
@@ -163,29 +163,45 @@ impl Recorder {
 
     #[inline(always)]
     pub(super) fn start_interval(&self, name: EventName, thread_id: u32) -> TimingGuard<'_> {
-        // The slot is claimed before the counter is read, so that the interval does not hold that.
-        let group = self.slot_group(thread_id);
-        let slot = group.and_then(|group| group.claim());
-        let interval =
-            Started { kind: name.kind, id: name.id, thread_id, start: self.meter.read_start() };
-        if let (Some(group), Some(slot)) = (group, slot) {
-            group.slot(slot).open(interval);
-        }
-        TimingGuard { recorder: self, interval, slot }
+        let slot = self.slot_group(thread_id).and_then(|group| group.claim());
+        TimingGuard { recorder: self, interval: self.start_in(slot, name, thread_id), slot }
     }
 
     #[inline(always)]
-    pub(super) fn slot_group(&self, thread_id: u32) -> Option<&Arc<Group>> {
+    pub(super) fn start_detached(&self, name: EventName, thread_id: u32) -> DetachedTiming {
+        let group = self.slot_group(thread_id);
+        let slot = group.and_then(|group| group.claim());
+        let detached = DetachedSlot::new(group, slot);
+        DetachedTiming { interval: self.start_in(slot, name, thread_id), slot: detached }
+    }
+
+    /// The slot is claimed before the counter is read, so that the interval does not hold that.
+    #[inline(always)]
+    fn start_in(&self, slot: Option<Slot<'_>>, name: EventName, thread_id: u32) -> Started {
+        let interval =
+            Started { kind: name.kind, id: name.id, thread_id, start: self.meter.read_start() };
+        if let Some(slot) = slot {
+            slot.open(interval);
+        }
+        interval
+    }
+
+    #[inline(always)]
+    fn slot_group(&self, thread_id: u32) -> Option<&Arc<Group>> {
         self.open_intervals.as_ref().map(|open| open.group(thread_id))
     }
 
+    #[inline(always)]
+    pub(super) fn end_detached(&self, DetachedTiming { interval, slot }: DetachedTiming) {
+        self.end_interval(interval, slot.into_slot_in(self.slot_group(interval.thread_id)));
+    }
+
     #[inline]
-    pub(super) fn end_interval(&self, interval: Started, slot: Option<SlotIndex>) {
+    pub(super) fn end_interval(&self, interval: Started, slot: Option<Slot<'_>>) {
         // Read before anything that can wait, so that no wait is billed to the interval.
         let end = self.meter.read_end();
         let Started { kind, id, thread_id, start } = interval;
         let name = EventName { kind, id };
-        let slot = slot.and_then(|slot| Some(self.slot_group(thread_id)?.slot(slot)));
         let event = RawEvent::pack(kind, id, thread_id, start, end);
         let is_routine = start <= end && name.is_plain_with(end) && end < self.sweeps.next_check();
         let is_in_order = |shard: &mut Shard| shard.order.try_follow(thread_id, end);

@@ -76,9 +76,9 @@ impl Shard {
         if let Some(slot) = slot
             && let Some(position) = self.page.position()
         {
-            slot.end(event.thread_id, position, || self.page.append_record(event.to_bytes()));
+            slot.end(event.thread_id, position, || self.page.append_parts(&event.to_bytes(), &[]));
         } else {
-            self.page.append_record(event.to_bytes());
+            self.page.append_parts(&event.to_bytes(), &[]);
         }
     }
 }

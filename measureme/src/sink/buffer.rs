@@ -1,7 +1,7 @@
 //! The memory of one page.
 
 use super::side_file::{Descriptor, SideFile};
-use crate::format::side_file::{EventPosition, Place};
+use crate::format::side_file::{EventPosition, Place, checksum};
 use crate::system::mapping::prefetch_for_write;
 use std::io;
 
@@ -103,32 +103,27 @@ impl Buffer {
     /// them. If it panics, nothing is appended.
     #[inline(always)]
     pub(crate) fn append(&mut self, len: usize, fill: impl FnOnce(&mut [u8])) {
-        let memory = self.memory.as_deref_mut().unwrap_or_default();
-        let end = self.len + len;
-        prefetch_for_write(memory, end + PREFETCH_DISTANCE);
-        if len > CACHE_LINE {
-            for line in 1..PREFETCH_DISTANCE / CACHE_LINE {
-                prefetch_for_write(memory, end + line * CACHE_LINE);
-            }
-        }
-        let bytes = &mut memory[self.len..end];
+        let start = self.len;
+        let bytes = next_bytes(&mut self.memory, start, len);
         fill(bytes);
+        self.len = start + len;
         if let Some(descriptor) = &mut self.descriptor {
-            descriptor.commit(bytes, self.len);
+            descriptor.commit(checksum(bytes, start), self.len);
         }
-        self.len = end;
     }
 
-    /// As [`Self::append`], without reading the record back for its checksum.
+    /// As [`Self::append`], without reading the bytes back for their checksum, which would wait
+    /// for the stores to finish.
     #[inline(always)]
-    pub(crate) fn append_record<const N: usize>(&mut self, record: [u8; N]) {
-        let memory = self.memory.as_deref_mut().unwrap_or_default();
-        let start = self.len;
-        prefetch_for_write(memory, start + PREFETCH_DISTANCE);
-        memory[start..][..N].copy_from_slice(&record);
-        self.len = start + N;
+    pub(crate) fn append_parts(&mut self, body: &[u8], suffix: &[u8]) {
+        let (start, len) = (self.len, body.len() + suffix.len());
+        let (front, back) = next_bytes(&mut self.memory, start, len).split_at_mut(body.len());
+        front.copy_from_slice(body);
+        back.copy_from_slice(suffix);
+        self.len = start + len;
         if let Some(descriptor) = &mut self.descriptor {
-            descriptor.commit(&record, start);
+            descriptor
+                .commit(checksum(body, start) ^ checksum(suffix, start + body.len()), self.len);
         }
     }
 
@@ -151,4 +146,17 @@ impl Buffer {
             descriptor.release();
         }
     }
+}
+
+#[inline(always)]
+fn next_bytes(memory: &mut Option<Memory>, start: usize, len: usize) -> &mut [u8] {
+    let memory = memory.as_deref_mut().unwrap_or_default();
+    let end = start + len;
+    prefetch_for_write(memory, end + PREFETCH_DISTANCE);
+    if len > CACHE_LINE {
+        for line in 1..PREFETCH_DISTANCE / CACHE_LINE {
+            prefetch_for_write(memory, end + line * CACHE_LINE);
+        }
+    }
+    &mut memory[start..][..len]
 }

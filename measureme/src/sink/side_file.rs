@@ -6,8 +6,8 @@
 
 use crate::format::side_file::{
     CONTROL_WORDS, DESCRIPTOR_WORDS, EventPosition, FILL_WORD, Fill, HEADER_SIZE, MAGIC,
-    PLACE_WORD, Place, RELEASED_WORD, RELEASES_WORD, SideHeader, checksum,
-    first_word_of_descriptor, path_beside, with_check,
+    PLACE_WORD, Place, RELEASED_WORD, RELEASES_WORD, SideHeader, first_word_of_descriptor,
+    path_beside, with_check,
 };
 use crate::system::mapping::{SharedWords, map_bytes, mark_in_use};
 use crate::system::reserve::allocate;
@@ -117,11 +117,11 @@ impl Descriptor {
         self.words[word].store(value.to_le(), Release);
     }
 
-    /// Makes `bytes`, which are in the buffer at `offset`, count.
+    /// Makes the buffer count up to `len`. `added` is the checksum of the bytes that are new.
     #[inline(always)]
-    pub(super) fn commit(&mut self, bytes: &[u8], offset: usize) {
-        self.checksum ^= checksum(bytes, offset);
-        let fill = Fill { len: (offset + bytes.len()) as u32, checksum: self.checksum };
+    pub(super) fn commit(&mut self, added: u32, len: usize) {
+        self.checksum ^= added;
+        let fill = Fill { len: len as u32, checksum: self.checksum };
         self.store(FILL_WORD, fill.to_word());
     }
 

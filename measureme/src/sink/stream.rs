@@ -20,9 +20,9 @@ impl OpenPage {
     }
 
     #[inline(always)]
-    fn append(&mut self, len: usize, fill: impl FnOnce(&mut [u8])) -> Addr {
+    fn append(&mut self, write: impl FnOnce(&mut Buffer)) -> Addr {
         let addr = self.next_addr();
-        self.buffer.append(len, fill);
+        write(&mut self.buffer);
         addr
     }
 }
@@ -72,12 +72,12 @@ impl Stream {
         trace: &mut Trace<'_>,
     ) -> Option<Addr> {
         if let Some(mut open) = self.try_lock_with_room(len) {
-            return Some(open.append(len, fill));
+            return Some(open.append(|buffer| buffer.append(len, fill)));
         }
         if len > self.page_size() {
             return self.write_with_copy(len, fill, trace);
         }
-        self.append(len, fill, trace)
+        self.append(len, |buffer| buffer.append(len, fill), trace)
     }
 
     /// As [`Self::write_with`], but `fill` gets zeros, runs under no lock and may call the profiler.
@@ -107,18 +107,14 @@ impl Stream {
         trace: &mut Trace<'_>,
     ) -> Option<Addr> {
         let len = body.len() + N;
-        let fill = move |bytes: &mut [u8]| {
-            let (front, back) = bytes.split_at_mut(body.len());
-            front.copy_from_slice(body);
-            back.copy_from_slice(suffix);
-        };
+        let write = move |buffer: &mut Buffer| buffer.append_parts(body, suffix);
         if let Some(mut open) = self.try_lock_with_room(len) {
-            return Some(open.append(len, fill));
+            return Some(open.append(write));
         }
         if len >= self.page_size() {
             return self.or_count_loss(self.write_through(body, suffix, trace), len);
         }
-        self.append(len, fill, trace)
+        self.append(len, write, trace)
     }
 
     #[inline(always)]
@@ -129,13 +125,13 @@ impl Stream {
         self.open.try_lock().filter(|open| len <= open.buffer.room())
     }
 
-    /// Appends whatever it takes. `len` is at most a page.
+    /// Has `write` append `len` bytes, at most a page, whatever it takes.
     #[cold]
     #[inline(never)]
     fn append(
         &self,
         len: usize,
-        fill: impl FnOnce(&mut [u8]),
+        write: impl FnOnce(&mut Buffer),
         trace: &mut Trace<'_>,
     ) -> Option<Addr> {
         let mut open = self.or_count_loss(self.pipeline.lock(&self.open), len)?;
@@ -143,7 +139,7 @@ impl Stream {
         if needs_page {
             open = self.or_count_loss(self.turn_page(open, len, trace), len)?;
         }
-        let addr = open.append(len, fill);
+        let addr = open.append(write);
         drop(open);
         if needs_page {
             self.pipeline.deliver(trace);
