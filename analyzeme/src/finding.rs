@@ -62,6 +62,8 @@ pub enum FindingKind {
     DamagedSideFile,
     /// The side file is that of another run, or of a version that this reader does not know.
     ForeignSideFile,
+    /// The recorder could not read its counter for some events, or found that it had stood still.
+    UnmeasuredEvents,
 }
 
 impl FindingKind {
@@ -114,6 +116,9 @@ impl FindingKind {
             }
             Self::ForeignSideFile => {
                 "the side file (.buffers) is from another run or a newer recorder, and is ignored; delete it, or update the reader"
+            }
+            Self::UnmeasuredEvents => {
+                "the counter could not be read, or had stood still; these events have length 0, and those around them may count too little. Record again with a higher `ulimit -n`, no other user of the CPU's counters, and `taskset` to one kind of core"
             }
         }
     }

@@ -16,16 +16,10 @@ pub struct Metadata {
     pub cmd: String,
 }
 
-impl Metadata {
-    pub(crate) fn start_nanos(&self) -> u64 {
-        epoch_nanos::of(self.start_time)
-    }
-}
-
 mod epoch_nanos {
     use super::{Deserialize, Duration, SystemTime};
 
-    pub(super) fn of(time: SystemTime) -> u64 {
+    fn of(time: SystemTime) -> u64 {
         let elapsed = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
         elapsed.as_nanos().try_into().unwrap_or(u64::MAX)
     }
@@ -116,11 +110,20 @@ pub(crate) struct Description {
     pub(crate) counter: CounterInfo,
     #[serde(default, rename = "close_mark")]
     pub(crate) promises_close_mark: bool,
+    /// As stored. On Windows, a `SystemTime` keeps only hundreds of nanoseconds.
+    #[serde(skip)]
+    pub(crate) start_nanos: u64,
 }
 
 impl Description {
     pub(crate) fn parse(text: &str) -> Option<Self> {
-        serde_json::from_str(&with_json_escapes(text)).ok()
+        #[derive(Deserialize)]
+        struct Start {
+            start_time: u64,
+        }
+        let json = with_json_escapes(text);
+        let Start { start_time } = serde_json::from_str(&json).ok()?;
+        Some(Self { start_nanos: start_time, ..serde_json::from_str(&json).ok()? })
     }
 }
 
@@ -128,7 +131,12 @@ impl Default for Description {
     fn default() -> Self {
         let metadata =
             Metadata { start_time: SystemTime::UNIX_EPOCH, process_id: 0, cmd: String::new() };
-        Self { metadata, counter: CounterInfo::default(), promises_close_mark: false }
+        Self {
+            metadata,
+            counter: CounterInfo::default(),
+            promises_close_mark: false,
+            start_nanos: 0,
+        }
     }
 }
 
@@ -183,7 +191,7 @@ mod tests {
             format!(r#"{{"start_time": 5, "process_id": 7, "cmd": "{}"}}"#, cmd.escape_default());
         let description = Description::parse(&text).unwrap();
         assert_eq!(description.metadata.cmd, cmd);
-        assert_eq!(description.metadata.start_nanos(), 5);
+        assert_eq!(description.start_nanos, 5);
         assert!(description.counter.is_wall_time());
     }
 

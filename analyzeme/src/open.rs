@@ -32,8 +32,8 @@ impl OpenOptions {
     /// Whether to map the file, which is the default, or to copy it first.
     ///
     /// If another process truncates a mapped file, the next access kills this one with `SIGBUS`.
-    /// Appending, deleting and renaming are safe. On Unix our recorder deletes an old profile that
-    /// has one name, but upstream's truncates it.
+    /// Appending, deleting and renaming are safe. Our recorder deletes an old profile that has one
+    /// name, but upstream's truncates it. Windows refuses to truncate a mapped file.
     pub fn map(self, map: bool) -> Self {
         Self { map, ..self }
     }

@@ -23,7 +23,7 @@ pub struct ProfilingData {
     pub(crate) container: Container,
     pub(crate) index: StringIndex,
     costs: KnownCosts,
-    description: Description,
+    pub(crate) description: Description,
     compression: Option<Compression>,
     pub(crate) is_running: bool,
     pub(crate) all_findings: OnceLock<Vec<Finding>>,
@@ -51,7 +51,7 @@ pub struct FileInfo {
     pub finished: Option<bool>,
     /// How many finished events came from the mapped sink's side file, if one was read.
     pub recovered_events: Option<u64>,
-    /// Whether the program still ran when this was opened. Only a side file on Unix tells.
+    /// Whether the program still ran when this was opened. Only a side file tells.
     pub running: bool,
 }
 
@@ -117,6 +117,10 @@ impl ProfilingData {
         if let Some(&first) = index.open_events.first() {
             let (offset, count) = (container.event_offset(first), index.open_events.len());
             container.findings.push(Finding::new(FindingKind::OpenIntervals, offset, count));
+        }
+        if let events @ 1.. = index.unmeasured_events {
+            let finding = Finding::new(FindingKind::UnmeasuredEvents, end, 0);
+            container.findings.push(Finding { events, ..finding });
         }
         container.findings.sort_by_key(|finding| finding.kind);
 

@@ -10,6 +10,7 @@ mod commands;
 mod filter_args;
 mod flame;
 mod input;
+mod interrupt;
 mod load;
 mod output;
 mod profilers;
@@ -17,6 +18,7 @@ mod report;
 mod saved;
 mod table;
 mod text;
+mod xperf;
 
 use std::process::ExitCode;
 
@@ -31,7 +33,9 @@ pub enum Outcome {
 }
 
 pub fn run() -> anyhow::Result<Outcome> {
-    build::shim::run_if_invoked().unwrap_or_else(commands::run)
+    build::shim::run_if_invoked()
+        .or_else(profilers::counters::guard_logger_if_invoked)
+        .unwrap_or_else(commands::run)
 }
 
 pub fn exit_code(outcome: anyhow::Result<Outcome>) -> ExitCode {

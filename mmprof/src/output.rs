@@ -65,6 +65,7 @@ impl Output {
             return buffered(QuietPipe(File::create(path).with_context(failed)?), &name, produce);
         }
 
+        #[cfg_attr(not(unix), allow(unused_mut))]
         let mut builder = tempfile::Builder::new();
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));

@@ -1,6 +1,6 @@
 //! Runs the reader on bytes that may be anything, and checks what must hold for every profile.
 
-use analyzeme::{Filter, OpenOptions, ProfilingData};
+use analyzeme::{Filter, FindingKind, OpenOptions, ProfilingData};
 use std::collections::BTreeMap;
 
 pub fn open(bytes: &[u8]) -> Option<ProfilingData> {
@@ -41,7 +41,8 @@ pub fn analyse(data: &ProfilingData) {
     let repaired = ProfilingData::from_paged_buffer(bytes, None).unwrap();
     assert_eq!(repaired.num_events() as u64, report.kept_events);
     assert_eq!(self_times(&repaired), self_times(data));
-    assert!(repaired.findings().iter().all(|finding| !finding.kind.is_damage()));
+    let is_beyond_repair = |kind| kind == FindingKind::UnmeasuredEvents;
+    assert!(repaired.findings().iter().all(|it| !it.kind.is_damage() || is_beyond_repair(it.kind)));
 }
 
 /// Returns the packed form.

@@ -20,9 +20,17 @@ pub struct Progress(MmapRaw);
 impl Progress {
     pub fn in_folder(folder: &Path) -> Self {
         let mut options = File::options();
-        let file =
-            options.read(true).append(true).create(true).open(folder.join("progress")).unwrap();
-        file.set_len(size_of::<[ThreadProgress; THREADS]>() as u64).unwrap();
+        let file = options
+            .read(true)
+            .write(true)
+            .create(true)
+            .truncate(false)
+            .open(folder.join("progress"))
+            .unwrap();
+        // Windows does not resize a file that the other process has mapped.
+        if file.metadata().unwrap().len() == 0 {
+            file.set_len(size_of::<[ThreadProgress; THREADS]>() as u64).unwrap();
+        }
         Self(MmapRaw::map_raw(&file).unwrap())
     }
 

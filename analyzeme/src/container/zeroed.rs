@@ -7,7 +7,7 @@ use super::Container;
 use crate::{Finding, FindingKind};
 use measureme::file_header::FILE_HEADER_SIZE;
 use measureme::format::ids::TERMINATOR;
-use measureme::format::index::{CLOSE_MARK_ID, OPEN_MARK_ID, RECOVERED_MARK_ID};
+use measureme::format::index::MARK_IDS;
 use measureme::{PageTag, RawEvent};
 
 impl Container {
@@ -100,8 +100,6 @@ impl Container {
             addr > 0
                 && self.stream(PageTag::StringData).run_at(addr - 1).first() == Some(&TERMINATOR)
         };
-        [CLOSE_MARK_ID, RECOVERED_MARK_ID, OPEN_MARK_ID].contains(&entry.id.as_u64())
-            || addr == FILE_HEADER_SIZE
-            || follows_a_string()
+        MARK_IDS.contains(&entry.id.as_u64()) || addr == FILE_HEADER_SIZE || follows_a_string()
     }
 }

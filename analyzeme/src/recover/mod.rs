@@ -38,8 +38,9 @@ pub(crate) struct SideFile(Result<Snapshot, FindingKind>);
 
 impl SideFile {
     pub(crate) fn read_beside(profile: &Path) -> Option<Self> {
-        let snapshot = match File::open(find_side_file(profile)?) {
-            Ok(file) => Snapshot::take(file).map_err(|bad| match bad {
+        let path = find_side_file(profile)?;
+        let snapshot = match File::open(&path) {
+            Ok(file) => Snapshot::take(file, &path).map_err(|bad| match bad {
                 BadHeader::Damaged => FindingKind::DamagedSideFile,
                 BadHeader::OtherVersion => FindingKind::ForeignSideFile,
             }),
@@ -63,8 +64,10 @@ impl SideFile {
             Err(kind) => return Ok(with_finding(data, kind)),
         };
         let (metadata, file) = (data.metadata(), data.file_info());
-        let run =
-            RunId { start_time_nanos: metadata.start_nanos(), process_id: metadata.process_id };
+        let run = RunId {
+            start_time_nanos: data.description.start_nanos,
+            process_id: metadata.process_id,
+        };
         if snapshot.header.run != run || data.container.version != Version::V9 {
             return Ok(with_finding(data, FindingKind::ForeignSideFile));
         }

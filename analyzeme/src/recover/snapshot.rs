@@ -18,6 +18,8 @@ use measureme::format::side_file::{
 };
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
+use std::path::Path;
+use std::sync::atomic::{Ordering::Acquire, fence};
 
 /// A buffer's bytes that passed their checksum.
 pub(super) struct Buffer {
@@ -40,12 +42,12 @@ pub(super) struct Snapshot {
 }
 
 impl Snapshot {
-    pub(super) fn take(mut file: File) -> Result<Self, BadHeader> {
+    pub(super) fn take(mut file: File, path: &Path) -> Result<Self, BadHeader> {
         let mut header = [0; HEADER_SIZE];
         file.read_exact(&mut header).or(Err(BadHeader::Damaged))?;
         let header = SideHeader::parse(&header)?;
         let mut snapshot = Self {
-            is_running: is_in_use(&file),
+            is_running: is_in_use(&file, path),
             is_damaged: !file.metadata().is_ok_and(|metadata| metadata.len() == header.file_len()),
             file,
             header,
@@ -74,7 +76,10 @@ impl Snapshot {
 
     fn read_at(&self, offset: u64, bytes: &mut [u8]) -> io::Result<()> {
         (&self.file).seek(SeekFrom::Start(offset))?;
-        (&self.file).read_exact(bytes)
+        (&self.file).read_exact(bytes)?;
+        // The kernel copies from the recorder's own pages, and on Arm a system call orders nothing.
+        fence(Acquire);
+        Ok(())
     }
 
     fn word(&self, index: usize) -> io::Result<u64> {
@@ -177,12 +182,22 @@ impl Snapshot {
 
 /// The recorder holds a lock on the file, which the system lifts when the program ends.
 #[cfg(all(unix, not(target_os = "solaris")))]
-fn is_in_use(file: &File) -> bool {
+fn is_in_use(file: &File, _path: &Path) -> bool {
     let locked = rustix::fs::flock(file, rustix::fs::FlockOperation::NonBlockingLockShared);
     locked == Err(rustix::io::Errno::WOULDBLOCK)
 }
 
-#[cfg(not(all(unix, not(target_os = "solaris"))))]
-fn is_in_use(_file: &File) -> bool {
+/// The recorder has the file open for writing, which refuses a reader that shares it with no writer.
+#[cfg(windows)]
+fn is_in_use(_file: &File, path: &Path) -> bool {
+    use std::os::windows::fs::OpenOptionsExt;
+    const SHARE_READ_AND_DELETE: u32 = 0b101;
+    const SHARING_VIOLATION: i32 = 32;
+    let opened = File::options().read(true).share_mode(SHARE_READ_AND_DELETE).open(path);
+    opened.is_err_and(|error| error.raw_os_error() == Some(SHARING_VIOLATION))
+}
+
+#[cfg(not(any(windows, all(unix, not(target_os = "solaris")))))]
+fn is_in_use(_file: &File, _path: &Path) -> bool {
     false
 }

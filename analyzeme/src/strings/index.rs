@@ -2,7 +2,9 @@
 
 use crate::container::Stream;
 use measureme::format::ids::METADATA_STRING_ID;
-use measureme::format::index::{CLOSE_MARK_ID, IndexEntry, OPEN_MARK_ID, RECOVERED_MARK_ID};
+use measureme::format::index::{
+    CLOSE_MARK_ID, IndexEntry, OPEN_MARK_ID, RECOVERED_MARK_ID, UNMEASURED_MARK_ID,
+};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
 use std::sync::OnceLock;
@@ -38,6 +40,8 @@ pub(crate) struct StringIndex {
     pub(crate) recovered_events: Option<u64>,
     /// The indices of the intervals that never ended.
     pub(crate) open_events: BTreeSet<usize>,
+    /// How many events the recorder could not measure.
+    pub(crate) unmeasured_events: u64,
 }
 
 fn addr_in(entry: IndexEntry) -> usize {
@@ -50,12 +54,14 @@ impl StringIndex {
         let dense_len = entries.saturating_mul(4).min(METADATA_STRING_ID as usize);
         let (mut sparse, mut has_close_mark) = (FxHashMap::default(), false);
         let (mut recovered_events, mut open_events) = (None, BTreeSet::new());
+        let mut unmeasured_events = 0;
         for_each_entry(stream, |entry| match entry.id.as_u64() {
             id if id < dense_len as u64 => {}
             id @ ..=METADATA_STRING_ID => sparse.extend([(id, addr_in(entry))]),
             CLOSE_MARK_ID => has_close_mark = true,
             RECOVERED_MARK_ID => recovered_events = Some(entry.addr.0),
             OPEN_MARK_ID => open_events.extend([entry.addr.as_usize()]),
+            UNMEASURED_MARK_ID => unmeasured_events = entry.addr.0.max(unmeasured_events),
             _ => {}
         });
         Self {
@@ -65,6 +71,7 @@ impl StringIndex {
             has_close_mark,
             recovered_events,
             open_events,
+            unmeasured_events,
         }
     }
 

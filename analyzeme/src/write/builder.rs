@@ -1,9 +1,9 @@
 use super::writer::ProfileWriter;
+use crate::ProfilingData;
 use crate::container::Version;
+use crate::metadata::Description;
 use crate::source::{Bytes, Source};
-use crate::{CounterInfo, Metadata, ProfilingData};
 use measureme::{EventId, RawEvent, StringId};
-use std::time::SystemTime;
 use std::{fmt, io};
 
 /// Makes a profile in memory with chosen times, for tests. Its start time is the Unix epoch.
@@ -27,14 +27,9 @@ fn in_memory<T>(result: io::Result<T>) -> T {
 impl ProfilingDataBuilder {
     /// A profile with no events.
     pub fn new() -> ProfilingDataBuilder {
-        let metadata = Metadata {
-            start_time: SystemTime::UNIX_EPOCH,
-            process_id: 0,
-            cmd: "test cmd".to_owned(),
-        };
-        Self {
-            writer: in_memory(ProfileWriter::start(Vec::new(), &metadata, &CounterInfo::default())),
-        }
+        let mut description = Description::default();
+        description.metadata.cmd = "test cmd".to_owned();
+        Self { writer: in_memory(ProfileWriter::start(Vec::new(), &description)) }
     }
 
     /// Adds the events that `inner` adds, and then an interval.

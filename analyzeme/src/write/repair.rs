@@ -43,7 +43,7 @@ impl ProfilingData {
     pub fn repair(&self, output: impl Write) -> io::Result<RepairReport> {
         let tangled_threads = walk(self, &Filter::new(), || ()).tangled_threads;
         let mut copier = Copier {
-            writer: ProfileWriter::start(output, self.metadata(), self.counter())?,
+            writer: ProfileWriter::start(output, &self.description)?,
             data: self,
             strings: self.strings(),
             copies: FxHashMap::default(),
@@ -77,6 +77,10 @@ impl ProfilingData {
             .flat_map(untangle)
             .try_for_each(|interval| copier.interval(interval))?;
         hit_counts.into_iter().try_for_each(|raw| copier.event(raw))?;
+        // No repair can bring back what was never measured.
+        if let events @ 1.. = self.index.unmeasured_events {
+            copier.writer.mark_unmeasured(events)?;
+        }
         copier.writer.finish()?;
 
         let costs_events = [FindingKind::CutPage, FindingKind::CutEvent, FindingKind::ZeroedTail];

@@ -1,6 +1,6 @@
 //! Writes a finished version 9 profile.
 
-use crate::{CounterInfo, Metadata};
+use crate::metadata::Description;
 use measureme::file_header::{FILE_MAGIC_TOP_LEVEL, Header};
 use measureme::format::ids::{METADATA_STRING_ID, TERMINATOR};
 use measureme::format::index::IndexEntry;
@@ -24,18 +24,15 @@ pub(super) struct ProfileWriter<W> {
 }
 
 impl<W: Write> ProfileWriter<W> {
-    pub(super) fn start(
-        mut output: W,
-        metadata: &Metadata,
-        counter: &CounterInfo,
-    ) -> io::Result<Self> {
+    pub(super) fn start(mut output: W, description: &Description) -> io::Result<Self> {
+        let Description { metadata, counter, start_nanos, .. } = description;
         output.write_all(&Header::current(FILE_MAGIC_TOP_LEVEL).to_bytes())?;
         let mut writer = Self { output, pages: Default::default() };
         for tag in PageTag::ALL {
             writer.append(tag, &Header::current(tag.magic()).to_bytes())?;
         }
         let json = MetadataJson {
-            start_time_nanos: metadata.start_nanos().into(),
+            start_time_nanos: u128::from(*start_nanos),
             process_id: metadata.process_id,
             cmd: &metadata.cmd,
             counter_name: counter.name(),
@@ -66,6 +63,10 @@ impl<W: Write> ProfileWriter<W> {
     pub(super) fn mark_next_as_open(&mut self) -> io::Result<()> {
         let index = self.pages[PageTag::Events as usize].stream_len / EVENT_SIZE as u64;
         self.append(PageTag::StringIndex, &IndexEntry::open_mark(index).to_bytes()).map(drop)
+    }
+
+    pub(super) fn mark_unmeasured(&mut self, events: u64) -> io::Result<()> {
+        self.append(PageTag::StringIndex, &IndexEntry::unmeasured_mark(events).to_bytes()).map(drop)
     }
 
     pub(super) fn finish(mut self) -> io::Result<W> {

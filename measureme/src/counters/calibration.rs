@@ -10,6 +10,11 @@ const LONGEST_SEGMENT_NANOS: u64 = 100_000_000;
 const RATE_TOLERANCE: f64 = 0.01;
 const SCALE_BITS: u32 = 32;
 
+/// From 100 GHz down to 8 MHz. A slower counter's steps would spoil the first measurement.
+pub(super) fn is_usable_rate(nanos_per_tick: f64) -> bool {
+    (0.01..125.0).contains(&nanos_per_tick)
+}
+
 /// Both clocks, read at the same moment.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Anchor {
@@ -89,9 +94,10 @@ impl Calibration {
         }
         let measured = nanos as f64 / now.ticks.wrapping_sub(self.anchor.ticks) as f64;
         let is_near = |other: f64| (measured / other - 1.0).abs() < RATE_TOLERANCE;
-        let is_a_cpu_rate = (0.01..100.0).contains(&measured);
         // Two measurements that agree outvote the rate in use.
-        if is_a_cpu_rate && (self.rate.is_none_or(is_near) || is_near(self.measured_rate)) {
+        if is_usable_rate(measured)
+            && (self.rate.is_none_or(is_near) || is_near(self.measured_rate))
+        {
             self.rate = Some(measured);
         }
         self.measured_rate = measured;
@@ -126,6 +132,17 @@ mod tests {
     #[test]
     fn a_steady_counter_is_followed_closely() {
         assert!(final_error(|nanos| 77 + nanos * 26 / 10) < 500);
+    }
+
+    /// Arm's usual 19.2, 24 and 25 MHz, and 1 GHz that moves 40 ticks at a time.
+    #[test]
+    fn a_counter_with_coarse_steps_is_followed_closely() {
+        for kilohertz in [19_200, 24_000, 25_000] {
+            assert!(is_usable_rate(1e6 / kilohertz as f64));
+            assert!(final_error(|nanos| 77 + nanos * kilohertz / 1_000_000) < 500);
+        }
+        assert!(final_error(|nanos| nanos / 40 * 40) < 500);
+        assert!(!is_usable_rate(1000.0) && !is_usable_rate(f64::INFINITY));
     }
 
     #[test]

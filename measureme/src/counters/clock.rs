@@ -1,7 +1,7 @@
 //! Wall time, from the CPU's tick counter where that is safe and from `Instant` elsewhere.
 
 use super::calibration::{Anchor, Calibration, Segment, WARM_UP_NANOS};
-use super::platform::Tsc;
+use super::ticks::TickCounter;
 use crate::UnknownName;
 use crate::setting::choose;
 use crate::sync::{Instant, Lock};
@@ -14,8 +14,8 @@ use std::sync::atomic::{AtomicU64, fence};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Clock {
-    /// `auto`: the time-stamp counter on x86-64 Linux, if the CPU calls it invariant and the kernel
-    /// itself uses it. Otherwise the operating system's clock.
+    /// `auto`: the CPU's tick counter on x86-64 and aarch64, under Linux, Windows and macOS, if it
+    /// can be trusted. Otherwise the operating system's clock.
     #[default]
     Auto,
     /// `os`: always [`Instant`](std::time::Instant).
@@ -39,7 +39,7 @@ pub(crate) struct WallClock {
 }
 
 struct Ticker {
-    tsc: Tsc,
+    counter: TickCounter,
     current: SharedSegment,
     calibration: Lock<Calibration>,
     home: Process,
@@ -47,12 +47,12 @@ struct Ticker {
 
 impl WallClock {
     pub(super) fn start(clock: Clock) -> Self {
-        let tsc = if clock == Clock::Auto { Tsc::if_trustworthy() } else { None };
+        let counter = if clock == Clock::Auto { TickCounter::if_trustworthy() } else { None };
         let origin = Instant::now();
-        let ticker = tsc.map(|tsc| Ticker {
-            tsc,
+        let ticker = counter.map(|counter| Ticker {
+            counter,
             current: SharedSegment::default(),
-            calibration: Lock::new(Calibration::new(read_anchor(tsc, origin))),
+            calibration: Lock::new(Calibration::new(read_anchor(counter, origin))),
             home: Process::current(),
         });
         Self { origin, ticker }
@@ -81,7 +81,7 @@ impl Ticker {
     /// Calls `fallback` if the current segment does not reach this far.
     #[inline(always)]
     fn now_or(&self, fallback: impl FnOnce() -> u64) -> u64 {
-        let ticks = self.tsc.ticks();
+        let ticks = self.counter.ticks();
         if let Some(segment) = self.current.load()
             && segment.contains(ticks)
         {
@@ -98,7 +98,7 @@ impl Ticker {
         if nanos < WARM_UP_NANOS {
             return nanos;
         }
-        let anchor = read_anchor(self.tsc, origin);
+        let anchor = read_anchor(self.counter, origin);
         if self.home.has_forked() {
             return nanos;
         }
@@ -126,13 +126,13 @@ fn nanos_since(origin: Instant) -> u64 {
 }
 
 /// Keeps the tightest of a few tries, because an interrupt can fall between the two clocks.
-fn read_anchor(tsc: Tsc, origin: Instant) -> Anchor {
+fn read_anchor(counter: TickCounter, origin: Instant) -> Anchor {
     let mut best = Anchor { ticks: 0, nanos: 0 };
     let mut least_gap = u64::MAX;
     for _ in 0..3 {
-        let before = tsc.ticks_in_order();
+        let before = counter.ticks_in_order();
         let nanos = nanos_since(origin);
-        let gap = tsc.ticks_in_order().wrapping_sub(before);
+        let gap = counter.ticks_in_order().wrapping_sub(before);
         if gap <= least_gap {
             least_gap = gap;
             best = Anchor { ticks: before.wrapping_add(gap / 2), nanos };

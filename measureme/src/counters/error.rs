@@ -13,6 +13,9 @@ pub struct CounterError {
 #[derive(Debug)]
 pub(super) enum Cause {
     Refused(io::Error),
+    NoUsage(io::Error),
+    FewDescriptors,
+    NotCounting,
     UnsupportedCpu,
     UnsupportedTarget,
     NeedsBuilder,
@@ -35,7 +38,7 @@ impl CounterError {
     /// The operating system's refusal, if that is the cause.
     pub fn io_error(&self) -> Option<&io::Error> {
         match &self.cause {
-            Cause::Refused(error) => Some(error),
+            Cause::Refused(error) | Cause::NoUsage(error) => Some(error),
             _ => None,
         }
     }
@@ -46,10 +49,17 @@ impl fmt::Display for CounterError {
         write!(f, "cannot use the counter `{}`: ", self.kind)?;
         match &self.cause {
             Cause::Refused(error) => write!(f, "perf_event_open: {error}; {}", remedy(error)),
+            Cause::NoUsage(error) => write!(f, "the kernel does not tell: {error}; use `wall-time`"),
+            Cause::FewDescriptors => f.write_str(
+                "it needs a descriptor, and the process has few to spare; raise the limit with `ulimit -n`",
+            ),
+            Cause::NotCounting => f.write_str(
+                "the kernel does not run it; stop other programs that use the CPU's counters, or on a CPU with two kinds of core, keep to the big ones with `taskset`",
+            ),
             Cause::UnsupportedCpu => {
                 f.write_str("this CPU has no known event to subtract; use `instructions:u`")
             }
-            Cause::UnsupportedTarget => f.write_str("it needs x86-64 Linux; use `wall-time`"),
+            Cause::UnsupportedTarget => f.write_str("it needs Linux on x86-64 or aarch64; use `wall-time`"),
             Cause::NeedsBuilder => write!(
                 f,
                 "`Counter` has no variant for it; set MEASUREME_COUNTER={} or use `Profiler::builder()`",

@@ -22,7 +22,7 @@ pub enum CounterKind {
     Cycles,
     /// `cpu-clock`: nanoseconds on a CPU. It needs no hardware counters.
     CpuClock,
-    /// `page-faults`: page faults in user space. It needs no hardware counters.
+    /// `page-faults`: page faults, minor and major. It needs no hardware counters.
     PageFaults,
 }
 

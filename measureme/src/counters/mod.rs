@@ -1,18 +1,26 @@
 //! What the start and end of an event are measured in.
 //!
-//! Wall time works everywhere. The other counters need x86-64 Linux, and count for each thread
-//! apart, from that thread's first event. The hardware ones also need a CPU that exposes its
-//! performance counters, which many virtual machines do not.
+//! Wall time works everywhere. The other counters need Linux on x86-64 or aarch64, and count for
+//! each thread apart, from that thread's first event. The hardware ones also need a CPU that
+//! exposes its performance counters, which many virtual machines do not.
 
 mod calibration;
 mod clock;
+#[doc(hidden)]
+pub mod cores;
 mod error;
 mod kind;
 #[cfg_attr(
-    not(all(target_os = "linux", target_arch = "x86_64", not(miri), not(measureme_portable))),
+    not(all(
+        target_os = "linux",
+        any(target_arch = "x86_64", target_arch = "aarch64"),
+        target_endian = "little",
+        not(any(target_env = "ohos", miri, measureme_portable)),
+    )),
     path = "unsupported.rs"
 )]
-mod platform;
+mod linux;
+mod ticks;
 
 pub use clock::Clock;
 pub use error::CounterError;
@@ -20,7 +28,7 @@ pub use kind::CounterKind;
 
 use crate::BoxError;
 use clock::WallClock;
-use platform::PerThreadCounter;
+use linux::PerThreadCounter;
 
 /// A counter that is known to work, for [`Profiler::with_counter`](crate::Profiler::with_counter).
 /// [`CounterKind`] has three more.

@@ -1,4 +1,4 @@
-//! Stands in for `platform` where there are no per-thread counters and no trusted tick counter.
+//! Stands in for `linux` where there are no per-thread counters.
 
 use super::error::Cause;
 use super::{CounterError, CounterKind};
@@ -12,22 +12,5 @@ impl PerThreadCounter {
 
     pub(super) fn read(&self) -> Option<u64> {
         match *self {}
-    }
-}
-
-#[derive(Clone, Copy)]
-pub(super) enum Tsc {}
-
-impl Tsc {
-    pub(super) fn if_trustworthy() -> Option<Self> {
-        None
-    }
-
-    pub(super) fn ticks(self) -> u64 {
-        match self {}
-    }
-
-    pub(super) fn ticks_in_order(self) -> u64 {
-        match self {}
     }
 }

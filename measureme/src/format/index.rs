@@ -12,6 +12,9 @@ pub const CLOSE_MARK_ID: u64 = u64::from_le_bytes(*b"FINISHED");
 pub const RECOVERED_MARK_ID: u64 = u64::from_le_bytes(*b"RECOVERY");
 /// The id of an entry whose address is the index of an event: an interval that never ended.
 pub const OPEN_MARK_ID: u64 = u64::from_le_bytes(*b"NOTENDED");
+/// The id of entries whose greatest address is the number of events that could not be measured.
+pub const UNMEASURED_MARK_ID: u64 = u64::from_le_bytes(*b"NOTCOUNT");
+pub const MARK_IDS: [u64; 4] = [CLOSE_MARK_ID, RECOVERED_MARK_ID, OPEN_MARK_ID, UNMEASURED_MARK_ID];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct IndexEntry {
@@ -30,6 +33,10 @@ impl IndexEntry {
 
     pub fn open_mark(event_index: u64) -> Self {
         Self { id: StringId::new(OPEN_MARK_ID), addr: Addr(event_index) }
+    }
+
+    pub fn unmeasured_mark(events: u64) -> Self {
+        Self { id: StringId::new(UNMEASURED_MARK_ID), addr: Addr(events) }
     }
 
     #[inline]

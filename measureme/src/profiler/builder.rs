@@ -5,6 +5,7 @@ use crate::format::metadata::MetadataJson;
 use crate::format::side_file::{RunId, SideHeader};
 use crate::setting::choose;
 use crate::sink::{Pipeline, SideFile, Storage, WriterThread};
+use crate::system::fork::process_id;
 use crate::{CreateError, RecordingStats, SinkOptions, Strategy, UnknownName};
 use std::io::{self, Write};
 use std::path::Path;
@@ -85,7 +86,7 @@ impl ProfilerBuilder {
     }
 
     /// Records to exactly `path`, where [`File::create`](std::fs::File::create) would, and makes
-    /// the folders above. On Unix, an old file with one name is made anew, with its mode kept.
+    /// the folders above. An old file that a reader may have mapped is made anew, not truncated.
     pub fn create(self, path: impl AsRef<Path>) -> Result<Profiler, CreateError> {
         let path = path.as_ref();
         self.sink.check()?;
@@ -94,28 +95,43 @@ impl ProfilerBuilder {
                 io::Error::new(io::ErrorKind::Unsupported, "the profile is not a regular file");
             return Err(CreateError::Mapped { path: Some(path.to_owned()), cause });
         }
-        self.start(Some(path), |builder, run| builder.open_files(path, run))
+        let meter = self.start_meter()?;
+        self.start(Some(path), meter, |builder, run| builder.open_files(path, run))
     }
 
     /// Records to `writer`, which gets each page in one call and is flushed after each. A panic
     /// in it counts as an I/O error. It may record, but what finds every buffer full is discarded.
     pub fn write_to(self, writer: impl Write + Send + 'static) -> Result<Profiler, CreateError> {
         self.sink.check_without_path()?;
-        self.start(None, |_, _| Ok(Files { storage: Storage::writer(writer), side_file: None }))
+        let meter = self.start_meter()?;
+        self.write_with_meter(writer, meter)
+    }
+
+    pub(crate) fn write_with_meter(
+        self,
+        writer: impl Write + Send + 'static,
+        meter: Meter,
+    ) -> Result<Profiler, CreateError> {
+        let open = |_: &Self, _| Ok(Files { storage: Storage::writer(writer), side_file: None });
+        self.start(None, meter, open)
+    }
+
+    fn start_meter(&self) -> Result<Meter, CreateError> {
+        Meter::start(self.counter, self.clock).map_err(CreateError::Counter)
     }
 
     /// Opens the storage last, so that a wrong option does not cost the user an old profile.
     fn start(
         self,
         path: Option<&Path>,
+        meter: Meter,
         open: impl FnOnce(&Self, RunId) -> Result<Files, CreateError>,
     ) -> Result<Profiler, CreateError> {
-        let meter = Meter::start(self.counter, self.clock).map_err(CreateError::Counter)?;
         let start_time = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         let cmd: String = env::args_os().map(|arg| format!("{} ", arg.display())).collect();
         let metadata = MetadataJson {
             start_time_nanos: start_time.as_nanos(),
-            process_id: std::process::id(),
+            process_id: process_id(),
             cmd: &cmd,
             counter_name: self.counter.name(),
             units: self.counter.units(),

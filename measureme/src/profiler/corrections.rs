@@ -2,6 +2,7 @@
 
 use super::recorder::EventName;
 use crate::counters::UNMEASURED;
+use crate::format::index::IndexEntry;
 use crate::{MAX_INTERVAL_VALUE, MAX_SINGLE_VALUE, RawEvent, RecordingStats};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -19,6 +20,8 @@ pub(super) struct Corrections {
     saturated: AtomicU64,
     clamped: AtomicU64,
     unmeasured: AtomicU64,
+    /// How many unmeasured events the profile has been told of.
+    marked: AtomicU64,
 }
 
 fn count_if(condition: bool, counter: &AtomicU64) {
@@ -60,6 +63,17 @@ impl Corrections {
         stored
     }
 
+    /// The mark that the profile lacks. Until the end, one is due only when the number has doubled,
+    /// so that a killed run has a mark without one for each event.
+    pub(super) fn due_mark(&self, is_last: bool) -> Option<IndexEntry> {
+        let (events, marked) = (self.unmeasured.load(Relaxed), self.marked.load(Relaxed));
+        let is_due = events > marked && (is_last || events >= 2 * marked);
+        if is_due {
+            self.marked.fetch_max(events, Relaxed);
+        }
+        is_due.then(|| IndexEntry::unmeasured_mark(events))
+    }
+
     pub(super) fn stats(&self) -> RecordingStats {
         RecordingStats {
             unnamed_events: self.unnamed.load(Relaxed),
@@ -95,5 +109,19 @@ mod tests {
             [stats.clamped_intervals, stats.saturated_values, stats.unmeasured_events],
             [1, 1, 2]
         );
+    }
+
+    #[test]
+    fn a_mark_is_due_at_each_doubling_and_at_the_end() {
+        let corrections = Corrections::default();
+        let name = EventName { kind: StringId::INVALID, id: EventId::INVALID };
+        assert_eq!(corrections.due_mark(true), None);
+        let mut marks = Vec::new();
+        for _ in 0..11 {
+            corrections.apply(name, 1, Values::Instant(UNMEASURED));
+            marks.extend(corrections.due_mark(false));
+        }
+        marks.extend(corrections.due_mark(true));
+        assert_eq!(marks, [1, 2, 4, 8, 11].map(IndexEntry::unmeasured_mark));
     }
 }

@@ -167,27 +167,35 @@ impl EventBuffers {
         sweep: Option<Sweep>,
         trace: &mut Trace<'_>,
     ) -> Result<(), Refusal> {
-        for index in ShardIndex::all_in(set) {
-            loop {
-                let mut shard = self.pipeline.lock(&self.shards[index])?;
-                if sweep.is_some_and(|sweep| sweep <= shard.swept) {
-                    break;
-                }
-                if self.seal_locked(index, &mut shard).is_ok() {
-                    shard.swept = sweep.unwrap_or(shard.swept);
-                    break;
-                }
-                drop(shard);
-                self.pipeline.flush(trace)?;
+        // A shard that cannot be sealed does not hold back the others.
+        let seal = |index| self.seal_shard(index, sweep, trace);
+        ShardIndex::all_in(set).map(seal).fold(Ok(()), Result::and)
+    }
+
+    fn seal_shard(
+        &self,
+        index: ShardIndex,
+        sweep: Option<Sweep>,
+        trace: &mut Trace<'_>,
+    ) -> Result<(), Refusal> {
+        loop {
+            let mut shard = self.pipeline.lock(&self.shards[index])?;
+            if sweep.is_some_and(|sweep| sweep <= shard.swept) {
+                return Ok(());
             }
+            if self.seal_locked(index, &mut shard).is_ok() {
+                shard.swept = sweep.unwrap_or(shard.swept);
+                return Ok(());
+            }
+            drop(shard);
+            self.pipeline.flush(trace)?;
         }
-        Ok(())
     }
 
     /// Seals every event and string recorded before the call.
     pub(super) fn seal_all(&self, trace: &mut Trace<'_>) -> Result<(), Refusal> {
-        self.seal_shards(self.filled.load(Acquire), None, trace)?;
-        self.string_index.seal(trace)
+        let events = self.seal_shards(self.filled.load(Acquire), None, trace);
+        self.string_index.seal(trace).and(events)
     }
 
     /// Seals every event and string recorded before `sweep` fell due.

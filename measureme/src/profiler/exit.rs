@@ -3,13 +3,14 @@
 //! The exit must go ahead whatever state the host is in. It may have been called from inside a
 //! writer, with a lock held that a writer needs, or with a pipe that nobody reads. Its thread has
 //! also lost its thread-locals. So the writing is done on new threads, which the handler waits for
-//! only so long.
+//! only so long. Where Windows allows no new thread, only regular files are written.
 
 use super::recorder::Recorder;
 use crate::sink::Reentry;
 use crate::sync::Lock;
-use crate::system::exit::run_at_exit;
+use crate::system::exit::{is_last_thread, run_at_exit, run_at_unload};
 use crate::system::fork::{Process, generation};
+use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 use std::thread;
@@ -32,6 +33,7 @@ pub(super) fn write_out_at_exit(recorder: &Arc<Recorder>) {
     if !HAS_HANDLER.swap(true, Relaxed) && !run_at_exit(on_exit) {
         HAS_HANDLER.store(false, Relaxed);
     }
+    run_at_unload(on_unload);
     // Recording never takes this lock, so the allocator may be called under it.
     if let Some(mut recorders) = own_registry().lock(Process::current()) {
         recorders.retain(|recorder| recorder.strong_count() > 0);
@@ -41,7 +43,24 @@ pub(super) fn write_out_at_exit(recorder: &Arc<Recorder>) {
 
 extern "C" fn on_exit() {
     // A panic must not cross into the C library, where it would abort.
-    let _ = std::panic::catch_unwind(write_out_all);
+    let _ =
+        std::panic::catch_unwind(if is_last_thread() { write_out_files } else { write_out_all });
+}
+
+fn on_unload() {
+    let _ = std::panic::catch_unwind(write_out_files);
+}
+
+/// Neither allocates nor frees, since a thread that is gone may hold the allocator's lock.
+fn write_out_files() {
+    let Some(mut registered) = own_registry().lock(Process::current()) else { return };
+    let recorders = ManuallyDrop::new(std::mem::take(&mut *registered));
+    drop(registered);
+    for recorder in recorders.iter().filter_map(Weak::upgrade).map(ManuallyDrop::new) {
+        if recorder.pipeline.is_regular_file {
+            recorder.prepare_for_exit();
+        }
+    }
 }
 
 fn write_out_all() {

@@ -274,6 +274,7 @@ impl Recorder {
         trace: &mut Trace<'_>,
     ) {
         let event = self.corrections.apply(name, thread_id, values);
+        self.mark_unmeasured(false, trace);
         let stored =
             self.order_integer(event, trace).and_then(|()| self.events.store(event, slot, trace));
         if let Err(refusal) = stored {
@@ -281,6 +282,12 @@ impl Recorder {
             if let Some(slot) = slot.filter(|_| refusal != Refusal::Forked) {
                 slot.free();
             }
+        }
+    }
+
+    fn mark_unmeasured(&self, is_last: bool, trace: &mut Trace<'_>) {
+        if let Some(mark) = self.corrections.due_mark(is_last) {
+            self.strings.add_mark(mark, trace);
         }
     }
 
@@ -307,8 +314,8 @@ impl Recorder {
 
     /// Returns once everything recorded before the call is in storage.
     pub(super) fn write_out(&self, trace: &mut Trace<'_>) -> Result<(), Refusal> {
-        self.events.seal_all(trace)?;
-        self.pipeline.flush(trace)
+        let sealed = self.events.seal_all(trace);
+        self.pipeline.flush(trace).and(sealed)
     }
 
     /// The work of the writer thread, which also makes the sweeps.
@@ -328,6 +335,7 @@ impl Recorder {
     /// Makes the last write, which ends with the mark of a clean close and is not traced.
     pub(super) fn close(&self) -> Result<(), Refusal> {
         let untraced = &mut Trace::default();
+        self.mark_unmeasured(true, untraced);
         self.events.seal_all(untraced)?;
         let mark = IndexEntry::close_mark().to_bytes();
         let last_page = PageRef { tag: PageTag::StringIndex, contents: &mark };
@@ -338,10 +346,13 @@ impl Recorder {
     /// Writes what is buffered, without the close mark: the intervals that are still open are lost.
     pub(super) fn prepare_for_exit(&self) {
         let untraced = &mut Trace::default();
-        if !self.pipeline.is_closed()
-            && self.events.seal_all(untraced).is_ok()
-            && let Ok(turn) = self.pipeline.take_turn(untraced)
-        {
+        if self.pipeline.is_closed() {
+            return;
+        }
+        self.mark_unmeasured(true, untraced);
+        // What could be sealed is worth writing, even if a dead thread holds the rest.
+        let _ = self.events.seal_all(untraced);
+        if let Ok(turn) = self.pipeline.take_turn(untraced) {
             turn.prepare_for_exit();
             self.pipeline.warn_of_error(None);
         }

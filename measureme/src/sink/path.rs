@@ -1,4 +1,4 @@
-//! Opens a profile's path.
+//! Opens a profile's path, and removes files that may be in use.
 
 use std::fs::{self, File};
 use std::io;
@@ -41,10 +41,53 @@ fn make_anew(path: &Path) -> Option<File> {
     Some(file)
 }
 
-/// Other systems do not say how many names a file has, so it is truncated.
-#[cfg(not(unix))]
+/// Windows refuses to truncate a file that is mapped, and does not say how many names it has. So a
+/// file is replaced only if it is in use.
+#[cfg(windows)]
+fn make_anew(path: &Path) -> Option<File> {
+    use std::os::windows::fs::OpenOptionsExt;
+    const SHARING_VIOLATION: i32 = 32;
+
+    let alone = File::options().write(true).share_mode(0).open(path);
+    let is_in_use = match alone {
+        Ok(file) => file.set_len(0).is_err(),
+        Err(error) => error.raw_os_error() == Some(SHARING_VIOLATION),
+    };
+    let name = path.canonicalize().ok().filter(|_| is_in_use)?;
+    remove(&name).ok()?;
+    File::create_new(name).ok()
+}
+
+#[cfg(not(any(unix, windows)))]
 fn make_anew(_path: &Path) -> Option<File> {
     None
+}
+
+/// Frees the name `path`, also while the file is open or mapped.
+#[cfg(not(windows))]
+pub(super) fn remove(path: &Path) -> io::Result<()> {
+    fs::remove_file(path)
+}
+
+/// Frees the name `path`, also while the file is open or mapped.
+///
+/// Older Windows, and most file systems but NTFS, keep a deleted file's name taken until its last
+/// user is gone, and refuse to delete a mapped one outright. Renaming always works.
+#[cfg(windows)]
+pub(super) fn remove(path: &Path) -> io::Result<()> {
+    use std::os::windows::fs::OpenOptionsExt;
+    use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+    const DELETE: u32 = 0x1_0000;
+    const DELETE_ON_CLOSE: u32 = 0x400_0000;
+    static REMOVED: AtomicU32 = AtomicU32::new(0);
+
+    let name = format!("deleted-{}-{}.tmp", std::process::id(), REMOVED.fetch_add(1, Relaxed));
+    let aside = path.with_file_name(name);
+    fs::rename(path, &aside)?;
+    if fs::remove_file(&aside).is_err() {
+        let _ = File::options().access_mode(DELETE).custom_flags(DELETE_ON_CLOSE).open(aside);
+    }
+    Ok(())
 }
 
 /// The name that `path` leads to, unless it leads through a descriptor such as `/dev/stdout`.

@@ -5,6 +5,7 @@
 //! of creation, and a thread that holds a turn may wait only for sinks of a lower rank. No chain of
 //! waits can then close into a ring, and a writer can still rely on the older sink that it wraps.
 
+use crate::system::exit::is_last_thread;
 use std::cell::Cell;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -30,8 +31,9 @@ impl Reentry {
         Self { rank: NEXT_RANK.fetch_add(1, Relaxed) }
     }
 
+    /// The last thread of an exiting process has nobody to wait for.
     pub(crate) fn may_wait(self) -> bool {
-        self.rank < lowest_rank_held()
+        self.rank < lowest_rank_held() && !is_last_thread()
     }
 
     pub(super) fn may_write(self) -> bool {

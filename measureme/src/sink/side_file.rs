@@ -4,6 +4,7 @@
 //! buffer is emptied only after its page is written, so for a moment the bytes are in both. Its
 //! [`Place`] holds their address by then, and a reader leaves out what the profile already has.
 
+use super::path;
 use crate::format::side_file::{
     CONTROL_WORDS, DESCRIPTOR_WORDS, EventPosition, FILL_WORD, Fill, HEADER_SIZE, MAGIC,
     PLACE_WORD, Place, RELEASED_WORD, RELEASES_WORD, SideHeader, first_word_of_descriptor,
@@ -12,7 +13,7 @@ use crate::format::side_file::{
 use crate::system::mapping::{SharedWords, map_bytes, mark_in_use};
 use crate::system::reserve::allocate;
 use memmap2::MmapMut;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicU64;
@@ -31,8 +32,7 @@ impl SideFile {
     pub(crate) fn create(profile: &Path, header: SideHeader) -> io::Result<Self> {
         let path = path_beside(profile)?;
         let file = File::options().read(true).write(true).create_new(true).open(&path)?;
-        let control =
-            prepare(&file, profile, header).inspect_err(|_| drop(fs::remove_file(&path)))?;
+        let control = prepare(&file, profile, header).inspect_err(|_| drop(path::remove(&path)))?;
         Ok(Self { file, path, header, control, next_number: AtomicU64::new(0) })
     }
 
@@ -45,14 +45,14 @@ impl SideFile {
             && path.is_file()
             && first_bytes(&path).is_ok_and(is_ours)
         {
-            let _ = fs::remove_file(path);
+            let _ = path::remove(&path);
         }
     }
 
     /// Another run may have taken the name in the meantime.
     pub(crate) fn remove(&self) {
         if first_bytes(&self.path).is_ok_and(|start| start == self.header.to_bytes()) {
-            let _ = fs::remove_file(&self.path);
+            let _ = path::remove(&self.path);
         }
     }
 

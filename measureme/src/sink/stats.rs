@@ -1,5 +1,6 @@
 //! What a recording reports when it ends.
 
+use crate::system::exit::is_last_thread;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fmt, io};
@@ -29,7 +30,7 @@ pub struct RecordingStats {
     pub saturated_values: u64,
     /// Intervals that ended before they started, stored with length 0.
     pub clamped_intervals: u64,
-    /// Events stored with length 0 because their thread could not read the counter.
+    /// Events stored with length 0 because the counter could not be read, or had stood still.
     pub unmeasured_events: u64,
     /// Events moved later, with their length kept, because their thread id already had a later end.
     pub moved_events: u64,
@@ -42,8 +43,17 @@ pub(crate) enum Refusal {
     Forked,
     /// The caller would have to wait, but is in the middle of a write.
     InsideWriter,
+    /// The exit has stopped a thread that the caller would have to wait for.
+    Exiting,
     /// There is no memory for a buffer.
     OutOfMemory,
+}
+
+impl Refusal {
+    /// The reason why the calling thread may not wait, which is `usual` unless it is the last.
+    pub(super) fn to_wait(usual: Self) -> Self {
+        if is_last_thread() { Self::Exiting } else { usual }
+    }
 }
 
 impl From<Refusal> for io::Error {
@@ -56,6 +66,9 @@ impl From<Refusal> for io::Error {
             Refusal::InsideWriter => io::Error::new(
                 io::ErrorKind::Deadlock,
                 "it was called from inside a profile's writer, where it cannot wait; call it from elsewhere",
+            ),
+            Refusal::Exiting => io::Error::other(
+                "the exit has stopped a thread in the middle of recording; call `finish` before it",
             ),
             Refusal::OutOfMemory => io::ErrorKind::OutOfMemory.into(),
         }

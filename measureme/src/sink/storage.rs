@@ -2,8 +2,9 @@
 
 use super::RecordingStats;
 use super::reservation::Reservation;
-use crate::format::page::{PAGE_HEADER_SIZE, PageRef, PageTag};
+use crate::format::page::{MAX_PAGE_SIZE, PAGE_HEADER_SIZE, PageRef, PageTag};
 use crate::format::raw_event::EVENT_SIZE;
+use crate::system::exit::is_last_thread;
 use std::fs::File;
 use std::io::{self, IoSlice, Seek, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -11,6 +12,8 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+/// Whether a file takes a header and its contents, from two places, in one system call.
+const GATHERS: bool = cfg!(all(unix, not(measureme_portable)));
 /// The most pages in one system call.
 const GATHERED_PAGES: usize = 40;
 /// How long writes are held off once the process has begun to exit, which would tear them.
@@ -78,7 +81,8 @@ impl Storage {
     }
 
     pub(crate) fn file(file: File) -> Self {
-        Self::new(Target::File { file, reservation: Reservation::NEW })
+        let joined = Vec::with_capacity(if GATHERS { 0 } else { PAGE_HEADER_SIZE + MAX_PAGE_SIZE });
+        Self { joined, ..Self::new(Target::File { file, reservation: Reservation::NEW }) }
     }
 
     pub(crate) fn writer(writer: impl Write + Send + 'static) -> Self {
@@ -121,7 +125,7 @@ impl Storage {
         mut preamble: &[u8],
         mut pages: impl Iterator<Item = PageRef<'p>>,
     ) {
-        if let Some(end) = self.paused_until.take() {
+        if let Some(end) = self.paused_until.take().filter(|_| !is_last_thread()) {
             std::thread::sleep(end.saturating_duration_since(Instant::now()));
         }
         loop {
@@ -175,7 +179,7 @@ impl Storage {
                 let len =
                     preamble.len() + pages.iter().map(|page| page.stored_len()).sum::<usize>();
                 reservation.cover(file, len as u64);
-                if cfg!(all(unix, not(measureme_portable))) {
+                if GATHERS {
                     return write_gathered(file, preamble, pages, stored);
                 }
                 write_fully(file, &mut [IoSlice::new(preamble)], stored)?;

@@ -212,7 +212,8 @@ impl Stream {
         Ok(addr)
     }
 
-    /// Seals the open page of this stream and of those it refers to. A forked child seals nothing.
+    /// Seals the open page of this stream and of those it refers to. A page whose lock a lost thread
+    /// holds is left out.
     pub(crate) fn try_seal(&self) -> Result<(), ListIsFull> {
         match self.pipeline.lock(&self.open) {
             Ok(mut open) => self.seal_after_referred(&mut open),

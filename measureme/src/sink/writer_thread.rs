@@ -64,8 +64,25 @@ impl WriterThread {
         }
         let handle = self.pipeline.lock(&self.handle).ok().and_then(|mut handle| handle.take());
         if let Some(handle) = handle {
-            let _ = handle.join();
+            wait_for_end(handle);
         }
+    }
+}
+
+#[cfg(not(windows))]
+fn wait_for_end(thread: thread::JoinHandle<()>) {
+    let _ = thread.join();
+}
+
+/// A thread needs the loader's lock to start and to end, and the caller holds that if it is being
+/// torn down itself. So this waits only for the thread's work, and not for long: a dismissed
+/// thread that is late finds nothing to do.
+#[cfg(windows)]
+fn wait_for_end(thread: thread::JoinHandle<()>) {
+    use std::time::{Duration, Instant};
+    let deadline = Instant::now() + Duration::from_millis(100);
+    while !thread.is_finished() && Instant::now() < deadline {
+        thread::yield_now();
     }
 }
 

@@ -52,6 +52,10 @@ impl StringWriter {
         }
     }
 
+    pub(crate) fn add_mark(&self, mark: IndexEntry, trace: &mut Trace<'_>) {
+        self.index.write_bytes(&mark.to_bytes(), trace);
+    }
+
     pub(crate) fn map_all(
         &self,
         virtual_ids: impl Iterator<Item = StringId>,

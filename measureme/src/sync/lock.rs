@@ -1,5 +1,6 @@
 //! The lock for work that takes nanoseconds.
 
+use crate::system::exit::is_last_thread;
 use crate::system::fork::Process;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::thread;
@@ -34,7 +35,7 @@ impl<T> Lock<T> {
         self.0.try_lock()
     }
 
-    /// Waits for the lock, except in a forked child of `home`, where its holder does not exist.
+    /// Waits for the lock, unless its holder is gone: in a forked child of `home`, or at the exit.
     #[inline(always)]
     pub(crate) fn lock(&self, home: Process) -> Option<Guard<'_, T>> {
         self.try_lock().or_else(|| self.lock_contended(home))
@@ -42,7 +43,7 @@ impl<T> Lock<T> {
 
     #[cold]
     fn lock_contended(&self, home: Process) -> Option<Guard<'_, T>> {
-        if home.has_forked_by_any_means() {
+        if home.has_forked_by_any_means() || is_last_thread() {
             return None;
         }
         let mut yields = 0;

@@ -15,6 +15,22 @@
 //!
 //! Two locks are held across an allocation, and no such nested call can reach either: that of a
 //! [`MemoryBuffer`](crate::MemoryBuffer), which grows only under a turn, and the exit handler's list.
+//!
+//! # Atomics on a weakly ordered CPU
+//!
+//! Bytes pass between threads only under a lock, so most atomics vouch for nothing but themselves.
+//!
+//! | atomics | why their orderings are enough |
+//! |---|---|
+//! | `filled`, `admitted` and `strings_swept` of the event buffers | Each says that a page is on the list. It is stored with `Release` after the seal, and trusted only after an `Acquire`. The `loom` model runs them. |
+//! | the times of `Sweeps` | `due` and `overdue` pass a finished sweep on by `AcqRel`. A stale `next_check` only sends a caller to look at those, or is the one from before a sweep that has ended. The model runs them too. |
+//! | the clock's segment | A sequence lock with two fences, explained at `SharedSegment`. |
+//! | a slot of an open interval | The claim's `Acquire` meets the `Release` that freed it, so two owners' fields never mix. The state is stored last, with `Release`. `top` and `is_free` are hints, which the claim checks. |
+//! | the words of a buffer in the side file | `Release`, after the bytes that they vouch for. A dead program's stores have all landed. The reader of a live one fences each read, and checks a checksum and the count of releases. |
+//! | the kind of `scope` | `Release` after the string is in its buffer, and `Acquire` before an event names it. |
+//! | `seals_under_way` | `Acquire` and `Release` keep the send between them. It is read only once the other threads are gone. |
+//! | the fork's generation | It changes only while the child has one thread. `IS_WATCHING` passes on the handler's registration. |
+//! | statistics, ids, ranks, verdicts and flags that say "done once" | `Relaxed`: each is changed by one indivisible step, and nothing else depends on it. A total is exact for the calls that happened before it was asked for. |
 
 #[cfg(not(all(test, measureme_loom)))]
 mod lock;

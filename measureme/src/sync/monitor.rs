@@ -4,7 +4,8 @@
 //! No code that can panic runs under them, so poison is ignored.
 
 use super::{Condvar, Mutex, MutexGuard};
-use std::sync::PoisonError;
+use crate::system::exit::is_last_thread;
+use std::sync::{PoisonError, TryLockError};
 use std::time::Duration;
 
 pub(crate) struct Monitor<T>(Mutex<T>);
@@ -14,7 +15,11 @@ impl<T> Monitor<T> {
         Self(Mutex::new(state))
     }
 
-    /// The caller has ruled out a fork.
+    pub(crate) fn is_locked(&self) -> bool {
+        matches!(self.0.try_lock(), Err(TryLockError::WouldBlock))
+    }
+
+    /// The caller has ruled out that a thread which is gone holds it.
     pub(crate) fn lock(&self) -> MutexGuard<'_, T> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -25,7 +30,9 @@ pub(crate) struct Signal(Condvar);
 
 impl Signal {
     pub(crate) fn wake_all(&self) {
-        self.0.notify_all();
+        if !is_last_thread() {
+            self.0.notify_all();
+        }
     }
 
     /// Lets go of `state` and sleeps, for at most `limit`. It may also wake for no reason.

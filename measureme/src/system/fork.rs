@@ -41,9 +41,9 @@ pub(crate) fn generation() -> u32 {
     GENERATION.load(Relaxed)
 }
 
-/// Only Unix forks, and WASI panics when asked for an id.
-fn process_id() -> u32 {
-    if cfg!(unix) { std::process::id() } else { 0 }
+/// WebAssembly has no processes, and panics when asked for an id.
+pub(crate) fn process_id() -> u32 {
+    if cfg!(any(unix, windows)) { std::process::id() } else { 0 }
 }
 
 #[cfg(all(unix, not(target_os = "emscripten")))]

@@ -4,3 +4,4 @@ pub(crate) mod exit;
 pub(crate) mod fork;
 pub(crate) mod mapping;
 pub(crate) mod reserve;
+pub(crate) mod stderr;

@@ -9,13 +9,14 @@ use std::path::{Path, PathBuf};
 pub const UNIT_MARKER: &str = ".mmprof";
 
 /// The endings of the files that a recording writes.
-const OUR_FILES: [&str; 7] = [
+const OUR_FILES: [&str; 8] = [
     ".mm_profdata",
     ".mm_profdata.buffers",
     ".stats.json",
     "cachegrind.out",
     "cachegrind.log",
     "perf.data",
+    crate::profilers::counters::FILE_NAME,
     UNIT_MARKER,
 ];
 
@@ -25,9 +26,12 @@ fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(entries.flatten().map(|entry| entry.path()).collect())
 }
 
-pub(super) fn units(folder: &Path) -> Result<Vec<PathBuf>> {
+/// The folders of the compilations, in order of name.
+pub fn units(folder: &Path) -> Result<Vec<PathBuf>> {
     let is_unit = |entry: &PathBuf| !entry.is_symlink() && entry.join(UNIT_MARKER).exists();
-    Ok(entries(folder)?.into_iter().filter(is_unit).collect())
+    let mut units: Vec<_> = entries(folder)?.into_iter().filter(is_unit).collect();
+    units.sort();
+    Ok(units)
 }
 
 /// Returns the units of the last recording. Any other profile would get mixed in, and is refused.

@@ -9,13 +9,15 @@ mod stats;
 mod toolchain;
 mod workspace;
 
-pub use folder::{UNIT_MARKER, remove_recording};
+pub use folder::{UNIT_MARKER, remove_recording, units};
 pub use stats::RustcStats;
 pub use toolchain::Toolchain;
 pub use workspace::Workspace;
 
+use crate::interrupt;
 use crate::profilers::Profiler;
-use anyhow::{Context, Result};
+use crate::profilers::counters::divide_trace;
+use anyhow::{Context, Result, ensure};
 use shim::Plan;
 use std::fs;
 use std::path::Path;
@@ -65,11 +67,22 @@ impl Recording<'_> {
         cargo.env("CARGO_INCREMENTAL", if self.incremental { "1" } else { "0" });
         cargo.envs(self.rustc.map(|rustc| ("RUSTC", rustc)));
         let _shim = plan.install(&workspace.home, &mut cargo)?;
-        shim::outlive_interrupts();
+        interrupt::outlive();
+        let logger = match self.profiler {
+            Some(profiler) => profiler.start_logger(&workspace.home)?,
+            None => None,
+        };
+        ensure!(!interrupt::has_come(), "interrupted before the build started");
         // Standard output is for the report.
         let status = cargo.stdout(std::io::stderr()).status().context("cannot run cargo")?;
-        // A mistyped command must not cost the user the last recording.
-        let has_profiles = folder::units(self.folder)?.len() > earlier.len();
+        let mut new = folder::units(self.folder)?;
+        new.retain(|unit| !earlier.contains(unit));
+        // A mistyped command, or a trace that failed, must not cost the user the last recording.
+        let has_profiles = !new.is_empty();
+        if let Some(logger) = logger.filter(|_| has_profiles) {
+            let divided = logger.finish().and_then(|dump| divide_trace(&dump, &new));
+            divided.inspect_err(|_| drop(folder::remove_units(&new)))?;
+        }
         if has_profiles {
             folder::remove_units(&earlier)?;
         }

@@ -2,9 +2,10 @@
 
 use super::toolchain::{answer, behind_proxy, is_rustup_proxy};
 use super::{RustcStats, UNIT_MARKER};
-use crate::Outcome;
 use crate::input::{files_under, has_profile_name};
-use crate::profilers::Profiler;
+use crate::profilers::{Profiler, counters};
+use crate::{Outcome, interrupt};
+use analyzeme::Metadata;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use std::ffi::{OsStr, OsString};
@@ -57,11 +58,6 @@ impl Plan {
     }
 }
 
-/// Ctrl-C reaches the child too. Waiting for it leaves time to report what there is.
-pub(super) fn outlive_interrupts() {
-    let _ = ctrlc::set_handler(|| {});
-}
-
 pub fn run_if_invoked() -> Option<Result<Outcome>> {
     let mut args = env::args_os();
     let program = args.next()?;
@@ -104,6 +100,7 @@ fn wrap(is_rustdoc: bool, mut words: Vec<OsString>) -> Result<Outcome> {
             profile(
                 command,
                 &words,
+                unit,
                 if is_rustdoc { "rustdoc" } else { "rustc" },
                 profiler,
                 &folder,
@@ -122,6 +119,7 @@ fn wrap(is_rustdoc: bool, mut words: Vec<OsString>) -> Result<Outcome> {
 fn profile(
     mut command: Command,
     words: &[OsString],
+    unit: &Unit,
     tool: &str,
     profiler: &Profiler,
     folder: &Path,
@@ -132,6 +130,13 @@ fn profile(
         words.iter().take_while(|word| !matches!(word.as_encoded_bytes(), [b'-' | b'@', ..]));
     let compiler = programs.last().context("no compiler was given")?;
     let version = answer(Command::new(compiler).arg("-V")).unwrap_or_default();
+    // What is measured from outside must be the compiler itself, not a wrapper or a proxy.
+    let first_program = || {
+        let is_proxy = *compiler == words[0] && is_rustup_proxy(compiler.as_ref());
+        let rustc = Path::new(compiler).with_file_name("rustc");
+        let real = is_proxy.then(|| behind_proxy(rustc.as_os_str(), tool)).flatten();
+        real.map_or_else(|| words[0].clone(), OsString::from)
+    };
     let mut raw_output = None;
     match profiler {
         Profiler::SelfProfile { events } => {
@@ -147,22 +152,23 @@ fn profile(
                 || env::var_os("RUSTC_BOOTSTRAP").is_some();
             command.args((!allows_features).then_some("-Zallow-features="));
         }
-        // These measure their own child, which must not be a wrapper or a proxy.
         Profiler::External(external) => {
-            let is_proxy = *compiler == words[0] && is_rustup_proxy(compiler.as_ref());
-            let real = is_proxy
-                .then(|| {
-                    behind_proxy(Path::new(compiler).with_file_name("rustc").as_os_str(), tool)
-                })
-                .flatten();
             command = external.command(raw_output.insert(folder.join(external.file_name())));
-            command.arg(real.map_or_else(|| words[0].clone(), OsString::from)).args(&words[1..]);
+            command.arg(first_program()).args(&words[1..]);
+        }
+        Profiler::Counters => {
+            raw_output = Some(folder.join(counters::FILE_NAME));
+            command = Command::new(first_program());
+            command.args(&words[1..]);
         }
     }
 
-    outlive_interrupts();
+    interrupt::outlive();
     let start = Instant::now();
-    let ended = command.spawn()?.wait4()?;
+    let ended = match profiler {
+        Profiler::Counters => counters::measure(&mut command, unit.shown_name.clone(), folder)?,
+        _ => command.spawn()?.wait4()?,
+    };
     let stats = RustcStats {
         wall_time: start.elapsed(),
         cpu_time: ended.rusage.utime + ended.rusage.stime,
@@ -181,6 +187,8 @@ fn profile(
 /// A compilation, as its arguments describe it.
 struct Unit {
     crate_name: String,
+    /// As reports name it, which tells a package's targets apart.
+    shown_name: String,
     dep_info: Option<PathBuf>,
 }
 
@@ -204,7 +212,10 @@ impl Unit {
             .unwrap_or_default();
         let dep_info = after("--out-dir")
             .map(|folder| Path::new(folder).join(format!("{crate_name}{suffix}.d")));
-        Some(Self { crate_name, dep_info })
+        let cmd = args.iter().map(|arg| format!("{} ", arg.display())).collect();
+        let metadata = Metadata { start_time: std::time::UNIX_EPOCH, process_id: 0, cmd };
+        let shown_name = metadata.compiler_unit()?.to_string();
+        Some(Self { crate_name, shown_name, dep_info })
     }
 
     fn depend_on_unset(&self, variable: &str) -> Result<()> {

@@ -1,13 +1,14 @@
 use super::row_limit;
 use crate::Outcome;
-use crate::build::{Recorded, Recording, Toolchain, Workspace, remove_recording};
+use crate::build::{Recorded, Recording, Toolchain, Workspace, remove_recording, units};
 use crate::filter_args::FilterArgs;
 use crate::flame;
 use crate::input::Input;
 use crate::load::By;
 use crate::output::{NO_INPUTS, Output};
-use crate::profilers::{External, Profiler, ProfilerArgs, StackTree, Tally};
+use crate::profilers::{External, Profiler, ProfilerArgs, StackTree, Tally, counters};
 use crate::report::comparison::{Comparison, DiffFormat};
+use crate::report::counters::CounterComparison;
 use crate::report::runs::Side;
 use crate::text::{self, printable};
 use analyzeme::{Diff, Run};
@@ -23,6 +24,7 @@ const FLAME_GRAPH: &str = "comparison.svg";
 #[command(after_help = "\
 Examples:
   mmprof compare --base +stable --change +nightly -- check
+  mmprof compare --base +stable --change +beta --profiler counters
   mmprof compare --base +nightly --change build/host/stage1/bin/rustc --profiler cachegrind --runs 1
   mmprof compare --base +1.94.0 --change +1.95.0 --scenario incr-unchanged -- build --release")]
 pub struct Args {
@@ -70,6 +72,11 @@ struct Contestant {
     runs: Vec<PathBuf>,
 }
 
+enum Report {
+    Rows(Comparison),
+    Counters(CounterComparison),
+}
+
 pub fn run(args: &Args) -> Result<Outcome> {
     let toolchains = [Toolchain::find(&args.base)?, Toolchain::find(&args.change)?];
     let profiler = args.profiler.ready()?;
@@ -83,14 +90,20 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let sides = [contestant("base", "cache-a", base), contestant("change", "cache-b", change)];
     build(args, &profiler, &workspace, &sides, &folder)?;
 
-    let comparison = match &profiler {
+    let report = match &profiler {
         Profiler::SelfProfile { .. } => {
             let load = |side: &Contestant| {
                 Side::load(&side.runs, Input::expand, By::Label, &FilterArgs::default())
             };
-            Comparison::of(&load(&sides[0])?, &load(&sides[1])?, By::Label)?
+            Report::Rows(Comparison::of(&load(&sides[0])?, &load(&sides[1])?, By::Label)?)
         }
-        Profiler::External(external) => compare_functions(external, &sides, &folder)?,
+        Profiler::Counters => {
+            let load = |side: &Contestant| -> Result<Vec<_>> {
+                side.runs.iter().map(|run| counters::read_units(&units(run)?)).collect()
+            };
+            Report::Counters(CounterComparison::of(&load(&sides[0])?, &load(&sides[1])?))
+        }
+        Profiler::External(external) => Report::Rows(compare_functions(external, &sides, &folder)?),
     };
     let write = |out: &mut dyn Write, format| {
         if matches!(format, DiffFormat::Table | DiffFormat::Markdown) {
@@ -105,7 +118,10 @@ pub fn run(args: &Args) -> Result<Outcome> {
             })?;
             writeln!(out)?;
         }
-        comparison.write(out, format, row_limit(args.top))
+        match &report {
+            Report::Rows(rows) => rows.write(out, format, row_limit(args.top)),
+            Report::Counters(counters) => counters.write(out, format, row_limit(args.top)),
+        }
     };
     Output::to(folder.join("comparison.txt"))
         .write(NO_INPUTS, |out| write(out, DiffFormat::Table))?;
@@ -150,6 +166,8 @@ fn build(
         );
         Ok(())
     };
+    // A trace that cannot start should say so before the first build, which has none.
+    drop(profiler.start_logger(&workspace.home)?);
     // This builds the dependencies, so that they disturb no run, and fills the incremental cache.
     // That is valid only for the same flags, so the self-profiler has to be on for it.
     let warm_up =

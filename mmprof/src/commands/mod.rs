@@ -11,6 +11,7 @@ mod pack;
 mod record;
 mod repair;
 mod summarize;
+mod xperf;
 
 use crate::Outcome;
 use crate::output::{NO_INPUTS, Output};
@@ -45,6 +46,7 @@ enum Command {
     Pack(pack::PackArgs),
     Unpack(pack::UnpackArgs),
     Archive(archive::Args),
+    Xperf(xperf::Args),
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  source <(mmprof completions bash)")]
     Completions {
@@ -66,6 +68,7 @@ pub fn run() -> Result<Outcome> {
         Command::Pack(args) => pack::pack(&args),
         Command::Unpack(args) => pack::unpack(&args),
         Command::Archive(args) => archive::run(&args),
+        Command::Xperf(args) => xperf::run(&args),
         Command::Completions { shell } => {
             // The generator panics on a failed write, so it gets a buffer.
             let mut script = Vec::new();

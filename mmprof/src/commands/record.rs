@@ -1,10 +1,11 @@
 use crate::Outcome;
-use crate::build::{Recorded, Recording, Workspace};
+use crate::build::{Recorded, Recording, Workspace, units};
 use crate::filter_args::FilterArgs;
 use crate::input::Input;
 use crate::load::{By, Row, load, merge, same_counter};
 use crate::output::{NO_INPUTS, Output};
-use crate::profilers::{External, Profiler, ProfilerArgs, StackTree, Tally};
+use crate::profilers::{External, Profiler, ProfilerArgs, StackTree, Tally, counters};
+use crate::report::counters::write_build;
 use crate::report::summary::{crates_table, functions_table, rows_table, write_overview};
 use crate::text;
 use anyhow::Result;
@@ -22,6 +23,7 @@ Examples:
   mmprof record
   mmprof record -o before -- check --all-targets
   mmprof record --deps -- build --release
+  mmprof record --profiler counters
   mmprof record --profiler cachegrind -- check")]
 pub struct Args {
     /// The folder for the profiles; an earlier recording in it is replaced [default: target/mmprof/profiles]
@@ -66,16 +68,29 @@ pub fn run(args: &Args) -> Result<Outcome> {
 
     let reported = match &profiler {
         Profiler::SelfProfile { .. } => report(&folder, &workspace),
+        Profiler::Counters => report_counters(&folder),
         Profiler::External(external) => report_functions(external, &folder),
     };
     if status.success() {
         return reported.map(|()| Outcome::Done);
     }
     reported.unwrap_or_else(|error| text::warn(format!("{error:#}")));
-    text::error(format!(
-        "the build failed or was interrupted ({status}). rustc names its queries only at the end of a successful compilation, so those of the crate that stopped read <unknown>"
-    ));
+    let names = match profiler {
+        Profiler::SelfProfile { .. } => {
+            ". rustc names its queries only at the end of a successful compilation, so those of the crate that stopped read <unknown>"
+        }
+        _ => "",
+    };
+    text::error(format!("the build failed or was interrupted ({status}){names}"));
     Ok(Outcome::Failed)
+}
+
+fn report_counters(folder: &Path) -> Result<()> {
+    let build = counters::read_units(&units(folder)?)?;
+    Output::default().write(NO_INPUTS, |out| {
+        write_build(out, build, 3 * ROWS)?;
+        Ok(writeln!(out, "Each crate's {} is under {}", counters::FILE_NAME, folder.display())?)
+    })
 }
 
 fn report_functions(external: &External, folder: &Path) -> Result<()> {

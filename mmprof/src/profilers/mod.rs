@@ -1,6 +1,7 @@
 //! What a compiler can be run under, and how to read what each leaves.
 
 pub mod cachegrind;
+pub mod counters;
 pub mod perf;
 mod stack_tree;
 mod symbols;
@@ -39,6 +40,8 @@ enum Choice {
     Cachegrind,
     /// Linux perf's sampled stacks
     PerfRecord,
+    /// Each compiler's instructions, cycles, CPU time, page faults and peak memory, at full speed
+    Counters,
 }
 
 fn parse_frequency(text: &str) -> Result<String, &'static str> {
@@ -64,6 +67,7 @@ impl ProfilerArgs {
             Choice::SelfProfile => {
                 Ok(Profiler::SelfProfile { events: or(&self.events, "default,query-keys") })
             }
+            Choice::Counters => Ok(Profiler::Counters),
             Choice::Cachegrind => {
                 cachegrind::check().map(|()| Profiler::External(External::Cachegrind))
             }
@@ -78,7 +82,16 @@ impl ProfilerArgs {
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Profiler {
     SelfProfile { events: String },
+    Counters,
     External(External),
+}
+
+impl Profiler {
+    /// Starts what has to run around the whole build, with its files under `home`.
+    pub fn start_logger(&self, home: &Path) -> Result<Option<counters::Logger>> {
+        let is_needed = counters::NEEDS_TRACE && matches!(self, Self::Counters);
+        is_needed.then(|| counters::Logger::start(home)).transpose()
+    }
 }
 
 /// A profiler that runs the compiler as its child.

@@ -94,18 +94,7 @@ impl Comparison {
             }
             writeln!(out)?;
         }
-        let runs =
-            format!("{} before, {} after", plural(total.before.runs, "run"), total.after.runs);
-        Ok(match total.exceeds_spread() {
-            Some(_) => writeln!(
-                out,
-                "{runs}: median (minimum..maximum). A star marks a change beyond the spread."
-            ),
-            None => writeln!(
-                out,
-                "{runs}: the noise is unknown. Give several runs a side to measure it."
-            ),
-        }?)
+        write_noise_note(out, total)
     }
 
     fn spread(&self, spread: Spread) -> String {
@@ -113,11 +102,7 @@ impl Comparison {
     }
 
     fn signed(&self, delta: i128) -> String {
-        format!(
-            "{}{}",
-            if delta < 0 { '-' } else { '+' },
-            amount(&self.counter, delta.unsigned_abs() as u64)
-        )
+        show_delta(delta, |value| amount(&self.counter, value))
     }
 
     fn table(&self, diff: &Diff, key_heading: &str, top: usize) -> Table {
@@ -133,11 +118,7 @@ impl Comparison {
         table.headings.push(key_heading.to_owned());
         for row in worth_showing(&diff.rows, top) {
             let star = |is_marked| if is_marked { "*" } else { " " };
-            let share = match row.presence {
-                Presence::New => "new".to_owned(),
-                Presence::Gone => "gone".to_owned(),
-                Presence::Both => percent(&row.time),
-            };
+            let share = share_of(row);
             let change =
                 self.signed(row.time.delta()) + star(row.time.exceeds_spread() == Some(true));
             let mut cells =
@@ -156,38 +137,23 @@ impl Comparison {
     }
 
     fn json(&self) -> Value {
-        let change = |change: &Change| {
-            json!({
-                "before": change.before,
-                "after": change.after,
-                "change": change.delta().clamp(i64::MIN.into(), i64::MAX.into()) as i64,
-                "percent": change.percent(),
-                "exceeds_spread": change.exceeds_spread(),
-            })
-        };
         let rows = |diff: &Diff| -> Value {
-            let row = |row: &DiffRow| json!({"key": row.key, "presence": row.presence, "time": change(&row.time), "count": change(&row.count)});
+            let row = |row: &DiffRow| json!({"key": row.key, "presence": row.presence, "time": change_json(&row.time), "count": change_json(&row.count)});
             diff.rows.iter().map(row).collect()
         };
-        json!({"counter": self.counter, "total": change(&self.rows.total), "crates": self.crates.as_ref().map(rows), "rows": rows(&self.rows)})
+        json!({"counter": self.counter, "total": change_json(&self.rows.total), "crates": self.crates.as_ref().map(rows), "rows": rows(&self.rows)})
     }
 
     fn write_csv(&self, out: &mut dyn Write) -> Result<()> {
-        let headings = "key,presence,unit,before_min,before,before_max,after_min,after,after_max,change,percent,exceeds_spread,count_before,count_after,count_change";
+        let headings =
+            format!("key,presence,unit,{CHANGE_HEADINGS},count_before,count_after,count_change");
         let record = |row: &DiffRow| {
             let mut cells = vec![
                 csv_text(&row.key),
                 format!("{:?}", row.presence).to_lowercase(),
                 csv_text(self.counter.base_unit()),
             ];
-            cells.extend([row.time.before, row.time.after].into_iter().flat_map(spread_cells));
-            cells.push(row.time.delta().to_string());
-            cells.push(
-                row.time.percent().map(|percent| format!("{percent:.2}")).unwrap_or_default(),
-            );
-            cells.push(
-                row.time.exceeds_spread().map(|exceeds| exceeds.to_string()).unwrap_or_default(),
-            );
+            cells.extend(change_cells(&row.time));
             cells.extend([
                 row.count.before.median.to_string(),
                 row.count.after.median.to_string(),
@@ -197,6 +163,39 @@ impl Comparison {
         };
         write_csv(out, &headings.split(',').collect::<Vec<_>>(), self.rows.rows.iter().map(record))
     }
+}
+
+pub fn write_noise_note(out: &mut dyn Write, total: &Change) -> Result<()> {
+    let runs = format!("{} before, {} after", plural(total.before.runs, "run"), total.after.runs);
+    let note = match total.exceeds_spread() {
+        Some(_) => "median (minimum..maximum). A star marks a change beyond the spread.",
+        None => "the noise is unknown. Give several runs a side to measure it.",
+    };
+    Ok(writeln!(out, "{runs}: {note}")?)
+}
+
+pub fn change_json(change: &Change) -> Value {
+    json!({
+        "before": change.before,
+        "after": change.after,
+        "change": change.delta().clamp(i64::MIN.into(), i64::MAX.into()) as i64,
+        "percent": change.percent(),
+        "exceeds_spread": change.exceeds_spread(),
+    })
+}
+
+/// The CSV headings of [`change_cells`].
+pub const CHANGE_HEADINGS: &str =
+    "before_min,before,before_max,after_min,after,after_max,change,percent,exceeds_spread";
+
+pub fn change_cells(change: &Change) -> Vec<String> {
+    let mut cells = [change.before, change.after].map(spread_cells).concat();
+    cells.extend([
+        change.delta().to_string(),
+        change.percent().map(|percent| format!("{percent:.2}")).unwrap_or_default(),
+        change.exceeds_spread().map(|exceeds| exceeds.to_string()).unwrap_or_default(),
+    ]);
+    cells
 }
 
 pub fn spread_cells(spread: Spread) -> [String; 3] {
@@ -210,7 +209,19 @@ pub fn show_spread(spread: Spread, show: impl Fn(u64) -> String) -> String {
     }
 }
 
-fn percent(change: &Change) -> String {
+pub fn show_delta(delta: i128, show: impl Fn(u64) -> String) -> String {
+    format!("{}{}", if delta < 0 { '-' } else { '+' }, show(delta.unsigned_abs() as u64))
+}
+
+pub fn share_of(row: &DiffRow) -> String {
+    match row.presence {
+        Presence::New => "new".to_owned(),
+        Presence::Gone => "gone".to_owned(),
+        Presence::Both => percent(&row.time),
+    }
+}
+
+pub fn percent(change: &Change) -> String {
     change.percent().map_or_else(|| "-".to_owned(), |percent| format!("{percent:+.2}%"))
 }
 

@@ -1,6 +1,7 @@
 //! Lays out totals and comparisons. Several commands print each.
 
 pub mod comparison;
+pub mod counters;
 pub mod open_intervals;
 pub mod runs;
 pub mod summary;

@@ -3,20 +3,20 @@
 use crate::support::*;
 use serde_json::Value;
 
-struct Project {
-    sandbox: Sandbox,
-    rustc: std::path::PathBuf,
+pub struct Project {
+    pub sandbox: Sandbox,
+    pub rustc: std::path::PathBuf,
 }
 
 impl Project {
-    fn new() -> Self {
+    pub fn new() -> Self {
         let sandbox = Sandbox::new();
         sandbox.package(".", "tiny", "[workspace]", "pub fn double(values: &[u32]) -> Vec<u32> { values.iter().map(|value| value * 2).collect() }");
         let sysroot = run(&mut sandbox.command("rustc", "--print sysroot")).stdout;
         Self { sandbox, rustc: std::path::Path::new(sysroot.trim()).join("bin/rustc") }
     }
 
-    fn compare(&self, flags: &str) -> std::process::Command {
+    pub fn compare(&self, flags: &str) -> std::process::Command {
         let mut command = self.sandbox.mmprof("compare -o out --format json");
         command
             .arg("--base")

@@ -4,6 +4,8 @@ mod archive;
 #[cfg(feature = "classic")]
 mod classic;
 mod compare;
+#[cfg(unix)]
+mod counters;
 mod diff;
 mod export;
 mod reading;
@@ -11,4 +13,8 @@ mod record;
 mod recovery;
 #[cfg(feature = "s3")]
 mod s3;
+mod simulated_trace;
 mod support;
+#[cfg(windows)]
+mod windows_trace;
+mod xperf;

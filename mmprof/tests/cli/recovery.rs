@@ -36,12 +36,10 @@ fn check_shows_what_each_thread_is_in() {
         assert!(ran.stdout.find("compile (") < ran.stdout.find("  link\n"));
         sandbox.run("check killed/app.mm_profdata.buffers").exits(3).prints("link");
 
-        if cfg!(unix) {
-            std::thread::sleep(std::time::Duration::from_millis(200));
-            sandbox.run("check running").prints("the program is running").prints("so far");
-            let checked = sandbox.run("check running/app --format json").json();
-            assert!(checked[0]["open_intervals"][1]["duration"].as_u64().unwrap() > 199_000_000);
-        }
+        std::thread::sleep(std::time::Duration::from_millis(200));
+        sandbox.run("check running").prints("the program is running").prints("so far");
+        let checked = sandbox.run("check running/app --format json").json();
+        assert!(checked[0]["open_intervals"][1]["duration"].as_u64().unwrap() > 199_000_000);
     });
 }
 

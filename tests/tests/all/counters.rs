@@ -2,7 +2,7 @@
 
 use crate::processes::Host;
 use crate::support::*;
-use analyzeme::{Filter, ProfilingData};
+use analyzeme::{Filter, FindingKind, ProfilingData};
 use measureme::counters::{Counter, CounterKind};
 use measureme::{CreateError, MemoryBuffer, Profiler, Strategy};
 use std::hint::black_box;
@@ -10,13 +10,22 @@ use std::io::Write;
 use std::thread;
 use std::time::Duration;
 
-/// Says so, past the test harness's capture, when a test has to skip.
+const HAS_COUNTERS: bool = cfg!(all(
+    target_os = "linux",
+    any(target_arch = "x86_64", target_arch = "aarch64"),
+    not(measureme_portable)
+));
+
+/// Says so, past the test harness's capture, when a test has to skip. The software counters need
+/// nothing of the machine, so they never do on Linux.
 pub fn is_available(kind: CounterKind) -> bool {
     let Err(error) = Profiler::builder().counter(kind).write_to(std::io::sink()) else {
         return true;
     };
     assert!(matches!(&error, CreateError::Counter(cause) if cause.kind() == kind), "{error}");
     assert!(error.to_string().contains("; "), "a remedy follows the cause: {error}");
+    let is_software = matches!(kind, CounterKind::CpuClock | CounterKind::PageFaults);
+    assert!(!(is_software && HAS_COUNTERS), "{error}");
     std::io::stderr().write_all(format!("skipped: {error}\n").as_bytes()).unwrap();
     false
 }
@@ -90,6 +99,38 @@ fn the_variable_replaces_wall_time() {
         host.command.env("MEASUREME_COUNTER", "page-faults");
         host.run();
         assert_eq!(open(&host.file()).counter().format(3), "3 faults");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn hundreds_of_threads_count_and_leave_the_host_its_descriptors() {
+    for kind in
+        [CounterKind::CpuClock, CounterKind::PageFaults].into_iter().filter(|&it| is_available(it))
+    {
+        let mut host = Host::in_shell("ulimit -n 64", "crowd", Strategy::Blocking);
+        let output = host.command.env("MEASUREME_COUNTER", kind.to_string()).output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+        let data = host.open();
+        assert_eq!((data.num_events(), data.findings()), (300, &[][..]));
+        assert!(data.events(&Filter::new()).all(|event| event.duration().unwrap() > 0));
+    }
+}
+
+#[test]
+fn events_that_were_not_measured_are_a_finding_that_survives_a_repair() {
+    let mut file = record(Profiler::builder(), |profiler| drop(profiler.scope("work")));
+    for events in [4, 7, 2] {
+        let mark = measureme::format::index::IndexEntry::unmeasured_mark(events).to_bytes();
+        file.extend([&[measureme::PageTag::StringIndex as u8, 16, 0, 0, 0][..], &mark].concat());
+    }
+    assert_same_events_as_upstream(&file);
+    let mut repaired = Vec::new();
+    open(&file).repair(&mut repaired).unwrap();
+    for data in [open(&file), open(&repaired)] {
+        let &[finding] = data.findings() else { panic!("{:?}", data.findings()) };
+        assert_eq!((finding.kind, finding.events), (FindingKind::UnmeasuredEvents, 7));
+        assert!(finding.kind.is_damage());
     }
 }
 

@@ -30,7 +30,6 @@ fn early_events_after(scenario: &str, strategy: Strategy) -> usize {
     count(&end(Host::new(scenario, strategy), scenario), "early")
 }
 
-#[cfg(unix)]
 #[test]
 fn an_exit_or_a_return_from_main_loses_nothing() {
     for strategy in FILE_STRATEGIES {
@@ -39,6 +38,7 @@ fn an_exit_or_a_return_from_main_loses_nothing() {
         }
         let host = end(Host::new("flood:exit", strategy), "flood:exit");
         assert_eq!(open_upstream(&host.file()).num_events(), 205_000);
+        #[cfg(unix)]
         host.assert_no_space_is_reserved();
     }
 }
@@ -108,11 +108,15 @@ fn a_kill_between_writes_leaves_a_file_that_upstream_reads() {
     assert_eq!(finding_kinds(&open(&host.file())), [FindingKind::Unfinished]);
 }
 
-#[cfg(unix)]
 #[test]
 fn the_exit_handler_never_hangs_or_crashes_the_exit() {
-    let states =
-        ["writer-needs-a-held-lock", "writer-needs-a-thread-local", "inside-a-writer", "flooding"];
+    let states = [
+        "writer-needs-a-held-lock",
+        "writer-needs-a-thread-local",
+        "inside-a-writer",
+        "owned-by-a-thread-local",
+        "flooding",
+    ];
     std::thread::scope(|scope| {
         for strategy in FILE_STRATEGIES {
             for state in states {

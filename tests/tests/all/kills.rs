@@ -81,7 +81,7 @@ fn a_running_program_reads_with_its_names_and_no_event_twice() {
         let snapshots: Vec<_> = (0..6).map(|_| (ended_so_far(), host.open())).collect();
         drop(child);
         for (ended_before, data) in snapshots {
-            assert_eq!(data.file_info().running, cfg!(unix));
+            assert!(data.file_info().running);
             for (thread, count) in ended_before.into_iter().enumerate() {
                 let Numbers { ended, open } = numbers(&data, thread);
                 assert!(ended.iter().copied().take(count as usize).eq(0..count));

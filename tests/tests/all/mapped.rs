@@ -46,6 +46,8 @@ impl Mapped {
 fn names_in(folder: &Path) -> Vec<String> {
     let names = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().file_name());
     let mut names: Vec<_> = names.map(|name| name.into_string().unwrap()).collect();
+    // Wine shows a deleted file for as long as it is mapped.
+    names.retain(|name| !(cfg!(windows) && name.starts_with("deleted-")));
     names.sort();
     names
 }
@@ -137,7 +139,6 @@ fn storage_without_a_place_for_a_side_file_is_refused_with_the_other_sinks() {
     assert_eq!(fs::read(folder.path().join("taken.buffers")).unwrap(), b"the user's own");
 }
 
-#[cfg(unix)]
 #[test]
 fn a_new_run_removes_the_old_side_file_and_keeps_its_own() {
     for strategy in FILE_STRATEGIES {
@@ -152,6 +153,16 @@ fn a_new_run_removes_the_old_side_file_and_keeps_its_own() {
         assert_eq!(labels(&old.open()), ["new"]);
         assert_eq!(finding_kinds(&old.open()), [FindingKind::Unfinished]);
     }
+}
+
+#[test]
+fn a_finished_profiler_frees_its_names_and_a_dropped_one_leaves_nothing_else() {
+    let Mapped { profiler, path, folder } = Mapped::new();
+    profiler.finish().unwrap();
+    drop(builder(Strategy::Mapped).create(&path).unwrap().scope("second"));
+    drop(profiler);
+    assert_eq!(labels(&ProfilingData::new(&path).unwrap()), ["second"]);
+    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
 }
 
 fn open_pair(profile: &[u8], side_file: &[u8]) -> ProfilingData {

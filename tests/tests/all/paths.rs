@@ -23,25 +23,60 @@ fn a_path_that_cannot_be_written_is_named() {
     assert!(message.contains("app.mm_profdata") && message.contains("os error"), "{message}");
 }
 
-#[cfg(unix)]
 #[test]
 fn reusing_a_path_spares_a_reader_that_has_it_mapped() {
     let folder = tempfile::tempdir().unwrap();
     let (path, link) =
         (folder.path().join("app.mm_profdata"), folder.path().join("link.mm_profdata"));
+    #[cfg(unix)]
     std::os::unix::fs::symlink(&path, &link).unwrap();
-    for reused in [&path, &link] {
-        fs::write(
-            &path,
-            record(Profiler::builder(), |profiler| {
-                (0..5000).for_each(|_| drop(profiler.scope("old")))
-            }),
-        )
-        .unwrap();
-        let old = analyzeme::ProfilingData::new(&path).unwrap();
-        drop(Profiler::new(reused).unwrap());
-        assert_eq!(old.analysis().query_data[0].invocation_count, 5000);
-        assert_eq!(analyzeme::ProfilingData::new(&path).unwrap().num_events(), 0);
+    let old_bytes =
+        record(Profiler::builder(), |profiler| (0..5000).for_each(|_| drop(profiler.scope("old"))));
+    for strategy in FILE_STRATEGIES {
+        for reused in [&path, if cfg!(unix) { &link } else { &path }] {
+            fs::write(&path, &old_bytes).unwrap();
+            let old = analyzeme::ProfilingData::new(&path).unwrap();
+            drop(builder(strategy).create(reused).unwrap());
+            assert_eq!(old.analysis().query_data[0].invocation_count, 5000);
+            assert_eq!(analyzeme::ProfilingData::new(&path).unwrap().num_events(), 0);
+        }
+    }
+    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1 + usize::from(cfg!(unix)));
+}
+
+#[test]
+fn a_profile_that_is_not_in_use_keeps_its_other_names() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, other) = (folder.path().join("app"), folder.path().join("other"));
+    fs::write(&path, [1; 100_000]).unwrap();
+    fs::hard_link(&path, &other).unwrap();
+    drop(Profiler::builder().create(&path).unwrap().scope("new"));
+    let data = open(&fs::read(&other).unwrap());
+    assert_eq!((labels(&data), data.findings()), (vec!["new".to_owned()], &[][..]));
+}
+
+/// Windows has drive letters, either slash, and a verbatim form that alone may be long.
+#[test]
+fn every_spelling_of_a_path_leads_to_the_profile_and_its_side_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let plain = folder.path().join("My Builds").join("v1.2 (café)").join("app.mm_profdata");
+    let verbatim =
+        folder.path().canonicalize().unwrap().join("My Builds/v1.2 (café)/app.mm_profdata");
+    let text = plain.to_str().unwrap();
+    assert_eq!(text[1..].starts_with(":\\"), cfg!(windows));
+    let long = folder.path().join(["a long folder's name"; 20].join("/")).join("app.mm_profdata");
+    let spellings = [plain.clone(), text.replace('\\', "/").into(), verbatim];
+    for strategy in FILE_STRATEGIES {
+        for (written, read) in spellings.iter().zip(spellings.iter().rev()).chain([(&long, &long)])
+        {
+            let profiler = builder(strategy).create(written).unwrap();
+            drop(profiler.scope("work"));
+            if strategy != measureme::Strategy::Mapped {
+                profiler.flush().unwrap();
+            }
+            let data = analyzeme::ProfilingData::new(&read.with_extension("")).unwrap();
+            assert_eq!(labels(&data), ["work"], "{}", written.display());
+        }
     }
 }
 
@@ -56,11 +91,11 @@ fn a_path_that_names_a_descriptor_keeps_its_file() {
 
 #[cfg(unix)]
 #[test]
-fn a_replaced_profile_keeps_its_mode_and_its_other_names() {
+fn a_replaced_profile_keeps_its_mode() {
     use std::os::unix::fs::PermissionsExt;
     for strategy in FILE_STRATEGIES {
         let folder = tempfile::tempdir().unwrap();
-        let (path, other) = (folder.path().join("app"), folder.path().join("other"));
+        let path = folder.path().join("app");
         let record = |label| drop(builder(strategy).create(&path).unwrap().scope(label));
         record("first");
         for mode in [0o600, 0o666] {
@@ -68,9 +103,6 @@ fn a_replaced_profile_keeps_its_mode_and_its_other_names() {
             record("second");
             assert_eq!(path.metadata().unwrap().permissions().mode() & 0o7777, mode);
         }
-        fs::hard_link(&path, &other).unwrap();
-        record("third");
-        assert_eq!(labels(&open(&fs::read(&other).unwrap())), ["third"]);
     }
 }
 

@@ -1,7 +1,6 @@
 //! Real child processes: their variables, command lines, allocators and limits.
 
 use crate::support::*;
-use analyzeme::FindingKind;
 use measureme::Strategy;
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Output, Stdio};
@@ -9,6 +8,19 @@ use std::process::{Command, Output, Stdio};
 pub struct Host {
     pub folder: tempfile::TempDir,
     pub command: Command,
+}
+
+/// The words that start a program of the tests' own. Under QEMU, the emulator comes first.
+fn launch(path: &str) -> Vec<String> {
+    let emulator = std::env::var("MEASUREME_TEST_EMULATOR").unwrap_or_default();
+    emulator.split_whitespace().chain([path]).map(str::to_owned).collect()
+}
+
+fn program(path: &str) -> Command {
+    let words = launch(path);
+    let mut command = Command::new(&words[0]);
+    command.args(&words[1..]);
+    command
 }
 
 pub struct KilledOnDrop(std::process::Child);
@@ -22,7 +34,16 @@ impl Drop for KilledOnDrop {
 
 impl Host {
     pub fn new(scenario: &str, strategy: Strategy) -> Self {
-        Self::through(Command::new(env!("CARGO_BIN_EXE_host")), scenario, strategy)
+        Self::through(program(env!("CARGO_BIN_EXE_host")), scenario, strategy)
+    }
+
+    /// Runs `setup` in the shell that then becomes the host.
+    #[cfg(unix)]
+    pub fn in_shell(setup: &str, scenario: &str, strategy: Strategy) -> Self {
+        let mut shell = Command::new("sh");
+        shell.args(["-c", &format!(r#"{setup}; exec "$@""#), "sh"]);
+        shell.args(launch(env!("CARGO_BIN_EXE_host")));
+        Self::through(shell, scenario, strategy)
     }
 
     fn through(mut command: Command, scenario: &str, strategy: Strategy) -> Self {
@@ -116,7 +137,7 @@ fn an_allocator_may_record_and_every_event_is_kept_or_counted() {
             if strategy == Strategy::Mapped && storage != "file" {
                 continue;
             }
-            let command = Command::new(env!("CARGO_BIN_EXE_allocating_host"));
+            let command = program(env!("CARGO_BIN_EXE_allocating_host"));
             let mut host = Host::through(command, storage, strategy);
             let output = host.run();
             let counts: Vec<usize> =
@@ -136,11 +157,10 @@ fn an_allocator_may_record_and_every_event_is_kept_or_counted() {
     }
 }
 
-#[cfg(unix)]
 #[test]
 fn an_allocator_that_records_does_not_lead_the_exit_handler_into_a_stuck_writer() {
     for strategy in STRATEGIES {
-        let command = Command::new(env!("CARGO_BIN_EXE_allocating_host"));
+        let command = program(env!("CARGO_BIN_EXE_allocating_host"));
         assert_eq!(Host::through(command, "stuck", strategy).run().status.code(), Some(7));
     }
 }
@@ -148,7 +168,7 @@ fn an_allocator_that_records_does_not_lead_the_exit_handler_into_a_stuck_writer(
 #[test]
 fn an_allocator_may_record_while_the_sink_is_traced() {
     for strategy in STRATEGIES {
-        let command = Command::new(env!("CARGO_BIN_EXE_allocating_host"));
+        let command = program(env!("CARGO_BIN_EXE_allocating_host"));
         let mut host = Host::through(command, "memory", strategy);
         host.command.env("MEASUREME_TRACE_SINK", "1");
         assert!(host.run().status.success());
@@ -189,14 +209,7 @@ fn any_command_line_gives_valid_json() {
 /// A limit on file size fails a write halfway, as a full disk does.
 #[cfg(unix)]
 fn host_on_a_small_disk(strategy: Strategy) -> Host {
-    let mut shell = Command::new("sh");
-    shell.args([
-        "-c",
-        r#"trap '' XFSZ; ulimit -f 2000; exec "$@""#,
-        "sh",
-        env!("CARGO_BIN_EXE_host"),
-    ]);
-    Host::through(shell, "flood", strategy)
+    Host::in_shell("trap '' XFSZ; ulimit -f 2000", "flood", strategy)
 }
 
 #[cfg(unix)]
@@ -230,6 +243,6 @@ fn a_full_disk_leaves_whole_pages_and_one_warning() {
                 && warning.contains(&format!("{kept} events were kept, {} events", 100_000 - kept)),
             "{warning}"
         );
-        assert_eq!(finding_kinds(&open(&host.file())), [FindingKind::Unfinished]);
+        assert_eq!(finding_kinds(&open(&host.file())), [analyzeme::FindingKind::Unfinished]);
     }
 }

@@ -1,5 +1,5 @@
 use analyzeme::{FindingKind, ProfilingData};
-use measureme::{MemoryBuffer, Profiler, ProfilerBuilder, Strategy};
+use measureme::{MemoryBuffer, Profiler, ProfilerBuilder, RawEvent, Strategy};
 use proptest::test_runner::{Config, RngSeed};
 use std::collections::BTreeMap;
 
@@ -74,7 +74,36 @@ pub fn assert_same_analyses_as_upstream(bytes: &[u8]) {
         json["query_data"].as_array_mut().unwrap().sort_by_key(|row| row["label"].to_string());
         json
     }
+    let bytes = if cfg!(windows) { &in_hundreds_of_nanoseconds(bytes) } else { bytes };
     let (ours, theirs) = (open(bytes), open_upstream(bytes));
     assert_eq!(analyzeme::collapse_stacks(&ours), upstream_analyzeme::collapse_stacks(&theirs));
     assert_eq!(comparable(ours.perform_analysis()), comparable(theirs.perform_analysis()));
+}
+
+/// Upstream computes with `SystemTime`, which on Windows is no finer than this. We are exact.
+fn in_hundreds_of_nanoseconds(file: &[u8]) -> Vec<u8> {
+    let (header, pages) = file.split_at(8);
+    if header[4] != 9 {
+        return file.to_vec();
+    }
+    let mut rounded = header.to_vec();
+    for (tag, mut stream) in measureme::split_streams(pages) {
+        for record in stream[8..].chunks_exact_mut(32).filter(|_| tag == measureme::PageTag::Events)
+        {
+            let event = RawEvent::deserialize(record);
+            let RawEvent { event_kind, event_id, thread_id, .. } = event;
+            let [start, end] =
+                [event.start_value(), event.end_value()].map(|time| time / 100 * 100);
+            if event.is_instant() {
+                RawEvent::new_instant(event_kind, event_id, thread_id, start).serialize(record);
+            } else if !event.is_integer() {
+                RawEvent::new_interval(event_kind, event_id, thread_id, start, end)
+                    .serialize(record);
+            }
+        }
+        rounded.push(tag as u8);
+        rounded.extend((stream.len() as u32).to_le_bytes());
+        rounded.extend(stream);
+    }
+    rounded
 }

@@ -242,8 +242,10 @@ fn a_crowd_that_waits_for_a_slow_writer_does_not_feed_it_more_work() {
             // The events alone fill 375 pages. Each may also meet a wait, which makes a span.
             let builder = builder(strategy).page_size(512).trace_sink(trace_sink);
             let profiler = builder.write_to(Rationed { writes_left: 2500 }).unwrap();
-            let work = || (0..20).for_each(|_| drop(profiler.scope("work")));
-            thread::scope(|scope| (0..300).for_each(|_| drop(scope.spawn(work))));
+            // Wine takes minutes to wake hundreds of threads this often.
+            let threads = if cfg!(windows) { 40 } else { 300 };
+            let work = || (0..6000 / threads).for_each(|_| drop(profiler.scope("work")));
+            thread::scope(|scope| (0..threads).for_each(|_| drop(scope.spawn(work))));
             assert!(profiler.finish().unwrap().events >= 6000);
         }
     }

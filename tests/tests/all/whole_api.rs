@@ -104,8 +104,9 @@ pub fn transcript() -> Vec<String> {
     say!(reader::ProfilingData::new(&stem).unwrap().iter_full().collect::<Vec<_>>());
 
     let mut builder = reader::ProfilingDataBuilder::new();
-    builder.interval("Query", "outer\x1Earg", 1, 10, 100, |inside| {
-        inside.interval("Other", "inner", 1, 20, 30, |_| {}).instant("QueryCacheHit", "hit", 1, 40);
+    // On Windows, upstream's analyses round each time down to hundreds of nanoseconds.
+    builder.interval("Query", "outer\x1Earg", 1, 1000, 10_000, |inside| {
+        inside.interval("Other", "inner", 1, 2000, 3000, |_| {}).instant("QueryCacheHit", "hit", 1, 4000);
     });
     builder.integer("ArtifactSize", "object", 2, 7);
     let data = builder.into_profiling_data();

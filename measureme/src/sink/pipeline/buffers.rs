@@ -33,7 +33,7 @@ impl Pipeline {
         demand: Demand,
         trace: &mut Trace<'_>,
     ) -> Result<Buffer, Refusal> {
-        self.rule_out_fork()?;
+        self.rule_out_lost_threads()?;
         // A caller that may not wait gets some slack before it has to lose what it records.
         let limit = self.backlog_limit * if self.reentry.may_wait() { 1 } else { 2 };
         let find = |state: &mut State| {

@@ -18,9 +18,12 @@ use super::{Activity, Buffer, Reentry, Refusal, SideFile, Storage, Trace};
 use crate::format::page::{PageRef, PageTag};
 use crate::format::side_file::Place;
 use crate::sync::{Guard, Lock, Monitor, Receiver, Sender, Signal, Woken, bounded};
+use crate::system::exit::is_last_thread;
 use crate::system::fork::Process;
 use outcome::Losses;
 use std::path::PathBuf;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::time::Duration;
 use turn::Outlet;
 
@@ -63,6 +66,8 @@ pub(crate) struct Pipeline {
     // Nobody blocks on this channel: waking a sleeper would take a lock under the producer's.
     list_back: Sender<Page>,
     list_front: Receiver<Page>,
+    /// The list's reader would spin forever on a page that a stopped thread has half sent.
+    seals_under_way: AtomicUsize,
     state: Monitor<State>,
     /// Wakes callers when [`State::changes`] grows.
     progress: Signal,
@@ -119,6 +124,7 @@ impl Pipeline {
             backlog_limit: backlog_limit(page_size),
             list_back,
             list_front,
+            seals_under_way: AtomicUsize::new(0),
             state: Monitor::new(State {
                 outlet: Some(Box::new(Outlet::new(storage))),
                 report: Report::default(),
@@ -144,11 +150,19 @@ impl Pipeline {
         if self.home.has_forked() {
             return Err(Refusal::Forked);
         }
-        lock.lock(self.home).ok_or(Refusal::Forked)
+        lock.lock(self.home).ok_or_else(|| Refusal::to_wait(Refusal::Forked))
     }
 
-    fn rule_out_fork(&self) -> Result<(), Refusal> {
-        if self.home.has_forked_by_any_means() { Err(Refusal::Forked) } else { Ok(()) }
+    /// Comes before the state is locked, or the list is read. A thread that is gone may have left
+    /// either half changed.
+    fn rule_out_lost_threads(&self) -> Result<(), Refusal> {
+        if self.home.has_forked_by_any_means() {
+            return Err(Refusal::Forked);
+        }
+        if is_last_thread() && (self.state.is_locked() || self.seals_under_way.load(Relaxed) > 0) {
+            return Err(Refusal::Exiting);
+        }
+        Ok(())
     }
 
     /// Moves `page`, which must not be empty, to the end of the list.
@@ -157,7 +171,10 @@ impl Pipeline {
             page.set_place(Place::SealedEvents(side_file.next_number()));
         }
         let contents = std::mem::replace(page, page.placeholder());
-        self.list_back.try_send(Page { tag, contents }).map_err(|refused| {
+        self.seals_under_way.fetch_add(1, Acquire);
+        let sent = self.list_back.try_send(Page { tag, contents });
+        self.seals_under_way.fetch_sub(1, Release);
+        sent.map_err(|refused| {
             *page = refused.into_inner().contents;
             ListIsFull
         })
@@ -172,7 +189,7 @@ impl Pipeline {
     ///
     /// A blocking caller that finds another thread writing leaves its page for the next write.
     pub(crate) fn deliver(&self, trace: &mut Trace<'_>) {
-        if self.list_front.is_empty() || self.rule_out_fork().is_err() {
+        if self.list_front.is_empty() || self.rule_out_lost_threads().is_err() {
             return;
         }
         let mut state = self.state.lock();
@@ -195,7 +212,7 @@ impl Pipeline {
 
     /// Returns once every page sealed before the call is in storage.
     pub(crate) fn flush(&self, trace: &mut Trace<'_>) -> Result<(), Refusal> {
-        self.rule_out_fork()?;
+        self.rule_out_lost_threads()?;
         let sealed = self.pages_sealed(&self.state.lock());
         let is_written = |state: &mut State| (state.pages_written >= sealed).then_some(());
         self.wait_until(is_written, Goal::Stored, trace)
@@ -207,7 +224,7 @@ impl Pipeline {
     }
 
     fn leaves_writing_to_thread(&self, state: &State) -> bool {
-        state.has_writer_thread && !self.reentry.is_writer_thread()
+        state.has_writer_thread && !self.reentry.is_writer_thread() && !is_last_thread()
     }
 
     /// Writes, or waits for others to write, until `check` gives a value.
@@ -238,7 +255,7 @@ impl Pipeline {
                 continue;
             }
             if !may_wait {
-                return Err(Refusal::InsideWriter);
+                return Err(Refusal::to_wait(Refusal::InsideWriter));
             }
             state.waits += u64::from(woken.is_none() && !self.reentry.is_writer_thread());
             let changes = state.changes;
@@ -256,13 +273,13 @@ impl Pipeline {
 
     /// Waits for the turn, first come, first served.
     pub(crate) fn take_turn(&self, trace: &mut Trace<'_>) -> Result<Turn<'_>, Refusal> {
-        self.rule_out_fork()?;
+        self.rule_out_lost_threads()?;
         let mut state = self.state.lock();
         if let Some(outlet) = self.take_free_outlet(&mut state) {
             return Ok(Turn::new(self, outlet));
         }
         if !self.reentry.may_wait() {
-            return Err(Refusal::InsideWriter);
+            return Err(Refusal::to_wait(Refusal::InsideWriter));
         }
         state.waits += 1;
         drop(state);
@@ -295,14 +312,14 @@ impl Pipeline {
 
     /// Whether the calling thread is the writer thread, or there is none. Never in a forked child.
     pub(crate) fn expects_caller_to_write(&self) -> bool {
-        self.rule_out_fork().is_ok() && !self.leaves_writing_to_thread(&self.state.lock())
+        self.rule_out_lost_threads().is_ok() && !self.leaves_writing_to_thread(&self.state.lock())
     }
 
     pub(super) fn has_writer_thread(&self) -> bool {
-        self.rule_out_fork().is_ok() && self.state.lock().has_writer_thread
+        self.rule_out_lost_threads().is_ok() && self.state.lock().has_writer_thread
     }
 
-    /// The caller has ruled out a fork.
+    /// The caller has ruled out lost threads.
     pub(super) fn set_writer_thread(&self, is_on_duty: bool) {
         let mut state = self.state.lock();
         state.has_writer_thread = is_on_duty;

@@ -3,7 +3,7 @@
 use super::Pipeline;
 use crate::format::raw_event::EVENT_SIZE;
 use crate::sink::{RecordingStats, Refusal, WriteError};
-use std::io::{self, Write};
+use crate::system::stderr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
@@ -51,7 +51,7 @@ impl Pipeline {
     }
 
     pub(crate) fn is_closed(&self) -> bool {
-        self.rule_out_fork().is_ok() && self.state.lock().report.is_closed
+        self.rule_out_lost_threads().is_ok() && self.state.lock().report.is_closed
     }
 
     /// Adds the sink's counts to `stats`. The error is the storage's first, or else `refusal`.
@@ -61,10 +61,10 @@ impl Pipeline {
         refusal: Option<Refusal>,
     ) -> Result<RecordingStats, WriteError> {
         let error = |cause, stats| WriteError { path: self.path.clone(), cause, stats };
-        if let Err(forked) = self.rule_out_fork() {
+        if let Err(refusal) = self.rule_out_lost_threads() {
             let mut stats = RecordingStats::default();
             self.losses.in_child.add_to(&mut stats);
-            return Err(error(Arc::new(forked.into()), Box::new(stats)));
+            return Err(error(Arc::new(refusal.into()), Box::new(stats)));
         }
 
         let state = self.state.lock();
@@ -96,21 +96,10 @@ impl Pipeline {
     /// nothing has nothing to tell.
     pub(crate) fn warn_of_error(&self, refusal: Option<Refusal>) {
         if let Err(error) = self.outcome(RecordingStats::default(), refusal)
-            && (error.stats.discarded_bytes > 0 || self.rule_out_fork().is_ok())
+            && (error.stats.discarded_bytes > 0 || self.rule_out_lost_threads().is_ok())
             && !self.losses.error_is_known.swap(true, Relaxed)
         {
-            write_to_stderr(&format!("warning: measureme: {error}\n"));
+            stderr::warn(error);
         }
     }
-}
-
-/// Unlike `eprintln!`, this does not panic when standard error is closed. On Unix it also avoids
-/// `std`'s lock, which a forked child or an exiting process may never get.
-fn write_to_stderr(line: &str) {
-    #[cfg(unix)]
-    if let Ok(descriptor) = std::os::fd::AsFd::as_fd(&io::stderr()).try_clone_to_owned() {
-        let _ = std::fs::File::from(descriptor).write_all(line.as_bytes());
-        return;
-    }
-    let _ = io::stderr().write_all(line.as_bytes());
 }

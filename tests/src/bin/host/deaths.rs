@@ -64,10 +64,10 @@ fn keep_every_core_busy(profiler: &'static Profiler) {
     receiver.recv().unwrap();
 }
 
-fn overflow_the_stack(outer: &[u8; 1024]) {
-    if std::hint::black_box(true) {
-        overflow_the_stack(std::hint::black_box(&outer.clone()));
-    }
+#[allow(unsafe_code)]
+fn crash() {
+    // SAFETY: none is wanted. The system ends the process for this store.
+    unsafe { std::ptr::dangling_mut::<u8>().write_volatile(1) };
 }
 
 pub fn die(activity: &str, death: &str, profiler: Profiler) {
@@ -91,7 +91,7 @@ pub fn die(activity: &str, death: &str, profiler: Profiler) {
     }
     match death {
         "abort" => std::process::abort(),
-        "crash" => overflow_the_stack(&[0; 1024]),
+        "crash" => crash(),
         "exit" => std::process::exit(0),
         "return" => {}
         _ => {

@@ -5,7 +5,7 @@ use measureme::Profiler;
 use std::cell::RefCell;
 use std::io::{self, Write};
 use std::process::exit;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::thread;
 
 /// Runs a closure before each write that follows the headers.
@@ -45,7 +45,11 @@ pub fn exit_while(state: &str, profiler: Profiler) {
     }
     let use_thread_local = || NEEDS_DROP.with_borrow_mut(|bytes| bytes.push(1));
 
-    let profiler: &Profiler = Box::leak(Box::new(profiler));
+    thread_local! {
+        static OWNER: RefCell<Option<Arc<Profiler>>> = const { RefCell::new(None) };
+    }
+
+    let profiler = Arc::new(profiler);
     (0..5000).for_each(|_| drop(profiler.scope("early")));
     match state {
         "writer-needs-a-held-lock" => {
@@ -62,11 +66,20 @@ pub fn exit_while(state: &str, profiler: Profiler) {
             let _ = second_profiler(|| exit(7)).flush();
             hang();
         }
+        // Windows drops it after it has stopped the writer thread.
+        "owned-by-a-thread-local" => {
+            OWNER.set(Some(profiler));
+            exit(7);
+        }
         _ => {
-            let flood = || loop {
-                drop(profiler.scope("late"));
+            // Windows stops these threads with whatever they hold, which may be the right to write.
+            if cfg!(windows) {
+                profiler.flush().unwrap();
+            }
+            let flood = move || loop {
+                drop(profiler.scope_with_arg("late", "string"));
             };
-            (0..8).for_each(|_| drop(thread::spawn(flood)));
+            (0..8).for_each(|_| drop(thread::spawn(flood.clone())));
             thread::sleep(std::time::Duration::from_millis(30));
             exit(7);
         }

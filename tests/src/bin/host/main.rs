@@ -24,10 +24,33 @@ fn main() {
         Some(("fork", how)) => forks::fork(how, profiler),
         Some((activity, death)) => deaths::die(activity, death, profiler),
         None if scenario == "flood" => (0..100_000).for_each(|_| drop(profiler.scope("flood"))),
+        None if scenario == "crowd" => open_files_among_many_threads(&profiler),
         None if scenario == "abort-at-once" => std::process::abort(),
         None => {
             drop(profiler.scope("work"));
             println!("{}", profiler.strategy());
         }
     }
+}
+
+/// Each thread has recorded, and is still alive, when the files are opened.
+fn open_files_among_many_threads(profiler: &Profiler) {
+    const THREADS: usize = 300;
+    let barrier = std::sync::Barrier::new(THREADS + 1);
+    let files: Result<Vec<_>, _> = std::thread::scope(|scope| {
+        for _ in 0..THREADS {
+            scope.spawn(|| {
+                let timer = profiler.scope("work");
+                memmap2::MmapMut::map_anon(1 << 16).unwrap().fill(1);
+                drop(timer);
+                barrier.wait();
+                barrier.wait();
+            });
+        }
+        barrier.wait();
+        let files = (0..50).map(|_| std::fs::File::open(".")).collect();
+        barrier.wait();
+        files
+    });
+    files.unwrap();
 }

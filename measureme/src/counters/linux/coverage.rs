@@ -1,0 +1,122 @@
+//! Decides whether events have counted all that their thread did.
+//!
+//! The kernel stops an event in silence: when the thread moves to a kind of core that the event is
+//! not for, or when another program takes the hardware counter. The count then stands still. What
+//! gives that away is the time for which the event ran, beside the time for which it was enabled.
+
+/// The events of a hybrid start a moment apart, which must not pass for a loss.
+const TOLERANCE_NANOS: u64 = 1_000_000;
+
+/// The fields of an event's control page.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Page {
+    /// One more than the number of the register that counts the event, or 0 if none does now.
+    pub(super) index: u32,
+    pub(super) offset: i64,
+    pub(super) width: u16,
+    pub(super) enabled: u64,
+    pub(super) running: u64,
+}
+
+/// One reading of one event.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Sample {
+    pub(super) count: u64,
+    pub(super) running: u64,
+    /// Absent if it is out of date, as on the page of an event that does not count now.
+    pub(super) enabled: Option<u64>,
+}
+
+impl Page {
+    /// The register holds a signed value of `width` bits, relative to the kernel's `offset`.
+    pub(super) fn sample(self, read_register: impl FnOnce(u32) -> u64) -> Sample {
+        let Some(register) = self.index.checked_sub(1) else {
+            return Sample { count: self.offset as u64, running: self.running, enabled: None };
+        };
+        let unused_bits = 64_u32.saturating_sub(self.width.into());
+        let value =
+            (read_register(register) as i64).wrapping_shl(unused_bits).wrapping_shr(unused_bits);
+        Sample {
+            count: self.offset.wrapping_add(value) as u64,
+            running: self.running,
+            enabled: Some(self.enabled),
+        }
+    }
+}
+
+impl Sample {
+    /// Adds the same event on another kind of core. The earlier time is one that both have reached.
+    pub(super) fn and(self, other: Self) -> Self {
+        Self {
+            count: self.count.wrapping_add(other.count),
+            running: self.running.wrapping_add(other.running),
+            enabled: self.enabled.into_iter().chain(other.enabled).min(),
+        }
+    }
+}
+
+/// Follows the time that a thread's events have missed.
+#[derive(Default)]
+pub(super) struct Coverage {
+    reported_nanos: u64,
+}
+
+impl Coverage {
+    /// The count, unless it stands still now, or has stood still since the last one given.
+    pub(super) fn vouch_for(&mut self, sample: Sample) -> Option<u64> {
+        let missed = sample.enabled?.saturating_sub(sample.running);
+        if missed > self.reported_nanos.saturating_add(TOLERANCE_NANOS) {
+            self.reported_nanos = missed;
+            return None;
+        }
+        Some(sample.count)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const MS: u64 = 1_000_000;
+
+    fn counting(count: i64, running: u64, enabled: u64) -> Sample {
+        Page { index: 1, offset: count - 5, width: 48, running, enabled }.sample(|_| 5)
+    }
+
+    fn stopped(count: i64, running: u64) -> Sample {
+        let page = Page { index: 0, offset: count, width: 48, running, enabled: running };
+        page.sample(|_| panic!("there is no register to read"))
+    }
+
+    #[test]
+    fn the_register_is_sign_extended() {
+        let page = |width| Page { index: 3, offset: 1000, width, ..Page::default() };
+        assert_eq!(page(48).sample(u64::from).count, 1002);
+        assert_eq!(page(48).sample(|_| (1 << 48) - 5).count, 995);
+        assert_eq!(page(64).sample(|_| 5).count, 1005);
+    }
+
+    #[test]
+    fn both_kinds_of_core_add_up() {
+        let mut coverage = Coverage::default();
+        let on_big = counting(100, 10 * MS, 10 * MS + 30_000).and(stopped(0, 0));
+        assert_eq!(coverage.vouch_for(on_big), Some(100));
+        let on_small = stopped(150, 15 * MS).and(counting(40, 20 * MS, 35 * MS));
+        assert_eq!(coverage.vouch_for(on_small), Some(190));
+    }
+
+    #[test]
+    fn a_count_that_stands_still_is_never_given() {
+        let mut coverage = Coverage::default();
+        assert_eq!(coverage.vouch_for(stopped(100, 10 * MS)), None);
+        assert_eq!(coverage.vouch_for(stopped(100, 10 * MS).and(stopped(7, MS))), None);
+    }
+
+    #[test]
+    fn time_missed_between_two_readings_is_reported_once() {
+        let mut coverage = Coverage::default();
+        assert_eq!(coverage.vouch_for(counting(100, 10 * MS, 10 * MS)), Some(100));
+        assert_eq!(coverage.vouch_for(counting(110, 11 * MS, 40 * MS)), None);
+        assert_eq!(coverage.vouch_for(counting(120, 12 * MS, 41 * MS)), Some(120));
+    }
+}

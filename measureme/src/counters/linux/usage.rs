@@ -1,0 +1,66 @@
+//! What the kernel counts for every thread anyway. Asking takes no descriptor and no permission.
+#![allow(unsafe_code)]
+
+use crate::counters::error::Cause;
+use crate::system::fork::generation;
+use std::cell::Cell;
+use std::io;
+use std::mem::MaybeUninit;
+
+#[derive(Clone, Copy)]
+pub(super) enum Usage {
+    CpuTime,
+    PageFaults,
+}
+
+/// A forked child inherits its parent's, but the kernel counts from zero for it.
+#[derive(Clone, Copy)]
+struct FirstReading {
+    generation: u32,
+    value: u64,
+}
+
+thread_local! {
+    // Without a destructor, so that it also serves while a thread is being torn down.
+    static FIRST: [Cell<Option<FirstReading>>; 2] = const { [Cell::new(None), Cell::new(None)] };
+}
+
+impl Usage {
+    pub(super) fn checked(self) -> Result<Self, Cause> {
+        self.total().map(|_| self).ok_or_else(|| Cause::NoUsage(io::Error::last_os_error()))
+    }
+
+    pub(super) fn since_first_reading(self) -> Option<u64> {
+        let now = FirstReading { generation: generation(), value: self.total()? };
+        let since_first = |firsts: &[Cell<Option<FirstReading>>; 2]| {
+            let place = &firsts[self as usize];
+            let first = place.get().filter(|it| it.generation == now.generation).unwrap_or(now);
+            place.set(Some(first));
+            now.value.saturating_sub(first.value)
+        };
+        FIRST.try_with(since_first).ok()
+    }
+
+    fn total(self) -> Option<u64> {
+        match self {
+            Self::CpuTime => {
+                let mut time = MaybeUninit::uninit();
+                // SAFETY: `time` is read only after the call has filled it.
+                let time = unsafe {
+                    (libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, time.as_mut_ptr()) == 0)
+                        .then(|| time.assume_init())
+                }?;
+                Some(time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64)
+            }
+            Self::PageFaults => {
+                let mut usage = MaybeUninit::zeroed();
+                // SAFETY: the call fills `usage`, whose padding some C libraries leave as zeros.
+                let usage = unsafe {
+                    (libc::getrusage(libc::RUSAGE_THREAD, usage.as_mut_ptr()) == 0)
+                        .then(|| usage.assume_init())
+                }?;
+                Some((usage.ru_minflt + usage.ru_majflt) as u64)
+            }
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! The start of a dump, which names each event's columns and says whether any events were lost.
+
+use super::fields::{Fields, number};
+use super::{Fault, Lines};
+use std::collections::{HashMap, HashSet};
+use std::io::Read;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Column {
+    Time,
+    Cpu,
+    /// The process that the line is about. At a switch, that is the outgoing one.
+    Process,
+    OtherProcess,
+    Parent,
+    Counter(usize),
+    Unused,
+}
+
+const PROCESS: &str = "Process Name ( PID)";
+const TIME: &str = "TimeStamp";
+const THREAD: &str = "ThreadID";
+
+/// Each list starts after the event's name.
+pub(super) struct Header {
+    pub(super) counter_names: Vec<String>,
+    pub(super) counts: Vec<Column>,
+    pub(super) switch: Vec<Column>,
+    pub(super) process_start: Vec<Column>,
+    pub(super) process_end: Vec<Column>,
+    names: ColumnNames,
+}
+
+/// By event.
+#[derive(Default)]
+struct ColumnNames(HashMap<Vec<u8>, Vec<String>>);
+
+impl Header {
+    pub(super) fn read(lines: &mut Lines<impl Read>) -> Result<Self, Fault> {
+        let names = ColumnNames::read(lines)?;
+        let Some(line) = lines.next()?.filter(|line| line.is_ended) else {
+            return Err(Fault::Cut("before its first event"));
+        };
+        check_nothing_is_lost(line.bytes)?;
+
+        names.find("Pmc", &[(TIME, Column::Time), (THREAD, Column::Unused)])?;
+        let (mut counts, mut counter_names, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
+        for name in names.of("Pmc")? {
+            counts.push(match name.as_str() {
+                TIME => Column::Time,
+                THREAD | "" => Column::Unused,
+                _ if !seen.insert(name) => return Err(Fault::RepeatedCounter(name.clone())),
+                _ => {
+                    counter_names.push(name.clone());
+                    Column::Counter(counter_names.len() - 1)
+                }
+            });
+        }
+        if counter_names.is_empty() {
+            return Err(Fault::NoCounters);
+        }
+        let switch = [
+            (TIME, Column::Time),
+            ("New Process Name ( PID)", Column::OtherProcess),
+            ("Old Process Name ( PID)", Column::Process),
+            ("CPU", Column::Cpu),
+        ];
+        let start = [(PROCESS, Column::Process), ("ParentPID", Column::Parent)];
+        Ok(Self {
+            counter_names,
+            counts,
+            switch: names.find("CSwitch", &switch)?,
+            process_start: names.find("P-Start", &start)?,
+            process_end: names.find("P-End", &start[..1])?,
+            names,
+        })
+    }
+
+    /// Whether a last line without a line end has all that counts, as when an editor took that away.
+    pub(super) fn is_whole_event(&self, line: &[u8]) -> bool {
+        let mut fields = Fields::new(line);
+        let event = fields.next().unwrap_or_default();
+        let Some(names) = self.names.0.get(event) else { return false };
+        let last_may_be_cut = event == b"CSwitch" && self.switch.len() == names.len();
+        let has_open_quote = line.iter().filter(|&&byte| byte == b'"').count() % 2 == 1;
+        let has_last = fields.nth(names.len().saturating_sub(1)).is_some_and(|it| !it.is_empty());
+        has_last && !last_may_be_cut && !has_open_quote
+    }
+}
+
+impl ColumnNames {
+    fn read(lines: &mut Lines<impl Read>) -> Result<Self, Fault> {
+        let starts_with = |line: &[u8], word: &[u8]| Fields::new(line).next() == Some(word);
+        while !starts_with(lines.next()?.ok_or(Fault::NotADump)?.bytes, b"BeginHeader") {}
+
+        let mut names = Self::default();
+        loop {
+            let line = lines.next()?.ok_or(Fault::Cut("before `EndHeader`"))?.bytes;
+            if starts_with(line, b"EndHeader") {
+                return Ok(names);
+            }
+            let mut fields = Fields::new(line);
+            let event = fields.next().unwrap_or_default();
+            let mut columns: Vec<_> =
+                fields.map(|it| String::from_utf8_lossy(it).into_owned()).collect();
+            while columns.pop_if(|last| last.is_empty()).is_some() {}
+            names.0.entry(event.to_vec()).or_insert(columns);
+        }
+    }
+
+    fn of(&self, event: &'static str) -> Result<&[String], Fault> {
+        self.0.get(event.as_bytes()).map(Vec::as_slice).ok_or(Fault::MissingEvent(event))
+    }
+
+    /// The event's columns, up to the last of those that are `wanted`.
+    fn find(
+        &self,
+        event: &'static str,
+        wanted: &[(&'static str, Column)],
+    ) -> Result<Vec<Column>, Fault> {
+        let mut columns = Vec::new();
+        for &(column, meaning) in wanted {
+            let position = self.of(event)?.iter().position(|name| name == column);
+            let position = position.ok_or(Fault::MissingColumn { event, column })?;
+            columns.resize(columns.len().max(position + 1), Column::Unused);
+            columns[position] = meaning;
+        }
+        Ok(columns)
+    }
+}
+
+fn check_nothing_is_lost(line: &[u8]) -> Result<(), Fault> {
+    let count = |label: &'static str| {
+        let value = Fields::new(line).find_map(|field| field.strip_prefix(label.as_bytes()));
+        let value = value.filter(|_| line.starts_with(b"OS Version:"));
+        value.and_then(|value| number(value.trim_ascii()).ok()).ok_or(Fault::NoLossCount(label))
+    };
+    match [count("Events Lost:")?, count("Buffers lost:")?] {
+        [0, 0] => Ok(()),
+        [events, buffers] => Err(Fault::Lost { events, buffers }),
+    }
+}

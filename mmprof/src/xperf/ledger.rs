@@ -1,0 +1,118 @@
+//! Gives each stretch between two switches of a CPU to the process that ran in it.
+
+use super::Fault;
+use rustc_hash::FxHashMap;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Pid(pub i64);
+
+impl Pid {
+    /// What a CPU runs when it has nothing to do.
+    pub const IDLE: Self = Self(0);
+}
+
+/// One process by itself, without its children.
+#[derive(Debug, Default)]
+pub struct Process {
+    pub pid: Pid,
+    pub name: String,
+    /// Absent if it started before the trace.
+    pub parent_pid: Option<Pid>,
+    /// The parent's place in the list of processes, if it is there.
+    pub parent: Option<usize>,
+    pub has_ended: bool,
+    /// One for each of the dump's counters, or none if it never ran while they counted.
+    pub counts: Vec<u64>,
+    pub cpu_nanos: u64,
+    /// The part of its CPU time that `counts` leave out: a trace's first switches have none.
+    pub uncounted_nanos: u64,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Named<'a> {
+    pub(super) name: &'a [u8],
+    pub(super) pid: Pid,
+}
+
+pub(super) struct Switch<'a> {
+    pub(super) cpu: u64,
+    pub(super) micros: u64,
+    pub(super) outgoing: Named<'a>,
+    pub(super) counts: Option<&'a [u64]>,
+}
+
+struct LastSwitch {
+    micros: u64,
+    /// Empty if it had none.
+    counts: Vec<u64>,
+}
+
+pub(super) struct Ledger {
+    counters: usize,
+    pub(super) processes: Vec<Process>,
+    /// A process keeps its pid past its end, since its last switch can follow that.
+    holders: FxHashMap<Pid, usize>,
+    cpus: FxHashMap<u64, LastSwitch>,
+}
+
+impl Ledger {
+    pub(super) fn new(counters: usize) -> Self {
+        Self {
+            counters,
+            processes: Vec::new(),
+            holders: Default::default(),
+            cpus: Default::default(),
+        }
+    }
+
+    pub(super) fn start(&mut self, process: Named<'_>, parent_pid: Pid) {
+        let parent = self.holders.get(&parent_pid).copied();
+        let place = self.add(process);
+        self.processes[place].parent = parent;
+        self.processes[place].parent_pid = Some(parent_pid);
+    }
+
+    pub(super) fn end(&mut self, process: Named<'_>) {
+        let place = self.place_of(process);
+        self.processes[place].has_ended = true;
+    }
+
+    fn add(&mut self, Named { name, pid }: Named<'_>) -> usize {
+        let name = String::from_utf8_lossy(name).into_owned();
+        self.holders.insert(pid, self.processes.len());
+        self.processes.push(Process { pid, name, ..Process::default() });
+        self.processes.len() - 1
+    }
+
+    fn place_of(&mut self, process: Named<'_>) -> usize {
+        self.holders.get(&process.pid).copied().unwrap_or_else(|| self.add(process))
+    }
+
+    pub(super) fn switch(&mut self, switch: Switch<'_>) -> Result<(), Fault> {
+        let Switch { cpu, micros, outgoing, counts } = switch;
+        let counts = counts.unwrap_or_default();
+        let place = self.place_of(outgoing);
+        let process = &mut self.processes[place];
+        let Some(last) = self.cpus.get_mut(&cpu) else {
+            self.cpus.insert(cpu, LastSwitch { micros, counts: counts.to_vec() });
+            return Ok(());
+        };
+        let growth = |now: u64, before: u64| now.checked_sub(before).ok_or(Fault::Falls(cpu));
+        let add = |total: u64, more: u64| total.checked_add(more).ok_or(Fault::Overflow);
+
+        let nanos = growth(micros, last.micros)?.checked_mul(1000).ok_or(Fault::Overflow)?;
+        process.cpu_nanos = add(process.cpu_nanos, nanos)?;
+        if counts.is_empty() || last.counts.is_empty() {
+            process.uncounted_nanos += nanos;
+        } else {
+            process.counts.resize(self.counters, 0);
+            for ((total, &now), &before) in process.counts.iter_mut().zip(counts).zip(&last.counts)
+            {
+                *total = add(*total, growth(now, before)?)?;
+            }
+        }
+        last.micros = micros;
+        counts.clone_into(&mut last.counts);
+        Ok(())
+    }
+}

@@ -1,0 +1,117 @@
+//! Reads the text that `xperf -i` makes of a trace, and divides its counters among the processes.
+//!
+//! The dump is comma-separated and padded, but is not CSV: nothing in it is escaped. The fuzz
+//! target includes this folder, so it uses nothing else of the crate.
+
+mod error;
+mod fields;
+mod header;
+mod ledger;
+mod lines;
+
+pub use error::DumpError;
+pub use ledger::{Pid, Process};
+
+use error::Fault;
+use fields::{Fields, number};
+use header::{Column, Header};
+use ledger::{Ledger, Switch};
+use lines::Lines;
+use std::io::Read;
+
+pub struct Dump {
+    pub counter_names: Vec<String>,
+    /// Each comes after its parent.
+    pub processes: Vec<Process>,
+}
+
+impl Dump {
+    /// Keeps one line in memory at a time, and a total for each process.
+    pub fn read(input: impl Read) -> Result<Self, DumpError> {
+        let mut lines = Lines::new(input);
+        Self::from_lines(&mut lines).map_err(|fault| DumpError { line: lines.number(), fault })
+    }
+
+    fn from_lines(lines: &mut Lines<impl Read>) -> Result<Self, Fault> {
+        let header = Header::read(lines)?;
+        let mut events = Events {
+            ledger: Ledger::new(header.counter_names.len()),
+            counts: vec![0; header.counter_names.len()],
+            counts_time: None,
+            has_counts: false,
+            header,
+        };
+        while let Some(line) = lines.next()? {
+            if !line.is_ended && !events.header.is_whole_event(line.bytes) {
+                return Err(Fault::Cut("inside a line"));
+            }
+            events.take(line.bytes)?;
+        }
+        if events.counts_time.is_some() {
+            return Err(Fault::Cut("between a `Pmc` line and its `CSwitch`"));
+        }
+        if !events.has_counts {
+            return Err(Fault::NoCounts);
+        }
+        Ok(Self { counter_names: events.header.counter_names, processes: events.ledger.processes })
+    }
+}
+
+struct Events {
+    header: Header,
+    ledger: Ledger,
+    /// The values of the last `Pmc` line, and its time while it waits for its switch.
+    counts: Vec<u64>,
+    counts_time: Option<u64>,
+    has_counts: bool,
+}
+
+impl Events {
+    fn take(&mut self, line: &[u8]) -> Result<(), Fault> {
+        let mut fields = Fields::new(line);
+        match fields.next().unwrap_or_default() {
+            b"Pmc" => self.take_counts(fields),
+            b"CSwitch" => self.take_switch(fields),
+            b"P-Start" => {
+                let row = fields.row(&self.header.process_start)?;
+                self.ledger.start(row.process, row.parent);
+                Ok(())
+            }
+            b"P-End" => {
+                self.ledger.end(fields.row(&self.header.process_end)?.process);
+                Ok(())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn take_counts(&mut self, mut fields: Fields<'_>) -> Result<(), Fault> {
+        if self.counts_time.is_some() {
+            return Err(Fault::StrayCounts);
+        }
+        for &column in &self.header.counts {
+            let field = fields.next().ok_or(Fault::ShortLine)?;
+            match column {
+                Column::Time => self.counts_time = Some(number(field)?),
+                Column::Counter(position) => self.counts[position] = number(field)?,
+                _ => {}
+            }
+        }
+        // A value that the header does not name would shift the meaning of the others.
+        if fields.any(|field| !field.is_empty()) {
+            return Err(Fault::UnnamedCounter);
+        }
+        self.has_counts = true;
+        Ok(())
+    }
+
+    fn take_switch(&mut self, fields: Fields<'_>) -> Result<(), Fault> {
+        let row = fields.row(&self.header.switch)?;
+        let counts = match self.counts_time.take() {
+            Some(time) if time == row.time => Some(self.counts.as_slice()),
+            Some(_) => return Err(Fault::StrayCounts),
+            None => None,
+        };
+        self.ledger.switch(Switch { cpu: row.cpu, micros: row.time, outgoing: row.process, counts })
+    }
+}
