@@ -32,8 +32,8 @@
 //! Once created, a profiler does not panic or abort its host. It corrects and counts bad values
 //! ([`RecordingStats`]), and keeps I/O errors for [`Profiler::flush`] and [`Profiler::finish`].
 
-// The model leaves out the exit handler.
-#![cfg_attr(measureme_loom, allow(dead_code))]
+// The model leaves out the exit handler, and WebAssembly cannot map a side file.
+#![cfg_attr(any(measureme_loom, not(any(unix, windows))), allow(dead_code))]
 
 pub mod counters;
 mod error;

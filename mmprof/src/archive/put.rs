@@ -8,10 +8,14 @@ use crate::input::{Input, files_under, has_profile_name, profile_of_side_file};
 use crate::load::summary_of;
 use crate::output::write_json;
 use crate::text;
-use analyzeme::{Finding, FindingKind};
+use analyzeme::{Finding, FindingKind, ProfilingData};
 use anyhow::{Context, Result, bail};
 use std::io;
 use std::path::Path;
+
+fn is_probe(data: &ProfilingData) -> bool {
+    data.metadata().compiler_unit().is_some_and(|unit| unit.is_probe)
+}
 
 /// A sound side file is stored as part of its profile. Any other is kept as the file that it is.
 fn is_part_of_profile(path: &Path) -> bool {
@@ -20,8 +24,7 @@ fn is_part_of_profile(path: &Path) -> bool {
         let is_fault = |finding: &Finding| {
             matches!(finding.kind, FindingKind::DamagedSideFile | FindingKind::ForeignSideFile)
         };
-        let is_probe = data.metadata().compiler_unit().is_some_and(|unit| unit.is_probe);
-        !is_probe && !data.findings().iter().any(is_fault)
+        !is_probe(&data) && !data.findings().iter().any(is_fault)
     })
 }
 
@@ -79,9 +82,6 @@ impl Archive {
                 text::warn(format!("stored without a summary: {error:#}"));
             }
         });
-        let is_probe = |data: &analyzeme::ProfilingData| {
-            data.metadata().compiler_unit().is_some_and(|unit| unit.is_probe)
-        };
         let profile = profile.ok().filter(|data| !is_probe(data));
         let (encoding, ending) = match &profile {
             Some(_) => (Encoding::Mmz, ".mmz"),

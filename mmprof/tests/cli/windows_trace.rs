@@ -167,7 +167,7 @@ fn the_logger_stops_at_ctrl_c() {
     let user = sandbox.command(this.to_str().unwrap(), "--ignored press_ctrl_c --nocapture");
     run(with_stand_ins(&sandbox, user).creation_flags(CREATE_NO_WINDOW))
         .exits(0)
-        .tells("interrupted");
+        .tells("no compiler ran to its end");
     assert_eq!(steps(&sandbox)[1..3], ["tracelog -start", "xperf -stop"]);
     assert!(!sandbox.path("the kit/running").exists());
 }

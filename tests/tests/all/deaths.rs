@@ -117,8 +117,8 @@ fn the_exit_handler_never_hangs_or_crashes_the_exit() {
         "owned-by-a-thread-local",
         "flooding",
     ];
-    std::thread::scope(|scope| {
-        for strategy in FILE_STRATEGIES {
+    for strategy in FILE_STRATEGIES {
+        std::thread::scope(|scope| {
             for state in states {
                 scope.spawn(move || {
                     let mut host = Host::new(&format!("exit:{state}"), strategy);
@@ -131,8 +131,8 @@ fn the_exit_handler_never_hangs_or_crashes_the_exit() {
                     assert_eq!(count(&host, "early"), EARLY_EVENTS, "{state}");
                 });
             }
-        }
-    });
+        });
+    }
 }
 
 #[cfg(unix)]
