@@ -128,7 +128,8 @@ fn the_exit_handler_never_hangs_or_crashes_the_exit() {
                         (Some(7), ""),
                         "{state}"
                     );
-                    assert_eq!(count(&host, "early"), EARLY_EVENTS, "{state}");
+                    let early = host.open().events(&Filter::new().label("early")).count();
+                    assert_eq!(early, EARLY_EVENTS, "{state}");
                 });
             }
         });

@@ -20,7 +20,7 @@ fn perf_cpu_clock() -> Option<Meter> {
     match PerfCounter::open(Formula { counted, subtracted: None }) {
         Ok(counter) => Some(Meter::PerThread(PerThreadCounter(Source::Perf(counter)))),
         Err(cause) => {
-            assert!(std::env::var_os("MMPROF_TEST_NO_SKIP").is_none(), "{cause:?}");
+            assert!(std::env::var_os("MEASUREME_TEST_EXPECT_PERF").is_none(), "{cause:?}");
             eprintln!("skipped: perf_event_open does not work here: {cause:?}");
             None
         }
