@@ -65,7 +65,7 @@ impl Input {
         let inputs: Vec<_> = profiles.map(Self::file).collect();
         if inputs.is_empty() {
             bail!(
-                "there is no .mm_profdata file under `{}`; `mmprof record` makes some",
+                "there is no .mm_profdata file under `{}`; `mmprof record` makes some, under its default profiler",
                 word.display()
             );
         }

@@ -51,7 +51,7 @@ fn on_unload() {
     let _ = std::panic::catch_unwind(write_out_files);
 }
 
-/// Neither allocates nor frees, since a thread that is gone may hold the allocator's lock.
+/// Uses the allocator only to report an error, since a thread that is gone may hold its lock.
 fn write_out_files() {
     let Some(mut registered) = own_registry().lock(Process::current()) else { return };
     let recorders = ManuallyDrop::new(std::mem::take(&mut *registered));

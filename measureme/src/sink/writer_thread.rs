@@ -2,6 +2,7 @@
 
 use super::{Pipeline, Strategy};
 use crate::sync::{Lock, thread};
+use crate::system::exit::keep_code_loaded;
 use std::io;
 use std::sync::Arc;
 
@@ -22,6 +23,7 @@ impl WriterThread {
     ) -> Self {
         let reentry = pipeline.reentry;
         Self::start_with(pipeline, strategy, || {
+            keep_code_loaded();
             thread::Builder::new().name("measureme-writer".to_owned()).spawn(move || {
                 reentry.become_writer_thread();
                 work();

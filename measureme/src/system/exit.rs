@@ -17,7 +17,7 @@ pub(crate) fn run_at_exit(_handler: extern "C" fn()) -> bool {
     false
 }
 
-pub(crate) use platform::{is_last_thread, run_at_unload};
+pub(crate) use platform::{is_last_thread, keep_code_loaded, run_at_unload};
 
 #[cfg(all(windows, not(miri)))]
 mod platform {
@@ -48,6 +48,15 @@ mod platform {
         fn FlsAlloc(at_end: extern "system" fn(*const c_void)) -> u32;
         fn FlsSetValue(index: u32, value: *const c_void) -> i32;
         fn FlsFree(index: u32) -> i32;
+        fn GetModuleHandleExW(flags: u32, address: *const c_void, module: *mut *mut c_void) -> i32;
+    }
+
+    /// Keeps the DLL that holds this code from being unloaded under a thread that nobody can join.
+    pub(crate) fn keep_code_loaded() {
+        const PIN_BY_ADDRESS: u32 = 0b101;
+        let mut module = std::ptr::null_mut();
+        // SAFETY: the address lies in this module, and the call writes only `module`.
+        unsafe { GetModuleHandleExW(PIN_BY_ADDRESS, (&raw const HOOKS).cast(), &mut module) };
     }
 
     struct Hooks {
@@ -103,6 +112,8 @@ mod platform {
     pub(crate) fn is_last_thread() -> bool {
         false
     }
+
+    pub(crate) fn keep_code_loaded() {}
 
     pub(crate) fn run_at_unload(_handler: fn()) {}
 }

@@ -166,7 +166,7 @@ fn profile(
     interrupt::outlive();
     let start = Instant::now();
     let ended = match profiler {
-        Profiler::Counters => counters::measure(&mut command, unit.shown_name.clone(), folder)?,
+        Profiler::Counters => counters::measure(&mut command, &unit.shown_name, folder)?,
         _ => command.spawn()?.wait4()?,
     };
     let stats = RustcStats {

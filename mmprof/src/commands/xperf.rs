@@ -39,6 +39,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
     processes.retain(|process| process.cpu_nanos > 0 || !process.counts.is_empty());
     processes.sort_by_key(|process| (Reverse(process.cpu_nanos), process.pid));
     warn_of_uncounted_time(&processes);
+    warn_of_still_counters(&names, &processes);
     args.output.write([&args.dump], |out| match args.format {
         Format::Table => write_table(out, &names, &processes, row_limit(args.top)),
         Format::Json => write_json(out, &json(&names, &processes)),
@@ -66,6 +67,18 @@ fn warn_of_uncounted_time(processes: &[Process]) {
             "{} ({}){others} ran while a CPU gave no counts, as at the start of a trace; that time counts only as CPU time",
             first.name, first.pid.0
         ));
+    }
+}
+
+fn warn_of_still_counters(names: &[String], processes: &[Process]) {
+    for (position, name) in names.iter().enumerate() {
+        if processes
+            .iter()
+            .filter_map(|process| process.counts.get(position))
+            .all(|&count| count == 0)
+        {
+            text::warn(format!("`{name}` never moves, so the machine probably cannot count it"));
+        }
     }
 }
 

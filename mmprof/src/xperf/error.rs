@@ -14,7 +14,7 @@ pub(super) enum Fault {
     #[error("{0}")]
     Io(#[from] io::Error),
     #[error(
-        "it has no line `BeginHeader`, so it is not a dump; make one with `xperf -i TRACE.etl -o DUMP.txt`"
+        "it has no line `BeginHeader`, so it is empty, cut, not a dump or has lost its line ends; make one with `xperf -i TRACE.etl -o DUMP.txt`"
     )]
     NotADump,
     #[error(
@@ -59,6 +59,8 @@ pub(super) enum Fault {
     StrayCounts,
     #[error("the time or a counter of CPU {0} falls; lines are damaged or out of order")]
     Falls(u64),
+    #[error("a switch of CPU {0} before this one has no `Pmc` line; lines are missing")]
+    Gap(u64),
     #[error("a total does not fit in 64 bits")]
     Overflow,
 }

@@ -5,7 +5,6 @@ use super::header::Column;
 use super::ledger::{Named, Pid};
 
 /// Gives each without its padding.
-#[derive(Clone)]
 pub(super) struct Fields<'a>(Option<&'a [u8]>);
 
 /// What a line about processes says. The columns that its event lacks stay empty.
@@ -63,17 +62,9 @@ impl<'a> Fields<'a> {
                 self.0 = rest.get(end + 1..);
                 return Ok(named);
             }
-            // That was the next column, so this one has no pid.
-            if field.rsplit(|&byte| byte == b',').next().is_some_and(is_padded_number) {
-                break;
-            }
         }
         Err(Fault::NotAProcess(shown(self.field()?)))
     }
-}
-
-fn is_padded_number(field: &[u8]) -> bool {
-    field.starts_with(b" ") && field.trim_ascii().iter().all(u8::is_ascii_digit)
 }
 
 fn named(field: &[u8]) -> Option<Named<'_>> {

@@ -28,7 +28,6 @@ pub(super) struct Header {
     pub(super) switch: Vec<Column>,
     pub(super) process_start: Vec<Column>,
     pub(super) process_end: Vec<Column>,
-    names: ColumnNames,
 }
 
 /// By event.
@@ -38,10 +37,7 @@ struct ColumnNames(HashMap<Vec<u8>, Vec<String>>);
 impl Header {
     pub(super) fn read(lines: &mut Lines<impl Read>) -> Result<Self, Fault> {
         let names = ColumnNames::read(lines)?;
-        let Some(line) = lines.next()?.filter(|line| line.is_ended) else {
-            return Err(Fault::Cut("before its first event"));
-        };
-        check_nothing_is_lost(line.bytes)?;
+        check_nothing_is_lost(lines.next()?.ok_or(Fault::Cut("before its first event"))?)?;
 
         names.find("Pmc", &[(TIME, Column::Time), (THREAD, Column::Unused)])?;
         let (mut counts, mut counter_names, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
@@ -72,30 +68,25 @@ impl Header {
             switch: names.find("CSwitch", &switch)?,
             process_start: names.find("P-Start", &start)?,
             process_end: names.find("P-End", &start[..1])?,
-            names,
         })
-    }
-
-    /// Whether a last line without a line end has all that counts, as when an editor took that away.
-    pub(super) fn is_whole_event(&self, line: &[u8]) -> bool {
-        let mut fields = Fields::new(line);
-        let event = fields.next().unwrap_or_default();
-        let Some(names) = self.names.0.get(event) else { return false };
-        let last_may_be_cut = event == b"CSwitch" && self.switch.len() == names.len();
-        let has_open_quote = line.iter().filter(|&&byte| byte == b'"').count() % 2 == 1;
-        let has_last = fields.nth(names.len().saturating_sub(1)).is_some_and(|it| !it.is_empty());
-        has_last && !last_may_be_cut && !has_open_quote
     }
 }
 
 impl ColumnNames {
     fn read(lines: &mut Lines<impl Read>) -> Result<Self, Fault> {
         let starts_with = |line: &[u8], word: &[u8]| Fields::new(line).next() == Some(word);
-        while !starts_with(lines.next()?.ok_or(Fault::NotADump)?.bytes, b"BeginHeader") {}
+        loop {
+            match lines.next() {
+                Ok(Some(line)) if starts_with(line, b"BeginHeader") => break,
+                Ok(Some(_)) => {}
+                Ok(None) | Err(Fault::Cut(_)) => return Err(Fault::NotADump),
+                Err(fault) => return Err(fault),
+            }
+        }
 
         let mut names = Self::default();
         loop {
-            let line = lines.next()?.ok_or(Fault::Cut("before `EndHeader`"))?.bytes;
+            let line = lines.next()?.ok_or(Fault::Cut("before `EndHeader`"))?;
             if starts_with(line, b"EndHeader") {
                 return Ok(names);
             }

@@ -11,6 +11,10 @@ impl Pid {
     pub const IDLE: Self = Self(0);
 }
 
+/// A place in the order of the trace's events.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Moment(pub u64);
+
 /// One process by itself, without its children.
 #[derive(Debug, Default)]
 pub struct Process {
@@ -20,7 +24,8 @@ pub struct Process {
     pub parent_pid: Option<Pid>,
     /// The parent's place in the list of processes, if it is there.
     pub parent: Option<usize>,
-    pub has_ended: bool,
+    pub ended: Option<Moment>,
+    pub last_ran: Option<Moment>,
     /// One for each of the dump's counters, or none if it never ran while they counted.
     pub counts: Vec<u64>,
     pub cpu_nanos: u64,
@@ -45,10 +50,13 @@ struct LastSwitch {
     micros: u64,
     /// Empty if it had none.
     counts: Vec<u64>,
+    /// Counts may start late and stop early, but a gap in them means that lines are gone.
+    counts_have_stopped: bool,
 }
 
 pub(super) struct Ledger {
     counters: usize,
+    now: Moment,
     pub(super) processes: Vec<Process>,
     /// A process keeps its pid past its end, since its last switch can follow that.
     holders: FxHashMap<Pid, usize>,
@@ -59,6 +67,7 @@ impl Ledger {
     pub(super) fn new(counters: usize) -> Self {
         Self {
             counters,
+            now: Moment::default(),
             processes: Vec::new(),
             holders: Default::default(),
             cpus: Default::default(),
@@ -74,7 +83,8 @@ impl Ledger {
 
     pub(super) fn end(&mut self, process: Named<'_>) {
         let place = self.place_of(process);
-        self.processes[place].has_ended = true;
+        self.now.0 += 1;
+        self.processes[place].ended = Some(self.now);
     }
 
     fn add(&mut self, Named { name, pid }: Named<'_>) -> usize {
@@ -93,10 +103,19 @@ impl Ledger {
         let counts = counts.unwrap_or_default();
         let place = self.place_of(outgoing);
         let process = &mut self.processes[place];
+        self.now.0 += 1;
+        process.last_ran = Some(self.now);
         let Some(last) = self.cpus.get_mut(&cpu) else {
-            self.cpus.insert(cpu, LastSwitch { micros, counts: counts.to_vec() });
+            self.cpus.insert(
+                cpu,
+                LastSwitch { micros, counts: counts.to_vec(), counts_have_stopped: false },
+            );
             return Ok(());
         };
+        if last.counts_have_stopped && !counts.is_empty() {
+            return Err(Fault::Gap(cpu));
+        }
+        last.counts_have_stopped |= counts.is_empty() && !last.counts.is_empty();
         let growth = |now: u64, before: u64| now.checked_sub(before).ok_or(Fault::Falls(cpu));
         let add = |total: u64, more: u64| total.checked_add(more).ok_or(Fault::Overflow);
 

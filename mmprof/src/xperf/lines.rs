@@ -13,12 +13,6 @@ pub(super) struct Lines<R> {
     number: u64,
 }
 
-pub(super) struct Line<'a> {
-    /// Without the padding around it, and never empty.
-    pub(super) bytes: &'a [u8],
-    pub(super) is_ended: bool,
-}
-
 impl<R: Read> Lines<R> {
     pub(super) fn new(input: R) -> Self {
         // PowerShell's `>` writes UTF-16.
@@ -31,7 +25,8 @@ impl<R: Read> Lines<R> {
         self.number
     }
 
-    pub(super) fn next(&mut self) -> Result<Option<Line<'_>>, Fault> {
+    /// The next line that is not empty, without the padding around it.
+    pub(super) fn next(&mut self) -> Result<Option<&[u8]>, Fault> {
         loop {
             self.line.clear();
             let len = self.input.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut self.line)?;
@@ -39,16 +34,16 @@ impl<R: Read> Lines<R> {
                 return Ok(None);
             }
             self.number += 1;
-            let is_ended = self.line.ends_with(b"\n");
-            if !is_ended && len as u64 == LONGEST_LINE {
-                return Err(Fault::LongLine);
+            if !self.line.ends_with(b"\n") {
+                let is_long = len as u64 == LONGEST_LINE;
+                return Err(if is_long {
+                    Fault::LongLine
+                } else {
+                    Fault::Cut("inside its last line, which has no line end")
+                });
             }
             if !self.line.trim_ascii_end().is_empty() {
-                return Ok(Some(Line { bytes: self.line.trim_ascii(), is_ended }));
-            }
-            // Every event's line starts with padding.
-            if !is_ended {
-                return Err(Fault::Cut("inside a line"));
+                return Ok(Some(self.line.trim_ascii()));
             }
         }
     }

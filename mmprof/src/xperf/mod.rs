@@ -6,7 +6,7 @@
 mod error;
 mod fields;
 mod header;
-mod ledger;
+pub mod ledger;
 mod lines;
 
 pub use error::DumpError;
@@ -42,10 +42,7 @@ impl Dump {
             header,
         };
         while let Some(line) = lines.next()? {
-            if !line.is_ended && !events.header.is_whole_event(line.bytes) {
-                return Err(Fault::Cut("inside a line"));
-            }
-            events.take(line.bytes)?;
+            events.take(line)?;
         }
         if events.counts_time.is_some() {
             return Err(Fault::Cut("between a `Pmc` line and its `CSwitch`"));

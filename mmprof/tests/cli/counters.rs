@@ -14,14 +14,15 @@ fn stored(sandbox: &Sandbox, folder: &str) -> Value {
     serde_json::from_slice(&std::fs::read(file).unwrap()).unwrap()
 }
 
-/// A compiler that also has a child of its own touch 400 MB.
-fn wasteful_rustc(project: &Project) -> std::path::PathBuf {
+const TOUCH_400_MB: &str = "dd if=/dev/zero of=/dev/null bs=400000k count=1 conv=swab";
+
+fn rustc_that_first(project: &Project, command: &str) -> std::path::PathBuf {
     let script = format!(
-        "#!/bin/sh\ncase \"$*\" in *'--crate-name tiny'*) dd if=/dev/zero of=/dev/null bs=400000k count=1 conv=swab;; esac\n\
+        "#!/bin/sh\ncase \"$*\" in *'--crate-name tiny'*) {command};; esac\n\
          exec '{}' \"$@\"\n",
         project.rustc.display()
     );
-    let path = project.sandbox.write("wasteful/rustc", script).path("wasteful/rustc");
+    let path = project.sandbox.write("script/rustc", script).path("script/rustc");
     std::fs::set_permissions(&path, PermissionsExt::from_mode(0o755)).unwrap();
     path
 }
@@ -53,7 +54,11 @@ fn a_comparison_sees_what_a_compilers_children_cost() {
     let project = Project::new();
     let compare = |format: &str| {
         let mut command = project.sandbox.mmprof("compare -o out --profiler counters --runs 2");
-        command.arg("--base").arg(&project.rustc).arg("--change").arg(wasteful_rustc(&project));
+        command
+            .arg("--base")
+            .arg(&project.rustc)
+            .arg("--change")
+            .arg(rustc_that_first(&project, TOUCH_400_MB));
         run(command.args(["--format", format, "--", "check"])).exits(0)
     };
     let comparison = compare("json").json();
@@ -71,4 +76,14 @@ fn a_comparison_sees_what_a_compilers_children_cost() {
     let csv = compare("csv").prints("\npeak_memory,tiny,bytes,").stdout;
     let instructions = csv.lines().find(|line| line.starts_with("instructions,,")).unwrap();
     assert_eq!(instructions.contains(",,,,,,,,,"), missing["instructions"].is_string());
+}
+
+#[test]
+fn a_compiler_that_is_killed_has_no_counts() {
+    let project = Project::new();
+    let sandbox = &project.sandbox;
+    let mut record = sandbox.mmprof("record --profiler counters -o out -- check");
+    let ran = run(record.env("RUSTC", rustc_that_first(&project, "kill -9 $$")));
+    ran.exits(1).prints("missing missing missing missing missing tiny").tells("the build failed");
+    assert!(stored(sandbox, "out")["counters"]["cpu_time"]["missing"].is_string());
 }

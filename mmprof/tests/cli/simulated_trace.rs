@@ -47,7 +47,7 @@ impl Machine<'_> {
                     "P-End",
                     shown(&names, next)
                 )?;
-                names[next] = format!("cc (x64),v{step}.exe");
+                names[next] = format!("cc (x64), 2, v{step}.exe");
                 write!(out, "{:>23}, {now:10}, {:>23}, 4, 1, ", "P-Start", shown(&names, next))?;
                 out.write_all(b"\"cc.exe\" --emit=link,metadata caf\xE9.c\r\n")?;
             }

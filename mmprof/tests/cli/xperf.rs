@@ -31,6 +31,17 @@ fn each_process_gets_its_own_share_and_what_was_not_counted_is_not_zero() {
 }
 
 #[test]
+fn a_counter_that_never_moves_gets_a_warning() {
+    let with_third = |line: &str| match line.trim_start() {
+        pmc if pmc.starts_with("Pmc, Time") => format!("{line}, LLCMisses\n"),
+        pmc if pmc.starts_with("Pmc") => format!("{line}, 0\n"),
+        _ => format!("{line}\n"),
+    };
+    let ran = read(SAMPLE.lines().map(with_third).collect::<String>(), "").exits(0);
+    assert_eq!(ran.tells("`LLCMisses` never moves").stderr.matches("never moves").count(), 1);
+}
+
+#[test]
 fn any_counters_on_any_number_of_cpus_add_up() {
     let names = ["BranchMispredictions", "TotalCycles", "LLCMisses", "InstructionRetired"];
     for (seed, cpus) in [1, 2, 24, 300].into_iter().enumerate() {
@@ -49,7 +60,6 @@ fn a_dump_saved_in_another_way_reads_alike() {
         format!("A title\r\n\r\n{SAMPLE}\r\n"),
         SAMPLE.replace("\r\n", "\n"),
         SAMPLE.replace("\r\n", ",,\r\n"),
-        SAMPLE.trim_end().to_owned(),
     ];
     let expected = read(SAMPLE, "--format json").json();
     for dump in texts.map(String::into_bytes).into_iter().chain([utf_16]) {
@@ -75,6 +85,7 @@ fn what_would_give_wrong_totals_is_refused_with_its_cause() {
         ("9500, 810", "9500", "missing a column that the header names (at line 22)"),
         ("9500, 810", "9500, 8.1e2", "`8.1e2` is not a whole number"),
         ("9500, 810", "9500, 10", "CPU 0 falls"),
+        ("Pmc,  80", "Gone,  80", "a switch of CPU 129 before this one has no `Pmc`"),
         ("Pmc, 140", "Pmc, 141", "not followed by the `CSwitch` of its time"),
         ("rustc.exe (7000),   0", "rustc.exe,   0", "`rustc.exe` is not a process"),
         ("BeginHeader", "", "not a dump"),
@@ -100,7 +111,8 @@ fn a_cut_dump_is_refused() {
         after("\"later.exe\"\r\n  "),
         after("\"later.exe\"\r\n        Pm"),
         after("later.exe (  16), 12"),
-        SAMPLE.len() - 4,
+        after("--emit=li"),
+        SAMPLE.len() - 1,
     ] {
         read(&SAMPLE[..end], "").exits(1).tells(" cut");
     }

@@ -136,6 +136,26 @@ fn the_exit_handler_never_hangs_or_crashes_the_exit() {
     }
 }
 
+#[cfg(windows)]
+#[test]
+fn a_dll_loses_nothing_when_it_is_unloaded_or_its_threads_are_gone() {
+    for strategy in FILE_STRATEGIES {
+        for (scenario, is_finished) in [
+            ("record_and_drop:unload", true),
+            ("record_and_leak:unload", false),
+            ("record_and_leak:exit-on-another-thread", false),
+            ("record_in_a_thread_local:exit", true),
+        ] {
+            let mut host = Host::new(&format!("plugin:{scenario}"), strategy);
+            let output = host.run();
+            assert_eq!((output.status.code(), text(&output.stderr)), (Some(0), ""), "{scenario}");
+            let data = open(&host.file());
+            let found = (data.num_events(), data.file_info().finished);
+            assert_eq!(found, (EARLY_EVENTS, Some(is_finished)), "{scenario}, {strategy}");
+        }
+    }
+}
+
 #[cfg(unix)]
 #[test]
 fn a_forked_child_is_told_that_it_records_nothing() {

@@ -59,13 +59,18 @@ impl Sample {
 #[derive(Default)]
 pub(super) struct Coverage {
     reported_nanos: u64,
+    last_enabled: u64,
+    last_running: u64,
 }
 
 impl Coverage {
     /// The count, unless it stands still now, or has stood still since the last one given.
     pub(super) fn vouch_for(&mut self, sample: Sample) -> Option<u64> {
-        let missed = sample.enabled?.saturating_sub(sample.running);
-        if missed > self.reported_nanos.saturating_add(TOLERANCE_NANOS) {
+        let enabled = sample.enabled?;
+        let stands_still = enabled > self.last_enabled && sample.running == self.last_running;
+        (self.last_enabled, self.last_running) = (enabled, sample.running);
+        let missed = enabled.saturating_sub(sample.running);
+        if stands_still || missed > self.reported_nanos.saturating_add(TOLERANCE_NANOS) {
             self.reported_nanos = missed;
             return None;
         }
@@ -110,6 +115,17 @@ mod tests {
         let mut coverage = Coverage::default();
         assert_eq!(coverage.vouch_for(stopped(100, 10 * MS)), None);
         assert_eq!(coverage.vouch_for(stopped(100, 10 * MS).and(stopped(7, MS))), None);
+    }
+
+    #[test]
+    fn nor_is_one_that_a_system_call_gives_with_fresh_times() {
+        let mut coverage = Coverage::default();
+        let mut read = |running, enabled| {
+            coverage.vouch_for(Sample { count: 9, running, enabled: Some(enabled) })
+        };
+        assert_eq!([read(MS, MS), read(MS, MS)], [Some(9); 2]);
+        assert!((1..1000).all(|step| read(MS, MS + step * 10_000).is_none()));
+        assert_eq!(read(MS + 10_000, 11 * MS), Some(9));
     }
 
     #[test]

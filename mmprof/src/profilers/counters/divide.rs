@@ -49,13 +49,18 @@ fn find(dump: &Dump, compiler: Identity, all: &[Identity]) -> Result<usize, NotF
     }
     let earlier = namesakes().filter(|other| other.started < compiler.started).count();
     let place = places.get(earlier).filter(|_| places.len() == namesakes().count());
-    place.copied().filter(|&place| dump.processes[place].has_ended).ok_or(NotFound::Absent)
+    place.copied().filter(|&place| dump.processes[place].ended.is_some()).ok_or(NotFound::Absent)
 }
 
+/// A linker can start a server that goes on to work for others, such as `mspdbsrv`. That is left out.
 fn family(dump: &Dump, root: usize) -> Vec<&Process> {
+    let end = dump.processes[root].ended;
+    let outlives_root = |it: &Process| it.last_ran > end && (it.ended.is_none() || it.ended > end);
     let mut places = vec![root];
     for (place, process) in dump.processes.iter().enumerate().skip(root + 1) {
-        if process.parent.is_some_and(|parent| places.binary_search(&parent).is_ok()) {
+        if process.parent.is_some_and(|parent| places.binary_search(&parent).is_ok())
+            && !outlives_root(process)
+        {
             places.push(place);
         }
     }
@@ -87,6 +92,7 @@ fn readings(dump: &Dump, found: Result<usize, NotFound>) -> Readings {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::xperf::ledger::Moment;
     use std::time::{Duration, UNIX_EPOCH};
 
     /// Each entry is a pid, its parent's place and its instructions.
@@ -95,7 +101,8 @@ mod tests {
             pid: Pid(pid),
             parent_pid: parent.map(|parent| Pid(entries[parent].0)),
             parent,
-            has_ended: true,
+            ended: Some(Moment(5)),
+            last_ran: Some(Moment(6)),
             counts: vec![count],
             cpu_nanos: 1000,
             ..Process::default()
@@ -126,11 +133,19 @@ mod tests {
     }
 
     #[test]
+    fn a_server_that_outlives_the_compiler_is_not_its_cost() {
+        let mut dump =
+            dump(&[(4, None, 1), (8, Some(0), 2), (12, Some(1), 30), (16, Some(1), 400)]);
+        dump.processes[3].ended = None;
+        assert_eq!(readings(&dump, Ok(1))[&Quantity::Instructions], Reading::Count(32));
+    }
+
+    #[test]
     fn a_part_is_never_given_for_the_whole() {
         let mut dump = dump(&[(4, None, 1), (8, Some(0), 2), (12, Some(1), 2)]);
         dump.processes[2].uncounted_nanos = 1;
         assert_eq!(readings(&dump, Ok(1))[&Quantity::Instructions].count(), None);
-        dump.processes[1].has_ended = false;
+        dump.processes[1].ended = None;
         assert_eq!(find(&dump, compiler(1), &[compiler(1)]), Err(NotFound::Absent));
     }
 }

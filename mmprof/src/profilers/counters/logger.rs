@@ -4,12 +4,12 @@
 //! [`Logger`] stops it when it is dropped, and a guard process does if this one is killed.
 
 use crate::xperf::Dump;
-use crate::{Outcome, interrupt};
+use crate::{Outcome, interrupt, text};
 use anyhow::{Context, Result, ensure};
 use std::fs::File;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
-use std::{env, io};
+use std::{env, fs, io};
 
 /// The system allows few loggers, so every run uses the same name.
 const NAME: &str = "mmprof-counters";
@@ -72,7 +72,8 @@ fn stop_command() -> Command {
 }
 
 pub struct Logger {
-    folder: tempfile::TempDir,
+    folder: PathBuf,
+    has_started: bool,
     /// Present until the logger is stopped.
     guard: Option<Child>,
 }
@@ -83,15 +84,18 @@ impl Logger {
         interrupt::outlive();
         // This fails, unless a machine's crash or the like has left the logger running.
         XPERF.output(&mut stop_command())?;
-        let folder = std::fs::create_dir_all(home).and_then(|()| tempfile::tempdir_in(home));
-        let folder = folder.with_context(|| format!("cannot prepare `{}`", home.display()))?;
-        let logger =
-            Self { folder, guard: Some(start_guard().context("cannot start mmprof again")?) };
+        // A run that was killed has left its trace here.
+        let folder = home.join("trace");
+        let _ = fs::remove_dir_all(&folder);
+        fs::create_dir_all(&folder)
+            .with_context(|| format!("cannot make `{}`", folder.display()))?;
+        let guard = Some(start_guard().context("cannot start mmprof again")?);
+        let mut logger = Self { folder, has_started: false, guard };
 
         let mut tracelog = TRACELOG.command();
         sheltered(&mut tracelog)
             .args(["-start", NAME, "-f"])
-            .arg(logger.folder.path().join("counters.etl"));
+            .arg(logger.folder.join("counters.etl"));
         tracelog.args(["-eflag", "CSWITCH+PROC_THREAD+LOADER", "-PMC"]);
         tracelog.arg(format!("{INSTRUCTIONS},{CYCLES}:CSWITCH"));
         tracelog.args(["-b", "1024", "-min", "512", "-max", "2048"]);
@@ -99,13 +103,14 @@ impl Logger {
         TRACELOG.check(&tracelog, output).context(
             "cannot start the trace; it needs an elevated shell (\"Run as administrator\"), and a machine with CPU counters",
         )?;
+        logger.has_started = true;
         Ok(logger)
     }
 
     pub fn finish(mut self) -> Result<Dump> {
         self.stop()?;
-        let [raw, merged, text] = ["counters.etl", "merged.etl", "counters.txt"]
-            .map(|name| self.folder.path().join(name));
+        let [raw, merged, text] =
+            ["counters.etl", "merged.etl", "counters.txt"].map(|name| self.folder.join(name));
         XPERF.run(XPERF.command().arg("-merge").arg(raw).arg(&merged))?;
         XPERF.run(XPERF.command().arg("-i").arg(merged).arg("-o").arg(&text))?;
         let read = || anyhow::Ok(Dump::read(File::open(text)?)?);
@@ -122,7 +127,12 @@ impl Logger {
 
 impl Drop for Logger {
     fn drop(&mut self) {
-        let _ = self.stop();
+        if let Err(error) = self.stop()
+            && self.has_started
+        {
+            text::warn(format!("{error:#}"));
+        }
+        let _ = fs::remove_dir_all(&self.folder);
     }
 }
 

@@ -7,7 +7,15 @@ mod divide;
 #[cfg(windows)]
 mod job;
 mod logger;
-#[cfg(all(target_os = "linux", not(target_env = "ohos")))]
+#[cfg(not(windows))]
+#[cfg_attr(
+    not(all(
+        target_os = "linux",
+        not(target_env = "ohos"),
+        any(target_arch = "x86_64", target_arch = "aarch64")
+    )),
+    path = "no_perf.rs"
+)]
 mod perf;
 mod unit;
 
@@ -15,6 +23,7 @@ pub use divide::divide_trace;
 pub use logger::{Logger, guard_logger_if_invoked};
 pub use unit::{FILE_NAME, Quantity, Reading, UnitCounts, read_units};
 
+use crate::interrupt;
 use anyhow::Result;
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -28,9 +37,17 @@ type Readings = BTreeMap<Quantity, Reading>;
 pub const NEEDS_TRACE: bool = cfg!(windows);
 
 /// Runs `compiler`, and stores its counts in `folder`.
-pub fn measure(compiler: &mut Command, crate_name: String, folder: &Path) -> Result<ResUse> {
+///
+/// After Ctrl-C, cargo does not wait for this process. So until the compiler has ended by itself,
+/// the file says that it has not.
+pub fn measure(compiler: &mut Command, crate_name: &str, folder: &Path) -> Result<ResUse> {
+    let path = folder.join(FILE_NAME);
+    let unfinished = Quantity::all_missing("a compiler did not run to its end");
+    UnitCounts::new(crate_name, unfinished, None).write(&path)?;
     let Measured { ended, readings, process } = run(compiler)?;
-    UnitCounts::new(crate_name, readings, process).write(&folder.join(FILE_NAME))?;
+    if ended.status.code().is_some() && !interrupt::has_come() {
+        UnitCounts::new(crate_name, readings, process).write(&path)?;
+    }
     Ok(ended)
 }
 
@@ -42,15 +59,12 @@ struct Measured {
 
 #[cfg(not(windows))]
 fn run(compiler: &mut Command) -> Result<Measured> {
-    #[cfg(all(target_os = "linux", not(target_env = "ohos")))]
     let events = perf::ChildEvents::open();
     let ended = compiler.spawn()?.wait4()?;
     let cpu_time = ended.rusage.utime + ended.rusage.stime;
-    let mut readings = Quantity::all_missing("only Linux and Windows count it");
+    let mut readings = events.read();
     readings.insert(Quantity::CpuTime, Reading::unless_zero(cpu_time.as_nanos() as u64));
     readings.insert(Quantity::PeakMemory, Reading::unless_zero(ended.rusage.maxrss));
-    #[cfg(all(target_os = "linux", not(target_env = "ohos")))]
-    readings.extend(events.read());
     Ok(Measured { ended, readings, process: None })
 }
 

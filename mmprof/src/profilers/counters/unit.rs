@@ -1,6 +1,7 @@
 //! The counts of one compilation, and the file that keeps them.
 
 use super::Readings;
+use crate::output::{NO_INPUTS, Output, write_json};
 use crate::text;
 use analyzeme::CounterInfo;
 use anyhow::{Context, Result, ensure};
@@ -124,8 +125,8 @@ pub struct UnitCounts {
 }
 
 impl UnitCounts {
-    pub(super) fn new(crate_name: String, counters: Readings, process: Option<Identity>) -> Self {
-        Self { version: VERSION, crate_name, counters, process }
+    pub(super) fn new(crate_name: &str, counters: Readings, process: Option<Identity>) -> Self {
+        Self { version: VERSION, crate_name: crate_name.to_owned(), counters, process }
     }
 
     pub fn reading(&self, quantity: Quantity) -> Reading {
@@ -139,16 +140,15 @@ impl UnitCounts {
     }
 
     pub(super) fn write(&self, path: &Path) -> Result<()> {
-        fs::write(path, serde_json::to_vec_pretty(self)?)
-            .with_context(|| format!("cannot write `{}`", path.display()))
+        Output::to(path).write(NO_INPUTS, |out| write_json(out, self))
     }
 }
 
-/// The counts in the folders of a recording's compilations. One that never ended has none.
+/// The counts in the folders of a recording's compilations.
 pub fn read_units(folders: &[PathBuf]) -> Result<Vec<UnitCounts>> {
     let units =
         files_in(folders).map(|path| UnitCounts::read(&path)).collect::<Result<Vec<_>>>()?;
-    ensure!(!units.is_empty(), "no compiler ran to its end, so there are no counts");
+    ensure!(!units.is_empty(), "no compiler was started, so there are no counts");
     Ok(units)
 }
 

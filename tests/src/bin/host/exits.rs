@@ -66,7 +66,6 @@ pub fn exit_while(state: &str, profiler: Profiler) {
             let _ = second_profiler(|| exit(7)).flush();
             hang();
         }
-        // Windows drops it after it has stopped the writer thread.
         "owned-by-a-thread-local" => {
             OWNER.set(Some(profiler));
             exit(7);

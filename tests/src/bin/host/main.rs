@@ -5,6 +5,8 @@ mod exits;
 #[cfg(unix)]
 mod forks;
 mod numbered;
+#[cfg(windows)]
+mod plugins;
 
 use measureme::Profiler;
 
@@ -13,6 +15,10 @@ fn main() {
     let scenario = args[1].to_str().unwrap();
     if let Some(page_size) = scenario.strip_prefix("numbered:") {
         numbered::record(page_size.parse().unwrap());
+    }
+    #[cfg(windows)]
+    if let ["plugin", function, ending] = Vec::from_iter(scenario.split(':'))[..] {
+        return plugins::call(function, ending);
     }
     let profiler = Profiler::new(&args[2]).unwrap_or_else(|error| {
         eprintln!("{error}");

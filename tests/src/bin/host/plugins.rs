@@ -1,0 +1,20 @@
+//! Calls a function of the DLL `plugin`, and ends in some way.
+#![allow(unsafe_code)]
+
+use libloading::Library;
+
+pub fn call(function: &str, ending: &str) {
+    let path = std::env::current_exe().unwrap().with_file_name("deps").join("plugin.dll");
+    // SAFETY: the DLL is ours, and runs nothing when it is loaded.
+    let library = unsafe { Library::new(path) }.unwrap();
+    // SAFETY: all of its functions have this signature.
+    unsafe { library.get::<extern "C" fn()>(function.as_bytes()) }.unwrap()();
+    match ending {
+        "unload" => {
+            drop(library);
+            std::thread::sleep(std::time::Duration::from_millis(300));
+        }
+        "exit" => std::process::exit(0),
+        _ => drop(std::thread::spawn(|| std::process::exit(0)).join()),
+    }
+}
