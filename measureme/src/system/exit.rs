@@ -17,6 +17,7 @@ pub(crate) fn run_at_exit(_handler: extern "C" fn()) -> bool {
     false
 }
 
+#[cfg_attr(measureme_loom, allow(unused_imports))]
 pub(crate) use platform::{is_last_thread, keep_code_loaded, run_at_unload};
 
 #[cfg(all(windows, not(miri)))]
