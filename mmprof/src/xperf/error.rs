@@ -21,6 +21,8 @@ pub(super) enum Fault {
         "a line is over 1 MiB long, so it is not a dump; make one with `xperf -i TRACE.etl -o DUMP.txt`"
     )]
     LongLine,
+    #[error("the file is cut inside its last line, which has no line end; make the dump again")]
+    NoLineEnd,
     #[error("the file is cut {0}; make the dump again")]
     Cut(&'static str),
     #[error(

@@ -26,6 +26,8 @@ pub(super) struct Header {
     pub(super) counter_names: Vec<String>,
     pub(super) counts: Vec<Column>,
     pub(super) switch: Vec<Column>,
+    /// With those that follow the last one that is used.
+    pub(super) all_switch_columns: usize,
     pub(super) process_start: Vec<Column>,
     pub(super) process_end: Vec<Column>,
 }
@@ -66,6 +68,7 @@ impl Header {
             counter_names,
             counts,
             switch: names.find("CSwitch", &switch)?,
+            all_switch_columns: names.of("CSwitch")?.len(),
             process_start: names.find("P-Start", &start)?,
             process_end: names.find("P-End", &start[..1])?,
         })
@@ -79,7 +82,7 @@ impl ColumnNames {
             match lines.next() {
                 Ok(Some(line)) if starts_with(line, b"BeginHeader") => break,
                 Ok(Some(_)) => {}
-                Ok(None) | Err(Fault::Cut(_)) => return Err(Fault::NotADump),
+                Ok(None) | Err(Fault::NoLineEnd) => return Err(Fault::NotADump),
                 Err(fault) => return Err(fault),
             }
         }

@@ -36,15 +36,16 @@ impl<R: Read> Lines<R> {
             self.number += 1;
             if !self.line.ends_with(b"\n") {
                 let is_long = len as u64 == LONGEST_LINE;
-                return Err(if is_long {
-                    Fault::LongLine
-                } else {
-                    Fault::Cut("inside its last line, which has no line end")
-                });
+                return Err(if is_long { Fault::LongLine } else { Fault::NoLineEnd });
             }
             if !self.line.trim_ascii_end().is_empty() {
                 return Ok(Some(self.line.trim_ascii()));
             }
         }
+    }
+
+    /// The line that was refused with [`Fault::NoLineEnd`].
+    pub(super) fn unended(&self) -> &[u8] {
+        self.line.trim_ascii_start()
     }
 }

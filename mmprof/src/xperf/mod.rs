@@ -39,10 +39,16 @@ impl Dump {
             counts: vec![0; header.counter_names.len()],
             counts_time: None,
             has_counts: false,
+            last_width: None,
             header,
         };
-        while let Some(line) = lines.next()? {
-            events.take(line)?;
+        loop {
+            match lines.next() {
+                Ok(Some(line)) => events.take(line)?,
+                Ok(None) => break,
+                Err(Fault::NoLineEnd) => events.take_unended(lines.unended())?,
+                Err(fault) => return Err(fault),
+            }
         }
         if events.counts_time.is_some() {
             return Err(Fault::Cut("between a `Pmc` line and its `CSwitch`"));
@@ -61,6 +67,8 @@ struct Events {
     counts: Vec<u64>,
     counts_time: Option<u64>,
     has_counts: bool,
+    /// Of the last field of the last switch.
+    last_width: Option<usize>,
 }
 
 impl Events {
@@ -68,7 +76,10 @@ impl Events {
         let mut fields = Fields::new(line);
         match fields.next().unwrap_or_default() {
             b"Pmc" => self.take_counts(fields),
-            b"CSwitch" => self.take_switch(fields),
+            b"CSwitch" => {
+                self.last_width = width_of_last_field(line);
+                self.take_switch(fields)
+            }
             b"P-Start" => {
                 let row = fields.row(&self.header.process_start)?;
                 self.ledger.start(row.process, row.parent);
@@ -80,6 +91,16 @@ impl Events {
             }
             _ => Ok(()),
         }
+    }
+
+    /// An editor may drop the last line end. xperf pads each column to one width, so a switch shows
+    /// whether that is all that it lacks.
+    fn take_unended(&mut self, line: &[u8]) -> Result<(), Fault> {
+        let mut fields = Fields::new(line);
+        let is_whole = fields.next() == Some(b"CSwitch")
+            && fields.count() == self.header.all_switch_columns
+            && width_of_last_field(line) == self.last_width;
+        if is_whole { self.take(line) } else { Err(Fault::NoLineEnd) }
     }
 
     fn take_counts(&mut self, mut fields: Fields<'_>) -> Result<(), Fault> {
@@ -111,4 +132,8 @@ impl Events {
         };
         self.ledger.switch(Switch { cpu: row.cpu, micros: row.time, outgoing: row.process, counts })
     }
+}
+
+fn width_of_last_field(line: &[u8]) -> Option<usize> {
+    line.iter().rev().position(|&byte| byte == b',')
 }

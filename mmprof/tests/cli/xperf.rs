@@ -59,6 +59,7 @@ fn a_dump_saved_in_another_way_reads_alike() {
         format!("\u{FEFF}{SAMPLE}"),
         format!("A title\r\n\r\n{SAMPLE}\r\n"),
         SAMPLE.replace("\r\n", "\n"),
+        SAMPLE.trim_end().to_owned(),
         SAMPLE.replace("\r\n", ",,\r\n"),
     ];
     let expected = read(SAMPLE, "--format json").json();
@@ -112,6 +113,7 @@ fn a_cut_dump_is_refused() {
         after("\"later.exe\"\r\n        Pm"),
         after("later.exe (  16), 12"),
         after("--emit=li"),
+        SAMPLE.len() - 3,
         SAMPLE.len() - 1,
     ] {
         read(&SAMPLE[..end], "").exits(1).tells(" cut");
