@@ -77,8 +77,8 @@ mod platform {
         // The linker keeps the callback only if something refers to it.
         let callback = std::hint::black_box(&CALLBACK);
         // SAFETY: `on_loader_event` frees the slot before the function's code is unloaded.
-        let hooks =
-            HOOKS.get_or_init(|| Hooks { handler, fiber_slot: unsafe { FlsAlloc(on_thread_end) } });
+        let new_slot = || unsafe { FlsAlloc(on_thread_end) };
+        let hooks = HOOKS.get_or_init(|| Hooks { handler, fiber_slot: new_slot() });
         // SAFETY: the value only has to differ from null, and is never read.
         unsafe { FlsSetValue(hooks.fiber_slot, std::ptr::from_ref(callback).cast()) };
     }
