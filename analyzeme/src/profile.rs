@@ -119,8 +119,8 @@ impl ProfilingData {
             container.findings.push(Finding::new(FindingKind::OpenIntervals, offset, count));
         }
         if let events @ 1.. = index.unmeasured_events {
-            let finding = Finding::new(FindingKind::UnmeasuredEvents, end, 0);
-            container.findings.push(Finding { events, ..finding });
+            let kind = FindingKind::UnmeasuredEvents;
+            container.findings.push(Finding { kind, offset: end as u64, events });
         }
         container.findings.sort_by_key(|finding| finding.kind);
 

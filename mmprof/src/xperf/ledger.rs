@@ -43,7 +43,8 @@ pub(super) struct Switch<'a> {
     pub(super) cpu: u64,
     pub(super) micros: u64,
     pub(super) outgoing: Named<'a>,
-    pub(super) counts: Option<&'a [u64]>,
+    /// Empty if it has none.
+    pub(super) counts: &'a [u64],
 }
 
 struct LastSwitch {
@@ -100,7 +101,6 @@ impl Ledger {
 
     pub(super) fn switch(&mut self, switch: Switch<'_>) -> Result<(), Fault> {
         let Switch { cpu, micros, outgoing, counts } = switch;
-        let counts = counts.unwrap_or_default();
         let place = self.place_of(outgoing);
         let process = &mut self.processes[place];
         self.now.0 += 1;

@@ -126,9 +126,9 @@ impl Events {
     fn take_switch(&mut self, fields: Fields<'_>) -> Result<(), Fault> {
         let row = fields.row(&self.header.switch)?;
         let counts = match self.counts_time.take() {
-            Some(time) if time == row.time => Some(self.counts.as_slice()),
+            Some(time) if time == row.time => self.counts.as_slice(),
             Some(_) => return Err(Fault::StrayCounts),
-            None => None,
+            None => &[],
         };
         self.ledger.switch(Switch { cpu: row.cpu, micros: row.time, outgoing: row.process, counts })
     }
