@@ -64,6 +64,18 @@ fn keep_every_core_busy(profiler: &'static Profiler) {
     receiver.recv().unwrap();
 }
 
+#[cfg(not(windows))]
+fn crash() {
+    fn overflow_the_stack(outer: &[u8; 1024]) {
+        if std::hint::black_box(true) {
+            overflow_the_stack(std::hint::black_box(&outer.clone()));
+        }
+    }
+    overflow_the_stack(&[0; 1024]);
+}
+
+/// Under Wine, a program that overflows its stack hangs.
+#[cfg(windows)]
 #[allow(unsafe_code)]
 fn crash() {
     // SAFETY: none is wanted. The system ends the process for this store.
