@@ -3,8 +3,8 @@
 use fork::Fork;
 use measureme::{EventId, Profiler};
 use std::mem::ManuallyDrop;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Barrier};
 use std::thread;
 
 pub fn fork(how: &str, profiler: Profiler) {
@@ -43,10 +43,12 @@ pub fn fork(how: &str, profiler: Profiler) {
 fn fork_while_recording(profiler: Profiler) {
     let profiler = Arc::new(profiler);
     let stop = Arc::new(AtomicBool::new(false));
+    static STARTED: Barrier = Barrier::new(3);
     let spawn = |_| {
         // The threads hold weak references, so that a child's drop can be the last.
         let (weak, stop) = (Arc::downgrade(&profiler), Arc::clone(&stop));
         thread::spawn(move || {
+            STARTED.wait();
             while !stop.load(Relaxed) {
                 let profiler = weak.upgrade().unwrap();
                 let kind = profiler.alloc_string("parent");
@@ -55,6 +57,10 @@ fn fork_while_recording(profiler: Profiler) {
         })
     };
     let threads = ManuallyDrop::new([0, 1].map(spawn));
+    // A thread that is starting holds a lock of `std`'s, which the child's `exit` would wait for.
+    // The pause is for the writer thread.
+    STARTED.wait();
+    thread::sleep(std::time::Duration::from_millis(100));
     for _ in 0..20 {
         match fork::fork().unwrap() {
             Fork::Parent(child) => fork::waitpid(child).unwrap(),
