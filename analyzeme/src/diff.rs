@@ -1,19 +1,13 @@
 //! Compares runs, and tells a change from noise.
 
-use crate::AnalysisResults;
+use crate::analysis::{AnalysisResults, Row};
+use foldhash::HashMap;
 use serde::Serialize;
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
 
-#[derive(Clone, Copy, Debug, Default)]
-struct Cost {
-    time: u64,
-    count: u64,
-}
-
-/// The self time and count of each row in one run. A row's key may be a label or anything else.
+/// The rows of one run. A row's key may be a label or anything else.
 #[derive(Clone, Debug, Default)]
-pub struct Run(BTreeMap<String, Cost>);
+pub struct Run(HashMap<String, Row<()>>);
 
 impl Run {
     /// A run with no rows.
@@ -23,27 +17,28 @@ impl Run {
 
     /// Adds to the row `key`.
     pub fn add(&mut self, key: impl Into<String>, self_time: u64, count: u64) {
-        let cost = self.0.entry(key.into()).or_default();
-        cost.time = cost.time.saturating_add(self_time);
-        cost.count = cost.count.saturating_add(count);
+        self.0.entry(key.into()).or_default().add(&Row { self_time, count, ..Row::new(()) });
     }
 
-    fn total_time(&self) -> u64 {
-        self.0.values().map(|cost| cost.time).fold(0, u64::saturating_add)
+    fn self_time(&self) -> u64 {
+        self.0.values().map(|row| row.self_time).fold(0, u64::saturating_add)
+    }
+}
+
+impl FromIterator<Row> for Run {
+    fn from_iter<I: IntoIterator<Item = Row>>(rows: I) -> Self {
+        let mut run = Self::new();
+        for row in rows {
+            let cost = row.with_key(());
+            run.0.entry(row.key).or_default().add(&cost);
+        }
+        run
     }
 }
 
 impl From<&AnalysisResults> for Run {
     fn from(results: &AnalysisResults) -> Self {
-        let mut run = Self::new();
-        for row in &results.query_data {
-            run.add(
-                &row.label,
-                row.self_time.as_nanos().try_into().unwrap_or(u64::MAX),
-                row.invocation_count as u64,
-            );
-        }
-        run
+        results.query_data.iter().map(Row::from).collect()
     }
 }
 
@@ -64,12 +59,17 @@ pub struct Spread {
 impl Spread {
     /// The spread of `values`; zeros if there are none.
     pub fn of(values: impl IntoIterator<Item = u64>) -> Self {
-        let mut values = Vec::from_iter(values);
+        let values = Vec::from_iter(values);
+        Self::with_zeros(values.len(), values)
+    }
+
+    /// The spread over `runs` runs, of which those without a value count as 0.
+    fn with_zeros(runs: usize, mut values: Vec<u64>) -> Self {
+        let Some(last) = runs.checked_sub(1) else { return Self::default() };
         values.sort_unstable();
-        let (Some(&min), Some(&max), runs) = (values.first(), values.last(), values.len()) else {
-            return Self::default();
-        };
-        Self { min, median: values[(runs - 1) / 2].midpoint(values[runs / 2]), max, runs }
+        let zeros = runs - values.len();
+        let nth = |rank: usize| rank.checked_sub(zeros).map_or(0, |rank| values[rank]);
+        Self { min: nth(0), median: nth(last / 2).midpoint(nth(runs / 2)), max: nth(last), runs }
     }
 
     /// The greatest less the least.
@@ -162,22 +162,39 @@ pub struct Diff {
     pub rows: Vec<DiffRow>,
 }
 
-fn keys(runs: &[Run]) -> BTreeSet<&str> {
-    runs.iter().flat_map(|run| run.0.keys().map(String::as_str)).collect()
+/// Each key's rows, from the runs that have it. Runs may share few keys, so it holds no zeros.
+struct ByKey<'a> {
+    runs: &'a [Run],
+    rows: HashMap<&'a str, Vec<&'a Row<()>>>,
 }
 
-fn spread_of(runs: &[Run], key: &str, figure: fn(&Cost) -> u64) -> Spread {
-    Spread::of(runs.iter().map(|run| run.0.get(key).map_or(0, figure)))
+impl<'a> ByKey<'a> {
+    fn of(runs: &'a [Run]) -> Self {
+        let mut rows = HashMap::<_, Vec<_>>::default();
+        for (key, row) in runs.iter().flat_map(|run| &run.0) {
+            rows.entry(key.as_str()).or_default().push(row);
+        }
+        Self { runs, rows }
+    }
+
+    fn spread(&self, key: &str, figure: fn(&Row<()>) -> u64) -> Spread {
+        let rows = self.rows.get(key).into_iter().flatten();
+        Spread::with_zeros(self.runs.len(), rows.map(|row| figure(row)).collect())
+    }
+
+    fn total(&self) -> Spread {
+        Spread::of(self.runs.iter().map(Run::self_time))
+    }
 }
 
 impl Diff {
     /// Pairs the rows of both sides by key.
     pub fn between(base: &[Run], change: &[Run]) -> Self {
-        let (base_keys, change_keys) = (keys(base), keys(change));
+        let (base, change) = (ByKey::of(base), ByKey::of(change));
         let row = |&key: &&str| {
             let compare =
-                |figure| Change::new(spread_of(base, key, figure), spread_of(change, key, figure));
-            let presence = match (base_keys.contains(key), change_keys.contains(key)) {
+                |figure| Change::new(base.spread(key, figure), change.spread(key, figure));
+            let presence = match (base.rows.contains_key(key), change.rows.contains_key(key)) {
                 (false, _) => Presence::New,
                 (_, false) => Presence::Gone,
                 _ => Presence::Both,
@@ -185,14 +202,15 @@ impl Diff {
             DiffRow {
                 key: key.to_owned(),
                 presence,
-                time: compare(|cost| cost.time),
-                count: compare(|cost| cost.count),
+                time: compare(|row| row.self_time),
+                count: compare(|row| row.count),
             }
         };
-        let mut rows: Vec<_> = base_keys.union(&change_keys).map(row).collect();
-        rows.sort_by_key(|row| Reverse((row.time.delta().abs(), row.time.after.median)));
-        let total = |runs: &[Run]| Spread::of(runs.iter().map(Run::total_time));
-        Self { total: Change::new(total(base), total(change)), rows }
+        let new_keys = change.rows.keys().filter(|key| !base.rows.contains_key(*key));
+        let mut rows: Vec<_> = base.rows.keys().chain(new_keys).map(row).collect();
+        let rank = |row: &DiffRow| Reverse((row.time.delta().abs(), row.time.after.median));
+        rows.sort_unstable_by(|a, b| rank(a).cmp(&rank(b)).then_with(|| a.key.cmp(&b.key)));
+        Self { total: Change::new(base.total(), change.total()), rows }
     }
 }
 
@@ -221,14 +239,15 @@ pub struct Aggregate {
 impl Aggregate {
     /// Pairs the rows of all runs by key.
     pub fn of(runs: &[Run]) -> Self {
-        let row = |key: &str| AggregateRow {
+        let runs = ByKey::of(runs);
+        let row = |&key: &&str| AggregateRow {
             key: key.to_owned(),
-            time: spread_of(runs, key, |cost| cost.time),
-            count: spread_of(runs, key, |cost| cost.count),
+            time: runs.spread(key, |row| row.self_time),
+            count: runs.spread(key, |row| row.count),
         };
-        let mut rows: Vec<_> = keys(runs).into_iter().map(row).collect();
-        rows.sort_by_key(|row| Reverse(row.time.median));
-        Self { total: Spread::of(runs.iter().map(Run::total_time)), rows }
+        let mut rows: Vec<_> = runs.rows.keys().map(row).collect();
+        rows.sort_unstable_by(|a, b| b.time.median.cmp(&a.time.median).then(a.key.cmp(&b.key)));
+        Self { total: runs.total(), rows }
     }
 }
 
@@ -248,5 +267,13 @@ mod tests {
         assert_eq!(verdict(&[90, 110], &[50, 60]), Some(true));
         assert_eq!(verdict(&[7, 7], &[7, 7]), Some(false));
         assert_eq!(Spread::of([9, 1, 4, 6]).median, 5);
+    }
+
+    #[test]
+    fn a_run_without_the_row_counts_as_zero() {
+        for zeros in 0..6 {
+            let spelled_out = Spread::of([7, 3, 9].into_iter().chain(vec![0; zeros]));
+            assert_eq!(Spread::with_zeros(3 + zeros, vec![7, 3, 9]), spelled_out);
+        }
     }
 }

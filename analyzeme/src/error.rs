@@ -1,6 +1,12 @@
-use crate::{Compression, Finding};
+//! Why a profile cannot be opened.
+
+use crate::finding::Finding;
+use crate::format::{BadHeader, Compression};
 use std::path::{Path, PathBuf};
 use std::{fmt, io};
+
+/// The error type of the signatures that upstream defines. It holds a [`ReadError`].
+pub(crate) type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
 /// Where a profile came from, for messages.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -27,6 +33,9 @@ impl fmt::Display for Origin {
 }
 
 /// Why a profile could not be opened. Damage that leaves something to read is a [`Finding`].
+///
+/// A cause is both the error's `source()` and part of its message, since tools written for upstream
+/// print only that.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum ReadError {
@@ -37,6 +46,7 @@ pub enum ReadError {
         /// The input.
         origin: Origin,
         /// What the operating system said.
+        #[source]
         cause: io::Error,
     },
     /// The input is something else.
@@ -106,6 +116,7 @@ pub enum ReadError {
         /// Its compression.
         compression: Compression,
         /// What the decoder said.
+        #[source]
         cause: io::Error,
     },
     /// A stream or a compressed file grew past the limit of [`OpenOptions::max_size`](crate::OpenOptions::max_size).
@@ -119,13 +130,17 @@ pub enum ReadError {
         /// The limit in bytes.
         limit: u64,
     },
-    /// A large input could not be put in a temporary file.
-    #[error("cannot hold {origin} in a temporary file: {cause}; point TMPDIR at a disk with room")]
+    /// A large input could not be put in a temporary file. The input is not at fault.
+    #[error(
+        "cannot write to the temporary folder `{}`: {cause}; point TMPDIR at a disk with room for a copy of {origin}",
+        std::env::temp_dir().display()
+    )]
     #[non_exhaustive]
     TemporaryFile {
         /// The input.
         origin: Origin,
         /// What the operating system said.
+        #[source]
         cause: io::Error,
     },
     /// Strict mode met a finding.
@@ -137,4 +152,17 @@ pub enum ReadError {
         /// The first finding.
         finding: Finding,
     },
+}
+
+impl ReadError {
+    pub(crate) fn bad_header(origin: &Origin, fault: BadHeader) -> Self {
+        let origin = origin.clone();
+        match fault {
+            BadHeader::Cut => Self::Empty { origin },
+            BadHeader::Foreign { start } => Self::NotAProfile { origin, start },
+            BadHeader::ThreeFiles => Self::ThreeFileFormat { origin },
+            BadHeader::Older(version) => Self::OlderVersion { origin, version },
+            BadHeader::Newer(version) => Self::NewerVersion { origin, version },
+        }
+    }
 }

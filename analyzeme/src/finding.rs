@@ -1,6 +1,7 @@
 //! Damage, as data.
 
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 use std::fmt;
 
 /// Something wrong with a profile that could still be opened.
@@ -64,6 +65,9 @@ pub enum FindingKind {
     ForeignSideFile,
     /// The recorder could not read its counter for some events, or found that it had stood still.
     UnmeasuredEvents,
+    /// A kind that a later version has put in a saved summary. It counts as damage.
+    #[serde(other)]
+    Unknown,
 }
 
 impl FindingKind {
@@ -120,6 +124,9 @@ impl FindingKind {
             Self::UnmeasuredEvents => {
                 "the counter could not be read, or had stood still; these events have length 0, and those around them may count too little. Record again with a higher `ulimit -n`, no other user of the CPU's counters, and `taskset` to one kind of core"
             }
+            Self::Unknown => {
+                "a later version found something that this one cannot name; update the reader"
+            }
         }
     }
 }
@@ -141,28 +148,32 @@ impl fmt::Display for Finding {
     }
 }
 
-/// The events that share a fault, gathered during a pass in any order.
+/// The events that share a fault.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Affected {
     pub(crate) first_index: usize,
     pub(crate) count: usize,
 }
 
+/// What a pass has found, in any order and in any number of parts.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct EventFaults(pub(crate) std::collections::BTreeMap<FindingKind, Affected>);
+pub(crate) struct EventFaults(pub(crate) BTreeMap<FindingKind, Affected>);
 
 impl EventFaults {
     #[cold]
     pub(crate) fn note(&mut self, kind: FindingKind, event_index: usize) {
-        let affected =
-            self.0.entry(kind).or_insert(Affected { first_index: event_index, count: 0 });
-        affected.first_index = affected.first_index.min(event_index);
-        affected.count += 1;
+        self.note_many(kind, Affected { first_index: event_index, count: 1 });
     }
 
-    /// For a kind that both have, keeps `other`'s account.
-    pub(crate) fn merge(mut self, other: Self) -> Self {
-        self.0.extend(other.0);
-        self
+    pub(crate) fn add(&mut self, other: Self) {
+        for (kind, affected) in other.0 {
+            self.note_many(kind, affected);
+        }
+    }
+
+    fn note_many(&mut self, kind: FindingKind, more: Affected) {
+        let affected = self.0.entry(kind).or_insert(Affected { count: 0, ..more });
+        affected.first_index = affected.first_index.min(more.first_index);
+        affected.count += more.count;
     }
 }

@@ -17,10 +17,11 @@
 //! | learn what is damaged | [`ProfilingData::findings`], [`ProfilingData::repair`] |
 //! | see what a killed or running program was in | [`ProfilingData::open_intervals`] |
 //! | look at events | [`ProfilingData::events`], [`ProfilingData::event`], [`Filter`] |
-//! | total by label | [`ProfilingData::analysis`], [`ProfilingData::summary`] |
-//! | total by any key | [`ProfilingData::group_by`] |
-//! | total by item of source code | [`ProfilingData::group_by_item`] |
-//! | compare runs | [`Diff`], [`Aggregate`] |
+//! | total by label | [`ProfilingData::rows_by_label`], [`ProfilingData::analysis`] |
+//! | total by any key | [`ProfilingData::rows_by`] |
+//! | total by item of source code | [`ProfilingData::rows_by_item`] |
+//! | total and compare whole builds | [`build`] |
+//! | compare runs of anything | [`Diff`], [`Aggregate`] |
 //! | write traces and folded stacks | [`export`] |
 //! | follow the nesting | [`ProfilingData::call_tree`], [`collapse_stacks`] |
 //! | see wall and busy time | [`ProfilingData::timeline`] |
@@ -30,6 +31,7 @@
 //! shared with upstream hold the same numbers as the nanoseconds of a `Duration`.
 
 mod analysis;
+pub mod build;
 mod compiler;
 mod container;
 mod diff;
@@ -37,11 +39,12 @@ mod error;
 mod events;
 pub mod export;
 mod finding;
+mod format;
 mod metadata;
 mod open;
 #[cfg(feature = "zstd")]
 mod packed;
-mod profile;
+mod parallel;
 mod recover;
 mod source;
 mod strings;
@@ -49,21 +52,21 @@ mod write;
 
 pub use analysis::{
     AnalysisResults, ArtifactSize, Call, CallTree, Group, LabelSummary, MAX_STACK_DEPTH,
-    OpenInterval, QueryData, Summary, ThreadTime, Timeline, collapse_stacks,
+    OpenInterval, QueryData, Row, Summary, ThreadTime, Timeline, collapse_stacks,
 };
 pub use compiler::{CompilerUnit, Phases, item_path};
 pub use diff::{Aggregate, AggregateRow, Change, Diff, DiffRow, Presence, Run, Spread};
 pub use error::{Origin, ReadError};
-pub use events::{Event, EventPayload, EventRef, EventValue, Filter, LightweightEvent, Timestamp};
+pub use events::{
+    Event, EventCounts, EventPayload, EventRef, EventValue, FileInfo, Filter, LightweightEvent,
+    ProfilingData, Timestamp,
+};
 pub use finding::{Finding, FindingKind};
+pub use format::Compression;
 pub use metadata::{CounterInfo, Metadata};
 pub use open::OpenOptions;
 #[cfg(feature = "zstd")]
 pub use packed::{PackError, PackSizes, pack, unpack};
-pub use profile::{EventCounts, FileInfo, ProfilingData};
 pub use recover::find_side_file;
-pub use source::{Compression, find_profile};
+pub use source::find_profile;
 pub use write::{ProfilingDataBuilder, RepairReport};
-
-/// The error type of the signatures that upstream defines. It holds a [`ReadError`].
-type BoxError = Box<dyn std::error::Error + Send + Sync>;

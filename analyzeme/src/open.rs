@@ -1,8 +1,28 @@
+//! Opens a profile.
+
+use crate::error::{BoxError, Origin, ReadError};
+use crate::events::ProfilingData;
 use crate::recover::SideFile;
-use crate::source::{self, Limits, Source};
-use crate::{Origin, ProfilingData, ReadError};
+use crate::source::{self, Bytes, Limits, Source, find_profile};
 use std::io::Read;
 use std::path::Path;
+use std::sync::Arc;
+
+impl ProfilingData {
+    /// Opens the profile that [`find_profile`] gives for `path_stem`. The file is mapped: see
+    /// [`OpenOptions::map`]. The error is a [`ReadError`].
+    pub fn new(path_stem: &Path) -> Result<ProfilingData, BoxError> {
+        Ok(OpenOptions::new().open(find_profile(path_stem))?)
+    }
+
+    /// Opens a whole file that is already in memory. The path appears only in errors.
+    pub fn from_paged_buffer(
+        data: Vec<u8>,
+        diagnostic_file_path: Option<&Path>,
+    ) -> Result<ProfilingData, BoxError> {
+        Ok(OpenOptions::new().open_buffer(data, diagnostic_file_path)?)
+    }
+}
 
 /// Opens a profile from a path, a buffer or a reader. Compression is known by the first bytes.
 ///
@@ -76,8 +96,16 @@ impl OpenOptions {
         bytes: Vec<u8>,
         name: Option<&Path>,
     ) -> Result<ProfilingData, ReadError> {
+        self.open_bytes(Arc::new(Bytes::Owned(bytes)), name)
+    }
+
+    pub(crate) fn open_bytes(
+        self,
+        bytes: Arc<Bytes>,
+        name: Option<&Path>,
+    ) -> Result<ProfilingData, ReadError> {
         let origin = Origin::new(name);
-        self.decode(source::from_buffer(bytes, &origin, self.limits)?, origin)
+        self.decode(source::from_bytes(bytes, &origin, self.limits)?, origin)
     }
 
     /// Reads `reader` to its end; past 32 MiB, into a temporary file. `name` appears in errors.

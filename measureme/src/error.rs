@@ -67,4 +67,14 @@ impl fmt::Display for CreateError {
     }
 }
 
-impl std::error::Error for CreateError {}
+impl std::error::Error for CreateError {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        match self {
+            Self::File { cause, .. } | Self::Mapped { cause, .. } => Some(cause),
+            Self::Headers(cause) => Some(cause),
+            Self::Variable { cause, .. } => Some(cause),
+            Self::Counter(cause) => Some(cause),
+            Self::PageSize(_) => None,
+        }
+    }
+}

@@ -1,5 +1,6 @@
 //! Where results go: standard output, or a file that appears whole or not at all.
 
+use crate::draft::Draft;
 use anyhow::{Context, Result, bail};
 use same_file::Handle;
 use std::fs::{self, File};
@@ -65,17 +66,12 @@ impl Output {
             return buffered(QuietPipe(File::create(path).with_context(failed)?), &name, produce);
         }
 
-        #[cfg_attr(not(unix), allow(unused_mut))]
-        let mut builder = tempfile::Builder::new();
-        #[cfg(unix)]
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-        let folder = target.parent().filter(|folder| !folder.as_os_str().is_empty());
-        let draft = builder.tempfile_in(folder.unwrap_or(Path::new("."))).with_context(failed)?;
-        let produced = buffered(draft.as_file(), &name, produce)?;
+        let draft = Draft::beside(&target).with_context(failed)?;
+        let produced = buffered(draft.file(), &name, produce)?;
         if let Ok(replaced) = target.metadata() {
-            draft.as_file().set_permissions(replaced.permissions()).with_context(failed)?;
+            draft.file().set_permissions(replaced.permissions()).with_context(failed)?;
         }
-        draft.persist(&target).map_err(io::Error::from).with_context(failed)?;
+        draft.replace(&target).with_context(failed)?;
         Ok(produced)
     }
 }

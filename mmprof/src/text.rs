@@ -1,21 +1,22 @@
 //! Text that is safe to show, and messages on standard error.
 
+pub use analyzeme::export::printable;
+
 use analyzeme::{CounterInfo, Finding};
+use std::error::Error;
 use std::fmt::Display;
 use std::io::Write;
 
-/// Escapes whatever a terminal would act on instead of showing.
-pub fn printable(text: &str) -> String {
-    let reorders_text = |c| matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
-    let mut shown = String::with_capacity(text.len());
-    for character in text.chars() {
-        if character.is_control() || reorders_text(character) {
-            shown.extend(character.escape_default());
-        } else {
-            shown.push(character);
+/// An error with its causes. Many messages include their cause already, which is not said twice.
+pub fn describe(error: &dyn Error) -> String {
+    let mut message = error.to_string();
+    for cause in std::iter::successors(error.source(), |&cause| cause.source()) {
+        let cause = cause.to_string();
+        if !message.contains(&cause) {
+            message = format!("{message}: {cause}");
         }
     }
-    shown
+    message
 }
 
 /// Unlike `eprintln!`, this does not panic when standard error is closed.
@@ -34,6 +35,10 @@ pub fn warn(message: impl Display) {
 
 pub fn note(message: impl Display) {
     tell("note", message);
+}
+
+pub fn report_skipped(error: &dyn Error) {
+    warn(format!("skipped: {}", describe(error)));
 }
 
 pub fn report_findings(input: impl Display, findings: &[Finding]) {

@@ -1,16 +1,10 @@
 //! The search for all damage.
 
-use super::summary::Summarizer;
-use super::walk::walk;
-use crate::events::RawEvents;
-use crate::finding::EventFaults;
-use crate::strings::Fault;
-use crate::{Filter, Finding, ProfilingData};
-use measureme::StringId;
-use rustc_hash::FxHashMap;
-
-/// Bounds the memory for a profile in which every event has a string of its own.
-const MAX_REMEMBERED_IDS: usize = 1 << 21;
+use super::Needs;
+use super::walk::walk_untangling;
+use crate::events::{Filter, ProfilingData};
+use crate::finding::Finding;
+use foldhash::HashSet;
 
 impl ProfilingData {
     /// Everything that is wrong with the profile. The first call reads every event and string.
@@ -26,31 +20,9 @@ impl ProfilingData {
     /// ```
     pub fn findings(&self) -> &[Finding] {
         self.all_findings.get_or_init(|| {
-            let everything = Filter::new();
-            let mut walked =
-                walk(self, &everything, || Summarizer::<false>::new(self, &everything));
-            self.findings_with(
-                walked.faults.merge(walked.visitor.take_faults()).merge(self.string_faults()),
-            )
+            let needs = Needs { whole_names: true, ..Needs::LABELS };
+            let walked = walk_untangling(self, &Filter::new(), needs, &HashSet::default(), ());
+            self.findings_with(walked.faults)
         })
-    }
-
-    fn string_faults(&self) -> EventFaults {
-        let strings = self.strings();
-        let mut faults = EventFaults::default();
-        let mut known = FxHashMap::<u64, Option<Fault>>::default();
-        for event in RawEvents::new(self) {
-            if known.len() > MAX_REMEMBERED_IDS {
-                known.clear();
-            }
-            let mut fault_of =
-                |id: StringId| *known.entry(id.as_u64()).or_insert_with(|| strings.text(id).err());
-            if let Some(fault) = fault_of(event.raw.event_id.to_string_id())
-                .or_else(|| fault_of(event.raw.event_kind))
-            {
-                faults.note(fault.finding(), event.index);
-            }
-        }
-        faults
     }
 }

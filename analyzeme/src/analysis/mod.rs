@@ -1,23 +1,30 @@
 //! Everything that follows from nesting. One walk computes it, and each analysis is a visitor.
 
 mod check;
+mod collapse;
+mod decode;
 mod group;
 mod items;
 mod open_intervals;
 mod results;
-mod stacks;
+mod row;
+mod stack_tree;
 mod summary;
+mod tally;
 mod timeline;
 mod tree;
 mod untangle;
 pub(crate) mod walk;
 
-pub use group::Group;
+pub use collapse::collapse_stacks;
+pub(crate) use decode::{Interval, Needs, is_zeroed};
 pub use open_intervals::OpenInterval;
-pub use results::{AnalysisResults, ArtifactSize, QueryData};
-pub use stacks::{MAX_STACK_DEPTH, collapse_stacks};
-pub(crate) use stacks::{Stack, StackId, StackTrie};
-pub use summary::{LabelSummary, Summary};
+pub(crate) use results::nanos;
+pub use results::{AnalysisResults, ArtifactSize, Group, LabelSummary, QueryData, Summary};
+pub use row::Row;
+pub use stack_tree::MAX_STACK_DEPTH;
+pub(crate) use stack_tree::{Node, StackId, StackTree};
+pub(crate) use summary::Overview;
 pub use timeline::{ThreadTime, Timeline};
 pub use tree::{Call, CallTree};
-pub(crate) use untangle::untangle;
+pub(crate) use untangle::{Trimmed, untangle};

@@ -1,6 +1,6 @@
 //! The intervals that had not ended when the program was killed or the profile was opened.
 
-use crate::{EventRef, EventValue, ProfilingData};
+use crate::events::{EventRef, EventValue, ProfilingData};
 use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
 
@@ -23,15 +23,10 @@ pub struct OpenInterval {
 }
 
 impl ProfilingData {
-    #[inline]
-    pub(crate) fn never_ended(&self, event_index: usize) -> bool {
-        self.index.open_events.contains(&event_index)
-    }
-
     /// The intervals that [never ended](EventRef::never_ended), by thread id and outermost first.
     /// For a program that still runs, they say what each thread is in the middle of.
     pub fn open_intervals(&self) -> Vec<OpenInterval> {
-        let indices = self.index.open_events.iter();
+        let indices = self.index().open_events.iter();
         let mut events: Vec<_> = indices.filter_map(|&index| self.event(index)).collect();
         events.sort_by_key(|event| {
             (event.thread_id(), event.raw.start_value(), Reverse(event.index))

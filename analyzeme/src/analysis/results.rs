@@ -1,5 +1,8 @@
-//! The summary as upstream presents it, and as its JSON files hold it.
+//! Other views of [`Row`]: upstream's, as its JSON files hold them, and those with fewer fields.
 
+use super::{Row, Timeline};
+use crate::compiler::Phases;
+use crate::finding::Finding;
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
@@ -16,7 +19,7 @@ pub struct AnalysisResults {
     pub total_time: Duration,
 }
 
-/// The totals of one label.
+/// The totals of one label: upstream's view of a [`Row`].
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct QueryData {
     /// The label, without arguments.
@@ -47,6 +50,45 @@ impl QueryData {
     }
 }
 
+pub(crate) fn nanos(duration: Duration) -> u64 {
+    duration.as_nanos().try_into().unwrap_or(u64::MAX)
+}
+
+impl From<Row> for QueryData {
+    fn from(row: Row) -> Self {
+        let size = |count: u64| count.try_into().unwrap_or(usize::MAX);
+        Self {
+            label: row.key,
+            time: Duration::from_nanos(row.summed_time),
+            self_time: Duration::from_nanos(row.self_time),
+            number_of_cache_misses: size(row.cache_misses),
+            number_of_cache_hits: size(row.cache_hits),
+            invocation_count: size(row.count),
+            blocked_time: Duration::from_nanos(row.blocked_time),
+            incremental_load_time: Duration::from_nanos(row.load_time),
+            incremental_hashing_time: Duration::from_nanos(row.hashing_time),
+        }
+    }
+}
+
+/// Upstream does not count recursion once, so the total time is the summed time.
+impl From<&QueryData> for Row {
+    fn from(data: &QueryData) -> Self {
+        Self {
+            self_time: nanos(data.self_time),
+            total_time: nanos(data.time),
+            count: data.invocation_count as u64,
+            cache_hits: data.number_of_cache_hits as u64,
+            cache_misses: data.number_of_cache_misses as u64,
+            summed_time: nanos(data.time),
+            blocked_time: nanos(data.blocked_time),
+            load_time: nanos(data.incremental_load_time),
+            hashing_time: nanos(data.incremental_hashing_time),
+            ..Self::new(data.label.clone())
+        }
+    }
+}
+
 /// The size of one sort of thing that the compiler wrote.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ArtifactSize {
@@ -60,5 +102,80 @@ impl ArtifactSize {
     /// A size of zero.
     pub fn new(label: String) -> ArtifactSize {
         ArtifactSize { label, value: 0 }
+    }
+}
+
+/// What one pass over a profile finds out.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Summary {
+    /// One row for each label, by falling self time and then by label.
+    pub rows: Vec<LabelSummary>,
+    /// The sums of the `ArtifactSize` integers, by label.
+    pub artifact_sizes: Vec<ArtifactSize>,
+    /// When the threads were at work. A filter's kinds and labels do not narrow it.
+    pub timeline: Timeline,
+    /// The rows' self times by stage, for a profile with rustc's queries in it.
+    pub phases: Option<Phases>,
+    /// The damage that bears on these numbers. [`findings`](crate::ProfilingData::findings) also
+    /// reads arguments.
+    pub findings: Vec<Finding>,
+}
+
+/// One label of a [`Summary`]: a view of a [`Row`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct LabelSummary {
+    /// The totals that upstream gives.
+    pub data: QueryData,
+    /// The time inside its intervals, with recursion counted once.
+    pub total_time: u64,
+}
+
+impl Summary {
+    /// The part of the summary that upstream gives.
+    pub fn into_results(self) -> AnalysisResults {
+        AnalysisResults {
+            query_data: self.rows.into_iter().map(|row| row.data).collect(),
+            artifact_sizes: self.artifact_sizes,
+            total_time: Duration::from_nanos(self.timeline.thread_time()),
+        }
+    }
+}
+
+impl From<Row> for LabelSummary {
+    fn from(row: Row) -> Self {
+        Self { total_time: row.total_time, data: row.into() }
+    }
+}
+
+/// The totals of the intervals that share a key: a view of a [`Row`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Group<K> {
+    /// The key.
+    pub key: K,
+    /// The number of intervals.
+    pub count: u64,
+    /// Their self time: the time in them and in none of their children.
+    pub own_time: u64,
+    /// The time inside them, with recursion counted once.
+    pub total_time: u64,
+    /// The shortest duration.
+    pub min: u64,
+    /// The longest duration.
+    pub max: u64,
+}
+
+impl<K> From<Row<K>> for Group<K> {
+    fn from(row: Row<K>) -> Self {
+        Self {
+            key: row.key,
+            count: row.count,
+            own_time: row.self_time,
+            total_time: row.total_time,
+            min: row.shortest.unwrap_or(0),
+            max: row.longest.unwrap_or(0),
+        }
     }
 }

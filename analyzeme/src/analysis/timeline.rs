@@ -1,7 +1,8 @@
 //! Wall time, and each thread's share of it.
 
+use super::Needs;
 use super::walk::walk;
-use crate::{Filter, ProfilingData};
+use crate::events::{Filter, ProfilingData};
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
@@ -59,7 +60,7 @@ impl Timeline {
         self.threads.iter().map(|thread| thread.end.saturating_sub(start)).max().unwrap_or(0)
     }
 
-    /// The time inside any interval, over all threads. It is the sum of all own times.
+    /// The time inside any interval, over all threads. It is the sum of all self times.
     pub fn busy_time(&self) -> u64 {
         self.threads.iter().map(|thread| thread.busy).fold(0, u64::saturating_add)
     }
@@ -69,7 +70,8 @@ impl Timeline {
         self.threads.iter().map(ThreadTime::idle).fold(0, u64::saturating_add)
     }
 
-    pub(crate) fn total_time(&self) -> u64 {
+    /// What upstream calls the total time.
+    pub(crate) fn thread_time(&self) -> u64 {
         self.busy_time().saturating_add(self.idle_time())
     }
 }
@@ -88,42 +90,6 @@ impl ProfilingData {
     /// assert_eq!(timeline.threads[0].idle(), 30);
     /// ```
     pub fn timeline(&self) -> Timeline {
-        walk(self, &Filter::new(), || ()).timeline
-    }
-}
-
-/// Measures the time during which at least one of a key's intervals is open, on each thread.
-#[derive(Default)]
-pub(crate) struct Coverage {
-    pub(crate) total: u64,
-    /// The latest thread, and the time from which everything on it has been counted.
-    latest: Option<Counted>,
-    other_threads: rustc_hash::FxHashMap<u32, u64>,
-}
-
-#[derive(Clone, Copy)]
-struct Counted {
-    thread_id: u32,
-    from: u64,
-}
-
-impl Coverage {
-    /// Spans must come in the walk's order.
-    #[inline(always)]
-    pub(crate) fn add(&mut self, thread_id: u32, span: &Range<u64>) {
-        let from = match self.latest {
-            Some(latest) if latest.thread_id == thread_id => latest.from,
-            _ => self.switch_thread(thread_id),
-        };
-        self.total = self.total.saturating_add(span.end.min(from).saturating_sub(span.start));
-        self.latest = Some(Counted { thread_id, from: from.min(span.start) });
-    }
-
-    #[cold]
-    fn switch_thread(&mut self, thread_id: u32) -> u64 {
-        if let Some(latest) = self.latest {
-            self.other_threads.insert(latest.thread_id, latest.from);
-        }
-        self.other_threads.get(&thread_id).copied().unwrap_or(u64::MAX)
+        walk(self, &Filter::new(), Needs::NOTHING, || ()).timeline
     }
 }

@@ -1,7 +1,8 @@
 //! The intervals as a tree.
 
-use super::walk::{Interval, Times, Visitor, walk};
-use crate::{EventRef, Filter, ProfilingData};
+use super::Needs;
+use super::walk::{Visit, Visitor, walk};
+use crate::events::{EventRef, Filter, ProfilingData};
 use measureme::RawEvent;
 use std::fmt;
 
@@ -16,7 +17,7 @@ struct Node {
 }
 
 /// Every interval of a profile under its parent. It takes about 100 bytes for each, so for totals
-/// prefer [`ProfilingData::group_by`].
+/// prefer [`ProfilingData::rows_by`].
 pub struct CallTree<'a> {
     data: &'a ProfilingData,
     nodes: Vec<Node>,
@@ -47,7 +48,8 @@ impl ProfilingData {
     /// ```
     pub fn call_tree(&self) -> CallTree<'_> {
         let new_tree = || CallTree { data: self, nodes: Vec::new(), roots: Vec::new() };
-        let mut tree = walk(self, &Filter::new(), || TreeBuilder(new_tree())).visitor.0;
+        let mut tree =
+            walk(self, &Filter::new(), Needs::NOTHING, || TreeBuilder(new_tree())).visitor.0;
         tree.roots.reverse();
         tree.roots.sort_by_key(|&root| tree.nodes[root].raw.thread_id);
         tree
@@ -59,14 +61,17 @@ struct TreeBuilder<'a>(CallTree<'a>);
 impl Visitor for TreeBuilder<'_> {
     type Frame = usize;
 
-    fn enter(&mut self, interval: &Interval, _: Times, parent: Option<&usize>) -> usize {
-        let CallTree { nodes, roots, .. } = &mut self.0;
+    fn enter(&mut self, visit: Visit<'_>, parent: Option<&usize>) -> usize {
+        let CallTree { data, nodes, roots } = &mut self.0;
         let (position, parent) = (nodes.len(), parent.copied());
         // The walk goes backwards, so each child is earlier than its siblings so far.
         let next_sibling = parent.and_then(|parent| nodes[parent].first_child.replace(position));
         let depth = parent.map_or(0, |parent| nodes[parent].depth + 1);
-        roots.extend(parent.is_none().then_some(position));
-        let Interval { index, raw, .. } = *interval;
+        if parent.is_none() {
+            roots.push(position);
+        }
+        let index = visit.interval.index;
+        let raw = data.event(index).map(|event| event.raw).unwrap_or_default();
         nodes.push(Node {
             index,
             raw,
@@ -128,7 +133,7 @@ impl<'t> Call<'t> {
         self.event().duration().unwrap_or(0)
     }
 
-    /// The time in it and in none of its children.
+    /// Its self time: the time in it and in none of its children.
     pub fn own_time(&self) -> u64 {
         self.node.own_time
     }

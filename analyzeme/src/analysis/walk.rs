@@ -1,4 +1,4 @@
-//! The walk that finds each interval's parent and own time.
+//! The walk that finds each interval's parent and self time.
 //!
 //! An interval is stored when it ends, so going backwards meets parents before their children:
 //!
@@ -10,29 +10,28 @@
 //! One stack for each thread is then enough. A thread on which that fails is *tangled*: the walk
 //! starts again, and sorts and trims that thread's intervals before it stacks them.
 
-use super::{ThreadTime, Timeline, untangle};
-use crate::container::Version;
-use crate::finding::EventFaults;
-use crate::{EventValue, Filter, FindingKind, ProfilingData};
-use measureme::RawEvent;
-use rustc_hash::{FxHashMap, FxHashSet};
+use super::decode::{Decoder, Found, Interval, Needs, Points};
+use super::{ThreadTime, Timeline, Trimmed, untangle};
+use crate::events::{Filter, NameMatcher, ProfilingData};
+use crate::finding::{EventFaults, FindingKind};
+use crate::parallel::{Width, in_order};
+use crate::strings::Label;
+use foldhash::{HashMap, HashSet};
+use measureme::PageTag;
+use std::cell::RefCell;
 use std::ops::Range;
 
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Interval {
-    pub(crate) index: usize,
-    pub(crate) raw: RawEvent,
-    /// The bounds for nesting. The end is the recorded one, unless untangling trimmed it.
-    pub(crate) start: u64,
-    pub(crate) end: u64,
-}
+/// Few enough to stay in the cache, and enough to be worth a job.
+const EVENTS_IN_BATCH: usize = 8 * 1024;
 
-/// An interval's times, all cut to the filter's range.
-#[derive(Clone, Debug)]
-pub(crate) struct Times {
-    /// The length as recorded.
+/// An interval as the filter sees it.
+pub(crate) struct Visit<'i> {
+    pub(crate) interval: &'i Interval,
+    /// Whether the filter takes its kind and label.
+    pub(crate) is_taken: bool,
+    /// Its length as recorded, cut to the filter's range.
     pub(crate) duration: u64,
-    /// When it is on its thread's stack. Within a thread, these come with their ends falling.
+    /// When it is on its thread's stack, cut likewise. A thread's come with their ends falling.
     pub(crate) span: Range<u64>,
 }
 
@@ -40,26 +39,17 @@ pub(crate) trait Visitor {
     /// What the visitor keeps for an open interval.
     type Frame;
 
-    fn enter(
-        &mut self,
-        interval: &Interval,
-        times: Times,
-        parent: Option<&Self::Frame>,
-    ) -> Self::Frame;
+    fn enter(&mut self, visit: Visit<'_>, parent: Option<&Self::Frame>) -> Self::Frame;
 
     /// Called after all the interval's children have left.
-    fn leave(&mut self, frame: Self::Frame, own_time: u64);
-
-    /// An instant or an integer.
-    #[inline(always)]
-    fn point(&mut self, _index: usize, _raw: &RawEvent) {}
+    fn leave(&mut self, frame: Self::Frame, self_time: u64);
 }
 
 /// Visits nothing, for what the walk itself finds out.
 impl Visitor for () {
     type Frame = ();
 
-    fn enter(&mut self, _: &Interval, _: Times, _: Option<&()>) {}
+    fn enter(&mut self, _: Visit<'_>, _: Option<&()>) {}
 
     fn leave(&mut self, (): (), _: u64) {}
 }
@@ -68,35 +58,95 @@ pub(crate) struct Walked<V> {
     pub(crate) visitor: V,
     pub(crate) timeline: Timeline,
     pub(crate) faults: EventFaults,
-    pub(crate) tangled_threads: FxHashSet<u32>,
+    pub(crate) tangled_threads: HashSet<u32>,
+    /// By label.
+    pub(super) points: Vec<Points>,
+    pub(super) has_queries: bool,
 }
 
-/// Applies the filter's threads and time range. Kinds and labels are the visitor's to apply.
 pub(crate) fn walk<V: Visitor>(
     data: &ProfilingData,
     filter: &Filter,
+    needs: Needs,
     mut new_visitor: impl FnMut() -> V,
 ) -> Walked<V> {
-    let hopeful = Walker::new(new_visitor(), filter, FxHashSet::default()).run(data);
+    let hopeful = walk_untangling(data, filter, needs, &HashSet::default(), new_visitor());
     if hopeful.tangled_threads.is_empty() {
         return hopeful;
     }
     let Walked { faults, tangled_threads, visitor, .. } = hopeful;
     drop(visitor);
-    Walked { faults, ..Walker::new(new_visitor(), filter, tangled_threads).run(data) }
+    let walked = walk_untangling(data, filter, needs, &tangled_threads, new_visitor());
+    Walked { faults, tangled_threads, ..walked }
 }
 
-/// As [`walk`], for a visitor that cannot start again. It costs a pass to find the tangles first.
-#[cfg(feature = "perfetto")]
-pub(crate) fn walk_once<V: Visitor>(data: &ProfilingData, filter: &Filter, visitor: V) -> V {
-    let tangled_threads = Walker::new((), filter, FxHashSet::default()).run(data).tangled_threads;
-    Walker::new(visitor, filter, tangled_threads).run(data).visitor
+/// What [`walk_untangling`] has to be told.
+pub(crate) fn find_tangled_threads(data: &ProfilingData, filter: &Filter) -> HashSet<u32> {
+    walk_untangling(data, filter, Needs::NOTHING, &HashSet::default(), ()).tangled_threads
+}
+
+/// Walks once, for a visitor that cannot start again.
+pub(crate) fn walk_untangling<V: Visitor>(
+    data: &ProfilingData,
+    filter: &Filter,
+    needs: Needs,
+    known_tangles: &HashSet<u32>,
+    visitor: V,
+) -> Walked<V> {
+    let mut walker = Walker {
+        nester: Nester {
+            visitor,
+            matcher: NameMatcher::new(filter, data.strings()),
+            window: filter.window(),
+            hides_naming: filter.hides_naming,
+        },
+        threads: Vec::new(),
+        thread_slots: HashMap::default(),
+        known_tangles,
+        tangled_threads: HashSet::default(),
+        faults: EventFaults::default(),
+    };
+    let records = data.container.events();
+    let mut follower = data.container.stream(PageTag::Events).follower();
+    // Fresh memory costs more than filling it does.
+    let spare = RefCell::new(Vec::new());
+    let batches = records
+        .ranges(EVENTS_IN_BATCH)
+        .rev()
+        .map(|indices| Batch { indices, intervals: spare.borrow_mut().pop().unwrap_or_default() });
+    let decode = |decoder: &mut Decoder<'_>, mut batch: Batch| {
+        batch.intervals.clear();
+        decoder.decode(batch.indices.clone(), &mut batch.intervals);
+        batch
+    };
+    let nest = |Batch { indices, intervals }| {
+        if filter.takes_everything() && !filter.hides_naming {
+            walker.take::<true>(&intervals);
+        } else {
+            walker.take::<false>(&intervals);
+        }
+        follower.reach(records.addr_of(indices.start));
+        spare.borrow_mut().push(intervals);
+    };
+
+    let mut found = Found::default();
+    let new_decoder = || Decoder::new(data, filter, needs);
+    for decoder in in_order(Width::PIECES, batches, new_decoder, decode, nest) {
+        found.add(decoder.found);
+    }
+    walker.finish(found)
+}
+
+struct Batch {
+    indices: Range<usize>,
+    intervals: Vec<Interval>,
 }
 
 struct Open<F> {
     start: u64,
     end: u64,
-    own_time: u64,
+    self_time: u64,
+    hides_children: bool,
     frame: F,
 }
 
@@ -108,159 +158,126 @@ struct Thread<F> {
 }
 
 impl<F> Thread<F> {
-    /// Returns whether the interval fits with those before it.
+    fn new(thread_id: u32) -> Self {
+        Self { stack: Vec::new(), time: ThreadTime::new(thread_id), set_aside: None }
+    }
+}
+
+struct Nester<'a, V> {
+    visitor: V,
+    matcher: NameMatcher<'a, 'a>,
+    window: Range<u64>,
+    hides_naming: bool,
+}
+
+impl<V: Visitor> Nester<'_, V> {
+    /// Stacks `interval` as if it ended at `end`. Returns whether it fits with those before it.
+    ///
+    /// `IS_PLAIN` promises that no filter applies, which lets the compiler fold those tests away.
     #[inline(always)]
-    fn push(
+    fn push<const IS_PLAIN: bool>(
         &mut self,
+        thread: &mut Thread<V::Frame>,
         interval: &Interval,
-        window: &Range<u64>,
-        visitor: &mut impl Visitor<Frame = F>,
+        end: u64,
     ) -> bool {
+        let start = interval.start;
         let mut fits = true;
-        while let Some(done) =
-            self.stack.pop_if(|top| interval.start < top.start || top.end < interval.end)
-        {
-            fits &= interval.end <= done.start;
-            visitor.leave(done.frame, done.own_time);
+        while let Some(done) = thread.stack.pop_if(|top| (start < top.start) | (top.end < end)) {
+            fits &= end <= done.start;
+            self.visitor.leave(done.frame, done.self_time);
         }
 
-        let clip = |time: u64| time.max(window.start).min(window.end);
-        let span = clip(interval.start)..clip(interval.end);
+        let clip = |time: u64| {
+            if IS_PLAIN { time } else { time.max(self.window.start).min(self.window.end) }
+        };
+        let span = clip(start)..clip(end);
         let length = span.end - span.start;
-        let parent = match self.stack.last_mut() {
+        let parent = match thread.stack.last_mut() {
+            Some(parent) if !IS_PLAIN && parent.hides_children => return fits,
             Some(parent) => {
-                parent.own_time = parent.own_time.saturating_sub(length);
+                parent.self_time = parent.self_time.saturating_sub(length);
                 Some(&parent.frame)
             }
             None => {
-                self.time.cover(&span);
+                thread.time.cover(&span);
                 None
             }
         };
-        let duration = clip(interval.raw.end_value()).saturating_sub(span.start);
-        let frame = visitor.enter(interval, Times { duration, span }, parent);
-        self.stack.push(Open { start: interval.start, end: interval.end, own_time: length, frame });
+        let duration = clip(interval.end) - span.start;
+        let is_taken = IS_PLAIN || self.matcher.takes(interval.kind, interval.label);
+        let frame = self.visitor.enter(Visit { interval, is_taken, duration, span }, parent);
+        let hides_children =
+            !IS_PLAIN && self.hides_naming && interval.label == Label::NAMING_QUERIES;
+        thread.stack.push(Open { start, end, self_time: length, hides_children, frame });
         fits
     }
 }
 
-struct Walker<'f, V: Visitor> {
-    visitor: V,
-    filter: &'f Filter,
-    window: Range<u64>,
+struct Walker<'a, V: Visitor> {
+    nester: Nester<'a, V>,
     threads: Vec<Thread<V::Frame>>,
-    thread_slots: FxHashMap<u32, usize>,
-    current_slot: usize,
-    tangled_threads: FxHashSet<u32>,
+    thread_slots: HashMap<u32, usize>,
+    known_tangles: &'a HashSet<u32>,
+    tangled_threads: HashSet<u32>,
     faults: EventFaults,
 }
 
-impl<'f, V: Visitor> Walker<'f, V> {
-    fn new(visitor: V, filter: &'f Filter, tangled_threads: FxHashSet<u32>) -> Self {
-        Self {
-            visitor,
-            filter,
-            window: filter.window(),
-            threads: Vec::new(),
-            thread_slots: FxHashMap::default(),
-            current_slot: 0,
-            tangled_threads,
-            faults: EventFaults::default(),
-        }
-    }
-
-    fn run(mut self, data: &ProfilingData) -> Walked<V> {
-        // The usual case gets a loop of its own, with both tests folded away.
-        match (data.container.version, self.filter.limits_thread_or_time()) {
-            (Version::V9, false) => self.visit_events(data, Version::V9, false),
-            (version, is_filtered) => self.visit_events(data, version, is_filtered),
-        }
-        self.finish()
-    }
-
-    #[inline(always)]
-    fn visit_events(&mut self, data: &ProfilingData, version: Version, is_filtered: bool) {
-        let mut records = data.container.events();
-        let mut index = records.len();
-        while index > 0 {
-            for record in records.block(index - 1).bytes.rchunks_exact(version.event_size()) {
-                index -= 1;
-                let raw = version.read_event(record);
-                let value = EventValue::of(&raw);
-                if is_filtered && !self.filter.takes_thread_and_time(index, raw.thread_id, value) {
-                    continue;
-                }
-                match value {
-                    EventValue::Interval { start, end } => {
-                        self.interval(Interval { index, raw, start, end })
-                    }
-                    _ => self.visitor.point(index, &raw),
-                }
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn interval(&mut self, mut interval: Interval) {
-        if interval.end <= interval.start {
-            if is_zeroed(&interval.raw) {
-                return self.faults.note(FindingKind::ZeroedEvents, interval.index);
-            }
-            if interval.end < interval.start {
-                self.faults.note(FindingKind::BackwardsIntervals, interval.index);
-                interval.end = interval.start;
-            }
-        }
-        let thread_id = interval.raw.thread_id;
-        if self
-            .threads
-            .get(self.current_slot)
-            .is_none_or(|thread| thread.time.thread_id != thread_id)
-        {
-            self.switch_thread(thread_id);
-        }
-        let thread = &mut self.threads[self.current_slot];
-        if let Some(set_aside) = &mut thread.set_aside {
-            set_aside.push(interval);
-        } else if !thread.push(&interval, &self.window, &mut self.visitor) {
-            self.faults.note(FindingKind::TangledIntervals, interval.index);
-            self.tangled_threads.insert(thread_id);
-        }
-    }
-
+impl<V: Visitor> Walker<'_, V> {
+    /// `intervals` are in file order, and come before those taken so far.
     #[inline(never)]
-    fn switch_thread(&mut self, thread_id: u32) {
-        self.current_slot = *self.thread_slots.entry(thread_id).or_insert_with(|| {
-            let set_aside = self.tangled_threads.contains(&thread_id).then(Vec::new);
-            self.threads.push(Thread {
-                stack: Vec::new(),
-                time: ThreadTime::new(thread_id),
-                set_aside,
-            });
-            self.threads.len() - 1
-        });
+    fn take<const IS_PLAIN: bool>(&mut self, mut intervals: &[Interval]) {
+        while let Some(&Interval { thread_id, .. }) = intervals.last() {
+            let slot = self.slot_of(thread_id);
+            // As a local, it can stay in registers.
+            let mut thread = std::mem::replace(&mut self.threads[slot], Thread::new(thread_id));
+            while let Some((interval, earlier)) = intervals.split_last()
+                && interval.thread_id == thread_id
+            {
+                intervals = earlier;
+                if let Some(set_aside) = &mut thread.set_aside {
+                    set_aside.push(*interval);
+                } else if !self.nester.push::<IS_PLAIN>(&mut thread, interval, interval.end) {
+                    self.faults.note(FindingKind::TangledIntervals, interval.index);
+                    self.tangled_threads.insert(thread_id);
+                }
+            }
+            self.threads[slot] = thread;
+        }
     }
 
-    fn finish(mut self) -> Walked<V> {
+    fn slot_of(&mut self, thread_id: u32) -> usize {
+        *self.thread_slots.entry(thread_id).or_insert_with(|| {
+            let set_aside = self.known_tangles.contains(&thread_id).then(Vec::new);
+            self.threads.push(Thread { set_aside, ..Thread::new(thread_id) });
+            self.threads.len() - 1
+        })
+    }
+
+    fn finish(mut self, found: Found) -> Walked<V> {
         for thread in &mut self.threads {
-            for interval in untangle(thread.set_aside.take().unwrap_or_default()).iter().rev() {
-                thread.push(interval, &self.window, &mut self.visitor);
+            let set_aside = thread.set_aside.take().unwrap_or_default();
+            for Trimmed { interval, end } in untangle(set_aside).iter().rev() {
+                self.nester.push::<false>(thread, interval, *end);
             }
             while let Some(done) = thread.stack.pop() {
-                self.visitor.leave(done.frame, done.own_time);
+                self.nester.visitor.leave(done.frame, done.self_time);
             }
         }
+        let Found { mut faults, points, has_named_query } = found;
+        let has_queries = has_named_query || faults.0.contains_key(&FindingKind::UnnamedQueries);
+        // A few queries without names are usual. Only having no names at all is worth a note.
+        if has_named_query {
+            faults.0.remove(&FindingKind::UnnamedQueries);
+        }
+        faults.add(self.faults);
         Walked {
-            visitor: self.visitor,
+            visitor: self.nester.visitor,
             timeline: Timeline::new(self.threads.into_iter().map(|thread| thread.time).collect()),
-            faults: self.faults,
+            faults,
             tangled_threads: self.tangled_threads,
+            points,
+            has_queries,
         }
     }
-}
-
-/// Whether this is a hole in the file rather than an event.
-pub(crate) fn is_zeroed(raw: &RawEvent) -> bool {
-    let ids = raw.event_kind.as_u64() | raw.event_id.as_u64();
-    ids | u64::from(raw.thread_id) | raw.start_value() | raw.end_value() == 0
 }

@@ -1,5 +1,13 @@
 //! From a query key to the path of the item that it is about.
 
+use memchr::memmem::Finder;
+use std::sync::LazyLock;
+
+static DEF_ID: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new("DefId("));
+static BEFORE_PATH: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(" ~ "));
+static PATH_SEPARATOR: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new("::"));
+static PARAM_ENV: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new("ParamEnv {"));
+
 /// The item that a query key names, in one spelling for all of rustc's.
 ///
 /// ```
@@ -11,48 +19,66 @@
 /// assert_eq!(item_path("()"), None);
 /// ```
 pub fn item_path(key: &str) -> Option<String> {
-    let is_path_character = |c: char| c.is_alphanumeric() || "_:{}[]#".contains(c);
+    let mut path = String::new();
+    write_item_path(key, &mut path).map(|()| path)
+}
+
+/// Appends [`item_path`] to `path`, if there is one.
+pub(super) fn write_item_path(key: &str, path: &mut String) -> Option<()> {
+    let is_path_character = |c: char| {
+        c.is_ascii_alphanumeric()
+            || matches!(c, '_' | ':' | '{' | '}' | '[' | ']' | '#')
+            || c.is_alphanumeric()
+    };
     let is_plain_path = key.starts_with(|c: char| c.is_alphabetic() || c == '_')
         && key.chars().all(is_path_character);
     if is_plain_path {
         // One word alone is a crate, a primitive type or no path at all.
-        return key
-            .contains("::")
-            .then(|| key.split("::").map(respell).collect::<Vec<_>>().join("::"));
+        let (mut segment, mut rest) = split_at(&PATH_SEPARATOR, key)?;
+        loop {
+            respell(segment, path);
+            path.push_str("::");
+            let Some(next) = split_at(&PATH_SEPARATOR, rest) else { break };
+            (segment, rest) = next;
+        }
+        respell(rest, path);
+        return Some(());
     }
-    let (_, def_id) = after_param_env(key).split_once("DefId(")?;
-    let (_, path) = def_id.split_once(" ~ ")?;
-    let (path, _) = path.split_once(')')?;
-    let (krate, hash_and_rest) = path.split_once('[')?;
+    let (_, def_path) = split_at(&BEFORE_PATH, after_first_def_id(key)?)?;
+    let (def_path, _) = def_path.split_once(')')?;
+    let (krate, hash_and_rest) = def_path.split_once('[')?;
     let (_, rest) = hash_and_rest.split_once(']')?;
-    (!rest.is_empty()).then(|| [krate, rest].concat())
+    (!rest.is_empty()).then(|| path.extend([krate, rest]))
+}
+
+/// As `str::split_once`, which prepares its search anew each time.
+fn split_at<'t>(finder: &Finder<'_>, text: &'t str) -> Option<(&'t str, &'t str)> {
+    let start = finder.find(text.as_bytes())?;
+    Some((&text[..start], &text[start + finder.needle().len()..]))
 }
 
 /// The bounds in scope come first in many keys, and name items that the key is not about.
-fn after_param_env(key: &str) -> &str {
-    let Some((before, bounds)) = key.split_once("ParamEnv {") else {
-        return key;
-    };
-    if before.contains("DefId(") {
-        return key;
-    }
+fn after_first_def_id(key: &str) -> Option<&str> {
+    let (before, after) = split_at(&DEF_ID, key)?;
+    let Some((_, first_bounds)) = split_at(&PARAM_ENV, before) else { return Some(after) };
+    let bounds = &key[before.len() - first_bounds.len()..];
     let mut depth = 1_usize;
-    let end = bounds.bytes().position(|byte| {
-        depth = depth + usize::from(byte == b'{') - usize::from(byte == b'}');
+    let end = memchr::memchr2_iter(b'{', b'}', bounds.as_bytes()).find(|&position| {
+        depth = if bounds.as_bytes()[position] == b'{' { depth + 1 } else { depth - 1 };
         depth == 0
-    });
-    end.map_or("", |end| &bounds[end..])
+    })?;
+    split_at(&DEF_ID, &bounds[end..]).map(|(_, after)| after)
 }
 
 /// `{{closure}}[1]` becomes `{closure#1}`, as a `DefId` spells it.
-fn respell(segment: &str) -> String {
+fn respell(segment: &str, path: &mut String) {
     let numbered = segment.strip_suffix(']').and_then(|segment| segment.rsplit_once('['));
     let name = numbered.map_or(segment, |(name, _)| name);
     let number = numbered.map(|(_, number)| number);
     match (name.strip_prefix("{{").and_then(|name| name.strip_suffix("}}")), number) {
-        (Some(anonymous), _) => format!("{{{anonymous}#{}}}", number.unwrap_or("0")),
-        (None, Some(number)) => format!("{name}#{number}"),
-        (None, None) => name.to_owned(),
+        (Some(anonymous), _) => path.extend(["{", anonymous, "#", number.unwrap_or("0"), "}"]),
+        (None, Some(number)) => path.extend([name, "#", number]),
+        (None, None) => path.push_str(name),
     }
 }
 

@@ -53,16 +53,20 @@ pub struct Phases {
     pub profiler: u64,
 }
 
-impl Phases {
+/// The time of each phase so far. Indexing spares a branch for each interval.
+#[derive(Default)]
+pub(crate) struct PhaseTimes([u64; 5]);
+
+impl PhaseTimes {
     #[inline(always)]
-    pub(crate) fn of(&mut self, phase: Phase) -> &mut u64 {
-        match phase {
-            Phase::FrontEnd => &mut self.front_end,
-            Phase::Codegen => &mut self.codegen,
-            Phase::Linking => &mut self.linking,
-            Phase::Waiting => &mut self.waiting,
-            Phase::Profiler => &mut self.profiler,
-        }
+    pub(crate) fn add(&mut self, phase: Phase, time: u64) {
+        self.0[phase as usize] = self.0[phase as usize].saturating_add(time);
+    }
+}
+
+impl From<PhaseTimes> for Phases {
+    fn from(PhaseTimes([front_end, codegen, linking, waiting, profiler]): PhaseTimes) -> Self {
+        Self { front_end, codegen, linking, waiting, profiler }
     }
 }
 

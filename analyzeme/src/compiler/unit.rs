@@ -1,6 +1,6 @@
 //! What a rustc command line compiles.
 
-use crate::Metadata;
+use crate::metadata::Metadata;
 use std::fmt;
 
 /// One invocation of rustc. It displays as a name that tells a package's targets apart: `app`,

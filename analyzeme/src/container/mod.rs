@@ -1,21 +1,21 @@
 //! Finds the three streams in a file, as far as its pages can be trusted.
 
 mod stream;
-mod version;
 mod zeroed;
 
-pub(crate) use stream::{Block, Records, Stream};
-pub(crate) use version::Version;
+pub(crate) use stream::{Block, Follower, Records, Stream};
 
+use crate::finding::{Finding, FindingKind};
+use crate::format::Version;
 use crate::source::{Bytes, Trail};
-use crate::{Finding, FindingKind};
 use measureme::PageTag;
 use measureme::file_header::{FILE_HEADER_SIZE, Header};
 use measureme::format::page::{BadPage, PAGE_HEADER_SIZE, PageRef};
+use std::sync::Arc;
 use stream::Extents;
 
 pub(crate) struct Container {
-    pub(crate) file: Bytes,
+    pub(crate) file: Arc<Bytes>,
     pub(crate) version: Version,
     pub(crate) page_count: usize,
     pub(crate) findings: Vec<Finding>,
@@ -23,7 +23,7 @@ pub(crate) struct Container {
 }
 
 impl Container {
-    pub(crate) fn scan(file: Bytes, version: Version) -> Self {
+    pub(crate) fn scan(file: Arc<Bytes>, version: Version) -> Self {
         let mut container = Self {
             file,
             version,

@@ -1,8 +1,9 @@
 //! A stream, read in place from the pages that hold it.
 
-use super::Version;
+use crate::format::Version;
 use crate::source::{Bytes, Trail};
 use measureme::file_header::FILE_HEADER_SIZE;
+use std::ops::Range;
 
 /// One page's contents.
 #[derive(Clone, Copy, Debug)]
@@ -96,26 +97,26 @@ impl<'a> Stream<'a> {
         Some(())
     }
 
-    /// Follows a pass that goes forwards through the stream.
-    pub(crate) fn follower(self) -> impl FnMut(usize) + use<'a> {
-        let (mut trail, mut next_check) = (Trail::new(self.file), 0);
-        move |addr| {
-            if addr >= next_check
-                && let Some(offset) = self.extents.file_offset(addr)
-            {
-                trail.reach(offset);
-                next_check = addr + ZONE_SIZE;
-            }
-        }
+    pub(crate) fn follower(self) -> Follower<'a> {
+        Follower { extents: self.extents, trail: Trail::new(self.file) }
     }
 
     /// The stream after its header, as records of `size` bytes.
     pub(crate) fn records(self, size: usize) -> Records<'a> {
-        Records {
-            stream: self,
-            size,
-            trail: Trail::new(self.file),
-            straddler: [0; MAX_RECORD_SIZE],
+        Records { stream: self, size, straddler: [0; MAX_RECORD_SIZE] }
+    }
+}
+
+/// Follows a pass through a stream, and releases the part of the file that it has left behind.
+pub(crate) struct Follower<'a> {
+    extents: &'a Extents,
+    trail: Trail<'a>,
+}
+
+impl Follower<'_> {
+    pub(crate) fn reach(&mut self, addr: usize) {
+        if let Some(offset) = self.extents.file_offset(addr) {
+            self.trail.reach(offset);
         }
     }
 }
@@ -132,7 +133,6 @@ pub(crate) struct Block<'a> {
 pub(crate) struct Records<'a> {
     stream: Stream<'a>,
     size: usize,
-    trail: Trail<'a>,
     straddler: [u8; MAX_RECORD_SIZE],
 }
 
@@ -146,9 +146,8 @@ impl<'a> Records<'a> {
     }
 
     /// The whole records in the page of record `index`; `None` if that record straddles pages.
-    pub(crate) fn in_place(&mut self, index: usize) -> Option<Block<'a>> {
+    pub(crate) fn in_place(&self, index: usize) -> Option<Block<'a>> {
         let extent = self.stream.extents.find(self.addr_of(index))?;
-        self.trail.reach(extent.file_offset);
         let first = extent.addr.saturating_sub(FILE_HEADER_SIZE).div_ceil(self.size);
         let end = (extent.addr + extent.len).saturating_sub(FILE_HEADER_SIZE) / self.size;
         let file_offset = extent.file_offset + (self.addr_of(first) - extent.addr);
@@ -166,11 +165,21 @@ impl<'a> Records<'a> {
         record
     }
 
-    /// A block that holds record `index`, which must exist.
-    pub(crate) fn block(&mut self, index: usize) -> Block<'_> {
-        match self.in_place(index) {
-            Some(block) => block,
-            None => Block { first: index, bytes: self.copy(index) },
-        }
+    /// The indices of all records, in ranges of `len`.
+    pub(crate) fn ranges(
+        &self,
+        len: usize,
+    ) -> impl DoubleEndedIterator<Item = Range<usize>> + use<> {
+        let end = self.len();
+        (0..end).step_by(len).map(move |first| first..end.min(first + len))
+    }
+
+    /// The first records of `indices`: at least one, which must exist.
+    pub(crate) fn leading(&mut self, indices: Range<usize>) -> &[u8] {
+        let Some(Block { first, bytes }) = self.in_place(indices.start) else {
+            return self.copy(indices.start);
+        };
+        let bytes = &bytes[(indices.start - first) * self.size..];
+        &bytes[..bytes.len().min(indices.len() * self.size)]
     }
 }

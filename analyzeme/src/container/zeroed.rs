@@ -4,7 +4,7 @@
 //! which they start may or may not be whole. It is kept only if that is the likely reading.
 
 use super::Container;
-use crate::{Finding, FindingKind};
+use crate::finding::{Finding, FindingKind};
 use measureme::file_header::FILE_HEADER_SIZE;
 use measureme::format::ids::TERMINATOR;
 use measureme::format::index::MARK_IDS;

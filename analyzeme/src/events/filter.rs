@@ -1,7 +1,7 @@
 //! Selecting events.
 
 use super::{EventRef, EventValue};
-use crate::strings::{Label, Labels};
+use crate::strings::{Label, Strings};
 use std::ops::{Bound, Range, RangeBounds};
 
 /// Selects events. A new filter takes all; several values of one sort are alternatives.
@@ -25,6 +25,7 @@ pub struct Filter {
     labels: Vec<String>,
     time: Option<Range<u64>>,
     leaves: Vec<Leaf>,
+    pub(crate) hides_naming: bool,
 }
 
 /// An interval whose children are left out.
@@ -89,6 +90,16 @@ impl Filter {
         self
     }
 
+    /// To print query keys, rustc runs queries that a normal build never would. In a small crate
+    /// they outweigh the user's own code, so this counts them for the activity that causes them.
+    pub(crate) fn hiding_naming(&self) -> Self {
+        Self { hides_naming: true, ..self.clone() }
+    }
+
+    pub(crate) fn takes_everything(&self) -> bool {
+        !self.limits_names() && !self.limits_thread_or_time()
+    }
+
     pub(crate) fn without_time(&self) -> Self {
         Self { time: None, ..self.clone() }
     }
@@ -129,28 +140,31 @@ impl Filter {
 }
 
 /// Applies a filter's kinds and labels, comparing each distinct text once.
-pub(crate) struct NameMatcher<'f> {
+pub(crate) struct NameMatcher<'a, 'f> {
     filter: &'f Filter,
+    strings: Strings<'a>,
     pub(crate) takes_all: bool,
     kinds: Vec<Option<bool>>,
     labels: Vec<Option<bool>>,
 }
 
-impl<'f> NameMatcher<'f> {
-    pub(crate) fn new(filter: &'f Filter) -> Self {
-        Self { filter, takes_all: !filter.limits_names(), kinds: Vec::new(), labels: Vec::new() }
+impl<'a, 'f> NameMatcher<'a, 'f> {
+    pub(crate) fn new(filter: &'f Filter, strings: Strings<'a>) -> Self {
+        let takes_all = !filter.limits_names();
+        Self { filter, strings, takes_all, kinds: Vec::new(), labels: Vec::new() }
     }
 
     #[inline(always)]
-    pub(crate) fn takes(&mut self, names: &Labels<'_>, kind: Label, label: Label) -> bool {
+    pub(crate) fn takes(&mut self, kind: Label, label: Label) -> bool {
+        self.takes_all || self.matches(kind, label)
+    }
+
+    fn matches(&mut self, kind: Label, label: Label) -> bool {
         let is_among = |wanted: &[String], known: &mut Vec<Option<bool>>, name: Label| {
-            wanted.is_empty()
-                || *name
-                    .slot(known)
-                    .get_or_insert_with(|| wanted.iter().any(|text| text == names.text(name)))
+            let is_wanted = || wanted.iter().any(|text| **text == *self.strings.text_of(name));
+            wanted.is_empty() || *name.slot(known).get_or_insert_with(is_wanted)
         };
-        self.takes_all
-            || (is_among(&self.filter.kinds, &mut self.kinds, kind)
-                && is_among(&self.filter.labels, &mut self.labels, label))
+        is_among(&self.filter.kinds, &mut self.kinds, kind)
+            && is_among(&self.filter.labels, &mut self.labels, label)
     }
 }

@@ -1,8 +1,9 @@
-//! Events, one at a time.
+//! An open profile, and its events one at a time.
 
 mod event;
 mod filter;
 mod payload;
+mod profile;
 mod raw;
 mod view;
 
@@ -10,5 +11,6 @@ pub use event::{Event, LightweightEvent};
 pub use filter::Filter;
 pub(crate) use filter::NameMatcher;
 pub use payload::{EventPayload, Timestamp};
+pub use profile::{EventCounts, FileInfo, ProfilingData};
 pub(crate) use raw::RawEvents;
 pub use view::{EventRef, EventValue};

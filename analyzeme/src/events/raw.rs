@@ -1,8 +1,8 @@
 //! Steps through the stored events from either end.
 
-use super::EventRef;
-use crate::ProfilingData;
-use crate::container::{Block, Records};
+use super::{EventRef, ProfilingData};
+use crate::container::{Block, Follower, Records};
+use measureme::PageTag;
 use std::ops::Range;
 
 pub(crate) struct RawEvents<'a> {
@@ -15,6 +15,7 @@ pub(crate) struct RawEvents<'a> {
 /// One end of the iterator, and the page that it is in.
 struct Side<'a> {
     records: Records<'a>,
+    follower: Follower<'a>,
     block: Block<'a>,
 }
 
@@ -30,6 +31,7 @@ impl<'a> Side<'a> {
                 None => {
                     if let Some(block) = self.records.in_place(index) {
                         self.block = block;
+                        self.follower.reach(self.records.addr_of(index));
                     }
                     version.read_event(self.records.copy(index))
                 }
@@ -40,8 +42,11 @@ impl<'a> Side<'a> {
 
 impl<'a> RawEvents<'a> {
     pub(crate) fn new(data: &'a ProfilingData) -> Self {
-        let side =
-            || Side { records: data.container.events(), block: Block { first: 0, bytes: &[] } };
+        let side = || Side {
+            records: data.container.events(),
+            follower: data.container.stream(PageTag::Events).follower(),
+            block: Block { first: 0, bytes: &[] },
+        };
         Self { data, indices: 0..data.num_events(), front: side(), back: side() }
     }
 }

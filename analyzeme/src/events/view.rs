@@ -1,7 +1,6 @@
 //! An event that reads its text only when asked.
 
-use super::{Event, EventPayload, LightweightEvent};
-use crate::ProfilingData;
+use super::{Event, EventPayload, LightweightEvent, ProfilingData};
 use crate::strings::or_placeholder;
 use measureme::RawEvent;
 use std::borrow::Cow;

@@ -2,8 +2,8 @@
 //! going through serde for each field.
 
 use super::{Cutoff, Process};
-use crate::EventValue;
-use crate::strings::{Label, Labels, SEPARATOR};
+use crate::events::EventValue;
+use crate::strings::{Label, SEPARATOR, Strings};
 use serde_json::json;
 use std::io::{self, Write};
 
@@ -35,9 +35,9 @@ impl<W: Write> ChromeEncoder<W> {
             let (label, kind) = (labels.of(id), labels.of(event.raw.event_kind));
             self.start_object()?;
             self.text(r#"{"name":"#);
-            self.label(label, &labels, &mut quoted)?;
+            self.label(label, strings, &mut quoted)?;
             self.text(r#","cat":"#);
-            self.label(kind, &labels, &mut quoted)?;
+            self.label(kind, strings, &mut quoted)?;
             self.text(r#","ph":"X","ts":"#);
             self.micros(process.offset + start);
             self.text(r#","dur":"#);
@@ -112,12 +112,12 @@ impl<W: Write> ChromeEncoder<W> {
     fn label(
         &mut self,
         label: Label,
-        labels: &Labels<'_>,
+        strings: Strings<'_>,
         quoted: &mut Vec<Vec<u8>>,
     ) -> io::Result<()> {
         let quoted = label.slot(quoted);
         if quoted.is_empty() {
-            serde_json::to_writer(&mut *quoted, labels.text(label))?;
+            serde_json::to_writer(&mut *quoted, &*strings.text_of(label))?;
         }
         self.buffer.extend_from_slice(quoted);
         Ok(())

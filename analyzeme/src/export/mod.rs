@@ -5,12 +5,14 @@ mod folded;
 #[cfg(feature = "perfetto")]
 mod perfetto;
 mod selection;
+mod text;
 
 pub use folded::{FoldedStacks, Frames, frame_text};
 pub use selection::LongestIntervals;
+pub use text::printable;
 
-use crate::{Filter, ProfilingData};
-use rustc_hash::FxHashSet;
+use crate::events::{Filter, ProfilingData};
+use foldhash::HashSet;
 use selection::{Cutoff, Lanes};
 use std::io::{self, Write};
 use std::time::SystemTime;
@@ -44,7 +46,7 @@ pub struct TraceOptions {
     pub longest: Option<LongestIntervals>,
 }
 
-/// How many intervals a timeline holds, and how many were too short for it.
+/// How many intervals a timeline holds, and how many it leaves out.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct TraceCounts {
@@ -54,6 +56,9 @@ pub struct TraceCounts {
     pub dropped: u64,
     /// The duration below which all were left out.
     pub shortest_kept: u64,
+    /// Intervals left out of Perfetto's format for lying more than 512 deep, which its viewer
+    /// cannot take. Their time shows as that of the deepest one around them.
+    pub folded: u64,
 }
 
 /// One profile's place in a timeline.
@@ -92,7 +97,7 @@ pub struct TraceWriter<W: Write> {
     encoder: Encoder<W>,
     options: TraceOptions,
     cutoff: Cutoff,
-    used_pids: FxHashSet<u32>,
+    used_pids: HashSet<u32>,
 }
 
 impl<W: Write> TraceWriter<W> {
@@ -107,7 +112,7 @@ impl<W: Write> TraceWriter<W> {
             _ => Encoder::Chrome(chrome::ChromeEncoder::new(output, format == TraceFormat::Crox)),
         };
         let cutoff = Cutoff::new(options.min_duration, options.longest.take());
-        Self { encoder, options, cutoff, used_pids: FxHashSet::default() }
+        Self { encoder, options, cutoff, used_pids: HashSet::default() }
     }
 
     /// Adds a profile as a process called `name`.

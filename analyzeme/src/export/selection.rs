@@ -1,8 +1,9 @@
 //! Makes a timeline small enough to open: fewer intervals, fewer rows.
 
 use super::TraceCounts;
+use crate::analysis::Needs;
 use crate::analysis::walk::walk;
-use crate::{Filter, ProfilingData};
+use crate::events::{Filter, ProfilingData};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
 
@@ -71,7 +72,8 @@ pub(super) struct Lanes(BTreeMap<u32, u32>);
 
 impl Lanes {
     pub(super) fn new(data: &ProfilingData, filter: &Filter, collapse: bool) -> Self {
-        let mut threads = walk(data, &filter.without_time(), || ()).timeline.threads;
+        let mut threads =
+            walk(data, &filter.without_time(), Needs::NOTHING, || ()).timeline.threads;
         threads.sort_by_key(|thread| thread.start);
         let mut lanes_by_end = BinaryHeap::<Reverse<(u64, u32)>>::new();
         let lanes = threads.iter().map(|thread| {

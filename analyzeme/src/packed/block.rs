@@ -3,7 +3,7 @@
 use super::columns::{self, Column};
 use super::events::{COLUMN_COUNT, Joiner, Name, Splitter};
 use super::layout::{Content, Layout};
-use crate::container::Version;
+use crate::format::Version;
 use measureme::format::field;
 use std::io;
 use zstd::bulk::{Compressor, Decompressor};

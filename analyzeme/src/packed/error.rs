@@ -6,10 +6,10 @@ use std::io;
 pub enum PackError {
     /// The input could not be read.
     #[error("{0}")]
-    Read(io::Error),
+    Read(#[source] io::Error),
     /// The output could not be written.
     #[error("{0}")]
-    Write(io::Error),
+    Write(#[source] io::Error),
     /// The input does not start with `MMPZ`.
     #[error("it is not a packed profile, or its first bytes are damaged")]
     NotPacked,

@@ -9,10 +9,11 @@
 //! ```
 
 use super::columns::{Column, apply_difference, difference};
-use crate::container::Version;
-use measureme::format::field;
-use measureme::{MAX_INTERVAL_VALUE, MAX_SINGLE_VALUE};
-use rustc_hash::FxHashMap;
+use crate::format::Version;
+use foldhash::HashMap;
+use measureme::format::index::IndexEntry;
+use measureme::format::raw_event::{INSTANT_MARKER, INTEGER_MARKER, record};
+use measureme::{Addr, EventId, MAX_INTERVAL_VALUE, StringId};
 
 #[derive(Clone, Copy)]
 pub(super) enum Name {
@@ -76,7 +77,7 @@ impl History {
 pub(super) struct Splitter {
     pub(super) columns: [Column; COLUMN_COUNT],
     history: History,
-    kind_numbers: FxHashMap<u64, usize>,
+    kind_numbers: HashMap<u64, usize>,
 }
 
 impl Splitter {
@@ -170,16 +171,6 @@ impl<'a> Joiner<'a> {
     }
 
     #[inline(always)]
-    fn write_ids(&self, ids: [u64; 2], output: &mut Vec<u8>) {
-        for id in ids.map(u64::to_le_bytes) {
-            match self.version {
-                Version::V9 => output.extend(id),
-                _ => output.extend(field::<4>(&id, 0)),
-            }
-        }
-    }
-
-    #[inline(always)]
     pub(super) fn event(&mut self, output: &mut Vec<u8>) -> Option<()> {
         let mut shape = self.next(Name::Shapes)?;
         if shape == NEW_THREAD {
@@ -194,15 +185,15 @@ impl<'a> Joiner<'a> {
         let id_difference = self.next(id_column(sort))?;
         let kind = self.history.kinds.get_mut(number)?;
         kind.latest_event_id = apply_difference(id_difference, kind.latest_event_id);
-        let ids = [kind.id, kind.latest_event_id];
+        let (kind, id) = (StringId::new(kind.id), EventId::from_u64(kind.latest_event_id));
 
         let latest_time = self.history.latest_time;
         let [a, b] = match sort {
-            INTEGER => [self.next(Name::Integers)?, MAX_SINGLE_VALUE - 1],
+            INTEGER => [self.next(Name::Integers)?, INTEGER_MARKER],
             INSTANT => {
                 let time = apply_difference(self.next(Name::Instants)?, latest_time);
                 self.history.note(time, time);
-                [time, MAX_SINGLE_VALUE]
+                [time, INSTANT_MARKER]
             }
             _ => {
                 let children = usize::try_from(self.next(Name::Children)?).ok()?;
@@ -222,21 +213,18 @@ impl<'a> Joiner<'a> {
                 [start, end]
             }
         };
-        self.write_ids(ids, output);
-        let words =
-            [self.history.thread_id, a as u32, b as u32, ((a >> 32) << 16 | b >> 32) as u32];
-        output.extend_from_slice(words.map(u32::to_le_bytes).as_flattened());
+        self.version.append_record(&record(kind, id, self.history.thread_id, a, b), output);
         Some(())
     }
 
     #[inline(always)]
     pub(super) fn index_entry(&mut self, output: &mut Vec<u8>) -> Option<()> {
         let [id, addr] = self.history.latest_entry;
-        self.history.latest_entry = [
-            apply_difference(self.next(Name::IndexIds)?, id),
-            apply_difference(self.next(Name::IndexAddrs)?, addr),
-        ];
-        self.write_ids(self.history.latest_entry, output);
+        let id = apply_difference(self.next(Name::IndexIds)?, id);
+        let addr = apply_difference(self.next(Name::IndexAddrs)?, addr);
+        self.history.latest_entry = [id, addr];
+        let entry = IndexEntry { id: StringId::new(id), addr: Addr(addr) };
+        self.version.append_record(&entry.to_bytes(), output);
         Some(())
     }
 }

@@ -2,11 +2,11 @@
 
 use super::block::BLOCK_SIZE;
 use super::{PackError, PackSizes};
+use crate::format::PACKED_MAGIC as MAGIC;
 use measureme::file_header::{FILE_HEADER_SIZE, Header};
 use measureme::format::field;
 use std::io::{self, Read, Write};
 
-const MAGIC: &[u8; 4] = crate::source::PACKED_MAGIC;
 const VERSION: u32 = 1;
 const BLOCK_HEADER_SIZE: usize = 28;
 /// Far above what any block can grow to, and small enough to allocate.
@@ -87,16 +87,41 @@ impl<W: Write> FrameWriter<W> {
     }
 }
 
+/// A block as it is stored, which nothing has checked but its header.
+pub(super) struct Frame {
+    header: BlockHeader,
+    payload: Vec<u8>,
+    /// How much of both files comes before it.
+    before: PackSizes,
+}
+
+impl Frame {
+    /// Fills `block` through `decode`, which gets the payload and the block's length.
+    pub(super) fn open(
+        &self,
+        block: &mut Vec<u8>,
+        decode: impl FnOnce(&[u8], usize, &mut Vec<u8>) -> Option<()>,
+    ) -> Result<(), PackError> {
+        block.clear();
+        let PackSizes { packed: offset, unpacked: intact } = self.before;
+        let is_decoded = decode(&self.payload, self.header.len as usize, block).is_some();
+        if is_decoded && BlockHeader::of(intact, block, &self.payload) == self.header {
+            Ok(())
+        } else {
+            Err(PackError::Corrupt { offset, intact })
+        }
+    }
+}
+
 pub(super) struct FrameReader<R> {
     input: R,
     buffer: Vec<u8>,
     sizes: PackSizes,
-    has_ended: bool,
 }
 
 impl<R: Read> FrameReader<R> {
     pub(super) fn new(input: R) -> Self {
-        Self { input, buffer: Vec::new(), sizes: PackSizes::default(), has_ended: false }
+        Self { input, buffer: Vec::new(), sizes: PackSizes::default() }
     }
 
     pub(super) fn sizes(&self) -> PackSizes {
@@ -128,35 +153,28 @@ impl<R: Read> FrameReader<R> {
         }
     }
 
-    /// Puts the next block in `block`, and returns whether there was one.
-    pub(super) fn read(
-        &mut self,
-        block: &mut Vec<u8>,
-        decode: impl FnOnce(&[u8], usize, &mut Vec<u8>) -> Option<()>,
-    ) -> Result<bool, PackError> {
-        block.clear();
-        if self.has_ended {
-            return Ok(false);
-        }
+    /// `None` at a sound end mark.
+    pub(super) fn next(&mut self) -> Result<Option<Frame>, PackError> {
         if self.sizes.packed == 0 {
             self.read_file_header()?;
         }
-        let PackSizes { packed: offset, unpacked: intact } = self.sizes;
-        let (cut, corrupt) =
-            (|| PackError::Cut { offset, intact }, || PackError::Corrupt { offset, intact });
-        self.fill(BLOCK_HEADER_SIZE)?.then_some(()).ok_or_else(cut)?;
-        let header = BlockHeader::parse(&self.buffer).ok_or_else(corrupt)?;
-        self.fill(header.payload_len as usize)?.then_some(()).ok_or_else(cut)?;
-        if header.len > 0 {
-            decode(&self.buffer, header.len as usize, block).ok_or_else(corrupt)?;
+        let before = self.sizes;
+        let PackSizes { packed: offset, unpacked: intact } = before;
+        if !self.fill(BLOCK_HEADER_SIZE)? {
+            return Err(PackError::Cut { offset, intact });
         }
-        if BlockHeader::of(intact, block, &self.buffer) != header
-            || (header.len == 0 && self.fill(1)?)
-        {
-            return Err(corrupt());
+        let header = BlockHeader::parse(&self.buffer);
+        let header = header.ok_or(PackError::Corrupt { offset, intact })?;
+        if !self.fill(header.payload_len as usize)? {
+            return Err(PackError::Cut { offset, intact });
         }
         advance(&mut self.sizes, &header);
-        self.has_ended = header.len == 0;
-        Ok(!self.has_ended)
+        if header.len > 0 {
+            return Ok(Some(Frame { header, payload: std::mem::take(&mut self.buffer), before }));
+        }
+        if BlockHeader::of(intact, &[], &self.buffer) != header || self.fill(1)? {
+            return Err(PackError::Corrupt { offset, intact });
+        }
+        Ok(None)
     }
 }

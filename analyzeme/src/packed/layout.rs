@@ -1,7 +1,6 @@
 //! Follows a file's pages as its bytes go by, to tell which are whole events or index entries.
 
-use crate::Origin;
-use crate::container::Version;
+use crate::format::Version;
 use measureme::PageTag;
 use measureme::file_header::FILE_HEADER_SIZE;
 use measureme::format::field;
@@ -85,7 +84,7 @@ impl Layout {
 
     fn state_after_header(&mut self) -> Option<State> {
         if let State::FileHeader = self.state {
-            self.version = Version::of_file(&self.header, &Origin::default()).ok()?;
+            self.version = Version::of_file(&self.header).ok()?;
             return Some(State::PageHeader);
         }
         let left =

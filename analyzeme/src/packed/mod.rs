@@ -9,9 +9,10 @@ mod layout;
 
 pub use error::PackError;
 
+use crate::parallel::{Width, with_pipeline};
 use block::{BLOCK_SIZE, BlockDecoder, BlockEncoder};
-use frame::{FrameReader, FrameWriter};
-use std::io::{self, Read, Write};
+use frame::{Frame, FrameReader, FrameWriter};
+use std::io::{Read, Write};
 
 /// The sizes of both forms.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -53,49 +54,41 @@ pub fn pack(mut input: impl Read, output: impl Write) -> Result<PackSizes, PackE
 
 /// Restores what [`pack`] was given. On damage, `output` has received every block before it.
 pub fn unpack(input: impl Read, mut output: impl Write) -> Result<PackSizes, PackError> {
-    let mut unpacker = Unpacker::new(input);
-    while unpacker.advance()? {
-        output.write_all(&unpacker.block).map_err(PackError::Write)?;
-    }
+    let mut frames = FrameReader::new(input);
+    let unpacked = with_pipeline(Width::BLOCKS, BlockDecoder::default, decode, |pipeline| {
+        let mut write = |decoded: Result<Vec<u8>, PackError>| {
+            let block = decoded?;
+            output.write_all(&block).map_err(PackError::Write)?;
+            Ok(block)
+        };
+        let mut spare = Vec::new();
+        let end = loop {
+            let frame = match frames.next() {
+                Ok(Some(frame)) => frame,
+                end => break end,
+            };
+            let job = Job { frame, block: std::mem::take(&mut spare) };
+            if let Some(decoded) = pipeline.push(job) {
+                spare = write(decoded)?;
+            }
+        };
+        while let Some(decoded) = pipeline.pop() {
+            write(decoded)?;
+        }
+        end
+    });
+    unpacked.outcome?;
     output.flush().map_err(PackError::Write)?;
-    Ok(unpacker.frames.sizes())
+    Ok(frames.sizes())
 }
 
-/// Gives out only blocks whose checksums have passed.
-pub(crate) struct Unpacker<R> {
-    frames: FrameReader<R>,
-    decoder: BlockDecoder,
+struct Job {
+    frame: Frame,
+    /// Room for the result.
     block: Vec<u8>,
-    position: usize,
 }
 
-impl<R: Read> Unpacker<R> {
-    pub(crate) fn new(input: R) -> Self {
-        Self {
-            frames: FrameReader::new(input),
-            decoder: BlockDecoder::default(),
-            block: Vec::new(),
-            position: 0,
-        }
-    }
-
-    /// Returns whether there was another block.
-    fn advance(&mut self) -> Result<bool, PackError> {
-        self.position = 0;
-        let decoder = &mut self.decoder;
-        self.frames
-            .read(&mut self.block, |payload, len, block| decoder.decode(payload, len, block))
-            .inspect_err(|_| self.block.clear())
-    }
-}
-
-impl<R: Read> Read for Unpacker<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.position == self.block.len() {
-            self.advance().map_err(io::Error::other)?;
-        }
-        let len = (&self.block[self.position..]).read(buffer)?;
-        self.position += len;
-        Ok(len)
-    }
+fn decode(decoder: &mut BlockDecoder, Job { frame, mut block }: Job) -> Result<Vec<u8>, PackError> {
+    frame.open(&mut block, |payload, len, block| decoder.decode(payload, len, block))?;
+    Ok(block)
 }

@@ -6,15 +6,15 @@
 mod merge;
 mod snapshot;
 
-use crate::container::Version;
-use crate::events::RawEvents;
-use crate::source::Source;
-use crate::{EventValue, Finding, FindingKind, ProfilingData};
+use crate::events::{EventValue, ProfilingData, RawEvents};
+use crate::finding::{Finding, FindingKind};
+use crate::format::Version;
+use crate::source::{Source, without_compressor};
+use foldhash::HashMap;
 use measureme::RawEvent;
 use measureme::format::raw_event::EVENT_SIZE;
 use measureme::format::side_file::{BadHeader, RunId, Started, path_beside};
 use merge::{Merger, WholePages};
-use rustc_hash::FxHashMap;
 use snapshot::Snapshot;
 use std::fs::File;
 use std::io;
@@ -28,9 +28,7 @@ const MAX_HOLE: u64 = 256 << 20;
 pub fn find_side_file(profile: &Path) -> Option<PathBuf> {
     let beside = |path: &Path| path_beside(path).ok().filter(|path| path.is_file());
     // Compressing a profile adds to its name and leaves the side file as it is.
-    let is_compressed =
-        profile.extension().is_some_and(|it| it == "gz" || it == "zst" || it == "sz");
-    beside(profile).or_else(|| beside(&profile.with_extension("")).filter(|_| is_compressed))
+    beside(profile).or_else(|| beside(&without_compressor(profile)?))
 }
 
 /// A side file, read before its profile is opened.
@@ -121,7 +119,7 @@ fn end_at_last_known_time(
     }
     let is_wall_time = data.counter().is_wall_time();
     let scale_of = |thread_id: u32| if is_wall_time { 0 } else { thread_id };
-    let mut latest = FxHashMap::<u32, u64>::default();
+    let mut latest = HashMap::<u32, u64>::default();
     let mut note = |thread_id, time: u64| {
         let latest = latest.entry(scale_of(thread_id)).or_default();
         *latest = time.max(*latest);

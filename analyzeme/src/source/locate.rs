@@ -1,6 +1,7 @@
 //! From a stem to a path.
 
-use super::{Compression, SNIFF_LEN};
+use super::SNIFF_LEN;
+use crate::format::Compression;
 use measureme::file_header::{FILE_EXTENSION, FILE_MAGIC_TOP_LEVEL};
 use std::fs::File;
 use std::io::Read;
@@ -23,6 +24,12 @@ pub fn find_profile(stem: &Path) -> PathBuf {
         [replaced.clone(), appended(FILE_EXTENSION), appended("events"), stem.to_owned()];
     let unnamed = if stem.extension().is_some() { stem.to_owned() } else { replaced };
     candidates.into_iter().find(|path| path.exists()).unwrap_or(unnamed)
+}
+
+/// The name that `path` had before gzip, zstd or Snappy added to it, if one did.
+pub(crate) fn without_compressor(path: &Path) -> Option<PathBuf> {
+    let extension = path.extension()?;
+    ["gz", "zst", "sz"].iter().any(|known| extension == *known).then(|| path.with_extension(""))
 }
 
 fn looks_like_a_profile(path: &Path) -> bool {

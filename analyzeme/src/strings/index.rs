@@ -1,12 +1,14 @@
 //! Virtual ids and their addresses.
 
 use crate::container::Stream;
+use crate::format::Version;
+use foldhash::HashMap;
 use measureme::format::ids::METADATA_STRING_ID;
 use measureme::format::index::{
     CLOSE_MARK_ID, IndexEntry, OPEN_MARK_ID, RECOVERED_MARK_ID, UNMEASURED_MARK_ID,
 };
-use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::sync::OnceLock;
 
 /// No string is at address 0, so the table can start out as untouched zero pages.
@@ -14,27 +16,54 @@ const UNMAPPED: usize = 0;
 /// Stands for an entry that gives address 0, which is damage rather than no entry.
 const IN_HEADER: usize = 1;
 
+/// Few enough to stay in the cache, and enough to be worth a job.
+const ENTRIES_IN_BATCH: usize = 16 * 1024;
+
+/// The numbers of all entries, in batches.
+pub(super) fn batches(stream: Stream<'_>) -> impl Iterator<Item = Range<usize>> + use<> {
+    stream.records(stream.version.index_entry_size()).ranges(ENTRIES_IN_BATCH)
+}
+
 #[inline(always)]
-pub(super) fn for_each_entry(stream: Stream<'_>, mut visit: impl FnMut(IndexEntry)) {
+pub(super) fn for_each_in(
+    stream: Stream<'_>,
+    mut batch: Range<usize>,
+    mut visit: impl FnMut(IndexEntry),
+) {
     let entry_size = stream.version.index_entry_size();
     let mut records = stream.records(entry_size);
-    let mut next = 0;
-    while next < records.len() {
-        let block = records.block(next);
-        next += block.bytes.len() / entry_size;
-        for record in block.bytes.chunks_exact(entry_size) {
-            visit(stream.version.read_index_entry(record));
+    while !batch.is_empty() {
+        let entries = records.leading(batch.clone());
+        batch.start += entries.len() / entry_size;
+        if stream.version == Version::V9 {
+            for record in entries.as_chunks().0 {
+                visit(IndexEntry::from_bytes(record));
+            }
+        } else {
+            for record in entries.chunks_exact(entry_size) {
+                visit(stream.version.read_index_entry(record));
+            }
         }
+    }
+}
+
+#[inline(always)]
+pub(super) fn for_each_entry(stream: Stream<'_>, mut visit: impl FnMut(IndexEntry)) {
+    let mut follower = stream.follower();
+    for batch in batches(stream) {
+        follower.reach(batch.start * stream.version.index_entry_size());
+        for_each_in(stream, batch, &mut visit);
     }
 }
 
 /// rustc's ids are dense, and go in a table. The table's size follows the number of entries, so
 /// that one large id costs a hash map entry and not hundreds of megabytes.
+#[derive(Default)]
 pub(crate) struct StringIndex {
     /// Filled on first use. A summary reads its labels straight from the stream, and never asks.
     dense: OnceLock<Vec<usize>>,
     pub(super) dense_len: usize,
-    sparse: FxHashMap<u64, usize>,
+    sparse: HashMap<u64, usize>,
     pub(crate) has_close_mark: bool,
     /// How many events came from a side file, if one was read.
     pub(crate) recovered_events: Option<u64>,
@@ -52,26 +81,24 @@ impl StringIndex {
     pub(crate) fn read(stream: Stream<'_>) -> Self {
         let entries = stream.len() / stream.version.index_entry_size();
         let dense_len = entries.saturating_mul(4).min(METADATA_STRING_ID as usize);
-        let (mut sparse, mut has_close_mark) = (FxHashMap::default(), false);
-        let (mut recovered_events, mut open_events) = (None, BTreeSet::new());
-        let mut unmeasured_events = 0;
-        for_each_entry(stream, |entry| match entry.id.as_u64() {
-            id if id < dense_len as u64 => {}
-            id @ ..=METADATA_STRING_ID => sparse.extend([(id, addr_in(entry))]),
-            CLOSE_MARK_ID => has_close_mark = true,
-            RECOVERED_MARK_ID => recovered_events = Some(entry.addr.0),
-            OPEN_MARK_ID => open_events.extend([entry.addr.as_usize()]),
-            UNMEASURED_MARK_ID => unmeasured_events = entry.addr.0.max(unmeasured_events),
-            _ => {}
+        let mut index = Self { dense_len, ..Self::default() };
+        for_each_entry(stream, |entry| {
+            if entry.id.as_u64() >= dense_len as u64 {
+                index.add_rare(entry);
+            }
         });
-        Self {
-            dense: OnceLock::new(),
-            dense_len,
-            sparse,
-            has_close_mark,
-            recovered_events,
-            open_events,
-            unmeasured_events,
+        index
+    }
+
+    #[cold]
+    fn add_rare(&mut self, entry: IndexEntry) {
+        match entry.id.as_u64() {
+            id @ ..=METADATA_STRING_ID => self.sparse.extend([(id, addr_in(entry))]),
+            CLOSE_MARK_ID => self.has_close_mark = true,
+            RECOVERED_MARK_ID => self.recovered_events = Some(entry.addr.0),
+            OPEN_MARK_ID => self.open_events.extend([entry.addr.as_usize()]),
+            UNMEASURED_MARK_ID => self.unmeasured_events = self.unmeasured_events.max(entry.addr.0),
+            _ => {}
         }
     }
 

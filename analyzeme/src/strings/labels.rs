@@ -1,17 +1,9 @@
-//! Numbers each distinct label, so that a pass over events handles integers only.
+//! The label of each string, as a number.
 
-use super::index::for_each_entry;
 use super::parts::{Cursor, Part};
-use super::{Fault, INVALID, SEPARATOR, Strings, UNKNOWN};
-
-use crate::finding::EventFaults;
+use super::{Answers, Fault, INVALID, Question, Recent, Strings, UNKNOWN};
 use measureme::{StringId, rustc};
-use rustc_hash::FxHashMap;
-use std::borrow::Cow;
-
-/// The most label text to keep beyond what the string data itself holds.
-const MAX_EXTRA_TEXT: usize = 256 << 20;
-const RECENT_BITS: u32 = 12;
+use std::sync::Arc;
 
 /// A label or a kind. Equal texts have equal numbers, counted from 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -28,9 +20,11 @@ impl Label {
     pub(crate) const CACHE_HIT: Self = Self(7);
     pub(crate) const CACHE_HIT_COUNT: Self = Self(8);
     pub(crate) const ARTIFACT_SIZE: Self = Self(9);
+    /// The activity in which rustc names its queries.
+    pub(crate) const NAMING_QUERIES: Self = Self(10);
 
     /// The texts of the constants above, in their order.
-    const WELL_KNOWN: [&'static str; 10] = [
+    pub(super) const WELL_KNOWN: [&'static str; 11] = [
         UNKNOWN,
         INVALID,
         rustc::QUERY_EVENT_KIND,
@@ -41,169 +35,114 @@ impl Label {
         rustc::QUERY_CACHE_HIT_EVENT_KIND,
         rustc::QUERY_CACHE_HIT_COUNT_EVENT_KIND,
         rustc::ARTIFACT_SIZE_EVENT_KIND,
+        "self_profile_alloc_query_strings",
     ];
+
+    #[inline(always)]
+    pub(crate) fn number(self) -> usize {
+        self.0 as usize
+    }
+
+    /// Whether this kind is one of the two that nearly all of rustc's intervals have.
+    #[inline(always)]
+    pub(crate) fn is_plain_work(self) -> bool {
+        matches!(self, Self::QUERY | Self::GENERIC_ACTIVITY)
+    }
+
+    pub(crate) fn numbered(number: usize) -> Self {
+        Self(number as u32)
+    }
 
     /// This label's place in `table`, which grows to have one.
     #[inline(always)]
     pub(crate) fn slot<T: Default>(self, table: &mut Vec<T>) -> &mut T {
-        let index = self.0 as usize;
-        if index >= table.len() {
-            table.resize_with(index + 1, T::default);
+        if self.number() >= table.len() {
+            grow(table, self.number());
         }
-        &mut table[index]
+        &mut table[self.number()]
     }
 }
 
-/// A label and its fault in one word, of which 0 is an intact `<unknown>`.
+#[cold]
+fn grow<T: Default>(table: &mut Vec<T>, index: usize) {
+    table.resize_with(index + 1, T::default);
+}
+
+impl Strings<'_> {
+    pub(crate) fn text_of(&self, label: Label) -> Arc<str> {
+        self.table.labels.text(label.0)
+    }
+}
+
+/// A label above the two bits of its fault. 0 is an intact `<unknown>`.
 #[derive(Clone, Copy)]
-struct Answer(u32);
+pub(crate) struct Reading(u32);
 
-impl Answer {
-    const MAX_LABELS: usize = 1 << 30;
-
+impl Reading {
     fn new(label: Result<Label, Fault>) -> Self {
-        let pack = |label: Label, fault| Self(label.0 << 2 | fault);
         match label {
-            Ok(label) => pack(label, 0),
-            Err(fault @ Fault::Unwritten) => pack(Label::UNKNOWN, fault as u32),
-            Err(fault) => pack(Label::INVALID, fault as u32),
+            Ok(label) => Self(label.0 << 2),
+            Err(fault @ Fault::Unwritten) => Self(Label::UNKNOWN.0 << 2 | fault as u32),
+            Err(fault) => Self(Label::INVALID.0 << 2 | fault as u32),
         }
     }
 
     #[inline(always)]
-    fn label(self) -> Label {
+    pub(crate) fn label(self) -> Label {
         Label(self.0 >> 2)
     }
 
     #[inline(always)]
-    fn fault(self) -> Option<Fault> {
-        match self.0 & 3 {
-            0 => None,
-            1 => Some(Fault::Unwritten),
-            2 => Some(Fault::Invalid),
-            _ => Some(Fault::Oversize),
-        }
+    pub(crate) fn fault(self) -> Option<Fault> {
+        Fault::from_bits(self.0)
     }
 }
 
-#[derive(Clone, Copy)]
-struct Recent {
-    id: StringId,
-    answer: Answer,
-}
-
-pub(crate) struct Labels<'a> {
-    strings: Strings<'a>,
-    texts: Vec<Cow<'a, str>>,
-    numbers: FxHashMap<Cow<'a, str>, Label>,
-    text_budget: usize,
-    by_virtual_id: Vec<u32>,
-    /// Concrete ids have no bound, so only some are remembered, each in the slot its hash picks.
-    recent: Box<[Recent; 1 << RECENT_BITS]>,
-    /// The events whose names could not be read.
-    pub(crate) faults: EventFaults,
-}
+pub(crate) struct Labels<'a>(Answers<'a, WhichLabel<'a>>);
 
 impl<'a> Labels<'a> {
     pub(crate) fn new(strings: Strings<'a>) -> Self {
-        let texts = Vec::from(Label::WELL_KNOWN.map(Cow::Borrowed));
-        let nameless = Recent { id: StringId::INVALID, answer: Answer::new(Ok(Label::UNKNOWN)) };
-        let mut labels = Self {
-            numbers: texts.iter().cloned().zip((0..).map(Label)).collect(),
-            texts,
-            text_budget: strings.stream.len().saturating_add(MAX_EXTRA_TEXT),
-            by_virtual_id: vec![0; strings.index.dense_len],
-            recent: Box::new([nameless; 1 << RECENT_BITS]),
-            faults: EventFaults::default(),
-            strings,
-        };
-        // The index is in the order of the string data, and events are not. Reading the labels now
-        // spares a cache miss for each, and keeps only a window of the strings in memory.
-        let mut follow = labels.strings.stream.follower();
-        for_each_entry(labels.strings.index_stream, |entry| {
-            if entry.id.as_u64() < labels.by_virtual_id.len() as u64 {
-                follow(entry.addr.as_usize());
-                let answer = labels.recall_or(StringId::from_addr(entry.addr), Self::look_up);
-                labels.by_virtual_id[entry.id.as_u64() as usize] = answer.0;
-            }
-        });
-        labels
+        Self(Answers::new(strings, &strings.table.labels.by_virtual_id))
     }
 
-    pub(crate) fn text(&self, label: Label) -> &Cow<'a, str> {
-        &self.texts[label.0 as usize]
-    }
-
-    /// Every text, in the order of [`Label::slot`].
-    pub(crate) fn texts(&self) -> &[Cow<'a, str>] {
-        &self.texts
-    }
-
-    /// The label of `id`. A fault is noted against the event at `event_index`.
     #[inline(always)]
-    pub(crate) fn of_event(&mut self, id: StringId, event_index: usize) -> Label {
-        let answer = self.answer(id);
-        if let Some(fault) = answer.fault() {
-            self.faults.note(fault.finding(), event_index);
-        }
-        answer.label()
+    pub(crate) fn read(&mut self, id: StringId) -> Reading {
+        Reading(self.0.of(id))
     }
 
     #[inline(always)]
     pub(crate) fn of(&mut self, id: StringId) -> Label {
-        self.answer(id).label()
+        self.read(id).label()
     }
+}
 
-    #[inline(always)]
-    fn answer(&mut self, id: StringId) -> Answer {
-        if id.as_u64() < self.by_virtual_id.len() as u64 {
-            Answer(self.by_virtual_id[id.as_u64() as usize])
-        } else {
-            self.recall_or(id, Self::look_up)
-        }
-    }
+struct WhichLabel<'a> {
+    strings: Strings<'a>,
+    referred_to: Recent,
+}
 
-    #[inline(always)]
-    fn recall_or(
-        &mut self,
-        id: StringId,
-        find: impl FnOnce(&mut Self, StringId) -> Answer,
-    ) -> Answer {
-        let slot = (id.as_u64().wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - RECENT_BITS)) as usize;
-        if self.recent[slot].id != id {
-            self.recent[slot] = Recent { id, answer: find(self, id) };
-        }
-        self.recent[slot].answer
+impl<'a> Question<'a> for WhichLabel<'a> {
+    fn new(strings: Strings<'a>) -> Self {
+        Self { strings, referred_to: Recent::few() }
     }
 
     /// With query keys, each string is new but starts with a reference to a familiar label.
     #[inline(never)]
-    fn look_up(&mut self, id: StringId) -> Answer {
-        if let Some(mut cursor) = self.strings.addr_of(id).map(Cursor::at)
-            && let Part::Ref(label_id) = cursor.next(self.strings.stream)
-            && cursor.peek() == Some(SEPARATOR)
+    fn answer(&mut self, id: StringId) -> u32 {
+        let strings = &self.strings;
+        if let Some(mut cursor) = strings.addr_of(id).map(Cursor::at)
+            && let Part::Ref(label) = cursor.next(strings.stream)
+            && (cursor.skip_separator().is_some()
+                || matches!(cursor.next(strings.stream), Part::End))
         {
-            return self.recall_or(label_id, Self::read);
+            return self.referred_to.get_or(label, || read(strings, label).0);
         }
-        self.read(id)
+        read(strings, id).0
     }
+}
 
-    fn read(&mut self, id: StringId) -> Answer {
-        Answer::new(self.strings.label(id).and_then(|text| self.number(text)))
-    }
-
-    pub(crate) fn number(&mut self, text: Cow<'a, str>) -> Result<Label, Fault> {
-        if let Some(&label) = self.numbers.get(&text) {
-            return Ok(label);
-        }
-        let budget = self
-            .text_budget
-            .checked_sub(text.len())
-            .filter(|_| self.texts.len() < Answer::MAX_LABELS);
-        self.text_budget = budget.ok_or(Fault::Oversize)?;
-        let label = Label(self.texts.len() as u32);
-        self.texts.push(text.clone());
-        self.numbers.insert(text, label);
-        Ok(label)
-    }
+#[cold]
+fn read(strings: &Strings<'_>, id: StringId) -> Reading {
+    let number = |text: &str| strings.table.labels.number(text).ok_or(Fault::Oversize);
+    Reading::new(strings.label(id).and_then(|text| number(&text)).map(Label))
 }

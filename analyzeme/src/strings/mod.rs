@@ -1,24 +1,31 @@
 //! Turns string ids into text.
 
+mod answers;
+mod arguments;
 mod cost;
+mod dictionary;
+mod faults;
 mod index;
 mod labels;
 mod parts;
 
-pub(crate) use cost::KnownCosts;
+pub(crate) use answers::{Answers, Question, Recent, VirtualAnswers};
+pub(crate) use arguments::ArgumentIds;
+pub(crate) use dictionary::Dictionary;
+pub(crate) use faults::Faults;
 pub(crate) use index::StringIndex;
 pub(crate) use labels::{Label, Labels};
 
-use crate::FindingKind;
 use crate::container::{Container, Stream};
-use cost::REF_COST;
+use crate::finding::FindingKind;
+use cost::{Budget, REF_COST};
 use measureme::format::ids::{FIRST_REGULAR_STRING_ID, SEPARATOR_BYTE};
 use measureme::{PageTag, StringId};
 use parts::{Cursor, Part};
 use smallvec::SmallVec;
 use std::borrow::Cow;
-use std::cell::Cell;
 use std::ops::ControlFlow;
+use std::sync::Mutex;
 
 pub(crate) const UNKNOWN: &str = "<unknown>";
 pub(crate) const INVALID: &str = "<invalid>";
@@ -26,10 +33,6 @@ pub(crate) const SEPARATOR: u8 = SEPARATOR_BYTE.as_bytes()[0];
 
 /// A string that costs less is expanded without a look ahead. Nearly all of rustc's do.
 const CHEAP_COST: u64 = 8 * 1024;
-/// The most that one string may cost beyond what the string data itself holds.
-const MAX_STRING_COST: u64 = 16 << 20;
-/// The same for all the costly strings of one analysis.
-const MAX_TOTAL_COST: u64 = 1 << 30;
 
 /// Why a string has no text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,6 +43,22 @@ pub(crate) enum Fault {
 }
 
 impl Fault {
+    /// The inverse of `as u32`, on the two lowest bits.
+    #[inline(always)]
+    fn from_bits(bits: u32) -> Option<Self> {
+        if bits & 3 == 0 { None } else { Some(Self::from_nonzero_bits(bits)) }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn from_nonzero_bits(bits: u32) -> Self {
+        match bits & 3 {
+            1 => Self::Unwritten,
+            2 => Self::Invalid,
+            _ => Self::Oversize,
+        }
+    }
+
     pub(crate) fn placeholder(self) -> &'static str {
         if self == Self::Unwritten { UNKNOWN } else { INVALID }
     }
@@ -57,38 +76,66 @@ pub(crate) fn or_placeholder(text: Result<Cow<'_, str>, Fault>) -> Cow<'_, str> 
     text.unwrap_or_else(|fault| Cow::Borrowed(fault.placeholder()))
 }
 
+pub(crate) fn up_to_separator(text: &str) -> &str {
+    &text[..memchr::memchr(SEPARATOR, text.as_bytes()).unwrap_or(text.len())]
+}
+
 /// An event id's text.
 pub(crate) struct Name<'a> {
     pub(crate) label: Cow<'a, str>,
     pub(crate) args: Vec<Cow<'a, str>>,
 }
 
-/// The string table, with the budget of one analysis.
+/// The ids of the two strings that an event id joins, as rustc's ids with a query key do.
+#[derive(Clone, Copy)]
+struct Joined {
+    label: StringId,
+    argument: StringId,
+}
+
+/// What has been learned of a profile's strings. All its analyses share this.
+pub(crate) struct StringTable {
+    pub(crate) index: StringIndex,
+    budget: Mutex<Budget>,
+    pub(crate) labels: Dictionary,
+    pub(crate) items: Dictionary,
+    faults: VirtualAnswers,
+}
+
+impl StringTable {
+    pub(crate) fn read(container: &Container) -> Self {
+        let text_len = container.stream(PageTag::StringData).len();
+        Self {
+            index: StringIndex::read(container.stream(PageTag::StringIndex)),
+            budget: Mutex::default(),
+            labels: Dictionary::new(text_len, &Label::WELL_KNOWN),
+            items: Dictionary::new(text_len, &[]),
+            faults: VirtualAnswers::default(),
+        }
+    }
+}
+
+/// A profile's strings.
+#[derive(Clone, Copy)]
 pub(crate) struct Strings<'a> {
     stream: Stream<'a>,
     index_stream: Stream<'a>,
-    index: &'a StringIndex,
-    costs: &'a KnownCosts,
-    spent: Cell<u64>,
+    pub(crate) table: &'a StringTable,
 }
 
 impl<'a> Strings<'a> {
     #[inline]
-    pub(crate) fn new(
-        container: &'a Container,
-        index: &'a StringIndex,
-        costs: &'a KnownCosts,
-    ) -> Self {
+    pub(crate) fn new(container: &'a Container, table: &'a StringTable) -> Self {
         let (stream, index_stream) =
             (container.stream(PageTag::StringData), container.stream(PageTag::StringIndex));
-        Self { stream, index_stream, index, costs, spent: Cell::new(0) }
+        Self { stream, index_stream, table }
     }
 
     /// `None` for an id that has no string, which is no damage.
     #[inline]
     pub(crate) fn addr_of(&self, id: StringId) -> Option<usize> {
         if id.is_virtual() {
-            return self.index.addr_of(id.as_u64(), self.index_stream);
+            return self.table.index.addr_of(id.as_u64(), self.index_stream);
         }
         let addr = id.as_u64().checked_sub(FIRST_REGULAR_STRING_ID)?;
         Some(usize::try_from(addr).unwrap_or(usize::MAX))
@@ -129,6 +176,26 @@ impl<'a> Strings<'a> {
         into_str(label)
     }
 
+    /// The first argument alone, through a buffer that the caller keeps.
+    pub(crate) fn first_argument<'b>(
+        &self,
+        id: StringId,
+        buffer: &'b mut Vec<u8>,
+    ) -> Option<&'b str> {
+        let text = self.text_in(id, buffer).ok()?;
+        Some(up_to_separator(&text[memchr::memchr(SEPARATOR, text.as_bytes())? + 1..]))
+    }
+
+    /// The strings that `id` is made of, if it is two references with a separator between them.
+    #[inline]
+    fn joined(&self, id: StringId) -> Option<Joined> {
+        let mut cursor = Cursor::at(self.addr_of(id)?);
+        let Part::Ref(label) = cursor.next(self.stream) else { return None };
+        cursor.skip_separator()?;
+        let Part::Ref(argument) = cursor.next(self.stream) else { return None };
+        matches!(cursor.next(self.stream), Part::End).then_some(Joined { label, argument })
+    }
+
     /// The label and the arguments. Damaged arguments become one placeholder and spare the label.
     pub(crate) fn name(&self, id: StringId) -> Name<'a> {
         self.intact_name(id).unwrap_or_else(|fault| {
@@ -154,29 +221,28 @@ impl<'a> Strings<'a> {
         Ok(Name { label: into_str(label)?, args })
     }
 
-    /// Hands the value to `take` in pieces, until it has had enough.
+    /// Hands the value to `take` in pieces, until it has had enough. Returns what that cost.
     #[inline]
     fn expand(
         &self,
         id: StringId,
         mut take: impl FnMut(&'a [u8]) -> ControlFlow<()>,
-    ) -> Result<(), Fault> {
+    ) -> Result<u64, Fault> {
         let Some(root) = self.addr_of(id) else {
             let _ = take(UNKNOWN.as_bytes());
-            return Ok(());
+            return Ok(0);
         };
         let mut cursor = Cursor::at(root);
         let mut callers = SmallVec::<[Cursor<'a>; 16]>::new();
-        let mut allowance = CHEAP_COST;
+        let (mut cost, mut allowance) = (0, CHEAP_COST);
         loop {
-            let mut cost = 0;
             let piece = match cursor.next(self.stream) {
                 Part::Text(text) => {
-                    cost = text.len() as u64;
+                    cost += text.len() as u64;
                     text
                 }
                 Part::Ref(id) => {
-                    cost = REF_COST;
+                    cost += REF_COST;
                     match self.addr_of(id) {
                         Some(addr) => {
                             callers.push(std::mem::replace(&mut cursor, Cursor::at(addr)));
@@ -190,32 +256,18 @@ impl<'a> Strings<'a> {
                         cursor = caller;
                         &[]
                     }
-                    None => return Ok(()),
+                    None => return Ok(cost),
                 },
                 Part::Unwritten => return Err(Fault::Unwritten),
             };
             if !piece.is_empty() && take(piece).is_break() {
-                return Ok(());
+                return Ok(cost);
             }
-            allowance = match allowance.checked_sub(cost) {
-                Some(left) => left,
-                None => self.approve(root)?,
-            };
+            if cost > allowance {
+                self.approve(root)?;
+                allowance = u64::MAX;
+            }
         }
-    }
-
-    /// Charges a costly string to the budget, and returns its new allowance.
-    #[cold]
-    fn approve(&self, addr: usize) -> Result<u64, Fault> {
-        // A reference costs at most four times its stored size.
-        let stored = (self.stream.len() as u64).saturating_mul(4);
-        let has_budget = self.spent.get() <= stored.saturating_add(MAX_TOTAL_COST);
-        let cost = has_budget.then(|| self.cost_of(addr)).ok_or(Fault::Oversize)??;
-        if cost > stored.saturating_add(MAX_STRING_COST) {
-            return Err(Fault::Oversize);
-        }
-        self.spent.update(|spent| spent + cost);
-        Ok(u64::MAX)
     }
 }
 

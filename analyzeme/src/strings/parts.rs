@@ -1,5 +1,6 @@
 //! Reads one stored string as a run of parts, without following its references.
 
+use super::SEPARATOR;
 use crate::container::Stream;
 use measureme::StringId;
 use measureme::file_header::FILE_HEADER_SIZE;
@@ -27,7 +28,7 @@ impl<'a> Cursor<'a> {
         Self { addr: if addr < FILE_HEADER_SIZE { usize::MAX } else { addr }, run: &[] }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn next(&mut self, stream: Stream<'a>) -> Part<'a> {
         if self.run.is_empty() {
             self.run = stream.run_at(self.addr);
@@ -59,10 +60,10 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    /// The next byte, if it is in the same page.
+    /// Steps over a separator, if one comes next in the same page.
     #[inline]
-    pub(super) fn peek(&self) -> Option<u8> {
-        self.run.first().copied()
+    pub(super) fn skip_separator(&mut self) -> Option<()> {
+        (self.run.first() == Some(&SEPARATOR)).then(|| self.skip(1))
     }
 
     #[inline]

@@ -1,6 +1,6 @@
 use super::writer::ProfileWriter;
-use crate::ProfilingData;
-use crate::container::Version;
+use crate::events::ProfilingData;
+use crate::format::Version;
 use crate::metadata::Description;
 use crate::source::{Bytes, Source};
 use measureme::{EventId, RawEvent, StringId};

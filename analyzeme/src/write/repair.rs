@@ -1,14 +1,14 @@
 //! Rewrites what can be trusted as a well-formed profile.
 
 use super::writer::ProfileWriter;
-use crate::analysis::untangle;
-use crate::analysis::walk::{Interval, is_zeroed, walk};
-use crate::events::RawEvents;
+use crate::analysis::walk::find_tangled_threads;
+use crate::analysis::{Interval, Trimmed, is_zeroed, untangle};
+use crate::events::{EventRef, EventValue, Filter, ProfilingData, RawEvents};
+use crate::finding::FindingKind;
 use crate::strings::{Label, Strings};
-use crate::{EventValue, Filter, FindingKind, ProfilingData};
+use foldhash::HashMap;
 use measureme::event_id::SEPARATOR_BYTE;
 use measureme::{EventId, RawEvent, StringId};
-use rustc_hash::FxHashMap;
 use serde::Serialize;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
@@ -41,12 +41,11 @@ impl ProfilingData {
     /// # Ok::<(), Box<dyn std::error::Error + Send + Sync>>(())
     /// ```
     pub fn repair(&self, output: impl Write) -> io::Result<RepairReport> {
-        let tangled_threads = walk(self, &Filter::new(), || ()).tangled_threads;
+        let tangled_threads = find_tangled_threads(self, &Filter::new());
         let mut copier = Copier {
             writer: ProfileWriter::start(output, &self.description)?,
-            data: self,
             strings: self.strings(),
-            copies: FxHashMap::default(),
+            copies: HashMap::default(),
             report: RepairReport::default(),
         };
         let mut labels = self.labels();
@@ -57,14 +56,11 @@ impl ProfilingData {
             let (index, raw) = (event.index, event.raw);
             match event.value() {
                 _ if is_zeroed(&raw) => copier.report.lost_events += 1,
-                EventValue::Interval { start, end } => {
-                    let interval = Interval { index, raw, start, end: end.max(start) };
-                    if tangled_threads.contains(&raw.thread_id) {
-                        set_aside.entry(raw.thread_id).or_default().push(interval);
-                    } else {
-                        copier.interval(interval)?;
-                    }
+                EventValue::Interval { start, end } if tangled_threads.contains(&raw.thread_id) => {
+                    let interval = Interval::nameless(index, raw.thread_id, start..end);
+                    set_aside.entry(raw.thread_id).or_default().push(interval);
                 }
+                EventValue::Interval { start, end } => copier.interval(event, end.max(start))?,
                 // Upstream counts hits twice unless these come after every instant.
                 EventValue::Integer(_) if labels.of(raw.event_kind) == Label::CACHE_HIT_COUNT => {
                     hit_counts.push(raw)
@@ -72,13 +68,14 @@ impl ProfilingData {
                 _ => copier.event(raw)?,
             }
         }
-        set_aside
-            .into_values()
-            .flat_map(untangle)
-            .try_for_each(|interval| copier.interval(interval))?;
+        for Trimmed { interval, end } in set_aside.into_values().flat_map(untangle) {
+            if let Some(event) = self.event(interval.index) {
+                copier.interval(event, end)?;
+            }
+        }
         hit_counts.into_iter().try_for_each(|raw| copier.event(raw))?;
         // No repair can bring back what was never measured.
-        if let events @ 1.. = self.index.unmeasured_events {
+        if let events @ 1.. = self.index().unmeasured_events {
             copier.writer.mark_unmeasured(events)?;
         }
         copier.writer.finish()?;
@@ -99,16 +96,16 @@ struct CopiedString {
 
 struct Copier<'a, W> {
     writer: ProfileWriter<W>,
-    data: &'a ProfilingData,
     strings: Strings<'a>,
     /// By the address in the old file.
-    copies: FxHashMap<usize, CopiedString>,
+    copies: HashMap<usize, CopiedString>,
     report: RepairReport,
 }
 
 impl<W: Write> Copier<'_, W> {
-    fn interval(&mut self, Interval { index, raw, start, end }: Interval) -> io::Result<()> {
-        if self.data.never_ended(index) {
+    fn interval(&mut self, event: EventRef<'_>, end: u64) -> io::Result<()> {
+        let (raw, start) = (event.raw, event.raw.start_value());
+        if event.never_ended() {
             self.writer.mark_next_as_open()?;
         }
         self.report.adjusted_intervals += u64::from(end != raw.end_value());

@@ -84,4 +84,8 @@ fn remedy(error: &io::Error) -> &'static str {
     }
 }
 
-impl std::error::Error for CounterError {}
+impl std::error::Error for CounterError {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(self.io_error()?)
+    }
+}

@@ -10,8 +10,8 @@ pub const MAX_SINGLE_VALUE: u64 = (1 << 48) - 1;
 /// The largest start or end of an interval. The two values above it mark the other events.
 pub const MAX_INTERVAL_VALUE: u64 = MAX_SINGLE_VALUE - 2;
 
-const INSTANT_MARKER: u64 = MAX_SINGLE_VALUE;
-const INTEGER_MARKER: u64 = MAX_SINGLE_VALUE - 1;
+pub const INSTANT_MARKER: u64 = MAX_SINGLE_VALUE;
+pub const INTEGER_MARKER: u64 = MAX_SINGLE_VALUE - 1;
 
 /// An event as it is stored: two ids, a thread and two 48-bit values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -165,6 +165,12 @@ impl RawEvent {
         LittleEndian::write_u32(&mut bytes[28..], self.payloads_upper);
         bytes
     }
+}
+
+/// The record of any ids and 48-bit values, also of those that the constructors would correct.
+#[inline(always)]
+pub fn record(kind: StringId, id: EventId, thread_id: u32, a: u64, b: u64) -> [u8; EVENT_SIZE] {
+    RawEvent::pack(kind, id, thread_id, a, b).to_bytes()
 }
 
 impl Default for RawEvent {

@@ -119,7 +119,11 @@ impl fmt::Display for WriteError {
     }
 }
 
-impl std::error::Error for WriteError {}
+impl std::error::Error for WriteError {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(self.io_error())
+    }
+}
 
 impl From<WriteError> for io::Error {
     fn from(error: WriteError) -> Self {

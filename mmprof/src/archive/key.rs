@@ -6,7 +6,6 @@
 //! ```
 
 use anyhow::{Result, bail};
-use object_store::path::Path as ObjectPath;
 use std::fmt;
 use std::hash::BuildHasher;
 use std::str::FromStr;
@@ -16,7 +15,7 @@ const UPLOAD_PREFIX: &str = "mmprof-";
 
 /// A relative path that cannot leave the store, nor reach into another key's objects.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Key(ObjectPath);
+pub struct Key(String);
 
 /// Whether `path` stays inside the folder that it is joined to, on every system.
 pub(super) fn is_contained(path: &str) -> bool {
@@ -38,20 +37,38 @@ impl FromStr for Key {
         if text.split('/').any(|part| part == MANIFEST || is_upload(part)) {
             bail!("that name is the archive's own");
         }
-        Ok(Self(ObjectPath::parse(text)?))
+        Ok(Self(ObjectName::new(text.to_owned())?.0))
+    }
+}
+
+/// Where an object is, as a relative path with `/` that every store can hold.
+pub(super) struct ObjectName(String);
+
+impl ObjectName {
+    pub(super) fn new(path: String) -> Result<Self> {
+        if !is_contained(&path) || path.contains(|character: char| character.is_ascii_control()) {
+            bail!(
+                "`{path}` cannot be a name in a store; it must be relative, without control characters"
+            );
+        }
+        Ok(Self(path))
+    }
+
+    pub(super) fn as_str(&self) -> &str {
+        &self.0
     }
 }
 
 impl Key {
-    pub(super) fn path(&self) -> &ObjectPath {
+    pub(super) fn as_str(&self) -> &str {
         &self.0
     }
 
-    pub(super) fn object(&self, name: &str) -> Result<ObjectPath> {
-        Ok(ObjectPath::parse(format!("{self}/{name}"))?)
+    pub(super) fn object(&self, name: &str) -> Result<ObjectName> {
+        ObjectName::new(format!("{self}/{name}"))
     }
 
-    pub(super) fn manifest(&self) -> Result<ObjectPath> {
+    pub(super) fn manifest(&self) -> Result<ObjectName> {
         self.object(MANIFEST)
     }
 }
@@ -79,8 +96,8 @@ pub(super) enum Role {
 
 impl Role {
     /// `None` for an object that `put` did not write.
-    pub(super) fn of(object: &ObjectPath) -> Option<Self> {
-        let parts: Vec<_> = object.as_ref().split('/').collect();
+    pub(super) fn of(object: &ObjectName) -> Option<Self> {
+        let parts: Vec<_> = object.0.split('/').collect();
         let key = |len: usize| parts[..len].join("/").parse().ok();
         match parts.iter().position(|part| is_upload(part)) {
             Some(position) if position + 1 < parts.len() => {

@@ -9,23 +9,35 @@ mod store;
 pub use key::Key;
 pub use location::StoreArgs;
 
-use crate::input::Input;
 use crate::output::{NO_INPUTS, Output};
 use crate::text;
+use analyzeme::Filter;
+use analyzeme::build::{Build, By, Input};
 use anyhow::{Context, Result, bail};
 use key::Role;
 use manifest::{Encoding, Manifest};
-use object_store::ObjectMeta;
 use std::collections::BTreeMap;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
-use store::{Download, Store};
+use store::{Object, Store};
 
 pub struct Archive {
-    store: Store,
-    /// The real path of a store that is a folder.
-    root: Option<PathBuf>,
+    store: Box<dyn Store>,
+    address: String,
+}
+
+/// What a command needs of a key.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Contents {
+    Summaries,
+    Profiles,
+}
+
+impl Contents {
+    pub fn enough_for(by: By, filter: &Filter) -> Self {
+        if by.saved_summary_suffices(filter) { Self::Summaries } else { Self::Profiles }
+    }
 }
 
 #[derive(serde::Serialize)]
@@ -39,13 +51,17 @@ pub struct Listed {
 /// The objects that `put` wrote under one key.
 #[derive(Default)]
 struct Found {
-    manifest: Option<ObjectMeta>,
-    uploads: BTreeMap<String, Vec<ObjectMeta>>,
+    manifest: Option<Object>,
+    uploads: BTreeMap<String, Vec<Object>>,
 }
 
 impl Archive {
+    fn new(store: Box<dyn Store>, address: &str) -> Self {
+        Self { store, address: address.trim_end_matches('/').to_owned() }
+    }
+
     pub fn address(&self, key: &Key) -> String {
-        format!("{}/{key}", self.store.address)
+        format!("{}/{key}", self.address)
     }
 
     fn manifest_bytes(&self, key: &Key) -> Result<Option<Vec<u8>>> {
@@ -59,14 +75,14 @@ impl Archive {
         let json = self.manifest_bytes(key)?.with_context(|| {
             format!(
                 "there is no key `{key}` in `{}`; `mmprof archive list` shows the keys",
-                self.store.address
+                self.address
             )
         })?;
         Manifest::parse(&json)
             .with_context(|| format!("cannot read the manifest of `{}`", self.address(key)))
     }
 
-    fn download(&self, key: &Key, object: &str) -> Result<Download<'_>> {
+    fn download(&self, key: &Key, object: &str) -> Result<Box<dyn Read + '_>> {
         self.store.download(&key.object(object)?)?.with_context(|| {
             format!("`{}/{object}` is gone; it may have expired", self.address(key))
         })
@@ -76,15 +92,10 @@ impl Archive {
         manifest.objects().try_for_each(|object| self.store.delete(&key.object(object)?))
     }
 
-    fn scan(&self, prefix: Option<&object_store::path::Path>) -> Result<BTreeMap<Key, Found>> {
+    fn scan(&self, prefix: Option<&Key>) -> Result<BTreeMap<Key, Found>> {
         let mut keys = BTreeMap::<Key, Found>::new();
-        // A link may lead out of the store, to keys that are not this store's to prune.
-        let is_linked = |object: &ObjectMeta| {
-            let path = self.root.as_ref().map(|root| root.join(object.location.as_ref()));
-            path.is_some_and(|path| path.canonicalize().is_ok_and(|real| real != path))
-        };
-        for object in self.store.list(prefix)?.into_iter().filter(|object| !is_linked(object)) {
-            match Role::of(&object.location) {
+        for object in self.store.list(prefix)? {
+            match Role::of(&object.name) {
                 Some(Role::Manifest(key)) => keys.entry(key).or_default().manifest = Some(object),
                 Some(Role::File { key, upload }) => {
                     keys.entry(key).or_default().uploads.entry(upload).or_default().push(object)
@@ -100,11 +111,11 @@ impl Archive {
         let prefix = prefix.map(Key::to_string).unwrap_or_default();
         let whole_names =
             prefix.rsplit_once('/').map(|(names, _)| names.parse::<Key>()).transpose()?;
-        let mut keys = self.scan(whole_names.as_ref().map(Key::path))?;
-        keys.retain(|key, _| key.to_string().starts_with(&prefix));
+        let mut keys = self.scan(whole_names.as_ref())?;
+        keys.retain(|key, _| key.as_str().starts_with(&prefix));
         let listed = |(key, found): (Key, Found)| {
             let stored = humantime::format_rfc3339_seconds(
-                SystemTime::from(found.manifest?.last_modified).max(SystemTime::UNIX_EPOCH),
+                found.manifest?.modified.max(SystemTime::UNIX_EPOCH),
             )
             .to_string();
             Some(Listed {
@@ -142,58 +153,50 @@ impl Archive {
     }
 
     /// The profiles of every key under `prefix`, or only their summaries.
-    fn inputs(&self, prefix: &Key, summaries_suffice: bool) -> Result<Vec<Input>> {
+    fn build(&self, prefix: &Key, wanted: Contents) -> Result<Build> {
         let mut inputs = Vec::new();
-        for (key, _) in self
-            .scan(Some(prefix.path()))?
-            .into_iter()
-            .filter(|(_, found)| found.manifest.is_some())
-        {
-            let group = key.to_string().strip_prefix(&format!("{prefix}/")).map(str::to_owned);
-            for file in self.manifest(&key)?.files {
+        for (key, _) in self.scan(Some(prefix))?.iter().filter(|(_, it)| it.manifest.is_some()) {
+            // Keys under one prefix may hold the same crate.
+            let group = key.as_str().strip_prefix(&format!("{prefix}/"));
+            for file in self.manifest(key)?.files {
                 let Some(summary) = &file.summary else { continue };
-                let download =
-                    self.download(&key, if summaries_suffice { summary } else { &file.object })?;
-                inputs.push(
-                    Input::copied(
-                        format!("{}/{}", self.address(&key), file.name).into(),
-                        download,
-                    )?
-                    .in_group(group.clone()),
-                );
+                let object = if wanted == Contents::Summaries { summary } else { &file.object };
+                let name = format!("{}/{}", self.address(key), file.name);
+                let input = Input::from_reader(name, self.download(key, object)?)?;
+                inputs.push(match group {
+                    Some(group) => input.in_group(group),
+                    None => input,
+                });
             }
         }
         if inputs.is_empty() {
             bail!(
                 "`{prefix}` is no file, and no key with profiles in `{}`; `mmprof archive list` shows the keys",
-                self.store.address
+                self.address
             );
         }
-        Ok(inputs)
+        Ok(Build::from_iter(inputs))
     }
 
     /// Removes old keys, and old uploads that were never finished. Returns their names.
     pub fn prune(&self, keep: Duration, dry_run: bool) -> Result<Vec<String>> {
-        let is_old = |object: &ObjectMeta| {
-            SystemTime::from(object.last_modified).elapsed().is_ok_and(|age| age >= keep)
-        };
+        let is_old = |object: &Object| object.modified.elapsed().is_ok_and(|age| age >= keep);
         let mut removed = Vec::new();
         for (key, Found { manifest, mut uploads }) in self.scan(None)? {
             if let Some(object) = manifest {
                 if !is_old(&object) && uploads.len() <= 1 {
                     continue;
                 }
-                let Ok(manifest) = self
-                    .manifest(&key)
-                    .inspect_err(|error| text::warn(format!("left alone: {error:#}")))
-                else {
+                let Ok(manifest) = self.manifest(&key).inspect_err(|error| {
+                    text::warn(format!("left alone: {}", text::describe(&**error)))
+                }) else {
                     continue;
                 };
                 uploads.remove(&manifest.upload);
                 if is_old(&object) {
                     // The manifest goes first, so that the key is never half there.
                     if !dry_run {
-                        self.store.delete(&object.location)?;
+                        self.store.delete(&object.name)?;
                         self.delete_files(&key, &manifest)?;
                     }
                     removed.push(key.to_string());
@@ -205,7 +208,7 @@ impl Archive {
                 objects
                     .iter()
                     .filter(|_| !dry_run)
-                    .try_for_each(|object| self.store.delete(&object.location))?;
+                    .try_for_each(|object| self.store.delete(&object.name))?;
                 removed.push(format!("{key}/{upload} (unfinished)"));
             }
         }

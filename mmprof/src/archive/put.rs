@@ -3,12 +3,13 @@
 use super::key::{is_contained, new_upload_name};
 use super::manifest::{Encoding, Manifest, StoredFile};
 use super::{Archive, Key};
-use crate::build::UNIT_MARKER;
-use crate::input::{Input, files_under, has_profile_name, profile_of_side_file};
-use crate::load::summary_of;
+use crate::cargo::UNIT_MARKER;
+use crate::files::files_under;
+use crate::input::{find_local, pack, single};
 use crate::output::write_json;
 use crate::text;
-use analyzeme::{Finding, FindingKind, ProfilingData};
+use analyzeme::build::{By, Input, ProfileSummary, is_profile_name, profile_of_side_file};
+use analyzeme::{Filter, Finding, FindingKind, ProfilingData, ReadError};
 use anyhow::{Context, Result, bail};
 use std::io;
 use std::path::Path;
@@ -34,7 +35,7 @@ impl Archive {
         let inputs = if source.is_dir() {
             files_under(source).into_iter().map(Input::file).collect()
         } else {
-            vec![Input::single(source)?]
+            vec![single(source, &find_local(source)?)?]
         };
         if inputs.is_empty() {
             bail!("there are no files under `{}`", source.display());
@@ -45,9 +46,9 @@ impl Archive {
         };
 
         let mut manifest = Manifest::new(new_upload_name());
-        let mut kept = inputs
-            .iter()
-            .filter(|input| !input.path.ends_with(UNIT_MARKER) && !is_part_of_profile(&input.path));
+        let mut kept = inputs.iter().filter(|input| {
+            !input.path().ends_with(UNIT_MARKER) && !is_part_of_profile(input.path())
+        });
         if let Err(error) =
             kept.try_for_each(|input| self.put_file(key, input, source, &mut manifest))
         {
@@ -69,20 +70,24 @@ impl Archive {
         source: &Path,
         manifest: &mut Manifest,
     ) -> Result<()> {
-        let relative = input.path.strip_prefix(source).ok().filter(|_| source.is_dir());
-        let relative = relative.or(input.path.file_name().map(Path::new)).and_then(Path::to_str);
+        let relative = input.path().strip_prefix(source).ok().filter(|_| source.is_dir());
+        let relative = relative.or(input.path().file_name().map(Path::new)).and_then(Path::to_str);
         let name = relative
             .map(|name| name.replace(std::path::MAIN_SEPARATOR, "/"))
             .filter(|name| is_contained(name));
         let name =
             name.with_context(|| format!("cannot store `{input}` under that name; rename it"))?;
 
-        let profile = input.open().inspect_err(|error| {
-            if has_profile_name(&input.path) {
-                text::warn(format!("stored without a summary: {error:#}"));
+        let profile = match input.open() {
+            Ok(data) => Some(data).filter(|data| !is_probe(data)),
+            Err(error @ ReadError::TemporaryFile { .. }) => return Err(error.into()),
+            Err(error) => {
+                if is_profile_name(input.path()) {
+                    text::warn(format!("stored without a summary: {error}"));
+                }
+                None
             }
-        });
-        let profile = profile.ok().filter(|data| !is_probe(data));
+        };
         let (encoding, ending) = match &profile {
             Some(_) => (Encoding::Mmz, ".mmz"),
             None if name.ends_with(".stats.json") => (Encoding::Plain, ""),
@@ -109,15 +114,19 @@ impl Archive {
             summary: summary.clone(),
         });
 
-        if let Some((data, object)) = profile.zip(summary) {
-            let summary = summary_of(input, &data, &analyzeme::Filter::new());
+        if let (Some(data), Some(object)) = (&profile, summary) {
+            let summary = ProfileSummary::of(input, data, By::Label, &Filter::new());
             text::report_findings(input, &summary.findings);
-            self.store.upload(&key.object(&object)?, |out| write_json(out, &summary))?;
+            self.store.upload(&key.object(&object)?, &|out| write_json(out, &summary))?;
         }
-        self.store.upload(&key.object(&object)?, |out| match encoding {
-            Encoding::Mmz => input.pack(out).map(drop),
-            Encoding::Plain => Ok(io::copy(&mut input.reader()?, out).map(drop)?),
-            Encoding::Zstd => {
+        self.store.upload(&key.object(&object)?, &|out| match &profile {
+            // Streaming a plain file keeps it out of memory.
+            Some(_) if !is_compressed && input.side_file().is_none() => pack(input, out).map(drop),
+            Some(data) => Ok(analyzeme::pack(data.as_bytes(), out).map(drop)?),
+            None if encoding == Encoding::Plain => {
+                Ok(io::copy(&mut input.reader()?, out).map(drop)?)
+            }
+            None => {
                 let mut encoder = zstd::Encoder::new(out, 0)?;
                 encoder.include_checksum(true)?;
                 io::copy(&mut input.reader()?, &mut encoder)?;

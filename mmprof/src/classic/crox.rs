@@ -1,6 +1,6 @@
 use super::{Opened, open};
-use crate::Outcome;
-use crate::input::Input;
+use crate::input::find_local;
+use crate::outcome::Outcome;
 use crate::output::Output;
 use analyzeme::export::{TraceFormat, TraceOptions, TraceWriter};
 use anyhow::Result;
@@ -27,8 +27,9 @@ struct Args {
 
 pub fn run() -> Result<Outcome> {
     let mut args = Args::parse();
-    let found = args.dir.as_deref().map(Input::expand).transpose()?;
-    args.file_prefix.extend(found.into_iter().flatten().map(|input| input.path));
+    if let Some(folder) = &args.dir {
+        args.file_prefix.extend(find_local(folder)?.inputs().iter().map(|it| it.path().to_owned()));
+    }
     let mut options = TraceOptions::default();
     options.collapse_threads = args.collapse_threads;
     options.min_duration = args.minimum_duration.unwrap_or(0).saturating_mul(1000);

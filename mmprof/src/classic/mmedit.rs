@@ -1,5 +1,5 @@
 use super::{Opened, open, renamed};
-use crate::Outcome;
+use crate::outcome::Outcome;
 use crate::output::Output;
 use anyhow::Result;
 use clap::Parser;
@@ -24,7 +24,7 @@ pub fn run() -> Result<Outcome> {
     let Opened { input, data } = open(&file)?;
     let event_size =
         if data.file_info().version < 9 { 24 } else { size_of::<measureme::RawEvent>() };
-    Output::to(renamed(&input.path, "truncated.mm_profdata")).write([&input], |out| {
+    Output::to(renamed(input.path(), "truncated.mm_profdata")).write([&input], |out| {
         let (header, mut rest) = data.as_bytes().split_at(FILE_HEADER_SIZE);
         out.write_all(header)?;
         let mut event_bytes = 0;

@@ -1,5 +1,5 @@
 use super::{Opened, open};
-use crate::Outcome;
+use crate::outcome::Outcome;
 use crate::output::Output;
 use crate::text::printable;
 use analyzeme::{EventValue, Filter};

@@ -8,8 +8,8 @@ pub mod summarize;
 
 pub use stacks::{flamegraph, stack_collapse};
 
-use crate::input::Input;
 use analyzeme::ProfilingData;
+use analyzeme::build::Input;
 use anyhow::Result;
 use std::path::{Path, PathBuf};
 
@@ -21,7 +21,7 @@ struct Opened {
 /// Opens a file or a stem, as upstream's tools do.
 fn open(stem: &Path) -> Result<Opened> {
     let input = Input::file(analyzeme::find_profile(stem));
-    let data = input.open_and_report()?;
+    let data = crate::input::open_and_report(&input)?;
     Ok(Opened { input, data })
 }
 

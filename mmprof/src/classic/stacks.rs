@@ -1,8 +1,8 @@
 //! `flamegraph` and `stack_collapse`.
 
 use super::{Opened, open};
-use crate::Outcome;
-use crate::flame::{self, Stacks};
+use crate::flame;
+use crate::outcome::Outcome;
 use crate::output::Output;
 use analyzeme::Filter;
 use analyzeme::export::{FoldedStacks, Frames};
@@ -20,20 +20,19 @@ struct Args {
 
 fn write(
     name: &str,
-    draw: impl FnOnce(&mut dyn std::io::Write, &Stacks, &str) -> Result<()>,
+    draw: impl FnOnce(&mut dyn std::io::Write, FoldedStacks, &str) -> Result<()>,
 ) -> Result<Outcome> {
     const ROOT: &str = "rustc";
     let Opened { input, data } = open(&Args::parse().file_prefix)?;
     let mut stacks = FoldedStacks::default();
     stacks.add(&data, ROOT, &Filter::new(), Frames::Labels);
     stacks.add_stack(ROOT.to_owned(), data.timeline().idle_time());
-    Output::to(name)
-        .write([input], |out| draw(out, &stacks.into_map(), data.counter().base_unit()))?;
+    Output::to(name).write([input], |out| draw(out, stacks, data.counter().base_unit()))?;
     Ok(Outcome::Done)
 }
 
 pub mod flamegraph {
-    pub fn run() -> anyhow::Result<crate::Outcome> {
+    pub fn run() -> anyhow::Result<crate::outcome::Outcome> {
         super::write("rustc.svg", |out, stacks, unit| {
             super::flame::write_svg(out, stacks, None, "Flame Graph", unit)
         })
@@ -41,9 +40,7 @@ pub mod flamegraph {
 }
 
 pub mod stack_collapse {
-    pub fn run() -> anyhow::Result<crate::Outcome> {
-        super::write("out.stacks_folded", |out, stacks, _| {
-            super::flame::write_folded(out, stacks, None)
-        })
+    pub fn run() -> anyhow::Result<crate::outcome::Outcome> {
+        super::write("out.stacks_folded", |out, stacks, _| Ok(stacks.write(out)?))
     }
 }

@@ -1,17 +1,17 @@
 use super::row_limit;
-use crate::Outcome;
-use crate::archive::StoreArgs;
+use crate::archive::{Contents, StoreArgs};
 use crate::filter_args::FilterArgs;
-use crate::load::{By, same_counter};
+use crate::load::{ByArg, Side};
+use crate::outcome::Outcome;
 use crate::output::{Output, write_json};
 use crate::report::comparison::{show_spread, spread_cells};
-use crate::report::runs::Side;
 use crate::report::summary::heading;
 use crate::table::{Format, Table, csv_text, write_csv};
 use crate::text::{amount, plural, printable, quantity};
+use analyzeme::build::By;
 use analyzeme::{Aggregate, AggregateRow};
 use anyhow::Result;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// Show how much each row varies over repeated runs
 #[derive(clap::Args)]
@@ -24,7 +24,7 @@ pub struct Args {
     runs: Vec<PathBuf>,
     /// What a row is
     #[arg(long, value_enum, default_value_t)]
-    by: By,
+    by: ByArg,
     /// How many rows a table shows; 0 for all
     #[arg(long, value_name = "N", default_value_t = 15)]
     top: usize,
@@ -40,16 +40,13 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
-    let side = Side::load(
-        &args.runs,
-        |word| args.store.expand(word, args.by, &args.filter),
-        args.by,
-        &args.filter,
-    )?;
-    let counter = same_counter(side.profiles())?;
-    let Aggregate { total, rows, .. } = Aggregate::of(&side.runs(|loaded| loaded.rows.clone()));
-    let show = |value| amount(&counter, value);
-    args.output.write(&side.inputs, |out| match args.format {
+    let (by, filter) = (By::from(args.by), args.filter.filter());
+    let find = |word: &Path| args.store.find(word, Contents::enough_for(by, &filter));
+    let Side { runs, paths } = Side::load(&args.runs, find, by, &filter)?;
+    let counter = runs.counter();
+    let Aggregate { total, rows, .. } = runs.aggregate();
+    let show = |value| amount(counter, value);
+    args.output.write(&paths, |out| match args.format {
         Format::Json => {
             write_json(out, &serde_json::json!({"counter": counter, "total": total, "rows": rows}))
         }
@@ -62,7 +59,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
                     .collect()
             };
             let headings = [
-                args.by.name(),
+                by.name(),
                 "unit",
                 "min",
                 "median",
@@ -74,7 +71,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
             write_csv(out, &headings, rows.iter().map(record))
         }
         Format::Table => {
-            let quantity = printable(quantity(&counter));
+            let quantity = printable(quantity(counter));
             writeln!(
                 out,
                 "Total self {quantity} over {}: {}\n",
@@ -82,7 +79,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
                 show_spread(total, show)
             )?;
             let mut table =
-                Table::new(["Minimum", "Median", "Maximum", "Spread", "Count", &heading(args.by)]);
+                Table::new(["Minimum", "Median", "Maximum", "Spread", "Count", &heading(by)]);
             for AggregateRow { key, time, count, .. } in rows.iter().take(row_limit(args.top)) {
                 let width = match time.median {
                     0 => "-".to_owned(),

@@ -1,5 +1,5 @@
-use crate::Outcome;
 use crate::archive::{Key, Listed, StoreArgs};
+use crate::outcome::Outcome;
 use crate::output::{NO_INPUTS, Output, write_json};
 use crate::table::{Format, Table, csv_text, write_csv};
 use crate::text::{self, plural, printable};

@@ -1,13 +1,11 @@
-use crate::Outcome;
-use crate::input::Input;
+use crate::archive::{Contents, StoreArgs};
+use crate::outcome::Outcome;
 use crate::output::{Output, write_json};
 use crate::report::open_intervals::write_stacks;
 use crate::table::{Format, csv_text, write_csv};
 use crate::text::{self, printable};
-use analyzeme::{
-    CounterInfo, EventCounts, FileInfo, Finding, Metadata, OpenInterval, OpenOptions,
-    find_side_file,
-};
+use analyzeme::build::Build;
+use analyzeme::{CounterInfo, EventCounts, FileInfo, Finding, Metadata, OpenInterval, OpenOptions};
 use anyhow::Result;
 use std::io::Write;
 use std::path::PathBuf;
@@ -23,7 +21,7 @@ use std::path::PathBuf;
     after_help = "Examples:\n  mmprof check app-0001234.mm_profdata\n  mmprof check profiles/ --format csv"
 )]
 pub struct Args {
-    /// Profiles, or folders of them
+    /// Profiles, folders of them or archived keys
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     /// Count notes, such as queries without names, as damage too
@@ -37,6 +35,8 @@ pub struct Args {
     format: Format,
     #[command(flatten)]
     output: Output,
+    #[command(flatten)]
+    store: StoreArgs,
 }
 
 #[derive(serde::Serialize)]
@@ -53,38 +53,33 @@ struct Checked {
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
-    let (mut inputs, mut has_failed) = (Vec::new(), false);
-    let mut report = |error: anyhow::Error| {
-        text::error(format!("{error:#}"));
+    let mut has_failed = false;
+    let mut report = |error: &dyn std::error::Error| {
+        text::error(text::describe(error));
         has_failed = true;
     };
-    for word in &args.inputs {
-        inputs.extend(Input::expand(word).map_err(&mut report).unwrap_or_default());
+    let found = args.inputs.iter().map(|word| args.store.find(word, Contents::Profiles));
+    let build = Build::join(found.filter_map(|it| it.inspect_err(|error| report(&**error)).ok()));
+    let mut all = Vec::new();
+    for input in build.inputs() {
+        match input.open_with(OpenOptions::new().map(!args.no_map)) {
+            Ok(data) => all.push(Checked {
+                path: input.to_string(),
+                file: data.file_info(),
+                metadata: data.metadata().clone(),
+                counter: data.counter().clone(),
+                counts: data.event_counts(),
+                findings: data.findings().to_vec(),
+                open_intervals: data.open_intervals(),
+            }),
+            Err(error) => report(&error),
+        }
     }
-    // A pattern such as `*` names a profile and then its side file.
-    inputs.dedup_by(|a, b| a.path == b.path && find_side_file(&a.path).is_some());
-    let opened = inputs.iter().filter_map(|input| {
-        Some((
-            input,
-            input.open_with(OpenOptions::new().map(!args.no_map)).map_err(&mut report).ok()?,
-        ))
-    });
-    let all: Vec<_> = opened
-        .map(|(input, data)| Checked {
-            path: input.to_string(),
-            file: data.file_info(),
-            metadata: data.metadata().clone(),
-            counter: data.counter().clone(),
-            counts: data.event_counts(),
-            findings: data.findings().to_vec(),
-            open_intervals: data.open_intervals(),
-        })
-        .collect();
     if all.is_empty() {
         return Ok(Outcome::Failed);
     }
 
-    args.output.write(&inputs, |out| match args.format {
+    args.output.write(build.inputs(), |out| match args.format {
         Format::Table => all.iter().try_for_each(|checked| describe(out, checked)),
         Format::Json => write_json(out, &all),
         Format::Csv => write_csv(

@@ -1,17 +1,16 @@
 use super::row_limit;
-use crate::Outcome;
-use crate::build::{Recorded, Recording, Toolchain, Workspace, remove_recording, units};
-use crate::filter_args::FilterArgs;
+use crate::cargo::{Recorded, Recording, Toolchain, Workspace, remove_recording, units};
 use crate::flame;
-use crate::input::Input;
-use crate::load::By;
+use crate::input::find_local;
+use crate::load::Side;
+use crate::outcome::Outcome;
 use crate::output::{NO_INPUTS, Output};
-use crate::profilers::{External, Profiler, ProfilerArgs, StackTree, Tally, counters};
-use crate::report::comparison::{Comparison, DiffFormat};
+use crate::profilers::{External, Profiler, ProfilerArgs, Samples, counters};
+use crate::report::comparison::{ComparisonReport, DiffFormat};
 use crate::report::counters::CounterComparison;
-use crate::report::runs::Side;
 use crate::text::{self, printable};
-use analyzeme::{Diff, Run};
+use analyzeme::build::By;
+use analyzeme::{Diff, Filter, Run};
 use anyhow::{Result, ensure};
 use std::ffi::OsString;
 use std::io::Write;
@@ -73,7 +72,7 @@ struct Contestant {
 }
 
 enum Report {
-    Rows(Comparison),
+    Rows(ComparisonReport),
     Counters(CounterComparison),
 }
 
@@ -93,9 +92,9 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let report = match &profiler {
         Profiler::SelfProfile { .. } => {
             let load = |side: &Contestant| {
-                Side::load(&side.runs, Input::expand, By::Label, &FilterArgs::default())
+                Side::load(&side.runs, find_local, By::Label, &Filter::new()).map(|side| side.runs)
             };
-            Report::Rows(Comparison::of(&load(&sides[0])?, &load(&sides[1])?, By::Label)?)
+            Report::Rows(ComparisonReport::of(&load(&sides[0])?, &load(&sides[1])?, By::Label)?)
         }
         Profiler::Counters => {
             let load = |side: &Contestant| -> Result<Vec<_>> {
@@ -200,28 +199,27 @@ fn compare_functions(
     external: &External,
     [base, change]: &[Contestant; 2],
     folder: &Path,
-) -> Result<Comparison> {
-    let mut stacks = StackTree::default();
-    let mut runs_of = |side: &Contestant, tally| -> Result<Vec<Run>> {
-        let read = |folder: &PathBuf| {
+) -> Result<ComparisonReport> {
+    let runs_of = |side: &Contestant, samples: &mut Samples| -> Result<Vec<Run>> {
+        let mut runs = Vec::new();
+        for folder in &side.runs {
             let mut run = Run::new();
-            external
-                .read(folder, &mut stacks, tally)?
-                .into_iter()
-                .for_each(|(function, cost)| run.add(function, cost, 0));
-            Ok(run)
-        };
-        side.runs.iter().map(read).collect()
+            for (function, cost) in external.read(folder, samples)? {
+                run.add(function, cost, 0);
+            }
+            runs.push(run);
+        }
+        Ok(runs)
     };
-    let rows = Diff::between(&runs_of(base, Tally::Base)?, &runs_of(change, Tally::Change)?);
-    let after = stacks.folded(Tally::Change);
-    if !after.is_empty() {
+    let (mut before, mut after) = (Samples::default(), Samples::default());
+    let rows = Diff::between(&runs_of(base, &mut before)?, &runs_of(change, &mut after)?);
+    if after.stacks.total() > 0 {
         let title = format!("{} against {}", change.toolchain.version, base.toolchain.version);
         Output::to(folder.join(FLAME_GRAPH)).write(NO_INPUTS, |out| {
-            flame::write_svg(out, &after, Some(&stacks.folded(Tally::Base)), &title, "samples")
+            flame::write_svg(out, after.stacks, Some(&before.stacks), &title, "samples")
         })?;
     }
-    Ok(Comparison {
+    Ok(ComparisonReport {
         counter: external.counter(),
         key_heading: "Function".to_owned(),
         rows,

@@ -1,14 +1,14 @@
 use super::row_limit;
-use crate::Outcome;
-use crate::archive::StoreArgs;
+use crate::archive::{Contents, StoreArgs};
 use crate::filter_args::FilterArgs;
-use crate::load::By;
+use crate::load::{ByArg, Side};
+use crate::outcome::Outcome;
 use crate::output::Output;
-use crate::report::comparison::{Comparison, DiffFormat};
-use crate::report::runs::Side;
+use crate::report::comparison::{ComparisonReport, DiffFormat};
 use crate::text;
+use analyzeme::build::By;
 use anyhow::Result;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// Show what changed between two builds
 ///
@@ -36,7 +36,7 @@ pub struct Args {
     change: Vec<PathBuf>,
     /// What a row is
     #[arg(long, value_enum, default_value_t)]
-    by: By,
+    by: ByArg,
     /// How many rows a table shows; 0 for all
     #[arg(long, value_name = "N", default_value_t = 12)]
     top: usize,
@@ -62,24 +62,21 @@ fn parse_percent(text: &str) -> Result<f64, &'static str> {
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
+    let (by, filter) = (By::from(args.by), args.filter.filter());
+    let find = |word: &Path| args.store.find(word, Contents::enough_for(by, &filter));
     let load = |one: &Option<PathBuf>, several: &[PathBuf]| {
-        Side::load(
-            &[one.as_slice(), several].concat(),
-            |word| args.store.expand(word, args.by, &args.filter),
-            args.by,
-            &args.filter,
-        )
+        Side::load(&[one.as_slice(), several].concat(), find, by, &filter)
     };
     let (base, change) = (load(&args.one_base, &args.base)?, load(&args.one_change, &args.change)?);
-    let comparison = Comparison::of(&base, &change, args.by)?;
-    args.output.write(base.inputs.iter().chain(&change.inputs), |out| {
+    let comparison = ComparisonReport::of(&base.runs, &change.runs, by)?;
+    args.output.write(base.paths.iter().chain(&change.paths), |out| {
         comparison.write(out, args.format, row_limit(args.top))
     })?;
 
     let total = comparison.rows.total;
     let grew_by_over = |limit| total.percent().map_or(total.delta() > 0, |percent| percent > limit);
     match args.fail_above {
-        Some(_) if base.is_incomplete || change.is_incomplete => {
+        Some(_) if !base.runs.is_complete() || !change.runs.is_complete() => {
             text::error(
                 "a profile is damaged or its compilation failed, so the totals prove nothing; record it again",
             );

@@ -1,9 +1,10 @@
-use crate::Outcome;
+use crate::archive::StoreArgs;
 use crate::filter_args::FilterArgs;
-use crate::input::Input;
+use crate::input::open_and_report;
+use crate::outcome::Outcome;
 use crate::output::Output;
 use crate::table::{csv_text, write_csv};
-use crate::text::{self, printable};
+use crate::text::printable;
 use analyzeme::{CounterInfo, EventRef, EventValue};
 use anyhow::Result;
 use std::borrow::Cow;
@@ -17,7 +18,7 @@ Examples:
   mmprof events app-0001234 --label typeck
   mmprof events app-0001234 --thread 3 --from 1s --to 1.2s --format jsonl")]
 pub struct Args {
-    /// The profile
+    /// The profile, or an archived key that holds one
     input: PathBuf,
     /// The form of the output
     #[arg(long, value_enum, default_value = "text")]
@@ -26,6 +27,8 @@ pub struct Args {
     output: Output,
     #[command(flatten)]
     filter: FilterArgs,
+    #[command(flatten)]
+    store: StoreArgs,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -118,9 +121,8 @@ impl<'a> Line<'a> {
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
-    let input = Input::single(&args.input)?;
-    let (data, filter) = (input.open()?, args.filter.filter());
-    text::report_findings(&input, &data.summary(&filter).findings);
+    let input = args.store.find_one(&args.input)?;
+    let (data, filter) = (open_and_report(&input)?, args.filter.filter());
     let mut lines = data.events(&filter).map(|event| Line::new(event, data.counter()));
     args.output.write([&input], |out| match args.format {
         LineFormat::Text => lines.try_for_each(|line| line.write_text(out, data.counter())),

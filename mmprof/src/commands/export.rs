@@ -1,9 +1,12 @@
-use crate::Outcome;
+use crate::archive::{Contents, StoreArgs};
+use crate::files::keep_going;
 use crate::filter_args::{FilterArgs, parse_amount};
-use crate::flame::{self, Stacks};
-use crate::input::{Input, keep_going};
+use crate::flame;
+use crate::input::open_and_report;
+use crate::outcome::Outcome;
 use crate::output::Output;
 use crate::text;
+use analyzeme::build::{Build, Input};
 use analyzeme::export::{
     FoldedStacks, Frames, LongestIntervals, TraceFormat, TraceOptions, TraceWriter,
 };
@@ -22,7 +25,7 @@ Examples:
   mmprof export profiles/ --format flamegraph --items -o build.svg
   mmprof export after/ --base before/ --format flamegraph -o change.svg")]
 pub struct Args {
-    /// Profiles, or folders of them
+    /// Profiles, folders of them or archived keys
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     /// The form of the output
@@ -47,6 +50,8 @@ pub struct Args {
     base: Option<PathBuf>,
     #[command(flatten)]
     filter: FilterArgs,
+    #[command(flatten)]
+    store: StoreArgs,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -73,23 +78,30 @@ pub fn run(args: &Args) -> Result<Outcome> {
             "--min-duration, --max-events and --collapse-threads need --format chrome or perfetto\n",
         );
     }
-    let inputs = Input::expand_all(&args.inputs, Input::expand)?;
+    let build = args.store.find_all(&args.inputs, Contents::Profiles)?;
     if is_timeline {
-        write_timeline(args, &inputs)?
+        write_timeline(args, build.inputs())?
     } else {
-        write_stacks(args, &inputs)?
+        write_stacks(args, build.inputs())?
     }
     Ok(Outcome::Done)
+}
+
+struct Usable<'a> {
+    input: &'a Input,
+    /// Still open, if it is the only one.
+    data: Option<ProfilingData>,
 }
 
 /// Opens one profile at a time, so that a whole build needs the memory of its largest crate.
 fn visit<'a>(
     inputs: &'a [Input],
     mut use_profile: impl FnMut(&Input, &ProfilingData) -> Result<()>,
-) -> Result<Vec<&'a Input>> {
+) -> Result<Vec<Usable<'a>>> {
     let open = |input: &'a Input| {
-        let data = input.open_and_report()?;
-        use_profile(input, &data).map(|()| input)
+        let data = open_and_report(input)?;
+        use_profile(input, &data)?;
+        Ok(Usable { input, data: (inputs.len() == 1).then_some(data) })
     };
     keep_going(inputs.iter().map(open).collect())
 }
@@ -121,8 +133,8 @@ fn write_timeline(args: &Args, inputs: &[Input]) -> Result<()> {
     };
     let counts = output.write(inputs, |out| {
         let mut trace = TraceWriter::new(out, format, options);
-        for input in usable {
-            let data = input.open()?;
+        for Usable { input, data } in usable {
+            let data = data.map_or_else(|| input.open(), Ok)?;
             trace.add(&data, &input.crate_name(Some(data.metadata())))?;
         }
         Ok(trace.finish()?)
@@ -134,16 +146,24 @@ fn write_timeline(args: &Args, inputs: &[Input]) -> Result<()> {
             counts.written, counts.dropped
         ));
     }
+    if counts.folded > 0 {
+        text::note(format!(
+            "folded {} into those around them, as Perfetto cannot nest slices more than 512 deep",
+            text::plural(counts.folded as usize, "interval")
+        ));
+    }
     Ok(())
 }
 
 fn write_stacks(args: &Args, inputs: &[Input]) -> Result<()> {
-    let base_inputs = args.base.as_deref().map(Input::expand).transpose()?;
+    let base =
+        args.base.as_deref().map(|word| args.store.find(word, Contents::Profiles)).transpose()?;
+    let base_inputs = base.as_ref().map(Build::inputs);
     let frames = if args.items { Frames::LabelsAndItems } else { Frames::Labels };
     // Two single profiles are compared whatever their names.
-    let shares_root = inputs.len() == 1 && base_inputs.as_ref().is_some_and(|base| base.len() == 1);
+    let shares_root = inputs.len() == 1 && base_inputs.is_some_and(|base| base.len() == 1);
     let (mut counter, mut root) = (None::<CounterInfo>, None);
-    let mut fold = |inputs| -> Result<Stacks> {
+    let mut fold = |inputs| -> Result<FoldedStacks> {
         let mut stacks = FoldedStacks::default();
         visit(inputs, |input, data| {
             let expected = counter.get_or_insert_with(|| data.counter().clone()).name();
@@ -160,23 +180,20 @@ fn write_stacks(args: &Args, inputs: &[Input]) -> Result<()> {
             stacks.add(data, root.insert(name), &args.filter.filter(), frames);
             Ok(())
         })?;
-        Ok(stacks.into_map())
+        Ok(stacks)
     };
-    let stacks = fold(inputs)?;
-    let base = base_inputs.as_deref().map(fold).transpose()?;
+    let mut stacks = fold(inputs)?;
+    let base = base_inputs.map(fold).transpose()?;
 
     let counter = counter.unwrap_or_default();
-    args.output.write(inputs.iter().chain(base_inputs.iter().flatten()), |out| match args.format {
-        ExportFormat::Folded => flame::write_folded(out, &stacks, base.as_ref()),
-        _ => {
-            let total = counter.format(stacks.values().copied().fold(0, u64::saturating_add));
-            flame::write_svg(
-                out,
-                &stacks,
-                base.as_ref(),
-                &format!("{total} over all threads"),
-                counter.base_unit(),
-            )
+    args.output.write(inputs.iter().chain(base_inputs.into_iter().flatten()), |out| {
+        if args.format == ExportFormat::Flamegraph {
+            let title = format!("{} over all threads", counter.format(stacks.total()));
+            return flame::write_svg(out, stacks, base.as_ref(), &title, counter.base_unit());
         }
+        if let Some(base) = &base {
+            stacks.compare_with(base);
+        }
+        Ok(stacks.write(out)?)
     })
 }

@@ -13,14 +13,15 @@ mod repair;
 mod summarize;
 mod xperf;
 
-use crate::Outcome;
+use crate::outcome::Outcome;
 use crate::output::{NO_INPUTS, Output};
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
 
 /// Answers why a Rust build is slow, and what changed.
 ///
-/// An input is a profile, its name without the extension, a folder of profiles, or `-`.
+/// An input is a profile, its name without the extension, a folder of profiles, an archived key,
+/// or `-`.
 #[derive(Parser)]
 #[command(
     name = "mmprof",

@@ -1,5 +1,6 @@
-use crate::Outcome;
-use crate::input::Input;
+use crate::archive::StoreArgs;
+use crate::input;
+use crate::outcome::Outcome;
 use crate::output::Output;
 use crate::text;
 use analyzeme::PackError;
@@ -15,6 +16,8 @@ pub struct PackArgs {
     /// The file to write, or `-`
     #[arg(short, long, value_name = "PATH")]
     output: PathBuf,
+    #[command(flatten)]
+    store: StoreArgs,
 }
 
 /// Restore the exact bytes of a packed profile
@@ -29,11 +32,14 @@ pub struct UnpackArgs {
     /// If the file is damaged, write the blocks before the damage and exit with 3
     #[arg(long)]
     salvage: bool,
+    #[command(flatten)]
+    store: StoreArgs,
 }
 
 pub fn pack(args: &PackArgs) -> Result<Outcome> {
-    let input = Input::single(&args.input)?;
-    let sizes = Output::to(&args.output).for_binary()?.write([&input], |out| input.pack(out))?;
+    let input = args.store.find_one(&args.input)?;
+    let sizes =
+        Output::to(&args.output).for_binary()?.write([&input], |out| input::pack(&input, out))?;
     text::note(format!(
         "packed {} into {}",
         text::bytes(sizes.unpacked),
@@ -43,7 +49,7 @@ pub fn pack(args: &PackArgs) -> Result<Outcome> {
 }
 
 pub fn unpack(args: &UnpackArgs) -> Result<Outcome> {
-    let input = Input::single(&args.input)?;
+    let input = args.store.find_one(&args.input)?;
     Output::to(&args.output).for_binary()?.write([&input], |out| {
         match analyzeme::unpack(input.reader()?, out) {
             Ok(_) => Ok(Outcome::Done),

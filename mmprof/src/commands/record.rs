@@ -1,13 +1,14 @@
-use crate::Outcome;
-use crate::build::{Recorded, Recording, Workspace, units};
-use crate::filter_args::FilterArgs;
-use crate::input::Input;
-use crate::load::{By, Row, load, merge, same_counter};
+use crate::cargo::{Recorded, Recording, Workspace, units};
+use crate::input::find_local;
+use crate::load::summarize;
+use crate::outcome::Outcome;
 use crate::output::{NO_INPUTS, Output};
-use crate::profilers::{External, Profiler, ProfilerArgs, StackTree, Tally, counters};
+use crate::profilers::{External, Profiler, ProfilerArgs, Samples, counters};
 use crate::report::counters::write_build;
 use crate::report::summary::{crates_table, functions_table, rows_table, write_overview};
 use crate::text;
+use analyzeme::build::By;
+use analyzeme::{Filter, Row};
 use anyhow::Result;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -74,7 +75,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
     if status.success() {
         return reported.map(|()| Outcome::Done);
     }
-    reported.unwrap_or_else(|error| text::warn(format!("{error:#}")));
+    reported.unwrap_or_else(|error| text::warn(text::describe(&*error)));
     let names = match profiler {
         Profiler::SelfProfile { .. } => {
             ". rustc names its queries only at the end of a successful compilation, so those of the crate that stopped read <unknown>"
@@ -94,18 +95,18 @@ fn report_counters(folder: &Path) -> Result<()> {
 }
 
 fn report_functions(external: &External, folder: &Path) -> Result<()> {
-    let mut stacks = StackTree::default();
-    let functions = external.read(folder, &mut stacks, Tally::Change)?;
-    let rows = merge(functions.into_iter().map(|(key, self_time)| Row {
-        key,
-        self_time,
-        ..Row::default()
-    }));
-    let (counter, stacks) = (external.counter(), stacks.folded(Tally::Change));
+    let mut samples = Samples::default();
+    let rows =
+        Row::merge(external.read(folder, &mut samples)?.into_iter().map(|(function, cost)| {
+            let mut row = Row::new(function);
+            row.self_time = cost;
+            row
+        }));
+    let (counter, has_stacks) = (external.counter(), samples.stacks.total() > 0);
     let flame_graph = folder.join("mmprof-flamegraph.svg");
-    if !stacks.is_empty() {
+    if has_stacks {
         Output::to(&flame_graph).write(NO_INPUTS, |out| {
-            crate::flame::write_svg(out, &stacks, None, counter.name(), "samples")
+            crate::flame::write_svg(out, samples.stacks, None, counter.name(), "samples")
         })?;
     }
     Output::default().write(NO_INPUTS, |out| {
@@ -116,7 +117,7 @@ fn report_functions(external: &External, folder: &Path) -> Result<()> {
         )?;
         functions_table(&rows, 3 * ROWS, &counter).write_text(out)?;
         writeln!(out, "\nEach crate's {} is under {}", external.file_name(), folder.display())?;
-        if !stacks.is_empty() {
+        if has_stacks {
             writeln!(out, "The flame graph is {}", flame_graph.display())?;
         }
         Ok(())
@@ -124,10 +125,10 @@ fn report_functions(external: &External, folder: &Path) -> Result<()> {
 }
 
 fn report(folder: &Path, workspace: &Workspace) -> Result<()> {
-    let inputs = Input::expand(folder)?;
-    let all = load(&inputs, By::Item, &FilterArgs::default())?.all;
-    let counter = same_counter(&all)?;
-    let mut items = merge(all.iter().flat_map(|loaded| loaded.rows.clone()));
+    let build = find_local(folder)?;
+    let summary = summarize(&build, By::Activity, &Filter::new())?;
+    let counter = &summary.counter;
+    let mut items = build.summarize(By::Item, &Filter::new())?.rows();
     items.retain(|row| {
         row.key.split("::").next().is_some_and(|name| workspace.crate_names.contains(name))
     });
@@ -136,19 +137,13 @@ fn report(folder: &Path, workspace: &Workspace) -> Result<()> {
     let shown = folder.strip_prefix(here).unwrap_or(folder).display().to_string();
     let shown = if shown.contains(' ') { format!("'{shown}'") } else { shown };
     Output::default().write(NO_INPUTS, |out| {
-        write_overview(out, &all, &counter)?;
-        crates_table(&all, ROWS, &counter).write_text(out)?;
+        write_overview(out, &summary)?;
+        crates_table(&summary, ROWS).write_text(out)?;
         writeln!(out)?;
-        rows_table(
-            &merge(all.iter().flat_map(|loaded| loaded.activities.clone())),
-            ROWS,
-            By::Label,
-            &counter,
-        )
-        .write_text(out)?;
+        rows_table(&summary.rows(), ROWS, By::Label, counter).write_text(out)?;
         if !items.is_empty() {
             writeln!(out)?;
-            let mut table = rows_table(&items, ROWS, By::Item, &counter);
+            let mut table = rows_table(&items, ROWS, By::Item, counter);
             table
                 .headings
                 .last_mut()

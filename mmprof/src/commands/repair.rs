@@ -1,5 +1,5 @@
-use crate::Outcome;
-use crate::input::Input;
+use crate::archive::StoreArgs;
+use crate::outcome::Outcome;
 use crate::output::Output;
 use crate::text;
 use analyzeme::RepairReport;
@@ -12,15 +12,17 @@ use std::path::PathBuf;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  mmprof repair killed.mm_profdata -o repaired.mm_profdata")]
 pub struct Args {
-    /// The profile
+    /// The profile, or an archived key that holds one
     input: PathBuf,
     /// The file to write, or `-`
     #[arg(short, long, value_name = "PATH")]
     output: PathBuf,
+    #[command(flatten)]
+    store: StoreArgs,
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
-    let input = Input::single(&args.input)?;
+    let input = args.store.find_one(&args.input)?;
     let data = input.open()?;
     let report =
         Output::to(&args.output).for_binary()?.write([&input], |out| Ok(data.repair(out)?))?;

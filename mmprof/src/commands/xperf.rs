@@ -1,5 +1,5 @@
 use super::row_limit;
-use crate::Outcome;
+use crate::outcome::Outcome;
 use crate::output::{Output, write_json};
 use crate::table::{Format, Table, csv_text, write_csv};
 use crate::text;

@@ -3,10 +3,10 @@
 pub mod cachegrind;
 pub mod counters;
 pub mod perf;
-mod stack_tree;
+mod samples;
 mod symbols;
 
-pub use stack_tree::{StackTree, Tally};
+pub use samples::Samples;
 
 use analyzeme::CounterInfo;
 use anyhow::Result;
@@ -127,10 +127,10 @@ impl External {
         }
     }
 
-    /// Totals one recording by function. Stacks, if there are any, are added to `stacks`.
-    pub fn read(&self, folder: &Path, stacks: &mut StackTree, tally: Tally) -> Result<Functions> {
+    /// Totals one recording by function. Stacks, if there are any, are added to `samples`.
+    pub fn read(&self, folder: &Path, samples: &mut Samples) -> Result<Functions> {
         let mut functions = Functions::new();
-        let files: Vec<_> = crate::input::files_under(folder)
+        let files: Vec<_> = crate::files::files_under(folder)
             .into_iter()
             .filter(|path| path.ends_with(self.file_name()))
             .collect();
@@ -142,9 +142,9 @@ impl External {
         );
         let read = |path: &std::path::PathBuf| match self {
             Self::Cachegrind => cachegrind::read(path, &mut functions),
-            Self::Perf(_) => perf::read(path, &mut functions, stacks, tally),
+            Self::Perf(_) => perf::read(path, &mut functions, samples),
         };
-        crate::input::keep_going(files.iter().map(read).collect())?;
+        crate::files::keep_going(files.iter().map(read).collect())?;
         Ok(functions)
     }
 }

@@ -1,6 +1,6 @@
 //! Linux `perf record`.
 
-use super::{Functions, StackTree, Tally, add};
+use super::{Functions, Samples, add};
 use crate::text;
 use anyhow::{Context, Result, bail, ensure};
 use inferno::collapse::{Collapse, perf};
@@ -70,12 +70,7 @@ impl Sampling {
     }
 }
 
-pub(super) fn read(
-    path: &Path,
-    functions: &mut Functions,
-    stacks: &mut StackTree,
-    tally: Tally,
-) -> Result<()> {
+pub(super) fn read(path: &Path, functions: &mut Functions, samples: &mut Samples) -> Result<()> {
     // Without the period, each sample counts as one.
     let mut script = Command::new("perf");
     script
@@ -94,8 +89,7 @@ pub(super) fn read(
         .spawn()
         .context("cannot run `perf script`")?;
     let text = BufReader::new(script.stdout.take().context("`perf script` has no output")?);
-    let folded =
-        fold(text, |frames, samples| add(functions, stacks.add(frames, samples, tally), samples));
+    let folded = fold(text, |frames, count| add(functions, samples.add(frames, count), count));
     let status = script.wait()?;
     folded?;
     ensure!(status.success(), "`perf script` cannot read `{}` ({status})", path.display());

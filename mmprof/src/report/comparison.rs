@@ -1,11 +1,10 @@
 //! Prints what changed between two sides.
 
-use super::runs::Side;
 use super::summary::heading;
-use crate::load::{By, Loaded, Row, same_counter};
 use crate::output::write_json;
 use crate::table::{Table, csv_text, write_csv};
 use crate::text::{amount, plural, printable, quantity};
+use analyzeme::build::{By, Comparison, Runs};
 use analyzeme::{Change, CounterInfo, Diff, DiffRow, Presence, Spread};
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -24,7 +23,7 @@ pub enum DiffFormat {
     Markdown,
 }
 
-pub struct Comparison {
+pub struct ComparisonReport {
     pub counter: CounterInfo,
     /// What the rows are keyed by, as a column's heading.
     pub key_heading: String,
@@ -33,36 +32,19 @@ pub struct Comparison {
     pub crates: Option<Diff>,
 }
 
-impl Comparison {
-    pub fn of(base: &Side, change: &Side, by: By) -> Result<Self> {
-        let pairs_by_crate =
-            by != By::Crate && (base.has_several_crates() || change.has_several_crates());
-        let diff = |rows: &dyn Fn(&Loaded) -> Vec<Row>| {
-            Diff::between(&base.runs(rows), &change.runs(rows))
-        };
-        let keyed = |loaded: &Loaded, row: &Row| {
-            let key = if pairs_by_crate {
-                format!("{}: {}", loaded.crate_name, row.key)
-            } else {
-                row.key.clone()
-            };
-            Row { key, ..*row }
-        };
-        let crates = pairs_by_crate.then(|| diff(&|loaded| vec![loaded.crate_row()]));
-        if crates
-            .as_ref()
-            .is_some_and(|crates| crates.rows.iter().all(|row| row.presence != Presence::Both))
-        {
-            crate::text::warn(
-                "the sides have no crate in common; for archived keys, give both to the same depth",
-            );
+impl ComparisonReport {
+    pub fn of(base: &Runs, change: &Runs, by: By) -> Result<Self> {
+        let Comparison { counter, rows, crates, .. } = Comparison::between(base, change)?;
+        let mut key_heading = heading(by);
+        if let Some(crates) = &crates {
+            key_heading = format!("Crate: {}", by.name());
+            if crates.rows.iter().all(|row| row.presence != Presence::Both) {
+                crate::text::warn(
+                    "the sides have no crate in common; for archived keys, give both to the same depth",
+                );
+            }
         }
-        Ok(Self {
-            counter: same_counter(base.profiles().chain(change.profiles()))?,
-            key_heading: if pairs_by_crate { format!("Crate: {}", by.name()) } else { heading(by) },
-            rows: diff(&|loaded| loaded.rows.iter().map(|row| keyed(loaded, row)).collect()),
-            crates,
-        })
+        Ok(Self { counter, key_heading, rows, crates })
     }
 
     pub fn write(&self, out: &mut dyn Write, format: DiffFormat, top: usize) -> Result<()> {

@@ -3,5 +3,4 @@
 pub mod comparison;
 pub mod counters;
 pub mod open_intervals;
-pub mod runs;
 pub mod summary;

@@ -1,36 +1,19 @@
 //! The overview of a set of profiles, and a table of its rows.
 
 use super::open_intervals::write_stacks;
-use crate::load::{By, Loaded, Row};
 use crate::table::Table;
 use crate::text::{self, amount, plural, printable, quantity, shares};
-use analyzeme::{CounterInfo, Timeline};
+use analyzeme::build::{BuildSummary, By};
+use analyzeme::{CounterInfo, Row, Timeline};
 use anyhow::Result;
 use std::io::Write;
-use std::time::{Duration, SystemTime};
 
 /// `check` shows the whole of each stack.
 const OPEN_DEPTH: usize = 6;
 
-/// From the first start to the last end, over all processes.
-fn wall_time(all: &[Loaded]) -> Option<u64> {
-    let bounds = all.iter().filter_map(|loaded| {
-        Some((loaded.summary.metadata.as_ref()?, loaded.summary.timeline.as_ref()?))
-    });
-    // Without metadata, a profile's place in time is unknown.
-    let bounds = bounds
-        .filter(|(metadata, _)| all.len() == 1 || metadata.start_time != SystemTime::UNIX_EPOCH);
-    let moments = bounds.flat_map(|(metadata, timeline)| {
-        let offsets = timeline.threads.iter().flat_map(|thread| [thread.start, thread.end]);
-        offsets.filter_map(|offset| metadata.start_time.checked_add(Duration::from_nanos(offset)))
-    });
-    let (first, last) = (moments.clone().min()?, moments.max()?);
-    last.duration_since(first).ok().map(crate::saved::nanos)
-}
-
-pub fn write_overview(out: &mut dyn Write, all: &[Loaded], counter: &CounterInfo) -> Result<()> {
-    let timelines: Vec<_> =
-        all.iter().filter_map(|loaded| loaded.summary.timeline.as_ref()).collect();
+pub fn write_overview(out: &mut dyn Write, summary: &BuildSummary) -> Result<()> {
+    let (all, counter) = (summary.profiles.as_slice(), &summary.counter);
+    let timelines: Vec<_> = all.iter().filter_map(|profile| profile.timeline.as_ref()).collect();
     let sum = |figure: fn(&Timeline) -> u64| {
         timelines.iter().map(|timeline| figure(timeline)).fold(0, u64::saturating_add)
     };
@@ -39,11 +22,9 @@ pub fn write_overview(out: &mut dyn Write, all: &[Loaded], counter: &CounterInfo
         _ => plural(all.len(), "profile"),
     };
     let mut facts = Vec::new();
-    facts.extend(
-        wall_time(all)
-            .filter(|_| counter.is_wall_time())
-            .map(|wall| format!("wall {}", counter.format(wall))),
-    );
+    if let Some(wall) = summary.wall_time() {
+        facts.push(format!("wall {}", counter.format(wall)));
+    }
     if timelines.len() == all.len() {
         let threads = plural(sum(|timeline| timeline.threads.len() as u64) as usize, "thread");
         facts.push(format!("busy {} on {threads}", counter.format(sum(Timeline::busy_time))));
@@ -53,9 +34,7 @@ pub fn write_overview(out: &mut dyn Write, all: &[Loaded], counter: &CounterInfo
     }
     writeln!(out, "{title}: {}", printable(&facts.join(", ")))?;
 
-    if let Some(phases) =
-        all.iter().filter_map(|loaded| loaded.summary.phases).reduce(|sum, phases| sum + phases)
-    {
+    if let Some(phases) = summary.phases() {
         let names = ["front end", "codegen", "linking", "waiting", "profiler"];
         let shares = shares(&[
             phases.front_end,
@@ -68,10 +47,10 @@ pub fn write_overview(out: &mut dyn Write, all: &[Loaded], counter: &CounterInfo
             names.iter().zip(shares).map(|(name, share)| format!("{name} {share}")).collect();
         writeln!(out, "{}", parts.join(", "))?;
     }
-    for loaded in all.iter().filter(|loaded| !loaded.summary.open_intervals.is_empty()) {
-        let name = printable(&loaded.crate_name);
+    for profile in all.iter().filter(|profile| !profile.open_intervals.is_empty()) {
+        let name = printable(&profile.crate_name);
         writeln!(out, "never ended in {name}, and counted up to the last time known:")?;
-        write_stacks(out, &loaded.summary.open_intervals, counter, OPEN_DEPTH)?;
+        write_stacks(out, &profile.open_intervals, counter, OPEN_DEPTH)?;
     }
     Ok(writeln!(out)?)
 }
@@ -79,14 +58,10 @@ pub fn write_overview(out: &mut dyn Write, all: &[Loaded], counter: &CounterInfo
 /// The first `top` rows, and one for all the others, so that the shares add up to 100.
 pub fn rows_table(rows: &[Row], top: usize, by: By, counter: &CounterInfo) -> Table {
     let (shown, others) = rows.split_at(top.min(rows.len()));
-    let sum = |figure: fn(&Row) -> u64| others.iter().map(figure).fold(0, u64::saturating_add);
-    let rest = Row {
-        key: format!("({} more)", others.len()),
-        self_time: sum(|row| row.self_time),
-        total_time: 0,
-        count: sum(|row| row.count),
-        cache_hits: sum(|row| row.cache_hits),
-    };
+    let mut rest = Row::new(format!("({} more)", others.len()));
+    for row in others {
+        rest.add(row);
+    }
     let lines: Vec<_> = shown.iter().chain((!others.is_empty()).then_some(&rest)).collect();
     let has_hits = rows.iter().any(|row| row.cache_hits > 0);
 
@@ -125,20 +100,20 @@ pub fn heading(by: By) -> String {
 }
 
 /// The slowest compilations, with what the operating system measured of them.
-pub fn crates_table(all: &[Loaded], top: usize, counter: &CounterInfo) -> Table {
-    let mut all: Vec<_> = all.iter().map(|loaded| (loaded.crate_row().self_time, loaded)).collect();
+pub fn crates_table(summary: &BuildSummary, top: usize) -> Table {
+    let mut all: Vec<_> = summary.profiles.iter().map(|it| (it.total().self_time, it)).collect();
     all.sort_by_key(|&(busy, _)| std::cmp::Reverse(busy));
     let mut table = Table::new(["Busy", "Wall", "CPU", "Peak memory", "Crate"]);
-    for (busy, loaded) in all.into_iter().take(top) {
-        let measured = loaded.summary.rustc.as_ref().map(|stats| {
+    for (busy, profile) in all.into_iter().take(top) {
+        let measured = profile.stats.as_ref().map(|stats| {
             [
                 format!("{:.2?}", stats.wall_time),
                 format!("{:.2?}", stats.cpu_time),
                 text::bytes(stats.peak_memory_bytes),
             ]
         });
-        let cells = [counter.format(busy)].into_iter().chain(measured.unwrap_or_default());
-        table.rows.push(cells.chain([loaded.crate_name.clone()]).collect());
+        let cells = [summary.counter.format(busy)].into_iter().chain(measured.unwrap_or_default());
+        table.rows.push(cells.chain([profile.crate_name.clone()]).collect());
     }
     table
 }

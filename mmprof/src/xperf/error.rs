@@ -6,6 +6,7 @@ use std::io;
 #[error("{fault} (at line {line})")]
 pub struct DumpError {
     pub(super) line: u64,
+    #[source]
     pub(super) fault: Fault,
 }
 

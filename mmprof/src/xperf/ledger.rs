@@ -1,7 +1,7 @@
 //! Gives each stretch between two switches of a CPU to the process that ran in it.
 
 use super::Fault;
-use rustc_hash::FxHashMap;
+use foldhash::HashMap;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Pid(pub i64);
@@ -60,8 +60,8 @@ pub(super) struct Ledger {
     now: Moment,
     pub(super) processes: Vec<Process>,
     /// A process keeps its pid past its end, since its last switch can follow that.
-    holders: FxHashMap<Pid, usize>,
-    cpus: FxHashMap<u64, LastSwitch>,
+    holders: HashMap<Pid, usize>,
+    cpus: HashMap<u64, LastSwitch>,
 }
 
 impl Ledger {

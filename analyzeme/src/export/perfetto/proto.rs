@@ -30,8 +30,9 @@ pub(super) struct TracePacket {
 
 #[derive(Message)]
 pub(super) struct TrackEvent {
-    #[prost(uint64, repeated, packed = "false", tag = "3")]
-    pub category_iids: Vec<u64>,
+    /// The field may repeat, which needs no other encoding for one value.
+    #[prost(uint64, tag = "3")]
+    pub category_iid: u64,
     #[prost(message, repeated, tag = "4")]
     pub debug_annotations: Vec<DebugAnnotation>,
     #[prost(int32, tag = "9")]
@@ -42,7 +43,7 @@ pub(super) struct TrackEvent {
     pub track_uuid: u64,
 }
 
-#[derive(Message)]
+#[derive(Clone, Copy, Message)]
 pub(super) struct DebugAnnotation {
     #[prost(uint64, tag = "1")]
     pub name_iid: u64,

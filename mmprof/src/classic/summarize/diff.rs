@@ -83,15 +83,14 @@ struct Changes<'a> {
 }
 
 pub(super) fn run(base: &Read, change: &Read, exclude: &[String], json: bool) -> Result<()> {
-    let counter = &base.summary.counter;
+    let counter = &base.counter;
     ensure!(
-        counter.name() == change.summary.counter.name(),
+        counter.name() == change.counter.name(),
         "`{}` and `{}` have different counters",
         base.input,
         change.input
     );
-    let (before, after, absent) =
-        (&base.summary.results, &change.summary.results, QueryData::default());
+    let (before, after, absent) = (&base.results, &change.results, QueryData::default());
     let mut pairs = BTreeMap::<&str, [&QueryData; 2]>::new();
     let mut sizes = BTreeMap::<&str, i128>::new();
     for (side, results, sign) in [(0, before, -1), (1, after, 1)] {
@@ -122,8 +121,8 @@ pub(super) fn run(base: &Read, change: &Read, exclude: &[String], json: bool) ->
         return Output::default().write(inputs, |out| write_tables(out, &changes, counter));
     }
     // Upstream would overwrite a saved summary that was given as the change.
-    let usual = renamed(&change.input.path, "json");
-    let path = if inputs.iter().any(|input| input.path == usual) {
+    let usual = renamed(change.input.path(), "json");
+    let path = if inputs.iter().any(|input| input.path() == usual) {
         renamed(&usual, "diff.json")
     } else {
         usual.clone()

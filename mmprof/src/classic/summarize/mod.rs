@@ -1,15 +1,13 @@
 mod diff;
 
 use super::renamed;
-use crate::Outcome;
-use crate::filter_args::FilterArgs;
-use crate::input::Input;
-use crate::load::{By, load};
+use crate::load::summarize;
+use crate::outcome::Outcome;
 use crate::output::{NO_INPUTS, Output, write_json};
-use crate::saved::{SavedSummary, nanos};
 use crate::table::Table;
 use crate::text::printable;
-use analyzeme::{Aggregate, AggregateRow, CounterInfo, QueryData, Run};
+use analyzeme::build::{Build, By, Input};
+use analyzeme::{Aggregate, AggregateRow, AnalysisResults, CounterInfo, Filter, QueryData, Run};
 use anyhow::Result;
 use clap::Parser;
 use std::io::Write;
@@ -51,27 +49,25 @@ enum Command {
 
 struct Read {
     input: Input,
-    summary: SavedSummary,
+    counter: CounterInfo,
+    results: AnalysisResults,
 }
 
 /// A JSON file is read itself, never a profile of the same stem.
 fn read(path: &Path) -> Result<Read> {
     let is_json = path.extension().is_some_and(|extension| extension == "json");
     let input = Input::file(if is_json { path.to_owned() } else { analyzeme::find_profile(path) });
-    let parts = load(std::slice::from_ref(&input), By::Label, &FilterArgs::default())?.all;
-    Ok(Read {
-        input,
-        summary: SavedSummary::merged(parts.into_iter().map(|loaded| loaded.summary).collect()),
-    })
+    let summary = summarize(&Build::from_iter([input.clone()]), By::Label, &Filter::new())?;
+    Ok(Read { input, results: summary.results(), counter: summary.counter })
 }
 
 pub fn run() -> Result<Outcome> {
     match Command::parse() {
         Command::Summarize { file_prefix, json, percent_above } => {
-            let Read { input, summary } = read(&file_prefix)?;
+            let summary = read(&file_prefix)?;
             if json {
-                Output::to(renamed(&input.path, "json"))
-                    .write([&input], |out| write_json(out, &summary.results))
+                Output::to(renamed(summary.input.path(), "json"))
+                    .write([&summary.input], |out| write_json(out, &summary.results))
             } else {
                 Output::default()
                     .write(NO_INPUTS, |out| write_summary(out, &summary, percent_above))
@@ -81,8 +77,7 @@ pub fn run() -> Result<Outcome> {
             diff::run(&read(&base)?, &read(&change)?, &exclude, json)
         }
         Command::Aggregate { files } => {
-            let all =
-                files.iter().map(|file| Ok(read(file)?.summary)).collect::<Result<Vec<_>>>()?;
+            let all = files.iter().map(|file| read(file)).collect::<Result<Vec<_>>>()?;
             Output::default().write(NO_INPUTS, |out| write_aggregate(out, &all))
         }
     }?;
@@ -90,7 +85,11 @@ pub fn run() -> Result<Outcome> {
 }
 
 fn show(counter: &CounterInfo, duration: Duration) -> String {
-    if counter.is_time() { format!("{duration:.2?}") } else { counter.format(nanos(duration)) }
+    if counter.is_time() {
+        format!("{duration:.2?}")
+    } else {
+        counter.format(duration.as_nanos().try_into().unwrap_or(u64::MAX))
+    }
 }
 
 fn show_total(counter: &CounterInfo, duration: Duration) -> String {
@@ -109,7 +108,7 @@ fn write_dotted(out: &mut dyn Write, mut table: Table) -> Result<()> {
 
 fn write_summary(
     out: &mut dyn Write,
-    SavedSummary { results, counter, .. }: &SavedSummary,
+    Read { results, counter, .. }: &Read,
     percent_above: f64,
 ) -> Result<()> {
     let share = |row: &QueryData| {
@@ -161,7 +160,7 @@ fn write_summary(
     write_dotted(out, sizes)
 }
 
-fn write_aggregate(out: &mut dyn Write, all: &[SavedSummary]) -> Result<()> {
+fn write_aggregate(out: &mut dyn Write, all: &[Read]) -> Result<()> {
     const SHOWN: usize = 10;
     let mut rows =
         Aggregate::of(&all.iter().map(|summary| Run::from(&summary.results)).collect::<Vec<_>>())

@@ -3,8 +3,9 @@
 //! A logger belongs to the system, and goes on filling the disk when its program is gone. So a
 //! [`Logger`] stops it when it is dropped, and a guard process does if this one is killed.
 
+use crate::outcome::Outcome;
 use crate::xperf::Dump;
-use crate::{Outcome, interrupt, text};
+use crate::{interrupt, text};
 use anyhow::{Context, Result, ensure};
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -130,7 +131,7 @@ impl Drop for Logger {
         if let Err(error) = self.stop()
             && self.has_started
         {
-            text::warn(format!("{error:#}"));
+            text::warn(text::describe(&*error));
         }
         let _ = fs::remove_dir_all(&self.folder);
     }

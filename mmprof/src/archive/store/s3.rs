@@ -1,9 +1,12 @@
-//! An object store behind blocking calls, each with a time limit and a plain error.
+//! A store on S3, behind blocking calls, each with a time limit and a plain error.
 
-use anyhow::{Result, anyhow};
+use super::{Key, Object, ObjectName, Produce, Store};
+use anyhow::{Context, Result, anyhow, bail};
 use futures::stream::{BoxStream, StreamExt};
+use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey as Setting};
 use object_store::path::Path as ObjectPath;
-use object_store::{MultipartUpload, ObjectMeta, ObjectStore, ObjectStoreExt, PutMode};
+use object_store::prefix::PrefixStore;
+use object_store::{MultipartUpload, ObjectStore, ObjectStoreExt, PutMode};
 use std::cell::Cell;
 use std::io::{self, Read, Write};
 use std::time::Duration;
@@ -13,21 +16,53 @@ const PART_SIZE: usize = 5 << 20;
 /// How long each step of cleaning up may take after a failure.
 const CLEANUP_TIMEOUT: Duration = Duration::from_secs(2);
 
-pub(super) struct Store {
+pub(in crate::archive) struct S3Store {
     objects: Box<dyn ObjectStore>,
-    pub(super) address: String,
+    address: String,
     runtime: tokio::runtime::Runtime,
     timeout: Cell<Duration>,
 }
 
-impl Store {
-    pub(super) fn new(
-        objects: Box<dyn ObjectStore>,
-        address: String,
+impl S3Store {
+    /// `url` starts with `s3://`.
+    pub(in crate::archive) fn open(
+        url: &str,
+        instance_credentials: bool,
         timeout: Duration,
     ) -> Result<Self> {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        Ok(Self { objects, address, runtime, timeout: Cell::new(timeout) })
+        let path = &url["s3://".len()..];
+        let (bucket, prefix) = path.split_once('/').unwrap_or((path, ""));
+        let builder = AmazonS3Builder::from_env().with_bucket_name(bucket);
+        let value = |setting| builder.get_config_value(&setting).filter(|value| !value.is_empty());
+        let has = |setting| value(setting).is_some();
+
+        // With none of these, the library would go on to ask the metadata service.
+        let has_credentials = (has(Setting::AccessKeyId) && has(Setting::SecretAccessKey))
+            || (has(Setting::WebIdentityTokenFile) && has(Setting::RoleArn));
+        if !has_credentials && !instance_credentials {
+            bail!(
+                "there are no credentials for `{url}`; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or give `--instance-credentials`"
+            );
+        }
+        let endpoint = value(Setting::S3Endpoint).or_else(|| value(Setting::Endpoint));
+        let retry = object_store::RetryConfig {
+            max_retries: 3,
+            retry_timeout: Duration::from_secs(4),
+            ..Default::default()
+        };
+        // The library's own limit covers a whole download. Ours applies to each piece.
+        let unlimited = Setting::Client(object_store::ClientConfigKey::Timeout);
+        let builder = builder
+            .with_retry(retry)
+            .with_config(unlimited, "7days")
+            .with_allow_http(endpoint.is_some_and(|url| url.starts_with("http://")));
+        let bucket = builder.build().with_context(|| format!("cannot use `{url}`"))?;
+        Ok(Self {
+            objects: Box::new(PrefixStore::new(bucket, ObjectPath::parse(prefix)?)),
+            address: url.trim_end_matches('/').to_owned(),
+            runtime: tokio::runtime::Builder::new_current_thread().enable_all().build()?,
+            timeout: Cell::new(timeout),
+        })
     }
 
     fn wait<T>(&self, request: impl Future<Output = object_store::Result<T>>) -> Result<T> {
@@ -38,27 +73,40 @@ impl Store {
                 Ok(Err(error)) => explain(&error),
                 Err(_) => format!("no answer within {limit:?}; on a slow line, raise `--timeout`"),
             };
-        if limit != Duration::MAX {
-            self.timeout.set(limit.min(CLEANUP_TIMEOUT));
-        }
+        self.timeout.set(limit.min(CLEANUP_TIMEOUT));
         Err(anyhow!("cannot use the store `{}`: {cause}", self.address))
     }
+}
 
-    pub(super) fn list(&self, prefix: Option<&ObjectPath>) -> Result<Vec<ObjectMeta>> {
-        let mut listing = self.objects.list(prefix);
-        std::iter::from_fn(|| self.wait(async { listing.next().await.transpose() }).transpose())
-            .collect()
+fn path_of(name: &ObjectName) -> Result<ObjectPath> {
+    Ok(ObjectPath::parse(name.as_str())?)
+}
+
+impl Store for S3Store {
+    fn list(&self, prefix: Option<&Key>) -> Result<Vec<Object>> {
+        let prefix = prefix.map(|key| ObjectPath::parse(key.as_str())).transpose()?;
+        let (mut listing, mut objects) = (self.objects.list(prefix.as_ref()), Vec::new());
+        while let Some(found) = self.wait(async { listing.next().await.transpose() })? {
+            if let Ok(name) = ObjectName::new(found.location.into()) {
+                objects.push(Object {
+                    name,
+                    size: found.size,
+                    modified: found.last_modified.into(),
+                });
+            }
+        }
+        Ok(objects)
     }
 
-    /// `None` if there is no such object.
-    pub(super) fn download(&self, path: &ObjectPath) -> Result<Option<Download<'_>>> {
+    fn download(&self, name: &ObjectName) -> Result<Option<Box<dyn Read + '_>>> {
+        let path = &path_of(name)?;
         self.wait(async {
             match self.objects.get(path).await {
-                Ok(found) => Ok(Some(Download {
+                Ok(found) => Ok(Some(Box::new(Download {
                     store: self,
                     chunks: found.into_stream().map(|chunk| chunk.map(Vec::from)).boxed(),
                     chunk: io::Cursor::default(),
-                })),
+                }) as _)),
                 Err(error @ object_store::Error::NotFound { .. })
                     if !error.to_string().contains("NoSuchBucket") =>
                 {
@@ -69,8 +117,8 @@ impl Store {
         })
     }
 
-    /// Writes a small object in one request. Returns `false` if it exists and may not be replaced.
-    pub(super) fn commit(&self, path: &ObjectPath, bytes: Vec<u8>, replace: bool) -> Result<bool> {
+    fn commit(&self, name: &ObjectName, bytes: Vec<u8>, replace: bool) -> Result<bool> {
+        let path = &path_of(name)?;
         let mode = if replace { PutMode::Overwrite } else { PutMode::Create };
         self.wait(async {
             match self.objects.put_opts(path, bytes.into(), mode.into()).await {
@@ -80,12 +128,8 @@ impl Store {
         })
     }
 
-    /// Streams what `produce` writes. The object appears whole or not at all.
-    pub(super) fn upload(
-        &self,
-        path: &ObjectPath,
-        produce: impl FnOnce(&mut dyn Write) -> Result<()>,
-    ) -> Result<()> {
+    fn upload(&self, name: &ObjectName, produce: Produce<'_>) -> Result<()> {
+        let path = &path_of(name)?;
         let mut upload = Upload { store: self, path, part: Vec::new(), parts: None };
         let result = produce(&mut upload).and_then(|()| upload.finish());
         if let (Err(_), Some(parts)) = (&result, &mut upload.parts) {
@@ -94,7 +138,8 @@ impl Store {
         result
     }
 
-    pub(super) fn delete(&self, path: &ObjectPath) -> Result<()> {
+    fn delete(&self, name: &ObjectName) -> Result<()> {
+        let path = &path_of(name)?;
         self.wait(async {
             match self.objects.delete(path).await {
                 Err(object_store::Error::NotFound { .. }) => Ok(()),
@@ -130,8 +175,8 @@ fn explain(error: &object_store::Error) -> String {
     }
 }
 
-pub(super) struct Download<'a> {
-    store: &'a Store,
+struct Download<'a> {
+    store: &'a S3Store,
     chunks: BoxStream<'static, object_store::Result<Vec<u8>>>,
     chunk: io::Cursor<Vec<u8>>,
 }
@@ -157,7 +202,7 @@ impl Read for Download<'_> {
 }
 
 struct Upload<'a> {
-    store: &'a Store,
+    store: &'a S3Store,
     path: &'a ObjectPath,
     part: Vec<u8>,
     /// Started only for an object of more than one part.

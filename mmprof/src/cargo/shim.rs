@@ -1,11 +1,13 @@
 //! This program as cargo's `RUSTC_WRAPPER` and `RUSTDOC`.
 
+use super::UNIT_MARKER;
 use super::toolchain::{answer, behind_proxy, is_rustup_proxy};
-use super::{RustcStats, UNIT_MARKER};
-use crate::input::{files_under, has_profile_name};
+use crate::files::files_under;
+use crate::interrupt;
+use crate::outcome::Outcome;
 use crate::profilers::{Profiler, counters};
-use crate::{Outcome, interrupt};
 use analyzeme::Metadata;
+use analyzeme::build::{CompilerStats, is_profile_name};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use std::ffi::{OsStr, OsString};
@@ -169,17 +171,16 @@ fn profile(
         Profiler::Counters => counters::measure(&mut command, &unit.shown_name, folder)?,
         _ => command.spawn()?.wait4()?,
     };
-    let stats = RustcStats {
-        wall_time: start.elapsed(),
-        cpu_time: ended.rusage.utime + ended.rusage.stime,
-        peak_memory_bytes: ended.rusage.maxrss,
-        succeeded: ended.status.success(),
-        version,
-    };
+    let mut stats = CompilerStats::default();
+    stats.version = version;
+    stats.wall_time = start.elapsed();
+    stats.cpu_time = ended.rusage.utime + ended.rusage.stime;
+    stats.peak_memory_bytes = ended.rusage.maxrss;
+    stats.succeeded = ended.status.success();
     for output in
-        files_under(folder).into_iter().filter(|path| has_profile_name(path)).chain(raw_output)
+        files_under(folder).into_iter().filter(|path| is_profile_name(path)).chain(raw_output)
     {
-        fs::write(RustcStats::path_beside(&output), serde_json::to_vec_pretty(&stats)?)?;
+        fs::write(CompilerStats::path_beside(&output), serde_json::to_vec_pretty(&stats)?)?;
     }
     Ok(ended.status)
 }

@@ -2,7 +2,6 @@
 
 use serde::Serialize;
 use std::fmt;
-use std::io::{self, Read};
 
 pub(crate) const PACKED_MAGIC: &[u8; 4] = b"MMPZ";
 
@@ -30,25 +29,6 @@ impl Compression {
             [0x28, 0xB5, 0x2F, 0xFD, ..] | [0x50..=0x5F, 0x2A, 0x4D, 0x18, ..] => Some(Self::Zstd),
             [0xFF, 6, 0, 0, b's', b'N', b'a', b'P', ..] => Some(Self::Snappy),
             _ if start.starts_with(PACKED_MAGIC) => Some(Self::Mmz),
-            _ => None,
-        }
-    }
-
-    /// `None` if the format's feature is off.
-    #[allow(unreachable_patterns, unused_variables)]
-    pub(super) fn decoder<'a>(
-        self,
-        input: impl Read + 'a,
-    ) -> Option<io::Result<Box<dyn Read + 'a>>> {
-        match self {
-            #[cfg(feature = "gzip")]
-            Self::Gzip => Some(Ok(Box::new(flate2::read::MultiGzDecoder::new(input)))),
-            #[cfg(feature = "zstd")]
-            Self::Zstd => Some(zstd::Decoder::new(input).map(|decoder| Box::new(decoder) as _)),
-            #[cfg(feature = "zstd")]
-            Self::Mmz => Some(Ok(Box::new(crate::packed::Unpacker::new(input)))),
-            #[cfg(feature = "snappy")]
-            Self::Snappy => Some(Ok(Box::new(snap::read::FrameDecoder::new(input)))),
             _ => None,
         }
     }

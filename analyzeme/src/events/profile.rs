@@ -1,28 +1,24 @@
 //! An open profile.
 
-use crate::container::{Container, Version};
-use crate::events::{NameMatcher, RawEvents};
-use crate::finding::EventFaults;
-use crate::metadata::Description;
+use super::{Event, EventRef, EventValue, Filter, LightweightEvent, NameMatcher, RawEvents};
+use crate::container::Container;
+use crate::error::{Origin, ReadError};
+use crate::finding::{EventFaults, Finding, FindingKind};
+use crate::format::{Compression, Version};
+use crate::metadata::{CounterInfo, Description, Metadata};
 use crate::source::Source;
-use crate::strings::{KnownCosts, Labels, StringIndex, Strings, UNKNOWN};
-use crate::{
-    BoxError, Compression, CounterInfo, Event, EventRef, EventValue, Filter, Finding, FindingKind,
-    LightweightEvent, Metadata, OpenOptions, Origin, ReadError, find_profile,
-};
+use crate::strings::{Labels, StringIndex, StringTable, Strings, UNKNOWN};
 use measureme::stringtable::METADATA_STRING_ID;
 use measureme::{PageTag, StringId};
 use serde::Serialize;
 use std::borrow::Cow;
 use std::fmt;
-use std::path::Path;
 use std::sync::OnceLock;
 
 /// A profile: every event that can be trusted, and [`findings`](Self::findings) about the rest.
 pub struct ProfilingData {
     pub(crate) container: Container,
-    pub(crate) index: StringIndex,
-    costs: KnownCosts,
+    table: StringTable,
     pub(crate) description: Description,
     compression: Option<Compression>,
     pub(crate) is_running: bool,
@@ -70,22 +66,9 @@ pub struct EventCounts {
 }
 
 impl ProfilingData {
-    /// Opens the profile that [`find_profile`] gives for `path_stem`. The file is mapped: see
-    /// [`OpenOptions::map`]. The error is a [`ReadError`].
-    pub fn new(path_stem: &Path) -> Result<ProfilingData, BoxError> {
-        Ok(OpenOptions::new().open(find_profile(path_stem))?)
-    }
-
-    /// Opens a whole file that is already in memory. The path appears only in errors.
-    pub fn from_paged_buffer(
-        data: Vec<u8>,
-        diagnostic_file_path: Option<&Path>,
-    ) -> Result<ProfilingData, BoxError> {
-        Ok(OpenOptions::new().open_buffer(data, diagnostic_file_path)?)
-    }
-
     pub(crate) fn decode(source: Source, origin: &Origin) -> Result<Self, ReadError> {
-        let version = Version::of_file(&source.bytes, origin)?;
+        let version = Version::of_file(&source.bytes)
+            .map_err(|fault| ReadError::bad_header(origin, fault))?;
         let data = Self::assemble(source, version);
         if !data.container.has_pages() && !data.container.has(FindingKind::InvalidPage) {
             return Err(ReadError::Empty { origin: origin.clone() });
@@ -95,11 +78,10 @@ impl ProfilingData {
 
     pub(crate) fn assemble(source: Source, version: Version) -> Self {
         let mut container = Container::scan(source.bytes, version);
-        let mut index = StringIndex::read(container.stream(PageTag::StringIndex));
-        index.open_events.retain(|&event| event < container.events().len());
-        let costs = KnownCosts::default();
-        let strings = Strings::new(&container, &index, &costs);
-        let text = strings.text(StringId::new(METADATA_STRING_ID));
+        let mut table = StringTable::read(&container);
+        table.index.open_events.retain(|&event| event < container.events().len());
+        let index = &table.index;
+        let text = Strings::new(&container, &table).text(StringId::new(METADATA_STRING_ID));
         let description = text.ok().and_then(|text| Description::parse(&text));
 
         let is_explained =
@@ -112,7 +94,9 @@ impl ProfilingData {
             (description.is_none() && !is_explained, FindingKind::InvalidMetadata),
             (promises_close_mark && !index.has_close_mark, FindingKind::Unfinished),
         ] {
-            container.findings.extend(is_found.then_some(Finding::new(kind, end, 0)));
+            if is_found {
+                container.findings.push(Finding::new(kind, end, 0));
+            }
         }
         if let Some(&first) = index.open_events.first() {
             let (offset, count) = (container.event_offset(first), index.open_events.len());
@@ -127,8 +111,7 @@ impl ProfilingData {
         let description = description.unwrap_or_default();
         Self {
             container,
-            index,
-            costs,
+            table,
             description,
             compression: source.compression,
             is_running: false,
@@ -138,7 +121,17 @@ impl ProfilingData {
 
     #[inline]
     pub(crate) fn strings(&self) -> Strings<'_> {
-        Strings::new(&self.container, &self.index, &self.costs)
+        Strings::new(&self.container, &self.table)
+    }
+
+    #[inline]
+    pub(crate) fn index(&self) -> &StringIndex {
+        &self.table.index
+    }
+
+    #[inline]
+    pub(crate) fn never_ended(&self, event_index: usize) -> bool {
+        self.index().open_events.contains(&event_index)
     }
 
     pub(crate) fn labels(&self) -> Labels<'_> {
@@ -182,8 +175,8 @@ impl ProfilingData {
             event_bytes: stream_len(PageTag::Events),
             string_data_bytes: stream_len(PageTag::StringData),
             string_index_bytes: stream_len(PageTag::StringIndex),
-            finished: self.description.promises_close_mark.then_some(self.index.has_close_mark),
-            recovered_events: self.index.recovered_events,
+            finished: self.description.promises_close_mark.then_some(self.index().has_close_mark),
+            recovered_events: self.index().recovered_events,
             running: self.is_running,
         }
     }
@@ -201,9 +194,12 @@ impl ProfilingData {
     /// Counts the events by sort, and the threads.
     pub fn event_counts(&self) -> EventCounts {
         let mut counts = EventCounts::default();
-        let mut threads = rustc_hash::FxHashSet::default();
+        let mut threads = foldhash::HashSet::default();
+        let mut latest_thread = None;
         for event in RawEvents::new(self) {
-            threads.insert(event.thread_id());
+            if latest_thread.replace(event.thread_id()) != Some(event.thread_id()) {
+                threads.insert(event.thread_id());
+            }
             match event.value() {
                 EventValue::Interval { .. } => counts.intervals += 1,
                 EventValue::Instant(_) => counts.instants += 1,
@@ -228,13 +224,13 @@ impl ProfilingData {
         filter: &'f Filter,
     ) -> impl DoubleEndedIterator<Item = EventRef<'a>> + use<'a, 'f> {
         let mut labels = filter.limits_names().then(|| self.labels());
-        let mut matcher = NameMatcher::new(filter);
+        let mut matcher = NameMatcher::new(filter, self.strings());
         RawEvents::new(self).filter(move |event| {
             filter.takes_thread_and_time(event.index, event.thread_id(), event.value())
                 && labels.as_mut().is_none_or(|labels| {
                     let kind = labels.of(event.raw.event_kind);
                     let label = labels.of(event.raw.event_id.to_string_id());
-                    matcher.takes(labels, kind, label)
+                    matcher.takes(kind, label)
                 })
         })
     }

@@ -5,12 +5,10 @@
 
 mod folder;
 pub mod shim;
-mod stats;
 mod toolchain;
 mod workspace;
 
 pub use folder::{UNIT_MARKER, remove_recording, units};
-pub use stats::RustcStats;
 pub use toolchain::Toolchain;
 pub use workspace::Workspace;
 

@@ -1,6 +1,5 @@
 //! The format versions, which differ only in the width of ids and in one marker.
 
-use crate::{Origin, ReadError};
 use measureme::file_header::{FILE_HEADER_SIZE, FILE_MAGIC_TOP_LEVEL, Header};
 use measureme::format::field;
 use measureme::format::index::IndexEntry;
@@ -13,24 +12,31 @@ pub(crate) enum Version {
     V9 = 9,
 }
 
+/// Why a file's first bytes are not those of a profile that we can read.
+pub(crate) enum BadHeader {
+    Cut,
+    Foreign { start: Vec<u8> },
+    ThreeFiles,
+    Older(u32),
+    Newer(u32),
+}
+
 impl Version {
-    pub(crate) fn of_file(bytes: &[u8], origin: &Origin) -> Result<Self, ReadError> {
-        let origin = || origin.clone();
+    pub(crate) fn of_file(bytes: &[u8]) -> Result<Self, BadHeader> {
         let magic = &bytes[..bytes.len().min(FILE_MAGIC_TOP_LEVEL.len())];
         if PageTag::ALL.iter().any(|tag| tag.magic() == magic) {
-            return Err(ReadError::ThreeFileFormat { origin: origin() });
+            return Err(BadHeader::ThreeFiles);
         }
         if !FILE_MAGIC_TOP_LEVEL.starts_with(magic) {
             let start = bytes[..bytes.len().min(FILE_HEADER_SIZE)].to_vec();
-            return Err(ReadError::NotAProfile { origin: origin(), start });
+            return Err(BadHeader::Foreign { start });
         }
-        match Header::parse(bytes).map(|header| header.version) {
-            None => Err(ReadError::Empty { origin: origin() }),
-            Some(version @ ..7) => Err(ReadError::OlderVersion { origin: origin(), version }),
-            Some(7) => Ok(Self::V7),
-            Some(8) => Ok(Self::V8),
-            Some(9) => Ok(Self::V9),
-            Some(version) => Err(ReadError::NewerVersion { origin: origin(), version }),
+        match Header::parse(bytes).ok_or(BadHeader::Cut)?.version {
+            version @ ..7 => Err(BadHeader::Older(version)),
+            7 => Ok(Self::V7),
+            8 => Ok(Self::V8),
+            9 => Ok(Self::V9),
+            version => Err(BadHeader::Newer(version)),
         }
     }
 
@@ -93,5 +99,17 @@ impl Version {
             return RawEvent { payload2_lower: MAX_INTERVAL_VALUE as u32, ..event };
         }
         event
+    }
+
+    /// Appends an event or an index entry, given as version 9 stores it. Both start with two ids.
+    #[cfg(feature = "zstd")]
+    #[inline(always)]
+    pub(crate) fn append_record<const N: usize>(self, record: &[u8; N], output: &mut Vec<u8>) {
+        if self == Self::V9 {
+            return output.extend_from_slice(record);
+        }
+        for part in [&record[..4], &record[8..12], &record[16..]] {
+            output.extend_from_slice(part);
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! A recording's folder, which has a subfolder for each compilation and may hold the user's files.
 
-use crate::input::{files_under, has_profile_name};
+use crate::files::files_under;
+use analyzeme::build::is_profile_name;
 use anyhow::{Context, Result, bail};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -42,7 +43,7 @@ pub(super) fn prepare(folder: &Path) -> Result<Vec<PathBuf>> {
     let is_ours =
         |path: &Path| units.iter().any(|unit| path.parent() == Some(unit)) && is_our_file(path);
     if let Some(foreign) =
-        files_under(folder).iter().find(|path| has_profile_name(path) && !is_ours(path))
+        files_under(folder).iter().find(|path| is_profile_name(path) && !is_ours(path))
     {
         bail!(
             "`{}` would be mixed in with the new profiles; choose another folder with `-o`",

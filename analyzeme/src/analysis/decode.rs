@@ -1,0 +1,251 @@
+//! The part of a walk that needs no order, and so is done in batches on all cores: reading events,
+//! filtering them, naming them, and counting those that are not intervals.
+
+use crate::compiler::{Item, Items};
+use crate::events::{EventValue, Filter, NameMatcher, ProfilingData};
+use crate::finding::{EventFaults, FindingKind};
+use crate::format::Version;
+use crate::strings::{Faults, Label, Labels};
+use measureme::{RawEvent, StringId};
+use std::ops::Range;
+
+/// What a walk has to find out besides the nesting.
+#[derive(Clone, Copy)]
+pub(crate) struct Needs {
+    pub(crate) labels: bool,
+    pub(crate) items: bool,
+    /// Cache hits and artifact sizes.
+    pub(crate) points: bool,
+    /// The faults of every event's whole name, in place of those of the labels that were used.
+    pub(crate) whole_names: bool,
+}
+
+impl Needs {
+    pub(crate) const NOTHING: Self =
+        Self { labels: false, items: false, points: false, whole_names: false };
+    pub(crate) const LABELS: Self = Self { labels: true, ..Self::NOTHING };
+}
+
+/// An interval, which does not end before it starts. Names that were not needed read as unknown.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Interval {
+    pub(crate) index: usize,
+    pub(crate) start: u64,
+    pub(crate) end: u64,
+    pub(crate) thread_id: u32,
+    pub(crate) kind: Label,
+    pub(crate) label: Label,
+    pub(crate) item: Option<Item>,
+}
+
+impl Interval {
+    pub(crate) fn nameless(index: usize, thread_id: u32, Range { start, end }: Range<u64>) -> Self {
+        let (kind, label) = (Label::UNKNOWN, Label::UNKNOWN);
+        Self { index, start, end: end.max(start), thread_id, kind, label, item: None }
+    }
+}
+
+/// What one label's instants and integers add up to.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Points {
+    hit_instants: u64,
+    hit_count: Option<u64>,
+    pub(super) artifact_size: Option<u64>,
+}
+
+fn add_to(sum: &mut Option<u64>, value: u64) {
+    *sum = Some(sum.unwrap_or(0).saturating_add(value));
+}
+
+impl Points {
+    /// Counts are exact and instants optional, so with both only the counts matter.
+    pub(super) fn cache_hits(&self) -> Option<u64> {
+        self.hit_count.or(Some(self.hit_instants).filter(|&hits| hits > 0))
+    }
+
+    fn add(&mut self, other: Self) {
+        self.hit_instants += other.hit_instants;
+        if let Some(count) = other.hit_count {
+            add_to(&mut self.hit_count, count);
+        }
+        if let Some(size) = other.artifact_size {
+            add_to(&mut self.artifact_size, size);
+        }
+    }
+}
+
+/// What decoding has found besides the intervals.
+#[derive(Default)]
+pub(super) struct Found {
+    pub(super) faults: EventFaults,
+    /// By label.
+    pub(super) points: Vec<Points>,
+    pub(super) has_named_query: bool,
+}
+
+impl Found {
+    pub(super) fn add(&mut self, other: Self) {
+        self.faults.add(other.faults);
+        for (number, points) in other.points.into_iter().enumerate() {
+            Label::numbered(number).slot(&mut self.points).add(points);
+        }
+        self.has_named_query |= other.has_named_query;
+    }
+}
+
+pub(super) struct Decoder<'a> {
+    data: &'a ProfilingData,
+    filter: &'a Filter,
+    matcher: NameMatcher<'a, 'a>,
+    labels: Option<Labels<'a>>,
+    items: Option<Items<'a>>,
+    whole_names: Option<Faults<'a>>,
+    counts_points: bool,
+    /// The id of `QueryCacheHit`, once it is known and if no filter applies to it.
+    plain_hit_kind: Option<StringId>,
+    pub(super) found: Found,
+}
+
+impl<'a> Decoder<'a> {
+    pub(super) fn new(data: &'a ProfilingData, filter: &'a Filter, needs: Needs) -> Self {
+        let strings = data.strings();
+        let needs_labels = needs.labels || filter.limits_names() || filter.hides_naming;
+        Self {
+            data,
+            filter,
+            matcher: NameMatcher::new(filter, strings),
+            labels: needs_labels.then(|| Labels::new(strings)),
+            items: needs.items.then(|| Items::new(strings)),
+            whole_names: needs.whole_names.then(|| Faults::new(strings)),
+            counts_points: needs.points,
+            plain_hit_kind: None,
+            found: Found::default(),
+        }
+    }
+
+    /// Appends the intervals among the events at `indices`, in file order.
+    pub(super) fn decode(&mut self, indices: Range<usize>, intervals: &mut Vec<Interval>) {
+        // The usual case gets a loop of its own, with the tests folded away.
+        let is_plain = !self.filter.limits_thread_or_time() && self.whole_names.is_none();
+        match (self.data.container.version, is_plain) {
+            (Version::V9, true) => self.decode_as(Version::V9, true, indices, intervals),
+            (version, _) => self.decode_as(version, false, indices, intervals),
+        }
+    }
+
+    #[inline(always)]
+    fn decode_as(
+        &mut self,
+        version: Version,
+        is_plain: bool,
+        indices: Range<usize>,
+        intervals: &mut Vec<Interval>,
+    ) {
+        let mut records = self.data.container.events();
+        let mut index = indices.start;
+        while index < indices.end {
+            for record in records.leading(index..indices.end).chunks_exact(version.event_size()) {
+                let raw = version.read_event(record);
+                let value = EventValue::of(&raw);
+                if is_plain || self.check_and_filter(index, &raw, value) {
+                    match value {
+                        EventValue::Interval { .. } => self.interval(index, &raw, intervals),
+                        _ if self.counts_points => self.point(index, &raw),
+                        _ => {}
+                    }
+                }
+                index += 1;
+            }
+        }
+    }
+
+    /// Returns whether the filter takes the event's thread and time.
+    #[inline]
+    fn check_and_filter(&mut self, index: usize, raw: &RawEvent, value: EventValue) -> bool {
+        if let Some((whole_names, labels)) = self.whole_names.as_mut().zip(self.labels.as_mut()) {
+            let id = raw.event_id.to_string_id();
+            // A label that is whole may still have found no room in the dictionary.
+            let fault = (whole_names.of(id).or_else(|| whole_names.of(raw.event_kind)))
+                .or_else(|| labels.read(id).fault());
+            if let Some(fault) = fault {
+                self.found.faults.note(fault.finding(), index);
+            }
+        }
+        self.filter.takes_thread_and_time(index, raw.thread_id, value)
+    }
+
+    #[inline(always)]
+    fn interval(&mut self, index: usize, raw: &RawEvent, intervals: &mut Vec<Interval>) {
+        let (start, end) = (raw.start_value(), raw.end_value());
+        if end <= start {
+            if is_zeroed(raw) {
+                return self.found.faults.note(FindingKind::ZeroedEvents, index);
+            }
+            if end < start {
+                self.found.faults.note(FindingKind::BackwardsIntervals, index);
+            }
+        }
+        let (kind, label) = (self.kind(raw), self.label(index, raw));
+        if label == Label::UNKNOWN && kind == Label::QUERY {
+            self.found.faults.note(FindingKind::UnnamedQueries, index);
+        } else {
+            self.found.has_named_query |= kind == Label::QUERY;
+        }
+        let item = self.items.as_mut().and_then(|items| items.of(raw.event_id.to_string_id()));
+        let interval = Interval::nameless(index, raw.thread_id, start..end);
+        intervals.push(Interval { kind, label, item, ..interval });
+    }
+
+    #[inline(always)]
+    fn kind(&mut self, raw: &RawEvent) -> Label {
+        self.labels.as_mut().map_or(Label::UNKNOWN, |labels| labels.of(raw.event_kind))
+    }
+
+    #[inline(always)]
+    fn label(&mut self, index: usize, raw: &RawEvent) -> Label {
+        let Some(labels) = &mut self.labels else { return Label::UNKNOWN };
+        let reading = labels.read(raw.event_id.to_string_id());
+        if let Some(fault) = reading.fault()
+            && self.whole_names.is_none()
+        {
+            self.found.faults.note(fault.finding(), index);
+        }
+        reading.label()
+    }
+
+    #[inline(always)]
+    fn point(&mut self, index: usize, raw: &RawEvent) {
+        // Nearly all of a profile with `all` events takes this path.
+        if Some(raw.event_kind) == self.plain_hit_kind && raw.is_instant() {
+            self.label(index, raw).slot(&mut self.found.points).hit_instants += 1;
+            return;
+        }
+        let kind = self.kind(raw);
+        if kind == Label::CACHE_HIT && self.matcher.takes_all {
+            self.plain_hit_kind = Some(raw.event_kind);
+        }
+        let counts = match kind {
+            Label::CACHE_HIT => raw.is_instant(),
+            Label::CACHE_HIT_COUNT | Label::ARTIFACT_SIZE => raw.is_integer(),
+            _ => false,
+        };
+        if !counts {
+            return;
+        }
+        let label = self.label(index, raw);
+        if self.matcher.takes(kind, label) {
+            let points = label.slot(&mut self.found.points);
+            match kind {
+                Label::CACHE_HIT => points.hit_instants += 1,
+                Label::CACHE_HIT_COUNT => add_to(&mut points.hit_count, raw.value()),
+                _ => add_to(&mut points.artifact_size, raw.value()),
+            }
+        }
+    }
+}
+
+/// Whether this is a hole in the file rather than an event.
+pub(crate) fn is_zeroed(raw: &RawEvent) -> bool {
+    let ids = raw.event_kind.as_u64() | raw.event_id.as_u64();
+    ids | u64::from(raw.thread_id) | raw.start_value() | raw.end_value() == 0
+}

@@ -1,0 +1,117 @@
+//! The one type for what something cost.
+
+use foldhash::HashMap;
+use serde::Serialize;
+use std::cmp::Reverse;
+use std::hash::Hash;
+
+/// What the intervals that share a key cost. The key may be a label, an item, a crate or anything
+/// else. Times are in the unit of the profile's [counter](crate::CounterInfo).
+///
+/// [`QueryData`](crate::QueryData), [`LabelSummary`](crate::LabelSummary) and
+/// [`Group`](crate::Group) are views of this. As JSON it has its first five fields.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Row<K = String> {
+    /// What the intervals share.
+    pub key: K,
+    /// The time in them and in none of their children.
+    pub self_time: u64,
+    /// The time inside them, with recursion counted once.
+    pub total_time: u64,
+    /// How many there are. A row by label leaves out those that only wait, load or hash.
+    pub count: u64,
+    /// How often a query was answered from memory. Only rows by label and by crate know.
+    pub cache_hits: u64,
+    /// How many of them are queries or generic activities.
+    #[serde(skip)]
+    pub cache_misses: u64,
+    /// The sum of their durations, hashing aside. Recursion counts once for each level.
+    #[serde(skip)]
+    pub summed_time: u64,
+    /// The time spent waiting for a query on another thread.
+    #[serde(skip)]
+    pub blocked_time: u64,
+    /// The time spent loading results from the incremental cache.
+    #[serde(skip)]
+    pub load_time: u64,
+    /// The time spent hashing results.
+    #[serde(skip)]
+    pub hashing_time: u64,
+    /// The shortest duration. A saved summary does not keep it.
+    #[serde(skip)]
+    pub shortest: Option<u64>,
+    /// The longest duration, likewise.
+    #[serde(skip)]
+    pub longest: Option<u64>,
+}
+
+impl<K> Row<K> {
+    /// A row of zeros.
+    pub fn new(key: K) -> Self {
+        Row::<()>::default().with_key(key)
+    }
+
+    /// The same costs under another key.
+    pub fn with_key<Other>(&self, key: Other) -> Row<Other> {
+        Row {
+            key,
+            self_time: self.self_time,
+            total_time: self.total_time,
+            count: self.count,
+            cache_hits: self.cache_hits,
+            cache_misses: self.cache_misses,
+            summed_time: self.summed_time,
+            blocked_time: self.blocked_time,
+            load_time: self.load_time,
+            hashing_time: self.hashing_time,
+            shortest: self.shortest,
+            longest: self.longest,
+        }
+    }
+
+    /// Adds the costs of `other`. The total time stays true if the two never overlap on a thread,
+    /// as with rows of different profiles.
+    pub fn add<Other>(&mut self, other: &Row<Other>) {
+        for (sum, more) in [
+            (&mut self.self_time, other.self_time),
+            (&mut self.total_time, other.total_time),
+            (&mut self.count, other.count),
+            (&mut self.cache_hits, other.cache_hits),
+            (&mut self.cache_misses, other.cache_misses),
+            (&mut self.summed_time, other.summed_time),
+            (&mut self.blocked_time, other.blocked_time),
+            (&mut self.load_time, other.load_time),
+            (&mut self.hashing_time, other.hashing_time),
+        ] {
+            *sum = sum.saturating_add(more);
+        }
+        self.shortest = self.shortest.into_iter().chain(other.shortest).min();
+        self.longest = self.longest.max(other.longest);
+    }
+}
+
+impl<K: Ord> Row<K> {
+    /// [Adds](Self::add) up the rows of each key, by falling self time and then by key.
+    pub fn merge(rows: impl IntoIterator<Item = Self>) -> Vec<Self>
+    where
+        K: Hash,
+    {
+        let mut sums = HashMap::<K, Row<()>>::default();
+        for row in rows {
+            let cost = row.with_key(());
+            sums.entry(row.key).or_default().add(&cost);
+        }
+        let mut rows: Vec<_> = sums.into_iter().map(|(key, sum)| sum.with_key(key)).collect();
+        Self::sort(&mut rows);
+        rows
+    }
+
+    pub(crate) fn sort(rows: &mut [Self]) {
+        // Rows are large, and this moves each about once.
+        rows.sort_by_cached_key(|row| Reverse(row.self_time));
+        for ties in rows.chunk_by_mut(|a, b| a.self_time == b.self_time) {
+            ties.sort_unstable_by(|a, b| a.key.cmp(&b.key));
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! The distinct stacks, each as its parent and one more frame. As text they are far larger.
+
+use foldhash::HashMap;
+use std::hash::Hash;
+use std::num::NonZeroU32;
+
+/// The most frames in a collapsed stack. Anything deeper counts for the last frame: every stack
+/// spells out all its frames, so the text grows with the square of the depth.
+pub const MAX_STACK_DEPTH: usize = 4096;
+/// The same bound on a stack's text, for very long labels.
+const MAX_STACK_TEXT: u32 = 256 * 1024;
+
+/// Counts from 1, so that a missing parent takes no room.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct StackId(NonZeroU32);
+
+impl StackId {
+    /// Its place among [`StackTree::nodes`].
+    #[inline(always)]
+    pub(crate) fn index(self) -> usize {
+        self.0.get() as usize - 1
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Node<F> {
+    pub(crate) parent: Option<StackId>,
+    pub(crate) frame: F,
+    /// The number of frames around it.
+    depth: u32,
+    /// About how long the whole stack is as text.
+    pub(crate) text_len: u32,
+    pub(crate) self_time: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct Edge<F> {
+    parent: Option<StackId>,
+    frame: F,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct StackTree<F> {
+    nodes: Vec<Node<F>>,
+    children: HashMap<Edge<F>, StackId>,
+}
+
+impl<F> Default for StackTree<F> {
+    fn default() -> Self {
+        Self { nodes: Vec::new(), children: HashMap::default() }
+    }
+}
+
+impl<F: Copy + Eq + Hash> StackTree<F> {
+    /// A parent comes before its children.
+    pub(crate) fn nodes(&self) -> &[Node<F>] {
+        &self.nodes
+    }
+
+    /// The stack that adds `frame` to `parent`, or that starts with it.
+    #[inline(always)]
+    pub(crate) fn child(
+        &mut self,
+        parent: Option<StackId>,
+        frame: F,
+        frame_len: impl FnOnce() -> usize,
+    ) -> StackId {
+        *self.children.entry(Edge { parent, frame }).or_insert_with(|| {
+            let outer = parent.map(|parent| &self.nodes[parent.index()]);
+            let depth = outer.map_or(0, |outer| outer.depth + 1);
+            let frame_len = u32::try_from(frame_len() + 1).unwrap_or(u32::MAX);
+            let text_len = outer.map_or(0, |outer| outer.text_len).saturating_add(frame_len);
+            // Stacks past the 4 billionth would need hundreds of gigabytes, and share the last.
+            let id = NonZeroU32::MIN.saturating_add(self.nodes.len() as u32);
+            if id.get() as usize > self.nodes.len() {
+                self.nodes.push(Node { parent, frame, depth, text_len, self_time: 0 });
+            }
+            StackId(id)
+        })
+    }
+
+    /// As [`Self::child`], but `parent` itself if that is as deep or as long as a stack may be.
+    #[inline(always)]
+    pub(crate) fn child_within_limits(
+        &mut self,
+        parent: StackId,
+        frame: F,
+        frame_len: impl FnOnce() -> usize,
+    ) -> StackId {
+        let outer = &self.nodes[parent.index()];
+        if outer.depth as usize >= MAX_STACK_DEPTH || outer.text_len >= MAX_STACK_TEXT {
+            return parent;
+        }
+        self.child(Some(parent), frame, frame_len)
+    }
+
+    #[inline(always)]
+    pub(crate) fn add(&mut self, stack: StackId, self_time: u64) {
+        let node = &mut self.nodes[stack.index()];
+        node.self_time = node.self_time.saturating_add(self_time);
+    }
+}

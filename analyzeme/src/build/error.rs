@@ -1,0 +1,111 @@
+//! Why a build cannot be summarised or compared.
+
+use super::By;
+use crate::error::{BoxError, Origin, ReadError};
+use crate::metadata::CounterInfo;
+use std::io;
+use std::path::PathBuf;
+
+/// Why a [`Build`](super::Build), or one of its inputs, gives no answer. Causes are told as in
+/// [`ReadError`].
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum BuildError {
+    /// A profile could not be opened.
+    #[error(transparent)]
+    Read(#[from] ReadError),
+    /// A folder holds no profile.
+    #[error(
+        "there is no .mm_profdata file under `{}`; `mmprof record` makes some, under its default profiler",
+        .folder.display()
+    )]
+    #[non_exhaustive]
+    NoProfiles {
+        /// The folder.
+        folder: PathBuf,
+    },
+    /// A part of a folder could not be searched.
+    #[error("cannot search `{}`: {cause}", .path.display())]
+    #[non_exhaustive]
+    Unlisted {
+        /// The folder or link.
+        path: PathBuf,
+        /// What is in the way.
+        #[source]
+        cause: io::Error,
+    },
+    /// A saved summary is in UTF-16, as Windows PowerShell's `>` makes it.
+    #[error(
+        "{origin} is UTF-16 text; save it as UTF-8, as `mmprof summarize --format json -o PATH` does"
+    )]
+    #[non_exhaustive]
+    Utf16 {
+        /// The input.
+        origin: Origin,
+    },
+    /// An input starts like JSON, and is no saved summary.
+    #[error("{origin} is not a summary from `summarize`: {cause}")]
+    #[non_exhaustive]
+    NotASummary {
+        /// The input.
+        origin: Origin,
+        /// What the parser said.
+        #[source]
+        cause: BoxError,
+    },
+    /// A saved summary is of a later version.
+    #[error(
+        "{origin} is a saved summary of version {version}, newer than this reader knows; update the reader"
+    )]
+    #[non_exhaustive]
+    NewerSummary {
+        /// The input.
+        origin: Origin,
+        /// Its version.
+        version: u64,
+    },
+    /// A saved summary was asked what only its profile can answer.
+    #[error(
+        "{origin} is a saved summary, which has only totals by label and crate; give the profile instead"
+    )]
+    #[non_exhaustive]
+    NeedsProfile {
+        /// The input.
+        origin: Origin,
+    },
+    /// Several inputs all failed, or there were none.
+    #[error("no input could be read{}", .causes.iter().map(|it| format!("\n  {it}")).collect::<String>())]
+    #[non_exhaustive]
+    NothingReadable {
+        /// The error of each.
+        causes: Vec<BuildError>,
+    },
+    /// The profiles do not all count the same thing.
+    #[error("the inputs mix the counters `{first}` and `{other}`; give inputs of one counter")]
+    #[non_exhaustive]
+    MixedCounters {
+        /// The name of one counter.
+        first: String,
+        /// The name of another.
+        other: String,
+    },
+    /// Summaries whose rows are of different sorts were put together.
+    #[error("rows by {} do not pair with rows by {}", .first.name(), .other.name())]
+    #[non_exhaustive]
+    MixedRows {
+        /// What some rows are keyed by.
+        first: By,
+        /// What others are keyed by.
+        other: By,
+    },
+}
+
+pub(super) fn ensure_same_counter(
+    first: &CounterInfo,
+    other: &CounterInfo,
+) -> Result<(), BuildError> {
+    if first.name() == other.name() {
+        return Ok(());
+    }
+    Err(BuildError::MixedCounters { first: first.name().into(), other: other.name().into() })
+}

@@ -1,0 +1,59 @@
+//! From a path to the profiles that it stands for.
+
+use super::{Build, BuildError, Input};
+use crate::recover::find_side_file;
+use crate::source::{find_profile, without_compressor};
+use std::io;
+use std::path::{Path, PathBuf};
+
+pub(super) fn build_at(path: &Path) -> Result<Build, BuildError> {
+    if path.is_dir() {
+        return build_under(path);
+    }
+    let input = if !path.exists() {
+        Input::file(find_profile(path))
+    } else if path.is_file() {
+        Input::file(profile_of_side_file(path).unwrap_or(path.to_owned()))
+    } else {
+        Input::from_reader(path, Input::file(path).reader()?)?
+    };
+    Ok(Build::from_iter([input]))
+}
+
+fn build_under(folder: &Path) -> Result<Build, BuildError> {
+    let mut build = Build::default();
+    for entry in walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name() {
+        match entry {
+            Ok(entry) if entry.file_type().is_file() && is_profile_name(entry.path()) => {
+                build.inputs.push(Input::file(entry.into_path()));
+            }
+            Ok(_) => {}
+            Err(error) => {
+                let path = error.path().unwrap_or(folder).to_owned();
+                let is_loop = || io::Error::other("it links to a folder above itself");
+                let cause = error.into_io_error().unwrap_or_else(is_loop);
+                build.unlisted.push(BuildError::Unlisted { path, cause });
+            }
+        }
+    }
+    if build.inputs.is_empty() {
+        let no_profiles = || BuildError::NoProfiles { folder: folder.to_owned() };
+        return Err(build.unlisted.pop().unwrap_or_else(no_profiles));
+    }
+    Ok(build)
+}
+
+/// The profile that `path` is the [side file](find_side_file) of, if it is one.
+pub fn profile_of_side_file(path: &Path) -> Option<PathBuf> {
+    let profile = path.with_extension("");
+    let is_its_own = find_side_file(&profile)?.canonicalize().ok()? == path.canonicalize().ok()?;
+    is_its_own.then_some(profile)
+}
+
+/// Whether [`Build::open`] takes a file of this name from a folder: a profile, plain, compressed
+/// or packed, unless it is one of the `___-PID` that cargo's questions to rustc leave.
+pub fn is_profile_name(path: &Path) -> bool {
+    let plain = without_compressor(path).unwrap_or(path.to_owned());
+    let name = plain.file_name().unwrap_or_default().to_string_lossy();
+    (name.ends_with(".mm_profdata") || name.ends_with(".mmz")) && !name.starts_with("___-")
+}

@@ -1,0 +1,123 @@
+//! Many profiles as one build: what `mmprof summarize`, `diff` and `aggregate` compute.
+//!
+//! ```no_run
+//! use analyzeme::Filter;
+//! use analyzeme::build::{Build, By, Comparison, Runs};
+//!
+//! let items = Build::open("before")?.summarize(By::Item, &Filter::new())?;
+//! for row in items.rows().iter().take(10) {
+//!     println!("{:>10}  {}", items.counter.format(row.self_time), row.key);
+//! }
+//!
+//! let runs = |path| Build::open(path)?.summarize(By::Label, &Filter::new()).map(Runs::from);
+//! let comparison = Comparison::between(&runs("before")?, &runs("after")?)?;
+//! println!("{:?}% more", comparison.rows.total.percent());
+//! # Ok::<(), analyzeme::build::BuildError>(())
+//! ```
+
+mod error;
+mod find;
+mod input;
+mod profile_summary;
+mod runs;
+mod saved;
+mod stats;
+mod summary;
+
+pub use error::BuildError;
+pub use find::{is_profile_name, profile_of_side_file};
+pub use input::Input;
+pub use profile_summary::{By, NO_ITEM, ProfileSummary};
+pub use runs::{Comparison, Runs};
+pub use stats::CompilerStats;
+pub use summary::BuildSummary;
+
+use crate::error::ReadError;
+use crate::events::Filter;
+use crate::parallel::{Width, in_order};
+use foldhash::HashSet;
+use std::path::Path;
+
+/// The profiles of a build, found but not yet read. Any of them may be a saved summary instead.
+#[derive(Debug, Default)]
+pub struct Build {
+    inputs: Vec<Input>,
+    unlisted: Vec<BuildError>,
+}
+
+impl Build {
+    /// Finds what `path` stands for: a file, a pipe, a profile's name without its extension, or all
+    /// the profiles under a folder, such as one that `mmprof record` has filled.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, BuildError> {
+        find::build_at(path.as_ref())
+    }
+
+    /// The inputs of all `builds`, each file once.
+    pub fn join(builds: impl IntoIterator<Item = Build>) -> Self {
+        let (mut joined, mut seen) = (Self::default(), HashSet::default());
+        for Self { inputs, unlisted } in builds {
+            let real_path = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
+            joined.inputs.extend(inputs.into_iter().filter(|it| seen.insert(real_path(it.path()))));
+            joined.unlisted.extend(unlisted);
+        }
+        joined
+    }
+
+    /// The profiles. Those of a folder are in order of path.
+    pub fn inputs(&self) -> &[Input] {
+        &self.inputs
+    }
+
+    /// Why parts of the folder could not be searched.
+    pub fn unlisted(&self) -> &[BuildError] {
+        &self.unlisted
+    }
+
+    /// Reads the profiles on all cores, and keeps only their totals.
+    ///
+    /// An input that cannot be read is [skipped](BuildSummary::skipped), unless none can.
+    pub fn summarize(&self, by: By, filter: &Filter) -> Result<BuildSummary, BuildError> {
+        self.summarize_with_progress(by, filter, |_| {})
+    }
+
+    /// As [`summarize`](Self::summarize), and tells `progress` how many inputs are done.
+    pub fn summarize_with_progress(
+        &self,
+        by: By,
+        filter: &Filter,
+        mut progress: impl FnMut(usize),
+    ) -> Result<BuildSummary, BuildError> {
+        let (mut profiles, mut skipped, mut done) = (Vec::new(), Vec::new(), 0);
+        let read = |(): &mut (), input| ProfileSummary::read(input, by, filter);
+        in_order(
+            Width::WHOLE_PROFILES,
+            &self.inputs,
+            || (),
+            read,
+            |read| {
+                match read {
+                    Ok(parts) => profiles.extend(parts),
+                    Err(error) => skipped.push(error),
+                }
+                done += 1;
+                progress(done);
+            },
+        );
+
+        // That is the machine's fault, and skipping would pass off a part of the build as all of it.
+        let lacks_room =
+            |it: &BuildError| matches!(it, BuildError::Read(ReadError::TemporaryFile { .. }));
+        match skipped.iter().position(lacks_room) {
+            Some(position) => Err(skipped.swap_remove(position)),
+            None if profiles.is_empty() && skipped.len() == 1 => Err(skipped.swap_remove(0)),
+            None if profiles.is_empty() => Err(BuildError::NothingReadable { causes: skipped }),
+            None => BuildSummary::new(by, profiles, skipped),
+        }
+    }
+}
+
+impl FromIterator<Input> for Build {
+    fn from_iter<I: IntoIterator<Item = Input>>(inputs: I) -> Self {
+        Self { inputs: inputs.into_iter().collect(), unlisted: Vec::new() }
+    }
+}

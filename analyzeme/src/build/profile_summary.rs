@@ -1,0 +1,163 @@
+//! The totals of one profile.
+
+use super::{BuildError, CompilerStats, Input, saved};
+use crate::analysis::{ArtifactSize, OpenInterval, Overview, Row, Timeline};
+use crate::compiler::Phases;
+use crate::events::{Filter, ProfilingData};
+use crate::finding::Finding;
+use crate::metadata::{CounterInfo, Metadata};
+use std::path::PathBuf;
+
+/// The key of the row for work that is no item's.
+pub const NO_ITEM: &str = "<no item>";
+
+/// What the rows of a summary are keyed by.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum By {
+    /// The activity or query.
+    #[default]
+    Label,
+    /// The same, but the queries that rustc runs only to print query keys count for the activity
+    /// that prints them, as they do by item.
+    Activity,
+    /// The [item of source code](ProfilingData::rows_by_item), or [`NO_ITEM`].
+    Item,
+    /// The crate.
+    Crate,
+    /// The thread id.
+    Thread,
+    /// The kind of event.
+    Kind,
+}
+
+impl By {
+    /// Its name in lower case, such as `label`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Label => "label",
+            Self::Activity => "activity",
+            Self::Item => "item",
+            Self::Crate => "crate",
+            Self::Thread => "thread",
+            Self::Kind => "kind",
+        }
+    }
+
+    /// Whether a saved summary can give such rows under `filter`, in place of its profile.
+    pub fn saved_summary_suffices(self, filter: &Filter) -> bool {
+        matches!(self, Self::Label | Self::Crate) && filter.takes_everything()
+    }
+}
+
+/// The totals of one profile. It serializes as a saved summary. What is optional here, a summary
+/// that upstream saved does not have.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ProfileSummary {
+    /// The [path](Input::path) of the input that it came from.
+    pub path: PathBuf,
+    /// See [`Input::crate_name`].
+    pub crate_name: String,
+    /// What its times are measured in.
+    pub counter: CounterInfo,
+    /// The process that was recorded.
+    pub metadata: Option<Metadata>,
+    /// What was measured of that process, if `mmprof record` ran it.
+    pub stats: Option<CompilerStats>,
+    /// A row for each label, by falling self time.
+    pub labels: Vec<Row>,
+    /// The sums of the `ArtifactSize` integers, by label.
+    pub artifact_sizes: Vec<ArtifactSize>,
+    /// When its threads were at work.
+    pub timeline: Option<Timeline>,
+    /// The self times by stage, for a profile with rustc's queries in it.
+    pub phases: Option<Phases>,
+    /// The damage that bears on these numbers.
+    pub findings: Vec<Finding>,
+    /// The intervals that never ended.
+    pub open_intervals: Vec<OpenInterval>,
+    /// Busy time and idle gaps, which upstream calls the total time.
+    pub(super) thread_time: u64,
+    /// The rows that were asked for, unless those are the labels.
+    pub(super) grouped: Option<Vec<Row>>,
+}
+
+impl ProfileSummary {
+    /// Summarises `data`, which was opened from `input`.
+    pub fn of(input: &Input, data: &ProfilingData, by: By, filter: &Filter) -> Self {
+        let Overview { labels, artifact_sizes, timeline, phases, findings } = data.overview(filter);
+        let mut summary = Self {
+            path: input.path().to_owned(),
+            crate_name: input.crate_name(Some(data.metadata())),
+            counter: data.counter().clone(),
+            metadata: Some(data.metadata().clone()),
+            stats: input.file_path().and_then(CompilerStats::beside),
+            labels,
+            artifact_sizes,
+            thread_time: timeline.thread_time(),
+            timeline: Some(timeline),
+            phases,
+            findings,
+            open_intervals: data.open_intervals(),
+            grouped: None,
+        };
+        summary.grouped = match by {
+            By::Label => None,
+            By::Crate => Some(vec![summary.total()]),
+            By::Activity => Some(data.rows_by_label(&filter.hiding_naming())),
+            By::Item => named(data.rows_by_item(filter), |it| it.unwrap_or_else(|| NO_ITEM.into())),
+            By::Thread => {
+                named(data.rows_by(filter, |event| event.thread_id()), |id| id.to_string())
+            }
+            By::Kind => named(data.rows_by(filter, |event| event.kind()), String::from),
+        };
+        summary
+    }
+
+    /// One for a profile; for a saved summary, one for each profile that went into it.
+    pub(super) fn read(input: &Input, by: By, filter: &Filter) -> Result<Vec<Self>, BuildError> {
+        let Some(mut parts) = saved::read(input)? else {
+            return Ok(vec![Self::of(input, &input.open()?, by, filter)]);
+        };
+        if !by.saved_summary_suffices(filter) {
+            return Err(BuildError::NeedsProfile { origin: input.origin() });
+        }
+        if by == By::Crate {
+            for part in &mut parts {
+                part.grouped = Some(vec![part.total()]);
+            }
+        }
+        Ok(parts)
+    }
+
+    /// The rows that were asked for, by falling self time.
+    pub fn rows(&self) -> &[Row] {
+        self.grouped.as_deref().unwrap_or(&self.labels)
+    }
+
+    /// The whole profile as one row, under its crate's name.
+    pub fn total(&self) -> Row {
+        let mut total = Row::new(self.crate_name.clone());
+        for row in &self.labels {
+            total.add(row);
+        }
+        // The labels' total times overlap.
+        Row { total_time: total.self_time, ..total }
+    }
+
+    /// Its rows, each with `crate: ` before its key if `names_crate`.
+    pub(super) fn rows_among_others(&self, names_crate: bool) -> impl Iterator<Item = Row> {
+        self.rows().iter().map(move |row| match names_crate {
+            true => row.with_key(format!("{}: {}", self.crate_name, row.key)),
+            false => row.clone(),
+        })
+    }
+}
+
+fn named<K>(rows: Vec<Row<K>>, name: impl Fn(K) -> String) -> Option<Vec<Row>> {
+    let rename = |row: Row<K>| row.with_key(()).with_key(name(row.key));
+    let mut rows: Vec<_> = rows.into_iter().map(rename).collect();
+    Row::sort(&mut rows);
+    Some(rows)
+}

@@ -1,0 +1,132 @@
+//! Repeated builds, and what changed between two sets of them.
+
+use super::error::ensure_same_counter;
+use super::{BuildError, BuildSummary, By, ProfileSummary};
+use crate::analysis::Row;
+use crate::diff::{Aggregate, Diff, Run};
+use crate::metadata::{CounterInfo, Metadata};
+use std::collections::BTreeMap;
+
+/// One or more runs of the same build: a side of a [`Comparison`].
+#[derive(Debug)]
+pub struct Runs {
+    by: By,
+    counter: CounterInfo,
+    /// The profiles of each run.
+    runs: Vec<Vec<ProfileSummary>>,
+    is_complete: bool,
+    left_out: usize,
+}
+
+/// What two profiles have in common if they are of the same compilation.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Compilation {
+    crate_name: String,
+    disambiguator: Option<String>,
+}
+
+/// A summary is one run, unless it holds each compilation several times.
+impl From<BuildSummary> for Runs {
+    fn from(summary: BuildSummary) -> Self {
+        let is_complete = summary.is_complete();
+        let BuildSummary { by, counter, profiles, .. } = summary;
+        let mut repeats = BTreeMap::<Compilation, Vec<ProfileSummary>>::new();
+        for profile in profiles {
+            let unit = profile.metadata.as_ref().and_then(Metadata::compiler_unit);
+            let disambiguator = unit.and_then(|unit| unit.disambiguator);
+            let compilation = Compilation { crate_name: profile.crate_name.clone(), disambiguator };
+            repeats.entry(compilation).or_default().push(profile);
+        }
+        let count = repeats.values().map(Vec::len).min().unwrap_or(0);
+        let (mut runs, mut left_out) = (vec![Vec::new(); count], 0);
+        for repeats in repeats.into_values() {
+            left_out += repeats.len() - count;
+            for (run, profile) in runs.iter_mut().zip(repeats) {
+                run.push(profile);
+            }
+        }
+        Self { by, counter, runs, is_complete, left_out }
+    }
+}
+
+impl Runs {
+    /// Adds more runs, which must have the same counter and sort of rows.
+    pub fn add(&mut self, more: Runs) -> Result<(), BuildError> {
+        self.ensure_pairs_with(&more)?;
+        self.runs.extend(more.runs);
+        self.is_complete &= more.is_complete;
+        self.left_out += more.left_out;
+        Ok(())
+    }
+
+    /// The number of runs.
+    pub fn count(&self) -> usize {
+        self.runs.len()
+    }
+
+    /// How many profiles are in no run, because other crates had fewer repeats.
+    pub fn left_out(&self) -> usize {
+        self.left_out
+    }
+
+    /// Whether every summary [was complete](BuildSummary::is_complete).
+    pub fn is_complete(&self) -> bool {
+        self.is_complete
+    }
+
+    /// What all times are measured in.
+    pub fn counter(&self) -> &CounterInfo {
+        &self.counter
+    }
+
+    /// The spread of each row over the runs.
+    pub fn aggregate(&self) -> Aggregate {
+        Aggregate::of(&self.each(|profile| profile.rows_among_others(false)))
+    }
+
+    fn each<'a, I: IntoIterator<Item = Row>>(
+        &'a self,
+        rows: impl Fn(&'a ProfileSummary) -> I,
+    ) -> Vec<Run> {
+        self.runs.iter().map(|run| run.iter().flat_map(&rows).collect()).collect()
+    }
+
+    fn has_several_crates(&self) -> bool {
+        self.runs.iter().any(|run| run.iter().any(|it| it.crate_name != run[0].crate_name))
+    }
+
+    fn ensure_pairs_with(&self, other: &Self) -> Result<(), BuildError> {
+        if self.by != other.by {
+            return Err(BuildError::MixedRows { first: self.by, other: other.by });
+        }
+        ensure_same_counter(&self.counter, &other.counter)
+    }
+}
+
+/// What changed between two sets of runs.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Comparison {
+    /// What all times are measured in.
+    pub counter: CounterInfo,
+    /// Each row. Where there are [`crates`](Self::crates), its key is `crate: key`.
+    pub rows: Diff,
+    /// Each crate's total, if a side has several and the rows are not by crate already.
+    pub crates: Option<Diff>,
+}
+
+impl Comparison {
+    /// Pairs the rows of both sides. Two single crates are compared whatever their names.
+    pub fn between(base: &Runs, change: &Runs) -> Result<Self, BuildError> {
+        base.ensure_pairs_with(change)?;
+        let pairs_by_crate =
+            base.by != By::Crate && (base.has_several_crates() || change.has_several_crates());
+        let rows = |side: &Runs| side.each(|profile| profile.rows_among_others(pairs_by_crate));
+        let crates = |side: &Runs| side.each(|profile| [profile.total()]);
+        Ok(Self {
+            counter: base.counter.clone(),
+            rows: Diff::between(&rows(base), &rows(change)),
+            crates: pairs_by_crate.then(|| Diff::between(&crates(base), &crates(change))),
+        })
+    }
+}

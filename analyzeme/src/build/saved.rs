@@ -1,0 +1,160 @@
+//! The JSON summary: upstream's, with more keys beside. `docs/formats.md` specifies it.
+
+use super::{BuildError, BuildSummary, CompilerStats, Input, ProfileSummary};
+use crate::analysis::{
+    AnalysisResults, ArtifactSize, OpenInterval, QueryData, Row, Timeline, nanos,
+};
+use crate::compiler::Phases;
+use crate::finding::Finding;
+use crate::metadata::{CounterInfo, Metadata};
+use serde::{Deserialize, Serialize, Serializer};
+use std::collections::BTreeMap;
+use std::io::Read;
+use std::time::Duration;
+
+/// Rises only when a reader of the last version would get a wrong answer. New keys and new kinds
+/// of finding leave it as it is.
+const VERSION: u64 = 1;
+
+#[derive(Serialize, Deserialize)]
+struct Saved {
+    #[serde(skip_deserializing)]
+    version: u64,
+    query_data: Vec<QueryData>,
+    #[serde(default)]
+    artifact_sizes: Vec<ArtifactSize>,
+    total_time: Duration,
+    #[serde(default)]
+    counter: CounterInfo,
+    #[serde(rename = "crate", skip_serializing_if = "Option::is_none")]
+    crate_name: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    metadata: Option<Metadata>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    timeline: Option<Timeline>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    phases: Option<Phases>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    total_times: BTreeMap<String, u64>,
+    #[serde(default)]
+    findings: Vec<Finding>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    open_intervals: Vec<OpenInterval>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rustc: Option<CompilerStats>,
+    /// The parts of a summary of several profiles.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    profiles: Vec<Saved>,
+}
+
+impl Saved {
+    fn bare(results: AnalysisResults, counter: &CounterInfo, phases: Option<Phases>) -> Self {
+        Self {
+            version: VERSION,
+            query_data: results.query_data,
+            artifact_sizes: results.artifact_sizes,
+            total_time: results.total_time,
+            counter: counter.clone(),
+            crate_name: None,
+            metadata: None,
+            timeline: None,
+            phases,
+            total_times: BTreeMap::new(),
+            findings: Vec::new(),
+            open_intervals: Vec::new(),
+            rustc: None,
+            profiles: Vec::new(),
+        }
+    }
+
+    fn of(profile: &ProfileSummary) -> Self {
+        // What came from upstream's summary has no timeline, and its total times are only sums.
+        let measured = profile.labels.iter().filter(|_| profile.timeline.is_some());
+        Self {
+            crate_name: Some(profile.crate_name.clone()),
+            metadata: profile.metadata.clone(),
+            timeline: profile.timeline.clone(),
+            total_times: measured.map(|row| (row.key.clone(), row.total_time)).collect(),
+            findings: profile.findings.clone(),
+            open_intervals: profile.open_intervals.clone(),
+            rustc: profile.stats.clone(),
+            ..Self::bare(profile.results(), &profile.counter, profile.phases)
+        }
+    }
+
+    fn into_summary(self, input: &Input) -> ProfileSummary {
+        let row = |data: &QueryData| {
+            let row = Row::from(data);
+            Row { total_time: *self.total_times.get(&data.label).unwrap_or(&row.total_time), ..row }
+        };
+        ProfileSummary {
+            path: input.path().to_owned(),
+            crate_name: match &self.crate_name {
+                Some(name) => input.qualify(name),
+                None => input.crate_name(self.metadata.as_ref()),
+            },
+            labels: Row::merge(self.query_data.iter().map(row)),
+            counter: self.counter,
+            metadata: self.metadata,
+            stats: self.rustc,
+            artifact_sizes: self.artifact_sizes,
+            timeline: self.timeline,
+            phases: self.phases,
+            findings: self.findings,
+            open_intervals: self.open_intervals,
+            thread_time: nanos(self.total_time),
+            grouped: None,
+        }
+    }
+}
+
+impl Serialize for ProfileSummary {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        Saved::of(self).serialize(serializer)
+    }
+}
+
+impl Serialize for BuildSummary {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        if let [only] = self.profiles.as_slice() {
+            return only.serialize(serializer);
+        }
+        let sum = Saved::bare(self.results(), &self.counter, self.phases());
+        Saved { profiles: self.profiles.iter().map(Saved::of).collect(), ..sum }
+            .serialize(serializer)
+    }
+}
+
+/// The profiles that `input` is a summary of. `None` if it is not JSON.
+pub(super) fn read(input: &Input) -> Result<Option<Vec<ProfileSummary>>, BuildError> {
+    /// Upstream's summaries, and those of 12.1.0, have no version.
+    #[derive(Deserialize)]
+    struct Versioned {
+        #[serde(default)]
+        version: u64,
+    }
+    fn without_mark(bytes: &[u8]) -> &[u8] {
+        bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(bytes)
+    }
+
+    let (mut reader, mut bytes) = (input.reader()?, Vec::new());
+    reader.by_ref().take(64).read_to_end(&mut bytes).map_err(|cause| input.unreadable(cause))?;
+    if bytes.starts_with(b"\xFF\xFE") || bytes.starts_with(b"\xFE\xFF") {
+        return Err(BuildError::Utf16 { origin: input.origin() });
+    }
+    if !without_mark(&bytes).trim_ascii_start().starts_with(b"{") {
+        return Ok(None);
+    }
+    reader.read_to_end(&mut bytes).map_err(|cause| input.unreadable(cause))?;
+
+    let json = without_mark(&bytes);
+    if let Ok(Versioned { version }) = serde_json::from_slice(json)
+        && version > VERSION
+    {
+        return Err(BuildError::NewerSummary { origin: input.origin(), version });
+    }
+    let saved: Saved = serde_json::from_slice(json)
+        .map_err(|cause| BuildError::NotASummary { origin: input.origin(), cause: cause.into() })?;
+    let parts = if saved.profiles.is_empty() { vec![saved] } else { saved.profiles };
+    Ok(Some(parts.into_iter().map(|part| part.into_summary(input)).collect()))
+}

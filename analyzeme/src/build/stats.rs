@@ -1,0 +1,33 @@
+//! What the operating system measured of one compiler process.
+
+use crate::source::without_compressor;
+use serde::{Deserialize, Serialize};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+/// What `mmprof record` measured of one compiler process, and saved as JSON beside its profile.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct CompilerStats {
+    /// What the compiler says to `--version`.
+    pub version: String,
+    /// From its start to its end.
+    pub wall_time: Duration,
+    /// User and system time, the linker's included.
+    pub cpu_time: Duration,
+    /// The most memory that it had resident.
+    pub peak_memory_bytes: u64,
+    /// Whether it exited with 0.
+    pub succeeded: bool,
+}
+
+impl CompilerStats {
+    /// Where those of `profile` are kept.
+    pub fn path_beside(profile: &Path) -> PathBuf {
+        without_compressor(profile).as_deref().unwrap_or(profile).with_extension("stats.json")
+    }
+
+    pub(super) fn beside(profile: &Path) -> Option<Self> {
+        serde_json::from_slice(&std::fs::read(Self::path_beside(profile)).ok()?).ok()
+    }
+}

@@ -1,0 +1,90 @@
+//! The item that each event names, as a number.
+
+use super::item::write_item_path;
+use crate::events::EventRef;
+use crate::strings::{Answers, ArgumentIds, Question, Recent, Strings, up_to_separator};
+use measureme::StringId;
+use std::num::NonZeroU32;
+use std::sync::Arc;
+
+/// An item of source code. Equal paths have equal numbers, counted from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Item(NonZeroU32);
+
+impl Item {
+    /// Stands for all the items that the dictionary has no room for.
+    const OVERFLOW: u32 = 1;
+    const FIRST_IN_DICTIONARY: u32 = 2;
+
+    #[inline(always)]
+    pub(crate) fn number(self) -> usize {
+        self.0.get() as usize
+    }
+
+    pub(crate) fn numbered(number: usize) -> Option<Self> {
+        NonZeroU32::new(number as u32).map(Self)
+    }
+
+    pub(crate) fn path(self, strings: Strings<'_>) -> Arc<str> {
+        match self.0.get().checked_sub(Self::FIRST_IN_DICTIONARY) {
+            Some(number) => strings.table.items.text(number),
+            None => "<items past the limit of 256 MiB of paths>".into(),
+        }
+    }
+}
+
+impl EventRef<'_> {
+    /// The item that the event's first argument names. See [`item_path`](super::item_path).
+    pub fn item(&self) -> Option<String> {
+        let (strings, id) = (self.data.strings(), self.raw.event_id.to_string_id());
+        super::item_path(strings.first_argument(id, &mut Vec::new())?)
+    }
+}
+
+pub(crate) struct Items<'a>(Answers<'a, WhichItem<'a>>);
+
+impl<'a> Items<'a> {
+    pub(crate) fn new(strings: Strings<'a>) -> Self {
+        Self(Answers::new(strings, &strings.table.items.by_virtual_id))
+    }
+
+    #[inline(always)]
+    pub(crate) fn of(&mut self, id: StringId) -> Option<Item> {
+        NonZeroU32::new(self.0.of(id)).map(Item)
+    }
+}
+
+/// Most keys are shared by many queries, so a key that is a reference is read only once.
+struct WhichItem<'a> {
+    strings: Strings<'a>,
+    argument_ids: ArgumentIds<'a>,
+    by_key: Recent,
+    buffer: Vec<u8>,
+    path: String,
+}
+
+impl<'a> Question<'a> for WhichItem<'a> {
+    fn new(strings: Strings<'a>) -> Self {
+        let (argument_ids, by_key) = (ArgumentIds::new(strings), Recent::many(strings));
+        Self { strings, argument_ids, by_key, buffer: Vec::new(), path: String::new() }
+    }
+
+    #[inline(never)]
+    fn answer(&mut self, id: StringId) -> u32 {
+        let Self { strings, argument_ids, by_key, buffer, path } = self;
+        let mut number_of = |key: Option<&str>| {
+            path.clear();
+            if key.and_then(|key| write_item_path(key, path)).is_none() {
+                return 0;
+            }
+            let number = strings.table.items.number(path);
+            number.map_or(Item::OVERFLOW, |number| number + Item::FIRST_IN_DICTIONARY)
+        };
+        let Some(arguments) = argument_ids.of(id) else {
+            return number_of(strings.first_argument(id, buffer));
+        };
+        by_key.get_or(arguments, || {
+            number_of(strings.text_in(arguments, buffer).ok().map(up_to_separator))
+        })
+    }
+}

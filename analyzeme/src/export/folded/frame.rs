@@ -1,0 +1,93 @@
+//! A frame as numbers, and how it is spelled.
+
+use crate::export::printable;
+use foldhash::HashMap;
+use std::num::NonZeroU32;
+use std::sync::Arc;
+
+/// `frame` as [`FoldedStacks`](super::FoldedStacks) spells it.
+pub fn frame_text(frame: &str) -> String {
+    unambiguous(escaped(frame))
+}
+
+fn escaped(text: &str) -> String {
+    printable(text).replace(';', "；")
+}
+
+/// Tools would read a final number as a count, and drop a blank frame.
+fn unambiguous(frame: String) -> String {
+    let is_number = |word: &str| word.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
+    match frame.rsplit_once(' ') {
+        _ if frame.trim().is_empty() => format!("\"{frame}\""),
+        Some((before, last)) if is_number(last) => format!("{before}\u{A0}{last}"),
+        _ => frame,
+    }
+}
+
+/// The number of a text without `;`, counted from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Text(NonZeroU32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Ending {
+    Plain,
+    NeverEnded,
+    /// The name is a whole frame already.
+    Folded,
+}
+
+/// Few frames are ever drawn, so they are spelled out only then.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Frame {
+    pub(super) name: Text,
+    pub(super) item: Option<Text>,
+    pub(super) ending: Ending,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Texts {
+    list: Vec<Arc<str>>,
+    numbers: HashMap<Arc<str>, Text>,
+}
+
+impl Texts {
+    pub(super) fn add(&mut self, text: &str) -> Text {
+        if let Some(&number) = self.numbers.get(text) {
+            return number;
+        }
+        let (number, text) = (NonZeroU32::MIN.saturating_add(self.list.len() as u32), text.into());
+        self.list.push(Arc::clone(&text));
+        self.numbers.insert(text, Text(number));
+        Text(number)
+    }
+
+    pub(super) fn add_escaped(&mut self, text: &str) -> Text {
+        self.add(&escaped(text))
+    }
+
+    /// `frame`, whose numbers are those of `other`, in this one's.
+    pub(super) fn adopt(&mut self, frame: Frame, other: &Self) -> Frame {
+        let name = self.add(other.get(frame.name));
+        Frame { name, item: frame.item.map(|item| self.add(other.get(item))), ..frame }
+    }
+
+    fn get(&self, text: Text) -> &str {
+        &self.list[text.0.get() as usize - 1]
+    }
+
+    pub(super) fn len_of(&self, frame: Frame) -> usize {
+        self.get(frame.name).len() + frame.item.map_or(0, |item| self.get(item).len())
+    }
+
+    pub(super) fn spell(&self, frame: Frame) -> String {
+        let mut text = self.get(frame.name).to_owned();
+        if let Some(item) = frame.item {
+            text.extend([" ", self.get(item)]);
+        }
+        match frame.ending {
+            Ending::Plain => unambiguous(text),
+            Ending::NeverEnded => text + " (never ended)",
+            Ending::Folded => text,
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! Goes through the stacks in the order of their text, with only one of them spelled out.
+
+use super::FoldedStacks;
+use std::collections::{BTreeMap, btree_map};
+use std::io;
+
+/// Time on both sides of a comparison.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) struct Counts {
+    pub(super) base: u64,
+    pub(super) own: u64,
+}
+
+impl Counts {
+    pub(super) fn add(&mut self, other: Self) {
+        self.base = self.base.saturating_add(other.base);
+        self.own = self.own.saturating_add(other.own);
+    }
+
+    pub(super) fn is_zero(self) -> bool {
+        self == Self::default()
+    }
+}
+
+/// The ways on from one stack.
+///
+/// A frame has two: `frame` for its own line, and `frame;` for all the lines under it. They sort
+/// apart, since `a b` comes between `a` and `a;b`. Nodes that are spelled alike share theirs.
+struct Fork {
+    stack_len: usize,
+    ways: btree_map::IntoIter<String, Vec<usize>>,
+}
+
+/// The nodes that lead to any time, as linked lists.
+struct Children {
+    first_root: Option<usize>,
+    first: Vec<Option<usize>>,
+    next: Vec<Option<usize>>,
+}
+
+impl FoldedStacks {
+    /// `counts` has an entry for each node. Stacks without any time are left out.
+    pub(super) fn for_each_line(
+        &self,
+        counts: &[Counts],
+        mut visit: impl FnMut(&str, Counts) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let children = self.children(counts);
+        let fork = |stack_len, firsts: &mut dyn Iterator<Item = Option<usize>>| {
+            let siblings =
+                |first| std::iter::successors(first, |&node: &usize| children.next[node]);
+            let mut ways = BTreeMap::<String, Vec<usize>>::new();
+            for node in firsts.flat_map(siblings) {
+                let frame = self.texts.spell(self.tree.nodes()[node].frame);
+                if children.first[node].is_some() {
+                    ways.entry(format!("{frame};")).or_default().push(node);
+                }
+                if !counts[node].is_zero() {
+                    ways.entry(frame).or_default().push(node);
+                }
+            }
+            Fork { stack_len, ways: ways.into_iter() }
+        };
+
+        let mut stack = String::new();
+        let mut forks = vec![fork(0, &mut [children.first_root].into_iter())];
+        while let Some(Fork { stack_len, ways }) = forks.last_mut() {
+            let Some((way, nodes)) = ways.next() else {
+                forks.pop();
+                continue;
+            };
+            stack.truncate(*stack_len);
+            stack.push_str(&way);
+            if way.ends_with(';') {
+                forks.push(fork(stack.len(), &mut nodes.iter().map(|&node| children.first[node])));
+            } else {
+                let mut sum = Counts::default();
+                nodes.iter().for_each(|&node| sum.add(counts[node]));
+                visit(&stack, sum)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn children(&self, counts: &[Counts]) -> Children {
+        let none = || vec![None; counts.len()];
+        let mut children = Children { first_root: None, first: none(), next: none() };
+        for (index, node) in self.tree.nodes().iter().enumerate().rev() {
+            if children.first[index].is_some() || !counts[index].is_zero() {
+                let head = match node.parent {
+                    Some(parent) => &mut children.first[parent.index()],
+                    None => &mut children.first_root,
+                };
+                children.next[index] = head.replace(index);
+            }
+        }
+        children
+    }
+}

@@ -1,0 +1,133 @@
+//! Gives a slice its names. Each text is written once, and then known by a number.
+
+use super::proto::{DebugAnnotation, InternedData, InternedText, TrackEvent};
+use crate::analysis::Interval;
+use crate::events::ProfilingData;
+use crate::strings::{ArgumentIds, Label, SEPARATOR};
+use foldhash::HashMap;
+use measureme::StringId;
+
+/// The text to remember before starting afresh.
+const MAX_INTERNED_BYTES: usize = 32 << 20;
+
+#[derive(Default)]
+struct Interner {
+    iids: HashMap<Box<str>, u64>,
+    bytes: usize,
+}
+
+impl Interner {
+    fn iid(&mut self, text: &str, announced: &mut Vec<InternedText>) -> u64 {
+        if let Some(&iid) = self.iids.get(text) {
+            return iid;
+        }
+        let iid = self.iids.len() as u64 + 1;
+        self.iids.insert(text.into(), iid);
+        self.bytes += text.len() + size_of::<InternedText>();
+        announced.push(InternedText { iid, text: text.to_owned() });
+        iid
+    }
+}
+
+/// What the viewer has been told, over all profiles.
+#[derive(Default)]
+pub(super) struct Interned {
+    categories: Interner,
+    names: Interner,
+    arg_names: Interner,
+    args: Interner,
+    /// Whether a packet has said that the numbers start here.
+    pub(super) is_announced: bool,
+}
+
+impl Interned {
+    fn annotation(&mut self, name: &str, value: &str, new: &mut InternedData) -> DebugAnnotation {
+        DebugAnnotation {
+            name_iid: self.arg_names.iid(name, &mut new.debug_annotation_names),
+            string_value_iid: self.args.iid(value, &mut new.debug_annotation_string_values),
+        }
+    }
+
+    fn annotate<'t>(
+        &mut self,
+        args: impl Iterator<Item = &'t str>,
+        event: &mut TrackEvent,
+        new: &mut InternedData,
+    ) {
+        for (position, arg) in args.enumerate() {
+            event.debug_annotations.push(match position {
+                0 => self.annotation("arg0", arg, new),
+                _ => self.annotation(&format!("arg{position}"), arg, new),
+            });
+        }
+    }
+}
+
+/// The numbers of one profile's strings, which spare reading a text again.
+#[derive(Default)]
+struct Shortcuts {
+    kinds: Vec<Option<u64>>,
+    labels: Vec<Option<u64>>,
+    sole_arguments: HashMap<StringId, DebugAnnotation>,
+}
+
+pub(super) struct Namer<'a> {
+    data: &'a ProfilingData,
+    argument_ids: ArgumentIds<'a>,
+    shortcuts: Shortcuts,
+    buffer: Vec<u8>,
+}
+
+impl<'a> Namer<'a> {
+    pub(super) fn new(data: &'a ProfilingData) -> Self {
+        let argument_ids = ArgumentIds::new(data.strings());
+        Self { data, argument_ids, shortcuts: Shortcuts::default(), buffer: Vec::new() }
+    }
+
+    /// Fills in `event`, and returns the texts that its packet has to announce.
+    pub(super) fn name(
+        &mut self,
+        interval: &Interval,
+        event: &mut TrackEvent,
+        interned: &mut Interned,
+    ) -> InternedData {
+        if interned.args.bytes + interned.names.bytes > MAX_INTERNED_BYTES {
+            (*interned, self.shortcuts) = Default::default();
+        }
+        let (strings, mut new) = (self.data.strings(), InternedData::default());
+        let iid = |name: Label, known: &mut Vec<Option<u64>>, interner: &mut Interner, new| {
+            *name.slot(known).get_or_insert_with(|| interner.iid(&strings.text_of(name), new))
+        };
+        let Shortcuts { kinds, labels, .. } = &mut self.shortcuts;
+        event.category_iid =
+            iid(interval.kind, kinds, &mut interned.categories, &mut new.event_categories);
+        event.name_iid = iid(interval.label, labels, &mut interned.names, &mut new.event_names);
+        if let Some(stored) = self.data.event(interval.index) {
+            self.add_arguments(stored.raw.event_id.to_string_id(), event, interned, &mut new);
+        }
+        if self.data.never_ended(interval.index) {
+            event.debug_annotations.push(interned.annotation("never_ended", "true", &mut new));
+        }
+        new
+    }
+
+    fn add_arguments(
+        &mut self,
+        id: StringId,
+        event: &mut TrackEvent,
+        interned: &mut Interned,
+        new: &mut InternedData,
+    ) {
+        let (strings, shared) = (self.data.strings(), self.argument_ids.of(id));
+        if let Some(known) = shared.and_then(|shared| self.shortcuts.sole_arguments.get(&shared)) {
+            return event.debug_annotations.push(*known);
+        }
+        match strings.text_in(id, &mut self.buffer) {
+            Ok(name) => interned.annotate(name.split(char::from(SEPARATOR)).skip(1), event, new),
+            Err(_) => interned.annotate(strings.name(id).args.iter().map(|arg| &**arg), event, new),
+        }
+        if let (Some(shared), &[sole]) = (shared, event.debug_annotations.as_slice()) {
+            self.shortcuts.sole_arguments.insert(shared, sole);
+        }
+    }
+}

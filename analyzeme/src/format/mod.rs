@@ -1,0 +1,9 @@
+//! What a file's first bytes say, and the layouts that differ between versions.
+
+mod compression;
+mod version;
+
+pub use compression::Compression;
+#[cfg(feature = "zstd")]
+pub(crate) use compression::PACKED_MAGIC;
+pub(crate) use version::{BadHeader, Version};

@@ -1,0 +1,172 @@
+//! Reads a profile that cannot be mapped, and decompresses it if need be.
+
+use super::{SNIFF_LEN, Source, Spool};
+use crate::error::{Origin, ReadError};
+use crate::format::{Compression, Version};
+use measureme::file_header::FILE_HEADER_SIZE;
+use std::cell::Cell;
+use std::io::{self, BufReader, Read, Write};
+
+const CHUNK_LEN: usize = 256 * 1024;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Limits {
+    pub(crate) size: u64,
+    checks_ratio: bool,
+}
+
+impl Limits {
+    pub(crate) fn exactly(size: u64) -> Self {
+        Self { size, checks_ratio: false }
+    }
+
+    fn after_reading(self, input_len: u64) -> u64 {
+        let by_ratio = input_len.saturating_mul(250).saturating_add(256 << 20);
+        if self.checks_ratio { self.size.min(by_ratio) } else { self.size }
+    }
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { size: 64 << 30, checks_ratio: true }
+    }
+}
+
+pub(crate) fn from_reader(
+    mut reader: impl Read,
+    origin: &Origin,
+    limits: Limits,
+) -> Result<Source, ReadError> {
+    let io_error = |cause| ReadError::Io { origin: origin.clone(), cause };
+    let mut start = Vec::new();
+    reader.by_ref().take(SNIFF_LEN as u64).read_to_end(&mut start).map_err(io_error)?;
+    let compression = Compression::detect(&start);
+
+    let progress = Progress::default();
+    let input = Watched { reader: start.as_slice().chain(reader), progress: &progress };
+    let mut collector = Collector {
+        spool: Spool::default(),
+        header: Vec::new(),
+        origin,
+        limits,
+        progress: &progress,
+        refusal: None,
+    };
+    let decoded = match compression {
+        None => copy(input, &mut collector),
+        Some(compression) => decompress(compression, input, &mut collector).ok_or_else(|| {
+            ReadError::CompressionDisabled { origin: origin.clone(), compression }
+        })?,
+    };
+    let Collector { spool, refusal, .. } = collector;
+    if let Some(refusal) = refusal {
+        return Err(refusal);
+    }
+
+    let is_partial = match (decoded, compression) {
+        (Ok(()), _) => false,
+        (Err(cause), Some(compression)) if !progress.has_failed.get() => {
+            if spool.len() <= FILE_HEADER_SIZE as u64 {
+                let origin = origin.clone();
+                return Err(ReadError::Decompression { origin, compression, cause });
+            }
+            true
+        }
+        (Err(cause), _) => return Err(io_error(cause)),
+    };
+    let bytes = spool.finish();
+    let bytes =
+        bytes.map_err(|cause| ReadError::TemporaryFile { origin: origin.clone(), cause })?;
+    Ok(Source { bytes: bytes.into(), compression, is_partial })
+}
+
+fn copy(input: impl Read, output: &mut impl Write) -> io::Result<()> {
+    io::copy(&mut BufReader::with_capacity(CHUNK_LEN, input), output).map(drop)
+}
+
+/// `None` if the format's feature is off.
+#[allow(unreachable_patterns, unused_variables)]
+fn decompress(
+    compression: Compression,
+    input: impl Read,
+    output: &mut impl Write,
+) -> Option<io::Result<()>> {
+    match compression {
+        #[cfg(feature = "gzip")]
+        Compression::Gzip => Some(copy(flate2::read::MultiGzDecoder::new(input), output)),
+        #[cfg(feature = "zstd")]
+        Compression::Zstd => Some(zstd::Decoder::new(input).and_then(|input| copy(input, output))),
+        #[cfg(feature = "zstd")]
+        Compression::Mmz => {
+            Some(crate::packed::unpack(input, output).map(drop).map_err(io::Error::other))
+        }
+        #[cfg(feature = "snappy")]
+        Compression::Snappy => Some(copy(snap::read::FrameDecoder::new(input), output)),
+        _ => None,
+    }
+}
+
+/// Takes the uncompressed bytes, and stops the decoder as soon as they are no profile or too many.
+struct Collector<'a> {
+    spool: Spool,
+    header: Vec<u8>,
+    origin: &'a Origin,
+    limits: Limits,
+    progress: &'a Progress,
+    refusal: Option<ReadError>,
+}
+
+impl Collector<'_> {
+    fn accept(&mut self, bytes: &[u8]) -> Result<(), ReadError> {
+        if self.header.len() < FILE_HEADER_SIZE {
+            self.header.extend(bytes.iter().take(FILE_HEADER_SIZE));
+            if self.header.len() >= FILE_HEADER_SIZE {
+                Version::of_file(&self.header)
+                    .map_err(|fault| ReadError::bad_header(self.origin, fault))?;
+            }
+        }
+        let limit = self.limits.after_reading(self.progress.bytes_read.get());
+        if self.spool.len() + bytes.len() as u64 > limit {
+            return Err(ReadError::TooLarge { origin: self.origin.clone(), limit });
+        }
+        let pushed = self.spool.push(bytes);
+        pushed.map_err(|cause| ReadError::TemporaryFile { origin: self.origin.clone(), cause })
+    }
+}
+
+impl Write for Collector<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        match self.accept(bytes) {
+            Ok(()) => Ok(bytes.len()),
+            Err(refusal) => {
+                self.refusal = Some(refusal);
+                Err(io::ErrorKind::Other.into())
+            }
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+#[derive(Default)]
+struct Progress {
+    bytes_read: Cell<u64>,
+    has_failed: Cell<bool>,
+}
+
+/// Sits under a decoder, to tell a failing input from damaged data and to measure the inflation.
+struct Watched<'a, R> {
+    reader: R,
+    progress: &'a Progress,
+}
+
+impl<R: Read> Read for Watched<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let result = self.reader.read(buffer);
+        self.progress.has_failed.set(result.is_err());
+        self.progress.bytes_read.update(|total| total + *result.as_ref().unwrap_or(&0) as u64);
+        result
+    }
+}

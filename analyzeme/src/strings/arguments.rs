@@ -1,0 +1,25 @@
+//! Finds an event id's arguments by reference, so that a shared query key is read only once.
+
+use super::{Joined, Recent, SEPARATOR, Strings};
+use measureme::StringId;
+
+pub(crate) struct ArgumentIds<'a> {
+    strings: Strings<'a>,
+    /// 1 for a label that is damaged or brings an argument of its own.
+    odd_labels: Recent,
+}
+
+impl<'a> ArgumentIds<'a> {
+    pub(crate) fn new(strings: Strings<'a>) -> Self {
+        Self { strings, odd_labels: Recent::few() }
+    }
+
+    /// The string that holds all of `id`'s arguments and nothing else, if there is one.
+    #[inline]
+    pub(crate) fn of(&mut self, id: StringId) -> Option<StringId> {
+        let Joined { label, argument } = self.strings.joined(id)?;
+        let is_plain =
+            || self.strings.text(label).is_ok_and(|it| !it.as_bytes().contains(&SEPARATOR));
+        (self.odd_labels.get_or(label, || u32::from(!is_plain())) == 0).then_some(argument)
+    }
+}

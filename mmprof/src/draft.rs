@@ -1,0 +1,51 @@
+//! A file that gets its name only when it is whole, and is otherwise removed, also on Ctrl-C.
+
+use crate::interrupt::unfinished_files;
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+use tempfile::NamedTempFile;
+
+/// The fields drop in this order, so the file is listed for as long as it exists.
+pub struct Draft {
+    file: NamedTempFile,
+    _listing: Listing,
+}
+
+struct Listing(PathBuf);
+
+impl Drop for Listing {
+    fn drop(&mut self) {
+        unfinished_files().remove(&self.0);
+    }
+}
+
+impl Draft {
+    pub fn beside(target: &Path) -> io::Result<Self> {
+        #[cfg_attr(not(unix), allow(unused_mut))]
+        let mut builder = tempfile::Builder::new();
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+        let folder = target.parent().filter(|folder| !folder.as_os_str().is_empty());
+
+        let mut unfinished = unfinished_files();
+        let file = builder.tempfile_in(folder.unwrap_or(Path::new(".")))?;
+        unfinished.insert(file.path().to_owned());
+        Ok(Self { _listing: Listing(file.path().to_owned()), file })
+    }
+
+    pub fn file(&self) -> &File {
+        self.file.as_file()
+    }
+
+    pub fn replace(self, target: &Path) -> io::Result<()> {
+        self.file.persist(target)?;
+        Ok(())
+    }
+
+    /// Fails with `AlreadyExists` if `target` does.
+    pub fn create(self, target: &Path) -> io::Result<()> {
+        self.file.persist_noclobber(target)?;
+        Ok(())
+    }
+}

@@ -1,0 +1,50 @@
+//! Signals.
+#![allow(unsafe_code)]
+
+use libc::{SIGHUP, SIGINT, SIGTERM, c_int};
+use signal_hook::iterator::{Handle, Signals};
+use signal_hook::low_level::emulate_default_handler;
+use std::sync::{LazyLock, Once};
+
+/// Without a thread to spare, signals keep their usual effect.
+static WATCHER: LazyLock<Option<Handle>> = LazyLock::new(|| {
+    let mut signals = Signals::new(std::iter::empty::<c_int>()).ok()?;
+    let handle = signals.handle();
+    let watch = move || {
+        for signal in signals.forever() {
+            super::respond(signal == SIGINT, || drop(emulate_default_handler(signal)));
+        }
+    };
+    std::thread::Builder::new().spawn(watch).ok().map(|_| handle)
+});
+
+fn watch(signal: c_int) {
+    if let Some(watcher) = &*WATCHER {
+        let _ = watcher.add_signal(signal);
+    }
+}
+
+pub(super) fn watch_ctrl_c() {
+    watch(SIGINT);
+}
+
+/// A signal that is ignored, as under `nohup`, stays so.
+pub(super) fn watch_all() {
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| {
+        for signal in [SIGINT, SIGTERM, SIGHUP] {
+            if !is_ignored(signal) {
+                watch(signal);
+            }
+        }
+    });
+}
+
+fn is_ignored(signal: c_int) -> bool {
+    // SAFETY: zeros are a valid `sigaction`, and without a new action the call only fills it in.
+    unsafe {
+        let mut current: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &raw mut current) == 0
+            && current.sa_sigaction == libc::SIG_IGN
+    }
+}
