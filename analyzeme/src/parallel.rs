@@ -84,7 +84,7 @@ impl Width {
     /// For pieces of one profile. The calling thread could not keep up with more helpers.
     pub(crate) const PIECES: Self = Self { helpers: 5, jobs_each: 3 };
     /// For pieces of several megabytes each.
-    #[cfg(feature = "zstd")]
+    #[cfg(any(feature = "zstd", feature = "perfetto"))]
     pub(crate) const BLOCKS: Self = Self { helpers: 3, jobs_each: 2 };
     /// For jobs of very different lengths, with small results.
     pub(crate) const WHOLE_PROFILES: Self = Self { helpers: usize::MAX, jobs_each: usize::MAX };

@@ -1,6 +1,7 @@
 //! What the benchmarks share: the rivals behind one interface, the workloads and real profiles.
 #![allow(missing_docs)]
 
+pub mod command;
 pub mod real;
 pub mod recorder;
 pub mod replay;

@@ -36,7 +36,6 @@
 #![cfg_attr(any(measureme_loom, not(any(unix, windows))), allow(dead_code))]
 
 pub mod counters;
-mod error;
 pub mod event_id;
 #[doc(hidden)]
 pub mod format;
@@ -48,7 +47,6 @@ pub mod stringtable;
 mod sync;
 mod system;
 
-pub use error::CreateError;
 pub use event_id::{EventId, EventIdBuilder};
 #[doc(inline)]
 pub use format::{
@@ -61,10 +59,7 @@ pub use profiler::{
 };
 pub use setting::UnknownName;
 pub use sink::{
-    MemoryBuffer, RecordingStats, SerializationSink, SerializationSinkBuilder, SinkOptions,
-    Strategy, WriteError,
+    CreateError, MemoryBuffer, RecordingStats, SerializationSink, SerializationSinkBuilder,
+    SinkOptions, Strategy, WriteError,
 };
 pub use stringtable::{SerializableString, StringComponent, StringId, StringTableBuilder};
-
-/// The error type of the signatures that upstream defines.
-type BoxError = Box<dyn std::error::Error + Send + Sync>;

@@ -2,7 +2,7 @@
 
 use super::calibration::{Anchor, Calibration, Segment, WARM_UP_NANOS};
 use super::ticks::TickCounter;
-use crate::UnknownName;
+use crate::setting::UnknownName;
 use crate::setting::choose;
 use crate::sync::{Instant, Lock};
 use crate::system::fork::Process;

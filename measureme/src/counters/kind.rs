@@ -1,6 +1,5 @@
-use crate::UnknownName;
 use crate::format::metadata::{TIME_UNITS, Unit, WALL_TIME_NAME};
-use crate::setting::choose;
+use crate::setting::{UnknownName, choose};
 use std::fmt;
 use std::str::FromStr;
 

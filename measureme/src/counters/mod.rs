@@ -26,7 +26,7 @@ pub use clock::Clock;
 pub use error::CounterError;
 pub use kind::CounterKind;
 
-use crate::BoxError;
+use crate::format::BoxError;
 use clock::WallClock;
 use linux::PerThreadCounter;
 

@@ -1,7 +1,6 @@
 //! The eight bytes, a magic and a version, that start the file and each stream in it.
 
-use super::field;
-use crate::BoxError;
+use super::{BoxError, field};
 use byteorder::{ByteOrder, LittleEndian};
 use std::io::Write;
 use std::path::Path;

@@ -11,6 +11,9 @@ pub mod page;
 pub mod raw_event;
 pub mod side_file;
 
+/// The error type of the signatures that upstream defines.
+pub(crate) type BoxError = Box<dyn std::error::Error + Send + Sync>;
+
 /// The `N` bytes at `offset`. Callers pass fixed-size records, so the bounds check folds away.
 #[inline(always)]
 pub fn field<const N: usize>(record: &[u8], offset: usize) -> [u8; N] {

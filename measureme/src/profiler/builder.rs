@@ -3,10 +3,11 @@ use super::recorder::Recorder;
 use crate::counters::{Clock, CounterKind, Meter};
 use crate::format::metadata::MetadataJson;
 use crate::format::side_file::{RunId, SideHeader};
-use crate::setting::choose;
-use crate::sink::{Pipeline, SideFile, Storage, WriterThread};
+use crate::setting::{UnknownName, choose};
+use crate::sink::{
+    CreateError, Pipeline, RecordingStats, SideFile, SinkOptions, Storage, Strategy, WriterThread,
+};
 use crate::system::fork::process_id;
-use crate::{CreateError, RecordingStats, SinkOptions, Strategy, UnknownName};
 use std::io::{self, Write};
 use std::path::Path;
 use std::sync::Arc;

@@ -3,7 +3,8 @@
 use super::recorder::EventName;
 use crate::counters::UNMEASURED;
 use crate::format::index::IndexEntry;
-use crate::{MAX_INTERVAL_VALUE, MAX_SINGLE_VALUE, RawEvent, RecordingStats};
+use crate::format::raw_event::{MAX_INTERVAL_VALUE, MAX_SINGLE_VALUE, RawEvent};
+use crate::sink::RecordingStats;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// An event's values as they were measured or given.

@@ -4,7 +4,7 @@
 //! several threads record under one id, a later end can therefore reach the buffer first. The event
 //! that comes second is then moved, whole, to end with the other: its length stays true.
 
-use crate::RawEvent;
+use crate::format::raw_event::RawEvent;
 
 /// How many ids a shard remembers, besides the one that recorded last.
 const EARLIER_IDS: usize = 7;

@@ -8,10 +8,11 @@ use super::end_order::Scale;
 use super::open_intervals::Slot;
 use super::shard::{PerShard, Shard, ShardIndex};
 use super::sweeps::Sweep;
+use crate::format::page::PageTag;
+use crate::format::raw_event::RawEvent;
 use crate::sink::{Buffer, Demand, ListIsFull, Pipeline, Refusal, Stream, Trace};
 use crate::sync::{AtomicU64, Lock};
 use crate::system::fork::Process;
-use crate::{PageTag, RawEvent};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 

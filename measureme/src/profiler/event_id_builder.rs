@@ -1,5 +1,6 @@
-use crate::format::ids::SEPARATOR_BYTE;
-use crate::{EventId, Profiler, StringComponent, StringId};
+use super::Profiler;
+use crate::format::ids::{EventId, SEPARATOR_BYTE, StringId};
+use crate::stringtable::StringComponent;
 
 const SEPARATOR: StringComponent<'static> = StringComponent::Value(SEPARATOR_BYTE);
 

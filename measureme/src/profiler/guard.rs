@@ -2,7 +2,7 @@
 
 use super::open_intervals::{DetachedSlot, Slot};
 use super::recorder::Recorder;
-use crate::EventId;
+use crate::format::ids::EventId;
 use crate::format::side_file::Started;
 use std::fmt;
 

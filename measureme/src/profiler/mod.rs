@@ -25,11 +25,11 @@ pub use scope::current_thread_id;
 pub use sink_trace::SINK_EVENT_KIND;
 
 use crate::counters::{Counter, CounterKind};
+use crate::format::BoxError;
 use crate::format::file_header::FILE_EXTENSION;
-use crate::sink::{Activity, Refusal, Trace, WriterThread};
-use crate::{
-    BoxError, EventId, RecordingStats, SerializableString, Strategy, StringId, WriteError,
-};
+use crate::format::ids::{EventId, StringId};
+use crate::sink::{Activity, RecordingStats, Refusal, Strategy, Trace, WriteError, WriterThread};
+use crate::stringtable::SerializableString;
 use recorder::{EventName, Recorder};
 use std::fmt;
 use std::path::Path;

@@ -2,9 +2,10 @@
 
 use super::cache::Cache;
 use super::shard::{PerShard, ShardIndex};
-use crate::format::ids::SEPARATOR_BYTE;
+use super::{Profiler, TimingGuard};
+use crate::format::ids::{EventId, SEPARATOR_BYTE, StringId};
 use crate::rustc::GENERIC_ACTIVITY_EVENT_KIND;
-use crate::{EventId, Profiler, StringComponent, StringId, TimingGuard};
+use crate::stringtable::StringComponent;
 use std::cell::Cell;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU32, AtomicU64};

@@ -2,7 +2,7 @@
 
 use super::current_thread_id;
 use super::recorder::EventName;
-use crate::EventId;
+use crate::format::ids::EventId;
 use crate::sink::{Activity, Trace};
 use crate::stringtable::StringWriter;
 

@@ -8,6 +8,7 @@
 
 mod alignment;
 mod buffer;
+mod create_error;
 mod memory;
 mod options;
 mod path;
@@ -23,6 +24,7 @@ mod trace;
 mod writer_thread;
 
 pub(crate) use buffer::{Buffer, Demand};
+pub use create_error::CreateError;
 pub use memory::MemoryBuffer;
 pub use options::{SinkOptions, Strategy};
 pub(crate) use pipeline::{Ending, ListIsFull, Pipeline};

@@ -1,6 +1,6 @@
+use super::CreateError;
 use crate::format::page::MAX_PAGE_SIZE;
-use crate::setting::choose;
-use crate::{CreateError, UnknownName};
+use crate::setting::{UnknownName, choose};
 use std::str::FromStr;
 use std::{fmt, io};
 

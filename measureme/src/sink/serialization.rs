@@ -1,11 +1,11 @@
 //! The public sinks, for programs that lay out their own streams.
 
 use super::{
-    MemoryBuffer, Pipeline, RecordingStats, Refusal, SinkOptions, Storage, Stream, Trace,
-    WriteError, WriterThread,
+    CreateError, MemoryBuffer, Pipeline, RecordingStats, Refusal, SinkOptions, Storage, Stream,
+    Trace, WriteError, WriterThread,
 };
+use crate::format::BoxError;
 use crate::format::page::{Addr, PageTag, split_streams};
-use crate::{BoxError, CreateError};
 use std::fmt;
 use std::fs::File;
 use std::io::{self, Write};

@@ -15,9 +15,10 @@ pub use crate::format::ids::{
 pub use serializable::{SerializableString, StringComponent};
 pub(crate) use writer::StringWriter;
 
+use crate::format::BoxError;
 use crate::format::file_header::Header;
-use crate::sink::Trace;
-use crate::{BoxError, PageTag, SerializationSink};
+use crate::format::page::PageTag;
+use crate::sink::{SerializationSink, Trace};
 use std::sync::Arc;
 
 /// Writes a string table to two sinks. A [`Profiler`](crate::Profiler) has its own.

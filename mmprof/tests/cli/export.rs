@@ -123,3 +123,32 @@ fn perfetto_reads_back_with_its_own_definitions() {
     sandbox.run("export app --format perfetto -o app.pftrace").exits(0);
     run(&mut sandbox.command(&python, "read.py app.pftrace")).exits(0).prints("['true']");
 }
+
+#[test]
+fn text_that_turns_its_direction_is_escaped_in_stacks() {
+    let bytes = profile(|builder| {
+        _ = builder.interval("Task", "a\u{202E}b\u{2067}\u{200F}\u{2028}", 1, 0, 9, |_| {})
+    });
+    let sandbox = Sandbox::new();
+    sandbox.write("x\u{202E}y.mm_profdata", bytes);
+    for format in ["folded", "flamegraph"] {
+        let ran = sandbox.run(&format!("export . --format {format}"));
+        let ran = ran.prints(r"a\u{202e}b\u{2067}\u{200f}\u{2028}").prints(r"x\u{202e}y");
+        assert!(!ran.stdout.contains(['\u{202E}', '\u{2067}', '\u{200F}', '\u{2028}']));
+    }
+}
+
+#[test]
+fn perfetto_gets_no_slice_deeper_than_it_can_nest() {
+    let bytes = profile(|builder| {
+        for level in (0..600).rev() {
+            let label = if level < 50 { "outer" } else { "inner" };
+            builder.interval("Task", label, 1, level, 2000 - level, |_| {});
+        }
+    });
+    let sandbox = Sandbox::new();
+    sandbox.write("a.mm_profdata", bytes);
+    sandbox.run("export a --format perfetto -o out").exits(0).tells("folded 88 intervals");
+    sandbox.run("export a --format perfetto -o out --label inner").tells("folded 38 intervals");
+    assert_eq!(sandbox.run("export a --format perfetto -o out --label outer").exits(0).stderr, "");
+}

@@ -8,6 +8,9 @@ mod compare;
 mod counters;
 mod diff;
 mod export;
+mod inputs;
+#[cfg(unix)]
+mod machine;
 mod reading;
 mod record;
 mod recovery;

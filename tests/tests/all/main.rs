@@ -1,11 +1,13 @@
 //! One binary, because linking takes longer than most of these tests.
 
 mod analysis;
+mod builds;
 mod counters;
 mod damage;
 mod deaths;
 mod inputs;
 mod kills;
+mod layers;
 mod mapped;
 mod ordering;
 mod packed;
@@ -13,6 +15,7 @@ mod paths;
 mod processes;
 mod recording;
 mod safety;
+mod scale;
 mod sinks;
 mod support;
 mod upstream;

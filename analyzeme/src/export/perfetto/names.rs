@@ -1,6 +1,6 @@
 //! Gives a slice its names. Each text is written once, and then known by a number.
 
-use super::proto::{DebugAnnotation, InternedData, InternedText, TrackEvent};
+use super::proto::{self, DebugAnnotation, InternedData, InternedText, TracePacket, TrackEvent};
 use crate::analysis::Interval;
 use crate::events::ProfilingData;
 use crate::strings::{ArgumentIds, Label, SEPARATOR};
@@ -29,15 +29,15 @@ impl Interner {
     }
 }
 
-/// What the viewer has been told, over all profiles.
+/// What the viewer has been told.
 #[derive(Default)]
-pub(super) struct Interned {
+struct Interned {
     categories: Interner,
     names: Interner,
     arg_names: Interner,
     args: Interner,
     /// Whether a packet has said that the numbers start here.
-    pub(super) is_announced: bool,
+    is_announced: bool,
 }
 
 impl Interned {
@@ -74,6 +74,7 @@ struct Shortcuts {
 pub(super) struct Namer<'a> {
     data: &'a ProfilingData,
     argument_ids: ArgumentIds<'a>,
+    interned: Interned,
     shortcuts: Shortcuts,
     buffer: Vec<u8>,
 }
@@ -81,19 +82,21 @@ pub(super) struct Namer<'a> {
 impl<'a> Namer<'a> {
     pub(super) fn new(data: &'a ProfilingData) -> Self {
         let argument_ids = ArgumentIds::new(data.strings());
-        Self { data, argument_ids, shortcuts: Shortcuts::default(), buffer: Vec::new() }
+        let (interned, shortcuts) = Default::default();
+        Self { data, argument_ids, interned, shortcuts, buffer: Vec::new() }
     }
 
-    /// Fills in `event`, and returns the texts that its packet has to announce.
-    pub(super) fn name(
-        &mut self,
-        interval: &Interval,
-        event: &mut TrackEvent,
-        interned: &mut Interned,
-    ) -> InternedData {
-        if interned.args.bytes + interned.names.bytes > MAX_INTERNED_BYTES {
-            (*interned, self.shortcuts) = Default::default();
+    /// Fills in the names of the packet's event, and the texts that it has to announce.
+    pub(super) fn name(&mut self, interval: &Interval, packet: &mut TracePacket) {
+        if self.interned.args.bytes + self.interned.names.bytes > MAX_INTERNED_BYTES {
+            (self.interned, self.shortcuts) = Default::default();
         }
+        let is_first = !std::mem::replace(&mut self.interned.is_announced, true);
+        let cleared = if is_first { proto::INCREMENTAL_STATE_CLEARED } else { 0 };
+        packet.sequence_flags = Some(proto::NEEDS_INCREMENTAL_STATE | cleared);
+        let (event, interned) = (packet.track_event.get_or_insert_default(), &mut self.interned);
+        event.debug_annotations.clear();
+
         let (strings, mut new) = (self.data.strings(), InternedData::default());
         let iid = |name: Label, known: &mut Vec<Option<u64>>, interner: &mut Interner, new| {
             *name.slot(known).get_or_insert_with(|| interner.iid(&strings.text_of(name), new))
@@ -103,25 +106,20 @@ impl<'a> Namer<'a> {
             iid(interval.kind, kinds, &mut interned.categories, &mut new.event_categories);
         event.name_iid = iid(interval.label, labels, &mut interned.names, &mut new.event_names);
         if let Some(stored) = self.data.event(interval.index) {
-            self.add_arguments(stored.raw.event_id.to_string_id(), event, interned, &mut new);
+            self.add_arguments(stored.raw.event_id.to_string_id(), event, &mut new);
         }
         if self.data.never_ended(interval.index) {
-            event.debug_annotations.push(interned.annotation("never_ended", "true", &mut new));
+            event.debug_annotations.push(self.interned.annotation("never_ended", "true", &mut new));
         }
-        new
+        packet.interned_data = Some(new).filter(|new| *new != InternedData::default());
     }
 
-    fn add_arguments(
-        &mut self,
-        id: StringId,
-        event: &mut TrackEvent,
-        interned: &mut Interned,
-        new: &mut InternedData,
-    ) {
+    fn add_arguments(&mut self, id: StringId, event: &mut TrackEvent, new: &mut InternedData) {
         let (strings, shared) = (self.data.strings(), self.argument_ids.of(id));
         if let Some(known) = shared.and_then(|shared| self.shortcuts.sole_arguments.get(&shared)) {
             return event.debug_annotations.push(*known);
         }
+        let interned = &mut self.interned;
         match strings.text_in(id, &mut self.buffer) {
             Ok(name) => interned.annotate(name.split(char::from(SEPARATOR)).skip(1), event, new),
             Err(_) => interned.annotate(strings.name(id).args.iter().map(|arg| &**arg), event, new),

@@ -1,4 +1,4 @@
-//! Gathers packets into chunks, and compresses those.
+//! Encodes packets, and compresses them in chunks.
 
 use super::proto::{self, TracePacket};
 use flate2::write::ZlibEncoder;
@@ -6,30 +6,35 @@ use std::io::{self, Write};
 
 /// A compressed packet must stay under 512 KiB.
 const CHUNK_SIZE: usize = 400 * 1024;
-/// Higher levels take twice the time, for a tenth less.
+/// The usual level takes several times as long, for a seventh less.
 const LEVEL: u32 = 2;
 
+/// A part of the file.
 #[derive(Default)]
-pub(super) struct Chunk(Vec<u8>);
+pub(super) struct Packets {
+    chunk: Vec<u8>,
+    compressed: Vec<u8>,
+}
 
-impl Chunk {
-    pub(super) fn push(&mut self, packet: &TracePacket) {
-        prost::encoding::message::encode(proto::TRACE_PACKET_FIELD, packet, &mut self.0);
+impl Packets {
+    pub(super) fn push(&mut self, packet: &mut TracePacket) -> io::Result<()> {
+        packet.trusted_packet_sequence_id = Some(1);
+        prost::encoding::message::encode(proto::TRACE_PACKET_FIELD, packet, &mut self.chunk);
+        if self.chunk.len() >= CHUNK_SIZE { self.compress_chunk() } else { Ok(()) }
     }
 
-    /// Takes the packets out, if there are enough.
-    pub(super) fn take_if_full(&mut self) -> Option<Self> {
-        let fresh = || Self(Vec::with_capacity(CHUNK_SIZE + CHUNK_SIZE / 8));
-        (self.0.len() >= CHUNK_SIZE).then(|| std::mem::replace(self, fresh()))
+    pub(super) fn finish(mut self) -> io::Result<Vec<u8>> {
+        self.compress_chunk()?;
+        Ok(self.compressed)
     }
 
-    /// The bytes of one packet that holds all of these.
-    pub(super) fn compress(self) -> io::Result<Vec<u8>> {
+    fn compress_chunk(&mut self) -> io::Result<()> {
         let mut compressor = ZlibEncoder::new(Vec::new(), flate2::Compression::new(LEVEL));
-        compressor.write_all(&self.0)?;
-        let mut outer = Self::default();
+        compressor.write_all(&self.chunk)?;
+        self.chunk.clear();
         let compressed_packets = Some(compressor.finish()?);
-        outer.push(&TracePacket { compressed_packets, ..Default::default() });
-        Ok(outer.0)
+        let packet = TracePacket { compressed_packets, ..Default::default() };
+        prost::encoding::message::encode(proto::TRACE_PACKET_FIELD, &packet, &mut self.compressed);
+        Ok(())
     }
 }

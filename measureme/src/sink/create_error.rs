@@ -1,6 +1,7 @@
+use super::{SinkOptions, WriteError};
 use crate::counters::CounterError;
 use crate::format::side_file::SUFFIX;
-use crate::{SinkOptions, UnknownName, WriteError};
+use crate::setting::UnknownName;
 use std::path::PathBuf;
 use std::{fmt, io};
 

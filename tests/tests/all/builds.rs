@@ -1,0 +1,152 @@
+//! Many profiles as one build, and the summaries that are saved of them.
+
+use analyzeme::build::{Build, BuildError, BuildSummary, By, Comparison, Input, NO_ITEM, Runs};
+use analyzeme::{Filter, FindingKind, OpenOptions, ProfilingData, ProfilingDataBuilder};
+use serde_json::{Value, json};
+use std::error::Error;
+use std::path::Path;
+use std::{fs, io};
+
+/// `compile` around `typeck` of `main`, and then rustc's naming of queries, which runs one itself.
+fn compilation(typechecks: u64) -> ProfilingData {
+    let mut builder = ProfilingDataBuilder::new();
+    builder.interval("GenericActivity", "compile", 1, 0, 1000, |inside| {
+        for start in (0..typechecks).map(|call| call * 100) {
+            inside.interval("Query", "typeck\x1Eapp::main", 1, start, start + 100, |_| {});
+        }
+    });
+    builder.interval(
+        "GenericActivity",
+        "self_profile_alloc_query_strings",
+        1,
+        1000,
+        1600,
+        |inside| {
+            inside.interval("Query", "def_path\x1Eapp::main", 1, 1100, 1500, |_| {});
+        },
+    );
+    builder.into_profiling_data()
+}
+
+fn recording(crates: &[(&str, u64)]) -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    for (number, (name, typechecks)) in (100..).zip(crates) {
+        let path = folder.path().join(format!("{name}-{number}.mm_profdata"));
+        fs::write(path, compilation(*typechecks).as_bytes()).unwrap();
+    }
+    folder
+}
+
+fn summary(path: impl AsRef<Path>, by: By) -> BuildSummary {
+    Build::open(path).unwrap().summarize(by, &Filter::new()).unwrap()
+}
+
+fn self_times(summary: &BuildSummary) -> Value {
+    summary.rows().into_iter().map(|row| (row.key, row.self_time)).collect()
+}
+
+fn reread(json: &Value) -> Result<BuildSummary, BuildError> {
+    let input = Input::from_reader("saved.json", json.to_string().as_bytes()).unwrap();
+    Build::from_iter([input]).summarize(By::Label, &Filter::new())
+}
+
+#[test]
+fn a_folder_is_summarised_by_any_key_with_its_statistics() {
+    let folder = recording(&[("app", 1), ("lib", 2)]);
+    let stats = include_str!("../../data/released.stats.json");
+    fs::write(folder.path().join("app-100.stats.json"), stats).unwrap();
+    fs::write(folder.path().join("bad.mm_profdata"), "nonsense").unwrap();
+
+    let items = summary(&folder, By::Item);
+    assert_eq!(self_times(&items), json!({"app::main": 300, NO_ITEM: 2900}));
+    assert_eq!(items.profiles[0].stats.as_ref().unwrap().peak_memory_bytes, 104_857_600);
+    assert!(items.profiles[1].stats.is_none() && !items.is_complete());
+    assert!(matches!(items.skipped[..], [BuildError::Read(_)]));
+    assert_eq!(self_times(&summary(&folder, By::Crate)), json!({"app": 1600, "lib": 1600}));
+    assert_eq!(self_times(&summary(&folder, By::Thread)), json!({"app: 1": 1600, "lib: 1": 1600}));
+    assert_eq!(self_times(&summary(&folder, By::Label))["def_path"], 800);
+    let activities = self_times(&summary(&folder, By::Activity));
+    assert_eq!(activities["self_profile_alloc_query_strings"], 1200);
+    assert!(activities["def_path"].is_null());
+}
+
+#[test]
+fn one_profile_and_a_build_agree_on_who_owns_the_work() {
+    let groups = compilation(3).group_by_item(&Filter::new());
+    let rows = summary(recording(&[("app", 3)]), By::Item).rows();
+    assert_eq!((groups[1].key.as_deref(), groups[1].own_time), (Some("app::main"), 300));
+    for (group, row) in groups.iter().zip(rows) {
+        assert_eq!(
+            [group.own_time, group.total_time, group.count],
+            [row.self_time, row.total_time, row.count]
+        );
+    }
+}
+
+#[test]
+fn runs_pair_by_crate() {
+    let runs = |crates, by| Runs::from(summary(recording(crates), by));
+    let before = runs(&[("app", 1), ("app", 3), ("lib", 2), ("lib", 2), ("lib", 9)], By::Label);
+    assert_eq!((before.count(), before.left_out()), (2, 1));
+    let compared =
+        Comparison::between(&before, &runs(&[("app", 7), ("lib", 2)], By::Label)).unwrap();
+    let grown = compared.rows.rows.iter().filter(|row| row.count.delta() != 0);
+    let grown: Vec<_> = grown.map(|row| (row.key.as_str(), row.count.delta())).collect();
+    assert_eq!(grown, [("app: typeck", 5)]);
+    assert_eq!(compared.crates.unwrap().rows.len(), 2);
+
+    let mixed = Comparison::between(&before, &runs(&[("app", 1)], By::Item));
+    assert!(matches!(mixed, Err(BuildError::MixedRows { .. })));
+}
+
+#[test]
+fn every_version_of_the_saved_summary_opens_whole() {
+    let current = serde_json::to_value(summary(recording(&[("app", 1), ("lib", 2)]), By::Label));
+    let current = current.unwrap();
+    let version_1: Value =
+        serde_json::from_str(include_str!("../../data/summary-v1.json")).unwrap();
+    let released = serde_json::from_str(include_str!("../../data/summary-12.1.0.json")).unwrap();
+    assert_eq!((&current, &current["version"]), (&version_1, &json!(1)));
+    for saved in [&version_1, &released] {
+        assert_eq!(serde_json::to_value(reread(saved).unwrap()).unwrap(), current);
+    }
+}
+
+#[test]
+fn a_later_summary_opens_unless_its_version_says_otherwise() {
+    let mut saved = serde_json::to_value(summary(recording(&[("app", 1)]), By::Label)).unwrap();
+    saved["findings"] = json!([{"kind": "not-yet-invented", "offset": 8, "events": 2, "more": 1}]);
+    saved["not_yet_invented"] = json!([1]);
+    let later = reread(&saved).unwrap();
+    assert_eq!(later.profiles[0].findings[0].kind, FindingKind::Unknown);
+    assert!(later.rows().len() == 4 && !later.is_complete());
+
+    let error = reread(&json!({"query_data": "changed", "version": 2})).unwrap_err();
+    assert!(matches!(error, BuildError::NewerSummary { version: 2, .. }), "{error}");
+}
+
+#[test]
+fn errors_lead_to_their_causes() {
+    #[track_caller]
+    fn root_of<Root: Error + 'static>(error: &(dyn Error + 'static)) -> String {
+        let mut causes = std::iter::successors(error.source(), |&cause| cause.source());
+        let root = causes.find_map(|cause| cause.downcast_ref::<Root>()).unwrap().to_string();
+        assert!(error.to_string().contains(&root), "{error}");
+        root
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let missing = folder.path().join("missing.mm_profdata");
+    root_of::<io::Error>(&*ProfilingData::new(&missing).unwrap_err());
+    root_of::<io::Error>(
+        &OpenOptions::new().open_buffer(b"\x1F\x8Bnot gzip".into(), None).unwrap_err(),
+    );
+    root_of::<io::Error>(&analyzeme::pack(&b"x"[..], &mut [0; 4][..]).unwrap_err());
+    root_of::<serde_json::Error>(&reread(&json!({"some": "thing"})).unwrap_err());
+    let build = Build::open(&missing).unwrap();
+    root_of::<io::Error>(&build.summarize(By::Label, &Filter::new()).unwrap_err());
+
+    fs::write(&missing, "a file, not a folder").unwrap();
+    root_of::<io::Error>(&measureme::Profiler::builder().create(missing.join("a")).unwrap_err());
+    let full = io::Cursor::new([0; 4]);
+    root_of::<io::Error>(&measureme::Profiler::builder().write_to(full).unwrap_err());
+}
