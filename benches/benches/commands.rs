@@ -48,7 +48,9 @@ impl Facts {
         let data = upstream::ProfilingData::new(profile).unwrap();
         let lengths = data.iter().filter_map(|event| event.duration());
         let marks = lengths.map(|length| if length.is_zero() { 1 } else { 2 }).sum();
-        Self { marks, rows: data.perform_analysis().query_data }
+        let mut rows = data.perform_analysis().query_data;
+        rows.sort_by_key(|row| std::cmp::Reverse(row.self_time));
+        Self { marks, rows }
     }
 
     fn busy_time(&self) -> std::time::Duration {

@@ -1,6 +1,6 @@
 //! Self time by the path of labels that leads to it, as upstream gives it.
 
-use super::walk::{Visit, Visitor, walk};
+use super::walk::{SelfTime, Visit, Visitor, walk};
 use super::{Needs, StackId, StackTree};
 use crate::events::{Filter, ProfilingData};
 use crate::strings::{Label, Strings};
@@ -25,7 +25,7 @@ pub fn collapse_stacks(profiling_data: &ProfilingData) -> FxHashMap<String, u64>
         return FxHashMap::default();
     }
     let Collapser { mut tree, root, .. } = walked.visitor;
-    tree.add(root, walked.timeline.idle_time());
+    tree.account(root, SelfTime::Gains(walked.timeline.idle_time()));
 
     let mut texts: Vec<String> = Vec::with_capacity(tree.nodes().len());
     for node in tree.nodes() {
@@ -58,7 +58,7 @@ impl Visitor for Collapser<'_> {
     }
 
     #[inline(always)]
-    fn leave(&mut self, stack: StackId, self_time: u64) {
-        self.tree.add(stack, self_time);
+    fn account(&mut self, stack: StackId, change: SelfTime) {
+        self.tree.account(stack, change);
     }
 }

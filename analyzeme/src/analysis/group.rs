@@ -1,7 +1,7 @@
 //! Totals by any key.
 
 use super::tally::Tally;
-use super::walk::{Visit, Visitor, walk};
+use super::walk::{SelfTime, Visit, Visitor, walk};
 use super::{Group, Needs, Row};
 use crate::events::{EventRef, Filter, ProfilingData};
 use crate::strings::Label;
@@ -63,6 +63,7 @@ struct Grouper<'a, K, F> {
     tally: Tally,
 }
 
+#[derive(Clone, Copy)]
 struct Member {
     slot: usize,
     kind: Label,
@@ -82,9 +83,9 @@ impl<'a, K: Eq + Hash, F: FnMut(EventRef<'a>) -> K> Visitor for Grouper<'a, K, F
         Some(Member { slot, kind: visit.interval.kind })
     }
 
-    fn leave(&mut self, member: Option<Member>, self_time: u64) {
+    fn account(&mut self, member: Option<Member>, change: SelfTime) {
         if let Some(Member { slot, kind }) = member {
-            self.tally.leave(slot, kind, self_time);
+            self.tally.account(slot, kind, change);
         }
     }
 }

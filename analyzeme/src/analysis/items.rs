@@ -1,7 +1,7 @@
 //! Totals by the item of source code that the work was for.
 
 use super::tally::Tally;
-use super::walk::{Visit, Visitor, walk};
+use super::walk::{SelfTime, Visit, Visitor, walk};
 use super::{Group, Needs, Row};
 use crate::compiler::Item;
 use crate::events::{Filter, ProfilingData};
@@ -45,6 +45,7 @@ impl ProfilingData {
 #[derive(Default)]
 struct ItemGrouper(Tally);
 
+#[derive(Clone, Copy)]
 struct Open {
     owner: Option<Item>,
     kind: Label,
@@ -69,9 +70,9 @@ impl Visitor for ItemGrouper {
     }
 
     #[inline(always)]
-    fn leave(&mut self, open: Open, self_time: u64) {
+    fn account(&mut self, open: Open, change: SelfTime) {
         if open.is_taken {
-            self.0.leave(open.owner.map_or(0, Item::number), open.kind, self_time);
+            self.0.account(open.owner.map_or(0, Item::number), open.kind, change);
         }
     }
 }

@@ -1,5 +1,6 @@
 //! The distinct stacks, each as its parent and one more frame. As text they are far larger.
 
+use super::walk::SelfTime;
 use foldhash::HashMap;
 use std::hash::Hash;
 use std::num::NonZeroU32;
@@ -95,8 +96,7 @@ impl<F: Copy + Eq + Hash> StackTree<F> {
     }
 
     #[inline(always)]
-    pub(crate) fn add(&mut self, stack: StackId, self_time: u64) {
-        let node = &mut self.nodes[stack.index()];
-        node.self_time = node.self_time.saturating_add(self_time);
+    pub(crate) fn account(&mut self, stack: StackId, change: SelfTime) {
+        change.apply(&mut self.nodes[stack.index()].self_time);
     }
 }

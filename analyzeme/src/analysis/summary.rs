@@ -1,7 +1,7 @@
 //! Totals by label.
 
 use super::tally::Tally;
-use super::walk::{Visit, Visitor, Walked, walk};
+use super::walk::{SelfTime, Visit, Visitor, Walked, walk};
 use super::{AnalysisResults, ArtifactSize, Needs, Row, Summary, Timeline};
 use crate::compiler::{Phase, PhaseTimes, Phases};
 use crate::events::{Filter, ProfilingData};
@@ -134,10 +134,10 @@ impl Visitor for Summarizer<'_> {
     }
 
     #[inline(always)]
-    fn leave(&mut self, open: Open, self_time: u64) {
+    fn account(&mut self, open: Open, change: SelfTime) {
         if open.is_taken {
-            self.phases.add(open.phase, self_time);
-            self.tally.leave(open.label.number(), open.kind, self_time);
+            change.apply(self.phases.of(open.phase));
+            self.tally.account(open.label.number(), open.kind, change);
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Adds up the intervals of a walk into numbered rows, with rustc's rules for each kind of event.
 
 use super::Row;
-use super::walk::Visit;
+use super::walk::{SelfTime, Visit};
 use crate::strings::Label;
 use foldhash::HashMap;
 
@@ -76,12 +76,12 @@ impl Tally {
     }
 
     #[inline(always)]
-    pub(super) fn leave(&mut self, slot: usize, kind: Label, self_time: u64) {
+    pub(super) fn account(&mut self, slot: usize, kind: Label, change: SelfTime) {
         let row = &mut self.totals[slot].row;
-        add(&mut row.self_time, self_time);
+        change.apply(&mut row.self_time);
         match kind {
-            Label::INCREMENTAL_LOAD => add(&mut row.load_time, self_time),
-            Label::INCREMENTAL_HASHING => add(&mut row.hashing_time, self_time),
+            Label::INCREMENTAL_LOAD => change.apply(&mut row.load_time),
+            Label::INCREMENTAL_HASHING => change.apply(&mut row.hashing_time),
             _ => {}
         }
     }

@@ -1,7 +1,7 @@
 //! The intervals as a tree.
 
 use super::Needs;
-use super::walk::{Visit, Visitor, walk};
+use super::walk::{SelfTime, Visit, Visitor, walk};
 use crate::events::{EventRef, Filter, ProfilingData};
 use measureme::RawEvent;
 use std::fmt;
@@ -84,8 +84,8 @@ impl Visitor for TreeBuilder<'_> {
         position
     }
 
-    fn leave(&mut self, position: usize, own_time: u64) {
-        self.0.nodes[position].own_time = own_time;
+    fn account(&mut self, position: usize, change: SelfTime) {
+        change.apply(&mut self.0.nodes[position].own_time);
     }
 }
 

@@ -35,14 +35,31 @@ pub(crate) struct Visit<'i> {
     pub(crate) span: Range<u64>,
 }
 
+/// A change in an interval's self time. It gains its whole length, and then loses its children's.
+#[derive(Clone, Copy)]
+pub(crate) enum SelfTime {
+    Gains(u64),
+    Loses(u64),
+}
+
+impl SelfTime {
+    #[inline(always)]
+    pub(crate) fn apply(self, total: &mut u64) {
+        *total = match self {
+            Self::Gains(time) => total.saturating_add(time),
+            Self::Loses(time) => total.saturating_sub(time),
+        };
+    }
+}
+
 pub(crate) trait Visitor {
     /// What the visitor keeps for an open interval.
-    type Frame;
+    type Frame: Copy;
 
     fn enter(&mut self, visit: Visit<'_>, parent: Option<&Self::Frame>) -> Self::Frame;
 
-    /// Called after all the interval's children have left.
-    fn leave(&mut self, frame: Self::Frame, self_time: u64);
+    #[inline(always)]
+    fn account(&mut self, _frame: Self::Frame, _change: SelfTime) {}
 }
 
 /// Visits nothing, for what the walk itself finds out.
@@ -50,8 +67,6 @@ impl Visitor for () {
     type Frame = ();
 
     fn enter(&mut self, _: Visit<'_>, _: Option<&()>) {}
-
-    fn leave(&mut self, (): (), _: u64) {}
 }
 
 pub(crate) struct Walked<V> {
@@ -145,7 +160,6 @@ struct Batch {
 struct Open<F> {
     start: u64,
     end: u64,
-    self_time: u64,
     hides_children: bool,
     frame: F,
 }
@@ -160,6 +174,25 @@ struct Thread<F> {
 impl<F> Thread<F> {
     fn new(thread_id: u32) -> Self {
         Self { stack: Vec::new(), time: ThreadTime::new(thread_id), set_aside: None }
+    }
+
+    /// Closes the intervals that are not around `start..end`. Returns whether all come after it.
+    ///
+    /// How many close is all but random, and a loop over them would be mispredicted for most
+    /// intervals. Starts rise toward the top, so the first three are counted without a branch.
+    #[inline(always)]
+    fn close_for(&mut self, start: u64, end: u64) -> bool {
+        let Some(top) = self.stack.len().checked_sub(1) else { return true };
+        let mut depth = self.stack.len();
+        if let Some(inner) = self.stack.last_chunk::<3>() {
+            depth -= inner.iter().map(|open| usize::from(start < open.start)).sum::<usize>();
+        }
+        while self.stack[..depth].last().is_some_and(|it| (start < it.start) | (it.end < end)) {
+            depth -= 1;
+        }
+        let fits = (depth > top) | (end <= self.stack[depth.min(top)].start);
+        self.stack.truncate(depth);
+        fits
     }
 }
 
@@ -182,21 +215,17 @@ impl<V: Visitor> Nester<'_, V> {
         end: u64,
     ) -> bool {
         let start = interval.start;
-        let mut fits = true;
-        while let Some(done) = thread.stack.pop_if(|top| (start < top.start) | (top.end < end)) {
-            fits &= end <= done.start;
-            self.visitor.leave(done.frame, done.self_time);
-        }
+        let fits = thread.close_for(start, end);
 
         let clip = |time: u64| {
             if IS_PLAIN { time } else { time.max(self.window.start).min(self.window.end) }
         };
         let span = clip(start)..clip(end);
         let length = span.end - span.start;
-        let parent = match thread.stack.last_mut() {
+        let parent = match thread.stack.last() {
             Some(parent) if !IS_PLAIN && parent.hides_children => return fits,
             Some(parent) => {
-                parent.self_time = parent.self_time.saturating_sub(length);
+                self.visitor.account(parent.frame, SelfTime::Loses(length));
                 Some(&parent.frame)
             }
             None => {
@@ -207,9 +236,10 @@ impl<V: Visitor> Nester<'_, V> {
         let duration = clip(interval.end) - span.start;
         let is_taken = IS_PLAIN || self.matcher.takes(interval.kind, interval.label);
         let frame = self.visitor.enter(Visit { interval, is_taken, duration, span }, parent);
+        self.visitor.account(frame, SelfTime::Gains(length));
         let hides_children =
             !IS_PLAIN && self.hides_naming && interval.label == Label::NAMING_QUERIES;
-        thread.stack.push(Open { start, end, self_time: length, hides_children, frame });
+        thread.stack.push(Open { start, end, hides_children, frame });
         fits
     }
 }
@@ -259,9 +289,6 @@ impl<V: Visitor> Walker<'_, V> {
             let set_aside = thread.set_aside.take().unwrap_or_default();
             for Trimmed { interval, end } in untangle(set_aside).iter().rev() {
                 self.nester.push::<false>(thread, interval, *end);
-            }
-            while let Some(done) = thread.stack.pop() {
-                self.nester.visitor.leave(done.frame, done.self_time);
             }
         }
         let Found { mut faults, points, has_named_query } = found;

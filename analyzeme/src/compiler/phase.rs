@@ -59,8 +59,8 @@ pub(crate) struct PhaseTimes([u64; 5]);
 
 impl PhaseTimes {
     #[inline(always)]
-    pub(crate) fn add(&mut self, phase: Phase, time: u64) {
-        self.0[phase as usize] = self.0[phase as usize].saturating_add(time);
+    pub(crate) fn of(&mut self, phase: Phase) -> &mut u64 {
+        &mut self.0[phase as usize]
     }
 }
 

@@ -4,8 +4,8 @@ use analyzeme::build::{Build, BuildError, BuildSummary, By, Comparison, Input, N
 use analyzeme::{Filter, FindingKind, OpenOptions, ProfilingData, ProfilingDataBuilder};
 use serde_json::{Value, json};
 use std::error::Error;
-use std::path::Path;
 use std::{fs, io};
+use tempfile::TempDir;
 
 /// `compile` around `typeck` of `main`, and then rustc's naming of queries, which runs one itself.
 fn compilation(typechecks: u64) -> ProfilingData {
@@ -28,7 +28,7 @@ fn compilation(typechecks: u64) -> ProfilingData {
     builder.into_profiling_data()
 }
 
-fn recording(crates: &[(&str, u64)]) -> tempfile::TempDir {
+fn recording(crates: &[(&str, u64)]) -> TempDir {
     let folder = tempfile::tempdir().unwrap();
     for (number, (name, typechecks)) in (100..).zip(crates) {
         let path = folder.path().join(format!("{name}-{number}.mm_profdata"));
@@ -37,8 +37,8 @@ fn recording(crates: &[(&str, u64)]) -> tempfile::TempDir {
     folder
 }
 
-fn summary(path: impl AsRef<Path>, by: By) -> BuildSummary {
-    Build::open(path).unwrap().summarize(by, &Filter::new()).unwrap()
+fn summary(folder: &TempDir, by: By) -> BuildSummary {
+    Build::open(folder).unwrap().summarize(by, &Filter::new()).unwrap()
 }
 
 fn self_times(summary: &BuildSummary) -> Value {
@@ -73,7 +73,7 @@ fn a_folder_is_summarised_by_any_key_with_its_statistics() {
 #[test]
 fn one_profile_and_a_build_agree_on_who_owns_the_work() {
     let groups = compilation(3).group_by_item(&Filter::new());
-    let rows = summary(recording(&[("app", 3)]), By::Item).rows();
+    let rows = summary(&recording(&[("app", 3)]), By::Item).rows();
     assert_eq!((groups[1].key.as_deref(), groups[1].own_time), (Some("app::main"), 300));
     for (group, row) in groups.iter().zip(rows) {
         assert_eq!(
@@ -85,7 +85,7 @@ fn one_profile_and_a_build_agree_on_who_owns_the_work() {
 
 #[test]
 fn runs_pair_by_crate() {
-    let runs = |crates, by| Runs::from(summary(recording(crates), by));
+    let runs = |crates, by| Runs::from(summary(&recording(crates), by));
     let before = runs(&[("app", 1), ("app", 3), ("lib", 2), ("lib", 2), ("lib", 9)], By::Label);
     assert_eq!((before.count(), before.left_out()), (2, 1));
     let compared =
@@ -101,7 +101,7 @@ fn runs_pair_by_crate() {
 
 #[test]
 fn every_version_of_the_saved_summary_opens_whole() {
-    let current = serde_json::to_value(summary(recording(&[("app", 1), ("lib", 2)]), By::Label));
+    let current = serde_json::to_value(summary(&recording(&[("app", 1), ("lib", 2)]), By::Label));
     let current = current.unwrap();
     let version_1: Value =
         serde_json::from_str(include_str!("../../data/summary-v1.json")).unwrap();
@@ -114,7 +114,7 @@ fn every_version_of_the_saved_summary_opens_whole() {
 
 #[test]
 fn a_later_summary_opens_unless_its_version_says_otherwise() {
-    let mut saved = serde_json::to_value(summary(recording(&[("app", 1)]), By::Label)).unwrap();
+    let mut saved = serde_json::to_value(summary(&recording(&[("app", 1)]), By::Label)).unwrap();
     saved["findings"] = json!([{"kind": "not-yet-invented", "offset": 8, "events": 2, "more": 1}]);
     saved["not_yet_invented"] = json!([1]);
     let later = reread(&saved).unwrap();

@@ -6,7 +6,7 @@ mod visible;
 
 pub use frame::frame_text;
 
-use crate::analysis::walk::{Visit, Visitor, find_tangled_threads, walk_untangling};
+use crate::analysis::walk::{SelfTime, Visit, Visitor, find_tangled_threads, walk_untangling};
 use crate::analysis::{Needs, StackId, StackTree};
 use crate::events::{Filter, ProfilingData};
 use frame::{Ending, Frame, Text, Texts};
@@ -64,7 +64,7 @@ impl FoldedStacks {
             innermost = Some(self.folded_child(innermost, frame));
         }
         if let Some(stack) = innermost {
-            self.tree.add(stack, own_time);
+            self.tree.account(stack, SelfTime::Gains(own_time));
         }
     }
 
@@ -143,6 +143,7 @@ struct Folder<'a> {
     items: Vec<Option<Text>>,
 }
 
+#[derive(Clone, Copy)]
 struct Open {
     stack: StackId,
     is_taken: bool,
@@ -170,9 +171,9 @@ impl Visitor for Folder<'_> {
     }
 
     #[inline]
-    fn leave(&mut self, open: Open, self_time: u64) {
+    fn account(&mut self, open: Open, change: SelfTime) {
         if open.is_taken {
-            self.stacks.tree.add(open.stack, self_time);
+            self.stacks.tree.account(open.stack, change);
         }
     }
 }

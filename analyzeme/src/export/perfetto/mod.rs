@@ -173,6 +173,4 @@ impl Visitor for Pass<'_> {
         self.mark(visit);
         depth + 1
     }
-
-    fn leave(&mut self, _: usize, _: u64) {}
 }
