@@ -1,4 +1,4 @@
-//! A tool of one's own: the single calls with the most own time, and how each was reached.
+//! A tool of one's own: the single calls with the most self time, and how each was reached.
 
 use analyzeme::{Call, ProfilingData};
 use std::cmp::Reverse;

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 /// Keep packed profiles by key, in a folder or on S3
 ///
-/// `summarize` and `diff` take a key, or the start of several, wherever they take a path.
+/// Other commands take a key, or the start of several, wherever they take a profile.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
