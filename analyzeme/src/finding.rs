@@ -11,8 +11,10 @@ pub struct Finding {
     /// What is wrong.
     pub kind: FindingKind,
     /// Where it first shows, in bytes from the start of the uncompressed file.
+    #[serde(default)]
     pub offset: u64,
     /// How many events it is known to affect or to have cost.
+    #[serde(default)]
     pub events: u64,
 }
 
@@ -110,7 +112,9 @@ impl FindingKind {
             Self::InvalidStrings => {
                 "names refer to themselves or are not UTF-8, and read <invalid>"
             }
-            Self::OversizeStrings => "names expand past the limit of 16 MiB and read <invalid>",
+            Self::OversizeStrings => {
+                "names pass a limit (16 MiB for one, 1 GiB for all long ones, 256 MiB for all labels) and read <invalid>"
+            }
             Self::UnnamedQueries => {
                 "no query has a name: rustc writes the names last, so the compilation is still running or probably failed, crashed or was interrupted"
             }

@@ -54,7 +54,7 @@ pub use analysis::{
     AnalysisResults, ArtifactSize, Call, CallTree, Group, LabelSummary, MAX_STACK_DEPTH,
     OpenInterval, QueryData, Row, Summary, ThreadTime, Timeline, collapse_stacks,
 };
-pub use compiler::{CompilerUnit, Phases, item_path};
+pub use compiler::{CompilerUnit, Phases, item_path, only_waits};
 pub use diff::{Aggregate, AggregateRow, Change, Diff, DiffRow, Presence, Run, Spread};
 pub use error::{Origin, ReadError};
 pub use events::{

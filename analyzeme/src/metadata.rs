@@ -16,7 +16,7 @@ pub struct Metadata {
     pub cmd: String,
 }
 
-mod epoch_nanos {
+pub(crate) mod epoch_nanos {
     use super::{Deserialize, Duration, SystemTime};
 
     fn of(time: SystemTime) -> u64 {
@@ -24,14 +24,14 @@ mod epoch_nanos {
         elapsed.as_nanos().try_into().unwrap_or(u64::MAX)
     }
 
-    pub(super) fn serialize<S: serde::Serializer>(
+    pub(crate) fn serialize<S: serde::Serializer>(
         time: &SystemTime,
         to: S,
     ) -> Result<S::Ok, S::Error> {
         to.serialize_u64(of(*time))
     }
 
-    pub(super) fn deserialize<'de, D: serde::Deserializer<'de>>(
+    pub(crate) fn deserialize<'de, D: serde::Deserializer<'de>>(
         from: D,
     ) -> Result<SystemTime, D::Error> {
         Ok(SystemTime::UNIX_EPOCH + Duration::from_nanos(u64::deserialize(from)?))

@@ -200,7 +200,7 @@ pub(crate) fn in_order<State: Send, Job: Send, Done: Send>(
     work: impl Fn(&mut State, Job) -> Done + Sync,
     mut take: impl FnMut(Done),
 ) -> Vec<State> {
-    let finished = with_pipeline(width, new_state, work, |pipeline| {
+    let Finished { outcome: (), states } = with_pipeline(width, new_state, work, |pipeline| {
         for job in jobs {
             if let Some(done) = pipeline.push(job) {
                 take(done);
@@ -212,7 +212,7 @@ pub(crate) fn in_order<State: Send, Job: Send, Done: Send>(
             take(done);
         }
     });
-    finished.states
+    states
 }
 
 #[cfg(test)]

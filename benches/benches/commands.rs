@@ -61,7 +61,8 @@ impl Facts {
 fn check_labels(table: &[u8], facts: &Facts) {
     let table = String::from_utf8_lossy(table);
     for row in &facts.rows[..10] {
-        let line = table.lines().find(|line| line.ends_with(&format!(" {}", row.label))).unwrap();
+        let line =
+            table.lines().find(|line| line.split(' ').any(|word| word == row.label)).unwrap();
         let cells: Vec<_> = line.split_whitespace().collect();
         assert_eq!(cells[0], format!("{:.2?}", row.self_time));
         assert_eq!(cells[3], row.invocation_count.to_string());

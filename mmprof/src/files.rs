@@ -2,13 +2,14 @@
 
 use crate::text;
 use analyzeme::ReadError;
-use analyzeme::build::BuildError;
+use analyzeme::build::{BuildError, UNFINISHED_FOLDER};
 use anyhow::Result;
 use std::path::{Path, PathBuf};
 
 /// Follows links. What cannot be entered is named, and the rest goes on.
 pub fn files_under(folder: &Path) -> Vec<PathBuf> {
     let entries = walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
+    let entries = entries.filter_entry(|entry| entry.file_name() != UNFINISHED_FOLDER);
     let readable =
         entries.filter_map(|entry| entry.inspect_err(|it| text::report_skipped(it)).ok());
     readable.map(walkdir::DirEntry::into_path).filter(|path| path.is_file()).collect()

@@ -51,16 +51,51 @@ impl Table {
         Ok(writeln!(out, "{}", self.laid_out("||--+-++|-+++++++++", printable))?)
     }
 
+    /// For a last column of labels.
     pub fn write_markdown(&self, out: &mut dyn Write) -> Result<()> {
+        // In a code span, nothing but a backtick or a bar has any meaning.
+        self.write_markdown_with(out, |text| {
+            format!("`{}`", printable(text).replace('`', "'").replace('|', "\\|"))
+        })
+    }
+
+    /// For a last column of sentences.
+    pub fn write_markdown_prose(&self, out: &mut dyn Write) -> Result<()> {
+        self.write_markdown_with(out, markdown_text)
+    }
+
+    fn write_markdown_with(
+        &self,
+        out: &mut dyn Write,
+        escape: impl Fn(&str) -> String,
+    ) -> Result<()> {
         let numbers = self.headings.len() - 1;
         writeln!(out, "| {} |\n|{}---|", self.headings.join(" | "), "--:|".repeat(numbers))?;
         for row in &self.rows {
-            // In a code span, nothing but a backtick or a bar has any meaning.
-            let text = printable(&row[numbers]).replace('`', "'").replace('|', "\\|");
-            writeln!(out, "| {} | `{text}` |", row[..numbers].join(" | ").replace('*', "\\*"))?;
+            let text = escape(&row[numbers]);
+            writeln!(out, "| {} | {text} |", row[..numbers].join(" | ").replace('*', "\\*"))?;
         }
         Ok(())
     }
+}
+
+/// A sentence with names between backticks. Whatever backticks a name itself holds, each piece
+/// ends up either escaped or in a code span.
+pub fn markdown_text(text: &str) -> String {
+    let mut markdown = String::new();
+    for (position, piece) in printable(text).split('`').enumerate() {
+        if position % 2 == 1 && !piece.is_empty() {
+            markdown += &format!("`{}`", piece.replace('|', "\\|"));
+            continue;
+        }
+        for character in piece.chars() {
+            if "\\*_[]<|~&@#$!".contains(character) {
+                markdown.push('\\');
+            }
+            markdown.push(character);
+        }
+    }
+    markdown
 }
 
 /// A label of kilobytes would make every row as wide. JSON and CSV have it whole.

@@ -35,7 +35,7 @@ impl ProfilingData {
         rows
     }
 
-    /// [`rows_by_item`](Self::rows_by_item), as groups.
+    /// [`rows_by_item`](Self::rows_by_item), as groups. Its figures are those of `mmprof`.
     pub fn group_by_item(&self, filter: &Filter) -> Vec<Group<Option<String>>> {
         self.rows_by_item(filter).into_iter().map(Group::from).collect()
     }

@@ -15,6 +15,7 @@ mod timeline;
 mod tree;
 mod untangle;
 pub(crate) mod walk;
+mod work;
 
 pub use collapse::collapse_stacks;
 pub(crate) use decode::{Interval, Needs, is_zeroed};
@@ -28,3 +29,4 @@ pub(crate) use summary::Overview;
 pub use timeline::{ThreadTime, Timeline};
 pub use tree::{Call, CallTree};
 pub(crate) use untangle::{Trimmed, untangle};
+pub(crate) use work::Spent;

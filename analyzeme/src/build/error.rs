@@ -64,6 +64,29 @@ pub enum BuildError {
         /// Its version.
         version: u64,
     },
+    /// A recording's log is damaged.
+    #[error(
+        "{origin} is not the log of a recording: {cause}; record again, or delete it to use the profiles alone"
+    )]
+    #[non_exhaustive]
+    NotALog {
+        /// The input.
+        origin: Origin,
+        /// What the parser said.
+        #[source]
+        cause: BoxError,
+    },
+    /// A recording's log is of a later version.
+    #[error(
+        "{origin} is a log of version {version}, newer than this reader knows; update the reader"
+    )]
+    #[non_exhaustive]
+    NewerLog {
+        /// The input.
+        origin: Origin,
+        /// Its version.
+        version: u64,
+    },
     /// A saved summary was asked what only its profile can answer.
     #[error(
         "{origin} is a saved summary, which has only totals by label and crate; give the profile instead"
@@ -72,6 +95,15 @@ pub enum BuildError {
     NeedsProfile {
         /// The input.
         origin: Origin,
+    },
+    /// A report was asked of a profile that counts something other than wall time.
+    #[error("{origin} counts `{counter}`, and a report needs wall time; use `mmprof summarize`")]
+    #[non_exhaustive]
+    NotWallTime {
+        /// The input.
+        origin: Origin,
+        /// The name of its counter.
+        counter: String,
     },
     /// Several inputs all failed, or there were none.
     #[error("no input could be read{}", .causes.iter().map(|it| format!("\n  {it}")).collect::<String>())]
@@ -108,4 +140,22 @@ pub(super) fn ensure_same_counter(
         return Ok(());
     }
     Err(BuildError::MixedCounters { first: first.name().into(), other: other.name().into() })
+}
+
+impl BuildError {
+    /// For when every input has failed.
+    pub(super) fn of_all(mut causes: Vec<Self>) -> Self {
+        if causes.len() == 1 { causes.swap_remove(0) } else { Self::NothingReadable { causes } }
+    }
+}
+
+/// A full temporary folder is no input's fault. To skip one for it would pass off a part of the
+/// build as all of it.
+pub(super) fn ensure_room(mut skipped: Vec<BuildError>) -> Result<Vec<BuildError>, BuildError> {
+    let lacks_room =
+        |it: &BuildError| matches!(it, BuildError::Read(ReadError::TemporaryFile { .. }));
+    match skipped.iter().position(lacks_room) {
+        Some(position) => Err(skipped.swap_remove(position)),
+        None => Ok(skipped),
+    }
 }

@@ -1,10 +1,13 @@
 //! From a path to the profiles that it stands for.
 
-use super::{Build, BuildError, Input};
+use super::{Build, BuildError, BuildLog, Input};
 use crate::recover::find_side_file;
 use crate::source::{find_profile, without_compressor};
 use std::io;
 use std::path::{Path, PathBuf};
+
+/// The subfolder in which a recording grows until it is whole. Searches leave it out.
+pub const UNFINISHED_FOLDER: &str = ".mmprof-unfinished";
 
 pub(super) fn build_at(path: &Path) -> Result<Build, BuildError> {
     if path.is_dir() {
@@ -22,7 +25,8 @@ pub(super) fn build_at(path: &Path) -> Result<Build, BuildError> {
 
 fn build_under(folder: &Path) -> Result<Build, BuildError> {
     let mut build = Build::default();
-    for entry in walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name() {
+    let entries = walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
+    for entry in entries.filter_entry(|entry| entry.file_name() != UNFINISHED_FOLDER) {
         match entry {
             Ok(entry) if entry.file_type().is_file() && is_profile_name(entry.path()) => {
                 build.inputs.push(Input::file(entry.into_path()));
@@ -36,7 +40,9 @@ fn build_under(folder: &Path) -> Result<Build, BuildError> {
             }
         }
     }
-    if build.inputs.is_empty() {
+    build.log =
+        Some(folder.join(BuildLog::FILE_NAME)).filter(|path| path.exists()).map(Input::file);
+    if build.inputs.is_empty() && build.log.is_none() {
         let no_profiles = || BuildError::NoProfiles { folder: folder.to_owned() };
         return Err(build.unlisted.pop().unwrap_or_else(no_profiles));
     }

@@ -1,5 +1,6 @@
 //! One profile or saved summary, which can be read any number of times.
 
+use super::CompilerStats;
 use crate::error::{Origin, ReadError};
 use crate::events::ProfilingData;
 use crate::metadata::Metadata;
@@ -21,12 +22,13 @@ pub struct Input {
     path: PathBuf,
     copy: Option<Arc<Bytes>>,
     group: Option<String>,
+    stats: Option<CompilerStats>,
 }
 
 impl Input {
     /// Exactly this file.
     pub fn file(path: impl Into<PathBuf>) -> Self {
-        Self { path: path.into(), copy: None, group: None }
+        Self { path: path.into(), copy: None, group: None, stats: None }
     }
 
     /// Reads `reader` to its end; past 1 MiB, into a temporary file. `name` stands for its path.
@@ -48,13 +50,24 @@ impl Input {
             reader.consume(len);
         }
         let copy = Arc::new(spool.finish().map_err(lacks_room)?);
-        Ok(Self { path, copy: Some(copy), group: None })
+        Ok(Self { path, copy: Some(copy), group: None, stats: None })
     }
 
     /// Puts `group/` before its crate's name, for a build that holds one crate in several places.
     #[must_use]
     pub fn in_group(self, group: impl Into<String>) -> Self {
         Self { group: Some(group.into()), ..self }
+    }
+
+    /// Gives a copy the statistics that a file would have beside it.
+    #[must_use]
+    pub fn with_stats(self, stats: CompilerStats) -> Self {
+        Self { stats: Some(stats), ..self }
+    }
+
+    /// What `mmprof record` measured of its compiler.
+    pub fn stats(&self) -> Option<CompilerStats> {
+        self.stats.clone().or_else(|| CompilerStats::beside(self.file_path()?))
     }
 
     /// The file, or the name of a copy.
@@ -91,8 +104,9 @@ impl Input {
     /// The [unit](Metadata::compiler_unit) that was compiled, or else the file's name without its
     /// process id. Any [group](Self::in_group) comes before it.
     pub fn crate_name(&self, metadata: Option<&Metadata>) -> String {
-        if let Some(unit) = metadata.and_then(Metadata::compiler_unit) {
-            return self.qualify(&unit.to_string());
+        let unit = || Some(metadata?.compiler_unit()?.to_string());
+        if let Some(name) = self.stats().and_then(|stats| stats.crate_name).or_else(unit) {
+            return self.qualify(&name);
         }
         let name = self.path.file_name().unwrap_or_default().to_string_lossy();
         let stem = name.split('.').next().unwrap_or_default();
@@ -109,7 +123,7 @@ impl Input {
     }
 
     /// `None` for a copy, which has no files beside it.
-    pub(super) fn file_path(&self) -> Option<&Path> {
+    fn file_path(&self) -> Option<&Path> {
         self.copy.is_none().then_some(&self.path)
     }
 

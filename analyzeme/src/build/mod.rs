@@ -1,4 +1,4 @@
-//! Many profiles as one build: what `mmprof summarize`, `diff` and `aggregate` compute.
+//! Many profiles as one build: what `mmprof report`, `summarize`, `diff` and `aggregate` compute.
 //!
 //! ```no_run
 //! use analyzeme::Filter;
@@ -18,21 +18,24 @@
 mod error;
 mod find;
 mod input;
+mod log;
 mod profile_summary;
+mod report;
 mod runs;
 mod saved;
 mod stats;
 mod summary;
 
 pub use error::BuildError;
-pub use find::{is_profile_name, profile_of_side_file};
+pub use find::{UNFINISHED_FOLDER, is_profile_name, profile_of_side_file};
 pub use input::Input;
+pub use log::{BuildLog, Milestone, Package, Reuse, Scope, Status, Trigger, Unit, UnitKind, Wait};
 pub use profile_summary::{By, NO_ITEM, ProfileSummary};
+pub use report::{Cause, CauseKind, Dependency, Part, PathStep, Report, Spending};
 pub use runs::{Comparison, Runs};
 pub use stats::CompilerStats;
 pub use summary::BuildSummary;
 
-use crate::error::ReadError;
 use crate::events::Filter;
 use crate::parallel::{Width, in_order};
 use foldhash::HashSet;
@@ -43,6 +46,7 @@ use std::path::Path;
 pub struct Build {
     inputs: Vec<Input>,
     unlisted: Vec<BuildError>,
+    log: Option<Input>,
 }
 
 impl Build {
@@ -52,15 +56,32 @@ impl Build {
         find::build_at(path.as_ref())
     }
 
-    /// The inputs of all `builds`, each file once.
+    /// The inputs of all `builds`, each file once. It has a log only if it is made of one build.
     pub fn join(builds: impl IntoIterator<Item = Build>) -> Self {
         let (mut joined, mut seen) = (Self::default(), HashSet::default());
-        for Self { inputs, unlisted } in builds {
+        for (position, Self { inputs, unlisted, log }) in builds.into_iter().enumerate() {
+            joined.log = log.filter(|_| position == 0);
             let real_path = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
             joined.inputs.extend(inputs.into_iter().filter(|it| seen.insert(real_path(it.path()))));
             joined.unlisted.extend(unlisted);
         }
         joined
+    }
+
+    /// Gives it the [`BuildLog`] that a recording's folder would have.
+    #[must_use]
+    pub fn with_log(self, log: Input) -> Self {
+        Self { log: Some(log), ..self }
+    }
+
+    /// What cargo ran, if `mmprof record` made this build.
+    pub fn log(&self) -> Result<Option<BuildLog>, BuildError> {
+        self.log.as_ref().map(BuildLog::read).transpose()
+    }
+
+    /// The profiles and the log.
+    pub fn files(&self) -> impl Iterator<Item = &Input> {
+        self.inputs.iter().chain(&self.log)
     }
 
     /// The profiles. Those of a folder are in order of path.
@@ -87,6 +108,11 @@ impl Build {
         filter: &Filter,
         mut progress: impl FnMut(usize),
     ) -> Result<BuildSummary, BuildError> {
+        if let Some(folder) = self.log.as_ref().and_then(|log| log.path().parent())
+            && self.inputs.is_empty()
+        {
+            return Err(BuildError::NoProfiles { folder: folder.to_owned() });
+        }
         let (mut profiles, mut skipped, mut done) = (Vec::new(), Vec::new(), 0);
         let read = |(): &mut (), input| ProfileSummary::read(input, by, filter);
         in_order(
@@ -104,20 +130,16 @@ impl Build {
             },
         );
 
-        // That is the machine's fault, and skipping would pass off a part of the build as all of it.
-        let lacks_room =
-            |it: &BuildError| matches!(it, BuildError::Read(ReadError::TemporaryFile { .. }));
-        match skipped.iter().position(lacks_room) {
-            Some(position) => Err(skipped.swap_remove(position)),
-            None if profiles.is_empty() && skipped.len() == 1 => Err(skipped.swap_remove(0)),
-            None if profiles.is_empty() => Err(BuildError::NothingReadable { causes: skipped }),
-            None => BuildSummary::new(by, profiles, skipped),
+        let skipped = error::ensure_room(skipped)?;
+        if profiles.is_empty() {
+            return Err(BuildError::of_all(skipped));
         }
+        BuildSummary::new(by, profiles, skipped)
     }
 }
 
 impl FromIterator<Input> for Build {
     fn from_iter<I: IntoIterator<Item = Input>>(inputs: I) -> Self {
-        Self { inputs: inputs.into_iter().collect(), unlisted: Vec::new() }
+        Self { inputs: inputs.into_iter().collect(), ..Self::default() }
     }
 }

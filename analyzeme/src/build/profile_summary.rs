@@ -2,7 +2,7 @@
 
 use super::{BuildError, CompilerStats, Input, saved};
 use crate::analysis::{ArtifactSize, OpenInterval, Overview, Row, Timeline};
-use crate::compiler::Phases;
+use crate::compiler::{Item, Phases};
 use crate::events::{Filter, ProfilingData};
 use crate::finding::Finding;
 use crate::metadata::{CounterInfo, Metadata};
@@ -92,7 +92,7 @@ impl ProfileSummary {
             crate_name: input.crate_name(Some(data.metadata())),
             counter: data.counter().clone(),
             metadata: Some(data.metadata().clone()),
-            stats: input.file_path().and_then(CompilerStats::beside),
+            stats: input.stats(),
             labels,
             artifact_sizes,
             thread_time: timeline.thread_time(),
@@ -112,6 +112,10 @@ impl ProfileSummary {
             }
             By::Kind => named(data.rows_by(filter, |event| event.kind()), String::from),
         };
+        // Only rows by item depend on arguments.
+        if by == By::Item && summary.rows().iter().any(|row| row.key == Item::OVERFLOW_PATH) {
+            summary.findings = data.findings().to_vec();
+        }
         summary
     }
 

@@ -33,7 +33,8 @@ impl From<BuildSummary> for Runs {
         let mut repeats = BTreeMap::<Compilation, Vec<ProfileSummary>>::new();
         for profile in profiles {
             let unit = profile.metadata.as_ref().and_then(Metadata::compiler_unit);
-            let disambiguator = unit.and_then(|unit| unit.disambiguator);
+            let recorded = || profile.stats.as_ref()?.disambiguator.clone();
+            let disambiguator = unit.and_then(|unit| unit.disambiguator).or_else(recorded);
             let compilation = Compilation { crate_name: profile.crate_name.clone(), disambiguator };
             repeats.entry(compilation).or_default().push(profile);
         }

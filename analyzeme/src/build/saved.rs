@@ -5,8 +5,10 @@ use crate::analysis::{
     AnalysisResults, ArtifactSize, OpenInterval, QueryData, Row, Timeline, nanos,
 };
 use crate::compiler::Phases;
+use crate::error::BoxError;
 use crate::finding::Finding;
 use crate::metadata::{CounterInfo, Metadata};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize, Serializer};
 use std::collections::BTreeMap;
 use std::io::Read;
@@ -127,6 +129,22 @@ impl Serialize for BuildSummary {
 
 /// The profiles that `input` is a summary of. `None` if it is not JSON.
 pub(super) fn read(input: &Input) -> Result<Option<Vec<ProfileSummary>>, BuildError> {
+    let newer = |version| BuildError::NewerSummary { origin: input.origin(), version };
+    let invalid = |cause| BuildError::NotASummary { origin: input.origin(), cause };
+    let Some(saved) = parse_versioned::<Saved>(input, VERSION, newer, invalid)? else {
+        return Ok(None);
+    };
+    let parts = if saved.profiles.is_empty() { vec![saved] } else { saved.profiles };
+    Ok(Some(parts.into_iter().map(|part| part.into_summary(input)).collect()))
+}
+
+/// Reads a JSON object whose `version` is at most `known`. `None` if it does not start like one.
+pub(super) fn parse_versioned<T: DeserializeOwned>(
+    input: &Input,
+    known: u64,
+    newer: impl Fn(u64) -> BuildError,
+    invalid: impl Fn(BoxError) -> BuildError,
+) -> Result<Option<T>, BuildError> {
     /// Upstream's summaries, and those of 12.1.0, have no version.
     #[derive(Deserialize)]
     struct Versioned {
@@ -149,12 +167,9 @@ pub(super) fn read(input: &Input) -> Result<Option<Vec<ProfileSummary>>, BuildEr
 
     let json = without_mark(&bytes);
     if let Ok(Versioned { version }) = serde_json::from_slice(json)
-        && version > VERSION
+        && version > known
     {
-        return Err(BuildError::NewerSummary { origin: input.origin(), version });
+        return Err(newer(version));
     }
-    let saved: Saved = serde_json::from_slice(json)
-        .map_err(|cause| BuildError::NotASummary { origin: input.origin(), cause: cause.into() })?;
-    let parts = if saved.profiles.is_empty() { vec![saved] } else { saved.profiles };
-    Ok(Some(parts.into_iter().map(|part| part.into_summary(input)).collect()))
+    serde_json::from_slice(json).map(Some).map_err(|cause| invalid(cause.into()))
 }

@@ -19,6 +19,12 @@ pub struct CompilerStats {
     pub peak_memory_bytes: u64,
     /// Whether it exited with 0.
     pub succeeded: bool,
+    /// The [unit's name](super::Unit::name), which a profile's command line does not always give.
+    #[serde(default, rename = "crate", skip_serializing_if = "Option::is_none")]
+    pub crate_name: Option<String>,
+    /// [The same](crate::CompilerUnit::disambiguator) for the value of `-C metadata`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub disambiguator: Option<String>,
 }
 
 impl CompilerStats {

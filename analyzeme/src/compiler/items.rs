@@ -2,7 +2,9 @@
 
 use super::item::write_item_path;
 use crate::events::EventRef;
-use crate::strings::{Answers, ArgumentIds, Question, Recent, Strings, up_to_separator};
+use crate::strings::{
+    Answers, ArgumentIds, Fault, Question, Recent, Strings, first_argument, up_to_separator,
+};
 use measureme::StringId;
 use std::num::NonZeroU32;
 use std::sync::Arc;
@@ -12,8 +14,9 @@ use std::sync::Arc;
 pub(crate) struct Item(NonZeroU32);
 
 impl Item {
-    /// Stands for all the items that the dictionary has no room for.
+    /// Stands for all the items whose keys are too costly, or that the dictionary has no room for.
     const OVERFLOW: u32 = 1;
+    pub(crate) const OVERFLOW_PATH: &str = "<items whose names pass the reader's limits>";
     const FIRST_IN_DICTIONARY: u32 = 2;
 
     #[inline(always)]
@@ -28,7 +31,7 @@ impl Item {
     pub(crate) fn path(self, strings: Strings<'_>) -> Arc<str> {
         match self.0.get().checked_sub(Self::FIRST_IN_DICTIONARY) {
             Some(number) => strings.table.items.text(number),
-            None => "<items past the limit of 256 MiB of paths>".into(),
+            None => Self::OVERFLOW_PATH.into(),
         }
     }
 }
@@ -36,8 +39,8 @@ impl Item {
 impl EventRef<'_> {
     /// The item that the event's first argument names. See [`item_path`](super::item_path).
     pub fn item(&self) -> Option<String> {
-        let (strings, id) = (self.data.strings(), self.raw.event_id.to_string_id());
-        super::item_path(strings.first_argument(id, &mut Vec::new())?)
+        let (strings, id) = (self.strings(), self.raw.event_id.to_string_id());
+        super::item_path(first_argument(&strings.text(id).ok()?)?)
     }
 }
 
@@ -45,7 +48,7 @@ pub(crate) struct Items<'a>(Answers<'a, WhichItem<'a>>);
 
 impl<'a> Items<'a> {
     pub(crate) fn new(strings: Strings<'a>) -> Self {
-        Self(Answers::new(strings, &strings.table.items.by_virtual_id))
+        Self(Answers::new(strings.without_budget(), &strings.table.items.by_virtual_id))
     }
 
     #[inline(always)]
@@ -72,19 +75,22 @@ impl<'a> Question<'a> for WhichItem<'a> {
     #[inline(never)]
     fn answer(&mut self, id: StringId) -> u32 {
         let Self { strings, argument_ids, by_key, buffer, path } = self;
-        let mut number_of = |key: Option<&str>| {
+        let mut number_of = |key: Result<Option<&str>, Fault>| {
+            if key == Err(Fault::Oversize) {
+                return Item::OVERFLOW;
+            }
             path.clear();
-            if key.and_then(|key| write_item_path(key, path)).is_none() {
+            if key.ok().flatten().and_then(|key| write_item_path(key, path)).is_none() {
                 return 0;
             }
             let number = strings.table.items.number(path);
             number.map_or(Item::OVERFLOW, |number| number + Item::FIRST_IN_DICTIONARY)
         };
         let Some(arguments) = argument_ids.of(id) else {
-            return number_of(strings.first_argument(id, buffer));
+            return number_of(strings.text_in(id, buffer).map(first_argument));
         };
         by_key.get_or(arguments, || {
-            number_of(strings.text_in(arguments, buffer).ok().map(up_to_separator))
+            number_of(strings.text_in(arguments, buffer).map(|text| Some(up_to_separator(text))))
         })
     }
 }

@@ -12,6 +12,15 @@ pub(crate) enum Phase {
     Profiler,
 }
 
+/// Whether the self time of this label is one thread's wait for others, whose work has rows of its
+/// own. To add it to theirs would count the same time twice.
+pub fn only_waits(label: &str) -> bool {
+    matches!(
+        label,
+        "LLVM_passes" | "LLVM_thinlto" | "finish_ongoing_codegen" | "join_worker_thread"
+    )
+}
+
 impl Phase {
     /// The phase that an interval with this kind or label starts. Others stay in their parent's.
     pub(crate) fn started_by(name: &str) -> Option<Self> {
@@ -19,17 +28,20 @@ impl Phase {
             |prefixes: &[&str]| prefixes.iter().any(|prefix| name.starts_with(prefix));
         match name {
             "self_profile_alloc_query_strings" | measureme::SINK_EVENT_KIND => Some(Self::Profiler),
-            // The first is the coordinator's wait for the workers, whose time is recorded too.
-            "LLVM_passes" | "join_worker_thread" | measureme::rustc::QUERY_BLOCKED_EVENT_KIND => {
+            _ if only_waits(name) || name == measureme::rustc::QUERY_BLOCKED_EVENT_KIND => {
                 Some(Self::Waiting)
             }
             "link" | "link_crate" | "link_binary" | "link_rlib" | "run_linker" => {
                 Some(Self::Linking)
             }
-            "codegen_crate" | "collect_and_partition_mono_items" | "finish_ongoing_codegen" => {
-                Some(Self::Codegen)
-            }
-            _ if starts_with(&["LLVM", "codegen_module", "codegen_copy_artifacts"]) => {
+            "codegen_crate" | "collect_and_partition_mono_items" => Some(Self::Codegen),
+            _ if starts_with(&[
+                "LLVM",
+                "codegen_module",
+                "codegen_copy_artifacts",
+                "copy_all_cgu",
+            ]) =>
+            {
                 Some(Self::Codegen)
             }
             _ => None,
@@ -67,6 +79,15 @@ impl PhaseTimes {
 impl From<PhaseTimes> for Phases {
     fn from(PhaseTimes([front_end, codegen, linking, waiting, profiler]): PhaseTimes) -> Self {
         Self { front_end, codegen, linking, waiting, profiler }
+    }
+}
+
+impl Phases {
+    /// All but the waiting, which is other threads' work over again.
+    pub fn work(&self) -> u64 {
+        [self.codegen, self.linking, self.profiler]
+            .into_iter()
+            .fold(self.front_end, u64::saturating_add)
     }
 }
 

@@ -54,11 +54,15 @@ impl Metadata {
         })
     }
 
-    /// Cargo compiles a build script into `build/PACKAGE-HASH`. That path may hold spaces.
+    /// Cargo compiles a build script into `build/PACKAGE-HASH`, or in its new layout into
+    /// `build/PACKAGE/HASH/out`. That path may hold spaces.
     fn build_script_package(&self) -> Option<&str> {
         let (_, rest) = self.cmd.split_once("--out-dir ")?;
-        let folder = rest.split(" -").next()?.trim_end().rsplit(['/', '\\']).next()?;
-        folder.rsplit_once('-').map(|(package, _)| package)
+        let mut folders = rest.split(" -").next()?.trim_end().rsplit(['/', '\\']);
+        match folders.next()?.rsplit_once('-') {
+            Some((package, _)) => Some(package),
+            None => folders.nth(1),
+        }
     }
 }
 
@@ -85,6 +89,10 @@ mod tests {
             ("rustc --crate-name app --test ", "app (test)"),
             (
                 "rustc --crate-name build_script_build --crate-type bin --out-dir /my work/build/foo-sys-1a2b -L x ",
+                "foo-sys (build script)",
+            ),
+            (
+                "rustc --crate-name build_script_build --out-dir /t/build/foo-sys/1a2b/out ",
                 "foo-sys (build script)",
             ),
         ] {

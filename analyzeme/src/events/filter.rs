@@ -7,7 +7,7 @@ use std::ops::{Bound, Range, RangeBounds};
 /// Selects events. A new filter takes all; several values of one sort are alternatives.
 ///
 /// In an analysis, intervals are cut to the time range, and an interval that the filter leaves out
-/// still does not count as its parent's own time.
+/// still does not count as its parent's self time.
 ///
 /// ```
 /// # let mut builder = analyzeme::ProfilingDataBuilder::new();

@@ -1,7 +1,7 @@
 //! An event that reads its text only when asked.
 
 use super::{Event, EventPayload, LightweightEvent, ProfilingData};
-use crate::strings::or_placeholder;
+use crate::strings::{Strings, or_placeholder};
 use measureme::RawEvent;
 use std::borrow::Cow;
 use std::fmt;
@@ -90,23 +90,23 @@ impl<'a> EventRef<'a> {
 
     /// What sort of event this is, such as `Query`. Borrowed as [`label`](Self::label) is.
     pub fn kind(&self) -> Cow<'a, str> {
-        or_placeholder(self.data.strings().text(self.raw.event_kind))
+        or_placeholder(self.strings().text(self.raw.event_kind))
     }
 
     /// What it is about, such as `typeck`. It is borrowed from the file, without allocation, unless
     /// it is stored in pieces or across pages, which rustc's labels are not.
     pub fn label(&self) -> Cow<'a, str> {
-        or_placeholder(self.data.strings().label(self.raw.event_id.to_string_id()))
+        or_placeholder(self.strings().label(self.raw.event_id.to_string_id()))
     }
 
     /// Its arguments, such as a query key.
     pub fn args(&self) -> Vec<Cow<'a, str>> {
-        self.data.strings().name(self.raw.event_id.to_string_id()).args
+        self.strings().name(self.raw.event_id.to_string_id()).args
     }
 
     /// The event with all its text.
     pub fn to_event(&self) -> Event<'a> {
-        let name = self.data.strings().name(self.raw.event_id.to_string_id());
+        let name = self.strings().name(self.raw.event_id.to_string_id());
         Event {
             event_kind: self.kind(),
             label: name.label,
@@ -114,6 +114,11 @@ impl<'a> EventRef<'a> {
             payload: self.payload(),
             thread_id: self.raw.thread_id,
         }
+    }
+
+    #[inline]
+    pub(crate) fn strings(&self) -> Strings<'a> {
+        self.data.strings().without_budget()
     }
 
     #[inline]

@@ -1,13 +1,17 @@
 //! Decides whether a costly string may be expanded, without expanding it.
 //!
 //! References can form a cycle, or double a string at each level. Every cost is remembered, so all
-//! strings together take time in proportion to the string data. So is every approval: a string that
-//! one analysis has read, all can read, and `findings` knows of any that was refused.
+//! strings together take time in proportion to the string data.
+//!
+//! The costliest strings share one budget. The first time that one is met, it is spent on all the
+//! profile's names in file order, so that every analysis and thread gets the same verdicts.
 
 use super::parts::{Cursor, Part};
 use super::{Fault, Strings};
 use crate::parallel::lock;
 use foldhash::{HashMap, HashSet};
+use measureme::StringId;
+use measureme::format::ids::METADATA_STRING_ID;
 
 /// What following a reference counts for, in bytes of text.
 pub(super) const REF_COST: u64 = 16;
@@ -20,11 +24,13 @@ const MAX_TOTAL_COST: u64 = 1 << 30;
 
 #[derive(Default)]
 pub(super) struct Budget {
-    /// By address. `None` marks a string that is on a cycle or leads to one.
-    costs: HashMap<usize, Option<u64>>,
-    approved: HashSet<usize>,
-    spent: u64,
+    costs: Costs,
+    /// The addresses of the strings that are not free and may be expanded.
+    approved: Option<HashSet<usize>>,
 }
+
+/// By address. `None` marks a string that is on a cycle or leads to one.
+type Costs = HashMap<usize, Option<u64>>;
 
 struct Unfinished<'a> {
     addr: usize,
@@ -35,24 +41,54 @@ struct Unfinished<'a> {
 impl Strings<'_> {
     #[cold]
     pub(super) fn approve(&self, addr: usize) -> Result<(), Fault> {
-        let mut budget = lock(&self.table.budget);
-        let cost = self.cost_of(addr, &mut budget.costs)?;
-        if cost <= FREE_COST || budget.approved.contains(&addr) {
-            return Ok(());
-        }
-        // A reference costs at most four times its stored size.
-        let stored = (self.stream.len() as u64).saturating_mul(4);
-        if cost > stored.saturating_add(MAX_STRING_COST)
-            || budget.spent > stored.saturating_add(MAX_TOTAL_COST)
-        {
-            return Err(Fault::Oversize);
-        }
-        budget.spent += cost;
-        budget.approved.insert(addr);
-        Ok(())
+        let Budget { costs, approved } = &mut *lock(&self.table.budget);
+        let is_approved = match self.cost_of(addr, costs)? {
+            ..=FREE_COST => true,
+            cost if !self.is_budgeted => cost <= self.beyond_stored(MAX_STRING_COST),
+            _ => approved.get_or_insert_with(|| self.spend_budget(costs)).contains(&addr),
+        };
+        if is_approved { Ok(()) } else { Err(Fault::Oversize) }
     }
 
-    fn cost_of(&self, addr: usize, known: &mut HashMap<usize, Option<u64>>) -> Result<u64, Fault> {
+    /// A reference costs at most four times its stored size.
+    fn beyond_stored(&self, cost: u64) -> u64 {
+        (self.stream.len() as u64).saturating_mul(4).saturating_add(cost)
+    }
+
+    fn spend_budget(&self, costs: &mut Costs) -> HashSet<usize> {
+        let (mut approved, mut spent) = (HashSet::default(), 0_u64);
+        let mut consider = |id: StringId| {
+            let Some(addr) = self.addr_of(id).filter(|addr| !approved.contains(addr)) else {
+                return;
+            };
+            let cost = self.cost_of(addr, costs).unwrap_or(0);
+            if cost <= FREE_COST
+                || cost > self.beyond_stored(MAX_STRING_COST)
+                || spent > self.beyond_stored(MAX_TOTAL_COST)
+            {
+                return;
+            }
+            spent += cost;
+            approved.insert(addr);
+            // Its label and its key are also read by themselves.
+            let mut cursor = Cursor::at(addr);
+            for _ in 0..3 {
+                if let Part::Ref(part) = cursor.next(self.stream) {
+                    approved.extend(self.addr_of(part));
+                }
+            }
+        };
+        consider(StringId::new(METADATA_STRING_ID));
+        let mut records = self.container.events();
+        for index in 0..records.len() {
+            let event = self.container.version.read_event(records.copy(index));
+            consider(event.event_kind);
+            consider(event.event_id.to_string_id());
+        }
+        approved
+    }
+
+    fn cost_of(&self, addr: usize, known: &mut Costs) -> Result<u64, Fault> {
         let mut stack: Vec<Unfinished<'_>> = Vec::new();
         let mut entering = Some(addr);
         loop {

@@ -11,6 +11,7 @@ const MAX_EXTRA_TEXT: usize = 256 << 20;
 const MAX_TEXTS: usize = 1 << 30;
 
 /// Numbers count from 0. Threads race for them, so no result may depend on their order.
+/// Only which texts still find room in a full dictionary does.
 pub(crate) struct Dictionary {
     texts: Mutex<Texts>,
     pub(crate) by_virtual_id: VirtualAnswers,

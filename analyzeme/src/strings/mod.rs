@@ -76,6 +76,11 @@ pub(crate) fn or_placeholder(text: Result<Cow<'_, str>, Fault>) -> Cow<'_, str> 
     text.unwrap_or_else(|fault| Cow::Borrowed(fault.placeholder()))
 }
 
+/// The first argument in an event id's whole text.
+pub(crate) fn first_argument(text: &str) -> Option<&str> {
+    Some(up_to_separator(&text[memchr::memchr(SEPARATOR, text.as_bytes())? + 1..]))
+}
+
 pub(crate) fn up_to_separator(text: &str) -> &str {
     &text[..memchr::memchr(SEPARATOR, text.as_bytes()).unwrap_or(text.len())]
 }
@@ -120,7 +125,9 @@ impl StringTable {
 pub(crate) struct Strings<'a> {
     stream: Stream<'a>,
     index_stream: Stream<'a>,
+    container: &'a Container,
     pub(crate) table: &'a StringTable,
+    is_budgeted: bool,
 }
 
 impl<'a> Strings<'a> {
@@ -128,7 +135,13 @@ impl<'a> Strings<'a> {
     pub(crate) fn new(container: &'a Container, table: &'a StringTable) -> Self {
         let (stream, index_stream) =
             (container.stream(PageTag::StringData), container.stream(PageTag::StringIndex));
-        Self { stream, index_stream, table }
+        Self { stream, index_stream, container, table, is_budgeted: true }
+    }
+
+    /// With only the limit for one string, for a caller who asks for each in turn.
+    #[inline]
+    pub(crate) fn without_budget(self) -> Self {
+        Self { is_budgeted: false, ..self }
     }
 
     /// `None` for an id that has no string, which is no damage.
@@ -174,16 +187,6 @@ impl<'a> Strings<'a> {
             end.map_or(ControlFlow::Continue(()), |_| ControlFlow::Break(()))
         })?;
         into_str(label)
-    }
-
-    /// The first argument alone, through a buffer that the caller keeps.
-    pub(crate) fn first_argument<'b>(
-        &self,
-        id: StringId,
-        buffer: &'b mut Vec<u8>,
-    ) -> Option<&'b str> {
-        let text = self.text_in(id, buffer).ok()?;
-        Some(up_to_separator(&text[memchr::memchr(SEPARATOR, text.as_bytes())? + 1..]))
     }
 
     /// The strings that `id` is made of, if it is two references with a separator between them.

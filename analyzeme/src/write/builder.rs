@@ -29,7 +29,11 @@ impl ProfilingDataBuilder {
     pub fn new() -> ProfilingDataBuilder {
         let mut description = Description::default();
         description.metadata.cmd = "test cmd".to_owned();
-        Self { writer: in_memory(ProfileWriter::start(Vec::new(), &description)) }
+        Self::described_by(&description)
+    }
+
+    pub(super) fn described_by(description: &Description) -> Self {
+        Self { writer: in_memory(ProfileWriter::start(Vec::new(), description)) }
     }
 
     /// Adds the events that `inner` adds, and then an interval.

@@ -2,6 +2,7 @@
 
 mod builder;
 mod repair;
+mod units;
 mod writer;
 
 pub use builder::ProfilingDataBuilder;

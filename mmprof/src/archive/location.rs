@@ -80,7 +80,10 @@ impl StoreArgs {
             word == Path::new("-") || word.exists() || analyzeme::find_profile(word).exists();
         let has_store =
             self.store.is_some() || default_folder().is_some_and(|folder| folder.exists());
-        match word.to_str().and_then(|word| word.parse::<Key>().ok()) {
+        // Messages name what is in a store by its whole address.
+        let store = self.store.as_deref().map(PathBuf::from).or_else(default_folder);
+        let in_store = store.and_then(|store| word.strip_prefix(store).ok()).unwrap_or(word);
+        match in_store.to_str().and_then(|word| word.parse::<Key>().ok()) {
             Some(key) if has_store && !is_local => self.open(false)?.build(&key, wanted),
             _ => find_local(word),
         }

@@ -12,10 +12,10 @@ pub use location::StoreArgs;
 use crate::output::{NO_INPUTS, Output};
 use crate::text;
 use analyzeme::Filter;
-use analyzeme::build::{Build, By, Input};
+use analyzeme::build::{Build, BuildLog, By, CompilerStats, Input};
 use anyhow::{Context, Result, bail};
 use key::Role;
-use manifest::{Encoding, Manifest};
+use manifest::{Encoding, Manifest, StoredFile};
 use std::collections::BTreeMap;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -152,30 +152,75 @@ impl Archive {
         Ok(paths)
     }
 
-    /// The profiles of every key under `prefix`, or only their summaries.
+    /// The key that `path` names one file of, if it does.
+    fn key_above(&self, path: &Key) -> Result<Option<Key>> {
+        for (end, _) in path.as_str().rmatch_indices('/') {
+            let key = path.as_str()[..end].parse()?;
+            if self.manifest_bytes(&key)?.is_some() {
+                return Ok(Some(key));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The profiles of every key under `prefix`, or the one that is `KEY/FILE`.
     fn build(&self, prefix: &Key, wanted: Contents) -> Result<Build> {
-        let mut inputs = Vec::new();
-        for (key, _) in self.scan(Some(prefix))?.iter().filter(|(_, it)| it.manifest.is_some()) {
+        let (mut inputs, mut log) = (Vec::new(), None);
+        let mut keys = self.scan(Some(prefix))?;
+        keys.retain(|_, found| found.manifest.is_some());
+        let mut keys = Vec::from_iter(keys.into_keys());
+        let names_a_file = keys.is_empty();
+        if names_a_file {
+            keys.extend(self.key_above(prefix)?);
+        }
+        for key in &keys {
+            let files = self.manifest(key)?.files;
             // Keys under one prefix may hold the same crate.
             let group = key.as_str().strip_prefix(&format!("{prefix}/"));
-            for file in self.manifest(key)?.files {
+            let is_named = |file: &&StoredFile| format!("{key}/{}", file.name) == prefix.as_str();
+            for file in files.iter().filter(|file| !names_a_file || is_named(file)) {
+                let name = format!("{}/{}", self.address(key), file.name);
+                if file.name == BuildLog::FILE_NAME
+                    && keys.len() == 1
+                    && wanted == Contents::Profiles
+                {
+                    log = Some(Input::from_reader(&name, self.decoded(key, file)?)?);
+                }
                 let Some(summary) = &file.summary else { continue };
                 let object = if wanted == Contents::Summaries { summary } else { &file.object };
-                let name = format!("{}/{}", self.address(key), file.name);
-                let input = Input::from_reader(name, self.download(key, object)?)?;
+                let mut input = Input::from_reader(name, self.download(key, object)?)?;
+                // A summary has them in it.
+                let stats_name = CompilerStats::path_beside(file.name.as_ref());
+                if wanted == Contents::Profiles
+                    && let Some(stats) = files.iter().find(|it| Path::new(&it.name) == stats_name)
+                    && let Ok(stats) =
+                        serde_json::from_reader(io::BufReader::new(self.decoded(key, stats)?))
+                {
+                    input = input.with_stats(stats);
+                }
                 inputs.push(match group {
                     Some(group) => input.in_group(group),
                     None => input,
                 });
             }
         }
-        if inputs.is_empty() {
+        if inputs.is_empty() && log.is_none() {
             bail!(
                 "`{prefix}` is no file, and no key with profiles in `{}`; `mmprof archive list` shows the keys",
                 self.address
             );
         }
-        Ok(Build::from_iter(inputs))
+        Ok(log.into_iter().fold(Build::from_iter(inputs), Build::with_log))
+    }
+
+    /// The contents of a file that is not a profile.
+    fn decoded(&self, key: &Key, file: &StoredFile) -> Result<Box<dyn Read + '_>> {
+        let download = self.download(key, &file.object)?;
+        Ok(if file.encoding == Encoding::Zstd {
+            Box::new(zstd::Decoder::new(download)?)
+        } else {
+            download
+        })
     }
 
     /// Removes old keys, and old uploads that were never finished. Returns their names.

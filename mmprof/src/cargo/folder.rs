@@ -1,7 +1,8 @@
 //! A recording's folder, which has a subfolder for each compilation and may hold the user's files.
 
+use super::lock::Lock;
 use crate::files::files_under;
-use analyzeme::build::is_profile_name;
+use analyzeme::build::{BuildLog, UNFINISHED_FOLDER, is_profile_name};
 use anyhow::{Context, Result, bail};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -35,10 +36,67 @@ pub fn units(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(units)
 }
 
-/// Returns the units of the last recording. Any other profile would get mixed in, and is refused.
-pub(super) fn prepare(folder: &Path) -> Result<Vec<PathBuf>> {
-    fs::create_dir_all(folder)
-        .with_context(|| format!("cannot make the folder `{}`", folder.display()))?;
+/// A recording's folder, held for a new one. That grows out of sight, so that the folder always
+/// shows one whole recording, whatever becomes of this process and its children.
+pub(super) struct Destination {
+    folder: PathBuf,
+    pub(super) staging: PathBuf,
+    _lock: Lock,
+}
+
+const LOCK_FILE: &str = "lock";
+
+impl Destination {
+    pub(super) fn open(folder: &Path) -> Result<Self> {
+        let unfinished = std::path::absolute(folder)?.join(UNFINISHED_FOLDER);
+        let lock = Lock::wait(&unfinished.join(LOCK_FILE), folder)?;
+        for abandoned in entries(&unfinished)?.iter().filter(|entry| entry.is_dir()) {
+            let _ = fs::remove_dir_all(abandoned);
+        }
+        // Its name is new, as the children of a killed recording may still write to theirs.
+        let staging = tempfile::Builder::new().prefix("recording-").tempdir_in(&unfinished)?.keep();
+        let destination = Self { folder: folder.to_owned(), staging, _lock: lock };
+        refuse_foreign_profiles(folder)?;
+        Ok(destination)
+    }
+
+    pub(super) fn has_recording(&self) -> Result<bool> {
+        Ok(self.folder.join(BuildLog::FILE_NAME).exists() || !units(&self.folder)?.is_empty())
+    }
+
+    /// The old recording goes before the new one comes, so that they never mix.
+    pub(super) fn replace_recording(self) -> Result<PathBuf> {
+        clear(&self.folder)?;
+        for source in
+            units(&self.staging)?.into_iter().chain([self.staging.join(BuildLog::FILE_NAME)])
+        {
+            let target = self.folder.join(source.file_name().unwrap_or_default());
+            fs::rename(&source, &target)
+                .with_context(|| format!("cannot write `{}`", target.display()))?;
+        }
+        Ok(self.folder.clone())
+    }
+
+    /// Keeps the new recording apart from the old: at `place`, or else where it is.
+    pub(super) fn set_aside(mut self, place: &Path) -> PathBuf {
+        let _ = remove_recording(place);
+        match fs::rename(&self.staging, place) {
+            Ok(()) => place.to_owned(),
+            Err(_) => std::mem::take(&mut self.staging),
+        }
+    }
+}
+
+impl Drop for Destination {
+    fn drop(&mut self) {
+        let unfinished = self.folder.join(UNFINISHED_FOLDER);
+        let _ = fs::remove_dir_all(&self.staging);
+        let _ = fs::remove_file(unfinished.join(LOCK_FILE));
+        let _ = fs::remove_dir(unfinished);
+    }
+}
+
+fn refuse_foreign_profiles(folder: &Path) -> Result<()> {
     let units = units(folder)?;
     let is_ours =
         |path: &Path| units.iter().any(|unit| path.parent() == Some(unit)) && is_our_file(path);
@@ -50,7 +108,7 @@ pub(super) fn prepare(folder: &Path) -> Result<Vec<PathBuf>> {
             foreign.display()
         );
     }
-    Ok(units)
+    Ok(())
 }
 
 fn is_our_file(path: &Path) -> bool {
@@ -58,8 +116,9 @@ fn is_our_file(path: &Path) -> bool {
 }
 
 /// A folder stays if the user has put something in it.
-pub(super) fn remove_units(units: &[PathBuf]) -> Result<()> {
-    for unit in units {
+fn clear(folder: &Path) -> Result<()> {
+    let _ = fs::remove_file(folder.join(BuildLog::FILE_NAME));
+    for unit in &units(folder)? {
         for file in entries(unit)?.iter().filter(|file| is_our_file(file)) {
             fs::remove_file(file).with_context(|| format!("cannot remove `{}`", file.display()))?;
         }
@@ -69,7 +128,7 @@ pub(super) fn remove_units(units: &[PathBuf]) -> Result<()> {
 }
 
 pub fn remove_recording(folder: &Path) -> Result<()> {
-    remove_units(&units(folder)?)?;
+    clear(folder)?;
     let _ = fs::remove_dir(folder);
     Ok(())
 }

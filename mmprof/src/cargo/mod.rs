@@ -1,29 +1,60 @@
-//! Runs cargo with this program standing in front of rustc.
+//! Runs cargo with this program standing in front of all that it runs.
 //!
 //! Only the profiled compiler gets the nightly flags and `RUSTC_BOOTSTRAP`. Cargo and the build
 //! scripts see the user's own toolchain, flags and configuration.
 
+mod arguments;
+mod assemble;
+mod cache;
 mod folder;
+mod lock;
+mod note;
+mod packages;
+mod plan;
+mod reasons;
+mod settings;
 pub mod shim;
 mod toolchain;
+mod waits;
 mod workspace;
 
 pub use folder::{UNIT_MARKER, remove_recording, units};
 pub use toolchain::Toolchain;
 pub use workspace::Workspace;
 
-use crate::interrupt;
+use crate::output::{NO_INPUTS, Output, write_json};
 use crate::profilers::Profiler;
 use crate::profilers::counters::divide_trace;
+use crate::{interrupt, text};
+use analyzeme::build::{BuildLog, Scope, Status};
 use anyhow::{Context, Result, ensure};
-use shim::Plan;
-use std::fs;
-use std::path::Path;
-use std::process::ExitStatus;
+use cache::Cache;
+use folder::Destination;
+use lock::Lock;
+use plan::Plan;
+use reasons::{Dirty, Listener, Verbosity};
+use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus, Stdio};
+use std::time::SystemTime;
 
 pub struct Recorded {
-    pub status: ExitStatus,
+    pub exit: ExitStatus,
+    pub log: BuildLog,
     pub has_profiles: bool,
+    /// Where it is: nowhere if nothing ran, and apart if it was not good enough to replace another.
+    pub folder: Option<PathBuf>,
+}
+
+/// What is built.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Extent {
+    /// The workspace's crates, from scratch.
+    Full,
+    /// The same, with rustc's incremental cache.
+    Incremental,
+    /// What cargo finds out of date, as the user's profile says.
+    Changed,
 }
 
 pub struct Recording<'a> {
@@ -35,55 +66,139 @@ pub struct Recording<'a> {
     /// The name of the build cache, in our folder.
     pub cache: &'a str,
     pub with_deps: bool,
-    pub incremental: bool,
+    pub extent: Extent,
 }
 
 impl Recording<'_> {
     pub fn run(&self, workspace: &Workspace) -> Result<Recorded> {
-        let earlier = folder::prepare(self.folder)?;
-        let plan = Plan {
-            folder: std::path::absolute(self.folder)?,
-            profiler: self.profiler.cloned(),
-            rustdoc: workspace.rustdoc(self.rustc),
-            members: workspace.member_folders.clone(),
-            with_deps: self.with_deps,
-            users_wrapper: workspace.users_wrapper.clone(),
-        };
-        let cache = workspace.home.join(self.cache);
-        // Cargo documents a crate again only if its pages are gone.
-        for folder in fs::read_dir(&cache)
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(|entry| entry.path())
-            .chain([cache.clone()])
+        let _turn = Lock::wait(&workspace.home.join("lock"), &workspace.home)?;
+        let destination = Destination::open(self.folder)?;
+        let mut cache = Cache::open(workspace.home.join(self.cache))?;
+        let scratch = tempfile::tempdir_in(&destination.staging)?;
+        let mut plan = self.plan(workspace, &destination.staging, scratch.path());
+        let mut cargo = self.cargo(workspace, &cache);
+        if plan.users_wrapper.as_deref().is_some_and(shim::is_compiler_cache)
+            && self.profiler.is_some()
         {
-            let _ = fs::remove_dir_all(folder.join("doc"));
+            text::note(
+                "profiled crates bypass your compiler cache, which would hide what they cost",
+            );
         }
-        let mut cargo = workspace.cargo();
-        cargo.env("CARGO_TARGET_DIR", &cache).env("CARGO_BUILD_BUILD_DIR", &cache);
-        cargo.env("CARGO_INCREMENTAL", if self.incremental { "1" } else { "0" });
-        cargo.envs(self.rustc.map(|rustc| ("RUSTC", rustc)));
-        let _shim = plan.install(&workspace.home, &mut cargo)?;
+
         interrupt::outlive();
         let logger = match self.profiler {
             Some(profiler) => profiler.start_logger(&workspace.home)?,
             None => None,
         };
-        ensure!(!interrupt::has_come(), "interrupted before the build started");
-        // Standard output is for the report.
-        let status = cargo.stdout(std::io::stderr()).status().context("cannot run cargo")?;
-        let mut new = folder::units(self.folder)?;
-        new.retain(|unit| !earlier.contains(unit));
-        // A mistyped command, or a trace that failed, must not cost the user the last recording.
-        let has_profiles = !new.is_empty();
+        plan.install(&mut cargo)?;
+        let mut log = BuildLog::new(workspace.args.command_line(), plan.start_time);
+        log.cores = Some(workspace.settings.cores);
+        log.scope = match self.extent {
+            Extent::Changed if cache.notes.is_empty() => Scope::FirstRebuild,
+            Extent::Changed => Scope::Rebuild,
+            _ => Scope::Full,
+        };
+        let Ended { exit, told } = run_cargo(cargo, workspace, &mut log)?;
+        assemble::complete(&mut log, &plan, &mut cache, told)?;
+        drop(scratch);
+
+        let profiled = folder::units(&destination.staging)?;
+        let has_profiles = !profiled.is_empty();
         if let Some(logger) = logger.filter(|_| has_profiles) {
-            let divided = logger.finish().and_then(|dump| divide_trace(&dump, &new));
-            divided.inspect_err(|_| drop(folder::remove_units(&new)))?;
+            divide_trace(&logger.finish()?, &profiled)?;
         }
-        if has_profiles {
-            folder::remove_units(&earlier)?;
-        }
-        Ok(Recorded { status, has_profiles })
+        Output::to(destination.staging.join(BuildLog::FILE_NAME))
+            .write(NO_INPUTS, |out| write_json(out, &log))?;
+        // A mistyped command or Ctrl-C must not cost the user the last recording. A failed
+        // compilation does replace it, or a comparison would pass on what is out of date.
+        let is_whole = match log.status {
+            Status::Succeeded => has_profiles || self.extent == Extent::Changed,
+            Status::Failed => has_profiles,
+            _ => false,
+        };
+        let folder = if !is_whole && log.units.is_empty() {
+            None
+        } else if is_whole || !destination.has_recording()? {
+            Some(destination.replace_recording()?)
+        } else {
+            Some(destination.set_aside(&workspace.home.join("unfinished")))
+        };
+        interrupt::stop_outliving();
+        Ok(Recorded { exit, log, has_profiles, folder })
     }
+
+    fn plan(&self, workspace: &Workspace, folder: &Path, scratch: &Path) -> Plan {
+        Plan {
+            start_time: SystemTime::now(),
+            folder: folder.to_owned(),
+            scratch: scratch.to_owned(),
+            shims: workspace.home.join("bin"),
+            profiler: self.profiler.cloned(),
+            root: workspace.root.clone(),
+            members: workspace.member_folders.clone(),
+            with_deps: self.with_deps,
+            is_rebuild: self.extent == Extent::Changed,
+            jobs: workspace.settings.jobs,
+            rustdoc: workspace.rustdoc(self.rustc),
+            users_wrapper: workspace.settings.wrapper.clone(),
+            users_runners: workspace.settings.runners.clone(),
+            users_variables: Default::default(),
+        }
+    }
+
+    fn cargo(&self, workspace: &Workspace, cache: &Cache) -> Command {
+        let mut cargo = Command::new("cargo");
+        cargo.args(&workspace.args.toolchain);
+        cargo.env("CARGO_TARGET_DIR", &cache.folder).env("CARGO_BUILD_BUILD_DIR", &cache.folder);
+        cargo.envs(self.rustc.map(|rustc| ("RUSTC", rustc)));
+        // Standard output is for the report.
+        cargo.stdout(std::io::stderr());
+        if self.extent == Extent::Changed {
+            // Only a verbose cargo gives its reasons.
+            cargo.args(workspace.args.without(&QUIET)).stderr(Stdio::piped());
+            cargo.env("CARGO_TERM_VERBOSE", "true").env("CARGO_TERM_QUIET", "false");
+            if std::io::stderr().is_terminal() && std::env::var_os("CARGO_TERM_COLOR").is_none() {
+                cargo.env("CARGO_TERM_COLOR", "always");
+            }
+        } else {
+            cache.remove_pages();
+            cargo.args(&workspace.args.rest);
+            cargo.env(
+                "CARGO_INCREMENTAL",
+                if self.extent == Extent::Incremental { "1" } else { "0" },
+            );
+        }
+        cargo
+    }
+}
+
+const QUIET: [&str; 2] = ["-q", "--quiet"];
+
+struct Ended {
+    exit: ExitStatus,
+    told: Vec<Dirty>,
+}
+
+/// Notes in `log` when and how it ended.
+fn run_cargo(mut cargo: Command, workspace: &Workspace, log: &mut BuildLog) -> Result<Ended> {
+    ensure!(!interrupt::has_come(), "interrupted before the build started");
+    let mut child = cargo.spawn().context("cannot run cargo")?;
+    interrupt::stop_if_missed(&mut child);
+    let verbosity = if workspace.args.has_any(&["-v", "-vv", "--verbose"]) {
+        Verbosity::Verbose
+    } else if workspace.args.has_any(&QUIET) {
+        Verbosity::Quiet
+    } else {
+        Verbosity::Normal
+    };
+    let listener =
+        child.stderr.take().map(|stderr| Listener::start(stderr, verbosity)).transpose()?;
+    let exit = child.wait()?;
+    log.wall_time = shim::nanos_since(log.start_time);
+    log.status = match exit.code() {
+        Some(0) => Status::Succeeded,
+        Some(_) if !interrupt::has_come() => Status::Failed,
+        _ => Status::Interrupted,
+    };
+    Ok(Ended { exit, told: listener.map(Listener::finish).unwrap_or_default() })
 }

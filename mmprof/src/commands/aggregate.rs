@@ -5,7 +5,7 @@ use crate::load::{ByArg, Side};
 use crate::outcome::Outcome;
 use crate::output::{Output, write_json};
 use crate::report::comparison::{show_spread, spread_cells};
-use crate::report::summary::heading;
+use crate::report::summary::{heading, marked};
 use crate::table::{Format, Table, csv_text, write_csv};
 use crate::text::{amount, plural, printable, quantity};
 use analyzeme::build::By;
@@ -92,7 +92,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
                     show(time.max),
                     width,
                     count,
-                    key.clone(),
+                    marked(key),
                 ]);
             }
             table.write_text(out)

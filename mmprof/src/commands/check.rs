@@ -79,7 +79,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
         return Ok(Outcome::Failed);
     }
 
-    args.output.write(build.inputs(), |out| match args.format {
+    args.output.write(build.files(), |out| match args.format {
         Format::Table => all.iter().try_for_each(|checked| describe(out, checked)),
         Format::Json => write_json(out, &all),
         Format::Csv => write_csv(

@@ -1,5 +1,5 @@
 use super::row_limit;
-use crate::cargo::{Recorded, Recording, Toolchain, Workspace, remove_recording, units};
+use crate::cargo::{Extent, Recorded, Recording, Toolchain, Workspace, remove_recording, units};
 use crate::flame;
 use crate::input::find_local;
 use crate::load::Side;
@@ -149,11 +149,12 @@ fn build(
             folder,
             profiler,
             with_deps: false,
-            incremental,
+            extent: if incremental { Extent::Incremental } else { Extent::Full },
             rustc: Some(&side.toolchain.rustc),
             cache: side.cache,
         };
-        let Recorded { status, has_profiles } = recording.run(workspace)?;
+        let Recorded { exit: status, has_profiles, log, .. } = recording.run(workspace)?;
+        crate::report::build::tell_of_signals(&log.units);
         ensure!(
             status.success(),
             "the build failed or was interrupted under {} ({status})",

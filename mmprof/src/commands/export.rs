@@ -80,9 +80,9 @@ pub fn run(args: &Args) -> Result<Outcome> {
     }
     let build = args.store.find_all(&args.inputs, Contents::Profiles)?;
     if is_timeline {
-        write_timeline(args, build.inputs())?
+        write_timeline(args, &build)?
     } else {
-        write_stacks(args, build.inputs())?
+        write_stacks(args, &build)?
     }
     Ok(Outcome::Done)
 }
@@ -106,13 +106,18 @@ fn visit<'a>(
     keep_going(inputs.iter().map(open).collect())
 }
 
-fn write_timeline(args: &Args, inputs: &[Input]) -> Result<()> {
+fn write_timeline(args: &Args, build: &Build) -> Result<()> {
     let mut options = TraceOptions::default();
     options.filter = args.filter.filter();
     options.min_duration = args.min_duration.unwrap_or(0);
     options.collapse_threads = args.collapse_threads;
     options.longest = args.max_events.map(|limit| LongestIntervals::new(limit as usize));
-    let usable = visit(inputs, |input, data| {
+    let units = build.log()?.map(|log| log.to_profile());
+    if let Some(units) = &units {
+        options.origin = Some(units.metadata().start_time);
+        options.longest.iter_mut().for_each(|longest| longest.consider(units, &options.filter));
+    }
+    let usable = visit(build.inputs(), |input, data| {
         if !data.counter().is_time() {
             bail!(
                 "`{input}` counts {}, which a timeline would show as time; use `--format flamegraph`",
@@ -131,8 +136,11 @@ fn write_timeline(args: &Args, inputs: &[Input]) -> Result<()> {
         ExportFormat::Perfetto => (TraceFormat::Perfetto, args.output.for_binary()?),
         _ => (TraceFormat::Chrome, &args.output),
     };
-    let counts = output.write(inputs, |out| {
+    let counts = output.write(build.files(), |out| {
         let mut trace = TraceWriter::new(out, format, options);
+        if let Some(units) = &units {
+            trace.add(units, &units.metadata().cmd)?;
+        }
         for Usable { input, data } in usable {
             let data = data.map_or_else(|| input.open(), Ok)?;
             trace.add(&data, &input.crate_name(Some(data.metadata())))?;
@@ -155,7 +163,8 @@ fn write_timeline(args: &Args, inputs: &[Input]) -> Result<()> {
     Ok(())
 }
 
-fn write_stacks(args: &Args, inputs: &[Input]) -> Result<()> {
+fn write_stacks(args: &Args, build: &Build) -> Result<()> {
+    let inputs = build.inputs();
     let base =
         args.base.as_deref().map(|word| args.store.find(word, Contents::Profiles)).transpose()?;
     let base_inputs = base.as_ref().map(Build::inputs);
@@ -186,7 +195,7 @@ fn write_stacks(args: &Args, inputs: &[Input]) -> Result<()> {
     let base = base_inputs.map(fold).transpose()?;
 
     let counter = counter.unwrap_or_default();
-    args.output.write(inputs.iter().chain(base_inputs.into_iter().flatten()), |out| {
+    args.output.write(build.files().chain(base_inputs.into_iter().flatten()), |out| {
         if args.format == ExportFormat::Flamegraph {
             let title = format!("{} over all threads", counter.format(stacks.total()));
             return flame::write_svg(out, stacks, base.as_ref(), &title, counter.base_unit());

@@ -10,6 +10,7 @@ mod export;
 mod pack;
 mod record;
 mod repair;
+mod report;
 mod summarize;
 mod xperf;
 
@@ -29,6 +30,7 @@ use clap::{CommandFactory, Parser};
     after_help = "\
 Examples:
   mmprof record                                      profile `cargo build` here
+  mmprof record --rebuild                            see what an edit costs
   mmprof summarize target/mmprof/profiles --by item  find the slow items
   mmprof diff before/ after/                         see what changed
 
@@ -36,6 +38,7 @@ Exit codes: 0 done, 1 failed, 2 wrong usage, 3 damage found by `check`, `repair`
 )]
 enum Command {
     Record(record::Args),
+    Report(report::Args),
     Summarize(summarize::Args),
     Diff(diff::Args),
     Aggregate(aggregate::Args),
@@ -58,6 +61,7 @@ enum Command {
 pub fn run() -> Result<Outcome> {
     match Command::parse() {
         Command::Record(args) => record::run(&args),
+        Command::Report(args) => report::run(&args),
         Command::Summarize(args) => summarize::run(&args),
         Command::Diff(args) => diff::run(&args),
         Command::Aggregate(args) => aggregate::run(&args),

@@ -1,19 +1,19 @@
-use crate::cargo::{Recorded, Recording, Workspace, units};
+use crate::cargo::{Extent, Recorded, Recording, Workspace, units};
 use crate::input::find_local;
-use crate::load::summarize;
 use crate::outcome::Outcome;
 use crate::output::{NO_INPUTS, Output};
 use crate::profilers::{External, Profiler, ProfilerArgs, Samples, counters};
+use crate::report::build::{self, ReportFormat, tell_of_signals};
 use crate::report::counters::write_build;
-use crate::report::summary::{crates_table, functions_table, rows_table, write_overview};
+use crate::report::summary::functions_table;
 use crate::text;
-use analyzeme::build::By;
-use analyzeme::{Filter, Row};
-use anyhow::Result;
+use analyzeme::Row;
+use analyzeme::build::Status;
+use anyhow::{Result, bail, ensure};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-const ROWS: usize = 5;
+const ROWS: usize = 15;
 
 /// Profile a cargo build, on any toolchain, and report what was slow
 ///
@@ -22,6 +22,7 @@ const ROWS: usize = 5;
 #[command(after_help = "\
 Examples:
   mmprof record
+  mmprof record --rebuild
   mmprof record -o before -- check --all-targets
   mmprof record --deps -- build --release
   mmprof record --profiler counters
@@ -37,6 +38,9 @@ pub struct Args {
     /// Let rustc reuse its incremental cache from the last recording that had this flag
     #[arg(long)]
     incremental: bool,
+    /// Build only what has changed since the last recording that had this flag, and say why
+    #[arg(long, conflicts_with = "incremental")]
+    rebuild: bool,
     /// Cargo's command and arguments [default: build]
     #[arg(last = true, value_name = "CARGO ARGS")]
     cargo_args: Vec<OsString>,
@@ -52,44 +56,57 @@ pub fn run(args: &Args) -> Result<Outcome> {
         folder: &folder,
         profiler: Some(&profiler),
         rustc: None,
-        cache: "cache",
+        // The other cache is made to be out of date at every build.
+        cache: if args.rebuild { "cache-rebuild" } else { "cache" },
         with_deps: args.deps,
-        incremental: args.incremental,
+        extent: match (args.rebuild, args.incremental) {
+            (true, _) => Extent::Changed,
+            (_, true) => Extent::Incremental,
+            _ => Extent::Full,
+        },
     };
-    let Recorded { status, has_profiles } = recording.run(&workspace)?;
-    if !has_profiles {
-        anyhow::ensure!(
-            status.success(),
-            "cargo failed before it compiled anything to profile ({status})"
+    let Recorded { exit, log, has_profiles, folder: recorded } = recording.run(&workspace)?;
+    let Some(recorded) = recorded else {
+        ensure!(
+            log.status != Status::Interrupted,
+            "the build was interrupted before it compiled anything"
         );
-        anyhow::bail!(
-            "cargo compiled nothing that could be profiled; if it built only dependencies, add `--deps`"
+        ensure!(exit.success(), "cargo failed before it compiled anything to profile ({exit})");
+        bail!(
+            "cargo compiled nothing that could be profiled; for dependencies that are built already, add `--deps`"
         );
-    }
+    };
 
     let reported = match &profiler {
-        Profiler::SelfProfile { .. } => report(&folder, &workspace),
-        Profiler::Counters => report_counters(&folder),
-        Profiler::External(external) => report_functions(external, &folder),
+        Profiler::Counters if has_profiles => report_counters(&recorded),
+        Profiler::External(external) if has_profiles => report_functions(external, &recorded),
+        _ => report(&recorded, log.units.iter().any(|unit| unit.profile.is_some())),
     };
-    if status.success() {
+    if recorded != folder {
+        text::note(format!(
+            "`{}` keeps the last whole recording, and this one is in `{}`",
+            folder.display(),
+            recorded.display()
+        ));
+    }
+    if log.status == Status::Succeeded {
+        ensure!(
+            has_profiles || args.rebuild,
+            "cargo built only dependencies, which were timed but not profiled; add `--deps` for that"
+        );
         return reported.map(|()| Outcome::Done);
     }
     reported.unwrap_or_else(|error| text::warn(text::describe(&*error)));
-    let names = match profiler {
-        Profiler::SelfProfile { .. } => {
-            ". rustc names its queries only at the end of a successful compilation, so those of the crate that stopped read <unknown>"
-        }
-        _ => "",
-    };
-    text::error(format!("the build failed or was interrupted ({status}){names}"));
+    tell_of_signals(&log.units);
+    let what = if log.status == Status::Interrupted { "was interrupted" } else { "failed" };
+    text::error(format!("the build {what} ({exit})"));
     Ok(Outcome::Failed)
 }
 
 fn report_counters(folder: &Path) -> Result<()> {
     let build = counters::read_units(&units(folder)?)?;
     Output::default().write(NO_INPUTS, |out| {
-        write_build(out, build, 3 * ROWS)?;
+        write_build(out, build, ROWS)?;
         Ok(writeln!(out, "Each crate's {} is under {}", counters::FILE_NAME, folder.display())?)
     })
 }
@@ -115,7 +132,7 @@ fn report_functions(external: &External, folder: &Path) -> Result<()> {
             "Total: {}\n",
             counter.format(rows.iter().map(|row| row.self_time).fold(0, u64::saturating_add))
         )?;
-        functions_table(&rows, 3 * ROWS, &counter).write_text(out)?;
+        functions_table(&rows, ROWS, &counter).write_text(out)?;
         writeln!(out, "\nEach crate's {} is under {}", external.file_name(), folder.display())?;
         if has_stacks {
             writeln!(out, "The flame graph is {}", flame_graph.display())?;
@@ -124,36 +141,22 @@ fn report_functions(external: &External, folder: &Path) -> Result<()> {
     })
 }
 
-fn report(folder: &Path, workspace: &Workspace) -> Result<()> {
-    let build = find_local(folder)?;
-    let summary = summarize(&build, By::Activity, &Filter::new())?;
-    let counter = &summary.counter;
-    let mut items = build.summarize(By::Item, &Filter::new())?.rows();
-    items.retain(|row| {
-        row.key.split("::").next().is_some_and(|name| workspace.crate_names.contains(name))
-    });
-
+fn report(folder: &Path, has_profiles: bool) -> Result<()> {
+    super::report::print(
+        &find_local(folder)?,
+        &Output::default(),
+        ReportFormat::Table,
+        build::ROWS,
+    )?;
+    if !has_profiles {
+        return Ok(());
+    }
     let here = std::env::current_dir().unwrap_or_default();
     let shown = folder.strip_prefix(here).unwrap_or(folder).display().to_string();
     let shown = if shown.contains(' ') { format!("'{shown}'") } else { shown };
     Output::default().write(NO_INPUTS, |out| {
-        write_overview(out, &summary)?;
-        crates_table(&summary, ROWS).write_text(out)?;
-        writeln!(out)?;
-        rows_table(&summary.rows(), ROWS, By::Label, counter).write_text(out)?;
-        if !items.is_empty() {
-            writeln!(out)?;
-            let mut table = rows_table(&items, ROWS, By::Item, counter);
-            table
-                .headings
-                .last_mut()
-                .into_iter()
-                .for_each(|heading| heading.push_str(" (of your own code)"));
-            table.write_text(out)?;
-        }
         writeln!(out, "\nTo look further:")?;
         writeln!(out, "  mmprof summarize {shown} --by item")?;
-        writeln!(out, "  mmprof export {shown} --format flamegraph --items -o build.svg")?;
         Ok(writeln!(out, "  mmprof export {shown} --format perfetto -o build.pftrace")?)
     })
 }

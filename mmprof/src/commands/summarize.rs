@@ -84,7 +84,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
 
     let top = row_limit(args.top.unwrap_or(if args.format == Format::Table { 15 } else { 0 }));
     let top_rows = &rows[..top.min(rows.len())];
-    args.output.write(build.inputs(), |out| match args.format {
+    args.output.write(build.files(), |out| match args.format {
         Format::Table => {
             write_overview(out, &summary)?;
             rows_table(&rows, top, by, counter).write_text(out)

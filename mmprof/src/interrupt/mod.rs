@@ -1,27 +1,46 @@
 //! What Ctrl-C, and a request to end, do to this process.
 
+#[cfg(unix)]
+mod descendants;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod system;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::process::Child;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 static OUTLIVES: AtomicBool = AtomicBool::new(false);
 static HAS_COME: AtomicBool = AtomicBool::new(false);
+/// Held while descendants are being stopped.
+static STOPPING: Mutex<()> = Mutex::new(());
 static UNFINISHED_FILES: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
 
-/// From now on, Ctrl-C does not end this process. It reaches a child too, and waiting for that
+/// From now on, Ctrl-C and requests to end stop only this process's descendants. Waiting for those
 /// leaves time to clean up, and to report what there is.
 pub fn outlive() {
-    OUTLIVES.store(true, Relaxed);
+    OUTLIVES.store(true, SeqCst);
     system::watch_ctrl_c();
+    system::watch_all();
+}
+
+/// Undoes [`outlive`], once the descendants that are being stopped have gone.
+pub fn stop_outliving() {
+    OUTLIVES.store(false, SeqCst);
+    drop(STOPPING.lock());
+}
+
+/// For a child that has just been started, perhaps too late to be stopped with the others.
+pub fn stop_if_missed(child: &mut Child) {
+    if has_come() {
+        let _ = child.kill();
+    }
 }
 
 pub fn has_come() -> bool {
-    HAS_COME.load(Relaxed)
+    HAS_COME.load(SeqCst)
 }
 
 /// The files to remove if the process is ended. It does not end while the guard is held.
@@ -35,9 +54,12 @@ fn lock_unfinished_files() -> MutexGuard<'static, BTreeSet<PathBuf>> {
 }
 
 /// Runs on a thread of its own.
-fn respond(is_ctrl_c: bool, end_process: impl FnOnce()) {
-    if is_ctrl_c && OUTLIVES.load(Relaxed) {
-        return HAS_COME.store(true, Relaxed);
+fn respond(stop_descendants: impl FnOnce(), end_process: impl FnOnce()) {
+    let _stopping = STOPPING.lock();
+    // One Ctrl-C can come twice: from the terminal, and passed on by a parent.
+    if OUTLIVES.load(SeqCst) || has_come() {
+        HAS_COME.store(true, SeqCst);
+        return stop_descendants();
     }
     let files = lock_unfinished_files();
     for file in files.iter() {

@@ -12,7 +12,10 @@ static WATCHER: LazyLock<Option<Handle>> = LazyLock::new(|| {
     let handle = signals.handle();
     let watch = move || {
         for signal in signals.forever() {
-            super::respond(signal == SIGINT, || drop(emulate_default_handler(signal)));
+            super::respond(
+                || super::descendants::stop(signal),
+                || drop(emulate_default_handler(signal)),
+            );
         }
     };
     std::thread::Builder::new().spawn(watch).ok().map(|_| handle)

@@ -7,7 +7,8 @@ const STATUS_CONTROL_C_EXIT: i32 = 0xC000_013A_u32 as i32;
 
 pub(super) fn watch_ctrl_c() {
     static ONCE: Once = Once::new();
-    let respond = || super::respond(true, || std::process::exit(STATUS_CONTROL_C_EXIT));
+    // The console has told every descendant too.
+    let respond = || super::respond(|| (), || std::process::exit(STATUS_CONTROL_C_EXIT));
     ONCE.call_once(|| drop(ctrlc::set_handler(respond)));
 }
 

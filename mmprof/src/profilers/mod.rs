@@ -112,11 +112,11 @@ impl External {
         }
     }
 
-    /// The command to which the compiler and its arguments are added.
-    pub fn command(&self, output: &Path) -> Command {
+    /// The command to which the compiler and its arguments are added. Up to `jobs` run at once.
+    pub fn command(&self, output: &Path, jobs: u32) -> Command {
         match self {
             Self::Cachegrind => cachegrind::command(output),
-            Self::Perf(sampling) => sampling.command(output),
+            Self::Perf(sampling) => sampling.command(output, jobs),
         }
     }
 

@@ -63,11 +63,38 @@ impl Sampling {
         perf
     }
 
-    pub(super) fn command(&self, output: &Path) -> Command {
+    pub(super) fn command(&self, output: &Path, jobs: u32) -> Command {
         let mut perf = self.recorder(output);
-        perf.args(["--quiet", "--"]);
+        if let Some(pages) = buffer_pages(jobs) {
+            perf.arg(format!("--mmap-pages={pages}"));
+        }
+        perf.arg("--");
         perf
     }
+}
+
+/// The pages of each CPU's buffer, if the default would not leave room for `jobs` recorders.
+///
+/// All of an ordinary user's recorders share one allowance, which by default the first takes whole.
+/// Beyond that, each process may lock what `ulimit -l` says.
+#[cfg(target_os = "linux")]
+fn buffer_pages(jobs: u32) -> Option<u64> {
+    use rustix::process::{Resource, getrlimit};
+    const DEFAULT_KIB: u64 = 516;
+    let page_kib = rustix::param::page_size() as u64 / 1024;
+    let shared = std::fs::read_to_string("/proc/sys/kernel/perf_event_mlock_kb").ok();
+    let shared_kib = shared.and_then(|text| text.trim().parse().ok()).unwrap_or(DEFAULT_KIB);
+    // perf has a buffer for each CPU of the machine, whichever this process may use.
+    let cpus = std::fs::read_to_string("/proc/stat").ok()?.matches("\ncpu").count().max(1) as u64;
+    let own_kib = getrlimit(Resource::Memlock).current? / 1024 / cpus;
+    let kib = own_kib.max(shared_kib / u64::from(jobs.max(1)));
+    // A buffer is a power of two, and one more page.
+    (kib < DEFAULT_KIB).then(|| 1 << (kib / page_kib).saturating_sub(1).max(1).ilog2())
+}
+
+#[cfg(not(target_os = "linux"))]
+fn buffer_pages(_: u32) -> Option<u64> {
+    None
 }
 
 pub(super) fn read(path: &Path, functions: &mut Functions, samples: &mut Samples) -> Result<()> {
@@ -114,7 +141,9 @@ fn fold(
         if is_compilers {
             chunk.extend(&line);
         }
-        if is_last || (chunk.len() >= CHUNK_SIZE && line.trim_ascii().is_empty()) {
+        // inferno panics on text without a sample.
+        let is_due = is_last || (chunk.len() >= CHUNK_SIZE && line.trim_ascii().is_empty());
+        if is_due && !chunk.trim_ascii().is_empty() {
             let mut folded = Vec::new();
             chunk.push(b'\n');
             perf::Folder::default().collapse(chunk.as_slice(), &mut folded)?;
@@ -139,6 +168,13 @@ fn process_of_header(line: &[u8]) -> Option<u32> {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn a_crate_may_have_no_samples() {
+        for text in ["", "\n"] {
+            super::fold(text.as_bytes(), |_, _| panic!("there is no stack")).unwrap();
+        }
+    }
+
     #[test]
     fn samples_are_counted_across_chunks_without_the_linker() {
         let sample = |name: &str, pid: u32| {

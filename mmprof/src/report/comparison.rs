@@ -1,6 +1,6 @@
 //! Prints what changed between two sides.
 
-use super::summary::heading;
+use super::summary::{heading, marked};
 use crate::output::write_json;
 use crate::table::{Table, csv_text, write_csv};
 use crate::text::{amount, plural, printable, quantity};
@@ -112,7 +112,7 @@ impl ComparisonReport {
                 );
                 cells.push(format!("{:+}{}", row.count.delta(), star(count_moved(row))));
             }
-            cells.push(row.key.clone());
+            cells.push(marked(&row.key));
             table.rows.push(cells);
         }
         table

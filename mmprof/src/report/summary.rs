@@ -2,7 +2,7 @@
 
 use super::open_intervals::write_stacks;
 use crate::table::Table;
-use crate::text::{self, amount, plural, printable, quantity, shares};
+use crate::text::{amount, plural, printable, quantity, shares};
 use analyzeme::build::{BuildSummary, By};
 use analyzeme::{CounterInfo, Row, Timeline};
 use anyhow::Result;
@@ -35,17 +35,16 @@ pub fn write_overview(out: &mut dyn Write, summary: &BuildSummary) -> Result<()>
     writeln!(out, "{title}: {}", printable(&facts.join(", ")))?;
 
     if let Some(phases) = summary.phases() {
-        let names = ["front end", "codegen", "linking", "waiting", "profiler"];
-        let shares = shares(&[
-            phases.front_end,
-            phases.codegen,
-            phases.linking,
-            phases.waiting,
-            phases.profiler,
-        ]);
+        let names = ["front end", "codegen", "linking", "profiler"];
+        let shares = shares(&[phases.front_end, phases.codegen, phases.linking, phases.profiler]);
         let parts: Vec<_> =
             names.iter().zip(shares).map(|(name, share)| format!("{name} {share}")).collect();
-        writeln!(out, "{}", parts.join(", "))?;
+        let mut line =
+            format!("of {} of work: {}", counter.format(phases.work()), parts.join(", "));
+        if phases.waiting > 0 {
+            line += &format!("; another {} only waited for it", counter.format(phases.waiting));
+        }
+        writeln!(out, "{}", printable(&line))?;
     }
     for profile in all.iter().filter(|profile| !profile.open_intervals.is_empty()) {
         let name = printable(&profile.crate_name);
@@ -67,7 +66,10 @@ pub fn rows_table(rows: &[Row], top: usize, by: By, counter: &CounterInfo) -> Ta
 
     let mut table = Table::new([
         format!("Self {}", quantity(counter)),
-        "Share".into(),
+        format!(
+            "Of {}",
+            amount(counter, rows.iter().map(|row| row.self_time).fold(0, u64::saturating_add))
+        ),
         "Total".into(),
         "Count".into(),
     ]);
@@ -80,7 +82,7 @@ pub fn rows_table(rows: &[Row], top: usize, by: By, counter: &CounterInfo) -> Ta
             if position < shown.len() { amount(counter, row.total_time) } else { String::new() };
         let mut cells = vec![amount(counter, row.self_time), share, total, row.count.to_string()];
         cells.extend(has_hits.then(|| row.cache_hits.to_string()));
-        cells.push(row.key.clone());
+        cells.push(if by == By::Label { marked(&row.key) } else { row.key.clone() });
         table.rows.push(cells);
     }
     table
@@ -99,21 +101,12 @@ pub fn heading(by: By) -> String {
     initial.to_uppercase() + rest
 }
 
-/// The slowest compilations, with what the operating system measured of them.
-pub fn crates_table(summary: &BuildSummary, top: usize) -> Table {
-    let mut all: Vec<_> = summary.profiles.iter().map(|it| (it.total().self_time, it)).collect();
-    all.sort_by_key(|&(busy, _)| std::cmp::Reverse(busy));
-    let mut table = Table::new(["Busy", "Wall", "CPU", "Peak memory", "Crate"]);
-    for (busy, profile) in all.into_iter().take(top) {
-        let measured = profile.stats.as_ref().map(|stats| {
-            [
-                format!("{:.2?}", stats.wall_time),
-                format!("{:.2?}", stats.cpu_time),
-                text::bytes(stats.peak_memory_bytes),
-            ]
-        });
-        let cells = [summary.counter.format(busy)].into_iter().chain(measured.unwrap_or_default());
-        table.rows.push(cells.chain([profile.crate_name.clone()]).collect());
+/// `key` is a label, or `crate: label`.
+pub fn marked(key: &str) -> String {
+    let label = key.rsplit_once(": ").map_or(key, |(_, label)| label);
+    if analyzeme::only_waits(label) {
+        format!("{key} (waits for other rows)")
+    } else {
+        key.to_owned()
     }
-    table
 }

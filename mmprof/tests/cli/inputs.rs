@@ -29,6 +29,20 @@ fn an_archived_key_gives_what_its_profile_gives() {
 }
 
 #[test]
+fn one_profile_of_a_key_can_be_named_as_the_error_suggests() {
+    let sandbox = Sandbox::new();
+    sandbox.write("two/a/x.mm_profdata", plain()).write("two/y.mm_profdata", odd_labels());
+    sandbox.run("archive put some/key two --store store").exits(0);
+    let stderr = sandbox.run("events some/key --store store").exits(1).stderr;
+    for word in [stderr.rsplit('`').nth(1).unwrap(), "some/key/a/x.mm_profdata"] {
+        assert_eq!(
+            sandbox.run(&format!("events {word} --store store")).exits(0).stdout.lines().count(),
+            3
+        );
+    }
+}
+
+#[test]
 fn a_cause_is_told_once() {
     let stderr = Sandbox::new().run("summarize missing.mm_profdata").exits(1).stderr;
     assert_eq!(stderr.matches("os error 2").count(), 1, "{stderr}");

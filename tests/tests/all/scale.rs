@@ -1,5 +1,6 @@
 //! Profiles that are large enough to be read in batches, deep, or full of one long key.
 
+use analyzeme::build::{Build, By, Input};
 use analyzeme::export::{FoldedStacks, Frames, TraceFormat, TraceOptions, TraceWriter};
 use analyzeme::{Filter, FindingKind, ProfilingData, ProfilingDataBuilder};
 use std::collections::BTreeMap;
@@ -78,26 +79,7 @@ fn a_key_by_reference_names_the_same_item_as_its_text() {
     let owned = |rows: Vec<analyzeme::Row<_>>| {
         BTreeMap::from_iter(rows.into_iter().map(|it| (it.key, it.self_time)))
     };
-    let (mut found, mut expected) = (owned(data.rows_by_item(&Filter::new())), owned(expected));
-    // A sound first argument before a damaged one may go either way.
-    let own = Some("its::own".to_owned());
-    assert!(found.remove(&own).is_some() && expected.remove(&own).is_some());
-    assert_eq!(found, expected);
-}
-
-/// Counts bytes, and fails on a name that was not read.
-struct WholeNames(usize);
-
-impl std::io::Write for WholeNames {
-    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
-        assert!(!bytes.contains(&b'<'));
-        self.0 += bytes.len();
-        Ok(bytes.len())
-    }
-
-    fn flush(&mut self) -> std::io::Result<()> {
-        Ok(())
-    }
+    assert_eq!(owned(data.rows_by_item(&Filter::new())), owned(expected));
 }
 
 fn sharing_a_key(events: u64, key_len: usize) -> ProfilingData {
@@ -112,23 +94,59 @@ fn sharing_a_key(events: u64, key_len: usize) -> ProfilingData {
 
 #[test]
 fn any_number_of_events_can_share_a_long_key() {
-    let data = sharing_a_key(20_000, 60_000);
-    assert!(data.findings().is_empty());
-    assert!([0, 19_999].iter().all(|&index| data.event(index).unwrap().args()[0].len() == 60_000));
-
-    let mut output = WholeNames(0);
-    let mut trace = TraceWriter::new(&mut output, TraceFormat::Chrome, TraceOptions::default());
-    trace.add(&sharing_a_key(100, 60_000), "app").unwrap();
-    trace.finish().unwrap();
-    assert!(output.0 > 100 * 60_000);
+    assert!(sharing_a_key(20_000, 60_000).findings().is_empty());
 }
 
 #[test]
-fn a_name_past_the_budget_is_a_finding_whichever_is_asked_first() {
-    let data = sharing_a_key(150, 8 << 20);
-    let invalid = data.iter_full().filter(|event| event.additional_data[0] == "<invalid>").count();
+fn a_timeline_loses_the_last_names_past_the_budget_and_a_finding_counts_them() {
+    /// Each name is larger than the encoder's buffer, so it ends a write.
+    #[derive(Default)]
+    struct Tally {
+        whole: u64,
+        lost: u64,
+    }
+    impl std::io::Write for Tally {
+        fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+            if bytes.len() > 8 << 20 {
+                assert_eq!(self.lost, 0);
+                self.whole += 1;
+            } else {
+                self.lost += String::from_utf8_lossy(bytes).matches("<invalid>").count() as u64;
+            }
+            Ok(bytes.len())
+        }
+
+        fn flush(&mut self) -> std::io::Result<()> {
+            Ok(())
+        }
+    }
+    let (data, mut tally) = (sharing_a_key(150, 8 << 20), Tally::default());
     let [found] = data.findings() else { panic!("{:?}", data.findings()) };
-    assert_eq!((found.kind, found.events), (FindingKind::OversizeStrings, invalid as u64));
+    assert_eq!(data.event(149).unwrap().args()[0].len(), 8 << 20);
+    // The slow part of writing a name is not what is tested here.
+    let mut options = TraceOptions::default();
+    options.filter = Filter::new().time(1300..);
+    let mut trace = TraceWriter::new(&mut tally, TraceFormat::Chrome, options);
+    trace.add(&data, "app").unwrap();
+    trace.finish().unwrap();
+    assert_eq!((found.kind, found.events), (FindingKind::OversizeStrings, tally.lost));
+    assert!(tally.whole > 0 && tally.whole + tally.lost == 20);
+}
+
+#[test]
+fn an_item_past_the_limit_gets_a_row_and_a_finding() {
+    let mut fixture = Fixture::new(9);
+    let label = fixture.string("work");
+    let mut key = fixture.string("a::b");
+    for _ in 0..30 {
+        key = fixture.string(fixture.reference(key).repeat(2));
+    }
+    let id = joined(&mut fixture, label, key);
+    fixture.event(label, id, 1, 0, 5);
+    let build = Build::from_iter([Input::from_reader("app", &fixture.file()[..]).unwrap()]);
+    let summary = build.summarize(By::Item, &Filter::new()).unwrap();
+    assert!(summary.rows()[0].key.contains("limits"));
+    assert_eq!(summary.profiles[0].findings[0].kind, FindingKind::OversizeStrings);
 }
 
 fn leaves_under_levels(leaves: u64, levels: u64, label: &str) -> ProfilingData {

@@ -1,0 +1,275 @@
+//! Picks out what is worth a user's attention.
+
+use super::compilations::Inside;
+use super::dependencies::Graph;
+use super::spending::{Piece, rest};
+use super::{advice, rebuilds, share};
+use crate::build::{BuildLog, Scope, Status, Unit, UnitKind};
+use crate::compiler::Work;
+use crate::metadata::CounterInfo;
+use serde::Serialize;
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+/// To stand out, a cause needs this share of the wall time, and this many nanoseconds.
+const MIN_SHARE: f64 = 0.05;
+const MIN_TIME: u64 = 250_000_000;
+
+/// The sorts of [`Cause`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum CauseKind {
+    /// A change that made units run again. Their work may be further causes.
+    Rebuild,
+    /// A build script that runs in every build.
+    AlwaysDirty,
+    /// A unit that still ran when the build was stopped.
+    Unfinished,
+    /// The run of a build script.
+    BuildScript,
+    /// Compiling crates from outside the workspace.
+    Dependency,
+    /// Compiling a crate of the workspace that has no profile to tell more.
+    Crate,
+    /// Expanding macros.
+    Macros,
+    /// Checking the types in function bodies.
+    TypeChecking,
+    /// Proving and comparing implementations of traits.
+    Traits,
+    /// Checking borrows.
+    BorrowChecking,
+    /// Evaluating constants and statics.
+    Constants,
+    /// Loading and saving the incremental cache.
+    IncrementalCache,
+    /// The rest of the front end.
+    Checking,
+    /// Finding the copies of generic code.
+    Generics,
+    /// Generating and optimising machine code.
+    Codegen,
+    /// Linking.
+    Linking,
+    /// rustdoc, writing pages.
+    Documentation,
+    /// Compiling and running doctests.
+    Doctests,
+    /// Running tests or benchmarks.
+    Tests,
+    /// Running any other program.
+    Program,
+    /// The time in which no unit ran.
+    Cargo,
+}
+
+/// Something that made a build long.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Cause {
+    /// Its sort.
+    pub kind: CauseKind,
+    /// What it is, in words, with names between backticks.
+    pub name: String,
+    /// Where to look: a file relative to the workspace's root, or else a unit's name.
+    pub location: String,
+    /// The wall time that it cost.
+    pub time: u64,
+    /// That, as a fraction of the build's.
+    pub share: f64,
+    /// What to try, in one line.
+    pub advice: String,
+}
+
+impl Cause {
+    pub(super) fn new(kind: CauseKind, name: String, time: u64) -> Self {
+        let (location, advice) = ("Cargo.toml".to_owned(), kind.advice().to_owned());
+        Self { kind, name, location, time, share: 0.0, advice }
+    }
+
+    fn in_unit(kind: CauseKind, name: String, time: u64, unit: &Unit) -> Self {
+        let location = unit.source.clone().unwrap_or_else(|| unit.name.clone());
+        Self { location, ..Self::new(kind, name, time) }
+    }
+}
+
+pub(super) fn of(
+    log: &BuildLog,
+    pieces: &[Piece<'_>],
+    insides: &[Option<Inside>],
+    graph: &Graph<'_>,
+) -> Vec<Cause> {
+    let (mut candidates, mut foreign) = (Vec::new(), BTreeMap::<usize, u64>::new());
+    for pieces in pieces.chunk_by(|a, b| a.unit == b.unit) {
+        let (position, time) = (pieces[0].unit, pieces[0].time);
+        let (unit, package) = (&log.units[position], graph.package_of[position]);
+        match package {
+            _ if pieces[0].work.is_some() => candidates.extend(of_work(unit, pieces)),
+            _ if unit.status == Status::Interrupted => {
+                candidates.push(unfinished(unit, insides[position].as_ref(), time));
+            }
+            Some(package) if !unit.is_own && unit.kind == UnitKind::Compilation => {
+                *foreign.entry(package).or_default() += time;
+            }
+            _ => candidates.push(of_whole_unit(unit, package, time, graph)),
+        }
+    }
+    candidates.extend(of_dependencies(foreign, graph));
+    if log.scope != Scope::ProfilesOnly {
+        let name = "cargo's own work, before and between the units".to_owned();
+        candidates.push(Cause::new(CauseKind::Cargo, name, rest(log, pieces)));
+    }
+
+    let stands_out = |cause: &Cause| {
+        cause.kind == CauseKind::Unfinished
+            || (cause.time >= MIN_TIME && share(cause.time, log) >= MIN_SHARE)
+    };
+    let (mut causes, small): (Vec<_>, Vec<_>) = candidates.into_iter().partition(stands_out);
+    causes.extend(together(small).filter(stands_out));
+    causes.extend(rebuilds::causes(log, pieces));
+    for cause in &mut causes {
+        cause.share = share(cause.time, log);
+    }
+    causes.sort_by_key(|cause| (Reverse(cause.time), cause.kind));
+    causes
+}
+
+/// Many small causes of one kind may be a large one.
+fn together(mut small: Vec<Cause>) -> impl Iterator<Item = Cause> {
+    small.sort_by_key(|cause| (cause.kind, Reverse(cause.time)));
+    let join = |all: &[Cause]| {
+        let name = match all[0].kind {
+            CauseKind::Dependency => "compiling many dependencies, none of them slow".to_owned(),
+            kind => format!("{}, a little in each of {} units", kind.activity(), all.len()),
+        };
+        Cause { name, time: all.iter().map(|cause| cause.time).sum(), ..all[0].clone() }
+    };
+    Vec::from_iter(small.chunk_by(|a, b| a.kind == b.kind).map(join)).into_iter()
+}
+
+/// A cause for each sort of work, with the item that has most of it, if one does.
+fn of_work(unit: &Unit, pieces: &[Piece<'_>]) -> Vec<Cause> {
+    let mut by_work = BTreeMap::<Work, BTreeMap<Option<&str>, u64>>::new();
+    for &Piece { work, item, time, .. } in pieces {
+        *by_work.entry(work.unwrap_or_default()).or_default().entry(item).or_default() += time;
+    }
+    let cause = |(work, items): (Work, BTreeMap<Option<&str>, u64>)| {
+        let kind = match work {
+            Work::Checking => CauseKind::Checking,
+            Work::Macros => CauseKind::Macros,
+            Work::Types => CauseKind::TypeChecking,
+            Work::Traits => CauseKind::Traits,
+            Work::Borrows => CauseKind::BorrowChecking,
+            Work::Constants => CauseKind::Constants,
+            Work::IncrementalCache => CauseKind::IncrementalCache,
+            Work::Generics => CauseKind::Generics,
+            Work::Codegen => CauseKind::Codegen,
+            Work::Linking => CauseKind::Linking,
+            Work::Profiler => return None,
+        };
+        let time: u64 = items.values().sum();
+        let mut name = format!("{} in `{}`", kind.activity(), unit.name);
+        if let Some((Some(item), _)) = items.into_iter().find(|&(_, part)| part > time / 2) {
+            name += &format!(", mostly for `{item}`");
+        }
+        Some(Cause::in_unit(kind, name, time, unit))
+    };
+    by_work.into_iter().filter_map(cause).collect()
+}
+
+fn unfinished(unit: &Unit, inside: Option<&Inside>, time: u64) -> Cause {
+    let is_compiler = matches!(unit.kind, UnitKind::Compilation | UnitKind::Rustdoc);
+    let stage = match inside.and_then(|inside| inside.stuck_in.as_ref()) {
+        Some(label) => format!(", in `{label}`"),
+        None if unit.metadata_ready.is_some() => ", past its checks".to_owned(),
+        None => String::new(),
+    };
+    let name = format!(
+        "`{}` was still {} after {}{stage}",
+        unit.name,
+        if is_compiler { "compiling" } else { "running" },
+        CounterInfo::default().format(unit.duration())
+    );
+    let mut cause = Cause::in_unit(CauseKind::Unfinished, name, time, unit);
+    if !is_compiler {
+        cause.advice = advice::UNFINISHED_RUN.into();
+    }
+    cause
+}
+
+fn of_whole_unit(unit: &Unit, package: Option<usize>, time: u64, graph: &Graph<'_>) -> Cause {
+    let Unit { name, package: package_name, target, .. } = unit;
+    let (kind, name) = match unit.kind {
+        UnitKind::Compilation if unit.is_own => (CauseKind::Crate, format!("compiling `{name}`")),
+        UnitKind::Compilation => (CauseKind::Dependency, format!("compiling `{name}`")),
+        UnitKind::BuildScript => {
+            (CauseKind::BuildScript, format!("running the build script of `{package_name}`"))
+        }
+        UnitKind::Rustdoc => (CauseKind::Documentation, format!("documenting `{target}`")),
+        UnitKind::Doctests => (CauseKind::Doctests, format!("the doctests of `{target}`")),
+        UnitKind::Test => (CauseKind::Tests, format!("running the tests in `{target}`")),
+        UnitKind::Run => (CauseKind::Program, format!("running `{target}`")),
+    };
+    let mut cause = Cause::in_unit(kind, name, time, unit);
+    if let Some(package) = package.filter(|_| !unit.is_own) {
+        explain_origin(&mut cause, package, graph);
+        if kind == CauseKind::BuildScript {
+            cause.advice = advice::FOREIGN_SCRIPT.into();
+        }
+    }
+    cause
+}
+
+/// Adds how `package` came into the build, and points to the manifest that lets it in.
+fn explain_origin(cause: &mut Cause, package: usize, graph: &Graph<'_>) {
+    let packages = &graph.log.packages;
+    let ways: Vec<_> = graph.ways_to(package).collect();
+    let itself = ways.iter().find(|way| way.package == package);
+    let name = |way: usize| &packages[ways[way].package].name;
+    cause.name += &match ways.len() {
+        0 => return,
+        _ if itself.is_some() => String::new(),
+        1 => format!(", which only `{}` brings in", name(0)),
+        2 => format!(", which `{}` and `{}` bring in", name(0), name(1)),
+        count => format!(", which `{}` and {} other dependencies bring in", name(0), count - 1),
+    };
+    if let Some(manifest) = &packages[itself.unwrap_or(&ways[0]).member].manifest {
+        cause.location.clone_from(manifest);
+    }
+}
+
+/// A direct dependency stands for all that only it brings in, unless one of those is most of it.
+fn of_dependencies(mut times: BTreeMap<usize, u64>, graph: &Graph<'_>) -> Vec<Cause> {
+    let packages = &graph.log.packages;
+    let mut versions = BTreeMap::<&str, usize>::new();
+    for package in packages {
+        *versions.entry(&package.name).or_default() += 1;
+    }
+    let cause = |package: usize, others: String, time| {
+        let (name, version) = (&packages[package].name, &packages[package].version);
+        let version =
+            if versions[name.as_str()] > 1 { format!(" {version}") } else { String::new() };
+        let name = format!("compiling `{name}{version}`{others}");
+        let mut cause = Cause::new(CauseKind::Dependency, name, time);
+        explain_origin(&mut cause, package, graph);
+        cause
+    };
+
+    let mut causes = Vec::new();
+    for direct in &graph.direct {
+        let parts: Vec<u64> =
+            direct.only_its_own.iter().filter_map(|it| times.get(it).copied()).collect();
+        let time: u64 = parts.iter().sum();
+        if time > 0 && parts.iter().all(|&part| part <= time / 2) {
+            times.retain(|package, _| !direct.only_its_own.contains(package));
+            let others = match direct.only_its_own.len() - 1 {
+                1 => " and a crate that only it brings in".to_owned(),
+                count => format!(" and {count} crates that only it brings in"),
+            };
+            causes.push(cause(direct.package, others, time));
+        }
+    }
+    causes.extend(times.into_iter().map(|(package, time)| cause(package, String::new(), time)));
+    causes
+}

@@ -1,0 +1,174 @@
+//! Looks into the units that have a profile.
+
+use crate::analysis::{Spent, nanos};
+use crate::build::error::ensure_room;
+use crate::build::{Build, BuildError, BuildLog, Input, Scope, Status, Unit, UnitKind};
+use crate::events::{Filter, ProfilingData};
+use crate::parallel::{Width, in_order};
+use crate::source::without_compressor;
+use foldhash::HashMap;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+/// What a unit's profile says of its wall time.
+#[derive(Default)]
+pub(super) struct Inside {
+    pub(super) before_metadata: Vec<Spent>,
+    pub(super) after_metadata: Vec<Spent>,
+    /// The innermost named activity that it was in when it was stopped.
+    pub(super) stuck_in: Option<String>,
+}
+
+pub(super) struct Compilations {
+    pub(super) log: BuildLog,
+    /// For each unit.
+    pub(super) insides: Vec<Option<Inside>>,
+    pub(super) skipped: Vec<BuildError>,
+}
+
+/// A profile's folder and stem, which packing or compressing it leaves as they are.
+fn identity(profile: &Path) -> PathBuf {
+    let plain = without_compressor(profile).unwrap_or(profile.to_owned());
+    let mut names = plain.iter().rev();
+    let stem = names.next().map(|name| name.to_string_lossy().split('.').next().map(PathBuf::from));
+    Path::new(names.next().unwrap_or_default()).join(stem.flatten().unwrap_or_default())
+}
+
+/// `metadata_ready` is the time at which its unit had its metadata.
+fn look_into(data: &ProfilingData, metadata_ready: Option<SystemTime>) -> Option<Inside> {
+    // The thread that drives rustc is busy, if only with waiting, for as long as any other.
+    let threads = data.timeline().threads.into_iter();
+    let main =
+        threads.max_by_key(|thread| thread.busy).filter(|_| data.counter().is_wall_time())?;
+    let filter = Filter::new().thread(main.thread_id);
+    let mut inside = Inside::default();
+    match metadata_ready.and_then(|time| time.duration_since(data.metadata().start_time).ok()) {
+        Some(elapsed) => {
+            inside.before_metadata = data.spent(&filter.clone().time(..nanos(elapsed)));
+            inside.after_metadata = data.spent(&filter.time(nanos(elapsed)..));
+        }
+        None => inside.before_metadata = data.spent(&filter),
+    }
+    let open = data.open_intervals().into_iter().filter(|it| it.thread_id == main.thread_id);
+    inside.stuck_in = open.map(|interval| interval.label).rfind(|label| !label.starts_with('<'));
+    Some(inside)
+}
+
+impl Compilations {
+    pub(super) fn read(build: &Build) -> Result<Self, BuildError> {
+        match build.log()? {
+            Some(log) => Self::of_log(log.sanitized(), build.inputs()),
+            None => Self::of_profiles(build.inputs()),
+        }
+    }
+
+    fn of_log(log: BuildLog, inputs: &[Input]) -> Result<Self, BuildError> {
+        let inputs: HashMap<_, _> = inputs.iter().map(|it| (identity(it.path()), it)).collect();
+        let read = |(): &mut (), unit: &Unit| {
+            let profile = unit.profile.as_ref().filter(|_| unit.is_own);
+            let Some(input) = profile.and_then(|path| inputs.get(&identity(path.as_ref()))) else {
+                return Ok(None);
+            };
+            let at = |time| log.start_time.checked_add(Duration::from_nanos(time));
+            match input.open() {
+                Ok(data) => Ok(look_into(&data, unit.metadata_ready.and_then(at))),
+                // A compiler that is stopped seldom leaves anything to read.
+                Err(_) if unit.status != Status::Succeeded => Ok(None),
+                Err(error) => Err(error.into()),
+            }
+        };
+        let (mut insides, mut skipped) = (Vec::new(), Vec::new());
+        in_order(
+            Width::WHOLE_PROFILES,
+            &log.units,
+            || (),
+            read,
+            |read| {
+                insides.push(read.unwrap_or_else(|error| {
+                    skipped.push(error);
+                    None
+                }));
+            },
+        );
+        Ok(Self { log, insides, skipped: ensure_room(skipped)? })
+    }
+
+    fn of_profiles(inputs: &[Input]) -> Result<Self, BuildError> {
+        let (mut found, mut skipped) = (Vec::new(), Vec::new());
+        in_order(
+            Width::WHOLE_PROFILES,
+            inputs,
+            || (),
+            |(), input| Found::read(input),
+            |read| match read {
+                Ok(one) => found.push(one),
+                Err(error) => skipped.push(error),
+            },
+        );
+        let skipped = ensure_room(skipped)?;
+        found.sort_by_key(|one| one.start_time);
+        // Without metadata, a profile has no start, and is put at the others'.
+        let mut starts = found.iter().map(|one| one.start_time);
+        let start_time = starts.find(|&start| start != SystemTime::UNIX_EPOCH);
+        if found.is_empty() {
+            return Err(BuildError::of_all(skipped));
+        }
+
+        let mut log = BuildLog::new("", start_time.unwrap_or(SystemTime::UNIX_EPOCH));
+        log.scope = Scope::ProfilesOnly;
+        let mut insides = Vec::new();
+        for Found { start_time, mut unit, inside } in found {
+            unit.start = nanos(start_time.duration_since(log.start_time).unwrap_or_default());
+            unit.end = unit.end.saturating_add(unit.start);
+            log.wall_time = log.wall_time.max(unit.end);
+            if unit.status != Status::Succeeded {
+                log.status = unit.status;
+            }
+            log.units.push(unit);
+            insides.push(inside);
+        }
+        Ok(Self { log: log.sanitized(), insides, skipped })
+    }
+}
+
+/// A unit of which only the profile tells, with times that count from its own start.
+struct Found {
+    start_time: SystemTime,
+    unit: Unit,
+    inside: Option<Inside>,
+}
+
+impl Found {
+    fn read(input: &Input) -> Result<Self, BuildError> {
+        if crate::build::saved::read(input)?.is_some() {
+            return Err(BuildError::NeedsProfile { origin: input.origin() });
+        }
+        let (data, stats) = (input.open()?, input.stats());
+        if !data.counter().is_wall_time() {
+            let counter = data.counter().name().to_owned();
+            return Err(BuildError::NotWallTime { origin: input.origin(), counter });
+        }
+        let name = input.crate_name(Some(data.metadata()));
+        let target = name.split(" (").next().unwrap_or_default().to_owned();
+        let inside = look_into(&data, None);
+        let status = match &stats {
+            _ if !data.open_intervals().is_empty() => Status::Interrupted,
+            Some(stats) if !stats.succeeded => Status::Failed,
+            _ => Status::Succeeded,
+        };
+        let unit = Unit {
+            kind: if name.ends_with("(doc)") { UnitKind::Rustdoc } else { UnitKind::Compilation },
+            package: target.clone(),
+            target,
+            name,
+            // Cargo caps the lints of everything that does not come from a path.
+            is_own: !data.metadata().cmd.contains(" --cap-lints "),
+            end: data.timeline().threads.iter().map(|thread| thread.end).max().unwrap_or(0),
+            cpu_time: stats.as_ref().map(|stats| nanos(stats.cpu_time)),
+            peak_memory_bytes: stats.map(|stats| stats.peak_memory_bytes),
+            status,
+            ..Unit::default()
+        };
+        Ok(Self { start_time: data.metadata().start_time, unit, inside })
+    }
+}

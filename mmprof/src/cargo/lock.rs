@@ -1,0 +1,37 @@
+//! Makes recordings take turns.
+
+use crate::text;
+use anyhow::{Context, Result};
+use fs4::{FileExt, TryLockError};
+use same_file::Handle;
+use std::fs::{self, File};
+use std::io;
+use std::path::Path;
+
+/// The system releases it when the process ends, however it does.
+pub(super) struct Lock {
+    _file: File,
+}
+
+impl Lock {
+    /// The holder may remove the file at `path`, just before it lets go. `guarded` is for messages.
+    pub(super) fn wait(path: &Path, guarded: &Path) -> Result<Self> {
+        let lock = || -> io::Result<Option<File>> {
+            fs::create_dir_all(path.parent().unwrap_or(guarded))?;
+            let file = File::options().create(true).truncate(false).write(true).open(path)?;
+            // Some network file systems have no locks, and cargo also goes on without.
+            if let Err(TryLockError::WouldBlock) = FileExt::try_lock(&file) {
+                text::note(format!("waiting for another recording in `{}`", guarded.display()));
+                FileExt::lock(&file)?;
+            }
+            let held = Handle::from_file(file.try_clone()?)?;
+            Ok(Handle::from_path(path).is_ok_and(|named| named == held).then_some(file))
+        };
+        loop {
+            let failed = || format!("cannot write in the folder `{}`", guarded.display());
+            if let Some(file) = lock().with_context(failed)? {
+                return Ok(Self { _file: file });
+            }
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! Stands in for build scripts, and runs tests and programs.
+//!
+//! Cargo has no hook for a build script. So once one is compiled into our own cache, it gets
+//! another name, and its place goes to a stub that calls us.
+
+use super::watch::{Watch, new_note, variable};
+use crate::cargo::note::{Key, Use};
+use crate::cargo::plan::{Plan, SCRIPT_SHIM};
+use crate::outcome::Outcome;
+use analyzeme::build::UnitKind;
+use anyhow::{Context, Result};
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+fn real_script(stub: &Path) -> PathBuf {
+    stub.with_file_name("mmprof-real-script").with_extension(std::env::consts::EXE_EXTENSION)
+}
+
+pub(super) fn is_script_stub(program: &Path) -> bool {
+    real_script(program).exists()
+}
+
+pub(super) fn stand_in_for_script(plan: &Plan, script: &Path) -> Result<()> {
+    let replace = || {
+        let permissions = script.metadata()?.permissions();
+        fs::rename(script, real_script(script))?;
+        if cfg!(windows) {
+            fs::copy(plan.shim(SCRIPT_SHIM), script)?;
+            // Cargo would take a script that is older than its dependencies for out of date.
+            File::options().write(true).open(script)?.set_modified(SystemTime::now())
+        } else {
+            fs::write(script, plan.script_stub())?;
+            fs::set_permissions(script, permissions)
+        }
+    };
+    replace().with_context(|| format!("cannot stand in for `{}`", script.display()))
+}
+
+/// `words` are the stub and its arguments.
+pub(super) fn run_script(plan: &Plan, mut words: Vec<OsString>) -> Result<Outcome> {
+    let stub = PathBuf::from(words.first().context("no build script was given")?);
+    words[0] = real_script(&stub).into();
+    let mut command = plan.command(&words)?;
+    // Cargo tells a script these, whichever setting they came from.
+    command.env("RUSTDOC", &plan.rustdoc).envs(std::env::var_os("RUSTC").map(|it| ("RUSTC", it)));
+    match &plan.users_wrapper {
+        Some(wrapper) => command.env("RUSTC_WRAPPER", wrapper),
+        None => command.env_remove("RUSTC_WRAPPER"),
+    };
+
+    let mut note = new_note(plan, UnitKind::BuildScript);
+    note.unit.name = format!("{} (build script run)", note.unit.package);
+    note.key = Some(Key::of_folder(variable("OUT_DIR").as_ref()));
+    note.uses.push(Use { key: Key::of_folder(stub.parent().unwrap_or(&stub)), is_metadata: false });
+    note.has_links = !variable("CARGO_MANIFEST_LINKS").is_empty();
+    Watch::start(plan, note)?.run(command)
+}
+
+/// `words` are the target triple, the program and its arguments.
+pub(super) fn run_program(plan: &Plan, words: Vec<OsString>) -> Result<Outcome> {
+    let [triple, program, ..] = words.as_slice() else { anyhow::bail!("no program was given") };
+    let users_runner = triple.to_str().and_then(|triple| plan.users_runners.get(triple));
+    let line: Vec<_> = users_runner.into_iter().flatten().chain(&words[1..]).collect();
+
+    let mut note = new_note(plan, UnitKind::Run);
+    let program = std::path::absolute(program)?;
+    note.unit.target = program.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+    note.unit.name = format!("{} (run)", note.unit.target);
+    note.uses.push(Use { key: Key::of(&program), is_metadata: false });
+    Watch::start(plan, note)?.run(plan.command(&line)?)
+}

@@ -1,0 +1,51 @@
+use super::row_limit;
+use crate::archive::{Contents, StoreArgs};
+use crate::outcome::Outcome;
+use crate::output::Output;
+use crate::report::build::{ROWS, ReportFormat, write_report};
+use crate::text;
+use analyzeme::build::Build;
+use anyhow::Result;
+use std::path::PathBuf;
+
+/// Say why a recorded build took as long as it did
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  mmprof report target/mmprof/profiles
+  mmprof report before --format markdown -o build.md
+  mmprof report 3f2a1c9/regex/check --format json")]
+pub struct Args {
+    /// The folder that `record` filled, an archived key of one, or any profiles
+    #[arg(value_name = "DIR")]
+    input: PathBuf,
+    /// How many causes, dependencies and units to show; 0 for all. JSON has all
+    #[arg(long, value_name = "N", default_value_t = ROWS)]
+    top: usize,
+    /// The form of the output
+    #[arg(long, value_enum, default_value_t)]
+    format: ReportFormat,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    store: StoreArgs,
+}
+
+pub fn run(args: &Args) -> Result<Outcome> {
+    let build = args.store.find(&args.input, Contents::Profiles)?;
+    print(&build, &args.output, args.format, row_limit(args.top))?;
+    Ok(Outcome::Done)
+}
+
+pub(super) fn print(
+    build: &Build,
+    output: &Output,
+    format: ReportFormat,
+    top: usize,
+) -> Result<()> {
+    let report = build.report()?;
+    for error in &report.skipped {
+        text::report_skipped(error);
+    }
+    output.write(build.files(), |out| write_report(out, &report, format, top))
+}
