@@ -44,9 +44,8 @@ pub(super) enum Product {
     NoCode,
     /// An `rlib`, which needs only the metadata of the libraries that it uses.
     Library,
-    Program,
     Test,
-    /// Anything else that is linked, such as a build script or a procedural macro.
+    /// Anything else that is linked, such as a program or a procedural macro.
     OtherLinked,
 }
 
@@ -62,8 +61,6 @@ pub(super) struct Note {
     pub(super) product: Product,
     /// Whether it is a build script whose package has `links`, which dependents' scripts wait for.
     pub(super) has_links: bool,
-    /// Whether it is an integration test, which waits for its package's programs.
-    pub(super) uses_programs: bool,
     pub(super) is_incremental: bool,
     /// In a rebuild, a source file that is newer than the last compilation.
     pub(super) changed_file: Option<String>,

@@ -42,18 +42,8 @@ pub(super) fn connect(notes: &mut [Note]) {
             UnitKind::Compilation if matches!(note.product, Product::Library | Product::NoCode) => {
                 Vec::new()
             }
-            // The linker needs the code of every library, and a test may run its package's programs.
-            UnitKind::Compilation => {
-                let is_its_program = |other: &usize| {
-                    note.uses_programs
-                        && notes[*other].product == Product::Program
-                        && of_package(other, note)
-                };
-                std::mem::take(&mut pending)
-                    .into_iter()
-                    .chain((0..position).filter(is_its_program))
-                    .collect()
-            }
+            // The linker needs the code of every library.
+            UnitKind::Compilation => std::mem::take(&mut pending).into_iter().collect(),
             // It gets what the scripts of its package's dependencies have said of their `links`.
             UnitKind::BuildScript => {
                 let libraries = users[position].iter().flat_map(|&user| used(&notes[user]));

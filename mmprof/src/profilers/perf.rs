@@ -54,6 +54,8 @@ impl Sampling {
         perf.args([
             "record",
             "--no-buildid-cache",
+            // An ordinary user may be refused the kernel's part of a stack, which we have no use for.
+            "--user-callchains",
             "--event",
             &self.event,
             "--freq",

@@ -135,9 +135,7 @@ impl Page<'_> {
 
     fn causes(&mut self, report: &Report) -> Result<()> {
         if report.causes.is_empty() {
-            return self.section(
-                "Nothing stands out: no one cause cost both 5% of the wall time and 250ms.",
-            );
+            return self.section("Nothing stands out.");
         }
         self.section("Causes, by the wall time that they cost:")?;
         let (mut shown, mut advised) = (0, Vec::new());

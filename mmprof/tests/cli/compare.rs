@@ -131,5 +131,5 @@ fn perf_gives_samples_and_a_differential_flame_graph() {
         .sandbox
         .run("record --profiler perf-record --call-graph dwarf -- check")
         .exits(0)
-        .prints("Self samples Share Function");
+        .prints("Self samples Of ");
 }

@@ -8,9 +8,8 @@ use std::os::unix::fs::PermissionsExt;
 const NAMES: [&str; 5] = ["instructions", "cycles", "cpu_time", "page_faults", "peak_memory"];
 
 fn stored(sandbox: &Sandbox, folder: &str) -> Value {
-    let mut units = std::fs::read_dir(sandbox.path(folder)).unwrap();
-    let file = units.next().unwrap().unwrap().path().join("counters.json");
-    assert!(units.next().is_none());
+    let [unit] = &unit_folders(sandbox, folder)[..] else { panic!("expected one unit") };
+    let file = unit.join("counters.json");
     serde_json::from_slice(&std::fs::read(file).unwrap()).unwrap()
 }
 

@@ -13,7 +13,10 @@ mod inputs;
 mod machine;
 mod reading;
 mod record;
+#[cfg(unix)]
+mod record_faults;
 mod recovery;
+mod report;
 #[cfg(feature = "s3")]
 mod s3;
 mod simulated_trace;

@@ -65,7 +65,7 @@ fn phases_split_the_busy_time() {
         .write("a.mm_profdata", bytes)
         .run("summarize a --by item")
         .tells("query-keys");
-    ran.prints("wall 900ns, busy 1.00µs on 2 threads, idle gaps 50ns\nfront end 10.0%, codegen 50.0%, linking 20.0%, waiting 15.0%, profiler 5.0%");
+    ran.prints("wall 900ns, busy 1.00µs on 2 threads, idle gaps 50ns\nof 850ns of work: front end 11.8%, codegen 58.8%, linking 23.5%, profiler 5.9%; another 150ns only waited");
 }
 
 #[test]

@@ -2,8 +2,8 @@
 
 use crate::support::*;
 
-const SLOW_CONST: &str = "pub mod sums {
-    pub const TRIANGLE: u64 = { let (mut i, mut sum) = (0, 0); while i < 150_000 { sum += i; i += 1; } sum };
+const SLOW_CONST: &str = "#![allow(long_running_const_eval)] pub mod sums {
+    pub const TRIANGLE: u64 = { let (mut i, mut sum) = (0, 0); while i < 500_000 { sum += i; i += 1; } sum };
 }
 #[cfg(not(users_flag))]
 compile_error!(\"the user's flags were lost\");";
@@ -48,15 +48,7 @@ fn record_names_the_slow_item_each_time_and_spares_the_normal_cache() {
     let cargo_build = || run(&mut sandbox.command("cargo", "build")).exits(0).stderr;
     cargo_build();
     for _ in 0..2 {
-        let report = sandbox
-            .run("record")
-            .exits(0)
-            .prints("2 profiles")
-            .prints("tables (build script)")
-            .stdout;
-        let slowest_item =
-            report.lines().skip_while(|line| !line.contains("of your own code")).nth(1).unwrap();
-        assert!(slowest_item.ends_with("tables::sums::TRIANGLE"), "{report}");
+        sandbox.run("record").exits(0).prints("mostly for `tables::sums::TRIANGLE`");
     }
     assert!(!cargo_build().contains("Compiling"));
 
@@ -92,7 +84,7 @@ fn the_users_wrapper_still_runs() {
         .write("wrap.sh", "#!/bin/sh\necho \"$@\" >> \"$0.log\"\n\"$@\"\n")
         .write(".cargo/config.toml", "[build]\nrustc-wrapper = './wrap.sh'\n");
     std::fs::set_permissions(sandbox.path("wrap.sh"), PermissionsExt::from_mode(0o755)).unwrap();
-    sandbox.run("record -- check --target-dir elsewhere").exits(0).prints("app: wall");
+    sandbox.run("record -- check --target-dir elsewhere").exits(0).prints("for 1 unit");
     assert!(sandbox.text("wrap.sh.log").contains("-Zself-profile="));
     std::fs::rename(sandbox.path("wrap.sh"), sandbox.path("other.sh")).unwrap();
     sandbox.run("record -- -q --config build.rustc-wrapper='./other.sh' check").exits(0);
@@ -108,12 +100,7 @@ fn a_failed_build_still_reports() {
         .exits(1)
         .tells("cannot read a workspace");
     sandbox.package(".", "app", "[workspace]", "pub fn wrong() -> u8 { \"text\" }");
-    sandbox
-        .run("record")
-        .exits(1)
-        .prints("app: wall")
-        .tells("no query has a name")
-        .tells("the build failed");
+    sandbox.run("record").exits(1).prints("`cargo build` failed after").tells("the build failed");
 }
 
 #[test]
@@ -121,17 +108,11 @@ fn an_earlier_recording_goes_only_for_a_new_one_and_takes_nothing_with_it() {
     let sandbox = Sandbox::new();
     sandbox.package(".", "app", "[workspace]", "");
     sandbox.run("record -o out -- check").exits(0);
-    let notes = std::fs::read_dir(sandbox.path("out"))
-        .unwrap()
-        .next()
-        .unwrap()
-        .unwrap()
-        .path()
-        .join("notes.txt");
+    let notes = unit_folders(&sandbox, "out")[0].join("notes.txt");
     std::fs::write(&notes, "mine").unwrap();
     sandbox.run("record -o out -- chekc").exits(1).tells("before it compiled anything");
     assert_eq!(crates(&sandbox, "out"), ["app"]);
-    sandbox.run("record -o out -- check").exits(0).prints("app: wall");
+    sandbox.run("record -o out -- check").exits(0).prints("for 1 unit");
     assert!(notes.exists());
 }
 

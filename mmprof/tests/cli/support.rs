@@ -72,6 +72,12 @@ impl Sandbox {
     }
 }
 
+/// The subfolders of a recording.
+pub fn unit_folders(sandbox: &Sandbox, folder: &str) -> Vec<PathBuf> {
+    let entries = fs::read_dir(sandbox.path(folder)).unwrap().map(|entry| entry.unwrap().path());
+    entries.filter(|path| path.is_dir()).collect()
+}
+
 pub fn run(command: &mut Command) -> Ran {
     let output = command.output().unwrap();
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();

@@ -14,6 +14,7 @@ mod packed;
 mod paths;
 mod processes;
 mod recording;
+mod reports;
 mod safety;
 mod scale;
 mod sinks;

@@ -13,7 +13,9 @@ use std::collections::BTreeMap;
 
 /// To stand out, a cause needs this share of the wall time, and this many nanoseconds.
 const MIN_SHARE: f64 = 0.05;
-const MIN_TIME: u64 = 250_000_000;
+const MIN_TIME: u64 = 100_000_000;
+/// In place of that, for what even an empty crate spends some time on.
+const MIN_TIME_IF_USUAL: u64 = 400_000_000;
 
 /// The sorts of [`Cause`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -122,8 +124,15 @@ pub(super) fn of(
     }
 
     let stands_out = |cause: &Cause| {
-        cause.kind == CauseKind::Unfinished
-            || (cause.time >= MIN_TIME && share(cause.time, log) >= MIN_SHARE)
+        use CauseKind::{Cargo, Checking, Codegen, Crate, Dependency, Documentation, Linking};
+        let least = match cause.kind {
+            CauseKind::Unfinished => return true,
+            Cargo | Checking | Codegen | Crate | Dependency | Documentation | Linking => {
+                MIN_TIME_IF_USUAL
+            }
+            _ => MIN_TIME,
+        };
+        cause.time >= least && share(cause.time, log) >= MIN_SHARE
     };
     let (mut causes, small): (Vec<_>, Vec<_>) = candidates.into_iter().partition(stands_out);
     causes.extend(together(small).filter(stands_out));
@@ -140,7 +149,7 @@ fn together(mut small: Vec<Cause>) -> impl Iterator<Item = Cause> {
     small.sort_by_key(|cause| (cause.kind, Reverse(cause.time)));
     let join = |all: &[Cause]| {
         let name = match all[0].kind {
-            CauseKind::Dependency => "compiling many dependencies, none of them slow".to_owned(),
+            CauseKind::Dependency => "compiling the smaller dependencies, all together".to_owned(),
             kind => format!("{}, a little in each of {} units", kind.activity(), all.len()),
         };
         Cause { name, time: all.iter().map(|cause| cause.time).sum(), ..all[0].clone() }

@@ -114,8 +114,6 @@ impl Invocation {
             Product::Test
         } else if self.after("--crate-type").all(|it| it == "lib" || it == "rlib") {
             Product::Library
-        } else if self.is_program() && !self.is_build_script() {
-            Product::Program
         } else {
             Product::OtherLinked
         }
@@ -164,8 +162,6 @@ impl Invocation {
             };
             note.product = self.product();
             note.is_incremental = self.option("incremental=").is_some();
-            note.uses_programs = env::vars_os()
-                .any(|(name, _)| name.as_encoded_bytes().starts_with(b"CARGO_BIN_EXE_"));
             let changed = plan.is_rebuild.then(|| self.changed_file()).flatten();
             note.changed_file = changed.map(|file| plan.shown(&file));
         }
