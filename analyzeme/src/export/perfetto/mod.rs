@@ -72,7 +72,13 @@ impl<W: Write> PerfettoEncoder<W> {
         let mut packets = Packets::default();
         let mut add = |uuid, track| {
             let track_descriptor = Some(TrackDescriptor { uuid, ..track });
-            packets.push(&mut TracePacket { track_descriptor, ..Default::default() })
+            // A sequence must start with this flag, and the first event may be far behind.
+            let sequence_flags = Some(proto::INCREMENTAL_STATE_CLEARED);
+            packets.push(&mut TracePacket {
+                track_descriptor,
+                sequence_flags,
+                ..Default::default()
+            })
         };
         let pid = (process.pid & i32::MAX as u32).max(1) as i32;
         let about = proto::ProcessDescriptor { pid, process_name: process.name.to_owned() };
