@@ -59,6 +59,15 @@ impl BuildLog {
         log.ok_or_else(|| invalid("it is not a JSON object".into()))
     }
 
+    /// Whether all was built that was asked for. Tests may have failed.
+    pub(super) fn built_everything(&self) -> bool {
+        let builds = |unit: &&Unit| {
+            !matches!(unit.kind, UnitKind::Test | UnitKind::Doctests | UnitKind::Run)
+        };
+        self.status != Status::Interrupted
+            && self.units.iter().filter(builds).all(|unit| unit.status == Status::Succeeded)
+    }
+
     /// Makes any log fit to compute with: times in order, and waits only for earlier units.
     pub(crate) fn sanitized(mut self) -> Self {
         // Sums over all units then cannot overflow.
@@ -183,6 +192,13 @@ impl Unit {
         self.end.saturating_sub(self.start)
     }
 
+    /// With the version, where the unit's own name needs that.
+    pub(super) fn package_name(&self) -> String {
+        let version = format!(" {}", self.version);
+        let is_needed = !self.version.is_empty() && self.name.contains(&version);
+        self.package.clone() + if is_needed { &version } else { "" }
+    }
+
     /// When it let a unit that waited for `milestone` start.
     pub fn time_of(&self, milestone: Milestone) -> u64 {
         self.metadata_ready.filter(|_| milestone == Milestone::Metadata).unwrap_or(self.end)
@@ -219,6 +235,10 @@ pub enum Trigger {
     Variable,
     /// A build script watches a file that does not exist, so it runs in every build.
     MissingFile,
+    /// A build script writes a file that it watches, so it runs in every build.
+    RewrittenFile,
+    /// It failed or was stopped the last time.
+    Retry,
     /// A unit that it waited for ran.
     Dependency,
     /// Anything else, such as new flags or a target that was never built.

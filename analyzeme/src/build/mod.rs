@@ -89,6 +89,16 @@ impl Build {
         &self.inputs
     }
 
+    /// As [`inputs`](Self::inputs), but an error for a recording that has only its log.
+    pub fn profiles(&self) -> Result<&[Input], BuildError> {
+        match self.log.as_ref().and_then(|log| log.path().parent()) {
+            Some(folder) if self.inputs.is_empty() => {
+                Err(BuildError::NoProfiles { folder: folder.to_owned() })
+            }
+            _ => Ok(&self.inputs),
+        }
+    }
+
     /// Why parts of the folder could not be searched.
     pub fn unlisted(&self) -> &[BuildError] {
         &self.unlisted
@@ -108,11 +118,7 @@ impl Build {
         filter: &Filter,
         mut progress: impl FnMut(usize),
     ) -> Result<BuildSummary, BuildError> {
-        if let Some(folder) = self.log.as_ref().and_then(|log| log.path().parent())
-            && self.inputs.is_empty()
-        {
-            return Err(BuildError::NoProfiles { folder: folder.to_owned() });
-        }
+        self.profiles()?;
         let (mut profiles, mut skipped, mut done) = (Vec::new(), Vec::new(), 0);
         let read = |(): &mut (), input| ProfileSummary::read(input, by, filter);
         in_order(
@@ -134,7 +140,8 @@ impl Build {
         if profiles.is_empty() {
             return Err(BuildError::of_all(skipped));
         }
-        BuildSummary::new(by, profiles, skipped)
+        let is_cut_short = !self.log().is_ok_and(|log| log.is_none_or(|it| it.built_everything()));
+        Ok(BuildSummary { is_cut_short, ..BuildSummary::new(by, profiles, skipped)? })
     }
 }
 

@@ -180,10 +180,7 @@ impl Archive {
             let is_named = |file: &&StoredFile| format!("{key}/{}", file.name) == prefix.as_str();
             for file in files.iter().filter(|file| !names_a_file || is_named(file)) {
                 let name = format!("{}/{}", self.address(key), file.name);
-                if file.name == BuildLog::FILE_NAME
-                    && keys.len() == 1
-                    && wanted == Contents::Profiles
-                {
+                if file.name == BuildLog::FILE_NAME && keys.len() == 1 {
                     log = Some(Input::from_reader(&name, self.decoded(key, file)?)?);
                 }
                 let Some(summary) = &file.summary else { continue };

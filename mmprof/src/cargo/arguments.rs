@@ -77,10 +77,11 @@ impl CargoArgs {
         own(&self.rest).any(|arg| flags.iter().any(|flag| arg == flag))
     }
 
-    pub(super) fn without(&self, flags: &[&str]) -> Vec<OsString> {
+    /// Without the flags `dropped`, and with `added` after the last of cargo's own.
+    pub(super) fn edited(&self, dropped: &[&str], added: &[OsString]) -> Vec<OsString> {
         let (own, others) = self.rest.split_at(own(&self.rest).count());
-        let kept = own.iter().filter(|arg| flags.iter().all(|flag| arg != flag));
-        kept.chain(others).cloned().collect()
+        let kept = own.iter().filter(|arg| dropped.iter().all(|flag| arg != flag));
+        kept.chain(added).chain(others).cloned().collect()
     }
 
     /// Whether the command is one of those that are known to run no test and no program.

@@ -5,8 +5,8 @@ use super::note::Note;
 use super::plan::Plan;
 use super::reasons::{Dirty, explain};
 use super::{packages, waits};
-use analyzeme::build::{BuildLog, CompilerStats, Input, Reuse, Scope, Status};
-use analyzeme::{Filter, ProfilingData, ReadError};
+use analyzeme::build::{Build, BuildLog, By, CompilerStats, Input, Reuse, Scope, Status};
+use analyzeme::{Filter, ReadError};
 use anyhow::Result;
 use std::fs;
 use std::time::{Duration, Instant};
@@ -25,6 +25,7 @@ pub(super) fn complete(
     notes.retain(|note| note.unit.start < log.wall_time);
     for note in &mut notes {
         settle_end(note, log);
+        note.last_run = cache.last_run(note);
         if log.scope != Scope::Full && note.is_incremental {
             note.unit.reuse = reuse(note, plan, cache);
         }
@@ -35,7 +36,7 @@ pub(super) fn complete(
     packages::tell_versions_apart(&mut notes, &log.packages);
     waits::connect(&mut notes);
     if log.scope == Scope::Rebuild {
-        explain(&mut notes, told, &plan.root);
+        explain(&mut notes, told, plan);
     }
     for note in &mut notes {
         tidy_profile(note, plan)?;
@@ -69,22 +70,23 @@ fn settle_end(Note { unit, has_ended, .. }: &mut Note, log: &BuildLog) {
     }
 }
 
-fn open_profile(note: &Note, plan: &Plan) -> Option<Result<ProfilingData, ReadError>> {
-    Some(Input::file(plan.folder.join(note.unit.profile.as_ref()?)).open())
-}
-
 fn reuse(note: &Note, plan: &Plan, cache: &Cache) -> Option<Reuse> {
-    let data = open_profile(note, plan).filter(|_| note.unit.status == Status::Succeeded)?.ok()?;
-    let count =
-        |filter: Filter| data.rows_by_label(&filter).iter().map(|row| row.count).sum::<u64>();
+    let profile = note.unit.profile.as_ref().filter(|_| note.unit.status == Status::Succeeded)?;
+    let build = Build::open(plan.folder.join(profile)).ok()?;
+    // By activity, the queries that rustc runs only to name the others are left out.
+    let count = |filter: Filter| {
+        let summary = build.summarize(By::Activity, &filter).ok()?;
+        Some(summary.rows().iter().map(|row| row.count).sum::<u64>())
+    };
     let earlier = note.key.as_ref().and_then(|key| cache.notes.get(key)?.unit.reuse);
     let mut reuse = Reuse::default();
-    reuse.queries = count(Filter::new().kind(measureme::rustc::QUERY_EVENT_KIND));
+    reuse.queries = count(Filter::new().kind(measureme::rustc::QUERY_EVENT_KIND))?;
     // The first compilation had an empty cache, and the crate may have grown since.
     reuse.queries_from_scratch = reuse.queries.max(earlier.map_or(0, |it| it.queries_from_scratch));
     reuse.codegen_units_reused =
-        count(Filter::new().label("codegen_copy_artifacts_from_incr_cache"));
-    reuse.codegen_units = reuse.codegen_units_reused + count(Filter::new().label("codegen_module"));
+        count(Filter::new().label("codegen_copy_artifacts_from_incr_cache"))?;
+    reuse.codegen_units =
+        reuse.codegen_units_reused + count(Filter::new().label("codegen_module"))?;
     Some(reuse)
 }
 
@@ -94,10 +96,10 @@ fn tidy_profile(note: &mut Note, plan: &Plan) -> Result<()> {
         return Ok(());
     };
     if note.unit.status != Status::Succeeded
-        && let Some(Err(ReadError::Empty { .. })) = open_profile(note, plan)
+        && let Err(ReadError::Empty { .. }) = Input::file(&path).open()
     {
         note.unit.profile = None;
-        return Ok(fs::remove_file(path)?);
+        return Ok(fs::remove_dir_all(path.parent().unwrap_or(&path))?);
     }
     if let Some(mut stats) = Input::file(&path).stats() {
         stats.crate_name = Some(note.unit.name.clone());

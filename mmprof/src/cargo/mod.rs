@@ -74,8 +74,8 @@ impl Recording<'_> {
         let _turn = Lock::wait(&workspace.home.join("lock"), &workspace.home)?;
         let destination = Destination::open(self.folder)?;
         let mut cache = Cache::open(workspace.home.join(self.cache))?;
-        let scratch = tempfile::tempdir_in(&destination.staging)?;
-        let mut plan = self.plan(workspace, &destination.staging, scratch.path());
+        let scratch = cache.new_scratch()?;
+        let mut plan = self.plan(workspace, &destination.staging, &cache, scratch.path());
         let mut cargo = self.cargo(workspace, &cache);
         if plan.users_wrapper.as_deref().is_some_and(shim::is_compiler_cache)
             && self.profiler.is_some()
@@ -90,7 +90,7 @@ impl Recording<'_> {
             Some(profiler) => profiler.start_logger(&workspace.home)?,
             None => None,
         };
-        plan.install(&mut cargo)?;
+        plan.install(&mut cargo, &workspace.settings)?;
         let mut log = BuildLog::new(workspace.args.command_line(), plan.start_time);
         log.cores = Some(workspace.settings.cores);
         log.scope = match self.extent {
@@ -127,10 +127,11 @@ impl Recording<'_> {
         Ok(Recorded { exit, log, has_profiles, folder })
     }
 
-    fn plan(&self, workspace: &Workspace, folder: &Path, scratch: &Path) -> Plan {
+    fn plan(&self, workspace: &Workspace, folder: &Path, cache: &Cache, scratch: &Path) -> Plan {
         Plan {
             start_time: SystemTime::now(),
             folder: folder.to_owned(),
+            cache: cache.folder.clone(),
             scratch: scratch.to_owned(),
             shims: workspace.home.join("bin"),
             profiler: self.profiler.cloned(),
@@ -151,18 +152,24 @@ impl Recording<'_> {
         cargo.args(&workspace.args.toolchain);
         cargo.env("CARGO_TARGET_DIR", &cache.folder).env("CARGO_BUILD_BUILD_DIR", &cache.folder);
         cargo.envs(self.rustc.map(|rustc| ("RUSTC", rustc)));
+        let mut added = Vec::new();
+        if workspace.settings.has_build_folder {
+            // TOML reads a string of JSON.
+            let folder = serde_json::Value::from(cache.folder.to_string_lossy());
+            added = vec!["--config".into(), format!("build.build-dir={folder}").into()];
+        }
         // Standard output is for the report.
         cargo.stdout(std::io::stderr());
         if self.extent == Extent::Changed {
             // Only a verbose cargo gives its reasons.
-            cargo.args(workspace.args.without(&QUIET)).stderr(Stdio::piped());
+            cargo.args(workspace.args.edited(&QUIET, &added)).stderr(Stdio::piped());
             cargo.env("CARGO_TERM_VERBOSE", "true").env("CARGO_TERM_QUIET", "false");
             if std::io::stderr().is_terminal() && std::env::var_os("CARGO_TERM_COLOR").is_none() {
                 cargo.env("CARGO_TERM_COLOR", "always");
             }
         } else {
             cache.remove_pages();
-            cargo.args(&workspace.args.rest);
+            cargo.args(workspace.args.edited(&[], &added));
             cargo.env(
                 "CARGO_INCREMENTAL",
                 if self.extent == Extent::Incremental { "1" } else { "0" },

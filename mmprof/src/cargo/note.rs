@@ -49,6 +49,15 @@ pub(super) enum Product {
     OtherLinked,
 }
 
+/// What became of a unit in the earlier builds in the same cache.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum LastRun {
+    #[default]
+    Never,
+    Unfinished,
+    Done,
+}
+
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct Note {
@@ -64,6 +73,8 @@ pub(super) struct Note {
     pub(super) is_incremental: bool,
     /// In a rebuild, a source file that is newer than the last compilation.
     pub(super) changed_file: Option<String>,
+    #[serde(skip)]
+    pub(super) last_run: LastRun,
 }
 
 impl Note {

@@ -1,6 +1,6 @@
 //! Puts this program in front of everything that cargo runs, and tells it there what to do.
 
-use super::settings::Runner;
+use super::settings::{Runner, Settings, users_value};
 use crate::profilers::Profiler;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
@@ -33,6 +33,8 @@ pub(super) struct Plan {
     pub(super) start_time: SystemTime,
     /// Where the profiles go.
     pub(super) folder: PathBuf,
+    /// Where cargo builds.
+    pub(super) cache: PathBuf,
     /// Where this and the units' notes are.
     pub(super) scratch: PathBuf,
     pub(super) shims: PathBuf,
@@ -79,7 +81,7 @@ impl Plan {
     }
 
     /// Makes `cargo` call the shims. Its children will see none of the variables set on it so far.
-    pub(super) fn install(&mut self, cargo: &mut Command) -> Result<()> {
+    pub(super) fn install(&mut self, cargo: &mut Command, settings: &Settings) -> Result<()> {
         self.link_shims().with_context(|| format!("cannot prepare `{}`", self.shims.display()))?;
         cargo.env("RUSTC_WRAPPER", self.shim(RUSTC_SHIM)).env("RUSTDOC", self.shim(RUSTDOC_SHIM));
         let runner =
@@ -95,7 +97,8 @@ impl Plan {
             cargo.env(DEPS_VARIABLE, "1");
         }
         let names = cargo.get_envs().map(|(name, _)| name.to_string_lossy().into_owned());
-        self.users_variables = names.map(|name| (name.clone(), env::var_os(name))).collect();
+        self.users_variables =
+            names.map(|name| (name.clone(), users_value(&name, settings))).collect();
         if !self.has_plain_path() {
             let users = env::var_os("PATH").unwrap_or_default();
             cargo.env(

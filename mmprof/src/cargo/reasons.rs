@@ -1,6 +1,7 @@
 //! Why each unit of a rebuild ran.
 
-use super::note::Note;
+use super::note::{LastRun, Note};
+use super::plan::{Plan, RUNNER_SHIM, RUSTDOC_SHIM};
 use analyzeme::build::{Trigger, UnitKind};
 use anstream::adapter::strip_bytes;
 use std::io::{self, BufRead, BufReader, Read, Write};
@@ -55,6 +56,10 @@ impl Listener {
                 }
                 if !is_hidden {
                     let _ = io::stderr().write_all(&[&line[..], b"\n"].concat());
+                } else if let Some(program) =
+                    started_program(&plain).filter(|_| wanted == Verbosity::Normal)
+                {
+                    let _ = writeln!(io::stderr(), "     Running `{program}");
                 }
             }
         };
@@ -68,12 +73,23 @@ impl Listener {
     }
 }
 
-fn trigger_of(reason: &str, note: &Note, root: &Path) -> Trigger {
+/// The end of a line that says which test or program cargo hands to our runner.
+fn started_program(line: &str) -> Option<&str> {
+    let (_, rest) = line.split_once(RUNNER_SHIM).filter(|_| !line.contains(RUSTDOC_SHIM))?;
+    rest.splitn(3, ' ').nth(2)
+}
+
+fn trigger_of(reason: &str, note: &Note, plan: &Plan) -> Trigger {
     let file = reason.strip_prefix("the file `").and_then(|rest| rest.rsplit_once('`'));
-    match file {
-        Some((path, _)) if note.unit.kind == UnitKind::BuildScript && !root.join(path).exists() => {
-            Trigger::MissingFile
-        }
+    let is_script = note.unit.kind == UnitKind::BuildScript;
+    let has_written = |path: &Path| {
+        let modified = path.metadata().and_then(|it| it.modified()).ok();
+        let since_start = modified.and_then(|time| time.duration_since(plan.start_time).ok());
+        since_start.is_some_and(|time| time <= Duration::from_nanos(note.unit.end))
+    };
+    match file.map(|(path, _)| plan.root.join(path)) {
+        Some(path) if is_script && !path.exists() => Trigger::MissingFile,
+        Some(path) if is_script && has_written(&path) => Trigger::RewrittenFile,
         Some(_) => Trigger::File,
         None if reason.starts_with("the env") => Trigger::Variable,
         None if reason.contains("depend") && !note.unit.waited_for.is_empty() => {
@@ -84,7 +100,7 @@ fn trigger_of(reason: &str, note: &Note, root: &Path) -> Trigger {
 }
 
 /// Fills in each unit's reason. What they waited for must be known.
-pub(super) fn explain(notes: &mut [Note], mut told: Vec<Dirty>, root: &Path) {
+pub(super) fn explain(notes: &mut [Note], mut told: Vec<Dirty>, plan: &Plan) {
     let mut used_up = Vec::<Dirty>::new();
     for position in 0..notes.len() {
         let (note, unit) = (&notes[position], &notes[position].unit);
@@ -93,21 +109,29 @@ pub(super) fn explain(notes: &mut [Note], mut told: Vec<Dirty>, root: &Path) {
         }
         let is_its = |dirty: &Dirty| dirty.package == unit.package && dirty.version == unit.version;
         let cargos = told.iter().position(is_its).map(|at| told.remove(at));
+        // After a failure, cargo only says that the unit's output is missing.
+        let is_retry = note.last_run == LastRun::Unfinished;
+        let cargos =
+            cargos.filter(|it| !is_retry || trigger_of(&it.reason, note, plan) != Trigger::Other);
         let (reason, trigger) = if let Some(dirty) = cargos {
             let reason = dirty.reason.clone();
             used_up.push(dirty);
-            (reason.clone(), trigger_of(&reason, note, root))
+            (reason.clone(), trigger_of(&reason, note, plan))
         } else if let Some(file) = &note.changed_file {
             (format!("the file `{file}` has changed"), Trigger::File)
+        } else if is_retry {
+            (format!("`{}` failed or was stopped the last time", unit.name), Trigger::Retry)
         } else if let Some(wait) = unit.waited_for.first() {
             (
                 format!("it depends on `{}`, which ran again", notes[wait.unit].unit.name),
                 Trigger::Dependency,
             )
         } else if let Some(dirty) = used_up.iter().rfind(|dirty| is_its(dirty)) {
-            (dirty.reason.clone(), trigger_of(&dirty.reason, note, root))
-        } else {
+            (dirty.reason.clone(), trigger_of(&dirty.reason, note, plan))
+        } else if note.last_run == LastRun::Never {
             ("it had not been built with these settings".to_owned(), Trigger::Other)
+        } else {
+            ("cargo did not say what had changed".to_owned(), Trigger::Other)
         };
         let unit = &mut notes[position].unit;
         (unit.reason, unit.trigger) = (Some(reason), Some(trigger));

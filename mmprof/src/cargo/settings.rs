@@ -2,7 +2,7 @@
 
 use super::arguments::CargoArgs;
 use anyhow::{Context, Result};
-use cargo_config2::Config;
+use cargo_config2::{Config, EnvConfigValue};
 use serde::Deserialize;
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
@@ -20,6 +20,10 @@ pub(super) struct Settings {
     pub(super) cores: u32,
     /// How many units cargo runs at once.
     pub(super) jobs: u32,
+    /// The `[env]` table, which cargo gives to all that it runs.
+    pub(super) variables: BTreeMap<String, EnvConfigValue>,
+    /// Whether a `--config` names a folder for intermediate files. That wins over our variable.
+    pub(super) has_build_folder: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -27,6 +31,7 @@ pub(super) struct Settings {
 struct BuildTable {
     rustc_wrapper: Option<PathBuf>,
     rustdoc: Option<PathBuf>,
+    build_dir: Option<PathBuf>,
 }
 
 /// What one `--config` says, which is a file or a line of TOML. Cargo reports any fault in it.
@@ -40,7 +45,8 @@ fn build_table(setting: &OsStr) -> Option<BuildTable> {
         Some(file) => std::fs::read_to_string(file).ok()?,
         None => setting.to_str()?.to_owned(),
     };
-    let BuildTable { rustc_wrapper, rustdoc } = toml::from_str::<File>(&text).ok()?.build;
+    let BuildTable { rustc_wrapper, rustdoc, build_dir } =
+        toml::from_str::<File>(&text).ok()?.build;
     // A file's paths start in the folder above its own, and a bare name is for the PATH.
     let base = file.as_deref().and_then(|file| file.ancestors().nth(2)).unwrap_or(Path::new("."));
     let resolve = |path: PathBuf| match path.components().count() {
@@ -50,6 +56,7 @@ fn build_table(setting: &OsStr) -> Option<BuildTable> {
     Some(BuildTable {
         rustc_wrapper: rustc_wrapper.and_then(resolve),
         rustdoc: rustdoc.and_then(resolve),
+        build_dir,
     })
 }
 
@@ -69,6 +76,16 @@ fn runners(config: &Config, args: &CargoArgs) -> Option<BTreeMap<String, Runner>
     Some(runners)
 }
 
+/// The value of a variable in what a plain cargo runs.
+pub(super) fn users_value(name: &str, settings: &Settings) -> Option<OsString> {
+    match (std::env::var_os(name), settings.variables.get(name)) {
+        (None, Some(set)) | (_, Some(set @ EnvConfigValue { force: true, .. })) => {
+            Some(set.value.clone())
+        }
+        (inherited, _) => inherited,
+    }
+}
+
 impl Settings {
     pub(super) fn load(args: &CargoArgs) -> Result<Self> {
         let config = Config::load().context("cannot read cargo's configuration")?;
@@ -76,9 +93,11 @@ impl Settings {
             (config.build.rustc_wrapper.clone(), config.build.rustdoc.clone());
         // These two variables, unlike `CARGO_*`, win over `--config`.
         let is_unset = |variable| std::env::var_os(variable).is_none();
+        let mut has_build_folder = false;
         for table in args.values_of("--config").iter().filter_map(|setting| build_table(setting)) {
             wrapper = table.rustc_wrapper.filter(|_| is_unset("RUSTC_WRAPPER")).or(wrapper);
             rustdoc = table.rustdoc.filter(|_| is_unset("RUSTDOC")).or(rustdoc);
+            has_build_folder |= table.build_dir.is_some();
         }
 
         let cores = std::thread::available_parallelism().map_or(1, NonZero::get) as u32;
@@ -89,6 +108,14 @@ impl Settings {
         };
         let runners = if args.only_builds() { None } else { runners(&config, args) };
         let wrapper = wrapper.filter(|wrapper| !wrapper.as_os_str().is_empty());
-        Ok(Self { wrapper, rustdoc, runners: runners.unwrap_or_default(), cores, jobs })
+        Ok(Self {
+            wrapper,
+            rustdoc,
+            runners: runners.unwrap_or_default(),
+            cores,
+            jobs,
+            variables: config.env,
+            has_build_folder,
+        })
     }
 }

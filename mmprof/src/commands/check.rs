@@ -61,7 +61,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let found = args.inputs.iter().map(|word| args.store.find(word, Contents::Profiles));
     let build = Build::join(found.filter_map(|it| it.inspect_err(|error| report(&**error)).ok()));
     let mut all = Vec::new();
-    for input in build.inputs() {
+    for input in build.profiles()? {
         match input.open_with(OpenOptions::new().map(!args.no_map)) {
             Ok(data) => all.push(Checked {
                 path: input.to_string(),

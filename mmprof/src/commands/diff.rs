@@ -78,7 +78,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
     match args.fail_above {
         Some(_) if !base.runs.is_complete() || !change.runs.is_complete() => {
             text::error(
-                "a profile is damaged or its compilation failed, so the totals prove nothing; record it again",
+                "a profile is damaged, or its build failed or was interrupted, so the totals prove nothing; record it again",
             );
             Ok(Outcome::Failed)
         }

@@ -164,10 +164,10 @@ fn write_timeline(args: &Args, build: &Build) -> Result<()> {
 }
 
 fn write_stacks(args: &Args, build: &Build) -> Result<()> {
-    let inputs = build.inputs();
+    let inputs = build.profiles()?;
     let base =
         args.base.as_deref().map(|word| args.store.find(word, Contents::Profiles)).transpose()?;
-    let base_inputs = base.as_ref().map(Build::inputs);
+    let base_inputs = base.as_ref().map(Build::profiles).transpose()?;
     let frames = if args.items { Frames::LabelsAndItems } else { Frames::Labels };
     // Two single profiles are compared whatever their names.
     let shares_root = inputs.len() == 1 && base_inputs.is_some_and(|base| base.len() == 1);

@@ -80,20 +80,20 @@ impl Page<'_> {
         let command = &report.command;
         self.paragraph(&match report.status {
             _ if report.scope == Scope::ProfilesOnly => format!(
-                "The profiled compilers ran over {wall}, in {units}. This recording knows of nothing else that cargo ran."
+                "The profiled compilers ran over {wall}, in {units}. The report knows of nothing else that cargo ran: for that, give it one whole recording with its log."
             ),
             Status::Succeeded => format!("`{command}` took {wall}, for {units}."),
             Status::Interrupted => {
                 let finished = report.units.iter().filter(|it| it.status == Status::Succeeded).count();
                 format!("`{command}` was interrupted after {wall}, with {finished} of {units} finished.")
             }
-            _ => format!("`{command}` failed after {wall}, and {units}."),
+            _ => format!("`{command}` failed after {wall}, in which {units} ran."),
         })?;
         if report.status == Status::Interrupted {
             self.finished(report)?;
         }
         if report.scope == Scope::FirstRebuild {
-            self.paragraph("This first rebuild had nothing to start from, so it built everything. Edit a file, and run it again.")?;
+            self.paragraph("This first rebuild had nothing to start from. Edit a file, and run it again to see what that costs.")?;
         } else if report.units.is_empty() {
             return self.paragraph("Everything was up to date.");
         }

@@ -77,6 +77,10 @@ fn a_signal_ends_the_children_reports_what_ran_and_spares_the_last_recording() {
         assert!(output.status.code() == Some(1) && has_ended(&compiler), "{signal} {group}");
         assert_eq!(report(&sandbox), good);
     }
+    sandbox
+        .run("diff target/mmprof/profiles target/mmprof/unfinished --fail-above 500")
+        .exits(1)
+        .tells("prove nothing");
     let unfinished = sandbox.run("report target/mmprof/unfinished --format json").exits(0);
     assert_eq!(
         (each(&unfinished.json()["units"], "status"), unfinished.stderr),
@@ -186,4 +190,51 @@ fn bootstrap_for_another_crate_unlocks_nothing() {
             recorded.stderr
         );
     }
+}
+
+#[test]
+fn a_killed_recording_still_counts_for_the_dependencies_that_it_built() {
+    let sandbox = workspace();
+    sandbox.package(
+        ".",
+        "app",
+        "[dependencies]\nquick.path = 'quick'\n[workspace]\nexclude = ['quick']",
+        "",
+    );
+    // `app` starts when `quick`'s metadata is ready, which is before its end.
+    let ended =
+        "until grep -rqs '\"has_ended\":true' target/mmprof/*/mmprof-notes; do sleep 0.05; done";
+    let (mut first, _) = start_hanging(&sandbox, &format!("{ended}; kill -KILL 0"));
+    first.wait().unwrap();
+    std::fs::remove_file(sandbox.path("hang")).unwrap();
+    sandbox.run("record -- check").exits(0);
+    assert_eq!(each(&report(&sandbox)["dependencies"], "package"), json!(["quick"]));
+}
+
+#[test]
+fn a_compiler_that_leaves_an_empty_profile_spares_the_last_recording() {
+    let sandbox = workspace();
+    sandbox.package(".", "app", "[workspace]\nexclude = ['quick']", "");
+    sandbox.run("record -- check").exits(0);
+    let good = report(&sandbox);
+    let folder = "$(printf '%s\\n' \"$@\" | sed -n 's/^-Zself-profile=//p')";
+    sandbox.write("hang", format!("touch \"{folder}/app-1.mm_profdata\"; kill -KILL $$"));
+    sandbox.run("record -- check").exits(1);
+    assert_eq!(report(&sandbox), good);
+}
+
+#[test]
+fn our_variables_and_stubs_do_not_reach_the_users_build() {
+    let sandbox = Sandbox::new();
+    let source = "pub const A: &str = env!(\"CARGO_TARGET_DIR\");
+        pub const B: Option<&str> = option_env!(\"RUSTC_BOOTSTRAP\");
+        #[test] fn t() { assert!(std::env::current_exe().unwrap().starts_with(std::env::var(\"CARGO_TARGET_DIR\").unwrap())); }";
+    sandbox.package(".", "app", "[workspace]", source);
+    sandbox.write("build.rs", "fn main() { println!(\"cargo:rerun-if-changed=build.rs\"); }");
+    sandbox.write(".cargo/config.toml", "env.CARGO_TARGET_DIR = 'target'");
+    let line = "record --rebuild -- test --lib --config build.build-dir='theirs'";
+    sandbox.run(line).exits(0).tells("Running `");
+    sandbox.run(line).exits(0);
+    assert_eq!(each(&report(&sandbox)["units"], "kind"), json!(["test"]));
+    assert!(!sandbox.path("theirs").exists());
 }

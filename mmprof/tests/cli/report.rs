@@ -117,6 +117,27 @@ fn a_rebuild_builds_what_changed_and_says_why() {
     assert!(
         changed["causes"][0]["name"].as_str().unwrap().ends_with("MODE changed, so 2 units ran")
     );
+
+    sandbox.write("side/src/lib.rs", "broken").run("record --rebuild -- -p side").exits(1);
+    sandbox.write("side/src/lib.rs", "").run("record --rebuild -- -p side").exits(0);
+    let trigger = &report(&sandbox)["units"][0]["trigger"];
+    assert!(trigger == "file" || trigger == "retry", "{trigger}");
+}
+
+#[test]
+fn the_reuse_of_checks_does_not_depend_on_the_events() {
+    let queries = |events: &str| {
+        let sandbox = Sandbox::new();
+        sandbox.package(".", "app", "[workspace]", "#[derive(Debug)] pub struct A(Vec<String>);");
+        sandbox.run(&format!("record --rebuild --events {events} -- check")).exits(0);
+        let all = sandbox
+            .run("summarize target/mmprof/profiles --by kind --kind Query --format json")
+            .json();
+        [&report(&sandbox)["units"][0]["reuse"]["queries"], &all["rows"][0]["count"]]
+            .map(|it| it.as_u64().unwrap())
+    };
+    let ([plain, _], [counted, with_naming]) = (queries("default"), queries("default,args"));
+    assert!(plain == counted && counted < with_naming, "{plain} {counted} {with_naming}");
 }
 
 #[test]
@@ -212,7 +233,7 @@ mod linked {
     }
 
     #[test]
-    fn a_missing_file_keeps_a_build_script_running() {
+    fn a_missing_or_rewritten_file_keeps_a_build_script_running() {
         let sandbox = Sandbox::new();
         sandbox.package(".", "app", "[workspace]", "");
         sandbox
@@ -220,6 +241,10 @@ mod linked {
         sandbox.run("record --rebuild -- check").exits(0);
         sandbox.run("record --rebuild -- check").exits(0).prints("`missing.env` is missing");
         assert_eq!(report(&sandbox)["causes"][0]["kind"], "always-dirty");
+
+        let rewrite = r#"fn main() { println!("cargo:rerun-if-changed=made.txt"); std::thread::sleep(std::time::Duration::from_millis(20)); std::fs::write("made.txt", "").unwrap(); }"#;
+        sandbox.write("build.rs", rewrite).run("record --rebuild -- check").exits(0);
+        sandbox.run("record --rebuild -- check").exits(0).prints("which writes it again");
     }
 
     #[test]

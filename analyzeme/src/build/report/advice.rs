@@ -68,7 +68,9 @@ impl CauseKind {
             Self::BuildScript => {
                 "Have it do less, keep its results between runs, or check in what it generates."
             }
-            Self::Documentation => "Document only your own crates, with `cargo doc --no-deps`.",
+            Self::Documentation => {
+                "Mark generated or internal items `#[doc(hidden)]`, and inline fewer re-exports."
+            }
             Self::Doctests => {
                 "Edition 2024 builds them as one program, not one each. `--lib --tests` skips them."
             }
@@ -88,7 +90,7 @@ impl CauseKind {
                 "Create the file, or print `cargo:rerun-if-changed` for it only if it exists."
             }
             Self::Cargo => {
-                "Cargo was resolving, downloading or waiting for a lock. Try `cargo fetch` first, and `--locked`."
+                "Cargo may have been downloading, waiting for a lock or using a runner from `--config`. Try `cargo fetch`."
             }
         }
     }
@@ -101,3 +103,9 @@ pub(super) const UNFINISHED_RUN: &str = "Run it alone to see what it waits for."
 pub(super) const CHANGED_VARIABLE: &str =
     "Give the variable one value for every build, also in your editor, or stop depending on it.";
 pub(super) const OTHER_CHANGE: &str = "Keep flags and features the same for every build, and have build scripts say `rerun-if-changed`.";
+pub(super) const FOREIGN_PAGES: &str = "Document only your own crates, with `cargo doc --no-deps`.";
+pub(super) const REWRITTEN_FILE: &str =
+    "Write the file to `OUT_DIR`, or only when its contents change.";
+pub(super) const FOREIGN_DIRT: &str =
+    "Look for a newer version of the crate, or mend its build script in a copy under `[patch]`.";
+pub(super) const RETRY: &str = "Record again after your next edit, to see what an edit costs.";

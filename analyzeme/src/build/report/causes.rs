@@ -136,7 +136,7 @@ pub(super) fn of(
     };
     let (mut causes, small): (Vec<_>, Vec<_>) = candidates.into_iter().partition(stands_out);
     causes.extend(together(small).filter(stands_out));
-    causes.extend(rebuilds::causes(log, pieces));
+    causes.extend(rebuilds::causes(log, pieces, graph));
     for cause in &mut causes {
         cause.share = share(cause.time, log);
     }
@@ -208,7 +208,7 @@ fn unfinished(unit: &Unit, inside: Option<&Inside>, time: u64) -> Cause {
 }
 
 fn of_whole_unit(unit: &Unit, package: Option<usize>, time: u64, graph: &Graph<'_>) -> Cause {
-    let Unit { name, package: package_name, target, .. } = unit;
+    let (Unit { name, target, .. }, package_name) = (unit, unit.package_name());
     let (kind, name) = match unit.kind {
         UnitKind::Compilation if unit.is_own => (CauseKind::Crate, format!("compiling `{name}`")),
         UnitKind::Compilation => (CauseKind::Dependency, format!("compiling `{name}`")),
@@ -223,15 +223,17 @@ fn of_whole_unit(unit: &Unit, package: Option<usize>, time: u64, graph: &Graph<'
     let mut cause = Cause::in_unit(kind, name, time, unit);
     if let Some(package) = package.filter(|_| !unit.is_own) {
         explain_origin(&mut cause, package, graph);
-        if kind == CauseKind::BuildScript {
-            cause.advice = advice::FOREIGN_SCRIPT.into();
+        match kind {
+            CauseKind::BuildScript => cause.advice = advice::FOREIGN_SCRIPT.into(),
+            CauseKind::Documentation => cause.advice = advice::FOREIGN_PAGES.into(),
+            _ => {}
         }
     }
     cause
 }
 
 /// Adds how `package` came into the build, and points to the manifest that lets it in.
-fn explain_origin(cause: &mut Cause, package: usize, graph: &Graph<'_>) {
+pub(super) fn explain_origin(cause: &mut Cause, package: usize, graph: &Graph<'_>) {
     let packages = &graph.log.packages;
     let ways: Vec<_> = graph.ways_to(package).collect();
     let itself = ways.iter().find(|way| way.package == package);

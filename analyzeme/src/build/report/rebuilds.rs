@@ -1,5 +1,7 @@
 //! What each change cost, with everything that had to follow it.
 
+use super::causes::explain_origin;
+use super::dependencies::Graph;
 use super::spending::Piece;
 use super::{Cause, CauseKind, advice};
 use crate::build::{BuildLog, Trigger};
@@ -14,7 +16,7 @@ struct Consequences {
 }
 
 /// A unit that follows from several changes counts for each in equal parts.
-pub(super) fn causes(log: &BuildLog, pieces: &[Piece<'_>]) -> Vec<Cause> {
+pub(super) fn causes(log: &BuildLog, pieces: &[Piece<'_>], graph: &Graph<'_>) -> Vec<Cause> {
     let mut costs = vec![0; log.units.len()];
     for piece in pieces.iter().filter(|piece| piece.work != Some(Work::Profiler)) {
         costs[piece.unit] += piece.time;
@@ -44,16 +46,21 @@ pub(super) fn causes(log: &BuildLog, pieces: &[Piece<'_>]) -> Vec<Cause> {
         let mut cause = Cause::new(CauseKind::Rebuild, format!("{reason}, so {count} ran"), time);
         cause.location = unit.source.clone().unwrap_or_else(|| unit.name.clone());
         match unit.trigger {
-            Some(Trigger::MissingFile) => {
-                let name = format!(
-                    "{reason}, so the build script of `{}` runs in every build",
-                    unit.package
-                );
-                cause = Cause {
-                    location: cause.location,
-                    ..Cause::new(CauseKind::AlwaysDirty, name, time)
-                };
+            Some(trigger @ (Trigger::MissingFile | Trigger::RewrittenFile)) => {
+                let script = format!("the build script of `{}`", unit.package_name());
+                cause.kind = CauseKind::AlwaysDirty;
+                cause.name = format!("{reason}, so every build runs {script}");
+                cause.advice = cause.kind.advice().into();
+                if trigger == Trigger::RewrittenFile {
+                    cause.name += ", which writes it again";
+                    cause.advice = advice::REWRITTEN_FILE.into();
+                }
+                if let Some(package) = graph.package_of[first_unit].filter(|_| !unit.is_own) {
+                    explain_origin(&mut cause, package, graph);
+                    cause.advice = advice::FOREIGN_DIRT.into();
+                }
             }
+            Some(Trigger::Retry) => cause.advice = advice::RETRY.into(),
             Some(Trigger::File) => {
                 cause.location = reason.split('`').nth(1).unwrap_or(&cause.location).into()
             }

@@ -83,6 +83,9 @@ fn compile(
         if let Some(script) = invocation.build_script().filter(|script| script.exists()) {
             stand_in_for_script(plan, &script)?;
         }
+        invocation.ignore_variables(|name| {
+            name == "RUSTC_BOOTSTRAP" || plan.users_variables.contains_key(name)
+        })?;
         if !plan.is_rebuild {
             invocation.depend_on_unset(if is_own { PLAN_VARIABLE } else { DEPS_VARIABLE })?;
         }

@@ -78,6 +78,19 @@ impl Invocation {
         writeln!(fs::OpenOptions::new().append(true).open(path)?, "\n# env-dep:{variable}")
     }
 
+    /// Where cargo and rustc see different values, cargo would find a change in every build.
+    pub(super) fn ignore_variables(&self, differs: impl Fn(&str) -> bool) -> io::Result<()> {
+        let Some(path) = self.dep_info() else { return Ok(()) };
+        let text = fs::read_to_string(&path)?;
+        let is_ignored = |line: &str| {
+            line.strip_prefix("# env-dep:")
+                .and_then(|it| it.trim_end().split('=').next())
+                .is_some_and(&differs)
+        };
+        let kept: String = text.split_inclusive('\n').filter(|line| !is_ignored(line)).collect();
+        if kept == text { Ok(()) } else { fs::write(path, kept) }
+    }
+
     /// One of the files that the last compilation read, if it is newer than that or gone.
     fn changed_file(&self) -> Option<PathBuf> {
         let modified = |path: &Path| path.metadata().and_then(|it| it.modified()).ok();

@@ -25,10 +25,10 @@ pub fn run_if_invoked() -> Option<Result<Outcome>> {
         RUSTC_SHIM => |plan, words| compiler::run(plan, Tool::Rustc, words),
         RUSTDOC_SHIM => |plan, words| compiler::run(plan, Tool::Rustdoc, words),
         RUNNER_SHIM => programs::run_program,
-        SCRIPT_SHIM => programs::run_script,
+        SCRIPT_SHIM => return Some(programs::run_script(words.split_off(1))),
         // A copy of this program in a script's place.
         _ if cfg!(windows) && programs::is_script_stub(program) => {
-            return Some(Plan::read().and_then(|plan| programs::run_script(&plan, words)));
+            return Some(programs::run_script(words));
         }
         _ => return None,
     };

@@ -3,7 +3,7 @@
 //! Cargo has no hook for a build script. So once one is compiled into our own cache, it gets
 //! another name, and its place goes to a stub that calls us.
 
-use super::watch::{Watch, new_note, variable};
+use super::watch::{Watch, new_note, pass_through, variable};
 use crate::cargo::note::{Key, Use};
 use crate::cargo::plan::{Plan, SCRIPT_SHIM};
 use crate::outcome::Outcome;
@@ -12,6 +12,7 @@ use anyhow::{Context, Result};
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::time::SystemTime;
 
 fn real_script(stub: &Path) -> PathBuf {
@@ -23,6 +24,10 @@ pub(super) fn is_script_stub(program: &Path) -> bool {
 }
 
 pub(super) fn stand_in_for_script(plan: &Plan, script: &Path) -> Result<()> {
+    // A setting that we could not see may have sent cargo to the user's own cache.
+    if !script.canonicalize()?.starts_with(plan.cache.canonicalize()?) {
+        return Ok(());
+    }
     let replace = || {
         let permissions = script.metadata()?.permissions();
         fs::rename(script, real_script(script))?;
@@ -39,9 +44,15 @@ pub(super) fn stand_in_for_script(plan: &Plan, script: &Path) -> Result<()> {
 }
 
 /// `words` are the stub and its arguments.
-pub(super) fn run_script(plan: &Plan, mut words: Vec<OsString>) -> Result<Outcome> {
+pub(super) fn run_script(mut words: Vec<OsString>) -> Result<Outcome> {
     let stub = PathBuf::from(words.first().context("no build script was given")?);
     words[0] = real_script(&stub).into();
+    // The stub outlasts its recording, and an earlier release may use the same cache.
+    let Ok(plan) = &Plan::read() else {
+        let mut command = Command::new(&words[0]);
+        command.args(&words[1..]);
+        return pass_through(command);
+    };
     let mut command = plan.command(&words)?;
     // Cargo tells a script these, whichever setting they came from.
     command.env("RUSTDOC", &plan.rustdoc).envs(std::env::var_os("RUSTC").map(|it| ("RUSTC", it)));
@@ -69,5 +80,8 @@ pub(super) fn run_program(plan: &Plan, words: Vec<OsString>) -> Result<Outcome> 
     note.unit.target = program.file_stem().unwrap_or_default().to_string_lossy().into_owned();
     note.unit.name = format!("{} (run)", note.unit.target);
     note.uses.push(Use { key: Key::of(&program), is_metadata: false });
-    Watch::start(plan, note)?.run(plan.command(&line)?)
+    let mut command = plan.command(&line)?;
+    // Tests look there for the programs that were built, and cargo has let go of its lock by now.
+    command.env("CARGO_TARGET_DIR", &plan.cache);
+    Watch::start(plan, note)?.run(command)
 }
