@@ -35,7 +35,8 @@ impl Table {
     }
 
     pub fn write_text(&self, out: &mut dyn Write) -> Result<()> {
-        let mut table = self.laid_out(presets::NOTHING, |cell| shortened(printable(cell)));
+        let mut table =
+            self.laid_out(presets::NOTHING, |cell| shortened(printable(cell), MAX_CHARACTERS));
         for (position, column) in table.column_iter_mut().enumerate() {
             column.set_padding((0, 2));
             if position + 1 < self.headings.len() {
@@ -99,9 +100,10 @@ pub fn markdown_text(text: &str) -> String {
 }
 
 /// A label of kilobytes would make every row as wide. JSON and CSV have it whole.
-fn shortened(cell: String) -> String {
-    const MAX_CHARACTERS: usize = 200;
-    match cell.char_indices().nth(MAX_CHARACTERS) {
+const MAX_CHARACTERS: usize = 200;
+
+pub fn shortened(cell: String, characters: usize) -> String {
+    match cell.char_indices().nth(characters) {
         Some((end, _)) => format!("{}…", &cell[..end]),
         None => cell,
     }

@@ -6,6 +6,7 @@ use crate::compiler::{Item, Phases};
 use crate::events::{Filter, ProfilingData};
 use crate::finding::Finding;
 use crate::metadata::{CounterInfo, Metadata};
+use crate::strings::UNKNOWN;
 use std::path::PathBuf;
 
 /// The key of the row for work that is no item's.
@@ -77,6 +78,8 @@ pub struct ProfileSummary {
     pub findings: Vec<Finding>,
     /// The intervals that never ended.
     pub open_intervals: Vec<OpenInterval>,
+    /// Whether rows by item were asked of a profile of rustc that was recorded without query keys.
+    pub lacks_query_keys: bool,
     /// Busy time and idle gaps, which upstream calls the total time.
     pub(super) thread_time: u64,
     /// The rows that were asked for, unless those are the labels.
@@ -100,6 +103,7 @@ impl ProfileSummary {
             phases,
             findings,
             open_intervals: data.open_intervals(),
+            lacks_query_keys: false,
             grouped: None,
         };
         summary.grouped = match by {
@@ -112,6 +116,9 @@ impl ProfileSummary {
             }
             By::Kind => named(data.rows_by(filter, |event| event.kind()), String::from),
         };
+        summary.lacks_query_keys = by == By::Item
+            && summary.rows().iter().all(|row| row.key == NO_ITEM)
+            && lacks_query_keys(data);
         // Only rows by item depend on arguments.
         if by == By::Item && summary.rows().iter().any(|row| row.key == Item::OVERFLOW_PATH) {
             summary.findings = data.findings().to_vec();
@@ -157,6 +164,13 @@ impl ProfileSummary {
             false => row.clone(),
         })
     }
+}
+
+/// A failed compilation has named no query at all, whatever it was asked to record.
+fn lacks_query_keys(data: &ProfilingData) -> bool {
+    let queries = Filter::new().kind(measureme::rustc::QUERY_EVENT_KIND);
+    data.events(&queries).any(|query| query.label() != UNKNOWN)
+        && data.events(&queries).all(|query| query.args().is_empty())
 }
 
 fn named<K>(rows: Vec<Row<K>>, name: impl Fn(K) -> String) -> Option<Vec<Row>> {

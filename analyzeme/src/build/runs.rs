@@ -2,7 +2,7 @@
 
 use super::error::ensure_same_counter;
 use super::{BuildError, BuildSummary, By, ProfileSummary};
-use crate::analysis::Row;
+use crate::analysis::{ArtifactSize, Row};
 use crate::diff::{Aggregate, Diff, Run};
 use crate::metadata::{CounterInfo, Metadata};
 use std::collections::BTreeMap;
@@ -114,6 +114,8 @@ pub struct Comparison {
     pub rows: Diff,
     /// Each crate's total, if a side has several and the rows are not by crate already.
     pub crates: Option<Diff>,
+    /// The artifact sizes of all crates by label, in the place of times.
+    pub artifact_sizes: Diff,
 }
 
 impl Comparison {
@@ -124,7 +126,10 @@ impl Comparison {
             base.by != By::Crate && (base.has_several_crates() || change.has_several_crates());
         let rows = |side: &Runs| side.each(|profile| profile.rows_among_others(pairs_by_crate));
         let crates = |side: &Runs| side.each(|profile| [profile.total()]);
+        let size = |it: &ArtifactSize| Row { self_time: it.value, ..Row::new(it.label.clone()) };
+        let sizes = |side: &Runs| side.each(|profile| profile.artifact_sizes.iter().map(size));
         Ok(Self {
+            artifact_sizes: Diff::between(&sizes(base), &sizes(change)),
             counter: base.counter.clone(),
             rows: Diff::between(&rows(base), &rows(change)),
             crates: pairs_by_crate.then(|| Diff::between(&crates(base), &crates(change))),

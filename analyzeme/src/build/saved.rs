@@ -105,6 +105,7 @@ impl Saved {
             findings: self.findings,
             open_intervals: self.open_intervals,
             thread_time: nanos(self.total_time),
+            lacks_query_keys: false,
             grouped: None,
         }
     }

@@ -83,23 +83,30 @@ impl BuildSummary {
         Some(nanos(*moments.iter().max()? - *moments.iter().min()?))
     }
 
+    /// The sums over all profiles, by label.
+    pub fn artifact_sizes(&self) -> Vec<ArtifactSize> {
+        let mut sizes = BTreeMap::<&str, u64>::new();
+        for size in self.profiles.iter().flat_map(|profile| &profile.artifact_sizes) {
+            let sum = sizes.entry(&size.label).or_default();
+            *sum = sum.saturating_add(size.value);
+        }
+        sizes
+            .into_iter()
+            .map(|(label, value)| ArtifactSize { label: label.into(), value })
+            .collect()
+    }
+
     /// The totals by label, as upstream presents them.
     pub fn results(&self) -> AnalysisResults {
         if let [only] = self.profiles.as_slice() {
             return only.results();
         }
         let labels = Row::merge(self.profiles.iter().flat_map(|it| it.labels.iter().cloned()));
-        let mut sizes = BTreeMap::<&str, u64>::new();
-        for size in self.profiles.iter().flat_map(|profile| &profile.artifact_sizes) {
-            let sum = sizes.entry(&size.label).or_default();
-            *sum = sum.saturating_add(size.value);
-        }
-        let size = |(label, value): (&str, u64)| ArtifactSize { label: label.to_owned(), value };
         let thread_time =
             self.profiles.iter().map(|it| it.thread_time).fold(0, u64::saturating_add);
         AnalysisResults {
             query_data: labels.into_iter().map(QueryData::from).collect(),
-            artifact_sizes: sizes.into_iter().map(size).collect(),
+            artifact_sizes: self.artifact_sizes(),
             total_time: Duration::from_nanos(thread_time),
         }
     }

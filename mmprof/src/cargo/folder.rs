@@ -11,7 +11,8 @@ use std::path::{Path, PathBuf};
 pub const UNIT_MARKER: &str = ".mmprof";
 
 /// The endings of the files that a recording writes.
-const OUR_FILES: [&str; 8] = [
+const OUR_FILES: [&str; 9] = [
+    ".mmz",
     ".mm_profdata",
     ".mm_profdata.buffers",
     ".stats.json",

@@ -66,6 +66,8 @@ pub struct Recording<'a> {
     /// The name of the build cache, in our folder.
     pub cache: &'a str,
     pub with_deps: bool,
+    /// Whether to store the profiles as `.mmz`.
+    pub packs: bool,
     pub extent: Extent,
 }
 
@@ -101,6 +103,9 @@ impl Recording<'_> {
         let Ended { exit, told } = run_cargo(cargo, workspace, &mut log)?;
         assemble::complete(&mut log, &plan, &mut cache, told)?;
         drop(scratch);
+        if self.packs {
+            assemble::pack_profiles(&mut log, &plan.folder)?;
+        }
 
         let profiled = folder::units(&destination.staging)?;
         let has_profiles = !profiled.is_empty();

@@ -149,6 +149,7 @@ fn build(
             folder,
             profiler,
             with_deps: false,
+            packs: false,
             extent: if incremental { Extent::Incremental } else { Extent::Full },
             rustc: Some(&side.toolchain.rustc),
             cache: side.cache,
@@ -225,5 +226,6 @@ fn compare_functions(
         key_heading: "Function".to_owned(),
         rows,
         crates: None,
+        artifact_sizes: Vec::new(),
     })
 }

@@ -41,6 +41,12 @@ pub struct Args {
     /// Build only what has changed since the last recording that had this flag, and say why
     #[arg(long, conflicts_with = "incremental")]
     rebuild: bool,
+    /// Store the profiles as .mmz, which takes far less room
+    #[arg(long)]
+    pack: bool,
+    /// Also write the report as a page, target/mmprof/report.html, and show it in a browser
+    #[arg(long)]
+    open: bool,
     /// Cargo's command and arguments [default: build]
     #[arg(last = true, value_name = "CARGO ARGS")]
     cargo_args: Vec<OsString>,
@@ -59,6 +65,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
         // The other cache is made to be out of date at every build.
         cache: if args.rebuild { "cache-rebuild" } else { "cache" },
         with_deps: args.deps,
+        packs: args.pack,
         extent: match (args.rebuild, args.incremental) {
             (true, _) => Extent::Changed,
             (_, true) => Extent::Incremental,
@@ -82,6 +89,9 @@ pub fn run(args: &Args) -> Result<Outcome> {
         Profiler::External(external) if has_profiles => report_functions(external, &recorded),
         _ => report(&recorded, log.units.iter().any(|unit| unit.profile.is_some())),
     };
+    let page = workspace.home.join("report.html");
+    let reported =
+        reported.and_then(|()| if args.open { show_page(&recorded, &page) } else { Ok(()) });
     if recorded != folder {
         text::note(format!(
             "`{}` keeps the last whole recording, and this one is in `{}`",
@@ -101,6 +111,19 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let what = if log.status == Status::Interrupted { "was interrupted" } else { "failed" };
     text::error(format!("the build {what} ({exit})"));
     Ok(Outcome::Failed)
+}
+
+fn show_page(folder: &Path, page: &Path) -> Result<()> {
+    super::report::print(&find_local(folder)?, &Output::to(page), ReportFormat::Html, usize::MAX)?;
+    match opener::open_browser(page) {
+        Ok(()) => text::note(format!("the report is in `{}`", page.display())),
+        Err(error) => text::warn(format!(
+            "cannot show `{}`: {}; set BROWSER, or open it yourself",
+            page.display(),
+            text::describe(&error)
+        )),
+    }
+    Ok(())
 }
 
 fn report_counters(folder: &Path) -> Result<()> {

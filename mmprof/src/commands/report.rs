@@ -13,7 +13,7 @@ use std::path::PathBuf;
 #[command(after_help = "\
 Examples:
   mmprof report target/mmprof/profiles
-  mmprof report before --format markdown -o build.md
+  mmprof report before --format html -o build.html
   mmprof report 3f2a1c9/regex/check --format json")]
 pub struct Args {
     /// The folder that `record` filled, an archived key of one, or any profiles
@@ -47,5 +47,5 @@ pub(super) fn print(
     for error in &report.skipped {
         text::report_skipped(error);
     }
-    output.write(build.files(), |out| write_report(out, &report, format, top))
+    output.write(build.files(), |out| write_report(out, build, &report, format, top))
 }

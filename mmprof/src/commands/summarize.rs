@@ -4,11 +4,12 @@ use crate::filter_args::FilterArgs;
 use crate::load::{ByArg, summarize};
 use crate::outcome::Outcome;
 use crate::output::{Output, write_json};
+use crate::report::artifacts::sizes_table;
 use crate::report::summary::{rows_table, write_overview};
 use crate::table::{Format, csv_text, write_csv};
 use crate::text;
 use analyzeme::Row;
-use analyzeme::build::{BuildSummary, By, NO_ITEM};
+use analyzeme::build::{BuildSummary, By};
 use anyhow::Result;
 use std::cmp::Reverse;
 use std::path::PathBuf;
@@ -76,7 +77,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
     }
     if rows.is_empty() && !args.filter.is_empty() {
         text::note("no interval matches the filters; labels and kinds must match exactly");
-    } else if by == By::Item && rows.iter().all(|row| row.key == NO_ITEM) {
+    } else if summary.profiles.iter().all(|profile| profile.lacks_query_keys) {
         text::note(
             "there are no query keys to name items by; record with `mmprof record`, or give rustc `-Zself-profile-events=default,query-keys`",
         );
@@ -87,7 +88,10 @@ pub fn run(args: &Args) -> Result<Outcome> {
     args.output.write(build.files(), |out| match args.format {
         Format::Table => {
             write_overview(out, &summary)?;
-            rows_table(&rows, top, by, counter).write_text(out)
+            rows_table(&rows, top, by, counter).write_text(out)?;
+            let Some(sizes) = sizes_table(summary.artifact_sizes(), top) else { return Ok(()) };
+            writeln!(out)?;
+            sizes.write_text(out)
         }
         Format::Json => write_json(out, &Json { summary: &summary, by: by.name(), rows: top_rows }),
         Format::Csv => {

@@ -4,7 +4,7 @@ use crate::output::write_json;
 use crate::table::{Table, markdown_text};
 use crate::text::{self, plural, printable, shares};
 use analyzeme::CounterInfo;
-use analyzeme::build::{CauseKind, Dependency, Report, Reuse, Scope, Status, Unit};
+use analyzeme::build::{Build, CauseKind, Dependency, Report, Reuse, Scope, Status, Unit};
 use anyhow::Result;
 use std::cmp::Reverse;
 use std::io::Write;
@@ -15,6 +15,8 @@ pub enum ReportFormat {
     Table,
     Markdown,
     Json,
+    /// One page that needs no network
+    Html,
 }
 
 /// How many rows each part shows unless asked.
@@ -34,12 +36,15 @@ struct Page<'a> {
 
 pub fn write_report(
     out: &mut dyn Write,
+    build: &Build,
     report: &Report,
     format: ReportFormat,
     top: usize,
 ) -> Result<()> {
-    if format == ReportFormat::Json {
-        return write_json(out, report);
+    match format {
+        ReportFormat::Json => return write_json(out, report),
+        ReportFormat::Html => return super::html::write_page(out, build, report),
+        ReportFormat::Table | ReportFormat::Markdown => {}
     }
     let mut page = Page { out, is_markdown: format == ReportFormat::Markdown, top };
     page.spending(report)?;

@@ -1,5 +1,6 @@
 //! Prints what changed between two sides.
 
+use super::artifacts;
 use super::summary::{heading, marked};
 use crate::output::write_json;
 use crate::table::{Table, csv_text, write_csv};
@@ -30,11 +31,13 @@ pub struct ComparisonReport {
     pub rows: Diff,
     /// Present when a side has several crates.
     pub crates: Option<Diff>,
+    pub artifact_sizes: Vec<DiffRow>,
 }
 
 impl ComparisonReport {
     pub fn of(base: &Runs, change: &Runs, by: By) -> Result<Self> {
-        let Comparison { counter, rows, crates, .. } = Comparison::between(base, change)?;
+        let Comparison { counter, rows, crates, artifact_sizes, .. } =
+            Comparison::between(base, change)?;
         let mut key_heading = heading(by);
         if let Some(crates) = &crates {
             key_heading = format!("Crate: {}", by.name());
@@ -44,7 +47,7 @@ impl ComparisonReport {
                 );
             }
         }
-        Ok(Self { counter, key_heading, rows, crates })
+        Ok(Self { counter, key_heading, rows, crates, artifact_sizes: artifact_sizes.rows })
     }
 
     pub fn write(&self, out: &mut dyn Write, format: DiffFormat, top: usize) -> Result<()> {
@@ -68,7 +71,10 @@ impl ComparisonReport {
             .crates
             .as_ref()
             .map(|crates| self.table(crates, "Crate", MAX_CRATES_SHOWN.min(top)));
-        for table in crates.into_iter().chain([self.table(&self.rows, &self.key_heading, top)]) {
+        let sizes = artifacts::changes_table(&self.artifact_sizes, top);
+        for table in
+            crates.into_iter().chain([self.table(&self.rows, &self.key_heading, top)]).chain(sizes)
+        {
             if format == DiffFormat::Markdown {
                 table.write_markdown(out)?
             } else {
@@ -123,7 +129,7 @@ impl ComparisonReport {
             let row = |row: &DiffRow| json!({"key": row.key, "presence": row.presence, "time": change_json(&row.time), "count": change_json(&row.count)});
             diff.rows.iter().map(row).collect()
         };
-        json!({"counter": self.counter, "total": change_json(&self.rows.total), "crates": self.crates.as_ref().map(rows), "rows": rows(&self.rows)})
+        json!({"counter": self.counter, "total": change_json(&self.rows.total), "crates": self.crates.as_ref().map(rows), "rows": rows(&self.rows), "artifact_sizes": artifacts::changes_json(&self.artifact_sizes)})
     }
 
     fn write_csv(&self, out: &mut dyn Write) -> Result<()> {

@@ -1,7 +1,9 @@
 //! Lays out totals and comparisons. Several commands print each.
 
+pub mod artifacts;
 pub mod build;
 pub mod comparison;
 pub mod counters;
+mod html;
 pub mod open_intervals;
 pub mod summary;

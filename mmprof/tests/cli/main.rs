@@ -11,6 +11,7 @@ mod export;
 mod inputs;
 #[cfg(unix)]
 mod machine;
+mod page;
 mod reading;
 mod record;
 #[cfg(unix)]

@@ -123,3 +123,56 @@ fn the_profiled_compiler_accepts_only_what_the_plain_one_does() {
     let builds = run(&mut sandbox.command("cargo", "check")).code == Some(0);
     sandbox.run("record -- check").exits(i32::from(!builds));
 }
+
+#[test]
+fn a_packed_recording_gives_the_same_answers_and_is_replaced_like_any_other() {
+    let sandbox = Sandbox::new();
+    sandbox.package(".", "app", "[workspace]", "pub fn a() {}");
+    let record = |flag: &str| {
+        sandbox
+            .run(&format!("record -o out {flag} -- check"))
+            .exits(0)
+            .prints("checking your crates");
+        let summary = sandbox.run("summarize out --by crate --format json").exits(0).json();
+        let log = sandbox.run("report out --format json").json();
+        let profile = sandbox.path("out").join(log["units"][0]["profile"].as_str().unwrap());
+        assert_eq!(unit_folders(&sandbox, "out").len(), 1);
+        (summary["rows"][0]["count"].as_u64().unwrap(), profile.metadata().unwrap().len())
+    };
+    let [packed, plain] = ["--pack", ""].map(record);
+    assert!(packed.0 == plain.0 && packed.1 < plain.1 / 2, "{packed:?} {plain:?}");
+}
+
+#[test]
+fn missing_query_keys_are_told_of_only_when_they_are_the_cause() {
+    let sandbox = Sandbox::new();
+    sandbox.package(".", "app", "[workspace]", "pub fn a() {}");
+    let tells = |flags: &str, filter: &str| {
+        sandbox.run(&format!("record -o out {flags} -- check"));
+        sandbox
+            .run(&format!("summarize out --by item {filter}"))
+            .exits(0)
+            .stderr
+            .contains("no query keys")
+    };
+    assert!(tells("--events default", "") && !tells("", "--label parse_crate"));
+    sandbox.write("src/lib.rs", "pub fn a() -> u8 {}");
+    assert!(!tells("", ""));
+}
+
+#[test]
+fn summaries_and_comparisons_show_artifact_sizes() {
+    let sandbox = Sandbox::new();
+    for (folder, source) in [("before", ""), ("after", "#[derive(Debug, Clone)] pub struct A(u8);")]
+    {
+        sandbox.package(".", "app", "[workspace]", source);
+        sandbox.run(&format!("record -o {folder} -- check")).exits(0);
+    }
+    sandbox.run("summarize after").exits(0).prints("Size Artifact").prints("crate_metadata");
+    sandbox.run("diff before after").exits(0).prints("% Artifact");
+    let sizes = &sandbox.run("diff before after --format json").json()["artifact_sizes"];
+    assert!(
+        sizes[0]["key"] == "crate_metadata" && sizes[0]["size"]["change"].as_i64() > Some(0),
+        "{sizes}"
+    );
+}

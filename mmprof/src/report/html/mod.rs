@@ -1,0 +1,113 @@
+//! The report as one page. Everything that came from a build reaches it as JSON, and the script
+//! puts that into the page only as text.
+
+mod flame;
+
+use analyzeme::Filter;
+use analyzeme::build::{Build, By, NO_ITEM, Report, Unit};
+use analyzeme::export::printable;
+use anyhow::Result;
+use serde_json::{Value, json};
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::io::Write;
+
+const TEMPLATE: &str = include_str!("page.html");
+const STYLE: &str = include_str!("style.css");
+const SCRIPTS: [&str; 5] = [
+    include_str!("elements.js"),
+    include_str!("table.js"),
+    include_str!("timeline.js"),
+    include_str!("flame.js"),
+    include_str!("page.js"),
+];
+
+// These keep the page small enough to attach to a bug report.
+const MAX_UNITS: usize = 3000;
+const MAX_ITEMS: usize = 3000;
+const MAX_NAME_CHARS: usize = 200;
+
+fn shown(name: &str) -> String {
+    crate::table::shortened(printable(name), MAX_NAME_CHARS)
+}
+
+pub(super) fn write_page(out: &mut dyn Write, build: &Build, report: &Report) -> Result<()> {
+    // In a script element, only `<` can start anything but data.
+    let data = data(build, report)?.to_string().replace('<', "\\u003c");
+    let page = TEMPLATE.replace("{{style}}", STYLE).replace("{{script}}", &SCRIPTS.join("\n"));
+    Ok(out.write_all(page.replacen("{{data}}", &data, 1).as_bytes())?)
+}
+
+fn data(build: &Build, report: &Report) -> Result<Value> {
+    let spending =
+        report.spending.iter().map(|it| json!({"name": it.kind.description(), "time": it.time}));
+    let causes = report.causes.iter().map(|it| {
+        json!({"name": printable(&it.name), "location": shown(&it.location), "time": it.time, "advice": it.advice})
+    });
+    let dependencies = report.dependencies.iter().map(|it| {
+        json!({
+            "name": shown(&format!("{} {}", it.package, it.version)),
+            "features": printable(&it.features.join(", ")),
+            "crates": it.brings_in.len(),
+            "time": it.time,
+            "earlier": it.earlier_time,
+        })
+    });
+    Ok(json!({
+        "command": shown(&report.command),
+        "status": report.status,
+        "scope": report.scope,
+        "wall": report.wall_time,
+        "critical": report.critical_path_time,
+        "cores": report.cores,
+        "idle": report.idle_core_time,
+        "spending": Value::from_iter(spending),
+        "causes": Value::from_iter(causes),
+        "dependencies": Value::from_iter(dependencies),
+        "unitCount": report.units.len(),
+        "units": units(report),
+        "items": items(build),
+        "flame": flame::data(build)?,
+    }))
+}
+
+/// The critical path, and the longest of the others.
+fn units(report: &Report) -> Value {
+    let on_path: BTreeMap<_, _> = report
+        .critical_path
+        .iter()
+        .map(|step| ((step.unit.start, &step.unit.name), step.time))
+        .collect();
+    let critical = |unit: &Unit| on_path.get(&(unit.start, &unit.name)).copied();
+    let mut units = Vec::from_iter(&report.units);
+    units.sort_by_key(|unit| Reverse((critical(unit).is_some(), unit.duration())));
+    units.truncate(MAX_UNITS);
+    units.sort_by_key(|unit| unit.start);
+    let entry = |unit: &Unit| {
+        json!({
+            "name": shown(&unit.name),
+            "version": shown(&unit.version),
+            "kind": unit.kind,
+            "own": unit.is_own,
+            "status": unit.status,
+            "start": unit.start,
+            "time": unit.duration(),
+            "critical": critical(unit),
+            "cpu": unit.cpu_time,
+            "memory": unit.peak_memory_bytes,
+            "reason": unit.reason.as_deref().map(shown),
+        })
+    };
+    units.into_iter().map(entry).collect()
+}
+
+/// `null` if no profile can be read, which the report has told of.
+fn items(build: &Build) -> Value {
+    let Ok(summary) = build.summarize(By::Item, &Filter::new()) else { return Value::Null };
+    let mut rows = summary.rows();
+    rows.retain(|row| row.key != NO_ITEM);
+    let entries = rows.iter().take(MAX_ITEMS).map(|row| {
+        json!({"name": shown(&row.key), "time": row.self_time, "total": row.total_time, "count": row.count})
+    });
+    json!({"count": rows.len(), "rows": Value::from_iter(entries)})
+}

@@ -1,0 +1,79 @@
+// Fills each section, and removes those that have nothing to show.
+
+const report = JSON.parse(document.getElementById("data").textContent);
+
+function section(id, hasContent, fill) {
+  const found = document.getElementById(id);
+  if (hasContent) fill(found); else found.remove();
+}
+
+function leftOut(parent, shown, all) {
+  if (shown < all) parent.append(element("p", { className: "quiet" }, `These are ${shown} of ${all}; the others took less time.`));
+}
+
+const hasLog = report.scope !== "profiles-only";
+const ending = { succeeded: "took", failed: "failed after", interrupted: "was interrupted after" }[report.status];
+const title = hasLog
+  ? `\`${report.command}\` ${ending} ${duration(report.wall)}`
+  : `The profiled compilers ran over ${duration(report.wall)}`;
+document.getElementById("title").append(...prose(title));
+document.title = title.replaceAll("`", "");
+document.getElementById("facts").append([
+  `Units: ${report.unitCount}.`,
+  hasLog ? `The critical path would take ${duration(report.critical)} with any number of cores.` : "",
+  report.cores ? `Cores stood idle for ${duration(report.idle)} of ${duration(report.wall * report.cores)}.` : "",
+  report.scope === "first-rebuild" ? "This first rebuild had nothing to start from." : "",
+].join(" "));
+
+section("causes", true, parent => {
+  const entries = report.causes.map((cause, position) => element("li", {},
+    element("strong", {}, ...prose(cause.name)),
+    element("div", {}, `${duration(cause.time)}, ${percent(cause.time, report.wall)} of ${duration(report.wall)}, at `,
+      element("code", {}, cause.location)),
+    element("div", { className: "quiet" }, ...cause.advice === report.causes[position - 1]?.advice ? [] : prose(cause.advice))));
+  parent.append(entries.length ? element("ol", {}, ...entries) : element("p", {}, "Nothing stands out."));
+});
+
+section("spending", true, parent => table(parent, report.spending.map(row => ({ ...row, share: row.time })), [
+  { title: "Work", key: "name" },
+  { title: "Time", key: "time", show: duration },
+  { title: "Of " + duration(report.wall), key: "share", show: time => percent(time, report.wall) },
+]));
+
+section("timeline", report.units.length && report.wall, parent => {
+  timeline(parent, hasLog ? report : { ...report, units: report.units.map(unit => ({ ...unit, critical: null })) });
+});
+
+section("crates", report.units.length, parent => {
+  leftOut(parent, report.units.length, report.unitCount);
+  table(parent, report.units, [
+    { title: "Unit", key: "name" },
+    { title: "Version", key: "version" },
+    ...report.scope === "rebuild" ? [{ title: "Why it ran", key: "reason" }] : [],
+    { title: "Start", key: "start", show: duration },
+    { title: "Time", key: "time", show: duration },
+    ...hasLog ? [{ title: "On the critical path", key: "critical", show: duration }] : [],
+    { title: "CPU", key: "cpu", show: duration },
+    { title: "Peak memory", key: "memory", show: bytes => (bytes / 2 ** 20).toFixed(0) + " MiB" },
+  ], "Search the crates");
+});
+
+section("dependencies", report.dependencies.length, parent => table(parent, report.dependencies, [
+  { title: "Dependency", key: "name" },
+  { title: "Features", key: "features" },
+  { title: "Crates", key: "crates", show: String },
+  { title: "Time", key: "time", show: duration },
+  ...report.dependencies.some(row => row.earlier) ? [{ title: "Built earlier", key: "earlier", show: duration }] : [],
+], "Search the dependencies"));
+
+section("items", report.items?.count, parent => {
+  leftOut(parent, report.items.rows.length, report.items.count);
+  table(parent, report.items.rows, [
+    { title: "Item", key: "name" },
+    { title: "Self time", key: "time", show: duration },
+    { title: "Total time", key: "total", show: duration },
+    { title: "Count", key: "count", show: String },
+  ], "Search the items");
+});
+
+section("flame", report.flame.lines.length, parent => flameGraph(parent, report.flame));
