@@ -2,16 +2,13 @@
 
 use super::cache::Cache;
 use super::note::Note;
-use super::plan::{Plan, relative};
+use super::plan::Plan;
 use super::reasons::{Dirty, explain};
 use super::{packages, waits};
-use crate::input::pack;
-use crate::output::Output;
 use analyzeme::build::{Build, BuildLog, By, CompilerStats, Input, Reuse, Scope, Status};
 use analyzeme::{Filter, ReadError};
 use anyhow::Result;
 use std::fs;
-use std::path::Path;
 use std::time::{Duration, Instant};
 
 /// Long enough for a shim to kill a child that ignores the signal.
@@ -45,20 +42,6 @@ pub(super) fn complete(
         tidy_profile(note, plan)?;
     }
     log.units = notes.into_iter().map(|note| note.unit).collect();
-    Ok(())
-}
-
-/// Only after the build, whose times it would otherwise be part of.
-pub(super) fn pack_profiles(log: &mut BuildLog, folder: &Path) -> Result<()> {
-    for profile in log.units.iter_mut().filter_map(|unit| unit.profile.as_mut()) {
-        let input = Input::file(folder.join(&profile));
-        let packed = input.path().with_extension("mmz");
-        Output::to(&packed).write([&input], |out| pack(&input, out))?;
-        for file in input.side_file().into_iter().chain([input.path().to_owned()]) {
-            fs::remove_file(file)?;
-        }
-        *profile = relative(&packed, folder);
-    }
     Ok(())
 }
 

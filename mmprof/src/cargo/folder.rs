@@ -7,12 +7,12 @@ use anyhow::{Context, Result, bail};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-/// Marks a subfolder as one that a recording made.
+/// Marks a subfolder as one that a recording made. If that packed its profile, this holds the
+/// name, since any other `.mmz` there is the user's.
 pub const UNIT_MARKER: &str = ".mmprof";
 
 /// The endings of the files that a recording writes.
-const OUR_FILES: [&str; 9] = [
-    ".mmz",
+const OUR_FILES: [&str; 8] = [
     ".mm_profdata",
     ".mm_profdata.buffers",
     ".stats.json",
@@ -42,7 +42,7 @@ pub fn units(folder: &Path) -> Result<Vec<PathBuf>> {
 pub(super) struct Destination {
     folder: PathBuf,
     pub(super) staging: PathBuf,
-    _lock: Lock,
+    lock: Option<Lock>,
 }
 
 const LOCK_FILE: &str = "lock";
@@ -56,7 +56,7 @@ impl Destination {
         }
         // Its name is new, as the children of a killed recording may still write to theirs.
         let staging = tempfile::Builder::new().prefix("recording-").tempdir_in(&unfinished)?.keep();
-        let destination = Self { folder: folder.to_owned(), staging, _lock: lock };
+        let destination = Self { folder: folder.to_owned(), staging, lock: Some(lock) };
         refuse_foreign_profiles(folder)?;
         Ok(destination)
     }
@@ -93,6 +93,8 @@ impl Drop for Destination {
         let unfinished = self.folder.join(UNFINISHED_FOLDER);
         let _ = fs::remove_dir_all(&self.staging);
         let _ = fs::remove_file(unfinished.join(LOCK_FILE));
+        // On Windows, a file may stay for as long as it is open.
+        self.lock = None;
         let _ = fs::remove_dir(unfinished);
     }
 }
@@ -113,14 +115,18 @@ fn refuse_foreign_profiles(folder: &Path) -> Result<()> {
 }
 
 fn is_our_file(path: &Path) -> bool {
+    let packed = fs::read_to_string(path.with_file_name(UNIT_MARKER)).unwrap_or_default();
     OUR_FILES.iter().any(|ending| path.to_string_lossy().ends_with(ending))
+        || (path.is_file() && path.file_name() == Some(packed.as_ref()))
 }
 
 /// A folder stays if the user has put something in it.
 fn clear(folder: &Path) -> Result<()> {
     let _ = fs::remove_file(folder.join(BuildLog::FILE_NAME));
     for unit in &units(folder)? {
-        for file in entries(unit)?.iter().filter(|file| is_our_file(file)) {
+        let mut files = entries(unit)?;
+        files.retain(|file| is_our_file(file));
+        for file in &files {
             fs::remove_file(file).with_context(|| format!("cannot remove `{}`", file.display()))?;
         }
         let _ = fs::remove_dir(unit);

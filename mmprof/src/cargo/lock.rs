@@ -14,11 +14,16 @@ pub(super) struct Lock {
 }
 
 impl Lock {
-    /// The holder may remove the file at `path`, just before it lets go. `guarded` is for messages.
+    /// The holder may remove the file at `path`, just before it lets go, and then its folder.
+    /// `guarded` is for messages.
     pub(super) fn wait(path: &Path, guarded: &Path) -> Result<Self> {
         let lock = || -> io::Result<Option<File>> {
-            fs::create_dir_all(path.parent().unwrap_or(guarded))?;
-            let file = File::options().create(true).truncate(false).write(true).open(path)?;
+            let folder = path.parent().unwrap_or(guarded);
+            fs::create_dir_all(folder)?;
+            let file = match File::options().create(true).truncate(false).write(true).open(path) {
+                Err(_) if !folder.exists() => return Ok(None),
+                opened => opened?,
+            };
             // Some network file systems have no locks, and cargo also goes on without.
             if let Err(TryLockError::WouldBlock) = FileExt::try_lock(&file) {
                 text::note(format!("waiting for another recording in `{}`", guarded.display()));

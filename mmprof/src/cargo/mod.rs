@@ -10,6 +10,7 @@ mod folder;
 mod lock;
 mod note;
 mod packages;
+mod packing;
 mod plan;
 mod reasons;
 mod settings;
@@ -104,7 +105,7 @@ impl Recording<'_> {
         assemble::complete(&mut log, &plan, &mut cache, told)?;
         drop(scratch);
         if self.packs {
-            assemble::pack_profiles(&mut log, &plan.folder)?;
+            packing::pack_profiles(&mut log, &plan.folder);
         }
 
         let profiled = folder::units(&destination.staging)?;

@@ -112,11 +112,16 @@ impl Plan {
 
     fn link_shims(&self) -> std::io::Result<()> {
         fs::create_dir_all(&self.shims)?;
-        let mut original = env::current_exe()?;
+        let this_program = env::current_exe()?;
+        let mut original = this_program.clone();
         for shim in [RUSTC_SHIM, RUSTDOC_SHIM, SCRIPT_SHIM, RUNNER_SHIM].map(|name| self.shim(name))
         {
             let _ = fs::remove_file(&shim);
-            fs::hard_link(&original, &shim).or_else(|_| fs::copy(&original, &shim).map(drop))?;
+            // Windows would not let the next recording remove a link to a program that runs.
+            let may_link = !cfg!(windows) || original != this_program;
+            if !may_link || fs::hard_link(&original, &shim).is_err() {
+                fs::copy(&original, &shim)?;
+            }
             original = shim;
         }
         Ok(())

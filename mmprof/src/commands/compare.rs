@@ -72,7 +72,7 @@ struct Contestant {
 }
 
 enum Report {
-    Rows(ComparisonReport),
+    Rows(Box<ComparisonReport>),
     Counters(CounterComparison),
 }
 
@@ -94,7 +94,9 @@ pub fn run(args: &Args) -> Result<Outcome> {
             let load = |side: &Contestant| {
                 Side::load(&side.runs, find_local, By::Label, &Filter::new()).map(|side| side.runs)
             };
-            Report::Rows(ComparisonReport::of(&load(&sides[0])?, &load(&sides[1])?, By::Label)?)
+            Report::Rows(
+                ComparisonReport::of(&load(&sides[0])?, &load(&sides[1])?, By::Label)?.into(),
+            )
         }
         Profiler::Counters => {
             let load = |side: &Contestant| -> Result<Vec<_>> {
@@ -102,7 +104,9 @@ pub fn run(args: &Args) -> Result<Outcome> {
             };
             Report::Counters(CounterComparison::of(&load(&sides[0])?, &load(&sides[1])?))
         }
-        Profiler::External(external) => Report::Rows(compare_functions(external, &sides, &folder)?),
+        Profiler::External(external) => {
+            Report::Rows(compare_functions(external, &sides, &folder)?.into())
+        }
     };
     let write = |out: &mut dyn Write, format| {
         if matches!(format, DiffFormat::Table | DiffFormat::Markdown) {

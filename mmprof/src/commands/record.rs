@@ -118,7 +118,7 @@ fn show_page(folder: &Path, page: &Path) -> Result<()> {
     match opener::open_browser(page) {
         Ok(()) => text::note(format!("the report is in `{}`", page.display())),
         Err(error) => text::warn(format!(
-            "cannot show `{}`: {}; set BROWSER, or open it yourself",
+            "cannot show `{}`: {}; set BROWSER to a program, or open it yourself",
             page.display(),
             text::describe(&error)
         )),

@@ -19,7 +19,7 @@ pub struct Args {
     /// The folder that `record` filled, an archived key of one, or any profiles
     #[arg(value_name = "DIR")]
     input: PathBuf,
-    /// How many causes, dependencies and units to show; 0 for all. JSON has all
+    /// How many causes, dependencies and units to show; 0 for all. JSON and HTML ignore it
     #[arg(long, value_name = "N", default_value_t = ROWS)]
     top: usize,
     /// The form of the output

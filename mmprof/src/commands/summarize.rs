@@ -9,7 +9,7 @@ use crate::report::summary::{rows_table, write_overview};
 use crate::table::{Format, csv_text, write_csv};
 use crate::text;
 use analyzeme::Row;
-use analyzeme::build::{BuildSummary, By};
+use analyzeme::build::{BuildSummary, By, NO_ITEM};
 use anyhow::Result;
 use std::cmp::Reverse;
 use std::path::PathBuf;
@@ -77,7 +77,9 @@ pub fn run(args: &Args) -> Result<Outcome> {
     }
     if rows.is_empty() && !args.filter.is_empty() {
         text::note("no interval matches the filters; labels and kinds must match exactly");
-    } else if summary.profiles.iter().all(|profile| profile.lacks_query_keys) {
+    } else if rows.iter().all(|row| row.key == NO_ITEM)
+        && summary.profiles.iter().any(|profile| profile.lacks_query_keys)
+    {
         text::note(
             "there are no query keys to name items by; record with `mmprof record`, or give rustc `-Zself-profile-events=default,query-keys`",
         );

@@ -141,6 +141,11 @@ fn a_packed_recording_gives_the_same_answers_and_is_replaced_like_any_other() {
     };
     let [packed, plain] = ["--pack", ""].map(record);
     assert!(packed.0 == plain.0 && packed.1 < plain.1 / 2, "{packed:?} {plain:?}");
+
+    let users = unit_folders(&sandbox, "out")[0].join("baseline.mmz");
+    std::fs::write(&users, "mine").unwrap();
+    sandbox.run("record -o out --pack -- check").exits(1).tells("baseline.mmz");
+    assert!(users.exists());
 }
 
 #[test]
@@ -158,6 +163,8 @@ fn missing_query_keys_are_told_of_only_when_they_are_the_cause() {
     assert!(tells("--events default", "") && !tells("", "--label parse_crate"));
     sandbox.write("src/lib.rs", "pub fn a() -> u8 {}");
     assert!(!tells("", ""));
+    sandbox.write("src/lib.rs", "").write("src/main.rs", "fn main() -> u8 {}");
+    assert!(tells("--events default", ""));
 }
 
 #[test]

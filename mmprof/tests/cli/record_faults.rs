@@ -238,3 +238,14 @@ fn our_variables_and_stubs_do_not_reach_the_users_build() {
     assert_eq!(each(&report(&sandbox)["units"], "kind"), json!(["test"]));
     assert!(!sandbox.path("theirs").exists());
 }
+
+#[test]
+fn a_profile_that_cannot_be_packed_is_kept() {
+    let sandbox = workspace();
+    let folder = "$(printf '%s\\n' \"$@\" | sed -n 's/^-Zself-profile=//p')";
+    let block = format!(
+        "\"$@\"; cd \"{folder}\"; mkdir $(ls *.mm_profdata | sed s/mm_profdata/mmz/); exit"
+    );
+    sandbox.write("hang", block).run("record --pack -- check").exits(0).tells("stays unpacked");
+    sandbox.run("summarize target/mmprof/profiles").exits(0).prints("2 profiles");
+}

@@ -8,6 +8,7 @@ use crate::xperf::Dump;
 use crate::{interrupt, text};
 use anyhow::{Context, Result, ensure};
 use std::fs::File;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
 use std::{env, fs, io};
@@ -121,7 +122,9 @@ impl Logger {
     fn stop(&mut self) -> Result<()> {
         let Some(mut guard) = self.guard.take() else { return Ok(()) };
         let stopped = XPERF.run(&mut stop_command());
-        let _ = guard.kill().and_then(|()| guard.wait());
+        // Killing a guard that has only just started can leave its console behind.
+        let _ = guard.stdin.take().map(|mut stdin| stdin.write_all(b"stopped"));
+        let _ = guard.wait();
         stopped.with_context(|| format!("the trace may still be running; run `xperf -stop {NAME}`"))
     }
 }
@@ -143,11 +146,14 @@ fn start_guard() -> io::Result<Child> {
     guard.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
 }
 
-/// The guard's standard input ends when the process that started it does.
+/// The guard's standard input ends when the process that started it does. It is empty unless that
+/// has stopped the logger itself.
 pub fn guard_logger_if_invoked() -> Option<Result<Outcome>> {
     if !super::NEEDS_TRACE || env::args_os().nth(1)? != GUARD_ARGUMENT {
         return None;
     }
-    let _ = io::copy(&mut io::stdin(), &mut io::sink());
+    if io::copy(&mut io::stdin(), &mut io::sink()).is_ok_and(|len| len > 0) {
+        return Some(Ok(Outcome::Done));
+    }
     Some(XPERF.run(&mut stop_command()).map(|()| Outcome::Done))
 }

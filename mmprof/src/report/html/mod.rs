@@ -4,7 +4,7 @@
 mod flame;
 
 use analyzeme::Filter;
-use analyzeme::build::{Build, By, NO_ITEM, Report, Unit};
+use analyzeme::build::{Build, BuildSummary, By, NO_ITEM, Report, Unit};
 use analyzeme::export::printable;
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -53,7 +53,9 @@ fn data(build: &Build, report: &Report) -> Result<Value> {
             "earlier": it.earlier_time,
         })
     });
+    let items = build.summarize(By::Item, &Filter::new()).ok();
     Ok(json!({
+        "isPartial": !report.skipped.is_empty() || items.as_ref().is_some_and(|it| !it.is_complete()),
         "command": shown(&report.command),
         "status": report.status,
         "scope": report.scope,
@@ -66,7 +68,7 @@ fn data(build: &Build, report: &Report) -> Result<Value> {
         "dependencies": Value::from_iter(dependencies),
         "unitCount": report.units.len(),
         "units": units(report),
-        "items": items(build),
+        "items": items.as_ref().map(costliest),
         "flame": flame::data(build)?,
     }))
 }
@@ -101,9 +103,7 @@ fn units(report: &Report) -> Value {
     units.into_iter().map(entry).collect()
 }
 
-/// `null` if no profile can be read, which the report has told of.
-fn items(build: &Build) -> Value {
-    let Ok(summary) = build.summarize(By::Item, &Filter::new()) else { return Value::Null };
+fn costliest(summary: &BuildSummary) -> Value {
     let mut rows = summary.rows();
     rows.retain(|row| row.key != NO_ITEM);
     let entries = rows.iter().take(MAX_ITEMS).map(|row| {

@@ -18,11 +18,12 @@ const title = hasLog
   : `The profiled compilers ran over ${duration(report.wall)}`;
 document.getElementById("title").append(...prose(title));
 document.title = title.replaceAll("`", "");
-document.getElementById("facts").append([
+document.getElementById("facts").append(report.scope === "rebuild" && !report.unitCount ? "Everything was up to date." : [
   `Units: ${report.unitCount}.`,
   hasLog ? `The critical path would take ${duration(report.critical)} with any number of cores.` : "",
   report.cores ? `Cores stood idle for ${duration(report.idle)} of ${duration(report.wall * report.cores)}.` : "",
   report.scope === "first-rebuild" ? "This first rebuild had nothing to start from." : "",
+  report.isPartial ? "Items and stacks are partial: a profile is damaged, or the build did not get to its end." : "",
 ].join(" "));
 
 section("causes", true, parent => {
@@ -30,7 +31,7 @@ section("causes", true, parent => {
     element("strong", {}, ...prose(cause.name)),
     element("div", {}, `${duration(cause.time)}, ${percent(cause.time, report.wall)} of ${duration(report.wall)}, at `,
       element("code", {}, cause.location)),
-    element("div", { className: "quiet" }, ...cause.advice === report.causes[position - 1]?.advice ? [] : prose(cause.advice))));
+    element("div", { className: "quiet" }, ...cause.advice === report.causes[position - 1]?.advice ? ["As above."] : prose(cause.advice))));
   parent.append(entries.length ? element("ol", {}, ...entries) : element("p", {}, "Nothing stands out."));
 });
 
