@@ -101,7 +101,7 @@ fn a_rebuild_builds_what_changed_and_says_why() {
 
     sandbox.write("top/src/lib.rs", "pub fn a() {} // edited");
     let ran = sandbox.run("record --rebuild -- -q").exits(0).prints("`top`: the file `top");
-    assert!(!ran.stderr.contains("Dirty") && !ran.stderr.contains("Compiling"), "{}", ran.stderr);
+    assert_eq!(ran.stderr, "");
     let edited = report(&sandbox);
     assert_eq!(
         (each(&edited["units"], "name"), each(&edited["units"], "trigger")),
