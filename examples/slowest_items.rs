@@ -1,7 +1,7 @@
 //! The ten items of source code that cost the most in a folder that `mmprof record` has filled.
 
 use analyzeme::Filter;
-use analyzeme::build::{Build, By, NO_ITEM};
+use analyzeme::build::{Build, By, OwnerKind};
 use analyzeme::export::printable;
 use std::error::Error;
 
@@ -11,8 +11,12 @@ fn main() -> Result<(), Box<dyn Error>> {
     for error in &summary.skipped {
         eprintln!("warning: {error}");
     }
-    for row in summary.rows().iter().filter(|row| row.key != NO_ITEM).take(10) {
-        println!("{:>10}  {}", summary.counter.format(row.self_time), printable(&row.key));
+    let mut items = summary.items();
+    items.retain(|it| matches!(it.kind, OwnerKind::Item | OwnerKind::Derive | OwnerKind::Macro));
+    for item in items.iter().take(10) {
+        let (time, place) = (item.row.self_time, item.location.as_deref().unwrap_or_default());
+        let name = printable(&format!("{}  {place}", item.row.key));
+        println!("{:>10}  {name}", summary.counter.format(time));
     }
     Ok(())
 }

@@ -19,7 +19,7 @@
 //! | look at events | [`ProfilingData::events`], [`ProfilingData::event`], [`Filter`] |
 //! | total by label | [`ProfilingData::rows_by_label`], [`ProfilingData::analysis`] |
 //! | total by any key | [`ProfilingData::rows_by`] |
-//! | total by item of source code | [`ProfilingData::rows_by_item`] |
+//! | total by item of source code | [`build::BuildSummary::items`], [`ProfilingData::rows_by_item`] |
 //! | total and compare whole builds | [`build`] |
 //! | compare runs of anything | [`Diff`], [`Aggregate`] |
 //! | write traces and folded stacks | [`export`] |
@@ -49,6 +49,14 @@ mod recover;
 mod source;
 mod strings;
 mod write;
+
+/// What `mmprof record` needs to describe a profile's items. It may change in any release.
+#[doc(hidden)]
+pub mod recording {
+    pub use crate::compiler::{
+        Definition, Details, Form, Function, LargestMacro, demangled_path, file_of, last_segment,
+    };
+}
 
 pub use analysis::{
     AnalysisResults, ArtifactSize, Call, CallTree, Group, LabelSummary, MAX_STACK_DEPTH,

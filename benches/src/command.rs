@@ -19,6 +19,8 @@ pub fn mmprof() -> PathBuf {
 
 pub struct Measured {
     pub time: Duration,
+    /// With that of the processes that it waited for.
+    pub cpu_time: Duration,
     /// With mapped files. On Linux it is at least what this process has resident.
     pub peak_bytes: u64,
 }
@@ -30,5 +32,9 @@ pub fn measure(command: &mut Command) -> Measured {
         command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap().wait4().unwrap();
     let time = start.elapsed();
     assert!(ended.status.success(), "{command:?} failed");
-    Measured { time, peak_bytes: ended.rusage.maxrss }
+    Measured {
+        time,
+        cpu_time: ended.rusage.utime + ended.rusage.stime,
+        peak_bytes: ended.rusage.maxrss,
+    }
 }

@@ -13,6 +13,7 @@ mod filter_args;
 mod flame;
 mod input;
 mod interrupt;
+mod items;
 mod load;
 mod outcome;
 mod output;

@@ -15,6 +15,9 @@ impl ProfilingData {
     /// `None`. That is all of it, unless rustc ran with `-Zself-profile-events=default,query-keys`.
     /// The queries that rustc runs only to print those keys are no item's work.
     ///
+    /// The keys are rustc's own paths. [`BuildSummary::items`](crate::build::BuildSummary::items)
+    /// joins these rows under the names that people wrote, and adds what a recording knows.
+    ///
     /// ```
     /// # let mut builder = analyzeme::ProfilingDataBuilder::new();
     /// # builder.interval("Query", "typeck\x1Eapp::main", 1, 0, 100, |b| { b.interval("Query", "layout_of\x1Eu8", 1, 20, 50, |_| {}); });
@@ -35,7 +38,7 @@ impl ProfilingData {
         rows
     }
 
-    /// [`rows_by_item`](Self::rows_by_item), as groups. Its figures are those of `mmprof`.
+    /// [`rows_by_item`](Self::rows_by_item), as groups.
     pub fn group_by_item(&self, filter: &Filter) -> Vec<Group<Option<String>>> {
         self.rows_by_item(filter).into_iter().map(Group::from).collect()
     }

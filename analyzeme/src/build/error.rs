@@ -87,6 +87,16 @@ pub enum BuildError {
         /// Its version.
         version: u64,
     },
+    /// The file in which a recording describes a profile's items cannot be used.
+    #[error("{origin} gives no names, places or times of LLVM: {cause}")]
+    #[non_exhaustive]
+    NotItemDetails {
+        /// The file.
+        origin: Origin,
+        /// What is wrong with it.
+        #[source]
+        cause: BoxError,
+    },
     /// A saved summary was asked what only its profile can answer.
     #[error(
         "{origin} is a saved summary, which has only totals by label and crate; give the profile instead"

@@ -1,6 +1,7 @@
 //! One profile or saved summary, which can be read any number of times.
 
 use super::CompilerStats;
+use crate::compiler::Details;
 use crate::error::{Origin, ReadError};
 use crate::events::ProfilingData;
 use crate::metadata::Metadata;
@@ -23,12 +24,13 @@ pub struct Input {
     copy: Option<Arc<Bytes>>,
     group: Option<String>,
     stats: Option<CompilerStats>,
+    details: Option<Box<Input>>,
 }
 
 impl Input {
     /// Exactly this file.
     pub fn file(path: impl Into<PathBuf>) -> Self {
-        Self { path: path.into(), copy: None, group: None, stats: None }
+        Self { path: path.into(), copy: None, group: None, stats: None, details: None }
     }
 
     /// Reads `reader` to its end; past 1 MiB, into a temporary file. `name` stands for its path.
@@ -50,7 +52,7 @@ impl Input {
             reader.consume(len);
         }
         let copy = Arc::new(spool.finish().map_err(lacks_room)?);
-        Ok(Self { path, copy: Some(copy), group: None, stats: None })
+        Ok(Self { path, copy: Some(copy), group: None, stats: None, details: None })
     }
 
     /// Puts `group/` before its crate's name, for a build that holds one crate in several places.
@@ -63,6 +65,17 @@ impl Input {
     #[must_use]
     pub fn with_stats(self, stats: CompilerStats) -> Self {
         Self { stats: Some(stats), ..self }
+    }
+
+    /// Gives a copy the `*.items.json` that a recording's file would have beside it.
+    #[must_use]
+    pub fn with_details(self, details: Input) -> Self {
+        Self { details: Some(Box::new(details)), ..self }
+    }
+
+    pub(super) fn details_file(&self) -> Option<Input> {
+        let beside = || Some(Details::path_beside(self.file_path()?)).filter(|path| path.exists());
+        self.details.as_deref().cloned().or_else(|| beside().map(Self::file))
     }
 
     /// What `mmprof record` measured of its compiler.

@@ -76,6 +76,7 @@ impl BuildLog {
             unit.start = unit.start.min(self.wall_time);
             unit.end = unit.end.clamp(unit.start, self.wall_time);
             unit.metadata_ready = unit.metadata_ready.map(|time| time.clamp(unit.start, unit.end));
+            unit.profiler_time = unit.profiler_time.min(unit.end - unit.start);
             unit.waited_for.retain(|wait| wait.unit < position);
         }
         let package_count = self.packages.len();
@@ -170,6 +171,8 @@ pub struct Unit {
     pub cpu_time: Option<u64>,
     /// The most memory that it had resident.
     pub peak_memory_bytes: Option<u64>,
+    /// The last part of its duration, in which `mmprof` read what the compiler had recorded.
+    pub profiler_time: u64,
     /// The earlier units without which it could not start.
     pub waited_for: Vec<Wait>,
     /// How it ended.

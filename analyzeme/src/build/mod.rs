@@ -15,9 +15,11 @@
 //! # Ok::<(), analyzeme::build::BuildError>(())
 //! ```
 
+mod details;
 mod error;
 mod find;
 mod input;
+mod items;
 mod log;
 mod profile_summary;
 mod report;
@@ -26,16 +28,19 @@ mod saved;
 mod stats;
 mod summary;
 
+pub use crate::compiler::{GenericCopy, NO_ITEM, OwnerKind};
 pub use error::BuildError;
 pub use find::{UNFINISHED_FOLDER, is_profile_name, profile_of_side_file};
 pub use input::Input;
+pub use items::ItemRow;
 pub use log::{BuildLog, Milestone, Package, Reuse, Scope, Status, Trigger, Unit, UnitKind, Wait};
-pub use profile_summary::{By, NO_ITEM, ProfileSummary};
+pub use profile_summary::{By, ProfileSummary};
 pub use report::{Cause, CauseKind, Dependency, Part, PathStep, Report, Spending};
 pub use runs::{Comparison, Runs};
 pub use stats::CompilerStats;
 pub use summary::BuildSummary;
 
+use crate::compiler::Details;
 use crate::events::Filter;
 use crate::parallel::{Width, in_order};
 use foldhash::HashSet;
@@ -120,13 +125,18 @@ impl Build {
     ) -> Result<BuildSummary, BuildError> {
         self.profiles()?;
         let (mut profiles, mut skipped, mut done) = (Vec::new(), Vec::new(), 0);
-        let read = |(): &mut (), input| ProfileSummary::read(input, by, filter);
+        let read = |(): &mut (), input| {
+            let mut faults = Vec::new();
+            let details = (by == By::Item).then(|| Details::or_none(input, &mut faults));
+            (ProfileSummary::read(input, &details.unwrap_or_default(), by, filter), faults)
+        };
         in_order(
             Width::WHOLE_PROFILES,
             &self.inputs,
             || (),
             read,
-            |read| {
+            |(read, faults)| {
+                skipped.extend(faults);
                 match read {
                     Ok(parts) => profiles.extend(parts),
                     Err(error) => skipped.push(error),

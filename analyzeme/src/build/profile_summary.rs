@@ -1,16 +1,13 @@
 //! The totals of one profile.
 
-use super::{BuildError, CompilerStats, Input, saved};
+use super::{BuildError, CompilerStats, Input, ItemRow, items, saved};
 use crate::analysis::{ArtifactSize, OpenInterval, Overview, Row, Timeline};
-use crate::compiler::{Item, Phases};
+use crate::compiler::{Details, Item, OwnerKind, Phases};
 use crate::events::{Filter, ProfilingData};
 use crate::finding::Finding;
 use crate::metadata::{CounterInfo, Metadata};
 use crate::strings::UNKNOWN;
 use std::path::PathBuf;
-
-/// The key of the row for work that is no item's.
-pub const NO_ITEM: &str = "<no item>";
 
 /// What the rows of a summary are keyed by.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -22,7 +19,7 @@ pub enum By {
     /// The same, but the queries that rustc runs only to print query keys count for the activity
     /// that prints them, as they do by item.
     Activity,
-    /// The [item of source code](ProfilingData::rows_by_item), or [`NO_ITEM`].
+    /// The [item of source code](ItemRow), or what the work is if it has none.
     Item,
     /// The crate.
     Crate,
@@ -84,11 +81,24 @@ pub struct ProfileSummary {
     pub(super) thread_time: u64,
     /// The rows that were asked for, unless those are the labels.
     pub(super) grouped: Option<Vec<Row>>,
+    /// The same with more facts, if they are by item.
+    pub(super) items: Vec<ItemRow>,
 }
 
 impl ProfileSummary {
     /// Summarises `data`, which was opened from `input`.
     pub fn of(input: &Input, data: &ProfilingData, by: By, filter: &Filter) -> Self {
+        let details = (by == By::Item).then(|| Details::of(input).ok()).flatten();
+        Self::with_details(input, data, &details.unwrap_or_default(), by, filter)
+    }
+
+    fn with_details(
+        input: &Input,
+        data: &ProfilingData,
+        details: &Details,
+        by: By,
+        filter: &Filter,
+    ) -> Self {
         let Overview { labels, artifact_sizes, timeline, phases, findings } = data.overview(filter);
         let mut summary = Self {
             path: input.path().to_owned(),
@@ -105,19 +115,24 @@ impl ProfileSummary {
             open_intervals: data.open_intervals(),
             lacks_query_keys: false,
             grouped: None,
+            items: Vec::new(),
         };
         summary.grouped = match by {
             By::Label => None,
             By::Crate => Some(vec![summary.total()]),
             By::Activity => Some(data.rows_by_label(&filter.hiding_naming())),
-            By::Item => named(data.rows_by_item(filter), |it| it.unwrap_or_else(|| NO_ITEM.into())),
+            By::Item => {
+                let shares = items::shares(data, details, filter);
+                summary.items = ItemRow::merge(shares.iter().map(|share| &share.item));
+                Some(summary.items.iter().map(|item| item.row.clone()).collect())
+            }
             By::Thread => {
                 named(data.rows_by(filter, |event| event.thread_id()), |id| id.to_string())
             }
             By::Kind => named(data.rows_by(filter, |event| event.kind()), String::from),
         };
         summary.lacks_query_keys = by == By::Item
-            && summary.rows().iter().all(|row| row.key == NO_ITEM)
+            && summary.items.iter().all(|item| item.kind != OwnerKind::Item)
             && lacks_query_keys(data);
         // Only rows by item depend on arguments.
         if by == By::Item && summary.rows().iter().any(|row| row.key == Item::OVERFLOW_PATH) {
@@ -127,9 +142,14 @@ impl ProfileSummary {
     }
 
     /// One for a profile; for a saved summary, one for each profile that went into it.
-    pub(super) fn read(input: &Input, by: By, filter: &Filter) -> Result<Vec<Self>, BuildError> {
+    pub(super) fn read(
+        input: &Input,
+        details: &Details,
+        by: By,
+        filter: &Filter,
+    ) -> Result<Vec<Self>, BuildError> {
         let Some(mut parts) = saved::read(input)? else {
-            return Ok(vec![Self::of(input, &input.open()?, by, filter)]);
+            return Ok(vec![Self::with_details(input, &input.open()?, details, by, filter)]);
         };
         if !by.saved_summary_suffices(filter) {
             return Err(BuildError::NeedsProfile { origin: input.origin() });

@@ -107,6 +107,7 @@ impl Saved {
             thread_time: nanos(self.total_time),
             lacks_query_keys: false,
             grouped: None,
+            items: Vec::new(),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The totals of a whole build.
 
 use super::error::ensure_same_counter;
-use super::{BuildError, By, ProfileSummary};
+use super::{BuildError, By, ItemRow, ProfileSummary};
 use crate::analysis::{AnalysisResults, ArtifactSize, QueryData, Row, nanos};
 use crate::compiler::Phases;
 use crate::metadata::CounterInfo;
@@ -51,6 +51,14 @@ impl BuildSummary {
         }
         let names_crate = self.by == By::Thread;
         Row::merge(self.profiles.iter().flat_map(|it| it.rows_among_others(names_crate)))
+    }
+
+    /// The [rows](Self::rows) of a summary [by item](By::Item), with all that is known of each.
+    ///
+    /// A recording gives the names that people wrote, their places, and LLVM's time. A bare profile
+    /// has only an impl's number, and often its trait: `app::<impl Display #2>::fmt`.
+    pub fn items(&self) -> Vec<ItemRow> {
+        ItemRow::merge(self.profiles.iter().flat_map(|profile| &profile.items))
     }
 
     /// Whether every input was read, has no findings and is of a build that got to its end.

@@ -1,5 +1,6 @@
 //! From a query key to the path of the item that it is about.
 
+use super::demangled::{demangled_path, is_demangled};
 use memchr::memmem::Finder;
 use std::sync::LazyLock;
 
@@ -16,6 +17,7 @@ static PARAM_ENV: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new("ParamEnv 
 /// let key = "Instance { def: Item(DefId(0:9 ~ app[ab82]::{impl#2}::run)), args: [] }";
 /// assert_eq!(item_path(key).unwrap(), "app::{impl#2}::run");
 /// assert_eq!(item_path("app::{{impl}}[2]::run").unwrap(), "app::{impl#2}::run");
+/// assert_eq!(item_path("<app[92a842c621288330]::Hasher>::digest").unwrap(), "app::Hasher::digest");
 /// assert_eq!(item_path("()"), None);
 /// ```
 pub fn item_path(key: &str) -> Option<String> {
@@ -25,6 +27,9 @@ pub fn item_path(key: &str) -> Option<String> {
 
 /// Appends [`item_path`] to `path`, if there is one.
 pub(super) fn write_item_path(key: &str, path: &mut String) -> Option<()> {
+    if is_demangled(key) {
+        return demangled_path(key).map(|name| path.push_str(&name));
+    }
     let is_path_character = |c: char| {
         c.is_ascii_alphanumeric()
             || matches!(c, '_' | ':' | '{' | '}' | '[' | ']' | '#')

@@ -27,7 +27,9 @@ impl Phase {
         let starts_with =
             |prefixes: &[&str]| prefixes.iter().any(|prefix| name.starts_with(prefix));
         match name {
-            "self_profile_alloc_query_strings" | measureme::SINK_EVENT_KIND => Some(Self::Profiler),
+            "self_profile_alloc_query_strings"
+            | "llvm_dump_timing_file"
+            | measureme::SINK_EVENT_KIND => Some(Self::Profiler),
             _ if only_waits(name) || name == measureme::rustc::QUERY_BLOCKED_EVENT_KIND => {
                 Some(Self::Waiting)
             }
@@ -61,7 +63,8 @@ pub struct Phases {
     pub linking: u64,
     /// Intervals in which one thread only waits for others.
     pub waiting: u64,
-    /// The profiler's own recorded work: naming the queries, and a traced sink's writes.
+    /// The profiler's own recorded work: naming the queries, writing LLVM's trace, and a traced
+    /// sink's writes.
     pub profiler: u64,
 }
 

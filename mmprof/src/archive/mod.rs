@@ -13,6 +13,7 @@ use crate::output::{NO_INPUTS, Output};
 use crate::text;
 use analyzeme::Filter;
 use analyzeme::build::{Build, BuildLog, By, CompilerStats, Input};
+use analyzeme::recording::Details;
 use anyhow::{Context, Result, bail};
 use key::Role;
 use manifest::{Encoding, Manifest, StoredFile};
@@ -194,6 +195,13 @@ impl Archive {
                         serde_json::from_reader(io::BufReader::new(self.decoded(key, stats)?))
                 {
                     input = input.with_stats(stats);
+                }
+                let details_name = Details::path_beside(file.name.as_ref());
+                if wanted == Contents::Profiles
+                    && let Some(file) = files.iter().find(|it| Path::new(&it.name) == details_name)
+                {
+                    let name = format!("{}/{}", self.address(key), file.name);
+                    input = input.with_details(Input::from_reader(name, self.decoded(key, file)?)?);
                 }
                 inputs.push(match group {
                     Some(group) => input.in_group(group),

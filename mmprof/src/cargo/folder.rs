@@ -12,10 +12,11 @@ use std::path::{Path, PathBuf};
 pub const UNIT_MARKER: &str = ".mmprof";
 
 /// The endings of the files that a recording writes.
-const OUR_FILES: [&str; 8] = [
+const OUR_FILES: [&str; 9] = [
     ".mm_profdata",
     ".mm_profdata.buffers",
     ".stats.json",
+    ".items.json",
     "cachegrind.out",
     "cachegrind.log",
     "perf.data",

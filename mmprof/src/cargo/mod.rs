@@ -103,6 +103,7 @@ impl Recording<'_> {
         };
         let Ended { exit, told } = run_cargo(cargo, workspace, &mut log)?;
         assemble::complete(&mut log, &plan, &mut cache, told)?;
+        crate::items::describe_all(scratch.path());
         drop(scratch);
         if self.packs {
             packing::pack_profiles(&mut log, &plan.folder);
@@ -150,6 +151,7 @@ impl Recording<'_> {
             users_wrapper: workspace.settings.wrapper.clone(),
             users_runners: workspace.settings.runners.clone(),
             users_variables: Default::default(),
+            inherited: std::env::vars_os().map(|(name, _)| name.to_string_lossy().into()).collect(),
         }
     }
 

@@ -4,7 +4,7 @@ use super::settings::{Runner, Settings, users_value};
 use crate::profilers::Profiler;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::env::consts::EXE_EXTENSION;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
@@ -50,6 +50,8 @@ pub(super) struct Plan {
     pub(super) users_runners: BTreeMap<String, Runner>,
     /// The user's own value of each variable that we set for cargo.
     pub(super) users_variables: BTreeMap<String, Option<OsString>>,
+    /// The names of the variables that we run with. Their values, which may be secret, stay unwritten.
+    pub(super) inherited: BTreeSet<String>,
 }
 
 impl Plan {

@@ -5,7 +5,7 @@ use crate::input::find_local;
 use crate::load::Side;
 use crate::outcome::Outcome;
 use crate::output::{NO_INPUTS, Output};
-use crate::profilers::{External, Profiler, ProfilerArgs, Samples, counters};
+use crate::profilers::{External, Profiler, ProfilerArgs, Purpose, Samples, counters};
 use crate::report::comparison::{ComparisonReport, DiffFormat};
 use crate::report::counters::CounterComparison;
 use crate::text::{self, printable};
@@ -78,7 +78,7 @@ enum Report {
 
 pub fn run(args: &Args) -> Result<Outcome> {
     let toolchains = [Toolchain::find(&args.base)?, Toolchain::find(&args.change)?];
-    let profiler = args.profiler.ready()?;
+    let profiler = args.profiler.ready(Purpose::Comparing)?;
     let workspace = Workspace::find(&args.cargo_args)?;
     let folder = args.output.clone().unwrap_or_else(|| workspace.home.join("compare"));
     let contestant = |name, cache, toolchain| {

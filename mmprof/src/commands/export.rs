@@ -168,7 +168,6 @@ fn write_stacks(args: &Args, build: &Build) -> Result<()> {
     let base =
         args.base.as_deref().map(|word| args.store.find(word, Contents::Profiles)).transpose()?;
     let base_inputs = base.as_ref().map(Build::profiles).transpose()?;
-    let frames = if args.items { Frames::LabelsAndItems } else { Frames::Labels };
     // Two single profiles are compared whatever their names.
     let shares_root = inputs.len() == 1 && base_inputs.is_some_and(|base| base.len() == 1);
     let (mut counter, mut root) = (None::<CounterInfo>, None);
@@ -186,7 +185,12 @@ fn write_stacks(args: &Args, build: &Build) -> Result<()> {
                 .take()
                 .filter(|_| shares_root)
                 .unwrap_or_else(|| input.crate_name(Some(data.metadata())));
-            stacks.add(data, root.insert(name), &args.filter.filter(), frames);
+            let (root, filter) = (root.insert(name), args.filter.filter());
+            if !args.items {
+                stacks.add(data, root, &filter, Frames::Labels);
+            } else if let Err(error) = stacks.add_with_items(input, data, root, &filter) {
+                text::warn(text::describe(&error));
+            }
             Ok(())
         })?;
         Ok(stacks)

@@ -7,6 +7,7 @@ mod compare;
 mod diff;
 mod events;
 mod export;
+mod generics;
 mod pack;
 mod record;
 mod repair;
@@ -40,6 +41,7 @@ enum Command {
     Record(record::Args),
     Report(report::Args),
     Summarize(summarize::Args),
+    Generics(generics::Args),
     Diff(diff::Args),
     Aggregate(aggregate::Args),
     Compare(compare::Args),
@@ -63,6 +65,7 @@ pub fn run() -> Result<Outcome> {
         Command::Record(args) => record::run(&args),
         Command::Report(args) => report::run(&args),
         Command::Summarize(args) => summarize::run(&args),
+        Command::Generics(args) => generics::run(&args),
         Command::Diff(args) => diff::run(&args),
         Command::Aggregate(args) => aggregate::run(&args),
         Command::Export(args) => export::run(&args),

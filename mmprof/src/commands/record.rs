@@ -2,7 +2,7 @@ use crate::cargo::{Extent, Recorded, Recording, Workspace, units};
 use crate::input::find_local;
 use crate::outcome::Outcome;
 use crate::output::{NO_INPUTS, Output};
-use crate::profilers::{External, Profiler, ProfilerArgs, Samples, counters};
+use crate::profilers::{External, Profiler, ProfilerArgs, Purpose, Samples, counters};
 use crate::report::build::{self, ReportFormat, tell_of_signals};
 use crate::report::counters::write_build;
 use crate::report::summary::functions_table;
@@ -55,7 +55,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
-    let profiler = args.profiler.ready()?;
+    let profiler = args.profiler.ready(Purpose::Reporting)?;
     let workspace = Workspace::find(&args.cargo_args)?;
     let folder = args.output.clone().unwrap_or_else(|| workspace.home.join("profiles"));
     let recording = Recording {
@@ -180,6 +180,6 @@ fn report(folder: &Path, has_profiles: bool) -> Result<()> {
     Output::default().write(NO_INPUTS, |out| {
         writeln!(out, "\nTo look further:")?;
         writeln!(out, "  mmprof summarize {shown} --by item")?;
-        Ok(writeln!(out, "  mmprof export {shown} --format perfetto -o build.pftrace")?)
+        Ok(writeln!(out, "  mmprof report {shown} --format html -o build.html")?)
     })
 }

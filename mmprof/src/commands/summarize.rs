@@ -5,13 +5,14 @@ use crate::load::{ByArg, summarize};
 use crate::outcome::Outcome;
 use crate::output::{Output, write_json};
 use crate::report::artifacts::sizes_table;
+use crate::report::items::write_items;
 use crate::report::summary::{rows_table, write_overview};
 use crate::table::{Format, csv_text, write_csv};
 use crate::text;
 use analyzeme::Row;
-use analyzeme::build::{BuildSummary, By, NO_ITEM};
+use analyzeme::build::{BuildSummary, By, ItemRow, OwnerKind};
 use anyhow::Result;
-use std::cmp::Reverse;
+use std::cmp::Ordering;
 use std::path::PathBuf;
 
 /// Show where the time went
@@ -55,29 +56,47 @@ enum Sort {
     Name,
 }
 
+impl Sort {
+    fn compare(self, a: &Row, b: &Row) -> Ordering {
+        match self {
+            Self::SelfTime => b.self_time.cmp(&a.self_time),
+            Self::Total => b.total_time.cmp(&a.total_time),
+            Self::Count => b.count.cmp(&a.count),
+            Self::Name => a.key.cmp(&b.key),
+        }
+    }
+}
+
+#[derive(serde::Serialize)]
+#[serde(untagged)]
+enum Rows<'a> {
+    Plain(&'a [Row]),
+    Items(&'a [ItemRow]),
+}
+
 #[derive(serde::Serialize)]
 struct Json<'a> {
     #[serde(flatten)]
     summary: &'a BuildSummary,
     by: &'static str,
     /// `query_data` always has every label, so that the file can be compared later.
-    rows: &'a [Row],
+    rows: Rows<'a>,
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
     let (by, filter) = (By::from(args.by), args.filter.filter());
     let build = args.store.find_all(&args.inputs, Contents::enough_for(by, &filter))?;
     let summary = summarize(&build, by, &filter)?;
-    let (counter, mut rows) = (&summary.counter, summary.rows());
-    match args.sort {
-        Sort::SelfTime => {}
-        Sort::Total => rows.sort_by_key(|row| Reverse(row.total_time)),
-        Sort::Count => rows.sort_by_key(|row| Reverse(row.count)),
-        Sort::Name => rows.sort_by(|a, b| a.key.cmp(&b.key)),
-    }
+    let (counter, mut items) = (&summary.counter, summary.items());
+    let mut rows = match by {
+        By::Item => items.iter().map(|item| item.row.clone()).collect(),
+        _ => summary.rows(),
+    };
+    rows.sort_by(|a, b| args.sort.compare(a, b));
+    items.sort_by(|a, b| args.sort.compare(&a.row, &b.row));
     if rows.is_empty() && !args.filter.is_empty() {
         text::note("no interval matches the filters; labels and kinds must match exactly");
-    } else if rows.iter().all(|row| row.key == NO_ITEM)
+    } else if items.iter().all(|item| item.kind != OwnerKind::Item)
         && summary.profiles.iter().any(|profile| profile.lacks_query_keys)
     {
         text::note(
@@ -90,12 +109,21 @@ pub fn run(args: &Args) -> Result<Outcome> {
     args.output.write(build.files(), |out| match args.format {
         Format::Table => {
             write_overview(out, &summary)?;
-            rows_table(&rows, top, by, counter).write_text(out)?;
+            match by {
+                By::Item => write_items(out, &items, top, counter)?,
+                _ => rows_table(&rows, top, by, counter).write_text(out)?,
+            }
             let Some(sizes) = sizes_table(summary.artifact_sizes(), top) else { return Ok(()) };
             writeln!(out)?;
             sizes.write_text(out)
         }
-        Format::Json => write_json(out, &Json { summary: &summary, by: by.name(), rows: top_rows }),
+        Format::Json => {
+            let rows = match by {
+                By::Item => Rows::Items(&items[..top_rows.len()]),
+                _ => Rows::Plain(top_rows),
+            };
+            write_json(out, &Json { summary: &summary, by: by.name(), rows })
+        }
         Format::Csv => {
             let record = |row: &Row| {
                 let numbers = [row.self_time, row.total_time, row.count, row.cache_hits]

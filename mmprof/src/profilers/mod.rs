@@ -21,7 +21,7 @@ pub struct ProfilerArgs {
     /// What to run rustc under
     #[arg(long, value_enum, default_value = "self-profile")]
     profiler: Choice,
-    /// What self-profile records, as for -Zself-profile-events [default: default,query-keys]
+    /// What self-profile records, as for -Zself-profile-events; `default` is cheapest [default: all that the report uses]
     #[arg(long, value_name = "LIST")]
     events: Option<String>,
     /// How perf-record finds stacks [default: fp]
@@ -51,7 +51,7 @@ fn parse_frequency(text: &str) -> Result<String, &'static str> {
 
 impl ProfilerArgs {
     /// Checks that the profiler works on this machine.
-    pub fn ready(&self) -> Result<Profiler> {
+    pub fn ready(&self, purpose: Purpose) -> Result<Profiler> {
         let misplaced =
             |message| clap::Error::raw(clap::error::ErrorKind::ArgumentConflict, message).exit();
         if self.profiler != Choice::SelfProfile && self.events.is_some() {
@@ -65,7 +65,17 @@ impl ProfilerArgs {
             |given: &Option<String>, default: &str| given.as_deref().unwrap_or(default).to_owned();
         match self.profiler {
             Choice::SelfProfile => {
-                Ok(Profiler::SelfProfile { events: or(&self.events, "default,query-keys") })
+                let has_keys = |list: &str| {
+                    list.split(',').any(|it| ["all", "args", "query-keys"].contains(&it))
+                };
+                let (default, insight) = match (purpose, &self.events) {
+                    (Purpose::Comparing, _) => ("default,query-keys", None),
+                    (Purpose::Reporting, None) => ("default,args", Some(Insight::Causes)),
+                    (Purpose::Reporting, Some(list)) => {
+                        ("", has_keys(list).then_some(Insight::Names))
+                    }
+                };
+                Ok(Profiler::SelfProfile { events: or(&self.events, default), insight })
             }
             Choice::Counters => Ok(Profiler::Counters),
             Choice::Cachegrind => {
@@ -79,9 +89,25 @@ impl ProfilerArgs {
     }
 }
 
+#[derive(Clone, Copy)]
+pub enum Purpose {
+    Reporting,
+    /// Two compilers need not have the same flags, so neither gets any that would slow it.
+    Comparing,
+}
+
+/// What a recording finds out besides the profiles.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Insight {
+    /// The names and places of items, which cost the compiler nothing.
+    Names,
+    /// Also LLVM's functions, their copies, and macros.
+    Causes,
+}
+
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Profiler {
-    SelfProfile { events: String },
+    SelfProfile { events: String, insight: Option<Insight> },
     Counters,
     External(External),
 }

@@ -5,5 +5,6 @@ pub mod build;
 pub mod comparison;
 pub mod counters;
 mod html;
+pub mod items;
 pub mod open_intervals;
 pub mod summary;

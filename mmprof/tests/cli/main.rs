@@ -9,6 +9,7 @@ mod counters;
 mod diff;
 mod export;
 mod inputs;
+mod items;
 #[cfg(unix)]
 mod machine;
 mod page;

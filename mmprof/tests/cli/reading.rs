@@ -86,7 +86,7 @@ fn the_profilers_own_queries_belong_to_no_item() {
     Sandbox::new()
         .write("a.mm_profdata", bytes)
         .run("summarize a --by item")
-        .prints("300ns 75.0% 300ns 1 <no item>\n");
+        .prints("300ns 75.0% 300ns 1 <the profiler itself>\n");
 }
 
 #[cfg(unix)]

@@ -48,7 +48,7 @@ fn record_names_the_slow_item_each_time_and_spares_the_normal_cache() {
     let cargo_build = || run(&mut sandbox.command("cargo", "build")).exits(0).stderr;
     cargo_build();
     for _ in 0..2 {
-        sandbox.run("record").exits(0).prints("mostly for `tables::sums::TRIANGLE`");
+        sandbox.run("record").exits(0).prints("constants for `tables::sums::TRIANGLE`");
     }
     assert!(!cargo_build().contains("Compiling"));
 

@@ -58,7 +58,10 @@ fn a_folder_is_summarised_by_any_key_with_its_statistics() {
     fs::write(folder.path().join("bad.mm_profdata"), "nonsense").unwrap();
 
     let items = summary(&folder, By::Item);
-    assert_eq!(self_times(&items), json!({"app::main": 300, NO_ITEM: 2900}));
+    assert_eq!(
+        self_times(&items),
+        json!({"app::main": 300, NO_ITEM: 1700, "<the profiler itself>": 1200})
+    );
     assert_eq!(items.profiles[0].stats.as_ref().unwrap().peak_memory_bytes, 104_857_600);
     assert!(items.profiles[1].stats.is_none() && !items.is_complete());
     assert!(matches!(items.skipped[..], [BuildError::Read(_)]));
@@ -75,12 +78,13 @@ fn one_profile_and_a_build_agree_on_who_owns_the_work() {
     let groups = compilation(3).group_by_item(&Filter::new());
     let rows = summary(&recording(&[("app", 3)]), By::Item).rows();
     assert_eq!((groups[1].key.as_deref(), groups[1].own_time), (Some("app::main"), 300));
-    for (group, row) in groups.iter().zip(rows) {
-        assert_eq!(
-            [group.own_time, group.total_time, group.count],
-            [row.self_time, row.total_time, row.count]
-        );
-    }
+    let main = rows.iter().find(|row| row.key == "app::main").unwrap();
+    assert_eq!(
+        [groups[1].own_time, groups[1].total_time, groups[1].count],
+        [main.self_time, main.total_time, main.count]
+    );
+    let others = rows.iter().filter(|row| row.key != main.key);
+    assert_eq!(groups[0].own_time, others.map(|row| row.self_time).sum::<u64>());
 }
 
 #[test]

@@ -7,7 +7,7 @@ const MEASUREME: &str =
     "event_id profiler stringtable sink counters setting rustc format sync system";
 const ANALYZEME: &str = "write export build diff open analysis compiler recover events strings \
     container source packed metadata error finding format parallel";
-const MMPROF: &str = "main bin classic commands report archive cargo profilers xperf load input \
+const MMPROF: &str = "main bin classic commands report archive cargo items profilers xperf load input \
     filter_args flame table output draft files text interrupt outcome";
 
 /// Tests may use anything.

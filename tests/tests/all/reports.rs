@@ -159,10 +159,7 @@ fn waiting_counts_once_and_the_profiler_is_no_cause_with_or_without_a_log() {
         );
         assert_eq!(
             causes(&report),
-            [
-                "generating machine code in `app`: 3",
-                "computing constants in `app`, mostly for `app::TABLE`: 2"
-            ]
+            ["generating machine code in `app`: 3", "computing constants for `app::TABLE`: 2"]
         );
     }
     let phases = compilation().open().unwrap().summary(&Default::default()).phases.unwrap();
@@ -179,6 +176,9 @@ fn many_small_causes_of_one_kind_stand_out_together() {
 fn a_log_of_version_1_opens_and_a_later_one_is_refused() {
     let mut stored: Value = serde_json::from_str(include_str!("../../data/build-v1.json")).unwrap();
     let input = Input::from_reader("log", stored.to_string().as_bytes()).unwrap();
+    for unit in stored["units"].as_array_mut().unwrap() {
+        unit["profiler_time"] = json!(0);
+    }
     assert_eq!(json!(analyzeme::build::BuildLog::read(&input).unwrap()), stored);
     assert_eq!(report(&stored).causes[0].kind, CauseKind::AlwaysDirty);
 

@@ -6,14 +6,14 @@ impl CauseKind {
     /// What the build was doing, so that `in CRATE` can follow.
     pub(super) fn activity(self) -> &'static str {
         match self {
-            Self::Macros => "expanding macros",
+            Self::Macros | Self::ProcMacro | Self::Derive => "expanding macros",
             Self::TypeChecking => "checking types",
-            Self::Traits => "working out trait implementations",
+            Self::Traits | Self::Impls => "working out trait implementations",
             Self::BorrowChecking => "checking borrows",
             Self::Constants => "computing constants",
             Self::IncrementalCache => "loading and saving the incremental cache",
             Self::Generics => "finding the copies of generic code",
-            Self::Codegen => "generating machine code",
+            Self::Codegen | Self::Copies => "generating machine code",
             Self::Linking => "linking",
             Self::Checking => "reading and checking code",
             Self::Crate | Self::Dependency | Self::Unfinished => "compiling",
@@ -31,6 +31,18 @@ impl CauseKind {
         match self {
             Self::Macros => {
                 "Use heavy macros less, or optimise them: `opt-level = 3` in `[profile.dev.build-override]`."
+            }
+            Self::ProcMacro => {
+                "Have it work offline or from a cache, or optimise it: `opt-level = 3` in `[profile.dev.build-override]`."
+            }
+            Self::Derive => {
+                "Drop the derive where it is not used, write the impl by hand, or move the type to a crate that seldom changes."
+            }
+            Self::Impls => {
+                "rustc compares the impls for one type with each other. Replace them with one generic impl."
+            }
+            Self::Copies => {
+                "Move its body into an inner function that is not generic, or have it take `&dyn Trait`."
             }
             Self::TypeChecking => {
                 "Split very long functions and method chains, and write out the types that are hard to infer."
@@ -109,3 +121,11 @@ pub(super) const REWRITTEN_FILE: &str =
 pub(super) const FOREIGN_DIRT: &str =
     "Look for a newer version of the crate, or mend its build script in a copy under `[patch]`.";
 pub(super) const RETRY: &str = "Record again after your next edit, to see what an edit costs.";
+pub(super) const LARGE_FUNCTION: &str =
+    "Split it, or have less inlined into it: take `#[inline(always)]` off what it calls.";
+pub(super) const LARGE_ITEM: &str =
+    "Split it, or move large literal data into a file for `include_bytes!`.";
+pub(super) const FOREIGN_COPIES: &str = "Use it with fewer types and closures. `mmprof generics DIR --copies 10` lists the largest copies.";
+pub(super) const GENERATED_CODE: &str =
+    "Have it generate less: move what its expansions share into ordinary functions.";
+pub(super) const RULES_MACRO: &str = "A macro that calls itself for each token takes quadratic time. Match the list at once, with `$(...)*`.";

@@ -1,15 +1,15 @@
 //! Picks out what is worth a user's attention.
 
-use super::compilations::Inside;
 use super::dependencies::Graph;
+use super::inside::Inside;
 use super::spending::{Piece, rest};
-use super::{advice, rebuilds, share};
+use super::{advice, culprits, rebuilds, share};
 use crate::build::{BuildLog, Scope, Status, Unit, UnitKind};
 use crate::compiler::Work;
 use crate::metadata::CounterInfo;
 use serde::Serialize;
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// To stand out, a cause needs this share of the wall time, and this many nanoseconds.
 const MIN_SHARE: f64 = 0.05;
@@ -34,8 +34,16 @@ pub enum CauseKind {
     Dependency,
     /// Compiling a crate of the workspace that has no profile to tell more.
     Crate,
-    /// Expanding macros.
+    /// Expanding macros, or compiling what one generates.
     Macros,
+    /// Running a procedural macro.
+    ProcMacro,
+    /// Running a derive, and compiling what it generates.
+    Derive,
+    /// Checking that the many impls of one trait do not overlap.
+    Impls,
+    /// Compiling the many copies of one generic function.
+    Copies,
     /// Checking the types in function bodies.
     TypeChecking,
     /// Proving and comparing implementations of traits.
@@ -66,6 +74,25 @@ pub enum CauseKind {
     Cargo,
 }
 
+impl CauseKind {
+    /// The profiler's own work is never a cause.
+    pub(super) fn of_work(work: Work) -> Option<Self> {
+        Some(match work {
+            Work::Checking => Self::Checking,
+            Work::Macros => Self::Macros,
+            Work::Types => Self::TypeChecking,
+            Work::Traits | Work::Impls => Self::Traits,
+            Work::Borrows => Self::BorrowChecking,
+            Work::Constants => Self::Constants,
+            Work::IncrementalCache => Self::IncrementalCache,
+            Work::Generics => Self::Generics,
+            Work::Codegen => Self::Codegen,
+            Work::Linking => Self::Linking,
+            Work::Profiler => return None,
+        })
+    }
+}
+
 /// Something that made a build long.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
@@ -74,7 +101,7 @@ pub struct Cause {
     pub kind: CauseKind,
     /// What it is, in words, with names between backticks.
     pub name: String,
-    /// Where to look: a file relative to the workspace's root, or else a unit's name.
+    /// Where to look: `FILE:LINE` or a file, relative to the workspace's root, or a unit's name.
     pub location: String,
     /// The wall time that it cost.
     pub time: u64,
@@ -90,7 +117,7 @@ impl Cause {
         Self { kind, name, location, time, share: 0.0, advice }
     }
 
-    fn in_unit(kind: CauseKind, name: String, time: u64, unit: &Unit) -> Self {
+    pub(super) fn in_unit(kind: CauseKind, name: String, time: u64, unit: &Unit) -> Self {
         let location = unit.source.clone().unwrap_or_else(|| unit.name.clone());
         Self { location, ..Self::new(kind, name, time) }
     }
@@ -102,12 +129,22 @@ pub(super) fn of(
     insides: &[Option<Inside>],
     graph: &Graph<'_>,
 ) -> Vec<Cause> {
+    let is_large =
+        |cause: &Cause, least| cause.time >= least && share(cause.time, log) >= MIN_SHARE;
+    let culprits = culprits::of(log, pieces, |cause| is_large(cause, MIN_TIME));
     let (mut candidates, mut foreign) = (Vec::new(), BTreeMap::<usize, u64>::new());
     for pieces in pieces.chunk_by(|a, b| a.unit == b.unit) {
         let (position, time) = (pieces[0].unit, pieces[0].time);
         let (unit, package) = (&log.units[position], graph.package_of[position]);
         match package {
-            _ if pieces[0].work.is_some() => candidates.extend(of_work(unit, pieces)),
+            _ if pieces[0].work.is_some() => {
+                candidates.extend(of_work(
+                    unit,
+                    insides[position].as_ref(),
+                    pieces,
+                    &culprits.names,
+                ));
+            }
             _ if unit.status == Status::Interrupted => {
                 candidates.push(unfinished(unit, insides[position].as_ref(), time));
             }
@@ -132,10 +169,11 @@ pub(super) fn of(
             }
             _ => MIN_TIME,
         };
-        cause.time >= least && share(cause.time, log) >= MIN_SHARE
+        is_large(cause, least)
     };
     let (mut causes, small): (Vec<_>, Vec<_>) = candidates.into_iter().partition(stands_out);
     causes.extend(together(small).filter(stands_out));
+    causes.extend(culprits.causes);
     causes.extend(rebuilds::causes(log, pieces, graph));
     for cause in &mut causes {
         cause.share = share(cause.time, log);
@@ -157,34 +195,41 @@ fn together(mut small: Vec<Cause>) -> impl Iterator<Item = Cause> {
     Vec::from_iter(small.chunk_by(|a, b| a.kind == b.kind).map(join)).into_iter()
 }
 
-/// A cause for each sort of work, with the item that has most of it, if one does.
-fn of_work(unit: &Unit, pieces: &[Piece<'_>]) -> Vec<Cause> {
-    let mut by_work = BTreeMap::<Work, BTreeMap<Option<&str>, u64>>::new();
-    for &Piece { work, item, time, .. } in pieces {
-        *by_work.entry(work.unwrap_or_default()).or_default().entry(item).or_default() += time;
+/// A cause for each sort of work, less what is in the causes of `culprits`.
+fn of_work(
+    unit: &Unit,
+    inside: Option<&Inside>,
+    pieces: &[Piece<'_>],
+    culprits: &BTreeSet<&str>,
+) -> Vec<Cause> {
+    #[derive(Default)]
+    struct Times {
+        of_culprits: u64,
+        left: u64,
     }
-    let cause = |(work, items): (Work, BTreeMap<Option<&str>, u64>)| {
-        let kind = match work {
-            Work::Checking => CauseKind::Checking,
-            Work::Macros => CauseKind::Macros,
-            Work::Types => CauseKind::TypeChecking,
-            Work::Traits => CauseKind::Traits,
-            Work::Borrows => CauseKind::BorrowChecking,
-            Work::Constants => CauseKind::Constants,
-            Work::IncrementalCache => CauseKind::IncrementalCache,
-            Work::Generics => CauseKind::Generics,
-            Work::Codegen => CauseKind::Codegen,
-            Work::Linking => CauseKind::Linking,
-            Work::Profiler => return None,
-        };
-        let time: u64 = items.values().sum();
-        let mut name = format!("{} in `{}`", kind.activity(), unit.name);
-        if let Some((Some(item), _)) = items.into_iter().find(|&(_, part)| part > time / 2) {
-            name += &format!(", mostly for `{item}`");
+    let mut by_kind = BTreeMap::<CauseKind, Times>::new();
+    for Piece { work, suspect, time, .. } in pieces {
+        let Some(kind) = work.and_then(CauseKind::of_work) else { continue };
+        let times = by_kind.entry(kind).or_default();
+        if suspect.is_some_and(|it| culprits.contains(it.owner.name.as_str())) {
+            times.of_culprits += time;
+        } else {
+            times.left += time;
         }
-        Some(Cause::in_unit(kind, name, time, unit))
+    }
+    let cause = |(kind, Times { of_culprits, left }): (CauseKind, Times)| {
+        let start = if of_culprits > left / 10 { "the rest of " } else { "" };
+        let name = format!("{start}{} in `{}`", kind.activity(), unit.name);
+        let mut cause = Cause::in_unit(kind, name, left, unit);
+        let largest = inside.and_then(|inside| inside.largest_macro.as_ref());
+        if let Some(largest) = largest.filter(|_| kind == CauseKind::Macros) {
+            cause.name += &format!(", where `{}` produces the most code", largest.name);
+            cause.location = largest.location.clone().unwrap_or(cause.location);
+            cause.advice = advice::RULES_MACRO.into();
+        }
+        cause
     };
-    by_work.into_iter().filter_map(cause).collect()
+    by_kind.into_iter().map(cause).collect()
 }
 
 fn unfinished(unit: &Unit, inside: Option<&Inside>, time: u64) -> Cause {

@@ -1,23 +1,15 @@
 //! Looks into the units that have a profile.
 
-use crate::analysis::{Spent, nanos};
+use super::inside::Inside;
+use crate::analysis::nanos;
 use crate::build::error::ensure_room;
 use crate::build::{Build, BuildError, BuildLog, Input, Scope, Status, Unit, UnitKind};
-use crate::events::{Filter, ProfilingData};
+use crate::compiler::Details;
 use crate::parallel::{Width, in_order};
 use crate::source::without_compressor;
 use foldhash::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
-
-/// What a unit's profile says of its wall time.
-#[derive(Default)]
-pub(super) struct Inside {
-    pub(super) before_metadata: Vec<Spent>,
-    pub(super) after_metadata: Vec<Spent>,
-    /// The innermost named activity that it was in when it was stopped.
-    pub(super) stuck_in: Option<String>,
-}
 
 pub(super) struct Compilations {
     pub(super) log: BuildLog,
@@ -34,26 +26,6 @@ fn identity(profile: &Path) -> PathBuf {
     Path::new(names.next().unwrap_or_default()).join(stem.flatten().unwrap_or_default())
 }
 
-/// `metadata_ready` is the time at which its unit had its metadata.
-fn look_into(data: &ProfilingData, metadata_ready: Option<SystemTime>) -> Option<Inside> {
-    // The thread that drives rustc is busy, if only with waiting, for as long as any other.
-    let threads = data.timeline().threads.into_iter();
-    let main =
-        threads.max_by_key(|thread| thread.busy).filter(|_| data.counter().is_wall_time())?;
-    let filter = Filter::new().thread(main.thread_id);
-    let mut inside = Inside::default();
-    match metadata_ready.and_then(|time| time.duration_since(data.metadata().start_time).ok()) {
-        Some(elapsed) => {
-            inside.before_metadata = data.spent(&filter.clone().time(..nanos(elapsed)));
-            inside.after_metadata = data.spent(&filter.time(nanos(elapsed)..));
-        }
-        None => inside.before_metadata = data.spent(&filter),
-    }
-    let open = data.open_intervals().into_iter().filter(|it| it.thread_id == main.thread_id);
-    inside.stuck_in = open.map(|interval| interval.label).rfind(|label| !label.starts_with('<'));
-    Some(inside)
-}
-
 impl Compilations {
     pub(super) fn read(build: &Build) -> Result<Self, BuildError> {
         match build.log()? {
@@ -64,18 +36,24 @@ impl Compilations {
 
     fn of_log(log: BuildLog, inputs: &[Input]) -> Result<Self, BuildError> {
         let inputs: HashMap<_, _> = inputs.iter().map(|it| (identity(it.path()), it)).collect();
-        let read = |(): &mut (), unit: &Unit| {
-            let profile = unit.profile.as_ref().filter(|_| unit.is_own);
-            let Some(input) = profile.and_then(|path| inputs.get(&identity(path.as_ref()))) else {
-                return Ok(None);
-            };
+        let look_into = |unit: &Unit, faults: &mut Vec<BuildError>| {
+            let profile = unit.profile.as_ref().filter(|_| unit.is_own)?;
+            let input = inputs.get(&identity(profile.as_ref()))?;
             let at = |time| log.start_time.checked_add(Duration::from_nanos(time));
             match input.open() {
-                Ok(data) => Ok(look_into(&data, unit.metadata_ready.and_then(at))),
+                Ok(data) => {
+                    let details = Details::or_none(input, faults);
+                    return Inside::of(&data, details, unit.metadata_ready.and_then(at));
+                }
                 // A compiler that is stopped seldom leaves anything to read.
-                Err(_) if unit.status != Status::Succeeded => Ok(None),
-                Err(error) => Err(error.into()),
+                Err(_) if unit.status != Status::Succeeded => {}
+                Err(error) => faults.push(error.into()),
             }
+            None
+        };
+        let read = |(): &mut (), unit: &Unit| {
+            let mut faults = Vec::new();
+            (look_into(unit, &mut faults), faults)
         };
         let (mut insides, mut skipped) = (Vec::new(), Vec::new());
         in_order(
@@ -83,11 +61,9 @@ impl Compilations {
             &log.units,
             || (),
             read,
-            |read| {
-                insides.push(read.unwrap_or_else(|error| {
-                    skipped.push(error);
-                    None
-                }));
+            |(inside, faults)| {
+                insides.push(inside);
+                skipped.extend(faults);
             },
         );
         Ok(Self { log, insides, skipped: ensure_room(skipped)? })
@@ -101,7 +77,10 @@ impl Compilations {
             || (),
             |(), input| Found::read(input),
             |read| match read {
-                Ok(one) => found.push(one),
+                Ok(mut one) => {
+                    skipped.append(&mut one.faults);
+                    found.push(one);
+                }
                 Err(error) => skipped.push(error),
             },
         );
@@ -117,7 +96,7 @@ impl Compilations {
         let mut log = BuildLog::new("", start_time.unwrap_or(SystemTime::UNIX_EPOCH));
         log.scope = Scope::ProfilesOnly;
         let mut insides = Vec::new();
-        for Found { start_time, mut unit, inside } in found {
+        for Found { start_time, mut unit, inside, .. } in found {
             unit.start = nanos(start_time.duration_since(log.start_time).unwrap_or_default());
             unit.end = unit.end.saturating_add(unit.start);
             log.wall_time = log.wall_time.max(unit.end);
@@ -136,6 +115,7 @@ struct Found {
     start_time: SystemTime,
     unit: Unit,
     inside: Option<Inside>,
+    faults: Vec<BuildError>,
 }
 
 impl Found {
@@ -150,7 +130,8 @@ impl Found {
         }
         let name = input.crate_name(Some(data.metadata()));
         let target = name.split(" (").next().unwrap_or_default().to_owned();
-        let inside = look_into(&data, None);
+        let mut faults = Vec::new();
+        let inside = Inside::of(&data, Details::or_none(input, &mut faults), None);
         let status = match &stats {
             _ if !data.open_intervals().is_empty() => Status::Interrupted,
             Some(stats) if !stats.succeeded => Status::Failed,
@@ -169,6 +150,6 @@ impl Found {
             status,
             ..Unit::default()
         };
-        Ok(Self { start_time: data.metadata().start_time, unit, inside })
+        Ok(Self { start_time: data.metadata().start_time, unit, inside, faults })
     }
 }

@@ -1,9 +1,8 @@
 //! Divides each unit's wall cost by what it was doing, and adds that up by sort of work.
 
-use super::compilations::Inside;
+use super::inside::{Inside, Spent, Suspect};
 use super::share;
 use super::wall_costs::WallCost;
-use crate::analysis::Spent;
 use crate::build::{BuildLog, Milestone, Status, UnitKind};
 use crate::compiler::Work;
 use serde::Serialize;
@@ -33,7 +32,7 @@ pub enum Part {
     Doctests,
     /// Running tests, benchmarks and programs.
     Running,
-    /// rustc, naming its queries for the profile.
+    /// Naming rustc's queries for the profile, and writing and reading LLVM's trace.
     Profiler,
     /// The time in which no unit ran.
     Rest,
@@ -75,7 +74,7 @@ pub(super) struct Piece<'a> {
     pub(super) unit: usize,
     /// Known for a finished compilation of the workspace that has a profile.
     pub(super) work: Option<Work>,
-    pub(super) item: Option<&'a str>,
+    pub(super) suspect: Option<&'a Suspect>,
     pub(super) time: u64,
 }
 
@@ -89,33 +88,38 @@ pub(super) fn pieces<'a>(
         let is_told =
             unit.is_own && unit.kind == UnitKind::Compilation && unit.status == Status::Succeeded;
         let Some(inside) = inside.as_ref().filter(|_| is_told) else {
-            pieces.push(Piece { unit: position, work: None, item: None, time: cost.total() });
+            pieces.push(Piece { unit: position, work: None, suspect: None, time: cost.total() });
             continue;
         };
         let metadata = unit.time_of(Milestone::Metadata);
-        for (spent, duration, cost) in [
-            (&inside.before_metadata, metadata - unit.start, cost.before_metadata),
-            (&inside.after_metadata, unit.end - metadata, cost.after_metadata),
+        // The end of a unit that has no metadata of its own lies in its first stretch.
+        let last = unit.profiler_time.min(unit.end - metadata);
+        for (spent, duration, cost, reading) in [
+            (
+                &inside.before_metadata,
+                metadata - unit.start,
+                cost.before_metadata,
+                unit.profiler_time - last,
+            ),
+            (&inside.after_metadata, unit.end - metadata, cost.after_metadata, last),
         ] {
+            let reading = [Spent { work: Work::Profiler, suspect: None, time: reading }];
             // A unit that cost only a part of its duration is taken to have done so evenly.
-            let whole =
-                spent.iter().map(|it| u128::from(it.time)).sum::<u128>().max(duration.into());
+            let times = spent.iter().chain(&reading).map(|it| u128::from(it.time));
+            let whole = times.sum::<u128>().max(duration.into()).max(1);
             let mut left = cost;
-            for Spent { work, item, time } in spent {
-                let time = (u128::from(*time) * u128::from(cost) / whole.max(1)) as u64;
+            let mut piece = |Spent { work, time, .. }: &Spent, suspect| {
+                let time = (u128::from(*time) * u128::from(cost) / whole) as u64;
                 left -= time;
-                pieces.push(Piece {
-                    unit: position,
-                    work: Some(*work),
-                    item: item.as_deref(),
-                    time,
-                });
-            }
+                Piece { unit: position, work: Some(*work), suspect, time }
+            };
+            pieces.extend(spent.iter().map(|it| piece(it, it.suspect.as_deref())));
+            pieces.push(piece(&reading[0], None));
             // Starting and ending the process are outside every interval.
             pieces.push(Piece {
                 unit: position,
                 work: Some(Work::Checking),
-                item: None,
+                suspect: None,
                 time: left,
             });
         }

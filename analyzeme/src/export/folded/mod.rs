@@ -1,15 +1,19 @@
 //! Folded stacks, in which any label is exactly one frame.
 
+mod folder;
 mod frame;
+mod functions;
 mod lines;
 mod visible;
 
 pub use frame::frame_text;
 
-use crate::analysis::walk::{SelfTime, Visit, Visitor, find_tangled_threads, walk_untangling};
-use crate::analysis::{Needs, StackId, StackTree};
+use crate::analysis::walk::SelfTime;
+use crate::analysis::{StackId, StackTree};
+use crate::build::{BuildError, Input};
+use crate::compiler::Details;
 use crate::events::{Filter, ProfilingData};
-use frame::{Ending, Frame, Text, Texts};
+use frame::{Ending, Frame, Texts};
 use lines::Counts;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
@@ -20,7 +24,7 @@ use std::io::{self, Write};
 pub enum Frames {
     /// Labels.
     Labels,
-    /// Labels, each followed by the [item](crate::EventRef::item) that it names.
+    /// Labels, each followed by the [item](crate::build::ItemRow) that it is for.
     LabelsAndItems,
 }
 
@@ -51,10 +55,24 @@ pub struct FoldedStacks {
 impl FoldedStacks {
     /// Adds the self time of the intervals that `filter` takes, under the frame `root`.
     pub fn add(&mut self, data: &ProfilingData, root: &str, filter: &Filter, frames: Frames) {
-        let root = self.folded_child(None, &frame_text(root));
-        let needs = Needs { items: frames == Frames::LabelsAndItems, ..Needs::LABELS };
-        let folder = Folder { stacks: self, data, root, labels: Vec::new(), items: Vec::new() };
-        walk_untangling(data, filter, needs, &find_tangled_threads(data, filter), folder);
+        self.fold(data, &Details::default(), root, filter, frames);
+    }
+
+    /// As [`add`](Self::add) with items, for `data` that was opened from `input`. If a recording
+    /// made that, the items have the names that people wrote, and LLVM's functions have frames.
+    ///
+    /// The stacks are added also if the recording's file with those is damaged, which is the error.
+    pub fn add_with_items(
+        &mut self,
+        input: &Input,
+        data: &ProfilingData,
+        root: &str,
+        filter: &Filter,
+    ) -> Result<(), BuildError> {
+        let details = Details::of(input);
+        let none = Details::default();
+        self.fold(data, details.as_ref().unwrap_or(&none), root, filter, Frames::LabelsAndItems);
+        details.map(drop)
     }
 
     /// Adds time to a stack that is already folded.
@@ -131,49 +149,5 @@ impl FoldedStacks {
             Some(_) => writeln!(output, "{stack} {base} {own}"),
             None => writeln!(output, "{stack} {own}"),
         })
-    }
-}
-
-struct Folder<'a> {
-    stacks: &'a mut FoldedStacks,
-    data: &'a ProfilingData,
-    root: StackId,
-    /// The text of each of the profile's labels and items that has come up, by its number.
-    labels: Vec<Option<Text>>,
-    items: Vec<Option<Text>>,
-}
-
-#[derive(Clone, Copy)]
-struct Open {
-    stack: StackId,
-    is_taken: bool,
-}
-
-impl Visitor for Folder<'_> {
-    type Frame = Open;
-
-    #[inline]
-    fn enter(&mut self, visit: Visit<'_>, parent: Option<&Open>) -> Open {
-        let FoldedStacks { texts, tree, .. } = &mut *self.stacks;
-        let (strings, interval) = (self.data.strings(), visit.interval);
-        let name = *(interval.label.slot(&mut self.labels))
-            .get_or_insert_with(|| texts.add_escaped(&strings.text_of(interval.label)));
-        let item = interval.item.map(|item| {
-            self.items.resize(self.items.len().max(item.number() + 1), None);
-            *self.items[item.number()].get_or_insert_with(|| texts.add_escaped(&item.path(strings)))
-        });
-        let ending =
-            if self.data.never_ended(interval.index) { Ending::NeverEnded } else { Ending::Plain };
-        let frame = Frame { name, item, ending };
-        let parent = parent.map_or(self.root, |parent| parent.stack);
-        let stack = tree.child_within_limits(parent, frame, || texts.len_of(frame));
-        Open { stack, is_taken: visit.is_taken }
-    }
-
-    #[inline]
-    fn account(&mut self, open: Open, change: SelfTime) {
-        if open.is_taken {
-            self.stacks.tree.account(open.stack, change);
-        }
     }
 }

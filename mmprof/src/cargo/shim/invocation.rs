@@ -56,7 +56,33 @@ impl Invocation {
             && env::var_os("CARGO_BIN_NAME").is_none()
     }
 
-    fn output(&self, prefix: &str) -> Option<PathBuf> {
+    pub(super) fn mentions(&self, option: &str) -> bool {
+        self.args.iter().any(|arg| arg.contains(option))
+    }
+
+    /// All that follows the programs.
+    pub(super) fn flags(&self) -> &[String] {
+        &self.args[self.args.iter().take_while(|arg| !arg.starts_with('-')).count()..]
+    }
+
+    pub(super) fn source(&self) -> Option<&str> {
+        self.flags()
+            .iter()
+            .map(String::as_str)
+            .find(|arg| arg.ends_with(".rs") && !arg.starts_with('-'))
+    }
+
+    pub(super) fn makes_code(&self) -> bool {
+        self.product() != Product::NoCode
+    }
+
+    /// The name of its file without the extension, if other crates can use it.
+    pub(super) fn library_name(&self) -> Option<String> {
+        let path = self.output("lib").filter(|_| !self.is_program() && !self.is_test())?;
+        Some(path.file_name()?.to_string_lossy().into_owned())
+    }
+
+    pub(super) fn output(&self, prefix: &str) -> Option<PathBuf> {
         let suffix = self.option("extra-filename=").unwrap_or_default();
         let folder = self.after("--out-dir").next()?;
         Some(Path::new(folder).join(format!("{prefix}{}{suffix}", self.crate_name)))
@@ -151,9 +177,8 @@ impl Invocation {
         let features =
             self.after("--cfg").filter_map(|it| it.strip_prefix("feature=\"")?.strip_suffix('"'));
         note.unit.features = features.map(String::from).collect();
-        let source = self.args.iter().find(|arg| arg.ends_with(".rs") && !arg.starts_with('-'));
         note.unit.source =
-            source.filter(|_| note.unit.is_own).map(|path| plan.shown(path.as_ref()));
+            self.source().filter(|_| note.unit.is_own).map(|path| plan.shown(path.as_ref()));
 
         for library in self.after("--extern").filter_map(|it| Some(it.split_once('=')?.1)) {
             let key = Key::of_library(library.as_ref());

@@ -1,7 +1,10 @@
 //! This program as cargo's compiler, documenter, build scripts and runner.
 
 mod compiler;
+mod inquiry;
 mod invocation;
+#[cfg(target_os = "linux")]
+mod lease;
 mod profiling;
 mod programs;
 mod watch;

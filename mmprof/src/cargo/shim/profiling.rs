@@ -1,6 +1,7 @@
 //! Runs one compiler under a profiler.
 
 use super::compiler::Tool;
+use super::inquiry::Inquiry;
 use super::invocation::Invocation;
 use super::watch::run_to_end;
 use crate::cargo::UNIT_MARKER;
@@ -33,19 +34,20 @@ pub(super) struct Profiled<'a> {
     version: String,
     /// One for each process: behind the user's wrapper, rustc's process id is unknown.
     folder: PathBuf,
+    inquiry: Option<Inquiry<'a>>,
     started: Instant,
 }
 
 /// Only the first compiler of a build is asked, since the asking counts for its unit.
-fn version_of(compiler: &OsStr, tool: Tool, plan: &Plan) -> String {
-    let kept =
-        plan.scratch.join(if tool == Tool::Rustc { "rustc-version" } else { "rustdoc-version" });
+pub(super) fn remembered(plan: &Plan, name: &str, ask: impl FnOnce() -> Option<String>) -> String {
+    let kept = plan.scratch.join(name);
+    // The mark tells a whole answer from one that another shim is writing.
     let known =
-        fs::read_to_string(&kept).ok().and_then(|line| Some(line.strip_suffix('\n')?.to_owned()));
+        fs::read_to_string(&kept).ok().and_then(|it| Some(it.strip_suffix('\0')?.to_owned()));
     known.unwrap_or_else(|| {
-        let version = answer(Command::new(compiler).arg("-V")).unwrap_or_default();
-        let _ = fs::write(kept, format!("{version}\n"));
-        version
+        let answer = ask().unwrap_or_default();
+        let _ = fs::write(kept, format!("{answer}\0"));
+        answer
     })
 }
 
@@ -75,7 +77,14 @@ impl<'a> Profiled<'a> {
         let programs =
             words.iter().take_while(|word| !matches!(word.as_encoded_bytes(), [b'-' | b'@', ..]));
         let compiler = programs.last().context("no compiler was given")?;
-        let version = version_of(compiler, tool, plan);
+        let question = if tool == Tool::Rustc { "rustc-version" } else { "rustdoc-version" };
+        let version = remembered(plan, question, || answer(Command::new(compiler).arg("-V")));
+        let inquiry = match *profiler {
+            Profiler::SelfProfile { insight: Some(insight), .. } if tool == Tool::Rustc => {
+                Some(Inquiry::new(plan, invocation, compiler, &version, &folder, insight))
+            }
+            _ => None,
+        };
         Ok(Self {
             plan,
             profiler,
@@ -85,6 +94,7 @@ impl<'a> Profiled<'a> {
             compiler,
             version,
             folder,
+            inquiry,
             started: Instant::now(),
         })
     }
@@ -105,7 +115,7 @@ impl<'a> Profiled<'a> {
 
     pub(super) fn command(&self, wrapper: Option<&Path>) -> Result<Command> {
         match self.profiler {
-            Profiler::SelfProfile { events } => {
+            Profiler::SelfProfile { events, .. } => {
                 let wrapper =
                     wrapper.filter(|wrapper| !is_compiler_cache(wrapper)).map(Path::as_os_str);
                 let words = wrapper.into_iter().chain(self.words.iter().map(OsString::as_os_str));
@@ -113,6 +123,7 @@ impl<'a> Profiled<'a> {
                 let mut destination = OsString::from("-Zself-profile=");
                 destination.push(&self.folder);
                 command.arg(destination).arg(format!("-Zself-profile-events={events}"));
+                command.args(self.inquiry.iter().flat_map(Inquiry::flags));
                 // The variable is for our flags alone: code that stable refuses must still fail.
                 command.env("RUSTC_BOOTSTRAP", "1");
                 let users = std::env::var("RUSTC_BOOTSTRAP").ok();
@@ -145,10 +156,15 @@ impl<'a> Profiled<'a> {
             Profiler::External(external) => Some(self.folder.join(external.file_name())),
             Profiler::Counters => Some(self.folder.join(counters::FILE_NAME)),
         };
+        let wall_time = self.started.elapsed();
+        if let Some(inquiry) = self.inquiry {
+            inquiry.finish(unit, output.as_deref())?;
+            unit.profiler_time = (self.started.elapsed() - wall_time).as_nanos() as u64;
+        }
         let Some(output) = output else { return Ok(()) };
         let mut stats = CompilerStats::default();
         stats.version = self.version;
-        stats.wall_time = self.started.elapsed();
+        stats.wall_time = wall_time;
         stats.cpu_time = Duration::from_nanos(unit.cpu_time.unwrap_or(0));
         stats.peak_memory_bytes = unit.peak_memory_bytes.unwrap_or(0);
         stats.succeeded = unit.status == Status::Succeeded;

@@ -3,7 +3,7 @@
 use super::shown;
 use analyzeme::Filter;
 use analyzeme::build::Build;
-use analyzeme::export::{FoldedStacks, Frames};
+use analyzeme::export::FoldedStacks;
 use anyhow::Result;
 use foldhash::HashMap;
 use serde::Serialize;
@@ -33,7 +33,8 @@ pub(super) fn data(build: &Build) -> Result<Flame> {
     for input in build.inputs() {
         if let Some(data) = input.open().ok().filter(|data| data.counter().is_wall_time()) {
             let root = input.crate_name(Some(data.metadata()));
-            stacks.add(&data, &root, &Filter::new(), Frames::LabelsAndItems);
+            // The report has already told of a file of names that is damaged.
+            let _ = stacks.add_with_items(input, &data, &root, &Filter::new());
         }
     }
     let mut folded = Vec::new();

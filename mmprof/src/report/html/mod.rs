@@ -4,7 +4,7 @@
 mod flame;
 
 use analyzeme::Filter;
-use analyzeme::build::{Build, BuildSummary, By, NO_ITEM, Report, Unit};
+use analyzeme::build::{Build, By, ItemRow, OwnerKind, Report, Unit};
 use analyzeme::export::printable;
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -24,7 +24,9 @@ const SCRIPTS: [&str; 5] = [
 
 // These keep the page small enough to attach to a bug report.
 const MAX_UNITS: usize = 3000;
-const MAX_ITEMS: usize = 3000;
+const MAX_ITEMS: usize = 2000;
+const MAX_GENERICS: usize = 300;
+const MAX_COPIES: usize = 3;
 const MAX_NAME_CHARS: usize = 200;
 
 fn shown(name: &str) -> String {
@@ -53,9 +55,12 @@ fn data(build: &Build, report: &Report) -> Result<Value> {
             "earlier": it.earlier_time,
         })
     });
-    let items = build.summarize(By::Item, &Filter::new()).ok();
+    let summary = build.summarize(By::Item, &Filter::new()).ok();
+    let mut items = summary.as_ref().map(|it| it.items()).unwrap_or_default();
+    items.retain(|item| item.kind != OwnerKind::Waiting);
+    let generics = items.iter().filter(|item| item.is_generic());
     Ok(json!({
-        "isPartial": !report.skipped.is_empty() || items.as_ref().is_some_and(|it| !it.is_complete()),
+        "isPartial": !report.skipped.is_empty() || summary.as_ref().is_some_and(|it| !it.is_complete()),
         "command": shown(&report.command),
         "status": report.status,
         "scope": report.scope,
@@ -68,7 +73,8 @@ fn data(build: &Build, report: &Report) -> Result<Value> {
         "dependencies": Value::from_iter(dependencies),
         "unitCount": report.units.len(),
         "units": units(report),
-        "items": items.as_ref().map(costliest),
+        "items": costliest(items.iter(), MAX_ITEMS, item),
+        "generics": costliest(generics, MAX_GENERICS, generic),
         "flame": flame::data(build)?,
     }))
 }
@@ -103,11 +109,30 @@ fn units(report: &Report) -> Value {
     units.into_iter().map(entry).collect()
 }
 
-fn costliest(summary: &BuildSummary) -> Value {
-    let mut rows = summary.rows();
-    rows.retain(|row| row.key != NO_ITEM);
-    let entries = rows.iter().take(MAX_ITEMS).map(|row| {
-        json!({"name": shown(&row.key), "time": row.self_time, "total": row.total_time, "count": row.count})
-    });
-    json!({"count": rows.len(), "rows": Value::from_iter(entries)})
+fn costliest<'a>(
+    items: impl Iterator<Item = &'a ItemRow> + Clone,
+    limit: usize,
+    entry: fn(&ItemRow) -> Value,
+) -> Value {
+    json!({"count": items.clone().count(), "rows": Value::from_iter(items.take(limit).map(entry))})
+}
+
+fn item(item: &ItemRow) -> Value {
+    json!({
+        "name": shown(&item.row.key),
+        "location": item.location.as_deref().map(shown),
+        "time": item.row.self_time,
+        "llvm": (item.llvm_time > 0).then_some(item.llvm_time),
+        "estimated": (item.estimated_time > 0).then_some(item.estimated_time),
+    })
+}
+
+fn generic(function: &ItemRow) -> Value {
+    let largest = function.largest_copies.iter().take(MAX_COPIES);
+    let mut entry = item(function);
+    entry["copies"] = function.copies.into();
+    entry["size"] = function.size.into();
+    entry["largest"] =
+        largest.map(|it| json!({"name": shown(&it.name), "time": it.llvm_time})).collect();
+    entry
 }

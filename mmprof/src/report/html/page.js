@@ -67,14 +67,33 @@ section("dependencies", report.dependencies.length, parent => table(parent, repo
   ...report.dependencies.some(row => row.earlier) ? [{ title: "Built earlier", key: "earlier", show: duration }] : [],
 ], "Search the dependencies"));
 
-section("items", report.items?.count, parent => {
+const itemColumns = [
+  { title: "Place", key: "location" },
+  { title: "Time", key: "time", show: duration },
+  { title: "In LLVM", key: "llvm", show: duration },
+  { title: "Estimated", key: "estimated", show: duration },
+];
+
+section("items", report.items.count, parent => {
   leftOut(parent, report.items.rows.length, report.items.count);
-  table(parent, report.items.rows, [
-    { title: "Item", key: "name" },
-    { title: "Self time", key: "time", show: duration },
-    { title: "Total time", key: "total", show: duration },
-    { title: "Count", key: "count", show: String },
-  ], "Search the items");
+  table(parent, report.items.rows, [{ title: "Item", key: "name" }, ...itemColumns], "Search the items");
+  parent.append(element("p", { className: "quiet" },
+    "Times are summed over all threads. The estimated part is that of building LLVM's input, shared out by the functions' sizes."));
+});
+
+function withLargestCopies(name, row) {
+  const copies = row.largest.map(copy => element("li", { className: "quiet" }, `${duration(copy.time)} in LLVM: ${copy.name}`));
+  return copies.length ? element("details", {}, element("summary", {}, name), element("ul", {}, ...copies)) : name;
+}
+
+section("generics", report.generics.count, parent => {
+  leftOut(parent, report.generics.rows.length, report.generics.count);
+  table(parent, report.generics.rows, [
+    { title: "Function", key: "name", wrap: withLargestCopies },
+    ...itemColumns,
+    { title: "Copies", key: "copies", show: String },
+    { title: "Size", key: "size", show: String },
+  ], "Search the generic functions");
 });
 
 section("flame", report.flame.lines.length, parent => flameGraph(parent, report.flame));

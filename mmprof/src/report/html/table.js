@@ -1,5 +1,6 @@
 // A table that sorts by any column. Each column has a `title` and a `key`, and one of numbers also
-// has a `show`. It starts sorted by `time`, and shows the first rows until asked for all.
+// has a `show`. A `wrap` puts more around a cell's text.
+// It starts sorted by `time`, and shows the first rows until asked for all.
 
 const FIRST_ROWS = 12;
 
@@ -28,7 +29,7 @@ function table(parent, rows, columns, searchLabel) {
   function cell(row, column) {
     const value = row[column.key];
     const text = value == null ? "" : column.show ? column.show(value) : value;
-    return element("td", { className: className(column) }, text);
+    return element("td", { className: className(column) }, column.wrap?.(text, row) ?? text);
   }
 
   function draw() {

@@ -1,0 +1,151 @@
+//! From the names that LLVM and the linker know to an item's path.
+
+/// Types nest without limit, and only the outermost few can have a say in a name.
+const MAX_DEPTH: usize = 8;
+
+/// Whether `key` is a demangled symbol: it then has a crate's hash or its own.
+pub(super) fn is_demangled(key: &str) -> bool {
+    let is_hash = |text: &str| text.bytes().all(|byte| byte.is_ascii_hexdigit());
+    if key.starts_with('<') {
+        let mut brackets = key.split('[').skip(1).filter_map(|rest| rest.split_once("]::"));
+        if brackets.any(|(hash, _)| hash.len() > 8 && is_hash(hash)) {
+            return true;
+        }
+    } else if let Some(end) = key.find(|c: char| !c.is_alphanumeric() && c != '_')
+        && let Some((hash, _)) = key[end..].strip_prefix('[').and_then(|it| it.split_once("]::"))
+    {
+        return end > 0 && is_hash(hash);
+    }
+    let ending = key.len().checked_sub(19).and_then(|start| key.get(start..));
+    ending.and_then(|it| it.strip_prefix("::h")).is_some_and(is_hash)
+}
+
+/// The path of the function that a demangled symbol is a copy of, with its impl as people write it.
+/// The module is that of the type, or else of the trait, since a name does not give the impl's own.
+pub fn demangled_path(name: &str) -> Option<String> {
+    Some(segments(name, 0)?.join("::")).filter(|path| !path.is_empty())
+}
+
+/// Splits at each `separator` that is outside all brackets.
+fn split_outside<'t>(text: &'t str, separator: &str) -> Vec<&'t str> {
+    let (mut parts, mut depth, mut start) = (Vec::new(), 0_usize, 0);
+    for (position, byte) in text.bytes().enumerate() {
+        match byte {
+            b'<' | b'(' | b'[' | b'{' => depth += 1,
+            b'>' if text.as_bytes()[..position].ends_with(b"-") => {}
+            b'>' | b')' | b']' | b'}' => depth = depth.saturating_sub(1),
+            _ if depth == 0
+                && position >= start
+                && text.as_bytes()[position..].starts_with(separator.as_bytes()) =>
+            {
+                parts.push(&text[start..position]);
+                start = position + separator.len();
+            }
+            _ => {}
+        }
+    }
+    parts.push(&text[start..]);
+    parts
+}
+
+fn segments(path: &str, depth: usize) -> Option<Vec<String>> {
+    let mut found = Vec::new();
+    for (position, segment) in split_outside(path, "::").into_iter().enumerate() {
+        let Some(inner) = segment.strip_prefix('<').and_then(|it| it.strip_suffix('>')) else {
+            let name = segment.split(['<', '[', '.']).next().unwrap_or_default();
+            match name {
+                "{{closure}}" => found.push("{closure#0}".into()),
+                _ if name.is_empty() || is_demangled(&format!("::{name}")) => {}
+                _ => found.push(name.to_owned()),
+            }
+            continue;
+        };
+        let (self_type, of_trait) = match inner.strip_prefix("impl ") {
+            Some(header) => match split_outside(header, " for ")[..] {
+                [of_trait, self_type] => (self_type, Some(of_trait)),
+                _ => (header, None),
+            },
+            None if position > 0 => continue,
+            None => match split_outside(inner, " as ")[..] {
+                [self_type, of_trait] => (self_type, Some(of_trait)),
+                _ => (inner, None),
+            },
+        };
+        let self_type = Named::of(self_type, depth)?;
+        if self_type.name.starts_with("{closure") {
+            return Some([self_type.module, vec![self_type.name]].concat());
+        }
+        let (name, mut module) = (self_type.name, self_type.module);
+        let written = match of_trait {
+            Some(of_trait) => {
+                let of_trait = Named::of(of_trait, depth)?;
+                module = if module.is_empty() { of_trait.module } else { module };
+                format!("<{name} as {}>", of_trait.name)
+            }
+            None => name,
+        };
+        if position == 0 {
+            found = module;
+        }
+        found.push(written);
+    }
+    Some(found)
+}
+
+/// A type or trait without its arguments.
+struct Named {
+    module: Vec<String>,
+    name: String,
+}
+
+impl Named {
+    fn of(text: &str, depth: usize) -> Option<Self> {
+        let depth = Some(depth + 1).filter(|&depth| depth < MAX_DEPTH)?;
+        for prefix in ["&mut ", "&", "*const ", "*mut ", "dyn "] {
+            if let Some(rest) = text.strip_prefix(prefix) {
+                let Self { module, name } = Self::of(split_outside(rest, " + ")[0], depth)?;
+                return Some(Self { module, name: format!("{prefix}{name}") });
+            }
+        }
+        let name = match text.as_bytes() {
+            b"()" => "()",
+            [b'(', ..] => "(..)",
+            [b'[', ..] => "[_]",
+            _ if text.split(['<', ':']).next()?.contains("fn(") || text.starts_with("for<") => "fn",
+            _ => {
+                let mut module = segments(text, depth)?;
+                return Some(Self { name: module.pop()?, module });
+            }
+        };
+        Some(Self { module: Vec::new(), name: name.into() })
+    }
+}
+
+#[test]
+fn both_manglings_give_the_name_that_was_written() {
+    for (name, path) in [
+        ("<app[92a842c621288330]::Hasher>::digest", "app::Hasher::digest"),
+        ("app[92a842c621288330]::send::<u8, a[1f]::B>::{closure#1}", "app::send::{closure#1}"),
+        (
+            "<a[92a842c621288330]::m::Error<fn() -> u8> as core[c1]::fmt::Display>::fmt",
+            "a::m::<Error as Display>::fmt",
+        ),
+        ("<&[u8] as core[c1f1a4ba060b9bfa]::fmt::Debug>::fmt", "core::fmt::<&[_] as Debug>::fmt"),
+        (
+            "<a[92a842c621288330]::f<()>::{closure#0} as b[1]::FnOnce<()>>::call_once",
+            "a::f::{closure#0}",
+        ),
+        ("alloc::vec::Vec<T,A>::push::h0123456789abcdef", "alloc::vec::Vec::push"),
+        (
+            "a::<impl b::C for d::É<T>>::f::{{closure}}::h0123456789abcdef",
+            "a::<É as C>::f::{closure#0}",
+        ),
+    ] {
+        assert!(is_demangled(name), "{name}");
+        assert_eq!(demangled_path(name).unwrap(), path);
+    }
+    for key in ["app::{{impl}}[2]::run", "<&a::B as c::D>", "[u8]::x", "a::b", ""] {
+        assert!(!is_demangled(key), "{key}");
+    }
+    assert_eq!(demangled_path(&format!("{}a{}", "<".repeat(9999), ">".repeat(9999))), None);
+}

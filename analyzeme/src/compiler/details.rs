@@ -1,0 +1,104 @@
+//! What a recording keeps beside a profile, to name its items and divide LLVM's time.
+//! `docs/formats.md` specifies the file.
+
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+/// What rustc's profile does not say of one compilation.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Details {
+    /// [`Self::VERSION`] when it was written.
+    pub version: u64,
+    /// By [item path](crate::item_path).
+    pub definitions: BTreeMap<String, Definition>,
+    /// What LLVM worked on.
+    pub functions: Vec<Function>,
+    /// Known only where expanding macros took long.
+    pub largest_macro: Option<LargestMacro>,
+}
+
+impl Details {
+    /// The version that this release writes.
+    pub const VERSION: u64 = 1;
+}
+
+/// The last segment of an item path, as its source has it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Definition {
+    /// What it is.
+    #[serde(flatten)]
+    pub form: Form,
+    /// `FILE:LINE`, or the file alone, in the workspace.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub location: Option<String>,
+}
+
+/// The sorts of [`Definition`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+pub enum Form {
+    /// A module.
+    Module,
+    /// A trait, or anything else whose members are items of their own.
+    Scope,
+    /// An impl.
+    Impl {
+        /// Such as `Hasher` or `<Error as Display>`.
+        name: String,
+    },
+    /// What a derive has generated.
+    Derive {
+        /// Such as `Deserialize`.
+        macro_name: String,
+        /// The type that it is on.
+        type_name: String,
+    },
+    /// What another macro has generated, if it has no known name.
+    MacroCall {
+        /// Such as `table!` or `#[wasm_bindgen]`.
+        macro_name: String,
+    },
+    /// A function, type or constant, which owns all in it that has no definition.
+    #[serde(other)]
+    Item,
+}
+
+/// All the copies of one function that LLVM was given.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Function {
+    /// Its item path.
+    pub path: String,
+    /// How many there are.
+    pub copies: u64,
+    /// rustc's estimate of their size, in statements.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub size: Option<u64>,
+    /// Nanoseconds in LLVM's optimiser.
+    pub optimizing: u64,
+    /// Nanoseconds in making machine code.
+    pub emitting: u64,
+    /// The costliest few, if there are several.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub largest_copies: Vec<GenericCopy>,
+}
+
+/// One copy of a generic function.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct GenericCopy {
+    /// With the types that it is for.
+    pub name: String,
+    /// LLVM's time for it, in nanoseconds.
+    pub llvm_time: u64,
+}
+
+/// The `macro_rules` macro that produced most of the code that macros produced in a crate.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct LargestMacro {
+    /// Such as `tally!`.
+    pub name: String,
+    /// Where the workspace defines it.
+    pub location: Option<String>,
+}

@@ -1,0 +1,47 @@
+//! Frames for the functions that LLVM worked on, which a recording knows beside the profile.
+
+use super::FoldedStacks;
+use super::frame::frame_text;
+use crate::analysis::StackId;
+use crate::analysis::walk::SelfTime;
+use crate::compiler::{Function, Owners, Rest};
+
+/// The self time that a profile has just added to a stack of LLVM's.
+pub(super) struct Stage {
+    pub(super) rest: Rest,
+    pub(super) stack: StackId,
+    pub(super) time: u64,
+}
+
+impl FoldedStacks {
+    /// Moves the functions' time from `stages` to stacks of their own under `root`. LLVM's totals
+    /// do not say in which round of optimising a function took how long.
+    pub(super) fn add_functions(
+        &mut self,
+        root: StackId,
+        stages: &mut [Stage],
+        functions: &[Function],
+        owners: &Owners<'_>,
+    ) {
+        for (rest, frame) in
+            [(Rest::Optimizing, "LLVM, optimising"), (Rest::Emitting, "LLVM, making machine code")]
+        {
+            for function in functions {
+                let Some(owner) = owners.of_item(&function.path) else { continue };
+                let wanted =
+                    if rest == Rest::Optimizing { function.optimizing } else { function.emitting };
+                let mut moved = 0;
+                for stage in stages.iter_mut().filter(|stage| stage.rest == rest) {
+                    let part = stage.time.min(wanted - moved);
+                    (stage.time, moved) = (stage.time - part, moved + part);
+                    self.tree.account(stage.stack, SelfTime::Loses(part));
+                }
+                if moved > 0 {
+                    let parent = self.folded_child(Some(root), frame);
+                    let stack = self.folded_child(Some(parent), &frame_text(&owner.name));
+                    self.tree.account(stack, SelfTime::Gains(moved));
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! What `mmprof record` adds to a build of real crates, and how much of the work gets an owner.
+//!
+//! The dependencies are built beforehand and the plain build is not incremental, since either would
+//! flatter the ratio.
+
+use benches::command::{measure, mmprof};
+use benches::report::{Race, Spread, heading, is_selected, row, verdict};
+use serde::Deserialize;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+const MOST_TIMES_PLAIN: f64 = 1.8;
+const LEAST_OWNED: f64 = 0.7;
+
+struct Subject {
+    name: &'static str,
+    version: &'static str,
+}
+
+const SUBJECTS: [Subject; 2] = [
+    Subject { name: "regex-automata", version: "0.4.9" },
+    Subject { name: "hyperfine", version: "1.19.0" },
+];
+
+fn cargo(folder: &Path) -> Command {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.current_dir(folder).env("CARGO_INCREMENTAL", "0");
+    cargo
+}
+
+impl Subject {
+    /// Its published source, as a workspace of its own that is kept under `target`.
+    fn workspace(&self) -> PathBuf {
+        let Self { name, version } = self;
+        let kept = benches::scratch_root().join(name);
+        if kept.exists() {
+            return kept;
+        }
+        let user = benches::scratch_folder();
+        let manifest = format!(
+            "package.name = 'user'\nlib.path = 'lib.rs'\ndependencies.{name} = '={version}'\n[workspace]"
+        );
+        fs::write(user.path().join("Cargo.toml"), manifest).unwrap();
+        fs::write(user.path().join("lib.rs"), "").unwrap();
+        measure(cargo(user.path()).args(["vendor", "--respect-source-config"]));
+        let source = user.path().join("vendor").join(name);
+        let manifest = fs::read_to_string(source.join("Cargo.toml")).unwrap();
+        fs::write(source.join("Cargo.toml"), manifest + "\n[workspace]\n").unwrap();
+        fs::rename(source, &kept).unwrap();
+        kept
+    }
+}
+
+#[derive(Deserialize)]
+struct Summary {
+    rows: Vec<Row>,
+}
+
+#[derive(Deserialize)]
+struct Row {
+    self_time: u64,
+    #[serde(default)]
+    kind: String,
+    #[serde(default)]
+    estimated_time: u64,
+}
+
+/// Shares of the work, which is all but waiting and the profiler's own.
+struct Owned {
+    all: f64,
+    measured: f64,
+}
+
+fn owned(mmprof: &Path, recording: &Path) -> Owned {
+    let rows = |by| {
+        let mut command = Command::new(mmprof);
+        command.args(["summarize", "--format", "json", "--by", by]).arg(recording);
+        serde_json::from_slice::<Summary>(&command.output().unwrap().stdout).unwrap().rows
+    };
+    let total = |rows: &[Row]| rows.iter().map(|row| row.self_time).sum::<u64>();
+    let mut items = rows("item");
+    assert_eq!(total(&items), total(&rows("label")));
+    items.retain(|row| !["waiting", "profiler"].contains(&&*row.kind));
+    let work = total(&items) as f64;
+    items.retain(|row| ["item", "derive", "macro"].contains(&&*row.kind));
+    let estimated: u64 = items.iter().map(|row| row.estimated_time).sum();
+    Owned { all: total(&items) as f64 / work, measured: (total(&items) - estimated) as f64 / work }
+}
+
+fn race(subject: &Subject, profile: &str, mmprof: &Path) {
+    let (workspace, recording) = (subject.workspace(), benches::scratch_folder());
+    let mut time = |rival| {
+        let mut command = cargo(&workspace);
+        if rival == 0 {
+            let package = format!("{}@{}", subject.name, subject.version);
+            measure(cargo(&workspace).args(["clean", "--profile", profile, "-p", &package]));
+        } else {
+            command = Command::new(mmprof);
+            command.current_dir(&workspace).args(["record", "-o"]).arg(recording.path()).arg("--");
+        }
+        measure(command.args(["build", "--profile", profile])).cpu_time
+    };
+    // The first round builds the dependencies.
+    Race::run(2, 1, &mut time);
+    let race = Race::run(2, 3, time);
+    let ratio = Spread::of(race.0[1].iter().zip(&race.0[0]).map(|(ours, plain)| ours / plain));
+    let owned = owned(mmprof, recording.path());
+    row(&[
+        format!("{} {}, {profile}", subject.name, subject.version),
+        format!("{:.1}", race.median(0)),
+        ratio.show(2),
+        format!("{:.0}%", owned.all * 100.0),
+        format!("{:.0}%", owned.measured * 100.0),
+        format!(
+            "{}; {}",
+            verdict(&MOST_TIMES_PLAIN.to_string(), ratio.median <= MOST_TIMES_PLAIN),
+            verdict(&format!("{:.0}%", LEAST_OWNED * 100.0), owned.all >= LEAST_OWNED)
+        ),
+    ]);
+}
+
+fn main() {
+    let mmprof = mmprof();
+    heading(
+        "CPU time of `mmprof record`, its report included: median (minimum to maximum)",
+        &["build", "plain s", "times plain", "work with an owner", "without estimates", "targets"],
+    );
+    for subject in &SUBJECTS {
+        for profile in ["dev", "release"] {
+            if is_selected(&format!("{} {profile}", subject.name)) {
+                race(subject, profile, &mmprof);
+            }
+        }
+    }
+}

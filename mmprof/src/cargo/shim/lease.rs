@@ -1,0 +1,62 @@
+//! Makes rustc wait a moment before it writes LLVM's trace.
+//!
+//! Each of rustc's workers hands in its part of the trace only after it has said that it is done, so
+//! the main thread can write the file without the last one's, which is often the slowest. But the
+//! file is opened first, and on Linux a lease on it holds that call up until we let go.
+#![allow(unsafe_code)]
+
+use std::fs::File;
+use std::os::fd::AsRawFd;
+use std::path::Path;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+
+const BETWEEN_LOOKS: Duration = Duration::from_millis(5);
+/// A worker needs only to be scheduled once more.
+const DELAY: Duration = Duration::from_millis(10);
+
+/// It ends when the file has been opened, or when it is dropped.
+pub(super) struct Lease {
+    _wanted: mpsc::Sender<()>,
+}
+
+fn control(file: &File, command: libc::c_int, argument: libc::c_int) -> libc::c_int {
+    // SAFETY: the file is open, and this module's commands take an integer or nothing.
+    unsafe { libc::fcntl(file.as_raw_fd(), command, argument) }
+}
+
+impl Lease {
+    /// Leaves an empty file at `path`. `None` on a file system without leases.
+    pub(super) fn take(path: &Path) -> Option<Self> {
+        drop(File::create(path).ok()?);
+        let file = File::open(path).ok()?;
+        // Without an owner, no signal tells of the compiler's call.
+        if control(&file, libc::F_SETLEASE, libc::F_RDLCK) < 0
+            || control(&file, libc::F_SETOWN, 0) < 0
+        {
+            return None;
+        }
+        let (wanted, until_dropped) = mpsc::channel();
+        let hold = move || {
+            while until_dropped.recv_timeout(BETWEEN_LOOKS) == Err(RecvTimeoutError::Timeout) {
+                if control(&file, libc::F_GETLEASE, 0) != libc::F_RDLCK {
+                    return std::thread::sleep(DELAY);
+                }
+            }
+        };
+        std::thread::Builder::new().spawn(hold).ok().map(|_| Self { _wanted: wanted })
+    }
+}
+
+#[test]
+fn a_writer_is_held_up_and_then_let_in() {
+    use std::os::unix::fs::OpenOptionsExt;
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("trace");
+    // Some file systems have none.
+    let Some(_lease) = Lease::take(&path) else { return };
+    let mut at_once = File::options();
+    at_once.write(true).custom_flags(libc::O_NONBLOCK);
+    assert_eq!(at_once.open(&path).unwrap_err().kind(), std::io::ErrorKind::WouldBlock);
+    std::fs::write(&path, "whole").unwrap();
+}

@@ -1,0 +1,98 @@
+//! Which of the macros between two written items made each of the items that stand there.
+
+use super::outline::is_wrapper;
+use super::source::{Entry, What};
+
+/// rustc's own derives, which make nothing but an impl of their trait and perhaps of a marker.
+const BUILT_IN: [&str; 9] =
+    ["Clone", "Copy", "Debug", "Default", "Eq", "Hash", "Ord", "PartialEq", "PartialOrd"];
+
+pub(super) struct Generated {
+    pub(super) path: String,
+    /// The trait of an impl, or of the first in a `const _`.
+    pub(super) of_trait: Option<String>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Maker<'e> {
+    /// The entry, if no other could have made it.
+    pub(super) only: Option<&'e Entry>,
+    /// The macro, if all that could have are calls of the same.
+    pub(super) macro_name: Option<&'e str>,
+}
+
+/// The derive that makes this marker beside its own trait.
+fn derive_of_marker(of_trait: &str) -> Option<&'static str> {
+    match of_trait {
+        "StructuralPartialEq" => Some("PartialEq"),
+        "StructuralEq" => Some("Eq"),
+        "TrivialClone" => Some("Clone"),
+        _ => None,
+    }
+}
+
+/// For each of `generated`. `fits` says whether a path could be an impl that was written.
+pub(super) fn makers_of<'e>(
+    generated: &[Generated],
+    entries: &'e [Entry],
+    fits: impl Fn(&str, &Entry) -> bool,
+) -> Vec<Maker<'e>> {
+    // First those that a derive's name or a written impl gives away.
+    let telling =
+        Vec::from_iter((0..entries.len()).filter(|&it| !matches!(entries[it].what, What::Call(_))));
+    let (mut known, mut is_closed, mut from) = (Vec::new(), vec![false; entries.len()], 0);
+    let mut is_used = is_closed.clone();
+    for Generated { path, of_trait } in generated {
+        let marked = of_trait.as_deref().and_then(derive_of_marker);
+        let made_it = |&position: &usize| match &entries[position].what {
+            What::Derive { macro_name, .. } if marked.is_some() => marked == Some(macro_name),
+            _ if is_used[position] => false,
+            What::Derive { macro_name, .. } => of_trait.as_ref() == Some(macro_name),
+            _ => entries[position].is_late && fits(path, &entries[position]),
+        };
+        let step = telling[from..].iter().take(MAX_STEP).position(made_it);
+        from += step.unwrap_or(0);
+        let position = step.map(|_| telling[from]);
+        if let Some(position) = position {
+            is_used[position] |= marked.is_none();
+            // A derive that wraps its impl wraps all that it makes.
+            is_closed[position] |= is_wrapper(path);
+        }
+        known.push(position);
+    }
+
+    // The others came from whatever lies between their known neighbours.
+    let could_make_more = |&position: &usize| match &entries[position].what {
+        What::Derive { macro_name, .. } => {
+            !is_closed[position] && !BUILT_IN.contains(&&**macro_name)
+        }
+        what => matches!(what, What::Call(_)),
+    };
+    let (mut makers, mut first) = (Vec::new(), 0);
+    for gap in known.split_inclusive(Option::is_some) {
+        let next = gap.last().copied().flatten();
+        if gap.len() > usize::from(next.is_some()) {
+            let end = next.map_or(entries.len(), |next| next + 1);
+            let candidates =
+                Vec::from_iter((first..end).filter(could_make_more).map(|it| &entries[it]));
+            makers
+                .resize(makers.len() + gap.len() - usize::from(next.is_some()), among(&candidates));
+        }
+        makers.extend(next.map(|next| Maker { only: Some(&entries[next]), macro_name: None }));
+        first = next.unwrap_or(first);
+    }
+    makers
+}
+
+/// How far ahead an item's maker is looked for, which keeps the search linear.
+const MAX_STEP: usize = 64;
+
+fn among<'e>(candidates: &[&'e Entry]) -> Maker<'e> {
+    let name_of = |entry: &&'e Entry| match &entry.what {
+        What::Call(name) => Some(name.as_str()),
+        _ => None,
+    };
+    let first = candidates.first().and_then(name_of);
+    let macro_name = first.filter(|_| candidates.iter().all(|it| name_of(it) == first));
+    Maker { only: candidates.first().copied().filter(|_| candidates.len() == 1), macro_name }
+}

@@ -1,0 +1,124 @@
+//! Works out what a profile does not say of its items: their names, places, copies and LLVM's time.
+//!
+//! While the build runs, each shim only boils its compiler's output down to [`Evidence`]. All the
+//! rest happens here, after the build, so that it is no part of the build's times.
+
+mod align;
+mod cfg;
+mod evidence;
+mod functions;
+mod llvm_trace;
+mod macro_stats;
+mod makers;
+mod outline;
+mod sizes;
+mod source;
+mod spelling;
+mod symbol;
+
+pub use evidence::{Evidence, Variable};
+pub use llvm_trace::read_totals;
+
+use crate::output::{NO_INPUTS, Output};
+use crate::text;
+use analyzeme::build::Input;
+use analyzeme::recording::{Definition, Details, Form, Function};
+use anyhow::{Context, Result, anyhow};
+use functions::Headers;
+use outline::Outline;
+use std::collections::BTreeMap;
+use std::path::Path;
+
+/// The parsers of source and of symbols recurse as deeply as their input nests.
+const STACK_BYTES: usize = 256 << 20;
+
+struct Described {
+    evidence: Evidence,
+    details: Details,
+    compiled: Vec<Function>,
+    /// The items that its profile and its symbols name.
+    paths: Vec<String>,
+}
+
+/// Writes the details of each unit that left evidence in `scratch`. A unit that fails has none.
+pub fn describe_all(scratch: &Path) {
+    let (mut units, mut headers) = (Vec::new(), Headers::default());
+    let mut targets = cfg::Targets::default();
+    let warn = |error: anyhow::Error| text::warn(text::describe(&*error));
+    for path in Evidence::files_in(scratch) {
+        // The parser's table of lines goes when its thread ends.
+        let described = std::thread::scope(|scope| {
+            let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
+            let work = || describe(Evidence::read(&path)?, scratch, &mut targets, &mut headers);
+            thread.spawn_scoped(scope, work)?.join().map_err(|_| anyhow!("a parser failed"))?
+        });
+        units.extend(described.context("a crate's items stay without names").map_err(warn));
+    }
+    for unit in &units {
+        let details = completed(unit, &units, &headers);
+        let written = Output::to(Details::path_beside(&unit.evidence.profile))
+            .write(NO_INPUTS, |out| Ok(serde_json::to_writer(out, &details)?));
+        written.unwrap_or_else(warn);
+    }
+}
+
+fn describe(
+    mut evidence: Evidence,
+    scratch: &Path,
+    targets: &mut cfg::Targets,
+    headers: &mut Headers,
+) -> Result<Described> {
+    if let Some(fault) = &evidence.trace_fault {
+        text::warn(format!(
+            "LLVM's trace of `{}` gives no functions: {fault}",
+            evidence.crate_name
+        ));
+    }
+    let data = Input::file(&evidence.profile).open()?;
+    let compiled = functions::group(std::mem::take(&mut evidence.symbols), &evidence, headers);
+    let mut paths = outline::paths_in(&data);
+    paths.extend(compiled.iter().map(|function| function.path.clone()));
+    let outline = Outline::of(&data, &paths, &evidence);
+    let root = source::read(&evidence, &targets.options_of(&evidence));
+    let details = Details {
+        version: Details::VERSION,
+        definitions: align::definitions(&root, &outline, headers, &evidence),
+        functions: Vec::new(),
+        largest_macro: macro_stats::if_slow(&data, &evidence, &root, scratch),
+    };
+    Ok(Described { evidence, details, compiled, paths })
+}
+
+/// Adds what other units know, so that an item has one name in all of them.
+fn completed(unit: &Described, all: &[Described], headers: &Headers) -> Details {
+    let mut libraries = BTreeMap::<&str, Vec<&Described>>::new();
+    for other in all.iter().filter(|other| !std::ptr::eq(*other, unit)) {
+        if other.evidence.library.is_some() {
+            libraries.entry(&other.evidence.crate_name).or_default().push(other);
+        }
+    }
+    for builds in libraries.values_mut().filter(|builds| builds.len() > 1) {
+        builds.retain(|library| unit.evidence.uses(&library.evidence));
+    }
+
+    let mut details = unit.details.clone();
+    for path in &unit.paths {
+        let library = match libraries.get(path.split("::").next().unwrap_or_default()) {
+            Some(builds) if builds.len() == 1 => Some(&builds[0].details.definitions),
+            _ => None,
+        };
+        for prefix in outline::prefixes(path) {
+            if details.definitions.contains_key(prefix) {
+                continue;
+            }
+            let by_symbol = || {
+                let form = Form::Impl { name: headers.get(prefix)?.to_string() };
+                Some(Definition { form, location: None })
+            };
+            let definition = library.and_then(|it| it.get(prefix).cloned()).or_else(by_symbol);
+            details.definitions.extend(definition.map(|it| (prefix.to_owned(), it)));
+        }
+    }
+    details.functions = functions::finish(&unit.compiled, &unit.evidence, &details, headers);
+    details
+}

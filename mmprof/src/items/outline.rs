@@ -1,0 +1,103 @@
+//! What a profile shows of its crate after macros were expanded.
+
+use super::Evidence;
+use analyzeme::recording::last_segment;
+use analyzeme::{Filter, ProfilingData};
+use foldhash::{HashMap, HashSet};
+
+/// rustc runs these for every item, in the order of the expanded source.
+const IN_ORDER: [&str; 4] = [
+    "check_well_formed",
+    "check_item_well_formed",
+    "check_impl_item_well_formed",
+    "check_trait_item_well_formed",
+];
+/// This is run for each impl of a trait, inside one of the next.
+const CHECKS_IMPL: &str = "orphan_check_impl";
+const CHECK_TRAIT: [&str; 2] = ["coherent_trait", "specialization_graph_of"];
+
+/// `a`, `a::b` and `a::b::c`, for the last.
+pub(super) fn prefixes(path: &str) -> impl Iterator<Item = &str> {
+    path.match_indices("::").map(|(end, _)| &path[..end]).chain([path])
+}
+
+pub(super) fn paths_in(data: &ProfilingData) -> Vec<String> {
+    data.rows_by_item(&Filter::new()).into_iter().filter_map(|row| row.key).collect()
+}
+
+/// All its maps are by path.
+#[derive(Default)]
+pub(super) struct Outline {
+    /// The paths of an item's children, in order. An incremental compilation has only some.
+    ordered: HashMap<String, Vec<String>>,
+    /// The impls and `const _` that are known to be an item's children.
+    unnamed: HashMap<String, HashSet<String>>,
+    /// The last segment of an impl's trait.
+    traits: HashMap<String, String>,
+}
+
+pub(super) fn is_impl(path: &str) -> bool {
+    last_segment(path).starts_with("{impl#")
+}
+
+/// Whether it is a `const _`.
+pub(super) fn is_wrapper(path: &str) -> bool {
+    last_segment(path).split('#').next() == Some("_")
+}
+
+impl Outline {
+    pub(super) fn of(data: &ProfilingData, paths: &[String], evidence: &Evidence) -> Self {
+        let mut outline = Self::default();
+        let own = format!("{}::", evidence.crate_name);
+        let has_order = !evidence.values_of("-Z").any(|option| option.starts_with("threads"));
+        let labels = IN_ORDER.into_iter().chain(CHECK_TRAIT).chain([CHECKS_IMPL]);
+        let filter =
+            labels.fold(Filter::new(), Filter::label).kind(measureme::rustc::QUERY_EVENT_KIND);
+        // An interval is stored after those inside it.
+        let mut waiting = Vec::new();
+        for event in data.events(&filter) {
+            let (Some(path), analyzeme::EventValue::Interval { start, .. }) =
+                (event.item(), event.value())
+            else {
+                continue;
+            };
+            let label = event.label();
+            if label == CHECKS_IMPL {
+                waiting.push((start, path));
+            } else if CHECK_TRAIT.contains(&&*label) {
+                while let Some((_, inner)) =
+                    waiting.pop_if(|(inner_start, _)| *inner_start >= start)
+                {
+                    outline.traits.insert(inner, last_segment(&path).to_owned());
+                }
+            } else if let Some((parent, name)) = path.rsplit_once("::")
+                && (!name.starts_with('{') || is_impl(name))
+                && has_order
+            {
+                outline.ordered.entry(parent.to_owned()).or_default().push(path);
+            }
+        }
+        if !has_order {
+            outline.traits.clear();
+        }
+        let own_prefixes =
+            paths.iter().filter(|it| it.starts_with(&own)).flat_map(|it| prefixes(it));
+        for path in own_prefixes.filter(|path| is_impl(path) || is_wrapper(path)) {
+            let parent = path.rsplit_once("::").map_or("", |(parent, _)| parent);
+            outline.unnamed.entry(parent.to_owned()).or_default().insert(path.to_owned());
+        }
+        outline
+    }
+
+    pub(super) fn children(&self, path: &str) -> &[String] {
+        self.ordered.get(path).map_or(&[], Vec::as_slice)
+    }
+
+    pub(super) fn unnamed_children(&self, path: &str) -> impl Iterator<Item = &String> {
+        self.unnamed.get(path).into_iter().flatten()
+    }
+
+    pub(super) fn trait_of(&self, path: &str) -> Option<&str> {
+        self.traits.get(path).map(String::as_str)
+    }
+}

@@ -1,0 +1,81 @@
+//! An impl's type and trait as they were written, less their modules and the impl's own parameters.
+
+use super::symbol::Header;
+use syn::{
+    Expr, GenericArgument, Generics, ItemImpl, Lit, Path, PathArguments, Type, TypeParamBound,
+};
+
+pub(super) fn header(item: &ItemImpl) -> Header {
+    let speller = Speller(&item.generics);
+    let of_trait = item.trait_.as_ref().map(|(_, path, _)| speller.path(path));
+    Header { self_type: speller.of(&item.self_ty), of_trait }
+}
+
+/// The last segment, as rustc's paths have it: without `r#`.
+pub(super) fn last_name(path: &Path) -> String {
+    path.segments.last().map(|last| name(&last.ident)).unwrap_or_default()
+}
+
+pub(super) fn name(ident: &syn::Ident) -> String {
+    syn::ext::IdentExt::unraw(ident).to_string()
+}
+
+struct Speller<'a>(&'a Generics);
+
+impl Speller<'_> {
+    fn of(&self, written: &Type) -> String {
+        match written {
+            Type::Path(it) => self.path(&it.path),
+            Type::Reference(it) if it.mutability.is_some() => format!("&mut {}", self.of(&it.elem)),
+            Type::Reference(it) => format!("&{}", self.of(&it.elem)),
+            Type::Ptr(it) if it.mutability.is_some() => format!("*mut {}", self.of(&it.elem)),
+            Type::Ptr(it) => format!("*const {}", self.of(&it.elem)),
+            Type::Slice(it) => format!("[{}]", self.of(&it.elem)),
+            Type::Array(it) => format!("[{}; {}]", self.of(&it.elem), self.constant(&it.len)),
+            Type::Tuple(it) => {
+                format!("({})", Vec::from_iter(it.elems.iter().map(|it| self.of(it))).join(", "))
+            }
+            Type::Paren(it) => self.of(&it.elem),
+            Type::BareFn(_) => "fn".to_owned(),
+            Type::TraitObject(it) => match it.bounds.first() {
+                Some(TypeParamBound::Trait(bound)) => format!("dyn {}", self.path(&bound.path)),
+                _ => "dyn _".to_owned(),
+            },
+            _ => "_".to_owned(),
+        }
+    }
+
+    fn constant(&self, written: &Expr) -> String {
+        match written {
+            Expr::Path(it) => last_name(&it.path),
+            Expr::Lit(it) => match &it.lit {
+                Lit::Int(number) => number.to_string(),
+                Lit::Bool(truth) => truth.value.to_string(),
+                _ => "_".to_owned(),
+            },
+            _ => "_".to_owned(),
+        }
+    }
+
+    fn path(&self, path: &Path) -> String {
+        let Some(PathArguments::AngleBracketed(list)) =
+            path.segments.last().map(|it| &it.arguments)
+        else {
+            return last_name(path);
+        };
+        let spell = |argument: &GenericArgument| match argument {
+            GenericArgument::Type(written) => Some(self.of(written)),
+            GenericArgument::Const(written) => Some(self.constant(written)),
+            _ => None,
+        };
+        let arguments = Vec::from_iter(list.args.iter().filter_map(spell));
+        let is_parameter = |text: &String| {
+            self.0.type_params().any(|it| it.ident == text)
+                || self.0.const_params().any(|it| it.ident == text)
+        };
+        match arguments.iter().all(is_parameter) {
+            true => last_name(path),
+            false => format!("{}<{}>", last_name(path), arguments.join(", ")),
+        }
+    }
+}
