@@ -21,8 +21,9 @@ pub struct Workspace {
 #[derive(Deserialize)]
 struct Metadata {
     packages: Vec<Package>,
-    target_directory: PathBuf,
-    workspace_root: PathBuf,
+    /// Very old cargos give neither of these.
+    target_directory: Option<PathBuf>,
+    workspace_root: Option<PathBuf>,
 }
 
 #[derive(Deserialize)]
@@ -53,10 +54,14 @@ impl Workspace {
             serde_json::from_slice(&answer.stdout).context("cannot understand `cargo metadata`")?;
 
         let folder = |package: &Package| package.manifest_path.parent().map(PathBuf::from);
+        let member_folders = Vec::from_iter(metadata.packages.iter().filter_map(folder));
+        let outermost = || member_folders.iter().min_by_key(|it| it.iter().count()).cloned();
+        let root = metadata.workspace_root.or_else(outermost).unwrap_or_default();
+        let target = args.target_folder.clone().or(metadata.target_directory);
         Ok(Self {
-            home: args.target_folder.as_ref().unwrap_or(&metadata.target_directory).join("mmprof"),
-            root: metadata.workspace_root,
-            member_folders: metadata.packages.iter().filter_map(folder).collect(),
+            home: target.unwrap_or_else(|| root.join("target")).join("mmprof"),
+            root,
+            member_folders,
             settings: Settings::load(&args)?,
             args,
         })

@@ -2,7 +2,9 @@ use crate::cargo::{Extent, Recorded, Recording, Workspace, units};
 use crate::input::find_local;
 use crate::outcome::Outcome;
 use crate::output::{NO_INPUTS, Output};
-use crate::profilers::{External, Profiler, ProfilerArgs, Purpose, Samples, counters};
+use crate::profilers::{
+    External, FIRST_MINOR_WITH_PROFILE, Profiler, ProfilerArgs, Purpose, Samples, counters,
+};
 use crate::report::build::{self, ReportFormat, tell_of_signals};
 use crate::report::counters::write_build;
 use crate::report::summary::functions_table;
@@ -84,10 +86,11 @@ pub fn run(args: &Args) -> Result<Outcome> {
         );
     };
 
+    let has_insides = log.units.iter().any(|unit| unit.profile.is_some());
     let reported = match &profiler {
         Profiler::Counters if has_profiles => report_counters(&recorded),
         Profiler::External(external) if has_profiles => report_functions(external, &recorded),
-        _ => report(&recorded, log.units.iter().any(|unit| unit.profile.is_some())),
+        _ => report(&recorded, has_insides),
     };
     let page = workspace.home.join("report.html");
     let reported =
@@ -104,6 +107,11 @@ pub fn run(args: &Args) -> Result<Outcome> {
             has_profiles || args.rebuild,
             "cargo built only dependencies, which were timed but not profiled; add `--deps` for that"
         );
+        if has_profiles && matches!(profiler, Profiler::SelfProfile { .. }) && !has_insides {
+            text::note(format!(
+                "the compiler left no profile, so crates were only timed; profiles need Rust 1.{FIRST_MINOR_WITH_PROFILE} or later"
+            ));
+        }
         return reported.map(|()| Outcome::Done);
     }
     reported.unwrap_or_else(|error| text::warn(text::describe(&*error)));

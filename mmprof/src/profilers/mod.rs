@@ -89,6 +89,9 @@ impl ProfilerArgs {
     }
 }
 
+/// Compilers before Rust 1.49 write no profile, or one of a format that is not read any more.
+pub const FIRST_MINOR_WITH_PROFILE: u32 = 49;
+
 #[derive(Clone, Copy)]
 pub enum Purpose {
     Reporting,

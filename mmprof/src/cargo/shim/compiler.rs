@@ -1,6 +1,6 @@
 //! Stands in front of rustc and rustdoc.
 
-use super::invocation::Invocation;
+use super::invocation::{Invocation, is_old_cargo};
 use super::profiling::{Profiled, is_compiler_cache};
 use super::programs::stand_in_for_script;
 use super::watch::{Watch, nanos_since, pass_through, run_to_end};
@@ -86,7 +86,9 @@ fn compile(
         invocation.ignore_variables(|name| {
             name == "RUSTC_BOOTSTRAP" || plan.users_variables.contains_key(name)
         })?;
-        if !plan.is_rebuild {
+        if !plan.is_rebuild && is_own && is_old_cargo() {
+            invocation.depend_on_missing_file()?;
+        } else if !plan.is_rebuild {
             invocation.depend_on_unset(if is_own { PLAN_VARIABLE } else { DEPS_VARIABLE })?;
         }
     }

@@ -1,7 +1,7 @@
 //! Asks a profiled rustc for what its profile lacks, and keeps the answers as evidence.
 
 use super::invocation::Invocation;
-use super::profiling::remembered;
+use super::profiling::{is_before, remembered};
 use crate::cargo::plan::Plan;
 use crate::cargo::toolchain::answer;
 use crate::items::{Evidence, Variable, read_totals};
@@ -46,10 +46,9 @@ impl<'a> Inquiry<'a> {
             String::new()
         };
         let knows = |option: &str| help.contains(&format!(" {option}="));
-        let minor = version.split('.').nth(1).and_then(|minor| minor.parse::<u32>().ok());
         let traces = invocation.makes_code()
             && knows("llvm-time-trace")
-            && minor >= Some(FIRST_MINOR_WITH_TRACE);
+            && !is_before(version, FIRST_MINOR_WITH_TRACE);
         let output = invocation.output("").filter(|_| traces);
         let trace = output.map(|it| it.with_extension("llvm_timings.json"));
         Self {

@@ -16,6 +16,11 @@ pub(super) struct Invocation {
     args: Vec<String>,
 }
 
+/// Before 1.47 or so, cargo neither names the crate in a variable nor watches variables for rustc.
+pub(super) fn is_old_cargo() -> bool {
+    env::var_os("CARGO_CRATE_NAME").is_none()
+}
+
 impl Invocation {
     /// `None` for one of cargo's questions about the compiler.
     pub(super) fn of(tool: Tool, words: &[OsString]) -> Option<Self> {
@@ -28,8 +33,13 @@ impl Invocation {
             }
         };
         let args = words.iter().flat_map(expand).collect();
-        let invocation = Self { tool, crate_name: variable("CARGO_CRATE_NAME"), args };
-        let is_unit = invocation.after("--crate-name").next() == Some(&invocation.crate_name);
+        let mut invocation = Self { tool, crate_name: String::new(), args };
+        let name = invocation.after("--crate-name").next()?.to_owned();
+        let is_unit = match is_old_cargo() {
+            true => name.contains(|c| c != '_'),
+            false => name == variable("CARGO_CRATE_NAME"),
+        };
+        invocation.crate_name = name;
         is_unit.then_some(invocation)
     }
 
@@ -102,6 +112,13 @@ impl Invocation {
     pub(super) fn depend_on_unset(&self, variable: &str) -> io::Result<()> {
         let Some(path) = self.dep_info() else { return Ok(()) };
         writeln!(fs::OpenOptions::new().append(true).open(path)?, "\n# env-dep:{variable}")
+    }
+
+    /// Makes cargo build this unit again every time.
+    pub(super) fn depend_on_missing_file(&self) -> io::Result<()> {
+        let Some(path) = self.dep_info() else { return Ok(()) };
+        let text = fs::read_to_string(&path)?;
+        fs::write(path, text.replacen(": ", ": mmprof-missing ", 1))
     }
 
     /// Where cargo and rustc see different values, cargo would find a change in every build.

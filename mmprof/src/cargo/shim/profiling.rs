@@ -8,7 +8,7 @@ use crate::cargo::UNIT_MARKER;
 use crate::cargo::plan::{Plan, relative};
 use crate::cargo::toolchain::{answer, behind_proxy, is_rustup_proxy};
 use crate::files::files_under;
-use crate::profilers::{Profiler, counters};
+use crate::profilers::{FIRST_MINOR_WITH_PROFILE, Profiler, counters};
 use analyzeme::build::{CompilerStats, Status, Unit, is_profile_name};
 use anyhow::{Context, Result};
 use std::ffi::{OsStr, OsString};
@@ -49,6 +49,12 @@ pub(super) fn remembered(plan: &Plan, name: &str, ask: impl FnOnce() -> Option<S
         let _ = fs::write(kept, format!("{answer}\0"));
         answer
     })
+}
+
+/// `version` is what a compiler says to `-V`. One that cannot be read counts as recent.
+pub(super) fn is_before(version: &str, minor: u32) -> bool {
+    let found = version.split('.').nth(1).and_then(|found| found.parse::<u32>().ok());
+    found.is_some_and(|found| found < minor)
 }
 
 /// Whether the compiler would accept `#![feature]` in this crate without us.
@@ -120,6 +126,9 @@ impl<'a> Profiled<'a> {
                     wrapper.filter(|wrapper| !is_compiler_cache(wrapper)).map(Path::as_os_str);
                 let words = wrapper.into_iter().chain(self.words.iter().map(OsString::as_os_str));
                 let mut command = self.plan.command(&Vec::from_iter(words))?;
+                if is_before(&self.version, FIRST_MINOR_WITH_PROFILE) {
+                    return Ok(command);
+                }
                 let mut destination = OsString::from("-Zself-profile=");
                 destination.push(&self.folder);
                 command.arg(destination).arg(format!("-Zself-profile-events={events}"));
