@@ -26,7 +26,8 @@ const CASES: [Case; 7] = [
     case("summarize", "default", 3.5),
     case("summarize", "default,args", 4.0),
     case("summarize", "all", 3.0),
-    Case { check: check_items, ..case("summarize --by item", "default,args", 20.0) },
+    // In a bare profile, the work that has no item takes the first dozen rows.
+    Case { check: check_items, ..case("summarize --by item --top 30", "default,args", 20.0) },
     Case { is_packed: true, ..case("summarize", "all", 15.0) },
     Case { check: check_perfetto, ..case("export --format perfetto", "default,args", 60.0) },
     Case {

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 const MOST_TIMES_PLAIN: f64 = 1.8;
-const LEAST_OWNED: f64 = 0.7;
+const LEAST_OWNED: f64 = 70.0;
 
 struct Subject {
     name: &'static str,
@@ -90,6 +90,7 @@ fn owned(mmprof: &Path, recording: &Path) -> Owned {
 
 fn race(subject: &Subject, profile: &str, mmprof: &Path) {
     let (workspace, recording) = (subject.workspace(), benches::scratch_folder());
+    let mut shares = Vec::new();
     let mut time = |rival| {
         let mut command = cargo(&workspace);
         if rival == 0 {
@@ -99,23 +100,29 @@ fn race(subject: &Subject, profile: &str, mmprof: &Path) {
             command = Command::new(mmprof);
             command.current_dir(&workspace).args(["record", "-o"]).arg(recording.path()).arg("--");
         }
-        measure(command.args(["build", "--profile", profile])).cpu_time
+        let time = measure(command.args(["build", "--profile", profile])).cpu_time;
+        if rival == 1 {
+            shares.push(owned(mmprof, recording.path()));
+        }
+        time
     };
     // The first round builds the dependencies.
     Race::run(2, 1, &mut time);
-    let race = Race::run(2, 3, time);
+    let race = Race::run(2, 5, time);
     let ratio = Spread::of(race.0[1].iter().zip(&race.0[0]).map(|(ours, plain)| ours / plain));
-    let owned = owned(mmprof, recording.path());
+    let percents =
+        |share: fn(&Owned) -> f64| Spread::of(shares[1..].iter().map(|it| share(it) * 100.0));
+    let owned = percents(|it| it.all);
     row(&[
         format!("{} {}, {profile}", subject.name, subject.version),
         format!("{:.1}", race.median(0)),
         ratio.show(2),
-        format!("{:.0}%", owned.all * 100.0),
-        format!("{:.0}%", owned.measured * 100.0),
+        owned.show(0),
+        percents(|it| it.measured).show(0),
         format!(
             "{}; {}",
             verdict(&MOST_TIMES_PLAIN.to_string(), ratio.median <= MOST_TIMES_PLAIN),
-            verdict(&format!("{:.0}%", LEAST_OWNED * 100.0), owned.all >= LEAST_OWNED)
+            verdict(&format!("{LEAST_OWNED}%"), owned.median >= LEAST_OWNED)
         ),
     ]);
 }
@@ -124,7 +131,14 @@ fn main() {
     let mmprof = mmprof();
     heading(
         "CPU time of `mmprof record`, its report included: median (minimum to maximum)",
-        &["build", "plain s", "times plain", "work with an owner", "without estimates", "targets"],
+        &[
+            "build",
+            "plain s",
+            "times plain",
+            "% of work with an owner",
+            "without estimates",
+            "targets",
+        ],
     );
     for subject in &SUBJECTS {
         for profile in ["dev", "release"] {

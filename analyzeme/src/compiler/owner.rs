@@ -71,7 +71,7 @@ struct DeriveCall<'a> {
 
 /// Finds owners in one compilation.
 pub(crate) struct Owners<'a> {
-    details: &'a Details,
+    definitions: HashMap<&'a str, &'a Definition>,
     /// The crate that was compiled, if that is known.
     crate_name: Option<String>,
     /// The path of something that each has generated.
@@ -88,7 +88,8 @@ impl<'a> Owners<'a> {
                 derives.insert(DeriveCall { location, macro_name }, path.as_str());
             }
         }
-        Self { details, crate_name, derives, traits: HashMap::default() }
+        let definitions = details.definitions.iter().map(|(path, it)| (&**path, it)).collect();
+        Self { definitions, crate_name, derives, traits: HashMap::default() }
     }
 
     /// `None` for what is only looked up for the work around it: a crate, or a foreign impl that
@@ -97,13 +98,12 @@ impl<'a> Owners<'a> {
         let (krate, rest) = path.split_once("::").unwrap_or((path, ""));
         let is_local = self.crate_name.as_ref().is_none_or(|name| name == krate);
         let mut owner = Owner::new(krate.to_owned(), OwnerKind::Item);
-        let mut location =
-            self.details.definitions.get(krate).and_then(|it| it.location.as_deref());
+        let mut location = self.definitions.get(krate).and_then(|it| it.location.as_deref());
         let (mut end, mut wrapper) = (krate.len(), None);
         let (mut in_impl, mut owns_rest) = (false, false);
         for segment in rest.split("::").filter(|_| !rest.is_empty()) {
             end += "::".len() + segment.len();
-            let definition = self.details.definitions.get(&path[..end]);
+            let definition = self.definitions.get(&path[..end]);
             let form = definition.map(|it| &it.form);
             let (name, number) = segment.split_once('#').unwrap_or((segment, "0"));
             let (name, number) = (name.trim_start_matches('{'), number.trim_end_matches('}'));

@@ -2,12 +2,16 @@
 
 use anyhow::{Context, Result, bail};
 use foldhash::HashMap;
+use memchr::memmem::Finder;
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 use std::io::Read;
 
 const CHUNK_BYTES: u64 = 1 << 20;
 const START: &[u8] = br#"{"traceEvents":["#;
+// Neither of these can be inside a string, where a quote is escaped.
+const NEXT_EVENT: &[u8] = br#"},{"pid":"#;
+const PASS: &[u8] = br#""name":"RunPass""#;
 
 /// LLVM's nanoseconds for one symbol.
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -98,13 +102,32 @@ impl Adder {
     }
 }
 
+/// Most events are single passes of making machine code, which the event of their function
+/// encloses. To pass over them is far cheaper than to parse them.
+struct Skipper {
+    next_event: Finder<'static>,
+    pass: Finder<'static>,
+}
+
+impl Skipper {
+    fn after_passes<'a>(&self, mut events: &'a [u8]) -> &'a [u8] {
+        while let Some(end) = self.next_event.find(events)
+            && self.pass.find(&events[..end]).is_some()
+        {
+            events = &events[end + "},".len()..];
+        }
+        events
+    }
+}
+
 /// Parses a chunk at a time, as `serde_json` is several times slower on a reader than on a slice.
 pub fn read_totals(mut trace: impl Read) -> Result<Vec<Totals>> {
     let (mut adder, mut chunk) = (Adder::default(), Vec::new());
+    let skipper = Skipper { next_event: Finder::new(NEXT_EVENT), pass: Finder::new(PASS) };
     trace.by_ref().take(CHUNK_BYTES).read_to_end(&mut chunk)?;
     let mut rest = chunk.strip_prefix(START).context("it does not start as a trace does")?;
     while !rest.starts_with(b"]") {
-        let unread = rest.strip_prefix(b",").unwrap_or(rest);
+        let unread = skipper.after_passes(rest.strip_prefix(b",").unwrap_or(rest));
         let mut events = serde_json::Deserializer::from_slice(unread).into_iter::<Event<'_>>();
         match events.next() {
             Some(Ok(event)) => {
@@ -129,7 +152,9 @@ pub fn read_totals(mut trace: impl Read) -> Result<Vec<Totals>> {
 #[test]
 fn the_outermost_function_owns_the_time() {
     let event = |tid, ts, dur, name: &str, detail: &str| {
-        serde_json::json!({"tid": tid, "ts": ts, "dur": dur, "name": name, "args": {"detail": detail}}).to_string()
+        format!(
+            r#"{{"pid":1,"tid":{tid},"ts":{ts},"dur":{dur},"name":"{name}","args":{{"detail":"{detail}"}}}}"#
+        )
     };
     let mut events = vec![
         event(1, 11, 2, "DominatorTreeAnalysis", "_Rb"),

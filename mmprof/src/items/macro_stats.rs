@@ -7,7 +7,7 @@ use super::Evidence;
 use super::source::{Entry, What};
 use crate::{interrupt, text};
 use analyzeme::recording::{LargestMacro, last_segment};
-use analyzeme::{Filter, ProfilingData};
+use analyzeme::{EventValue, Filter, ProfilingData};
 use std::path::Path;
 use std::process::Stdio;
 
@@ -22,6 +22,12 @@ pub(super) fn if_slow(
     scratch: &Path,
 ) -> Option<LargestMacro> {
     if !evidence.has_macro_stats || evidence.root.is_none() || interrupt::has_come() {
+        return None;
+    }
+    // This comes early in the profile, so most crates are spared the summary.
+    let whole = data.events(&Filter::new().label("expand_crate")).next()?.value();
+    if !matches!(whole, EventValue::Interval { start, end } if end.saturating_sub(start) >= MIN_TIME)
+    {
         return None;
     }
     let summary = data.summary(&Filter::new());

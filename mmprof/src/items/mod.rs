@@ -24,6 +24,7 @@ use crate::text;
 use analyzeme::build::Input;
 use analyzeme::recording::{Definition, Details, Form, Function};
 use anyhow::{Context, Result, anyhow};
+use foldhash::HashSet;
 use functions::Headers;
 use outline::Outline;
 use std::collections::BTreeMap;
@@ -76,7 +77,7 @@ fn describe(
     }
     let data = Input::file(&evidence.profile).open()?;
     let compiled = functions::group(std::mem::take(&mut evidence.symbols), &evidence, headers);
-    let mut paths = outline::paths_in(&data);
+    let mut paths = outline::paths_in(&data, &evidence);
     paths.extend(compiled.iter().map(|function| function.path.clone()));
     let outline = Outline::of(&data, &paths, &evidence);
     let root = source::read(&evidence, &targets.options_of(&evidence));
@@ -101,14 +102,14 @@ fn completed(unit: &Described, all: &[Described], headers: &Headers) -> Details 
         builds.retain(|library| unit.evidence.uses(&library.evidence));
     }
 
-    let mut details = unit.details.clone();
+    let (mut details, mut seen) = (unit.details.clone(), HashSet::default());
     for path in &unit.paths {
-        let library = match libraries.get(path.split("::").next().unwrap_or_default()) {
+        let library = match libraries.get(outline::prefixes(path).next().unwrap_or_default()) {
             Some(builds) if builds.len() == 1 => Some(&builds[0].details.definitions),
             _ => None,
         };
         for prefix in outline::prefixes(path) {
-            if details.definitions.contains_key(prefix) {
+            if !seen.insert(prefix) || details.definitions.contains_key(prefix) {
                 continue;
             }
             let by_symbol = || {

@@ -12,17 +12,26 @@ const IN_ORDER: [&str; 4] = [
     "check_impl_item_well_formed",
     "check_trait_item_well_formed",
 ];
+/// rustc runs one of these for nearly any item that it looks at, in any crate.
+const ASKED_OF_ANY: [&str; 3] = ["def_kind", "generics_of", "type_of"];
 /// This is run for each impl of a trait, inside one of the next.
 const CHECKS_IMPL: &str = "orphan_check_impl";
 const CHECK_TRAIT: [&str; 2] = ["coherent_trait", "specialization_graph_of"];
 
 /// `a`, `a::b` and `a::b::c`, for the last.
 pub(super) fn prefixes(path: &str) -> impl Iterator<Item = &str> {
-    path.match_indices("::").map(|(end, _)| &path[..end]).chain([path])
+    let colons = memchr::memchr_iter(b':', path.as_bytes());
+    colons.filter(|&end| path[end..].starts_with("::")).map(|end| &path[..end]).chain([path])
 }
 
-pub(super) fn paths_in(data: &ProfilingData) -> Vec<String> {
-    data.rows_by_item(&Filter::new()).into_iter().filter_map(|row| row.key).collect()
+/// The items that were worked on. To read every key would cost a twentieth of a small build, so
+/// that is done only where the incremental cache may have answered the usual queries.
+pub(super) fn paths_in(data: &ProfilingData, evidence: &Evidence) -> Vec<String> {
+    if evidence.values_of("-C").any(|option| option.starts_with("incremental=")) {
+        return data.rows_by_item(&Filter::new()).into_iter().filter_map(|row| row.key).collect();
+    }
+    let filter = ASKED_OF_ANY.into_iter().fold(Filter::new(), Filter::label);
+    HashSet::from_iter(data.events(&filter).filter_map(|event| event.item())).into_iter().collect()
 }
 
 /// All its maps are by path.

@@ -38,6 +38,9 @@ fn the_page_works_by_keyboard_and_keeps_names_as_text() {
             })
             .interval("Query", "typeck\x1Eapp::quick", 1, 700, 1000, |_| {});
     });
+    let copies = [json!({"name": hostile, "llvm_time": 5})];
+    let generic = json!({"path": "app::quick", "copies": 7, "largest_copies": copies});
+    sandbox.write("build/app-1.items.json", json!({"functions": [generic]}).to_string());
     write_page(&sandbox, hostile, &units, work);
     sandbox.write("use_page.py", include_str!("use_page.py"));
     run(sandbox.command(&python, "use_page.py page.html").arg(hostile)).exits(0);

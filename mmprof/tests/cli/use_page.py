@@ -53,6 +53,11 @@ with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedrive
     assert texts(names) == ["side", "base", hostile]
     assert texts("#items td:first-child") == ["app::slow", "app::quick"]
 
+    tab_to("#generics summary")
+    press(Keys.ENTER)
+    assert texts("#generics summary") == ["app::quick"] and "7" in texts("#generics td")
+    assert texts("#generics details[open] li")[0].endswith(hostile)
+
     tab_to("#flame .bar")
     whole = texts("#flame .bar")
     assert any("app::quick" in frame for frame in whole) and any(hostile in frame for frame in whole), whole

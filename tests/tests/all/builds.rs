@@ -154,3 +154,33 @@ fn errors_lead_to_their_causes() {
     let full = io::Cursor::new([0; 4]);
     root_of::<io::Error>(&measureme::Profiler::builder().write_to(full).unwrap_err());
 }
+
+#[test]
+fn items_of_version_1_give_names_places_and_llvms_time() {
+    let mut builder = ProfilingDataBuilder::new();
+    for (item, start) in ["{impl#0}::clone", "{impl#1}::fmt", "{impl#2}::get"].iter().zip(0..) {
+        let label = format!("typeck\x1Eapp::{item}");
+        builder.interval("Query", &label, 1, start * 10, start * 10 + 10, |_| {});
+    }
+    builder.interval("GenericActivity", "LLVM_module_optimize", 2, 0, 150, |_| {});
+    builder.interval("GenericActivity", "LLVM_module_codegen_emit_obj", 2, 150, 350, |_| {});
+    let folder = tempfile::tempdir().unwrap();
+    let write = |name, bytes: &[u8]| fs::write(folder.path().join(name), bytes).unwrap();
+    write("app-100.mm_profdata", builder.into_profiling_data().as_bytes());
+    write("app-100.items.json", include_bytes!("../../data/items-v1.json"));
+
+    let items = summary(&folder, By::Item).items();
+    let facts = items.iter().map(|it| json!([it.row.key, it.location, it.row.self_time]));
+    assert_eq!(
+        Value::from_iter(facts.take(5)),
+        json!([
+            ["app::Shape::area", "src/lib.rs:2", 300],
+            ["<LLVM, optimising modules>", null, 50],
+            ["app::<Error as Display>::fmt", "src/lib.rs:7", 10],
+            ["app::{derive Clone for Error}", "src/lib.rs:4", 10],
+            ["table! at src/lib.rs:9", "src/lib.rs:9", 10],
+        ])
+    );
+    assert_eq!((items[0].copies, items[0].size), (2, Some(30)));
+    assert_eq!(items[0].largest_copies[0].llvm_time, 250);
+}

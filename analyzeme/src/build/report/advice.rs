@@ -72,7 +72,7 @@ impl CauseKind {
                 "Split the crate so that its parts build at once, and generate less code."
             }
             Self::Crate => {
-                "Record with the default profiler, and a build that succeeds, to see what in it is slow."
+                "What is slow in it shows only with the default profiler, a recent Rust and a build that succeeds."
             }
             Self::Dependency => {
                 "Turn off features that you do not use (`default-features = false`), or find a lighter crate."
