@@ -21,7 +21,7 @@
 //! | total by any key | [`ProfilingData::rows_by`] |
 //! | total by item of source code | [`build::BuildSummary::items`], [`ProfilingData::rows_by_item`] |
 //! | total and compare whole builds | [`build`] |
-//! | compare runs of anything | [`Diff`], [`Aggregate`] |
+//! | compare runs of anything | [`Diff`], [`Aggregate`], [`Step`] |
 //! | write traces and folded stacks | [`export`] |
 //! | follow the nesting | [`ProfilingData::call_tree`], [`collapse_stacks`] |
 //! | see wall and busy time | [`ProfilingData::timeline`] |
@@ -60,10 +60,13 @@ pub mod recording {
 
 pub use analysis::{
     AnalysisResults, ArtifactSize, Call, CallTree, Group, LabelSummary, MAX_STACK_DEPTH,
-    OpenInterval, QueryData, Row, Summary, ThreadTime, Timeline, collapse_stacks,
+    NestedInterval, OpenInterval, QueryData, Row, Summary, ThreadTime, Timeline, collapse_stacks,
 };
 pub use compiler::{CompilerUnit, Phases, item_path, only_waits};
-pub use diff::{Aggregate, AggregateRow, Change, Diff, DiffRow, Presence, Run, Spread};
+pub use diff::{
+    Aggregate, AggregateRow, Change, ConfidenceInterval, Diff, DiffRow, Presence, Run, Spread,
+    Step, Verdict,
+};
 pub use error::{Origin, ReadError};
 pub use events::{
     Event, EventCounts, EventPayload, EventRef, EventValue, FileInfo, Filter, LightweightEvent,

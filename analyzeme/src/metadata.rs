@@ -54,6 +54,11 @@ pub struct CounterInfo {
 }
 
 impl CounterInfo {
+    /// A counter of nanoseconds that are not wall time.
+    pub(crate) fn timing(name: &str) -> Self {
+        Self { name: name.to_owned(), ..Self::default() }
+    }
+
     /// A counter called `name` that counts `unit`, such as samples.
     pub fn counting(name: &str, unit: &str) -> Self {
         Self { name: name.to_owned(), units: vec![(unit.to_owned(), 1)] }

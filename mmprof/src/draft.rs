@@ -4,12 +4,24 @@ use crate::interrupt::unfinished_files;
 use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, TempPath};
 
 /// The fields drop in this order, so the file is listed for as long as it exists.
 pub struct Draft {
     file: NamedTempFile,
     _listing: Listing,
+}
+
+/// A whole draft that waits for others, and so holds no descriptor.
+pub struct ClosedDraft {
+    file: TempPath,
+    _listing: Listing,
+}
+
+impl ClosedDraft {
+    pub fn replace(self, target: &Path) -> io::Result<()> {
+        Ok(self.file.persist(target)?)
+    }
 }
 
 struct Listing(PathBuf);
@@ -22,8 +34,13 @@ impl Drop for Listing {
 
 impl Draft {
     pub fn beside(target: &Path) -> io::Result<Self> {
-        #[cfg_attr(not(unix), allow(unused_mut))]
+        Self::beside_as(target, ".tmp")
+    }
+
+    /// Its own name starts with `prefix`.
+    pub fn beside_as(target: &Path, prefix: &str) -> io::Result<Self> {
         let mut builder = tempfile::Builder::new();
+        builder.prefix(prefix);
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
         let folder = target.parent().filter(|folder| !folder.as_os_str().is_empty());
@@ -41,6 +58,10 @@ impl Draft {
     pub fn replace(self, target: &Path) -> io::Result<()> {
         self.file.persist(target)?;
         Ok(())
+    }
+
+    pub fn close(self) -> ClosedDraft {
+        ClosedDraft { file: self.file.into_temp_path(), _listing: self._listing }
     }
 
     /// Fails with `AlreadyExists` if `target` does.

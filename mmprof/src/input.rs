@@ -1,17 +1,26 @@
 //! From a word of the command line to profiles on this machine: a file, a stem, a folder or `-`.
 
 use crate::text;
-use analyzeme::build::{Build, Input};
+use analyzeme::build::{Build, BuildError, Input};
 use analyzeme::{Compression, PackSizes, ProfilingData};
 use anyhow::{Context, Result, bail};
 use std::io::{self, Read, Write};
 use std::path::Path;
 
 pub fn find_local(word: &Path) -> Result<Build> {
+    find(word, || Build::open(word))
+}
+
+/// With every run of a recording.
+pub fn find_local_runs(word: &Path) -> Result<Build> {
+    find(word, || Build::open_runs(word))
+}
+
+fn find(word: &Path, open: impl FnOnce() -> Result<Build, BuildError>) -> Result<Build> {
     if word == Path::new("-") {
         return Ok(Build::from_iter([Input::from_reader("standard input", io::stdin().lock())?]));
     }
-    let build = Build::open(word)?;
+    let build = open()?;
     for error in build.unlisted() {
         text::report_skipped(error);
     }

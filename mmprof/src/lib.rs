@@ -7,19 +7,25 @@ mod cargo;
 #[cfg(feature = "classic")]
 pub mod classic;
 mod commands;
+mod date;
 mod draft;
 mod files;
 mod filter_args;
 mod flame;
+mod git;
+mod history;
 mod input;
 mod interrupt;
 mod items;
 mod load;
 mod outcome;
 mod output;
+mod parallel;
 mod profilers;
 mod report;
 mod table;
+#[cfg(feature = "parquet")]
+mod tables;
 mod text;
 mod xperf;
 

@@ -19,7 +19,7 @@ impl Output {
         Self { path: Some(path.into()) }
     }
 
-    fn file(&self) -> Option<&Path> {
+    pub fn file(&self) -> Option<&Path> {
         self.path.as_deref().filter(|path| *path != Path::new("-"))
     }
 

@@ -58,9 +58,13 @@ pub fn bytes(count: u64) -> String {
     indicatif::HumanBytes(count).to_string()
 }
 
-/// A value for a column whose heading names any unit other than time.
+/// A value for a column whose heading names any unit other than time and bytes.
 pub fn amount(counter: &CounterInfo, value: u64) -> String {
-    if counter.is_time() { counter.format(value) } else { value.to_string() }
+    match counter.base_unit() {
+        "ns" => counter.format(value),
+        "bytes" => bytes(value),
+        _ => value.to_string(),
+    }
 }
 
 /// What a column of amounts holds: `time`, or for example `instructions`.

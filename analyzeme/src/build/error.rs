@@ -1,6 +1,6 @@
 //! Why a build cannot be summarised or compared.
 
-use super::By;
+use super::{By, Metric};
 use crate::error::{BoxError, Origin, ReadError};
 use crate::metadata::CounterInfo;
 use std::io;
@@ -130,6 +130,13 @@ pub enum BuildError {
         first: String,
         /// The name of another.
         other: String,
+    },
+    /// A run does not hold the figure that was asked for.
+    #[error("the metric `{}` was not recorded; {}", .metric.name(), .metric.remedy())]
+    #[non_exhaustive]
+    LacksMetric {
+        /// The figure.
+        metric: Metric,
     },
     /// Summaries whose rows are of different sorts were put together.
     #[error("rows by {} do not pair with rows by {}", .first.name(), .other.name())]

@@ -1,6 +1,6 @@
 //! From a path to the profiles that it stands for.
 
-use super::{Build, BuildError, BuildLog, Input};
+use super::{Build, BuildError, BuildLog, CompilerStats, Input};
 use crate::recover::find_side_file;
 use crate::source::{find_profile, without_compressor};
 use std::io;
@@ -9,9 +9,23 @@ use std::path::{Path, PathBuf};
 /// The subfolder in which a recording grows until it is whole. Searches leave it out.
 pub const UNFINISHED_FOLDER: &str = ".mmprof-unfinished";
 
-pub(super) fn build_at(path: &Path) -> Result<Build, BuildError> {
+/// The subfolder of a recording that has a folder for each run but the last.
+pub const RUNS_FOLDER: &str = "mmprof-runs";
+
+/// Whether a file, by its path inside a recording, is in [`RUNS_FOLDER`].
+pub fn is_of_earlier_run(relative: &Path) -> bool {
+    relative.iter().any(|name| name == RUNS_FOLDER)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Extent {
+    LastRun,
+    AllRuns,
+}
+
+pub(super) fn build_at(path: &Path, extent: Extent) -> Result<Build, BuildError> {
     if path.is_dir() {
-        return build_under(path);
+        return build_under(path, extent);
     }
     let input = if !path.exists() {
         Input::file(find_profile(path))
@@ -23,13 +37,16 @@ pub(super) fn build_at(path: &Path) -> Result<Build, BuildError> {
     Ok(Build::from_iter([input]))
 }
 
-fn build_under(folder: &Path) -> Result<Build, BuildError> {
-    let mut build = Build::default();
+fn build_under(folder: &Path, extent: Extent) -> Result<Build, BuildError> {
+    let (mut build, mut stats) = (Build::default(), Vec::new());
     let entries = walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
     for entry in entries.filter_entry(|entry| entry.file_name() != UNFINISHED_FOLDER) {
         match entry {
             Ok(entry) if entry.file_type().is_file() && is_profile_name(entry.path()) => {
                 build.inputs.push(Input::file(entry.into_path()));
+            }
+            Ok(entry) if CompilerStats::is_file_name(entry.path()) => {
+                stats.push(Input::file(entry.into_path()));
             }
             Ok(_) => {}
             Err(error) => {
@@ -40,6 +57,14 @@ fn build_under(folder: &Path) -> Result<Build, BuildError> {
             }
         }
     }
+    let is_earlier = |input: &Input| input.path().strip_prefix(folder).is_ok_and(is_of_earlier_run);
+    if extent == Extent::LastRun {
+        build.inputs.retain(|input| !is_earlier(input));
+    } else if build.inputs.is_empty() {
+        build.inputs = stats;
+    }
+    // Runs are told apart by their order, which must be the same for every crate.
+    build.inputs.sort_by_key(is_earlier);
     build.log =
         Some(folder.join(BuildLog::FILE_NAME)).filter(|path| path.exists()).map(Input::file);
     if build.inputs.is_empty() && build.log.is_none() {

@@ -36,13 +36,12 @@ impl ItemRow {
     /// How many [`largest_copies`](Self::largest_copies) are kept.
     pub const COPIES_KEPT: usize = 10;
 
-    fn new(owned: &Owned) -> Self {
-        let Owner { name, kind, location, .. } = &owned.owner;
+    pub(super) fn new(Owner { name, kind, location, .. }: &Owner, costs: &Row<()>) -> Self {
         Self {
-            row: owned.costs.with_key(name.clone()),
+            row: costs.with_key(name.clone()),
             kind: *kind,
             location: location.clone(),
-            llvm_time: owned.llvm_time,
+            llvm_time: 0,
             estimated_time: 0,
             copies: 0,
             size: None,
@@ -102,7 +101,11 @@ pub(super) fn in_proportion(whole: u64, weights: &[u64]) -> Vec<u64> {
 
 /// In no order.
 pub(super) fn shares(data: &ProfilingData, details: &Details, filter: &Filter) -> Vec<Share> {
-    let new_share = |owned| Share { item: ItemRow::new(&owned), owned };
+    let new_share = |owned: Owned| {
+        let item =
+            ItemRow { llvm_time: owned.llvm_time, ..ItemRow::new(&owned.owner, &owned.costs) };
+        Share { item, owned }
+    };
     let mut shares = Vec::from_iter(data.owned(details, filter).into_iter().map(new_share));
     // LLVM's totals are for all threads and the whole time.
     if details.functions.is_empty()

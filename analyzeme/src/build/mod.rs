@@ -9,18 +9,22 @@
 //!     println!("{:>10}  {}", items.counter.format(row.self_time), row.key);
 //! }
 //!
-//! let runs = |path| Build::open(path)?.summarize(By::Label, &Filter::new()).map(Runs::from);
+//! let runs = |path| Build::open_runs(path)?.summarize(By::Label, &Filter::new()).map(Runs::from);
 //! let comparison = Comparison::between(&runs("before")?, &runs("after")?)?;
 //! println!("{:?}% more", comparison.rows.total.percent());
 //! # Ok::<(), analyzeme::build::BuildError>(())
 //! ```
 
+mod comparison;
 mod details;
 mod error;
 mod find;
+mod growth;
 mod input;
 mod items;
+mod kept;
 mod log;
+mod metric;
 mod profile_summary;
 mod report;
 mod runs;
@@ -29,14 +33,20 @@ mod stats;
 mod summary;
 
 pub use crate::compiler::{GenericCopy, NO_ITEM, OwnerKind};
+pub use comparison::Comparison;
 pub use error::BuildError;
-pub use find::{UNFINISHED_FOLDER, is_profile_name, profile_of_side_file};
+pub use find::{
+    RUNS_FOLDER, UNFINISHED_FOLDER, is_of_earlier_run, is_profile_name, profile_of_side_file,
+};
+pub use growth::{Grown, Growth};
 pub use input::Input;
 pub use items::ItemRow;
+pub use kept::{BuildFacts, KeptCause};
 pub use log::{BuildLog, Milestone, Package, Reuse, Scope, Status, Trigger, Unit, UnitKind, Wait};
+pub use metric::{Metric, is_size_in_bytes};
 pub use profile_summary::{By, ProfileSummary};
 pub use report::{Cause, CauseKind, Dependency, Part, PathStep, Report, Spending};
-pub use runs::{Comparison, Runs};
+pub use runs::Runs;
 pub use stats::CompilerStats;
 pub use summary::BuildSummary;
 
@@ -56,9 +66,16 @@ pub struct Build {
 
 impl Build {
     /// Finds what `path` stands for: a file, a pipe, a profile's name without its extension, or all
-    /// the profiles under a folder, such as one that `mmprof record` has filled.
+    /// the profiles under a folder, such as one that `mmprof record` has filled. Of a recording
+    /// with several runs, it takes the last.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, BuildError> {
-        find::build_at(path.as_ref())
+        find::build_at(path.as_ref(), find::Extent::LastRun)
+    }
+
+    /// As [`open`](Self::open), but with every run, for [`Runs`]. Of a recording that has no
+    /// profiles, it takes the [statistics](CompilerStats).
+    pub fn open_runs(path: impl AsRef<Path>) -> Result<Self, BuildError> {
+        find::build_at(path.as_ref(), find::Extent::AllRuns)
     }
 
     /// The inputs of all `builds`, each file once. It has a log only if it is made of one build.
@@ -150,8 +167,16 @@ impl Build {
         if profiles.is_empty() {
             return Err(BuildError::of_all(skipped));
         }
-        let is_cut_short = !self.log().is_ok_and(|log| log.is_none_or(|it| it.built_everything()));
-        Ok(BuildSummary { is_cut_short, ..BuildSummary::new(by, profiles, skipped)? })
+        if self.is_cut_short() {
+            for profile in &mut profiles {
+                profile.facts.cut_short = true;
+            }
+        }
+        BuildSummary::new(by, profiles, skipped)
+    }
+
+    fn is_cut_short(&self) -> bool {
+        !self.log().is_ok_and(|log| log.is_none_or(|it| it.built_everything()))
     }
 }
 

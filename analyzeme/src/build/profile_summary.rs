@@ -1,6 +1,7 @@
 //! The totals of one profile.
 
-use super::{BuildError, CompilerStats, Input, ItemRow, items, saved};
+use super::kept::Floor;
+use super::{BuildError, BuildFacts, CompilerStats, Input, ItemRow, items, saved};
 use crate::analysis::{ArtifactSize, OpenInterval, Overview, Row, Timeline};
 use crate::compiler::{Details, Item, OwnerKind, Phases};
 use crate::events::{Filter, ProfilingData};
@@ -83,9 +84,42 @@ pub struct ProfileSummary {
     pub(super) grouped: Option<Vec<Row>>,
     /// The same with more facts, if they are by item.
     pub(super) items: Vec<ItemRow>,
+    /// Present if those are only the largest, from a saved summary.
+    pub(super) item_floor: Option<Floor>,
+    pub(super) facts: BuildFacts,
+    /// If not, all that is known is its [statistics](Self::stats).
+    pub(super) has_events: bool,
 }
 
 impl ProfileSummary {
+    pub(super) fn empty(input: &Input, crate_name: String) -> Self {
+        Self {
+            path: input.path().to_owned(),
+            crate_name,
+            counter: CounterInfo::default(),
+            metadata: None,
+            stats: None,
+            labels: Vec::new(),
+            artifact_sizes: Vec::new(),
+            timeline: None,
+            phases: None,
+            findings: Vec::new(),
+            open_intervals: Vec::new(),
+            lacks_query_keys: false,
+            thread_time: 0,
+            grouped: None,
+            items: Vec::new(),
+            item_floor: None,
+            facts: BuildFacts::default(),
+            has_events: true,
+        }
+    }
+
+    /// The summary that an archive keeps: with the costliest items, and the `facts` of the build.
+    pub fn to_keep(input: &Input, data: &ProfilingData, facts: &BuildFacts) -> Self {
+        Self { facts: facts.clone(), ..Self::of(input, data, By::Item, &Filter::new()) }
+    }
+
     /// Summarises `data`, which was opened from `input`.
     pub fn of(input: &Input, data: &ProfilingData, by: By, filter: &Filter) -> Self {
         let details = (by == By::Item).then(|| Details::of(input).ok()).flatten();
@@ -101,8 +135,6 @@ impl ProfileSummary {
     ) -> Self {
         let Overview { labels, artifact_sizes, timeline, phases, findings } = data.overview(filter);
         let mut summary = Self {
-            path: input.path().to_owned(),
-            crate_name: input.crate_name(Some(data.metadata())),
             counter: data.counter().clone(),
             metadata: Some(data.metadata().clone()),
             stats: input.stats(),
@@ -113,9 +145,7 @@ impl ProfileSummary {
             phases,
             findings,
             open_intervals: data.open_intervals(),
-            lacks_query_keys: false,
-            grouped: None,
-            items: Vec::new(),
+            ..Self::empty(input, input.crate_name(Some(data.metadata())))
         };
         summary.grouped = match by {
             By::Label => None,
@@ -151,13 +181,17 @@ impl ProfileSummary {
         let Some(mut parts) = saved::read(input)? else {
             return Ok(vec![Self::with_details(input, &input.open()?, details, by, filter)]);
         };
-        if !by.saved_summary_suffices(filter) {
-            return Err(BuildError::NeedsProfile { origin: input.origin() });
-        }
-        if by == By::Crate {
-            for part in &mut parts {
-                part.grouped = Some(vec![part.total()]);
-            }
+        for part in &mut parts {
+            part.grouped = match by {
+                By::Item if filter.takes_everything() && !part.items.is_empty() => {
+                    Some(part.items.iter().map(|item| item.row.clone()).collect())
+                }
+                _ if part.has_events && !by.saved_summary_suffices(filter) => {
+                    return Err(BuildError::NeedsProfile { origin: input.origin() });
+                }
+                By::Crate => Some(vec![part.total()]),
+                _ => None,
+            };
         }
         Ok(parts)
     }
@@ -165,6 +199,11 @@ impl ProfileSummary {
     /// The rows that were asked for, by falling self time.
     pub fn rows(&self) -> &[Row] {
         self.grouped.as_deref().unwrap_or(&self.labels)
+    }
+
+    /// The same with all that is known of each, if they are by item.
+    pub fn items(&self) -> &[ItemRow] {
+        &self.items
     }
 
     /// The whole profile as one row, under its crate's name.

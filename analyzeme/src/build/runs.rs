@@ -1,16 +1,16 @@
-//! Repeated builds, and what changed between two sets of them.
+//! Repeated builds.
 
 use super::error::ensure_same_counter;
-use super::{BuildError, BuildSummary, By, ProfileSummary};
-use crate::analysis::{ArtifactSize, Row};
-use crate::diff::{Aggregate, Diff, Run};
+use super::{BuildError, BuildSummary, By, Metric, ProfileSummary};
+use crate::analysis::Row;
+use crate::diff::{Aggregate, Run};
 use crate::metadata::{CounterInfo, Metadata};
 use std::collections::BTreeMap;
 
-/// One or more runs of the same build: a side of a [`Comparison`].
+/// One or more runs of the same build: a side of a [`Comparison`](super::Comparison).
 #[derive(Debug)]
 pub struct Runs {
-    by: By,
+    pub(super) by: By,
     counter: CounterInfo,
     /// The profiles of each run.
     runs: Vec<Vec<ProfileSummary>>,
@@ -80,59 +80,47 @@ impl Runs {
         &self.counter
     }
 
+    /// What `metric` is [measured](Self::totals) in.
+    pub fn counter_of(&self, metric: Metric) -> CounterInfo {
+        metric.counter(&self.counter)
+    }
+
+    /// The figure of each run. It is an error if a run lacks it.
+    pub fn totals(&self, metric: Metric) -> Result<Vec<u64>, BuildError> {
+        let lacks = || BuildError::LacksMetric { metric };
+        let total = |run: &Vec<ProfileSummary>| {
+            let values: Option<Vec<_>> = run.iter().map(|profile| metric.of(profile)).collect();
+            // Some compilations write no artifact, but a whole build does.
+            let total = values.map(|values| metric.over(values.into_iter()));
+            total.filter(|&total| total > 0 || metric != Metric::Size).ok_or_else(lacks)
+        };
+        self.runs.iter().map(total).collect()
+    }
+
+    pub(super) fn profiles(&self) -> impl Iterator<Item = &ProfileSummary> + Clone {
+        self.runs.iter().flatten()
+    }
+
     /// The spread of each row over the runs.
     pub fn aggregate(&self) -> Aggregate {
         Aggregate::of(&self.each(|profile| profile.rows_among_others(false)))
     }
 
-    fn each<'a, I: IntoIterator<Item = Row>>(
+    pub(super) fn each<'a, I: IntoIterator<Item = Row>>(
         &'a self,
         rows: impl Fn(&'a ProfileSummary) -> I,
     ) -> Vec<Run> {
         self.runs.iter().map(|run| run.iter().flat_map(&rows).collect()).collect()
     }
 
-    fn has_several_crates(&self) -> bool {
+    pub(super) fn has_several_crates(&self) -> bool {
         self.runs.iter().any(|run| run.iter().any(|it| it.crate_name != run[0].crate_name))
     }
 
-    fn ensure_pairs_with(&self, other: &Self) -> Result<(), BuildError> {
+    pub(super) fn ensure_pairs_with(&self, other: &Self) -> Result<(), BuildError> {
         if self.by != other.by {
             return Err(BuildError::MixedRows { first: self.by, other: other.by });
         }
         ensure_same_counter(&self.counter, &other.counter)
-    }
-}
-
-/// What changed between two sets of runs.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Comparison {
-    /// What all times are measured in.
-    pub counter: CounterInfo,
-    /// Each row. Where there are [`crates`](Self::crates), its key is `crate: key`.
-    pub rows: Diff,
-    /// Each crate's total, if a side has several and the rows are not by crate already.
-    pub crates: Option<Diff>,
-    /// The artifact sizes of all crates by label, in the place of times.
-    pub artifact_sizes: Diff,
-}
-
-impl Comparison {
-    /// Pairs the rows of both sides. Two single crates are compared whatever their names.
-    pub fn between(base: &Runs, change: &Runs) -> Result<Self, BuildError> {
-        base.ensure_pairs_with(change)?;
-        let pairs_by_crate =
-            base.by != By::Crate && (base.has_several_crates() || change.has_several_crates());
-        let rows = |side: &Runs| side.each(|profile| profile.rows_among_others(pairs_by_crate));
-        let crates = |side: &Runs| side.each(|profile| [profile.total()]);
-        let size = |it: &ArtifactSize| Row { self_time: it.value, ..Row::new(it.label.clone()) };
-        let sizes = |side: &Runs| side.each(|profile| profile.artifact_sizes.iter().map(size));
-        Ok(Self {
-            artifact_sizes: Diff::between(&sizes(base), &sizes(change)),
-            counter: base.counter.clone(),
-            rows: Diff::between(&rows(base), &rows(change)),
-            crates: pairs_by_crate.then(|| Diff::between(&crates(base), &crates(change))),
-        })
     }
 }

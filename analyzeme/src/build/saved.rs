@@ -1,6 +1,9 @@
 //! The JSON summary: upstream's, with more keys beside. `docs/formats.md` specifies it.
 
-use super::{BuildError, BuildSummary, CompilerStats, Input, ProfileSummary};
+use super::kept::{Floor, KeptItem, KeptItems};
+use super::{
+    BuildError, BuildFacts, BuildSummary, CompilerStats, Input, ItemRow, KeptCause, ProfileSummary,
+};
 use crate::analysis::{
     AnalysisResults, ArtifactSize, OpenInterval, QueryData, Row, Timeline, nanos,
 };
@@ -44,6 +47,14 @@ struct Saved {
     open_intervals: Vec<OpenInterval>,
     #[serde(skip_serializing_if = "Option::is_none")]
     rustc: Option<CompilerStats>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    items: Vec<KeptItem>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    item_floor: Option<Floor>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    causes: Vec<KeptCause>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    cut_short: bool,
     /// The parts of a summary of several profiles.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     profiles: Vec<Saved>,
@@ -65,6 +76,10 @@ impl Saved {
             findings: Vec::new(),
             open_intervals: Vec::new(),
             rustc: None,
+            items: Vec::new(),
+            item_floor: None,
+            causes: Vec::new(),
+            cut_short: false,
             profiles: Vec::new(),
         }
     }
@@ -72,7 +87,12 @@ impl Saved {
     fn of(profile: &ProfileSummary) -> Self {
         // What came from upstream's summary has no timeline, and its total times are only sums.
         let measured = profile.labels.iter().filter(|_| profile.timeline.is_some());
+        let KeptItems { items, floor } = KeptItems::of(profile);
         Self {
+            items,
+            item_floor: floor,
+            causes: profile.facts.causes.clone(),
+            cut_short: profile.facts.cut_short,
             crate_name: Some(profile.crate_name.clone()),
             metadata: profile.metadata.clone(),
             timeline: profile.timeline.clone(),
@@ -89,12 +109,12 @@ impl Saved {
             let row = Row::from(data);
             Row { total_time: *self.total_times.get(&data.label).unwrap_or(&row.total_time), ..row }
         };
+        let crate_name = match &self.crate_name {
+            Some(name) => input.qualify(name),
+            None => input.crate_name(self.metadata.as_ref()),
+        };
+        let items = Vec::from_iter(self.items.into_iter().map(KeptItem::into_row));
         ProfileSummary {
-            path: input.path().to_owned(),
-            crate_name: match &self.crate_name {
-                Some(name) => input.qualify(name),
-                None => input.crate_name(self.metadata.as_ref()),
-            },
             labels: Row::merge(self.query_data.iter().map(row)),
             counter: self.counter,
             metadata: self.metadata,
@@ -105,9 +125,10 @@ impl Saved {
             findings: self.findings,
             open_intervals: self.open_intervals,
             thread_time: nanos(self.total_time),
-            lacks_query_keys: false,
-            grouped: None,
-            items: Vec::new(),
+            items: ItemRow::merge(&items),
+            item_floor: self.item_floor,
+            facts: BuildFacts { causes: self.causes, cut_short: self.cut_short },
+            ..ProfileSummary::empty(input, crate_name)
         }
     }
 }
@@ -133,11 +154,23 @@ impl Serialize for BuildSummary {
 pub(super) fn read(input: &Input) -> Result<Option<Vec<ProfileSummary>>, BuildError> {
     let newer = |version| BuildError::NewerSummary { origin: input.origin(), version };
     let invalid = |cause| BuildError::NotASummary { origin: input.origin(), cause };
+    if CompilerStats::is_file_name(input.path())
+        && let Ok(Some(stats)) = parse_versioned(input, VERSION, newer, invalid)
+    {
+        return Ok(Some(vec![of_process(input, stats)]));
+    }
     let Some(saved) = parse_versioned::<Saved>(input, VERSION, newer, invalid)? else {
         return Ok(None);
     };
     let parts = if saved.profiles.is_empty() { vec![saved] } else { saved.profiles };
     Ok(Some(parts.into_iter().map(|part| part.into_summary(input)).collect()))
+}
+
+/// For a compiler that ran under another profiler than its own.
+fn of_process(input: &Input, stats: CompilerStats) -> ProfileSummary {
+    let folder = input.path().parent().and_then(|folder| folder.file_name()).unwrap_or_default();
+    let name = input.qualify(stats.crate_name.as_deref().unwrap_or(&folder.to_string_lossy()));
+    ProfileSummary { stats: Some(stats), has_events: false, ..ProfileSummary::empty(input, name) }
 }
 
 /// Reads a JSON object whose `version` is at most `known`. `None` if it does not start like one.

@@ -19,6 +19,9 @@ pub struct CompilerStats {
     pub peak_memory_bytes: u64,
     /// Whether it exited with 0.
     pub succeeded: bool,
+    /// Its instructions, if it ran under a profiler that counts them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub instructions: Option<u64>,
     /// The [unit's name](super::Unit::name), which a profile's command line does not always give.
     #[serde(default, rename = "crate", skip_serializing_if = "Option::is_none")]
     pub crate_name: Option<String>,
@@ -31,6 +34,11 @@ impl CompilerStats {
     /// Where those of `profile` are kept.
     pub fn path_beside(profile: &Path) -> PathBuf {
         without_compressor(profile).as_deref().unwrap_or(profile).with_extension("stats.json")
+    }
+
+    /// Whether a file of this name holds some.
+    pub fn is_file_name(path: &Path) -> bool {
+        path.as_os_str().as_encoded_bytes().ends_with(b".stats.json")
     }
 
     pub(super) fn beside(profile: &Path) -> Option<Self> {

@@ -21,8 +21,6 @@ pub struct BuildSummary {
     pub profiles: Vec<ProfileSummary>,
     /// Why some inputs are not in the totals.
     pub skipped: Vec<BuildError>,
-    /// By its log, which also knows of units that left no profile.
-    pub(super) is_cut_short: bool,
 }
 
 impl BuildSummary {
@@ -40,7 +38,7 @@ impl BuildSummary {
         for profile in &profiles {
             ensure_same_counter(&counter, &profile.counter)?;
         }
-        Ok(Self { by, counter, profiles, skipped, is_cut_short: false })
+        Ok(Self { by, counter, profiles, skipped })
     }
 
     /// The rows of all profiles, merged, by falling self time and then by key. A thread id means
@@ -64,9 +62,11 @@ impl BuildSummary {
     /// Whether every input was read, has no findings and is of a build that got to its end.
     pub fn is_complete(&self) -> bool {
         let is_sound = |profile: &ProfileSummary| {
-            profile.findings.is_empty() && profile.stats.as_ref().is_none_or(|it| it.succeeded)
+            profile.findings.is_empty()
+                && !profile.facts.cut_short
+                && profile.stats.as_ref().is_none_or(|it| it.succeeded)
         };
-        self.skipped.is_empty() && !self.is_cut_short && self.profiles.iter().all(is_sound)
+        self.skipped.is_empty() && self.profiles.iter().all(is_sound)
     }
 
     /// The self times by stage, if any profile is rustc's.

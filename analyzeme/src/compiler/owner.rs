@@ -3,12 +3,12 @@
 use super::details::{Definition, Details, Form};
 use crate::events::EventRef;
 use foldhash::HashMap;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 pub(crate) const EXPAND_PROC_MACRO: &str = "expand_proc_macro";
 
 /// The sorts of thing that own time.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum OwnerKind {
@@ -20,12 +20,13 @@ pub enum OwnerKind {
     Derive,
     /// A call of a macro.
     Macro,
-    /// Work that has no item, such as linking.
-    Other,
     /// One thread's wait for others, whose work has rows of its own.
     Waiting,
     /// What only a profiled build does.
     Profiler,
+    /// Work that has no item, such as linking.
+    #[serde(other)]
+    Other,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -11,6 +11,8 @@ use std::hash::BuildHasher;
 use std::str::FromStr;
 
 const MANIFEST: &str = "mmprof-manifest.json";
+/// How the name of a manifest starts while it is written to a folder.
+pub(super) const MANIFEST_DRAFT: &str = "mmprof-manifest.json#";
 const UPLOAD_PREFIX: &str = "mmprof-";
 
 /// A relative path that cannot leave the store, nor reach into another key's objects.
@@ -42,6 +44,7 @@ impl FromStr for Key {
 }
 
 /// Where an object is, as a relative path with `/` that every store can hold.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct ObjectName(String);
 
 impl ObjectName {
@@ -60,8 +63,21 @@ impl ObjectName {
 }
 
 impl Key {
-    pub(super) fn as_str(&self) -> &str {
+    pub fn as_str(&self) -> &str {
         &self.0
+    }
+
+    /// The components that follow those of `ancestor`, if it is one.
+    pub fn below(&self, ancestor: &Key) -> Option<&str> {
+        self.0.strip_prefix(&ancestor.0)?.strip_prefix('/')
+    }
+
+    pub fn parent(&self) -> Option<Key> {
+        self.0.rsplit_once('/').map(|(parent, _)| Self(parent.to_owned()))
+    }
+
+    pub(super) fn starts_with(&self, prefix: Option<&Key>) -> bool {
+        prefix.is_none_or(|prefix| self.0.starts_with(&prefix.0))
     }
 
     pub(super) fn object(&self, name: &str) -> Result<ObjectName> {
@@ -83,6 +99,11 @@ pub(super) fn new_upload_name() -> String {
     format!("{UPLOAD_PREFIX}{:016x}", std::hash::RandomState::new().hash_one(std::process::id()))
 }
 
+/// Relative to the key. No stored file has such a name, as each gets an ending.
+pub(super) fn manifest_copy(upload: &str) -> String {
+    format!("{upload}/upload.json")
+}
+
 pub(super) fn is_upload(name: &str) -> bool {
     name.strip_prefix(UPLOAD_PREFIX)
         .is_some_and(|id| id.len() == 16 && id.bytes().all(|byte| byte.is_ascii_hexdigit()))
@@ -91,7 +112,12 @@ pub(super) fn is_upload(name: &str) -> bool {
 /// What an object in the store is to us.
 pub(super) enum Role {
     Manifest(Key),
-    File { key: Key, upload: String },
+    File {
+        key: Key,
+        upload: String,
+    },
+    /// What a killed `put` to a folder was writing. 12.1.0 called every such file `NAME#1`.
+    Draft(Key),
 }
 
 impl Role {
@@ -99,12 +125,16 @@ impl Role {
     pub(super) fn of(object: &ObjectName) -> Option<Self> {
         let parts: Vec<_> = object.0.split('/').collect();
         let key = |len: usize| parts[..len].join("/").parse().ok();
-        match parts.iter().position(|part| is_upload(part)) {
-            Some(position) if position + 1 < parts.len() => {
+        let name = parts[parts.len() - 1];
+        let is_numbered = name.rsplit_once('#').is_some_and(|(_, end)| end.parse::<u32>().is_ok());
+        match parts[..parts.len() - 1].iter().position(|part| is_upload(part)) {
+            Some(position) if is_numbered => key(position).map(Self::Draft),
+            Some(position) => {
                 Some(Self::File { key: key(position)?, upload: parts[position].to_owned() })
             }
-            _ if parts.last() == Some(&MANIFEST) => key(parts.len() - 1).map(Self::Manifest),
-            _ => None,
+            None if name == MANIFEST => key(parts.len() - 1).map(Self::Manifest),
+            None if name.starts_with(MANIFEST_DRAFT) => key(parts.len() - 1).map(Self::Draft),
+            None => None,
         }
     }
 }

@@ -1,9 +1,9 @@
 //! Which store to use, and how to reach it.
 
 use super::store::{FolderStore, Store};
-use super::{Archive, Contents, Key};
+use super::{Archive, Contents, Key, Wanted};
 use crate::files::keep_going;
-use crate::input::{find_local, single};
+use crate::input::{find_local, find_local_runs, single};
 use analyzeme::build::{Build, Input};
 use anyhow::{Context, Result, bail};
 use std::path::{Path, PathBuf};
@@ -20,6 +20,9 @@ pub struct StoreArgs {
     /// Give up on a request to S3, of at most 5 MiB, after this many seconds
     #[arg(long, value_name = "SECONDS", default_value_t = 10, global = true)]
     timeout: u32,
+    /// Keep sending a failed request to S3 for up to this many seconds
+    #[arg(long, value_name = "SECONDS", default_value_t = 60, global = true)]
+    retry: u32,
 }
 
 fn default_folder() -> Option<PathBuf> {
@@ -70,12 +73,14 @@ impl StoreArgs {
 
     #[cfg(feature = "s3")]
     fn open_s3(&self, url: &str) -> Result<Box<dyn Store>> {
-        let timeout = std::time::Duration::from_secs(self.timeout.into());
-        Ok(Box::new(super::store::S3Store::open(url, self.instance_credentials, timeout)?))
+        let seconds = |count: u32| std::time::Duration::from_secs(count.into());
+        let patience =
+            super::store::Patience { timeout: seconds(self.timeout), retry: seconds(self.retry) };
+        Ok(Box::new(super::store::S3Store::open(url, self.instance_credentials, patience)?))
     }
 
-    /// As [`find_local`], but a word that is no path may be a key, or the start of several.
-    pub fn find(&self, word: &Path, wanted: Contents) -> Result<Build> {
+    /// A word that is no path may be a key, or the start of several.
+    pub fn key_of(&self, word: &Path) -> Option<Key> {
         let is_local =
             word == Path::new("-") || word.exists() || analyzeme::find_profile(word).exists();
         let has_store =
@@ -83,10 +88,19 @@ impl StoreArgs {
         // Messages name what is in a store by its whole address.
         let store = self.store.as_deref().map(PathBuf::from).or_else(default_folder);
         let in_store = store.and_then(|store| word.strip_prefix(store).ok()).unwrap_or(word);
-        match in_store.to_str().and_then(|word| word.parse::<Key>().ok()) {
-            Some(key) if has_store && !is_local => self.open(false)?.build(&key, wanted),
-            _ => find_local(word),
-        }
+        in_store.to_str()?.parse().ok().filter(|_| has_store && !is_local)
+    }
+
+    /// As [`find_local`], or else from the store.
+    pub fn find(&self, word: &Path, contents: Contents) -> Result<Build> {
+        let Some(key) = self.key_of(word) else { return find_local(word) };
+        self.open(false)?.build(&key, Wanted { contents, all_runs: false })
+    }
+
+    /// As [`find_local_runs`], or else from the store.
+    pub fn find_runs(&self, word: &Path, contents: Contents) -> Result<Build> {
+        let Some(key) = self.key_of(word) else { return find_local_runs(word) };
+        self.open(false)?.build(&key, Wanted { contents, all_runs: true })
     }
 
     /// A word that stands for nothing is reported, and the others go on.

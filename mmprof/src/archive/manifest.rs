@@ -1,6 +1,7 @@
 //! The list of a key's files.
 
 use super::key::{is_contained, is_upload};
+use crate::date::Date;
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
@@ -11,6 +12,10 @@ pub(super) struct Manifest {
     mmprof_archive: u32,
     /// The folder under the key that holds the files.
     pub(super) upload: String,
+    /// Of the build. 12.1.0 wrote none.
+    pub(super) date: Option<Date>,
+    #[serde(default)]
+    pub(super) summaries_have_items: bool,
     pub(super) files: Vec<StoredFile>,
 }
 
@@ -34,8 +39,14 @@ pub(super) struct StoredFile {
 }
 
 impl Manifest {
-    pub(super) fn new(upload: String) -> Self {
-        Self { mmprof_archive: VERSION, upload, files: Vec::new() }
+    pub(super) fn new(upload: String, date: Date) -> Self {
+        Self {
+            mmprof_archive: VERSION,
+            upload,
+            date: Some(date),
+            summaries_have_items: true,
+            files: Vec::new(),
+        }
     }
 
     /// Its names become paths to write and objects to delete, so none may point elsewhere.

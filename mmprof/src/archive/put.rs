@@ -1,16 +1,20 @@
 //! Stores files under a key.
 
-use super::key::{is_contained, new_upload_name};
+use super::key::{is_contained, manifest_copy, new_upload_name};
 use super::manifest::{Encoding, Manifest, StoredFile};
 use super::{Archive, Key};
 use crate::cargo::UNIT_MARKER;
+use crate::date::Date;
 use crate::files::files_under;
 use crate::input::{find_local, pack, single};
 use crate::output::write_json;
 use crate::text;
-use analyzeme::build::{By, Input, ProfileSummary, is_profile_name, profile_of_side_file};
-use analyzeme::{Filter, Finding, FindingKind, ProfilingData, ReadError};
-use anyhow::{Context, Result, bail};
+use analyzeme::build::{
+    Build, BuildFacts, Input, ProfileSummary, is_profile_name, profile_of_side_file,
+};
+use analyzeme::{Finding, FindingKind, ProfilingData, ReadError};
+use anyhow::{Context, Result, bail, ensure};
+use std::collections::BTreeSet;
 use std::io;
 use std::path::Path;
 
@@ -30,7 +34,7 @@ fn is_part_of_profile(path: &Path) -> bool {
 }
 
 impl Archive {
-    pub fn put(&self, key: &Key, source: &Path, force: bool) -> Result<()> {
+    pub fn put(&self, key: &Key, source: &Path, date: Date, force: bool) -> Result<()> {
         let exists = || format!("`{}` exists; `--force` replaces it", self.address(key));
         let inputs = if source.is_dir() {
             files_under(source).into_iter().map(Input::file).collect()
@@ -45,22 +49,56 @@ impl Archive {
             old => old.and_then(|json| Manifest::parse(&json).ok()),
         };
 
-        let mut manifest = Manifest::new(new_upload_name());
-        let mut kept = inputs.iter().filter(|input| {
-            !input.path().ends_with(UNIT_MARKER) && !is_part_of_profile(input.path())
-        });
-        if let Err(error) =
-            kept.try_for_each(|input| self.put_file(key, input, source, &mut manifest))
-        {
+        let mut manifest = Manifest::new(new_upload_name(), date);
+        let json = self.upload(key, &inputs, source, &mut manifest).inspect_err(|_| {
             let _ = self.delete_files(key, &manifest);
-            return Err(error);
-        }
+        })?;
         // After an error here the manifest may have arrived all the same, so its files must stay.
-        if !self.store.commit(&key.manifest()?, serde_json::to_vec_pretty(&manifest)?, force)? {
+        if !self.commit(key, &json, force)? {
             self.delete_files(key, &manifest)?;
             bail!(exists());
         }
-        replaced.map_or(Ok(()), |old| self.delete_files(key, &old))
+        if let Some(Err(error)) = replaced.map(|old| self.delete_files(key, &old)) {
+            let cause = text::describe(&*error);
+            text::warn(format!("the files that were replaced stay until `prune`: {cause}"));
+        }
+        Ok(())
+    }
+
+    fn delete_files(&self, key: &Key, manifest: &Manifest) -> Result<()> {
+        // While the copy is there, `prune` takes the upload for whole.
+        self.store.delete(&key.object(&manifest_copy(&manifest.upload))?)?;
+        manifest.objects().try_for_each(|object| self.store.delete(&key.object(object)?))
+    }
+
+    /// Stores all but the manifest, which it fills and returns as JSON.
+    fn upload(
+        &self,
+        key: &Key,
+        inputs: &[Input],
+        source: &Path,
+        manifest: &mut Manifest,
+    ) -> Result<Vec<u8>> {
+        let build = match source.is_dir() {
+            true => Build::open(source).unwrap_or_default(),
+            false => Build::from_iter(inputs.iter().cloned()),
+        };
+        let facts = build.facts();
+        for input in inputs {
+            if !input.path().ends_with(UNIT_MARKER) && !is_part_of_profile(input.path()) {
+                self.put_file(key, input, source, &facts, manifest)?;
+            }
+        }
+        let stored = self.scan_one(key)?.uploads.remove(&manifest.upload).unwrap_or_default();
+        ensure!(
+            stored.len() >= BTreeSet::from_iter(manifest.objects()).len(),
+            "files of `{}` were removed while others were stored; give `prune` a longer `--keep`",
+            self.address(key)
+        );
+        let json = serde_json::to_vec_pretty(manifest)?;
+        let copy = key.object(&manifest_copy(&manifest.upload))?;
+        self.store.upload(&copy, &|out| Ok(out.write_all(&json)?))?;
+        Ok(json)
     }
 
     fn put_file(
@@ -68,6 +106,7 @@ impl Archive {
         key: &Key,
         input: &Input,
         source: &Path,
+        facts: &BuildFacts,
         manifest: &mut Manifest,
     ) -> Result<()> {
         let relative = input.path().strip_prefix(source).ok().filter(|_| source.is_dir());
@@ -115,7 +154,7 @@ impl Archive {
         });
 
         if let (Some(data), Some(object)) = (&profile, summary) {
-            let summary = ProfileSummary::of(input, data, By::Label, &Filter::new());
+            let summary = ProfileSummary::to_keep(input, data, facts);
             text::report_findings(input, &summary.findings);
             self.store.upload(&key.object(&object)?, &|out| write_json(out, &summary))?;
         }

@@ -2,7 +2,7 @@
 
 use super::lock::Lock;
 use crate::files::files_under;
-use analyzeme::build::{BuildLog, UNFINISHED_FOLDER, is_profile_name};
+use analyzeme::build::{BuildLog, RUNS_FOLDER, UNFINISHED_FOLDER, is_profile_name};
 use anyhow::{Context, Result, bail};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -66,16 +66,22 @@ impl Destination {
         Ok(self.folder.join(BuildLog::FILE_NAME).exists() || !units(&self.folder)?.is_empty())
     }
 
+    /// Makes room for the next run.
+    pub(super) fn keep_run(&self, number: u32) -> Result<()> {
+        move_run(&self.staging, &self.staging.join(RUNS_FOLDER).join(number.to_string()))
+    }
+
+    pub(super) fn discard_run(&self) -> Result<()> {
+        clear_run(&self.staging)
+    }
+
     /// The old recording goes before the new one comes, so that they never mix.
     pub(super) fn replace_recording(self) -> Result<PathBuf> {
         clear(&self.folder)?;
-        for source in
-            units(&self.staging)?.into_iter().chain([self.staging.join(BuildLog::FILE_NAME)])
-        {
-            let target = self.folder.join(source.file_name().unwrap_or_default());
-            fs::rename(&source, &target)
-                .with_context(|| format!("cannot write `{}`", target.display()))?;
+        for run in earlier_runs(&self.staging) {
+            move_run(&run, &self.folder.join(run.strip_prefix(&self.staging)?))?;
         }
+        move_run(&self.staging, &self.folder)?;
         Ok(self.folder.clone())
     }
 
@@ -100,8 +106,25 @@ impl Drop for Destination {
     }
 }
 
+fn earlier_runs(folder: &Path) -> Vec<PathBuf> {
+    let mut runs = entries(&folder.join(RUNS_FOLDER)).unwrap_or_default();
+    runs.retain(|run| run.is_dir() && !run.is_symlink());
+    runs
+}
+
+fn move_run(from: &Path, to: &Path) -> Result<()> {
+    for source in units(from)?.into_iter().chain([from.join(BuildLog::FILE_NAME)]) {
+        let target = to.join(source.file_name().unwrap_or_default());
+        fs::create_dir_all(to)
+            .and_then(|()| fs::rename(&source, &target))
+            .with_context(|| format!("cannot write `{}`", target.display()))?;
+    }
+    Ok(())
+}
+
 fn refuse_foreign_profiles(folder: &Path) -> Result<()> {
-    let units = units(folder)?;
+    let earlier = earlier_runs(folder).iter().map(|run| units(run)).collect::<Result<Vec<_>>>()?;
+    let units = [units(folder)?, earlier.concat()].concat();
     let is_ours =
         |path: &Path| units.iter().any(|unit| path.parent() == Some(unit)) && is_our_file(path);
     if let Some(foreign) =
@@ -121,8 +144,17 @@ fn is_our_file(path: &Path) -> bool {
         || (path.is_file() && path.file_name() == Some(packed.as_ref()))
 }
 
-/// A folder stays if the user has put something in it.
 fn clear(folder: &Path) -> Result<()> {
+    for run in earlier_runs(folder) {
+        clear_run(&run)?;
+        let _ = fs::remove_dir(run);
+    }
+    let _ = fs::remove_dir(folder.join(RUNS_FOLDER));
+    clear_run(folder)
+}
+
+/// A folder stays if the user has put something in it.
+fn clear_run(folder: &Path) -> Result<()> {
     let _ = fs::remove_file(folder.join(BuildLog::FILE_NAME));
     for unit in &units(folder)? {
         let mut files = entries(unit)?;

@@ -47,6 +47,12 @@ pub struct Recorded {
     pub folder: Option<PathBuf>,
 }
 
+struct Built {
+    exit: ExitStatus,
+    log: BuildLog,
+    has_profiles: bool,
+}
+
 /// What is built.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Extent {
@@ -70,6 +76,8 @@ pub struct Recording<'a> {
     /// Whether to store the profiles as `.mmz`.
     pub packs: bool,
     pub extent: Extent,
+    /// How many times to build.
+    pub runs: u32,
 }
 
 impl Recording<'_> {
@@ -77,10 +85,7 @@ impl Recording<'_> {
         let _turn = Lock::wait(&workspace.home.join("lock"), &workspace.home)?;
         let destination = Destination::open(self.folder)?;
         let mut cache = Cache::open(workspace.home.join(self.cache))?;
-        let scratch = cache.new_scratch()?;
-        let mut plan = self.plan(workspace, &destination.staging, &cache, scratch.path());
-        let mut cargo = self.cargo(workspace, &cache);
-        if plan.users_wrapper.as_deref().is_some_and(shim::is_compiler_cache)
+        if workspace.settings.wrapper.as_deref().is_some_and(shim::is_compiler_cache)
             && self.profiler.is_some()
         {
             text::note(
@@ -89,33 +94,8 @@ impl Recording<'_> {
         }
 
         interrupt::outlive();
-        let logger = match self.profiler {
-            Some(profiler) => profiler.start_logger(&workspace.home)?,
-            None => None,
-        };
-        plan.install(&mut cargo, &workspace.settings)?;
-        let mut log = BuildLog::new(workspace.args.command_line(), plan.start_time);
-        log.cores = Some(workspace.settings.cores);
-        log.scope = match self.extent {
-            Extent::Changed if cache.notes.is_empty() => Scope::FirstRebuild,
-            Extent::Changed => Scope::Rebuild,
-            _ => Scope::Full,
-        };
-        let Ended { exit, told } = run_cargo(cargo, workspace, &mut log)?;
-        assemble::complete(&mut log, &plan, &mut cache, told)?;
-        crate::items::describe_all(scratch.path());
-        drop(scratch);
-        if self.packs {
-            packing::pack_profiles(&mut log, &plan.folder);
-        }
-
-        let profiled = folder::units(&destination.staging)?;
-        let has_profiles = !profiled.is_empty();
-        if let Some(logger) = logger.filter(|_| has_profiles) {
-            divide_trace(&logger.finish()?, &profiled)?;
-        }
-        Output::to(destination.staging.join(BuildLog::FILE_NAME))
-            .write(NO_INPUTS, |out| write_json(out, &log))?;
+        let Built { exit, log, has_profiles } =
+            self.build_runs(workspace, &destination, &mut cache)?;
         // A mistyped command or Ctrl-C must not cost the user the last recording. A failed
         // compilation does replace it, or a comparison would pass on what is out of date.
         let is_whole = match log.status {
@@ -132,6 +112,70 @@ impl Recording<'_> {
         };
         interrupt::stop_outliving();
         Ok(Recorded { exit, log, has_profiles, folder })
+    }
+
+    /// Returns the last run, or the first that goes wrong.
+    fn build_runs(
+        &self,
+        workspace: &Workspace,
+        destination: &Destination,
+        cache: &mut Cache,
+    ) -> Result<Built> {
+        let (mut run, mut is_first) = (1, true);
+        loop {
+            if self.runs > 1 {
+                text::note(format!("run {run} of {}", self.runs));
+            }
+            let built = self.build(workspace, &destination.staging, cache)?;
+            if run == self.runs || built.log.status != Status::Succeeded || !built.has_profiles {
+                return Ok(built);
+            }
+            if is_first && !self.with_deps && built.log.units.iter().any(|unit| !unit.is_own) {
+                text::note(
+                    "that run shared the machine with the dependencies, so it does not count",
+                );
+                destination.discard_run()?;
+            } else {
+                destination.keep_run(run)?;
+                run += 1;
+            }
+            is_first = false;
+        }
+    }
+
+    fn build(&self, workspace: &Workspace, folder: &Path, cache: &mut Cache) -> Result<Built> {
+        let scratch = cache.new_scratch()?;
+        let mut plan = self.plan(workspace, folder, cache, scratch.path());
+        let mut cargo = self.cargo(workspace, cache);
+
+        let logger = match self.profiler {
+            Some(profiler) => profiler.start_logger(&workspace.home)?,
+            None => None,
+        };
+        plan.install(&mut cargo, &workspace.settings)?;
+        let mut log = BuildLog::new(workspace.args.command_line(), plan.start_time);
+        log.cores = Some(workspace.settings.cores);
+        log.scope = match self.extent {
+            Extent::Changed if cache.notes.is_empty() => Scope::FirstRebuild,
+            Extent::Changed => Scope::Rebuild,
+            _ => Scope::Full,
+        };
+        let Ended { exit, told } = run_cargo(cargo, workspace, &mut log)?;
+        assemble::complete(&mut log, &plan, cache, told)?;
+        crate::items::describe_all(scratch.path());
+        drop(scratch);
+        if self.packs {
+            packing::pack_profiles(&mut log, &plan.folder);
+        }
+
+        let profiled = folder::units(folder)?;
+        let has_profiles = !profiled.is_empty();
+        if let Some(logger) = logger.filter(|_| has_profiles) {
+            divide_trace(&logger.finish()?, &profiled)?;
+        }
+        Output::to(folder.join(BuildLog::FILE_NAME))
+            .write(NO_INPUTS, |out| write_json(out, &log))?;
+        Ok(Built { exit, log, has_profiles })
     }
 
     fn plan(&self, workspace: &Workspace, folder: &Path, cache: &Cache, scratch: &Path) -> Plan {
@@ -157,7 +201,7 @@ impl Recording<'_> {
 
     fn cargo(&self, workspace: &Workspace, cache: &Cache) -> Command {
         let mut cargo = Command::new("cargo");
-        cargo.args(&workspace.args.toolchain);
+        cargo.current_dir(&workspace.folder).args(&workspace.args.toolchain);
         cargo.env("CARGO_TARGET_DIR", &cache.folder).env("CARGO_BUILD_BUILD_DIR", &cache.folder);
         cargo.envs(self.rustc.map(|rustc| ("RUSTC", rustc)));
         let mut added = Vec::new();

@@ -87,8 +87,8 @@ pub(super) fn users_value(name: &str, settings: &Settings) -> Option<OsString> {
 }
 
 impl Settings {
-    pub(super) fn load(args: &CargoArgs) -> Result<Self> {
-        let config = Config::load().context("cannot read cargo's configuration")?;
+    pub(super) fn load(args: &CargoArgs, folder: &Path) -> Result<Self> {
+        let config = Config::load_with_cwd(folder).context("cannot read cargo's configuration")?;
         let (mut wrapper, mut rustdoc) =
             (config.build.rustc_wrapper.clone(), config.build.rustdoc.clone());
         // These two variables, unlike `CARGO_*`, win over `--config`.

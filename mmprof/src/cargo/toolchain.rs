@@ -1,7 +1,7 @@
 //! A compiler that the user names.
 
 use anyhow::{Context, Result, bail};
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -31,6 +31,14 @@ pub(super) fn behind_proxy(rustc: &OsStr, tool: &str) -> Option<PathBuf> {
 pub(super) fn is_rustup_proxy(program: &Path) -> bool {
     program.parent().is_none_or(|folder| folder.as_os_str().is_empty())
         || program.with_file_name("rustup").with_extension(std::env::consts::EXE_EXTENSION).exists()
+}
+
+/// As `+NAME`, if `cargo` is rustup's proxy.
+pub(super) fn active_toolchain() -> Option<OsString> {
+    let shown = answer(Command::new("rustup").args(["show", "active-toolchain"]))?;
+    let name = shown.lines().next()?.split(" (").next()?;
+    let argument = format!("+{name}");
+    answer(Command::new("cargo").args([&argument, "--version"])).map(|_| argument.into())
 }
 
 impl Toolchain {

@@ -2,17 +2,20 @@
 
 use super::arguments::CargoArgs;
 use super::settings::Settings;
-use super::toolchain::behind_proxy;
+use super::toolchain::{active_toolchain, behind_proxy};
 use anyhow::{Context, Result, bail};
 use serde::Deserialize;
 use std::ffi::OsString;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 pub struct Workspace {
     /// Our own folder inside the target folder.
     pub home: PathBuf,
-    pub(super) root: PathBuf,
+    pub root: PathBuf,
+    /// Where cargo runs.
+    pub(super) folder: PathBuf,
     pub(super) member_folders: Vec<PathBuf>,
     pub(super) args: CargoArgs,
     pub(super) settings: Settings,
@@ -33,8 +36,24 @@ struct Package {
 
 impl Workspace {
     pub fn find(cargo_args: &[OsString]) -> Result<Self> {
-        let args = CargoArgs::parse(cargo_args)?;
+        Self::at(&std::env::current_dir()?, CargoArgs::parse(cargo_args)?)
+    }
+
+    /// The workspace that cargo finds from `folder`, with the toolchain and the home of this one.
+    pub fn in_copy(self, folder: &Path, cargo_args: &[OsString]) -> Result<Self> {
+        // Otherwise rustup would follow the copy's `rust-toolchain.toml`.
+        let toolchain = self.args.toolchain.or_else(active_toolchain);
+        let copy = Self::at(folder, CargoArgs { toolchain, ..CargoArgs::parse(cargo_args)? })?;
+        // What we write must not show in `git status`, whatever the user ignores.
+        fs::create_dir_all(&self.home)
+            .and_then(|()| fs::write(self.home.join(".gitignore"), "*\n"))
+            .with_context(|| format!("cannot write in `{}`", self.home.display()))?;
+        Ok(Self { home: self.home, ..copy })
+    }
+
+    fn at(folder: &Path, args: CargoArgs) -> Result<Self> {
         let mut query = Command::new("cargo");
+        query.current_dir(folder);
         query.args(&args.toolchain).args(["metadata", "--no-deps", "--format-version=1"]);
         for flag in ["--manifest-path", "--config"] {
             for value in args.values_of(flag) {
@@ -53,16 +72,17 @@ impl Workspace {
         let metadata: Metadata =
             serde_json::from_slice(&answer.stdout).context("cannot understand `cargo metadata`")?;
 
-        let folder = |package: &Package| package.manifest_path.parent().map(PathBuf::from);
-        let member_folders = Vec::from_iter(metadata.packages.iter().filter_map(folder));
+        let folder_of = |package: &Package| package.manifest_path.parent().map(PathBuf::from);
+        let member_folders = Vec::from_iter(metadata.packages.iter().filter_map(folder_of));
         let outermost = || member_folders.iter().min_by_key(|it| it.iter().count()).cloned();
         let root = metadata.workspace_root.or_else(outermost).unwrap_or_default();
         let target = args.target_folder.clone().or(metadata.target_directory);
         Ok(Self {
             home: target.unwrap_or_else(|| root.join("target")).join("mmprof"),
             root,
+            folder: folder.to_owned(),
             member_folders,
-            settings: Settings::load(&args)?,
+            settings: Settings::load(&args, folder)?,
             args,
         })
     }

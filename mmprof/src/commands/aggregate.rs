@@ -8,7 +8,7 @@ use crate::report::comparison::{show_spread, spread_cells};
 use crate::report::summary::{heading, marked};
 use crate::table::{Format, Table, csv_text, write_csv};
 use crate::text::{amount, plural, printable, quantity};
-use analyzeme::build::By;
+use analyzeme::build::{By, Metric};
 use analyzeme::{Aggregate, AggregateRow};
 use anyhow::Result;
 use std::path::{Path, PathBuf};
@@ -41,12 +41,12 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Outcome> {
     let (by, filter) = (By::from(args.by), args.filter.filter());
-    let find = |word: &Path| args.store.find(word, Contents::enough_for(by, &filter));
-    let Side { runs, paths } = Side::load(&args.runs, find, by, &filter)?;
-    let counter = runs.counter();
-    let Aggregate { total, rows, .. } = runs.aggregate();
+    let find = |word: &Path| args.store.find_runs(word, Contents::enough_for(by, &filter));
+    let side = Side::load(&args.runs, find, Metric::Time, by, &filter)?;
+    let counter = side.runs.counter();
+    let Aggregate { total, rows, .. } = side.runs.aggregate();
     let show = |value| amount(counter, value);
-    args.output.write(&paths, |out| match args.format {
+    args.output.write(side.files(), |out| match args.format {
         Format::Json => {
             write_json(out, &serde_json::json!({"counter": counter, "total": total, "rows": rows}))
         }

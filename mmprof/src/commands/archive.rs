@@ -1,11 +1,12 @@
 use crate::archive::{Key, Listed, StoreArgs};
+use crate::date::Date;
 use crate::outcome::Outcome;
 use crate::output::{NO_INPUTS, Output, write_json};
 use crate::table::{Format, Table, csv_text, write_csv};
 use crate::text::{self, plural, printable};
 use anyhow::Result;
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 /// Keep packed profiles by key, in a folder or on S3
 ///
@@ -33,6 +34,9 @@ enum Action {
         /// Profiles are packed and summarised; other files are compressed with zstd
         #[arg(value_name = "FILE|DIR")]
         source: PathBuf,
+        /// The date by which `history` orders the key, such as its commit's [default: now]
+        #[arg(long, value_name = "RFC3339")]
+        date: Option<Date>,
         /// Replace what the key holds
         #[arg(long)]
         force: bool,
@@ -58,7 +62,7 @@ enum Action {
     },
     /// Remove old keys, and print them
     Prune {
-        /// The age up to which keys stay, such as 90d or 12h; a bare number is days
+        /// The time since their upload for which keys stay, such as 90d or 12h; a bare number is days
         #[arg(long, value_name = "AGE", default_value = "90d", value_parser = parse_age)]
         keep: Duration,
         /// Remove nothing
@@ -86,8 +90,8 @@ fn print_lines(lines: impl IntoIterator<Item = impl ToString>) -> Result<()> {
 pub fn run(args: &Args) -> Result<Outcome> {
     let archive = args.store.open(matches!(args.action, Action::Put { .. }))?;
     match &args.action {
-        Action::Put { key, source, force } => {
-            archive.put(key, source, *force)?;
+        Action::Put { key, source, date, force } => {
+            archive.put(key, source, date.unwrap_or_else(|| SystemTime::now().into()), *force)?;
             print_lines([archive.address(key)])
         }
         Action::Get { key, output, force } => {
@@ -112,14 +116,24 @@ fn print_listing(listing: &[Listed], format: Format) -> Result<()> {
         Format::Json => write_json(out, &listing),
         Format::Csv => {
             let record = |listed: &Listed| {
-                vec![csv_text(&listed.key), listed.stored.clone(), listed.bytes.to_string()]
+                vec![
+                    csv_text(&listed.key),
+                    listed.stored.to_string(),
+                    listed.bytes.to_string(),
+                    listed.date.to_string(),
+                ]
             };
-            write_csv(out, &["key", "stored", "bytes"], listing.iter().map(record))
+            write_csv(out, &["key", "stored", "bytes", "date"], listing.iter().map(record))
         }
         Format::Table => {
-            let mut table = Table::new(["Stored", "Size", "Key"]);
+            let mut table = Table::new(["Date", "Stored", "Size", "Key"]);
             table.rows.extend(listing.iter().map(|listed| {
-                vec![listed.stored.clone(), text::bytes(listed.bytes), listed.key.clone()]
+                vec![
+                    listed.date.to_string(),
+                    listed.stored.to_string(),
+                    text::bytes(listed.bytes),
+                    listed.key.clone(),
+                ]
             }));
             table.write_text(out)
         }

@@ -16,14 +16,15 @@ use clap::error::ErrorKind;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
-/// Write a timeline or a flame graph of one profile or a whole build
+/// Write a timeline, a flame graph or tables of one profile or a whole build
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   mmprof export profiles/ --format perfetto -o build.pftrace    open it in ui.perfetto.dev
   mmprof export profiles/ --format chrome --max-events 500000 -o build.json
   mmprof export profiles/ --format flamegraph --items -o build.svg
-  mmprof export after/ --base before/ --format flamegraph -o change.svg")]
+  mmprof export after/ --base before/ --format flamegraph -o change.svg
+  mmprof export 3f2a1c9 8be4d07 --format parquet -o tables/")]
 pub struct Args {
     /// Profiles, folders of them or archived keys
     #[arg(required = true, value_name = "INPUT")]
@@ -48,6 +49,9 @@ pub struct Args {
     /// Colour by the change from this input
     #[arg(long, value_name = "INPUT", help_heading = "Stacks")]
     base: Option<PathBuf>,
+    /// Also write the table `events`, with a row for each interval
+    #[arg(long, help_heading = "Tables")]
+    events: bool,
     #[command(flatten)]
     filter: FilterArgs,
     #[command(flatten)]
@@ -64,12 +68,19 @@ enum ExportFormat {
     Folded,
     /// An SVG flame graph
     Flamegraph,
+    /// Tables of units, labels and items, in the folder `-o DIR`
+    Parquet,
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
     let is_timeline = matches!(args.format, ExportFormat::Chrome | ExportFormat::Perfetto);
     let refuse = |message| clap::Error::raw(ErrorKind::ArgumentConflict, message).exit();
-    if is_timeline && (args.items || args.base.is_some()) {
+    let is_tables = args.format == ExportFormat::Parquet;
+    if args.events && !is_tables {
+        refuse("--events needs --format parquet\n");
+    } else if is_tables && (!args.filter.is_empty() || args.output.file().is_none()) {
+        refuse("--format parquet needs -o DIR, and takes no filter\n");
+    } else if (is_timeline || is_tables) && (args.items || args.base.is_some()) {
         refuse("--items and --base need --format folded or flamegraph\n");
     } else if !is_timeline
         && (args.min_duration.is_some() || args.max_events.is_some() || args.collapse_threads)
@@ -77,6 +88,12 @@ pub fn run(args: &Args) -> Result<Outcome> {
         refuse(
             "--min-duration, --max-events and --collapse-threads need --format chrome or perfetto\n",
         );
+    }
+    if let Some(_folder) = args.output.file().filter(|_| is_tables) {
+        #[cfg(feature = "parquet")]
+        return super::export_tables::run(&args.inputs, &args.store, _folder, args.events);
+        #[cfg(not(feature = "parquet"))]
+        bail!("this mmprof was built without Parquet; install it with `--features parquet`");
     }
     let build = args.store.find_all(&args.inputs, Contents::Profiles)?;
     if is_timeline {

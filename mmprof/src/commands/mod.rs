@@ -7,7 +7,11 @@ mod compare;
 mod diff;
 mod events;
 mod export;
+#[cfg(feature = "parquet")]
+mod export_tables;
+mod gate;
 mod generics;
+mod history;
 mod pack;
 mod record;
 mod repair;
@@ -45,6 +49,7 @@ enum Command {
     Diff(diff::Args),
     Aggregate(aggregate::Args),
     Compare(compare::Args),
+    History(history::Args),
     Export(export::Args),
     Events(events::Args),
     Check(check::Args),
@@ -68,6 +73,7 @@ pub fn run() -> Result<Outcome> {
         Command::Generics(args) => generics::run(&args),
         Command::Diff(args) => diff::run(&args),
         Command::Aggregate(args) => aggregate::run(&args),
+        Command::History(args) => history::run(&args),
         Command::Export(args) => export::run(&args),
         Command::Events(args) => events::run(&args),
         Command::Check(args) => check::run(&args),

@@ -43,6 +43,9 @@ pub struct Args {
     /// Build only what has changed since the last recording that had this flag, and say why
     #[arg(long, conflicts_with = "incremental")]
     rebuild: bool,
+    /// Build this many times, so that `diff` can tell noise from change; other commands show the last run
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..), conflicts_with_all = ["incremental", "rebuild"])]
+    runs: u32,
     /// Store the profiles as .mmz, which takes far less room
     #[arg(long)]
     pack: bool,
@@ -68,6 +71,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
         cache: if args.rebuild { "cache-rebuild" } else { "cache" },
         with_deps: args.deps,
         packs: args.pack,
+        runs: args.runs,
         extent: match (args.rebuild, args.incremental) {
             (true, _) => Extent::Changed,
             (_, true) => Extent::Incremental,

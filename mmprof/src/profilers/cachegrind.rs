@@ -48,6 +48,10 @@ pub(super) fn read(path: &Path, functions: &mut Functions) -> Result<()> {
     Ok(())
 }
 
+pub(super) fn total(path: &Path) -> Result<u64> {
+    Ok(parse(BufReader::new(File::open(path)?))?.into_values().fold(0, u64::saturating_add))
+}
+
 fn parse(file: impl BufRead) -> Result<Functions> {
     let (mut by_symbol, mut symbol, mut stated_total) = (Functions::new(), String::new(), None);
     for line in file.split(b'\n') {

@@ -9,6 +9,7 @@ mod symbols;
 pub use samples::Samples;
 
 use analyzeme::CounterInfo;
+use analyzeme::build::Metric;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -116,6 +117,29 @@ pub enum Profiler {
 }
 
 impl Profiler {
+    /// So that a comparison says so before it builds anything.
+    pub fn ensure_measures(&self, metric: Metric) -> Result<()> {
+        let is_self_profile = matches!(self, Self::SelfProfile { .. });
+        let counts = matches!(self, Self::Counters | Self::External(External::Cachegrind));
+        let remedy = match metric {
+            Metric::Instructions if !counts => metric.remedy(),
+            Metric::Time | Metric::Count | Metric::Size if !is_self_profile => {
+                "leave out `--profiler`, or give `--metric instructions`, `cpu` or `memory`"
+            }
+            _ => return Ok(()),
+        };
+        anyhow::bail!("this profiler does not measure `{}`; {remedy}", metric.name())
+    }
+
+    /// Of the compilation that wrote `output`, if this profiler has counted them.
+    pub fn instructions(&self, output: &Path) -> Option<u64> {
+        match self {
+            Self::Counters => counters::UnitCounts::read(output).ok()?.instructions(),
+            Self::External(External::Cachegrind) => cachegrind::total(output).ok(),
+            _ => None,
+        }
+    }
+
     /// Starts what has to run around the whole build, with its files under `home`.
     pub fn start_logger(&self, home: &Path) -> Result<Option<counters::Logger>> {
         let is_needed = counters::NEEDS_TRACE && matches!(self, Self::Counters);

@@ -3,16 +3,13 @@
 use super::comparison::{change_json, share_of, show_delta, show_spread};
 use crate::table::Table;
 use crate::text;
+use analyzeme::build::is_size_in_bytes;
 use analyzeme::{ArtifactSize, DiffRow};
 use serde_json::{Value, json};
 use std::cmp::Reverse;
 
-/// rustc reports two figures of its codegen units the same way, which are not bytes.
 fn show(label: &str, value: u64) -> String {
-    match label {
-        "codegen_unit_size_estimate" | "cgu_instructions" => value.to_string(),
-        _ => text::bytes(value),
-    }
+    if is_size_in_bytes(label) { text::bytes(value) } else { value.to_string() }
 }
 
 /// `None` if there are none.

@@ -1,11 +1,12 @@
 //! Prints what changed between two sides.
 
 use super::artifacts;
-use super::summary::{heading, marked};
+use super::summary::marked;
+use super::verdict::Judgement;
 use crate::output::write_json;
 use crate::table::{Table, csv_text, write_csv};
 use crate::text::{amount, plural, printable, quantity};
-use analyzeme::build::{By, Comparison, Runs};
+use analyzeme::build::{Comparison, Metric};
 use analyzeme::{Change, CounterInfo, Diff, DiffRow, Presence, Spread};
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -25,6 +26,8 @@ pub enum DiffFormat {
 }
 
 pub struct ComparisonReport {
+    /// What is in the place of each time.
+    pub metric: Metric,
     pub counter: CounterInfo,
     /// What the rows are keyed by, as a column's heading.
     pub key_heading: String,
@@ -35,43 +38,59 @@ pub struct ComparisonReport {
 }
 
 impl ComparisonReport {
-    pub fn of(base: &Runs, change: &Runs, by: By) -> Result<Self> {
-        let Comparison { counter, rows, crates, artifact_sizes, .. } =
-            Comparison::between(base, change)?;
-        let mut key_heading = heading(by);
+    pub fn of(comparison: Comparison, metric: Metric) -> Self {
+        let Comparison { counter, rows, key_name, crates, artifact_sizes, .. } = comparison;
+        let mut key_heading = key_name[..1].to_uppercase() + &key_name[1..];
         if let Some(crates) = &crates {
-            key_heading = format!("Crate: {}", by.name());
+            key_heading = format!("Crate: {key_name}");
             if crates.rows.iter().all(|row| row.presence != Presence::Both) {
                 crate::text::warn(
                     "the sides have no crate in common; for archived keys, give both to the same depth",
                 );
             }
         }
-        Ok(Self { counter, key_heading, rows, crates, artifact_sizes: artifact_sizes.rows })
+        Self { metric, counter, key_heading, rows, crates, artifact_sizes: artifact_sizes.rows }
     }
 
-    pub fn write(&self, out: &mut dyn Write, format: DiffFormat, top: usize) -> Result<()> {
-        match format {
-            DiffFormat::Json => return write_json(out, &self.json()),
-            DiffFormat::Csv => return self.write_csv(out),
-            DiffFormat::Table | DiffFormat::Markdown => {}
+    pub fn write(
+        &self,
+        out: &mut dyn Write,
+        format: DiffFormat,
+        top: usize,
+        judgement: Option<&Judgement>,
+    ) -> Result<()> {
+        match (format, judgement) {
+            (DiffFormat::Json, _) => return write_json(out, &self.json(judgement)),
+            (DiffFormat::Csv, _) => return self.write_csv(out),
+            (DiffFormat::Markdown, Some(judgement)) => judgement.write_markdown(out)?,
+            _ => {}
         }
         let total = &self.rows.total;
+        let subject = match self.metric {
+            Metric::Time => format!("Total self {}", quantity(&self.counter)),
+            Metric::Cpu => "Total CPU time".to_owned(),
+            Metric::Memory => "Largest peak memory".to_owned(),
+            other => format!("Total {}", other.name()),
+        };
+        let interval = self.rows.interval.filter(|interval| interval.low < interval.high);
+        let interval =
+            interval.map(|it| format!("; 95% interval {:+.1}% to {:+.1}%", it.low, it.high));
         let line = format!(
-            "Total self {}: {} -> {}, {} ({}){}",
-            quantity(&self.counter),
+            "{subject}: {} -> {}, {} ({}){}{}",
             self.spread(total.before),
             self.spread(total.after),
             self.signed(total.delta()),
             percent(total),
-            if total.exceeds_spread() == Some(true) { ", beyond the spread" } else { "" }
+            if total.exceeds_spread() == Some(true) { ", beyond the spread" } else { "" },
+            interval.unwrap_or_default(),
         );
         writeln!(out, "{}\n", printable(&line))?;
         let crates = self
             .crates
             .as_ref()
             .map(|crates| self.table(crates, "Crate", MAX_CRATES_SHOWN.min(top)));
-        let sizes = artifacts::changes_table(&self.artifact_sizes, top);
+        let sizes = artifacts::changes_table(&self.artifact_sizes, top)
+            .filter(|_| self.metric != Metric::Size);
         for table in
             crates.into_iter().chain([self.table(&self.rows, &self.key_heading, top)]).chain(sizes)
         {
@@ -82,7 +101,9 @@ impl ComparisonReport {
             }
             writeln!(out)?;
         }
-        write_noise_note(out, total)
+        let repeats =
+            matches!(self.metric, Metric::Count | Metric::Size) && total.exceeds_spread().is_none();
+        if repeats { Ok(()) } else { write_noise_note(out, total) }
     }
 
     fn spread(&self, spread: Spread) -> String {
@@ -124,12 +145,29 @@ impl ComparisonReport {
         table
     }
 
-    fn json(&self) -> Value {
+    fn json(&self, judgement: Option<&Judgement>) -> Value {
         let rows = |diff: &Diff| -> Value {
-            let row = |row: &DiffRow| json!({"key": row.key, "presence": row.presence, "time": change_json(&row.time), "count": change_json(&row.count)});
+            let row = |row: &DiffRow| {
+                let mut entry = json!({"key": row.key, "presence": row.presence, "value": change_json(&row.time)});
+                if self.metric == Metric::Time {
+                    (entry["time"], entry["count"]) =
+                        (change_json(&row.time), change_json(&row.count));
+                }
+                entry
+            };
             diff.rows.iter().map(row).collect()
         };
-        json!({"counter": self.counter, "total": change_json(&self.rows.total), "crates": self.crates.as_ref().map(rows), "rows": rows(&self.rows), "artifact_sizes": artifacts::changes_json(&self.artifact_sizes)})
+        let mut total = change_json(&self.rows.total);
+        total["interval"] = json!(self.rows.interval);
+        json!({
+            "metric": self.metric.name(),
+            "counter": self.counter,
+            "total": total,
+            "gate": judgement.map(Judgement::json),
+            "crates": self.crates.as_ref().map(rows),
+            "rows": rows(&self.rows),
+            "artifact_sizes": artifacts::changes_json(&self.artifact_sizes),
+        })
     }
 
     fn write_csv(&self, out: &mut dyn Write) -> Result<()> {
@@ -142,11 +180,12 @@ impl ComparisonReport {
                 csv_text(self.counter.base_unit()),
             ];
             cells.extend(change_cells(&row.time));
-            cells.extend([
-                row.count.before.median.to_string(),
-                row.count.after.median.to_string(),
-                row.count.delta().to_string(),
-            ]);
+            let count = if self.metric == Metric::Count { &row.time } else { &row.count };
+            let counts = [count.before.median.into(), count.after.median.into(), count.delta()];
+            let is_known = matches!(self.metric, Metric::Time | Metric::Count);
+            cells.extend(
+                counts.map(|count| if is_known { count.to_string() } else { String::new() }),
+            );
             cells
         };
         write_csv(out, &headings.split(',').collect::<Vec<_>>(), self.rows.rows.iter().map(record))

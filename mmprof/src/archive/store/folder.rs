@@ -1,6 +1,7 @@
 //! A store in a folder, in which an object is the file of its name.
 
-use super::{Key, Object, ObjectName, Produce, Store};
+use super::{Key, Listing, Object, ObjectName, Produce, Store};
+use crate::archive::key::{MANIFEST_DRAFT, is_upload};
 use crate::draft::Draft;
 use anyhow::{Context, Result};
 use std::fs::{self, File};
@@ -51,11 +52,11 @@ impl FolderStore {
         Ok(Some(Object { name, size: metadata.len(), modified: metadata.modified()? }))
     }
 
-    fn start(&self, path: &Path) -> io::Result<Draft> {
+    fn start(&self, path: &Path, prefix: &str) -> io::Result<Draft> {
         // Another process's `delete` may take a folder away while it is still empty.
         let attempt = || {
             fs::create_dir_all(path.parent().unwrap_or(&self.root))?;
-            Draft::beside(path)
+            Draft::beside_as(path, prefix)
         };
         attempt().or_else(|_| attempt())
     }
@@ -82,14 +83,21 @@ impl FolderStore {
 }
 
 impl Store for FolderStore {
+    fn readers(&self) -> usize {
+        std::thread::available_parallelism().map_or(1, usize::from)
+    }
+
     /// Follows no link: one may lead out of the store, to keys that are not this store's to prune.
-    fn list(&self, prefix: Option<&Key>) -> Result<Vec<Object>> {
+    fn list(&self, prefix: Option<&Key>, listing: Listing) -> Result<Vec<Object>> {
         let top = prefix.map_or(self.root.clone(), |key| self.path_of(key.as_str()));
         if top.canonicalize().is_ok_and(|real| real != top) {
             return Ok(Vec::new());
         }
         let mut objects = Vec::new();
-        for entry in walkdir::WalkDir::new(top) {
+        let is_wanted = |entry: &walkdir::DirEntry| {
+            listing == Listing::Everything || !entry.file_name().to_str().is_some_and(is_upload)
+        };
+        for entry in walkdir::WalkDir::new(top).into_iter().filter_entry(is_wanted) {
             let object = entry.map_err(io::Error::from).and_then(|entry| self.object(&entry));
             let object = unless_missing(object)
                 .with_context(|| format!("cannot list the store `{}`", self.address))?;
@@ -106,7 +114,7 @@ impl Store for FolderStore {
 
     fn commit(&self, name: &ObjectName, bytes: Vec<u8>, replace: bool) -> Result<bool> {
         let (path, failed) = (self.path_of(name.as_str()), || self.failed("write", name.as_str()));
-        let draft = self.start(&path).with_context(failed)?;
+        let draft = self.start(&path, MANIFEST_DRAFT).with_context(failed)?;
         draft.file().write_all(&bytes).with_context(failed)?;
         match self.finish(draft, &path, replace) {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(false),
@@ -117,7 +125,7 @@ impl Store for FolderStore {
     fn upload(&self, name: &ObjectName, produce: Produce<'_>) -> Result<()> {
         let path = self.path_of(name.as_str());
         let write = || {
-            let draft = self.start(&path)?;
+            let draft = self.start(&path, ".tmp")?;
             let mut out = BufWriter::with_capacity(128 * 1024, draft.file());
             produce(&mut out)?;
             out.into_inner().map_err(io::IntoInnerError::into_error)?;

@@ -177,6 +177,7 @@ impl<'a> Profiled<'a> {
         stats.cpu_time = Duration::from_nanos(unit.cpu_time.unwrap_or(0));
         stats.peak_memory_bytes = unit.peak_memory_bytes.unwrap_or(0);
         stats.succeeded = unit.status == Status::Succeeded;
+        stats.instructions = self.profiler.instructions(&output);
         stats.crate_name = Some(unit.name.clone());
         stats.disambiguator = self.invocation.option("metadata=").map(String::from);
         Ok(fs::write(CompilerStats::path_beside(&output), serde_json::to_vec_pretty(&stats)?)?)

@@ -3,7 +3,9 @@
 use super::logger::{CYCLES, INSTRUCTIONS};
 use super::unit::{Identity, files_in};
 use super::{Quantity, Reading, Readings, UnitCounts};
+use crate::output::{NO_INPUTS, Output, write_json};
 use crate::xperf::{Dump, Pid, Process};
+use analyzeme::build::{CompilerStats, Input};
 use anyhow::Result;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -17,6 +19,11 @@ pub fn divide_trace(dump: &Dump, folders: &[PathBuf]) -> Result<()> {
         if let Some(compiler) = unit.process.take() {
             unit.counters.extend(readings(dump, find(dump, compiler, &compilers)));
             unit.write(path)?;
+            if let Some(mut stats) = Input::file(path).stats() {
+                stats.instructions = unit.instructions();
+                Output::to(CompilerStats::path_beside(path))
+                    .write(NO_INPUTS, |out| write_json(out, &stats))?;
+            }
         }
     }
     Ok(())

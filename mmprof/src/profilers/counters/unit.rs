@@ -134,7 +134,11 @@ impl UnitCounts {
         self.counters.get(&quantity).cloned().unwrap_or_else(absent)
     }
 
-    pub(super) fn read(path: &Path) -> Result<Self> {
+    pub fn instructions(&self) -> Option<u64> {
+        self.reading(Quantity::Instructions).count()
+    }
+
+    pub fn read(path: &Path) -> Result<Self> {
         let read = || anyhow::Ok(serde_json::from_slice(&fs::read(path)?)?);
         read().with_context(|| format!("cannot read `{}`", path.display()))
     }

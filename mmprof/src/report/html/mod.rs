@@ -1,4 +1,4 @@
-//! The report as one page. Everything that came from a build reaches it as JSON, and the script
+//! The report, or a history, as one page. Everything that came from a build reaches it as JSON, and the script
 //! puts that into the page only as text.
 
 mod flame;
@@ -14,8 +14,9 @@ use std::io::Write;
 
 const TEMPLATE: &str = include_str!("page.html");
 const STYLE: &str = include_str!("style.css");
+const ELEMENTS: &str = include_str!("elements.js");
 const SCRIPTS: [&str; 5] = [
-    include_str!("elements.js"),
+    ELEMENTS,
     include_str!("table.js"),
     include_str!("timeline.js"),
     include_str!("flame.js"),
@@ -34,9 +35,25 @@ fn shown(name: &str) -> String {
 }
 
 pub(super) fn write_page(out: &mut dyn Write, build: &Build, report: &Report) -> Result<()> {
+    fill(out, TEMPLATE, STYLE, &SCRIPTS.join("\n"), &data(build, report)?)
+}
+
+pub(super) fn write_history_page(out: &mut dyn Write, data: &Value) -> Result<()> {
+    let style = [STYLE, include_str!("history.css")].concat();
+    let script = [ELEMENTS, include_str!("history.js")].join("\n");
+    fill(out, include_str!("history.html"), &style, &script, data)
+}
+
+fn fill(
+    out: &mut dyn Write,
+    template: &str,
+    style: &str,
+    script: &str,
+    data: &Value,
+) -> Result<()> {
     // In a script element, only `<` can start anything but data.
-    let data = data(build, report)?.to_string().replace('<', "\\u003c");
-    let page = TEMPLATE.replace("{{style}}", STYLE).replace("{{script}}", &SCRIPTS.join("\n"));
+    let data = data.to_string().replace('<', "\\u003c");
+    let page = template.replace("{{style}}", style).replace("{{script}}", script);
     Ok(out.write_all(page.replacen("{{data}}", &data, 1).as_bytes())?)
 }
 

@@ -1,5 +1,11 @@
 //! Compares runs, and tells a change from noise.
 
+mod confidence;
+mod steps;
+
+pub use confidence::{ConfidenceInterval, Verdict};
+pub use steps::Step;
+
 use crate::analysis::{AnalysisResults, Row};
 use foldhash::HashMap;
 use serde::Serialize;
@@ -158,6 +164,8 @@ pub struct DiffRow {
 pub struct Diff {
     /// The sum of all self times.
     pub total: Change,
+    /// Where the change in that lies, if each side has two runs or more.
+    pub interval: Option<ConfidenceInterval>,
     /// Every row, by falling size of its change in time, and then by falling time.
     pub rows: Vec<DiffRow>,
 }
@@ -182,8 +190,8 @@ impl<'a> ByKey<'a> {
         Spread::with_zeros(self.runs.len(), rows.map(|row| figure(row)).collect())
     }
 
-    fn total(&self) -> Spread {
-        Spread::of(self.runs.iter().map(Run::self_time))
+    fn totals(&self) -> Vec<u64> {
+        self.runs.iter().map(Run::self_time).collect()
     }
 }
 
@@ -210,7 +218,28 @@ impl Diff {
         let mut rows: Vec<_> = base.rows.keys().chain(new_keys).map(row).collect();
         let rank = |row: &DiffRow| Reverse((row.time.delta().abs(), row.time.after.median));
         rows.sort_unstable_by(|a, b| rank(a).cmp(&rank(b)).then_with(|| a.key.cmp(&b.key)));
-        Self { total: Change::new(base.total(), change.total()), rows }
+        Self::new(rows, &base.totals(), &change.totals())
+    }
+
+    fn new(rows: Vec<DiffRow>, before: &[u64], after: &[u64]) -> Self {
+        let total = Change::new(Spread::of(before.to_vec()), Spread::of(after.to_vec()));
+        Self { total, interval: ConfidenceInterval::between(before, after), rows }
+    }
+
+    /// For a figure whose total is not the sum of its rows.
+    pub(crate) fn with_totals(self, before: &[u64], after: &[u64]) -> Self {
+        Self::new(self.rows, before, after)
+    }
+
+    /// Whether the total grew by more than `limit` percent.
+    pub fn judge(&self, limit: f64) -> Verdict {
+        if !self.total.percent().map_or(self.total.delta() > 0, |percent| percent > limit) {
+            Verdict::Within
+        } else if self.interval.is_some_and(|interval| interval.low <= limit) {
+            Verdict::Uncertain
+        } else {
+            Verdict::Above
+        }
     }
 }
 
@@ -247,7 +276,7 @@ impl Aggregate {
         };
         let mut rows: Vec<_> = runs.rows.keys().map(row).collect();
         rows.sort_unstable_by(|a, b| b.time.median.cmp(&a.time.median).then(a.key.cmp(&b.key)));
-        Self { total: runs.total(), rows }
+        Self { total: Spread::of(runs.totals()), rows }
     }
 }
 

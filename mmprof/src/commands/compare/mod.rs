@@ -1,38 +1,57 @@
+mod sides;
+
+use super::gate::{GateArgs, conclude};
 use super::row_limit;
-use crate::cargo::{Extent, Recorded, Recording, Toolchain, Workspace, remove_recording, units};
+use crate::cargo::{Extent, Recorded, Recording, remove_recording, units};
 use crate::flame;
-use crate::input::find_local;
+use crate::input::find_local_runs;
 use crate::load::Side;
 use crate::outcome::Outcome;
 use crate::output::{NO_INPUTS, Output};
 use crate::profilers::{External, Profiler, ProfilerArgs, Purpose, Samples, counters};
 use crate::report::comparison::{ComparisonReport, DiffFormat};
 use crate::report::counters::CounterComparison;
+use crate::table::markdown_text;
 use crate::text::{self, printable};
-use analyzeme::build::By;
+use analyzeme::build::{By, Comparison, Metric};
 use analyzeme::{Diff, Filter, Run};
 use anyhow::{Result, ensure};
+use sides::{BASE, CHANGE, Contestant};
 use std::ffi::OsString;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
 const FLAME_GRAPH: &str = "comparison.svg";
 
-/// Build the workspace under two toolchains, and show what differs
+/// Build the workspace under two toolchains, or two revisions of it, and show what differs
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
+  mmprof compare --base-rev main --change-rev HEAD --metric count --fail-above 2 -- check
   mmprof compare --base +stable --change +nightly -- check
   mmprof compare --base +stable --change +beta --profiler counters
   mmprof compare --base +nightly --change build/host/stage1/bin/rustc --profiler cachegrind --runs 1
   mmprof compare --base +1.94.0 --change +1.95.0 --scenario incr-unchanged -- build --release")]
 pub struct Args {
     /// `+NAME` for rustup, or the path of a rustc
-    #[arg(long, value_name = "TOOLCHAIN")]
-    base: String,
+    #[arg(
+        long,
+        value_name = "TOOLCHAIN",
+        required_unless_present = "base_rev",
+        requires = "change"
+    )]
+    base: Option<String>,
     /// The toolchain to compare with it
-    #[arg(long, value_name = "TOOLCHAIN")]
-    change: String,
+    #[arg(long, value_name = "TOOLCHAIN", requires = "base")]
+    change: Option<String>,
+    /// A git revision, in place of a toolchain; it is built from a copy
+    #[arg(long, value_name = "REV", requires = "change_rev", conflicts_with_all = ["base", "change"])]
+    base_rev: Option<String>,
+    /// The revision to compare with it
+    #[arg(long, value_name = "REV", requires = "base_rev", conflicts_with_all = ["base", "change"])]
+    change_rev: Option<String>,
+    #[command(flatten)]
+    gate: GateArgs,
     /// Profiled builds for each side
     #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
     runs: u32,
@@ -63,66 +82,79 @@ enum Scenario {
     IncrUnchanged,
 }
 
-struct Contestant {
-    name: &'static str,
-    toolchain: Toolchain,
-    /// Of the same length on both sides, since paths cost the compiler instructions.
-    cache: &'static str,
-    runs: Vec<PathBuf>,
-}
-
 enum Report {
     Rows(Box<ComparisonReport>),
     Counters(CounterComparison),
 }
 
-pub fn run(args: &Args) -> Result<Outcome> {
-    let toolchains = [Toolchain::find(&args.base)?, Toolchain::find(&args.change)?];
-    let profiler = args.profiler.ready(Purpose::Comparing)?;
-    let workspace = Workspace::find(&args.cargo_args)?;
-    let folder = args.output.clone().unwrap_or_else(|| workspace.home.join("compare"));
-    let contestant = |name, cache, toolchain| {
-        let runs = (1..=args.runs).map(|run| run_folder(&folder, name, run)).collect();
-        Contestant { name, toolchain, cache, runs }
-    };
-    let [base, change] = toolchains;
-    let sides = [contestant("base", "cache-a", base), contestant("change", "cache-b", change)];
-    build(args, &profiler, &workspace, &sides, &folder)?;
+impl Args {
+    fn contestants(&self) -> Result<[Contestant; 2]> {
+        let of = |corner, toolchain: &Option<String>, revision: &Option<String>| match revision {
+            Some(revision) => Contestant::of_revision(corner, revision, &self.cargo_args),
+            None => Contestant::of_toolchain(
+                corner,
+                toolchain.as_deref().unwrap_or_default(),
+                &self.cargo_args,
+            ),
+        };
+        Ok([of(BASE, &self.base, &self.base_rev)?, of(CHANGE, &self.change, &self.change_rev)?])
+    }
 
-    let report = match &profiler {
-        Profiler::SelfProfile { .. } => {
-            let load = |side: &Contestant| {
-                Side::load(&side.runs, find_local, By::Label, &Filter::new()).map(|side| side.runs)
-            };
-            Report::Rows(
-                ComparisonReport::of(&load(&sides[0])?, &load(&sides[1])?, By::Label)?.into(),
-            )
+    /// The folders of one side's runs.
+    fn runs_of(&self, side: &Contestant, folder: &Path) -> Vec<PathBuf> {
+        (1..=self.runs).map(|run| run_folder(folder, side.name, run)).collect()
+    }
+}
+
+pub fn run(args: &Args) -> Result<Outcome> {
+    let (profiler, metric) = (args.profiler.ready(Purpose::Comparing)?, args.gate.metric());
+    // The other profilers have reports of their own, for which the default metric is no matter.
+    let is_self_profile = matches!(profiler, Profiler::SelfProfile { .. });
+    let needs_metric = is_self_profile || metric != Metric::Time || args.gate.has_limit();
+    if needs_metric {
+        profiler.ensure_measures(metric)?;
+    }
+    let sides = args.contestants()?;
+    let folder = args.output.clone().unwrap_or_else(|| sides[0].workspace.home.join("compare"));
+    build(args, &profiler, &sides, &folder)?;
+
+    let runs = sides.each_ref().map(|side| args.runs_of(side, &folder));
+    let (mut by_metric, mut judgement) = (None, None);
+    if needs_metric {
+        let load = |runs| Side::load(runs, find_local_runs, metric, By::Label, &Filter::new());
+        let (base, change) = (load(&runs[0])?, load(&runs[1])?);
+        let comparison = Comparison::of(metric, &base.runs, &change.runs)?;
+        judgement = args.gate.judge(&comparison, &base, &change)?;
+        by_metric = Some(comparison);
+    }
+    let report = match (&profiler, by_metric) {
+        // Its functions say more than crates do.
+        (Profiler::External(external), _)
+            if matches!(metric, Metric::Time | Metric::Instructions) =>
+        {
+            Report::Rows(compare_functions(external, &sides, &runs, &folder)?.into())
         }
-        Profiler::Counters => {
-            let load = |side: &Contestant| -> Result<Vec<_>> {
-                side.runs.iter().map(|run| counters::read_units(&units(run)?)).collect()
+        (_, Some(comparison)) => Report::Rows(ComparisonReport::of(comparison, metric).into()),
+        (_, None) => {
+            let load = |runs: &[PathBuf]| -> Result<Vec<_>> {
+                runs.iter().map(|run| counters::read_units(&units(run)?)).collect()
             };
-            Report::Counters(CounterComparison::of(&load(&sides[0])?, &load(&sides[1])?))
-        }
-        Profiler::External(external) => {
-            Report::Rows(compare_functions(external, &sides, &folder)?.into())
+            Report::Counters(CounterComparison::of(&load(&runs[0])?, &load(&runs[1])?))
         }
     };
     let write = |out: &mut dyn Write, format| {
         if matches!(format, DiffFormat::Table | DiffFormat::Markdown) {
-            let bullet = if format == DiffFormat::Markdown { "- " } else { "" };
-            sides.iter().try_for_each(|side| {
-                writeln!(
-                    out,
-                    "{bullet}{:<7} {}",
-                    format!("{}:", side.name),
-                    printable(&side.toolchain.version)
-                )
-            })?;
+            for Contestant { name, description, .. } in &sides {
+                let line = format!("{:<7} {description}", format!("{name}:"));
+                match format {
+                    DiffFormat::Markdown => writeln!(out, "- {}", markdown_text(&line))?,
+                    _ => writeln!(out, "{}", printable(&line))?,
+                }
+            }
             writeln!(out)?;
         }
         match &report {
-            Report::Rows(rows) => rows.write(out, format, row_limit(args.top)),
+            Report::Rows(rows) => rows.write(out, format, row_limit(args.top), judgement.as_ref()),
             Report::Counters(counters) => counters.write(out, format, row_limit(args.top)),
         }
     };
@@ -132,20 +164,14 @@ pub fn run(args: &Args) -> Result<Outcome> {
         .write(NO_INPUTS, |out| write(out, DiffFormat::Json))?;
     Output::default().write(NO_INPUTS, |out| write(out, args.format))?;
     text::note(format!("the raw output and the comparison are in `{}`", folder.display()));
-    Ok(Outcome::Done)
+    Ok(conclude(judgement.as_ref()))
 }
 
 fn run_folder(folder: &Path, side: &str, run: u32) -> PathBuf {
     folder.join(side).join(format!("run-{run}"))
 }
 
-fn build(
-    args: &Args,
-    profiler: &Profiler,
-    workspace: &Workspace,
-    sides: &[Contestant; 2],
-    folder: &Path,
-) -> Result<()> {
+fn build(args: &Args, profiler: &Profiler, sides: &[Contestant; 2], folder: &Path) -> Result<()> {
     let build = |side: &Contestant, folder: &Path, profiler: Option<&Profiler>, step: &str| {
         text::note(format!("{}: {step}", side.name));
         let incremental = args.scenario == Scenario::IncrUnchanged;
@@ -155,15 +181,16 @@ fn build(
             with_deps: false,
             packs: false,
             extent: if incremental { Extent::Incremental } else { Extent::Full },
-            rustc: Some(&side.toolchain.rustc),
-            cache: side.cache,
+            runs: 1,
+            rustc: side.rustc.as_deref(),
+            cache: &side.cache,
         };
-        let Recorded { exit: status, has_profiles, log, .. } = recording.run(workspace)?;
+        let Recorded { exit: status, has_profiles, log, .. } = recording.run(&side.workspace)?;
         crate::report::build::tell_of_signals(&log.units);
         ensure!(
             status.success(),
-            "the build failed or was interrupted under {} ({status})",
-            side.toolchain.version
+            "the build failed or was interrupted, with {} ({status})",
+            side.description
         );
         ensure!(
             has_profiles || profiler.is_none(),
@@ -172,7 +199,7 @@ fn build(
         Ok(())
     };
     // A trace that cannot start should say so before the first build, which has none.
-    drop(profiler.start_logger(&workspace.home)?);
+    drop(profiler.start_logger(&sides[0].workspace.home)?);
     // This builds the dependencies, so that they disturb no run, and fills the incremental cache.
     // That is valid only for the same flags, so the self-profiler has to be on for it.
     let warm_up =
@@ -188,13 +215,13 @@ fn build(
     for stale in [FLAME_GRAPH, "comparison.txt", "comparison.json"] {
         let _ = std::fs::remove_file(folder.join(stale));
     }
-    for run in 0..args.runs as usize {
+    for run in 1..=args.runs {
         sides.iter().try_for_each(|side| {
             build(
                 side,
-                &side.runs[run],
+                &run_folder(folder, side.name, run),
                 Some(profiler),
-                &format!("run {} of {}", run + 1, args.runs),
+                &format!("run {run} of {}", args.runs),
             )
         })?;
     }
@@ -204,11 +231,12 @@ fn build(
 fn compare_functions(
     external: &External,
     [base, change]: &[Contestant; 2],
+    [base_runs, change_runs]: &[Vec<PathBuf>; 2],
     folder: &Path,
 ) -> Result<ComparisonReport> {
-    let runs_of = |side: &Contestant, samples: &mut Samples| -> Result<Vec<Run>> {
+    let runs_of = |folders: &[PathBuf], samples: &mut Samples| -> Result<Vec<Run>> {
         let mut runs = Vec::new();
-        for folder in &side.runs {
+        for folder in folders {
             let mut run = Run::new();
             for (function, cost) in external.read(folder, samples)? {
                 run.add(function, cost, 0);
@@ -218,14 +246,15 @@ fn compare_functions(
         Ok(runs)
     };
     let (mut before, mut after) = (Samples::default(), Samples::default());
-    let rows = Diff::between(&runs_of(base, &mut before)?, &runs_of(change, &mut after)?);
+    let rows = Diff::between(&runs_of(base_runs, &mut before)?, &runs_of(change_runs, &mut after)?);
     if after.stacks.total() > 0 {
-        let title = format!("{} against {}", change.toolchain.version, base.toolchain.version);
+        let title = format!("{} against {}", change.description, base.description);
         Output::to(folder.join(FLAME_GRAPH)).write(NO_INPUTS, |out| {
             flame::write_svg(out, after.stacks, Some(&before.stacks), &title, "samples")
         })?;
     }
     Ok(ComparisonReport {
+        metric: Metric::Time,
         counter: external.counter(),
         key_heading: "Function".to_owned(),
         rows,

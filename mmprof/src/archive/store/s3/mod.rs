@@ -1,26 +1,36 @@
 //! A store on S3, behind blocking calls, each with a time limit and a plain error.
 
-use super::{Key, Object, ObjectName, Produce, Store};
+mod transport;
+
+use super::{Key, Listing, Object, ObjectName, Produce, Store};
 use anyhow::{Context, Result, anyhow, bail};
 use futures::stream::{BoxStream, StreamExt};
 use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey as Setting};
 use object_store::path::Path as ObjectPath;
 use object_store::prefix::PrefixStore;
 use object_store::{MultipartUpload, ObjectStore, ObjectStoreExt, PutMode};
-use std::cell::Cell;
 use std::io::{self, Read, Write};
+use std::sync::OnceLock;
 use std::time::Duration;
+use transport::{Connector, Failure};
 
 /// The least that S3 allows.
 const PART_SIZE: usize = 5 << 20;
-/// How long each step of cleaning up may take after a failure.
-const CLEANUP_TIMEOUT: Duration = Duration::from_secs(2);
+const READERS: usize = 16;
+
+#[derive(Clone, Copy, Debug)]
+pub(in crate::archive) struct Patience {
+    /// For the answer to one request, and for each piece of a download.
+    pub(in crate::archive) timeout: Duration,
+    /// For sending a request again, from its first failure.
+    pub(in crate::archive) retry: Duration,
+}
 
 pub(in crate::archive) struct S3Store {
     objects: Box<dyn ObjectStore>,
     address: String,
     runtime: tokio::runtime::Runtime,
-    timeout: Cell<Duration>,
+    failure: OnceLock<String>,
 }
 
 impl S3Store {
@@ -28,7 +38,7 @@ impl S3Store {
     pub(in crate::archive) fn open(
         url: &str,
         instance_credentials: bool,
-        timeout: Duration,
+        patience: Patience,
     ) -> Result<Self> {
         let path = &url["s3://".len()..];
         let (bucket, prefix) = path.split_once('/').unwrap_or((path, ""));
@@ -45,36 +55,31 @@ impl S3Store {
             );
         }
         let endpoint = value(Setting::S3Endpoint).or_else(|| value(Setting::Endpoint));
+        // These are left for a download that breaks off, and for an error inside a reply of success.
         let retry = object_store::RetryConfig {
-            max_retries: 3,
-            retry_timeout: Duration::from_secs(4),
+            max_retries: if patience.retry.is_zero() { 0 } else { 3 },
+            retry_timeout: Duration::MAX,
             ..Default::default()
         };
-        // The library's own limit covers a whole download. Ours applies to each piece.
-        let unlimited = Setting::Client(object_store::ClientConfigKey::Timeout);
         let builder = builder
             .with_retry(retry)
-            .with_config(unlimited, "7days")
+            .with_http_connector(Connector(patience))
             .with_allow_http(endpoint.is_some_and(|url| url.starts_with("http://")));
         let bucket = builder.build().with_context(|| format!("cannot use `{url}`"))?;
         Ok(Self {
             objects: Box::new(PrefixStore::new(bucket, ObjectPath::parse(prefix)?)),
             address: url.trim_end_matches('/').to_owned(),
             runtime: tokio::runtime::Builder::new_current_thread().enable_all().build()?,
-            timeout: Cell::new(timeout),
+            failure: OnceLock::new(),
         })
     }
 
     fn wait<T>(&self, request: impl Future<Output = object_store::Result<T>>) -> Result<T> {
-        let limit = self.timeout.get();
-        let cause =
-            match self.runtime.block_on(async { tokio::time::timeout(limit, request).await }) {
-                Ok(Ok(answer)) => return Ok(answer),
-                Ok(Err(error)) => explain(&error),
-                Err(_) => format!("no answer within {limit:?}; on a slow line, raise `--timeout`"),
-            };
-        self.timeout.set(limit.min(CLEANUP_TIMEOUT));
-        Err(anyhow!("cannot use the store `{}`: {cause}", self.address))
+        self.runtime.block_on(request).map_err(|error| {
+            let message = format!("cannot use the store `{}`: {}", self.address, explain(&error));
+            self.failure.get_or_init(|| message.clone());
+            anyhow!(message)
+        })
     }
 }
 
@@ -83,7 +88,15 @@ fn path_of(name: &ObjectName) -> Result<ObjectPath> {
 }
 
 impl Store for S3Store {
-    fn list(&self, prefix: Option<&Key>) -> Result<Vec<Object>> {
+    fn readers(&self) -> usize {
+        READERS
+    }
+
+    fn failure(&self) -> Option<&str> {
+        self.failure.get().map(String::as_str)
+    }
+
+    fn list(&self, prefix: Option<&Key>, _: Listing) -> Result<Vec<Object>> {
         let prefix = prefix.map(|key| ObjectPath::parse(key.as_str())).transpose()?;
         let (mut listing, mut objects) = (self.objects.list(prefix.as_ref()), Vec::new());
         while let Some(found) = self.wait(async { listing.next().await.transpose() })? {
@@ -151,6 +164,9 @@ impl Store for S3Store {
 
 /// S3's errors are pages of XML, and the library's repeat themselves at each level.
 fn explain(error: &object_store::Error) -> String {
+    if let Some(failure) = anyhow::Chain::new(error).find_map(|it| it.downcast_ref::<Failure>()) {
+        return failure.to_string();
+    }
     let text = error.to_string();
     let root_cause = anyhow::Chain::new(error).last().map(ToString::to_string).unwrap_or_default();
     match text.split_once("<Code>").and_then(|(_, rest)| rest.split_once('<')) {
@@ -168,9 +184,7 @@ fn explain(error: &object_store::Error) -> String {
                 "the server refused the credentials ({code}); check the AWS variables and the bucket's policy"
             )
         }
-        None if text.contains("HTTP error") => format!(
-            "the connection failed or was lost ({root_cause}); check the endpoint and try again"
-        ),
+        None if text.contains("HTTP error") => Failure::Lost(root_cause).to_string(),
         _ => text,
     }
 }
@@ -225,13 +239,14 @@ impl Upload<'_> {
         if self.parts.is_some() {
             self.send_part()?;
         }
-        match &mut self.parts {
-            Some(parts) => self.store.wait(parts.complete()),
-            None => self
-                .store
-                .wait(self.store.objects.put(self.path, std::mem::take(&mut self.part).into())),
-        }
-        .map(drop)
+        let Self { store, path, part, parts } = self;
+        let Some(parts) = parts else {
+            return store.wait(store.objects.put(path, std::mem::take(part).into())).map(drop);
+        };
+        // If the reply is lost, the next request finds no upload to complete. No one else writes
+        // this name, so an object there is ours.
+        let completed = store.wait(parts.complete()).map(drop);
+        completed.or_else(|error| store.wait(store.objects.head(path)).map(drop).map_err(|_| error))
     }
 }
 

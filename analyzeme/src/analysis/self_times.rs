@@ -1,0 +1,86 @@
+//! Each interval with its self time, in the memory of the open ones alone.
+
+use super::Needs;
+use super::walk::{SelfTime, Visit, Visitor, find_tangled_threads, walk_untangling};
+use crate::events::{EventRef, Filter, ProfilingData};
+use foldhash::HashMap;
+
+/// An interval, and what follows from those around and inside it.
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+pub struct NestedInterval<'a> {
+    /// The interval.
+    pub event: EventRef<'a>,
+    /// The time in it and in none of its children.
+    pub self_time: u64,
+    /// How many intervals are around it.
+    pub depth: usize,
+}
+
+impl ProfilingData {
+    /// Gives every interval to `take`, in no particular order. Unlike a
+    /// [`call_tree`](Self::call_tree), this keeps none of them.
+    pub fn for_each_interval<'a>(&'a self, take: impl FnMut(NestedInterval<'a>)) {
+        let filter = Filter::new();
+        let tangles = find_tangled_threads(self, &filter);
+        let stacker = Stacker { data: self, stacks: Vec::new(), threads: HashMap::default(), take };
+        let mut stacker = walk_untangling(self, &filter, Needs::NOTHING, &tangles, stacker).visitor;
+        for thread in 0..stacker.stacks.len() {
+            stacker.close_from(Place { thread, depth: 0 });
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Place {
+    thread: usize,
+    depth: usize,
+}
+
+struct Open {
+    index: usize,
+    self_time: u64,
+}
+
+struct Stacker<'a, F> {
+    data: &'a ProfilingData,
+    stacks: Vec<Vec<Open>>,
+    /// By thread id, the position of its stack.
+    threads: HashMap<u32, usize>,
+    take: F,
+}
+
+impl<'a, F: FnMut(NestedInterval<'a>)> Stacker<'a, F> {
+    fn close_from(&mut self, Place { thread, depth }: Place) {
+        for (depth, Open { index, self_time }) in (depth..).zip(self.stacks[thread].drain(depth..))
+        {
+            if let Some(event) = self.data.event(index) {
+                (self.take)(NestedInterval { event, self_time, depth });
+            }
+        }
+    }
+}
+
+impl<'a, F: FnMut(NestedInterval<'a>)> Visitor for Stacker<'a, F> {
+    type Frame = Place;
+
+    fn enter(&mut self, visit: Visit<'_>, parent: Option<&Place>) -> Place {
+        let place = match parent {
+            Some(parent) => Place { depth: parent.depth + 1, ..*parent },
+            None => {
+                let thread = self.threads.entry(visit.interval.thread_id).or_insert_with(|| {
+                    self.stacks.push(Vec::new());
+                    self.stacks.len() - 1
+                });
+                Place { thread: *thread, depth: 0 }
+            }
+        };
+        self.close_from(place);
+        self.stacks[place.thread].push(Open { index: visit.interval.index, self_time: 0 });
+        place
+    }
+
+    fn account(&mut self, Place { thread, depth }: Place, change: SelfTime) {
+        change.apply(&mut self.stacks[thread][depth].self_time);
+    }
+}

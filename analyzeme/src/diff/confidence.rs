@@ -1,0 +1,72 @@
+//! How far a change may be from what a few runs show.
+
+use distrs::StudentsT;
+use serde::Serialize;
+
+/// The range in which a change lies with 95% confidence, in percent of the base.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct ConfidenceInterval {
+    /// Its lower end.
+    pub low: f64,
+    /// Its upper end.
+    pub high: f64,
+}
+
+/// The mean of one side's logarithms. Noise grows with a figure, and so is even in those.
+struct Mean {
+    value: f64,
+    variance: f64,
+    freedom: f64,
+}
+
+impl Mean {
+    fn of(values: &[u64]) -> Option<Self> {
+        if values.len() < 2 || values.contains(&0) {
+            return None;
+        }
+        let (count, logs) = (values.len() as f64, values.iter().map(|&it| (it as f64).ln()));
+        let value = logs.clone().sum::<f64>() / count;
+        let squares: f64 = logs.map(|log| (log - value).powi(2)).sum();
+        Some(Self { value, variance: squares / (count - 1.0) / count, freedom: count - 1.0 })
+    }
+}
+
+impl ConfidenceInterval {
+    /// By Welch's t-test, which lets the sides be unequally noisy. It needs two runs a side.
+    pub(crate) fn between(before: &[u64], after: &[u64]) -> Option<Self> {
+        let (before, after) = (Mean::of(before)?, Mean::of(after)?);
+        let variance = before.variance + after.variance;
+        let part = |side: &Mean| (side.variance / variance).powi(2) / side.freedom;
+        // Without any variance the quotient is NaN, which `max` passes over.
+        let freedom = (1.0 / (part(&before) + part(&after))).max(1.0);
+        let margin = StudentsT::ppf(0.975, freedom) * variance.sqrt();
+        let percent = |margin: f64| (after.value - before.value + margin).exp_m1() * 100.0;
+        Some(Self { low: percent(-margin), high: percent(margin) })
+    }
+}
+
+/// Whether a total grew by more than a limit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Verdict {
+    /// The medians say that it did not.
+    Within,
+    /// They say that it did, but the runs vary too much to be sure.
+    Uncertain,
+    /// It did: by the whole [interval](ConfidenceInterval), or by the medians if there is none.
+    Above,
+}
+
+#[test]
+fn the_interval_is_welchs() {
+    let ends = |before: &[u64], after: &[u64]| {
+        ConfidenceInterval::between(before, after).map(|it| format!("{:.1} {:.1}", it.low, it.high))
+    };
+    // From SciPy's `ttest_ind(log(after), log(before), equal_var=False).confidence_interval()`.
+    assert_eq!(ends(&[980, 1000, 1020], &[1150, 1200, 1300, 1210]).unwrap(), "SCIPY1");
+    assert_eq!(ends(&[100, 100], &[110, 120]).unwrap(), "SCIPY2");
+    assert_eq!(ends(&[100, 100], &[110, 110, 110]).unwrap(), "10.0 10.0");
+    assert_eq!(ends(&[100], &[110, 120]).or(ends(&[0, 1], &[1, 2])), None);
+}

@@ -1,0 +1,122 @@
+//! Finds where a series of measurements moved to a new level and stayed there.
+//!
+//! All of it works on logarithms. Single outliers are flattened first. The series is then cut into
+//! the level stretches that fit it best, at a price for each cut that noise alone seldom pays.
+//! Stretches too short to count as lasting are dropped, and the others compared with their neighbours.
+
+use super::Spread;
+use std::ops::Range;
+
+/// How many standard errors apart two levels must be.
+const SURE: f64 = 4.0;
+/// A level is taken from at most this many values, so that slow drift adds up to no step.
+const NEAR: usize = 20;
+
+/// A lasting change of level.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Step {
+    /// Of the first value that shows it.
+    pub position: usize,
+    /// The median of the values just before it.
+    pub before: u64,
+    /// The median of those from it on.
+    pub after: u64,
+}
+
+impl Step {
+    /// The steps of at least `min_percent` in `values` that last for `min_length` of them. At
+    /// either end of the series, two are enough.
+    ///
+    /// ```
+    /// let values = [100, 101, 170, 99, 100, 120, 121, 119, 120];
+    /// let steps = analyzeme::Step::find(&values, 5.0, 3);
+    /// assert_eq!((steps.len(), steps[0].position), (1, 5));
+    /// ```
+    pub fn find(values: &[u64], min_percent: f64, min_length: usize) -> Vec<Self> {
+        let least = (min_percent / 100.0).ln_1p();
+        let noise = noise_of(values).max(least / 10.0).max(1e-6);
+        let values = without_outliers(values, noise);
+        let mut levels = level_stretches(&values, noise);
+        let is_at_end = |it: &Range<usize>| it.start == 0 || it.end == values.len();
+        levels.retain(|it| it.len() >= if is_at_end(it) { 2 } else { min_length });
+
+        let median = |range: Range<usize>| Spread::of(values[range].iter().copied()).median;
+        let mut steps = Vec::new();
+        for (old, new) in levels.iter().zip(levels.iter().skip(1)) {
+            let before = median(old.end - old.len().min(NEAR)..old.end);
+            let after = median(new.start..new.start + new.len().min(NEAR));
+            let error = noise * (1.0 / old.len() as f64 + 1.0 / new.len() as f64).sqrt();
+            let size = log(after) - log(before);
+            if size.exp_m1().abs() * 100.0 >= min_percent && size.abs() >= SURE * error {
+                // What was dropped between the levels may show it already.
+                let shows_it = |&at: &usize| (log(values[at]) - log(before)) / size > 0.5;
+                let earlier = (old.end..new.start).rev().take_while(shows_it).count();
+                steps.push(Self { position: new.start - earlier, before, after });
+            }
+        }
+        steps
+    }
+
+    /// Its size in percent of the level before, unless that is 0.
+    pub fn percent(&self) -> Option<f64> {
+        (self.before > 0).then(|| (self.after as f64 / self.before as f64 - 1.0) * 100.0)
+    }
+}
+
+fn log(value: u64) -> f64 {
+    (value.max(1) as f64).ln()
+}
+
+/// The standard deviation, from the median distance between neighbours. Steps and outliers are
+/// too few to move that.
+fn noise_of(values: &[u64]) -> f64 {
+    const MEDIAN_DISTANCE_OF_NORMALS: f64 = 0.954;
+    let mut distances = Vec::from_iter(values.windows(2).map(|it| (log(it[1]) - log(it[0])).abs()));
+    distances.sort_unstable_by(f64::total_cmp);
+    distances.get(distances.len() / 2).map_or(0.0, |it| it / MEDIAN_DISTANCE_OF_NORMALS)
+}
+
+fn without_outliers(values: &[u64], noise: f64) -> Vec<u64> {
+    let mut values = values.to_vec();
+    let Some(last_start) = values.len().checked_sub(3) else { return values };
+    for at in 0..values.len() {
+        let start = at.saturating_sub(1).min(last_start);
+        let usual = Spread::of(values[start..start + 3].iter().copied()).median;
+        if (log(values[at]) - log(usual)).abs() > 3.0 * noise {
+            values[at] = usual;
+        }
+    }
+    values
+}
+
+/// The cuts with the least sum of squared errors and prices, by dynamic programming.
+fn level_stretches(values: &[u64], noise: f64) -> Vec<Range<usize>> {
+    #[derive(Clone, Copy, Default)]
+    struct Prefix {
+        sum: f64,
+        /// Of its best cuts, less its sum of squares, which is the same for any.
+        cost: f64,
+        last_start: usize,
+    }
+    let price = noise.powi(2) * (SURE * SURE).max(4.0 * (values.len() as f64).ln());
+    let mut prefixes = vec![Prefix::default()];
+    for (end, &value) in (1..).zip(values) {
+        let sum = prefixes[end - 1].sum + log(value) - log(values[0]);
+        let mut best = Prefix { sum, cost: f64::INFINITY, last_start: 0 };
+        for (start, earlier) in prefixes.iter().enumerate() {
+            let cost = earlier.cost + price - (sum - earlier.sum).powi(2) / (end - start) as f64;
+            if cost < best.cost {
+                best = Prefix { sum, cost, last_start: start };
+            }
+        }
+        prefixes.push(best);
+    }
+    let (mut stretches, mut end) = (Vec::new(), values.len());
+    while end > 0 {
+        stretches.push(prefixes[end].last_start..end);
+        end = prefixes[end].last_start;
+    }
+    stretches.reverse();
+    stretches
+}

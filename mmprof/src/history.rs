@@ -1,0 +1,195 @@
+//! Follows archived keys through time, from their summaries alone.
+
+use crate::archive::{Archive, Contents, DatedBuild, Key, StoredKey, Wanted};
+use crate::date::Date;
+use crate::text::{self, plural};
+use analyzeme::build::{BuildError, By, Growth, Metric, Runs};
+use analyzeme::{CounterInfo, Filter, Spread, Step};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use serde::Serialize;
+use std::collections::BTreeMap;
+
+/// Of the keys that are left out, this many are named.
+const MAX_WARNINGS: usize = 5;
+
+pub struct History {
+    pub metric: Metric,
+    pub counter: CounterInfo,
+    /// In order of name.
+    pub series: Vec<Series>,
+    /// By series, and then by date.
+    pub steps: Vec<FoundStep>,
+}
+
+#[derive(Serialize)]
+pub struct Series {
+    /// What its keys have in common, which may be nothing.
+    pub name: String,
+    pub points: Vec<Point>,
+}
+
+#[derive(Serialize)]
+pub struct Point {
+    pub key: String,
+    pub date: Date,
+    /// The median of its runs.
+    pub value: u64,
+    #[serde(skip)]
+    stored: StoredKey,
+}
+
+#[derive(Serialize)]
+pub struct FoundStep {
+    pub series: String,
+    /// The first that shows it.
+    pub key: String,
+    pub previous_key: String,
+    pub date: Date,
+    pub before: u64,
+    pub after: u64,
+    pub percent: Option<f64>,
+    pub growth: Growth,
+}
+
+struct Measured {
+    point: Point,
+    counter: CounterInfo,
+}
+
+struct DatedRuns {
+    date: Date,
+    runs: Runs,
+}
+
+struct Reader<'a> {
+    archive: &'a Archive,
+    metric: Metric,
+}
+
+/// The component that names the commit comes after those that `prefix` gives whole.
+fn series_name<'k>(key: &'k Key, prefix: Option<&Key>) -> &'k str {
+    let whole =
+        prefix.and_then(|prefix| key.below(prefix).or_else(|| key.below(&prefix.parent()?)));
+    whole.unwrap_or(key.as_str()).split_once('/').map_or("", |(_, rest)| rest)
+}
+
+impl History {
+    /// Only each key's total is kept, and the few keys around a step are read again.
+    pub fn read(
+        archive: &Archive,
+        prefix: Option<&Key>,
+        metric: Metric,
+        min_percent: f64,
+    ) -> Result<Self> {
+        let (reader, keys) = (Reader { archive, metric }, archive.keys_starting(prefix)?);
+        ensure!(!keys.is_empty(), "there are no such keys; `mmprof archive put` stores one");
+        let measured = archive.in_parallel(&keys, |stored| reader.measure(stored))?;
+        let mut measured = usable(&keys, measured)?;
+        measured.sort_by_key(|it| (it.point.date, it.point.stored.uploaded));
+
+        let counter = measured.last().map(|it| it.counter.clone()).unwrap_or_default();
+        let mut by_name = BTreeMap::<String, Vec<Point>>::new();
+        for Measured { point, counter: own } in measured {
+            if own.name() != counter.name() {
+                let (key, own, latest) = (point.key, own.name(), counter.name());
+                text::warn(format!(
+                    "left out `{key}`: it counts `{own}`, and the latest `{latest}`"
+                ));
+                continue;
+            }
+            by_name
+                .entry(series_name(&point.stored.key, prefix).to_owned())
+                .or_default()
+                .push(point);
+        }
+        let series =
+            Vec::from_iter(by_name.into_iter().map(|(name, points)| Series { name, points }));
+
+        let mut found = Vec::new();
+        for series in &series {
+            let values = Vec::from_iter(series.points.iter().map(|point| point.value));
+            let steps = Step::find(&values, min_percent, reader.keys_for_a_level());
+            found.extend(steps.into_iter().map(|step| (series, step)));
+        }
+        let steps = archive.in_parallel(&found, |&(series, step)| reader.explain(series, step))?;
+        Ok(Self { metric, counter, steps: steps.into_iter().collect::<Result<_>>()?, series })
+    }
+}
+
+/// A key that cannot be used is named.
+fn usable(keys: &[StoredKey], measured: Vec<Result<Measured>>) -> Result<Vec<Measured>> {
+    let (mut kept, mut faults) = (Vec::new(), Vec::new());
+    for (stored, result) in keys.iter().zip(measured) {
+        match result {
+            Ok(measured) => kept.push(measured),
+            Err(error) => faults.push(format!("`{}`: {}", stored.key, text::describe(&*error))),
+        }
+    }
+    if kept.is_empty() {
+        bail!("no key can be used, such as {}", faults.pop().unwrap_or_default());
+    }
+    for fault in faults.iter().take(MAX_WARNINGS) {
+        text::warn(format!("left out {fault}"));
+    }
+    if faults.len() > MAX_WARNINGS {
+        text::warn(format!("left out {} in all", plural(faults.len(), "key")));
+    }
+    Ok(kept)
+}
+
+impl Reader<'_> {
+    /// Noise comes in bursts that can last for two builds.
+    fn keys_for_a_level(&self) -> usize {
+        if self.metric.is_noisy() { 3 } else { 2 }
+    }
+
+    fn runs(&self, stored: &StoredKey) -> Result<DatedRuns> {
+        let wanted = Wanted { contents: Contents::Summaries, all_runs: true };
+        let DatedBuild { date, build } = self.archive.dated_build(stored, wanted)?;
+        ensure!(!build.inputs().is_empty(), "it holds no profile");
+        let mut summary = build.summarize(By::Label, &Filter::new())?;
+        if !summary.is_complete() {
+            let failed = || anyhow!("a profile is damaged, or its build failed or was interrupted");
+            return Err(summary.skipped.pop().map_or_else(failed, BuildError::into));
+        }
+        Ok(DatedRuns { date, runs: summary.into() })
+    }
+
+    fn measure(&self, stored: &StoredKey) -> Result<Measured> {
+        let DatedRuns { date, runs } = self.runs(stored)?;
+        let value = Spread::of(runs.totals(self.metric)?).median;
+        let point = Point { key: stored.key.to_string(), date, value, stored: stored.clone() };
+        Ok(Measured { point, counter: runs.counter_of(self.metric) })
+    }
+
+    /// Of the few `points`, which run away from a step, those that are most like their `level`.
+    fn side<'p>(&self, points: impl Iterator<Item = &'p Point>, level: u64) -> Result<Runs> {
+        let mut near = Vec::from_iter(points.take(self.keys_for_a_level()));
+        if !self.metric.is_noisy() {
+            near.sort_by_key(|point| point.value.abs_diff(level) > level / 200);
+            near.truncate(1);
+        }
+        let mut each = near.into_iter().map(|point| self.runs(&point.stored));
+        let mut all = each.next().context("a step has no key beside it")??.runs;
+        for more in each {
+            all.add(more?.runs)?;
+        }
+        Ok(all)
+    }
+
+    fn explain(&self, series: &Series, step: Step) -> Result<FoundStep> {
+        let (earlier, later) = series.points.split_at(step.position);
+        let base = self.side(earlier.iter().rev(), step.before)?;
+        let change = self.side(later.iter(), step.after)?;
+        Ok(FoundStep {
+            series: series.name.clone(),
+            key: later[0].key.clone(),
+            previous_key: earlier[earlier.len() - 1].key.clone(),
+            date: later[0].date,
+            before: step.before,
+            after: step.after,
+            percent: step.percent(),
+            growth: Growth::of(self.metric, &base, &change)?,
+        })
+    }
+}

@@ -1,0 +1,88 @@
+//! Prints what a gate has decided, and what grew.
+
+use crate::table::{markdown_text, shortened};
+use crate::text::{amount, printable};
+use analyzeme::build::{Grown, Growth, Metric};
+use analyzeme::{CounterInfo, Verdict};
+use anyhow::Result;
+use serde_json::{Value, json};
+use std::io::Write;
+
+const MAX_NAME_CHARS: usize = 120;
+
+pub struct Judgement {
+    pub metric: Metric,
+    pub counter: CounterInfo,
+    pub limit: f64,
+    /// `None` if an input is incomplete.
+    pub verdict: Option<Verdict>,
+    pub growth: Option<Growth>,
+    /// Whether the metric is noisy, and a side has only one run.
+    pub is_blind: bool,
+}
+
+impl Judgement {
+    pub fn passes(&self) -> bool {
+        self.verdict.is_some_and(|verdict| verdict != Verdict::Above)
+    }
+
+    pub fn sentence(&self) -> String {
+        let (name, limit) = (self.metric.name(), self.limit);
+        match self.verdict {
+            None => "a profile is damaged, or its build failed or was interrupted, so the totals prove nothing; record it again".to_owned(),
+            Some(Verdict::Above) => format!("the total grew by more than {limit}%, in `{name}`"),
+            Some(_) => format!("`{name}` is not shown to have grown by more than {limit}%"),
+        }
+    }
+
+    pub fn caveat(&self) -> Option<String> {
+        let limit = self.limit;
+        match self.verdict? {
+            _ if self.is_blind => Some("with one run a side, the gate cannot tell noise from change; record with `--runs 5`, or use `--metric count`".to_owned()),
+            Verdict::Uncertain => Some(format!("the median grew by more than {limit}%, but the runs vary too much to be sure; more runs would tell")),
+            _ => None,
+        }
+    }
+
+    pub fn growth_lines(&self) -> Vec<String> {
+        self.growth.iter().flat_map(|growth| growth_lines(growth, &self.counter)).collect()
+    }
+
+    pub fn write_markdown(&self, out: &mut dyn Write) -> Result<()> {
+        let word = if self.passes() { "Passed" } else { "Failed" };
+        writeln!(out, "**{word}:** {}.\n", markdown_text(&self.sentence()))?;
+        let lines = [Vec::from_iter(self.caveat()), self.growth_lines()].concat();
+        for line in &lines {
+            writeln!(out, "- {}", markdown_text(line))?;
+        }
+        Ok(if lines.is_empty() { () } else { writeln!(out)? })
+    }
+
+    pub fn json(&self) -> Value {
+        let verdict = self.verdict.map_or("incomplete".into(), |verdict| json!(verdict));
+        json!({"limit": self.limit, "passed": self.passes(), "verdict": verdict, "growth": self.growth})
+    }
+}
+
+/// A line for each sort of row, with names between backticks.
+pub fn growth_lines(growth: &Growth, counter: &CounterInfo) -> Vec<String> {
+    let name = |text: &str| shortened(printable(text), MAX_NAME_CHARS).replace('`', "'");
+    let row = |Grown { key, location, before, after, .. }: &Grown| {
+        let place = location.as_ref().filter(|place| !key.contains(*place));
+        let place = place.map(|place| format!(" at `{}`", name(place))).unwrap_or_default();
+        let sign = if after > before { '+' } else { '-' };
+        format!("`{}`{place} {sign}{}", name(key), amount(counter, after.abs_diff(*before)))
+    };
+    let mut lines = Vec::new();
+    for (sort, rows) in
+        [("crates", &growth.crates), ("labels", &growth.labels), ("items", &growth.items)]
+    {
+        if !rows.is_empty() {
+            lines.push(format!("{sort}: {}", Vec::from_iter(rows.iter().map(row)).join(", ")));
+        }
+    }
+    for cause in &growth.causes {
+        lines.push(format!("cause: {}, at `{}`", printable(&cause.name), name(&cause.location)));
+    }
+    lines
+}
