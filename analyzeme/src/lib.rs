@@ -54,7 +54,8 @@ mod write;
 #[doc(hidden)]
 pub mod recording {
     pub use crate::compiler::{
-        Definition, Details, Form, Function, LargestMacro, demangled_path, file_of, last_segment,
+        Definition, Details, Form, Function, LargestMacro, NAMESAKE_MARK, demangled_path, file_of,
+        last_segment, without_namesake_mark,
     };
 }
 

@@ -115,7 +115,7 @@ impl<'a> Decoder<'a> {
             filter,
             matcher: NameMatcher::new(filter, strings),
             labels: needs_labels.then(|| Labels::new(strings)),
-            items: needs.items.then(|| Items::new(strings)),
+            items: needs.items.then(|| Items::new(data)),
             whole_names: needs.whole_names.then(|| Faults::new(strings)),
             counts_points: needs.points,
             plain_hit_kind: None,

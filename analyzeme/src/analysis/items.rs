@@ -3,7 +3,7 @@
 use super::tally::Tally;
 use super::walk::{SelfTime, Visit, Visitor, walk};
 use super::{Group, Needs, Row};
-use crate::compiler::Item;
+use crate::compiler::{Item, without_namesake_mark};
 use crate::events::{Filter, ProfilingData};
 use crate::strings::Label;
 
@@ -30,12 +30,12 @@ impl ProfilingData {
         let ItemGrouper(tally) =
             walk(self, &filter.hiding_naming(), needs, ItemGrouper::default).visitor;
         let row = |slot| {
-            let path = || Item::numbered(slot).map(|item| item.path(self.strings()).to_string());
+            let path = || {
+                Item::numbered(slot).map(|item| without_namesake_mark(&item.path(self.strings())))
+            };
             tally.row(slot).map(|row| row.with_key(path()))
         };
-        let mut rows: Vec<_> = (0..tally.len()).filter_map(row).collect();
-        Row::sort(&mut rows);
-        rows
+        Row::merge((0..tally.len()).filter_map(row))
     }
 
     /// [`rows_by_item`](Self::rows_by_item), as groups.

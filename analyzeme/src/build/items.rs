@@ -70,6 +70,8 @@ impl ItemRow {
                 merged.push(more.clone());
                 continue;
             };
+            let is_another =
+                sum.location.is_some() && more.location.is_some() && sum.location != more.location;
             // The place is that of the costlier: two programs of one name may each have a `main`.
             if more.location.is_some()
                 && (sum.location.is_none() || more.row.self_time > sum.row.self_time)
@@ -79,7 +81,11 @@ impl ItemRow {
             sum.row.add(&more.row);
             sum.llvm_time = sum.llvm_time.saturating_add(more.llvm_time);
             sum.estimated_time = sum.estimated_time.saturating_add(more.estimated_time);
-            sum.copies = sum.copies.saturating_add(more.copies);
+            sum.copies = if is_another {
+                sum.copies.max(more.copies)
+            } else {
+                sum.copies.saturating_add(more.copies)
+            };
             sum.add_copies(more.size, &more.largest_copies);
         }
         merged.sort_by_cached_key(|it| (Reverse(it.row.self_time), it.row.key.clone()));

@@ -59,6 +59,8 @@ pub enum Form {
         /// Such as `table!` or `#[wasm_bindgen]`.
         macro_name: String,
     },
+    /// Not the program's, but its library's of the same name, where it is defined.
+    OfLibrary,
     /// A function, type or constant, which owns all in it that has no definition.
     #[serde(other)]
     Item,

@@ -9,6 +9,23 @@ static BEFORE_PATH: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(" ~ "));
 static PATH_SEPARATOR: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new("::"));
 static PARAM_ENV: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new("ParamEnv {"));
 
+/// A package's program has the name of its library, and both number their impls from 0. In the
+/// program's paths, this follows the name of the crate where it is known to be the library.
+pub const NAMESAKE_MARK: &str = "#lib";
+
+/// `path` as rustc has it.
+pub fn without_namesake_mark(path: &str) -> String {
+    match path.split_once("::") {
+        Some((krate, rest)) => [krate.trim_end_matches(NAMESAKE_MARK), "::", rest].concat(),
+        None => path.trim_end_matches(NAMESAKE_MARK).to_owned(),
+    }
+}
+
+/// Whether a key is known to name an item of another crate than the one that was compiled.
+pub(super) fn is_foreign(key: &str) -> bool {
+    after_first_def_id(key).is_some_and(|def_id| !def_id.starts_with("0:"))
+}
+
 /// The item that a query key names, in one spelling for all of rustc's.
 ///
 /// ```

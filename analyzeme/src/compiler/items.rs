@@ -1,7 +1,7 @@
 //! The item that each event names, as a number.
 
-use super::item::write_item_path;
-use crate::events::EventRef;
+use super::item::{NAMESAKE_MARK, is_foreign, write_item_path};
+use crate::events::{EventRef, ProfilingData};
 use crate::strings::{
     Answers, ArgumentIds, Fault, Question, Recent, Strings, first_argument, up_to_separator,
 };
@@ -47,7 +47,9 @@ impl EventRef<'_> {
 pub(crate) struct Items<'a>(Answers<'a, WhichItem<'a>>);
 
 impl<'a> Items<'a> {
-    pub(crate) fn new(strings: Strings<'a>) -> Self {
+    pub(crate) fn new(data: &'a ProfilingData) -> Self {
+        let strings = data.strings();
+        strings.table.namesake.get_or_init(|| data.metadata().namesake());
         Self(Answers::new(strings.without_budget(), &strings.table.items.by_virtual_id))
     }
 
@@ -80,8 +82,15 @@ impl<'a> Question<'a> for WhichItem<'a> {
                 return Item::OVERFLOW;
             }
             path.clear();
-            if key.ok().flatten().and_then(|key| write_item_path(key, path)).is_none() {
+            let Some(key) = key.ok().flatten().filter(|key| write_item_path(key, path).is_some())
+            else {
                 return 0;
+            };
+            if let Some(Some(name)) = strings.table.namesake.get()
+                && path.strip_prefix(name).is_some_and(|rest| rest.starts_with("::"))
+                && is_foreign(key)
+            {
+                path.insert_str(name.len(), NAMESAKE_MARK);
             }
             let number = strings.table.items.number(path);
             number.map_or(Item::OVERFLOW, |number| number + Item::FIRST_IN_DICTIONARY)

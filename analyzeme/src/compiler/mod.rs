@@ -12,7 +12,7 @@ mod work;
 
 pub use demangled::demangled_path;
 pub use details::{Definition, Details, Form, Function, GenericCopy, LargestMacro};
-pub use item::item_path;
+pub use item::{NAMESAKE_MARK, item_path, without_namesake_mark};
 pub(crate) use items::{Item, Items};
 pub(crate) use owner::{EXPAND_PROC_MACRO, Owner, Owners};
 pub use owner::{OwnerKind, file_of, last_segment};

@@ -1,6 +1,7 @@
 //! Who owns the work on an item, under the name that people wrote.
 
 use super::details::{Definition, Details, Form};
+use super::item::NAMESAKE_MARK;
 use crate::events::EventRef;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
@@ -98,7 +99,9 @@ impl<'a> Owners<'a> {
     pub(crate) fn of_item(&self, path: &str) -> Option<Owner> {
         let (krate, rest) = path.split_once("::").unwrap_or((path, ""));
         let is_local = self.crate_name.as_ref().is_none_or(|name| name == krate);
-        let mut owner = Owner::new(krate.to_owned(), OwnerKind::Item);
+        let mut owner =
+            Owner::new(krate.trim_end_matches(NAMESAKE_MARK).to_owned(), OwnerKind::Item);
+        let root_len = owner.name.len();
         let mut location = self.definitions.get(krate).and_then(|it| it.location.as_deref());
         let (mut end, mut wrapper) = (krate.len(), None);
         let (mut in_impl, mut owns_rest) = (false, false);
@@ -122,6 +125,13 @@ impl<'a> Owners<'a> {
                 }
                 Some(Form::MacroCall { macro_name }) => {
                     return Some(Owner::of_call(macro_name, place));
+                }
+                Some(Form::OfLibrary) if !krate.ends_with(NAMESAKE_MARK) => {
+                    return self.of_item(&format!("{krate}{NAMESAKE_MARK}::{rest}"));
+                }
+                // Otherwise it would share its type's row.
+                Some(Form::Impl { name }) if end == path.len() && !name.starts_with('<') => {
+                    format!("<impl {name}>")
                 }
                 Some(Form::Impl { name }) => name.clone(),
                 None if owns_rest => break,
@@ -148,7 +158,7 @@ impl<'a> Owners<'a> {
             (location, wrapper) = (place, None);
         }
         owner.location = location.map(String::from);
-        (owner.name != krate || rest.is_empty()).then_some(owner)
+        (owner.name.len() > root_len || rest.is_empty()).then_some(owner)
     }
 
     /// `event` is an [`EXPAND_PROC_MACRO`], with arguments such as `#[derive(Serialize)]` and

@@ -54,6 +54,12 @@ impl Metadata {
         })
     }
 
+    /// The name of the compiled crate, if it uses a library of that name.
+    pub(super) fn namesake(&self) -> Option<String> {
+        let name = self.compiler_unit()?.crate_name;
+        self.cmd.contains(&format!("--extern {name}=")).then_some(name)
+    }
+
     /// Cargo compiles a build script into `build/PACKAGE-HASH`, or in its new layout into
     /// `build/PACKAGE/HASH/out`. That path may hold spaces.
     fn build_script_package(&self) -> Option<&str> {

@@ -104,6 +104,8 @@ pub(crate) struct StringTable {
     budget: Mutex<Budget>,
     pub(crate) labels: Dictionary,
     pub(crate) items: Dictionary,
+    /// The name of the compiled crate, if it uses a library of that name. Items depend on it.
+    pub(crate) namesake: std::sync::OnceLock<Option<String>>,
     faults: VirtualAnswers,
 }
 
@@ -115,6 +117,7 @@ impl StringTable {
             budget: Mutex::default(),
             labels: Dictionary::new(text_len, &Label::WELL_KNOWN),
             items: Dictionary::new(text_len, &[]),
+            namesake: Default::default(),
             faults: VirtualAnswers::default(),
         }
     }

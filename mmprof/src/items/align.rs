@@ -15,13 +15,17 @@ use analyzeme::recording::{Definition, Form, file_of, last_segment};
 use foldhash::{HashMap, HashSet};
 use std::collections::BTreeMap;
 
+/// Beyond this, telling an impl from those that a macro dropped would take quadratic time.
+const MAX_RIVALS: usize = 64;
+
 pub(super) fn definitions(
     root: &Entry,
     outline: &Outline,
     headers: &Headers,
     evidence: &Evidence,
 ) -> BTreeMap<String, Definition> {
-    let mut aligner = Aligner { outline, headers, definitions: BTreeMap::new() };
+    let mut aligner =
+        Aligner { outline, headers, definitions: BTreeMap::new(), written: HashSet::default() };
     aligner.define(&evidence.crate_name, root);
     aligner.definitions
 }
@@ -30,6 +34,8 @@ struct Aligner<'a> {
     outline: &'a Outline,
     headers: &'a Headers,
     definitions: BTreeMap<String, Definition>,
+    /// The paths of the functions and types that were found in the source.
+    written: HashSet<String>,
 }
 
 impl Aligner<'_> {
@@ -45,7 +51,18 @@ impl Aligner<'_> {
         let form = match &entry.what {
             What::Module(_) => Form::Module,
             What::Trait(_) | What::Wrapper => Form::Scope,
-            What::Item(_) | What::MacroRules(_) => Form::Item,
+            What::MacroRules(_) if self.written.contains(path) => return,
+            What::MacroRules(_) => Form::Item,
+            // Of two with one name, a macro has dropped one, and nothing tells which.
+            What::Item(_) if !self.written.insert(path.to_owned()) => {
+                let first = self.definitions.get(path).and_then(|it| it.location.clone());
+                let shared = match (first.as_deref(), entry.location.as_deref()) {
+                    (a, b) if a == b => a,
+                    (a, b) => a.map(file_of).filter(|file| Some(*file) == b.map(file_of)),
+                };
+                return self.insert(path, Form::Item, shared);
+            }
+            What::Item(_) => Form::Item,
             What::Impl(header) => Form::Impl { name: header.to_string() },
             What::Derive { macro_name, type_name } => {
                 let form =
@@ -91,8 +108,7 @@ impl Aligner<'_> {
         let names: HashSet<_> = entry.members.iter().filter_map(name_of).collect();
         let children = self.outline.children(path);
         let has_same_members = children.iter().all(|child| names.contains(last_segment(child)));
-        let written = header.of_trait.as_deref().and_then(|it| it.split('<').next());
-        match (self.trait_of(path), written) {
+        match (self.trait_of(path), header.trait_name()) {
             (Some(_), None) => false,
             (Some(known), Some(written)) if known == written => true,
             // The trait may have been imported under another name.
@@ -100,6 +116,18 @@ impl Aligner<'_> {
             (None, Some(_)) if entry.is_late => has_same_members && !children.is_empty(),
             (None, _) => has_same_members || !entry.is_late,
         }
+    }
+
+    /// Whether the impl at `path` can be no other of `rivals` than `entry`.
+    fn is_only_fit(&self, path: &str, entry: &Entry, rivals: &[&Entry]) -> bool {
+        let has_type = |rival: &Entry| match (&rival.what, self.headers.get(path)) {
+            (What::Impl(written), Some(compiled)) => written.type_name() == compiled.type_name(),
+            _ => true,
+        };
+        let is_other = |rival: &&Entry| {
+            !std::ptr::eq(*rival, entry) && has_type(rival) && self.fits(path, rival)
+        };
+        rivals.len() <= MAX_RIVALS && has_type(entry) && !rivals.iter().any(is_other)
     }
 
     /// By path, the position of each entry that is paired by its name or number.
@@ -163,8 +191,16 @@ impl Aligner<'_> {
         };
         let generated = Vec::from_iter(paths.iter().map(generated));
         let between = if is_whole { between } else { &[] };
-        let makers =
-            makers_of(&generated, between, |path, entry| is_impl(path) && self.fits(path, entry));
+        let in_doubt = traits_in_doubt(&generated, between);
+        let made = |path: &str, entry: &Entry| {
+            let What::Impl(written) = &entry.what else { return false };
+            let is_sure = || match in_doubt.get(&written.trait_name()) {
+                Some(rivals) => self.is_only_fit(path, entry, rivals),
+                None => true,
+            };
+            is_impl(path) && self.fits(path, entry) && is_sure()
+        };
+        let makers = makers_of(&generated, between, made);
         let file = scope.location.as_deref().map(file_of);
         for (path, maker) in paths.iter().zip(makers) {
             match maker.only {
@@ -200,6 +236,29 @@ impl Aligner<'_> {
             }
         }
     }
+}
+
+/// The impls that went into macros, by their trait, where fewer of that trait came out. The likes
+/// of `cfg_windows!` drop what they are given, so the order proves nothing about those.
+fn traits_in_doubt<'e>(
+    generated: &[Generated],
+    entries: &'e [Entry],
+) -> HashMap<Option<&'e str>, Vec<&'e Entry>> {
+    let mut by_trait = HashMap::<_, Vec<_>>::default();
+    for entry in entries.iter().filter(|entry| entry.is_late) {
+        if let What::Impl(header) = &entry.what {
+            by_trait.entry(header.trait_name()).or_default().push(entry);
+        }
+    }
+    let mut came_out = HashMap::<_, usize>::default();
+    for impl_made in generated.iter().filter(|it| is_impl(&it.path)) {
+        *came_out.entry(impl_made.of_trait.as_deref()).or_default() += 1;
+    }
+    let count = |of_trait: Option<&str>| came_out.get(&of_trait).copied().unwrap_or(0);
+    // Without the traits, as from an old compiler, only the number of all tells.
+    let has_all = by_trait.values().map(Vec::len).sum::<usize>() <= count(None);
+    by_trait.retain(|of_trait, written| !has_all && written.len() > count(*of_trait));
+    by_trait
 }
 
 fn name_of(entry: &Entry) -> Option<&str> {

@@ -2,8 +2,9 @@
 
 use super::Evidence;
 use foldhash::{HashMap, HashSet};
+use syn::parse::ParseStream;
 use syn::punctuated::Punctuated;
-use syn::{Attribute, Expr, ExprLit, Lit, Meta, MetaList, Token};
+use syn::{Attribute, Expr, ExprLit, Lit, LitBool, Meta, MetaList, Token};
 
 /// The codegen options that turn others on or off.
 const DECISIVE: [&str; 6] =
@@ -31,9 +32,20 @@ impl Targets {
     }
 }
 
-fn parts(list: &MetaList) -> Option<Vec<Meta>> {
-    let parts = list.parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated);
-    Some(parts.ok()?.into_iter().collect())
+/// What `cfg` takes, and also each attribute of a `cfg_attr`.
+enum Part {
+    Literal(bool),
+    Meta(Box<Meta>),
+}
+
+fn parts(list: &MetaList) -> Vec<Part> {
+    let part = |input: ParseStream<'_>| match input.parse::<Option<LitBool>>()? {
+        Some(literal) => Ok(Part::Literal(literal.value)),
+        None => input.parse().map(Part::Meta),
+    };
+    let all =
+        |input: ParseStream<'_>| Punctuated::<_, Token![,]>::parse_terminated_with(input, part);
+    list.parse_args_with(all).into_iter().flatten().collect()
 }
 
 impl Options {
@@ -44,18 +56,18 @@ impl Options {
         while let Some(meta) = unread.pop() {
             match &meta {
                 Meta::List(list) if list.path.is_ident("cfg") => {
-                    let holds = match parts(list) {
-                        Some(parts) => parts.iter().all(|it| self.holds(it)),
-                        None => list.tokens.to_string() != "false",
-                    };
-                    if !holds {
+                    if !parts(list).iter().all(|it| self.holds(it)) {
                         return None;
                     }
                 }
                 Meta::List(list) if list.path.is_ident("cfg_attr") => {
-                    let mut parts = parts(list).unwrap_or_default().into_iter();
+                    let mut parts = parts(list).into_iter();
                     if parts.next().is_some_and(|condition| self.holds(&condition)) {
-                        unread.extend(parts.rev());
+                        for part in parts.rev() {
+                            if let Part::Meta(meta) = part {
+                                unread.push(*meta);
+                            }
+                        }
                     }
                 }
                 _ => left.push(meta),
@@ -64,7 +76,11 @@ impl Options {
         Some(left)
     }
 
-    fn holds(&self, condition: &Meta) -> bool {
+    fn holds(&self, condition: &Part) -> bool {
+        let condition = match condition {
+            Part::Literal(value) => return *value,
+            Part::Meta(meta) => &**meta,
+        };
         let name = condition.path().get_ident().map(ToString::to_string).unwrap_or_default();
         match condition {
             Meta::Path(_) => self.0.contains(&name),
@@ -75,7 +91,7 @@ impl Options {
                 _ => false,
             },
             Meta::List(list) => {
-                let parts = parts(list).unwrap_or_default();
+                let parts = parts(list);
                 let mut values = parts.iter().map(|part| self.holds(part));
                 match &*name {
                     "any" => values.any(|holds| holds),

@@ -78,6 +78,16 @@ impl Evidence {
         })
     }
 
+    /// Whether it uses a library of its own name.
+    pub(super) fn has_namesake(&self) -> bool {
+        self.values_of("--extern").any(|it| it.split('=').next() == Some(&self.crate_name))
+    }
+
+    /// Whether `path` starts in this crate, which is no library.
+    pub(super) fn keeps_to_itself(&self, path: &str) -> bool {
+        self.library.is_none() && path.split(':').next() == Some(&self.crate_name)
+    }
+
     pub(super) fn uses(&self, other: &Self) -> bool {
         let is_other =
             |path: &str| Path::new(path).file_stem() == other.library.as_deref().map(AsRef::as_ref);

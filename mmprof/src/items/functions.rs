@@ -1,24 +1,33 @@
 //! Joins the symbols that are copies of one function.
 
 use super::llvm_trace::Totals;
-use super::symbol::{Header, item_path};
+use super::symbol::{Header, Namesake, item_path};
 use super::{Evidence, sizes};
 use crate::table::shortened;
 use analyzeme::build::{GenericCopy, ItemRow};
-use analyzeme::recording::{Details, Form, Function, demangled_path, last_segment};
+use analyzeme::recording::{
+    Details, Form, Function, demangled_path, last_segment, without_namesake_mark,
+};
 use foldhash::HashMap;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 const MAX_NAME_CHARS: usize = 400;
 
-/// The impls that any symbol of the build has shown, by path.
+/// The impls that symbols have shown, by path.
 #[derive(Default)]
 pub(super) struct Headers(HashMap<String, Header>);
 
 impl Headers {
     pub(super) fn get(&self, path: &str) -> Option<&Header> {
         self.0.get(path)
+    }
+
+    /// Adds those of one unit. What is in a program or a test, no other unit can name.
+    pub(super) fn share(&mut self, own: &Self, evidence: &Evidence) {
+        for (path, header) in own.0.iter().filter(|(path, _)| !evidence.keeps_to_itself(path)) {
+            self.add(&without_namesake_mark(path), header.clone());
+        }
     }
 
     /// A symbol has the type of one copy. Where those differ, the impl is for any.
@@ -37,26 +46,34 @@ impl Headers {
 }
 
 pub(super) fn group(
-    symbols: Vec<Totals>,
+    symbols: &[Totals],
     evidence: &Evidence,
     headers: &mut Headers,
 ) -> Vec<Function> {
     let time = |copy: &Totals| copy.optimizing.saturating_add(copy.emitting);
-    let mut by_path = BTreeMap::<String, Vec<Totals>>::new();
+    let mut by_path = BTreeMap::<String, Vec<&Totals>>::new();
+    let names = symbols.iter().map(|totals| &*totals.symbol);
+    let namesake =
+        evidence.has_namesake().then(|| Namesake::among(&evidence.crate_name, names)).flatten();
     for totals in symbols {
         let symbol = &totals.symbol;
-        let path = item_path(symbol, &mut |path, header| headers.add(path, header)).or_else(|| {
-            match rustc_demangle::try_demangle(symbol) {
-                Ok(name) => demangled_path(&format!("{name:#}")),
-                // Loops have names of this sort too, but no time outside their functions.
-                Err(_) => (time(&totals) > 0).then(|| unmangled(symbol, evidence)),
-            }
-        });
+        let path = item_path(symbol, namesake, &mut |path, header| headers.add(path, header))
+            .or_else(|| {
+                match rustc_demangle::try_demangle(symbol) {
+                    Ok(name) => demangled_path(&format!("{name:#}")),
+                    // Loops have names of this sort too, but no time outside their functions.
+                    Err(_) => (time(totals) > 0).then(|| unmangled(symbol, evidence)),
+                }
+            });
         if let Some(path) = path {
             by_path.entry(path).or_default().push(totals);
         }
     }
-    let function = |(path, mut copies): (String, Vec<Totals>)| {
+    let function = |(path, mut copies): (String, Vec<&Totals>)| {
+        // The `main` that the system calls is no copy of the program's.
+        if copies.len() > 1 {
+            copies.retain(|copy| copy.symbol != "main");
+        }
         copies.sort_by_key(|copy| Reverse(time(copy)));
         let listed = if copies.len() > 1 { ItemRow::COPIES_KEPT } else { 0 };
         let listed = copies.iter().take(listed).map(|totals| {
@@ -65,7 +82,9 @@ pub(super) fn group(
             (copy.name, copy.llvm_time) = (shortened(name, MAX_NAME_CHARS), time(totals));
             copy
         });
-        let sum = |part: fn(&Totals) -> u64| copies.iter().map(part).fold(0, u64::saturating_add);
+        let sum = |part: fn(&Totals) -> u64| {
+            copies.iter().copied().map(part).fold(0, u64::saturating_add)
+        };
         Function {
             path,
             copies: copies.len() as u64,

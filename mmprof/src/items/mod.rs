@@ -4,6 +4,7 @@
 //! rest happens here, after the build, so that it is no part of the build's times.
 
 mod align;
+mod bodies;
 mod cfg;
 mod evidence;
 mod functions;
@@ -22,7 +23,9 @@ pub use llvm_trace::read_totals;
 use crate::output::{NO_INPUTS, Output};
 use crate::text;
 use analyzeme::build::Input;
-use analyzeme::recording::{Definition, Details, Form, Function};
+use analyzeme::recording::{
+    Definition, Details, Form, Function, NAMESAKE_MARK, without_namesake_mark,
+};
 use anyhow::{Context, Result, anyhow};
 use foldhash::HashSet;
 use functions::Headers;
@@ -37,23 +40,28 @@ struct Described {
     evidence: Evidence,
     details: Details,
     compiled: Vec<Function>,
+    /// From its own symbols.
+    headers: Headers,
     /// The items that its profile and its symbols name.
     paths: Vec<String>,
 }
 
 /// Writes the details of each unit that left evidence in `scratch`. A unit that fails has none.
 pub fn describe_all(scratch: &Path) {
-    let (mut units, mut headers) = (Vec::new(), Headers::default());
+    let (mut units, mut headers) = (Vec::<Described>::new(), Headers::default());
     let mut targets = cfg::Targets::default();
     let warn = |error: anyhow::Error| text::warn(text::describe(&*error));
     for path in Evidence::files_in(scratch) {
         // The parser's table of lines goes when its thread ends.
         let described = std::thread::scope(|scope| {
             let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
-            let work = || describe(Evidence::read(&path)?, scratch, &mut targets, &mut headers);
+            let work = || describe(Evidence::read(&path)?, scratch, &mut targets);
             thread.spawn_scoped(scope, work)?.join().map_err(|_| anyhow!("a parser failed"))?
         });
         units.extend(described.context("a crate's items stay without names").map_err(warn));
+    }
+    for unit in &units {
+        headers.share(&unit.headers, &unit.evidence);
     }
     for unit in &units {
         let details = completed(unit, &units, &headers);
@@ -67,7 +75,6 @@ fn describe(
     mut evidence: Evidence,
     scratch: &Path,
     targets: &mut cfg::Targets,
-    headers: &mut Headers,
 ) -> Result<Described> {
     if let Some(fault) = &evidence.trace_fault {
         text::warn(format!(
@@ -76,18 +83,20 @@ fn describe(
         ));
     }
     let data = Input::file(&evidence.profile).open()?;
-    let compiled = functions::group(std::mem::take(&mut evidence.symbols), &evidence, headers);
+    let mut headers = Headers::default();
+    let compiled =
+        functions::group(&std::mem::take(&mut evidence.symbols), &evidence, &mut headers);
     let mut paths = outline::paths_in(&data, &evidence);
     paths.extend(compiled.iter().map(|function| function.path.clone()));
     let outline = Outline::of(&data, &paths, &evidence);
     let root = source::read(&evidence, &targets.options_of(&evidence));
     let details = Details {
         version: Details::VERSION,
-        definitions: align::definitions(&root, &outline, headers, &evidence),
+        definitions: align::definitions(&root, &outline, &headers, &evidence),
         functions: Vec::new(),
         largest_macro: macro_stats::if_slow(&data, &evidence, &root, scratch),
     };
-    Ok(Described { evidence, details, compiled, paths })
+    Ok(Described { evidence, details, compiled, headers, paths })
 }
 
 /// Adds what other units know, so that an item has one name in all of them.
@@ -103,8 +112,18 @@ fn completed(unit: &Described, all: &[Described], headers: &Headers) -> Details 
     }
 
     let (mut details, mut seen) = (unit.details.clone(), HashSet::default());
-    for path in &unit.paths {
-        let library = match libraries.get(outline::prefixes(path).next().unwrap_or_default()) {
+    let (own_name, has_namesake) = (&unit.evidence.crate_name, unit.evidence.has_namesake());
+    // Most keys do not say which of two crates of one name they mean.
+    let mark = |path: &String| {
+        Some(format!(
+            "{own_name}{NAMESAKE_MARK}::{}",
+            path.strip_prefix(own_name)?.strip_prefix("::")?
+        ))
+    };
+    let marked = Vec::from_iter(unit.paths.iter().filter(|_| has_namesake).filter_map(mark));
+    for path in unit.paths.iter().chain(&marked) {
+        let krate = path.split([':', '#']).next().unwrap_or_default();
+        let library = match libraries.get(krate) {
             Some(builds) if builds.len() == 1 => Some(&builds[0].details.definitions),
             _ => None,
         };
@@ -112,14 +131,24 @@ fn completed(unit: &Described, all: &[Described], headers: &Headers) -> Details 
             if !seen.insert(prefix) || details.definitions.contains_key(prefix) {
                 continue;
             }
+            let (plain, is_own) =
+                (without_namesake_mark(prefix), unit.evidence.keeps_to_itself(prefix));
             let by_symbol = || {
-                let form = Form::Impl { name: headers.get(prefix)?.to_string() };
-                Some(Definition { form, location: None })
+                let header = if is_own { unit.headers.get(prefix) } else { headers.get(&plain) };
+                Some(Definition { form: Form::Impl { name: header?.to_string() }, location: None })
             };
-            let definition = library.and_then(|it| it.get(prefix).cloned()).or_else(by_symbol);
+            let in_library = library.and_then(|it| it.get(&plain).cloned());
+            let definition = match is_own {
+                true => by_symbol().or_else(|| {
+                    in_library
+                        .filter(|_| has_namesake)
+                        .map(|_| Definition { form: Form::OfLibrary, location: None })
+                }),
+                false => in_library.or_else(by_symbol),
+            };
             details.definitions.extend(definition.map(|it| (prefix.to_owned(), it)));
         }
     }
-    details.functions = functions::finish(&unit.compiled, &unit.evidence, &details, headers);
+    details.functions = functions::finish(&unit.compiled, &unit.evidence, &details, &unit.headers);
     details
 }

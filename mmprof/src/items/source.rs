@@ -1,14 +1,15 @@
 //! Reads a crate's source into a tree of the items that were written.
 
 use super::Evidence;
+use super::bodies::items_in;
 use super::cfg::Options;
-use super::spelling::{self, last_name};
+use super::spelling::{self, Modules, last_name};
 use super::symbol::Header;
+use crate::text;
+use foldhash::HashMap;
 use std::path::{Path, PathBuf};
 use syn::punctuated::Punctuated;
-use syn::{
-    Attribute, Block, Expr, Ident, ImplItem, Item, Lit, Macro, Meta, Stmt, Token, TraitItem,
-};
+use syn::{Attribute, Block, Expr, Ident, ImplItem, Item, Lit, Macro, Meta, Token, TraitItem};
 
 /// Files that include each other do not compile, but they may have been edited since.
 const MAX_FILE_DEPTH: usize = 32;
@@ -103,6 +104,13 @@ impl Reader<'_> {
         let text = std::fs::read_to_string(self.evidence.folder.join(&self.file.path)).ok();
         match text.filter(|_| self.depth < MAX_FILE_DEPTH).map(|text| syn::parse_file(&text)) {
             Some(Ok(file)) => self.options.apply(&file.attrs).map(|_| self.items(&file.items)),
+            Some(Err(error)) if self.file.shown.is_some() && !self.file.is_generated => {
+                let (file, line) = (self.file.path.display(), error.span().start().line);
+                text::warn(format!(
+                    "the items of `{file}` get no lines, as its line {line} cannot be parsed: {error}"
+                ));
+                Some(Vec::new())
+            }
             _ => Some(Vec::new()),
         }
     }
@@ -124,22 +132,31 @@ impl Reader<'_> {
         Some(self.entry(what, path.segments.first()?.ident.span(), Vec::new()))
     }
 
-    fn items<'i>(&self, items: impl IntoIterator<Item = &'i Item>) -> Vec<Entry> {
-        items.into_iter().filter_map(|item| self.item(item)).flatten().collect()
+    fn items<'i>(&self, items: impl IntoIterator<Item = &'i Item> + Clone) -> Vec<Entry> {
+        let short_name = |item: &Item| match item {
+            Item::Impl(it) if it.trait_.is_some() && self.options.apply(&it.attrs).is_some() => {
+                Some(spelling::header(it, Modules::Dropped).to_string())
+            }
+            _ => None,
+        };
+        let names = Vec::from_iter(items.clone().into_iter().map(short_name));
+        let mut uses = HashMap::<_, usize>::default();
+        for name in names.iter().flatten() {
+            *uses.entry(name).or_default() += 1;
+        }
+        let entries = items.into_iter().zip(&names).filter_map(|(item, name)| {
+            let is_shared = name.as_ref().is_some_and(|name| uses[name] > 1);
+            self.item(item, if is_shared { Modules::Kept } else { Modules::Dropped })
+        });
+        entries.flatten().collect()
     }
 
-    /// Constants in a function belong to it.
     fn body(&self, block: &Block) -> Vec<Entry> {
-        self.items(block.stmts.iter().filter_map(|statement| match statement {
-            Stmt::Item(Item::Const(it)) if it.ident != "_" => None,
-            Stmt::Item(Item::Static(_)) => None,
-            Stmt::Item(item) => Some(item),
-            _ => None,
-        }))
+        self.items(items_in(block))
     }
 
     /// The item, and then the macros on it.
-    fn item(&self, item: &Item) -> Option<Vec<Entry>> {
+    fn item(&self, item: &Item, modules: Modules) -> Option<Vec<Entry>> {
         let plain = |ident| self.named(What::Item, ident, Vec::new());
         let attributes = self.options.apply(attributes_of(item))?;
         let mut entry = match item {
@@ -165,7 +182,11 @@ impl Reader<'_> {
             }
             Item::Impl(it) => {
                 let members = it.items.iter().filter_map(|member| self.in_impl(member));
-                self.entry(What::Impl(spelling::header(it)), it.impl_token.span, members.collect())
+                self.entry(
+                    What::Impl(spelling::header(it, modules)),
+                    it.impl_token.span,
+                    members.collect(),
+                )
             }
             Item::Macro(it) => match &it.ident {
                 Some(ident) => self.named(What::MacroRules, ident, Vec::new()),
@@ -178,7 +199,7 @@ impl Reader<'_> {
     }
 
     fn macros_on(&self, entry: &mut Entry, attributes: &[Meta]) -> Vec<Entry> {
-        let (mut macros, mut has_derives) = (Vec::new(), false);
+        let (mut macros, mut first_derive) = (Vec::new(), None);
         for attribute in attributes {
             let path = attribute.path();
             if let (Meta::List(list), What::Item(type_name)) = (attribute, &entry.what)
@@ -186,18 +207,17 @@ impl Reader<'_> {
             {
                 let paths =
                     list.parse_args_with(Punctuated::<syn::Path, Token![,]>::parse_terminated);
-                for path in &paths.unwrap_or_default() {
+                let derive = |path: &syn::Path| {
                     let what =
                         What::Derive { macro_name: last_name(path), type_name: type_name.clone() };
-                    macros.extend(
-                        path.segments
-                            .first()
-                            .map(|it| self.entry(what, it.ident.span(), Vec::new())),
-                    );
-                }
-                has_derives = true;
+                    Some(self.entry(what, path.segments.first()?.ident.span(), Vec::new()))
+                };
+                // Each attribute puts what it makes right after the type, and so before the last's.
+                let at = *first_derive.get_or_insert(macros.len());
+                macros.splice(at..at, paths.unwrap_or_default().iter().filter_map(derive));
             // After a derive, an attribute is one of its helpers.
-            } else if !has_derives && !BUILT_IN.split(' ').any(|name| path.is_ident(name)) {
+            } else if first_derive.is_none() && !BUILT_IN.split(' ').any(|name| path.is_ident(name))
+            {
                 entry.is_late = true;
                 if !path
                     .segments

@@ -5,8 +5,15 @@ use syn::{
     Expr, GenericArgument, Generics, ItemImpl, Lit, Path, PathArguments, Type, TypeParamBound,
 };
 
-pub(super) fn header(item: &ItemImpl) -> Header {
-    let speller = Speller(&item.generics);
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Modules {
+    Dropped,
+    /// To tell `From<io::Error>` from `From<fmt::Error>`.
+    Kept,
+}
+
+pub(super) fn header(item: &ItemImpl, modules: Modules) -> Header {
+    let speller = Speller { generics: &item.generics, modules };
     let of_trait = item.trait_.as_ref().map(|(_, path, _)| speller.path(path));
     Header { self_type: speller.of(&item.self_ty), of_trait }
 }
@@ -20,7 +27,10 @@ pub(super) fn name(ident: &syn::Ident) -> String {
     syn::ext::IdentExt::unraw(ident).to_string()
 }
 
-struct Speller<'a>(&'a Generics);
+struct Speller<'a> {
+    generics: &'a Generics,
+    modules: Modules,
+}
 
 impl Speller<'_> {
     fn of(&self, written: &Type) -> String {
@@ -58,10 +68,16 @@ impl Speller<'_> {
     }
 
     fn path(&self, path: &Path) -> String {
+        let own = match self.modules {
+            Modules::Dropped => last_name(path),
+            Modules::Kept => {
+                Vec::from_iter(path.segments.iter().map(|it| name(&it.ident))).join("::")
+            }
+        };
         let Some(PathArguments::AngleBracketed(list)) =
             path.segments.last().map(|it| &it.arguments)
         else {
-            return last_name(path);
+            return own;
         };
         let spell = |argument: &GenericArgument| match argument {
             GenericArgument::Type(written) => Some(self.of(written)),
@@ -70,12 +86,12 @@ impl Speller<'_> {
         };
         let arguments = Vec::from_iter(list.args.iter().filter_map(spell));
         let is_parameter = |text: &String| {
-            self.0.type_params().any(|it| it.ident == text)
-                || self.0.const_params().any(|it| it.ident == text)
+            self.generics.type_params().any(|it| it.ident == text)
+                || self.generics.const_params().any(|it| it.ident == text)
         };
         match arguments.iter().all(is_parameter) {
-            true => last_name(path),
-            false => format!("{}<{}>", last_name(path), arguments.join(", ")),
+            true => own,
+            false => format!("{own}<{}>", arguments.join(", ")),
         }
     }
 }

@@ -143,7 +143,7 @@ impl Page<'_> {
             return self.section("Nothing stands out.");
         }
         self.section("Causes, by the wall time that they cost:")?;
-        let (mut shown, mut advised) = (0, Vec::new());
+        let (mut shown, mut advised) = (0, std::collections::BTreeMap::new());
         for (cause, rank) in report.causes.iter().zip(1..) {
             if rank > self.top && cause.kind != CauseKind::Unfinished {
                 continue;
@@ -152,10 +152,12 @@ impl Page<'_> {
             let (share, wall) = (cause.share * 100.0, time(report.wall_time));
             let figures =
                 format!("{}, {share:.0}% of {wall}, at `{}`.", time(cause.time), cause.location);
-            let advice = if advised.contains(&&cause.advice) { "As above." } else { &cause.advice };
-            advised.push(&cause.advice);
+            let advice = match *advised.entry(&cause.advice).or_insert(rank) {
+                first if first == rank => cause.advice.clone(),
+                first => format!("As for {first}."),
+            };
             let [name, figures, advice] =
-                [&cause.name, &figures, advice].map(|text| self.escaped(text));
+                [&cause.name, &figures, &advice].map(|text| self.escaped(text));
             let gap = if self.is_markdown { "  \n   " } else { "\n   " };
             writeln!(self.out, "{rank}. {name}{gap}{figures}{gap}{advice}")?;
         }

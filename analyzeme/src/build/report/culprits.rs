@@ -88,6 +88,7 @@ impl Case<'_> {
         let work = Work::ALL.into_iter().min_by_key(|&work| Reverse(self.by_work.get(work)));
         let (work, copies) =
             (work.unwrap_or_default(), self.copies.values().copied().fold(0, u64::saturating_add));
+        let is_mixed = self.by_work.get(work) < self.time / 3 * 2;
         let mut location = owner.location.as_deref();
         let (kind, text) = match (owner.kind, work) {
             (OwnerKind::Derive, _) => {
@@ -107,6 +108,10 @@ impl Case<'_> {
             (_, Work::Codegen | Work::Generics) if copies >= MANY_COPIES => {
                 (CauseKind::Copies, format!("compiling `{name}`, in {copies} copies"))
             }
+            _ if is_mixed => (
+                CauseKind::of_work(work).unwrap_or(CauseKind::Checking),
+                format!("compiling `{name}`"),
+            ),
             (_, Work::Codegen) => (CauseKind::Codegen, format!("LLVM's work on `{name}`")),
             _ => {
                 let kind = CauseKind::of_work(work).unwrap_or(CauseKind::Checking);
@@ -116,6 +121,7 @@ impl Case<'_> {
         let mut cause = Cause::in_unit(kind, text, self.time, &log.units[self.unit]);
         cause.location = location.map_or(cause.location, String::from);
         match kind {
+            CauseKind::Codegen if is_mixed => cause.advice = advice::LARGE_ITEM.into(),
             CauseKind::Codegen => cause.advice = advice::LARGE_FUNCTION.into(),
             CauseKind::Copies if location.is_none() => cause.advice = advice::FOREIGN_COPIES.into(),
             CauseKind::Macros => cause.advice = advice::GENERATED_CODE.into(),
