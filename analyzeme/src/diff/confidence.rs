@@ -65,8 +65,8 @@ fn the_interval_is_welchs() {
         ConfidenceInterval::between(before, after).map(|it| format!("{:.1} {:.1}", it.low, it.high))
     };
     // From SciPy's `ttest_ind(log(after), log(before), equal_var=False).confidence_interval()`.
-    assert_eq!(ends(&[980, 1000, 1020], &[1150, 1200, 1300, 1210]).unwrap(), "SCIPY1");
-    assert_eq!(ends(&[100, 100], &[110, 120]).unwrap(), "SCIPY2");
+    assert_eq!(ends(&[980, 1000, 1020], &[1150, 1200, 1300, 1210]).unwrap(), "12.4 31.1");
+    assert_eq!(ends(&[100, 100], &[110, 120]).unwrap(), "-33.9 99.7");
     assert_eq!(ends(&[100, 100], &[110, 110, 110]).unwrap(), "10.0 10.0");
     assert_eq!(ends(&[100], &[110, 120]).or(ends(&[0, 1], &[1, 2])), None);
 }

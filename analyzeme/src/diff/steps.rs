@@ -120,3 +120,48 @@ fn level_stretches(values: &[u64], noise: f64) -> Vec<Range<usize>> {
     stretches.reverse();
     stretches
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// 200 values around a million, within `noise` of it either way, and one outlier in 40.
+    fn series(random: &mut fastrand::Rng, noise: f64, level: impl Fn(usize) -> f64) -> Vec<u64> {
+        let value = |at| {
+            let error = (0..3).map(|_| random.f64() * 2.0 - 1.0).sum::<f64>() / 3.0 * noise;
+            let outlier = if at % 40 == 7 { 1.0 + random.f64() } else { 1.0 };
+            (1e6 * level(at) * (1.0 + error) * outlier) as u64
+        };
+        (0..200).map(value).collect()
+    }
+
+    #[test]
+    fn steps_are_found_among_noise_and_outliers() {
+        let random = &mut fastrand::Rng::with_seed(1);
+        for noise in [0.0, 0.03, 0.1].into_iter().cycle().take(150) {
+            assert_eq!(Step::find(&series(random, noise, |_| 1.0), 5.0, 3), []);
+            let (up, down) = (random.usize(10..90), random.usize(110..190));
+            let level = |at| if (up..down).contains(&at) { 1.3 } else { 1.0 };
+            let steps = Step::find(&series(random, noise, level), 5.0, 3);
+            let is_near = |step: &Step, at: usize| step.position.abs_diff(at) <= 2;
+            assert!(
+                matches!(steps[..], [a, b] if is_near(&a, up) && is_near(&b, down)),
+                "{steps:?}"
+            );
+        }
+    }
+
+    #[test]
+    fn exact_figures_give_exact_places() {
+        let places = |values: &[u64]| {
+            Vec::from_iter(Step::find(values, 1.0, 2).iter().map(|step| step.position))
+        };
+        assert_eq!(places(&[100, 100, 110, 110, 121, 121, 100, 100]), [2, 4, 6]);
+        assert_eq!(places(&[100, 100, 100, 150, 150]), [3]);
+        assert_eq!(places(&[0, 0, 5, 5]), [2]);
+        for steady in [&[][..], &[7], &[100, 150], &[100, 100, 100, 150], &[1000, 1000, 1005, 1005]]
+        {
+            assert_eq!(places(steady), [0; 0]);
+        }
+    }
+}

@@ -7,6 +7,8 @@ mod location;
 mod manifest;
 mod prune;
 mod put;
+#[cfg(test)]
+mod races;
 mod store;
 
 pub use builds::{Contents, DatedBuild, Wanted};

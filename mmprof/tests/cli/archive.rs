@@ -64,7 +64,8 @@ fn summaries_are_enough_for_a_diff() {
         stored_files(&sandbox, "store").into_iter().find(|path| path.extension().unwrap() == "mmz");
     std::fs::remove_file(packed.unwrap()).unwrap();
     sandbox.run("diff one one --store store").exits(0).prints("check");
-    sandbox.run("diff one one --store store --by item").exits(1).tells("is gone");
+    sandbox.run("diff one one --store store --by item").exits(0).prints("app::b");
+    sandbox.run("diff one one --store store --by thread").exits(1).tells("is gone");
 }
 
 #[test]
@@ -95,4 +96,36 @@ fn a_stored_archive_of_version_1_keeps_opening() {
     run(sandbox.mmprof("summarize demo --store").arg(store)).exits(0).prints("typeck");
     run(sandbox.mmprof("archive get demo --store").arg(store)).exits(0);
     sandbox.run("check v9").exits(0).prints("2 intervals, 1 instants");
+    run(sandbox.mmprof("diff demo demo --by item --store").arg(store)).exits(0).prints("Item");
+    let listed = run(sandbox.mmprof("archive list --format json --store").arg(store)).json();
+    assert_eq!(listed[0]["date"], listed[0]["stored"]);
+    run(sandbox.mmprof("history --metric count --store").arg(store)).exits(0).prints("1 2 2");
+}
+
+#[test]
+fn prune_goes_by_the_upload_and_takes_what_a_killed_put_left() {
+    let sandbox = Sandbox::new();
+    let put = "archive put kept app --store store --date 2001-02-03T04:05:06+01:00";
+    sandbox.write("app.mm_profdata", plain()).run(put).exits(0);
+    let listed = sandbox.run("archive list --store store --format json").json();
+    assert_eq!(listed[0]["date"], "2001-02-03T03:05:06Z");
+    sandbox.run("archive put other app --date yesterday").exits(2).tells("expected a date");
+
+    let whole = stored_files(&sandbox, "store");
+    let upload = "store/killed/mmprof-0123456789abcdef";
+    let left = [
+        &format!("{upload}/app.mm_profdata.mmz#1"),
+        &format!("{upload}/.tmpAbC123"),
+        "store/kept/mmprof-manifest.json#1",
+    ];
+    for name in left {
+        sandbox.write(name, "half");
+    }
+    assert_eq!(sandbox.run("archive prune --store store").exits(0).stdout, "");
+    for name in left {
+        let file = std::fs::File::options().write(true).open(sandbox.path(name)).unwrap();
+        file.set_modified(std::time::UNIX_EPOCH + std::time::Duration::from_secs(1 << 30)).unwrap();
+    }
+    sandbox.run("archive prune --store store").exits(0).prints("mmz#1 (unfinished)");
+    assert_eq!(stored_files(&sandbox, "store"), whole);
 }

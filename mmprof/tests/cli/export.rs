@@ -89,15 +89,8 @@ fn each_label_is_one_frame() {
 #[test]
 fn perfetto_reads_back_with_its_own_definitions() {
     let sandbox = Sandbox::new();
-    let python = std::env::var("MMPROF_TEST_PYTHON").unwrap_or_else(|_| "python3".to_owned());
-    if !sandbox
-        .command(&python, "-c")
-        .arg("import perfetto.protos")
-        .output()
-        .is_ok_and(|output| output.status.success())
-    {
-        return skip("Python's `perfetto` package is not installed");
-    }
+    let probe = "import perfetto.protos";
+    let Some(python) = sandbox.python(probe, "Python's `perfetto` package") else { return };
     let ties = profile(|builder| {
         builder.interval("Task", "outer\x1Ex\x1E", 1, 10, 50, |inside| {
             inside

@@ -255,4 +255,36 @@ mod linked {
         assert_places(&sandbox, PROFILES, &["app::A::b at src/lib.rs:2"]);
         assert!(rows(&sandbox, PROFILES, "item").iter().all(|row| row["copies"] == 0));
     }
+
+    #[test]
+    fn namesakes_and_dropped_impls_get_no_wrong_line() {
+        let sandbox = library(
+            "pub struct E;
+            impl From<std::io::Error> for E { fn from(_: std::io::Error) -> Self { E } }
+            impl From<std::fmt::Error> for E { fn from(_: std::fmt::Error) -> Self { E } }
+            #[cfg(false)] impl E { pub fn absent() {} }
+            impl E { pub fn work() { if true { fn nested() {} nested() } } }
+            #[derive(Clone)]
+            #[derive(Debug)] pub struct Twice;
+            macro_rules! dropped { ($($item:item)*) => {} }
+            macro_rules! kept { ($($item:item)*) => { $($item)* } }
+            dropped! { pub fn either() {} }
+            kept! { pub fn either() {} }",
+        );
+        sandbox.write(
+            "src/main.rs",
+            "struct M;\nimpl M { fn run() { app::E::work() } }\nfn main() { M::run() }",
+        );
+        sandbox.run("record").exits(0);
+        let expected = [
+            "app::<E as From<std::io::Error>>::from at src/lib.rs:2",
+            "app::<E as From<std::fmt::Error>>::from at src/lib.rs:3",
+            "app::E::work at src/lib.rs:5",
+            "app::{derive Clone for Twice} at src/lib.rs:6",
+            "app::{derive Debug for Twice} at src/lib.rs:7",
+            "app::either at src/lib.rs",
+            "app::M::run at src/main.rs:2",
+        ];
+        assert_places(&sandbox, PROFILES, &expected);
+    }
 }

@@ -8,11 +8,17 @@ mod compare;
 mod counters;
 mod diff;
 mod export;
+#[cfg(unix)]
+mod gate;
+mod history;
 mod inputs;
 mod items;
 #[cfg(unix)]
 mod machine;
+mod metrics;
 mod page;
+#[cfg(feature = "s3")]
+mod proxy;
 mod reading;
 mod record;
 #[cfg(unix)]
@@ -23,6 +29,8 @@ mod report;
 mod s3;
 mod simulated_trace;
 mod support;
+#[cfg(feature = "parquet")]
+mod tables;
 #[cfg(windows)]
 mod windows_trace;
 mod xperf;

@@ -22,12 +22,6 @@ fn write_page(sandbox: &Sandbox, command: &str, units: &[Value], profile: Vec<u8
 #[test]
 fn the_page_works_by_keyboard_and_keeps_names_as_text() {
     let sandbox = Sandbox::new();
-    let python = std::env::var("MMPROF_TEST_PYTHON").unwrap_or_else(|_| "python3".to_owned());
-    let probe =
-        "import selenium, shutil; assert shutil.which('chromium') and shutil.which('chromedriver')";
-    if !sandbox.command(&python, "-c").arg(probe).output().is_ok_and(|it| it.status.success()) {
-        return skip("Chromium, its driver or Python's `selenium` package is not installed");
-    }
     let hostile = "</script><!--<img src=x onerror=alert(1)>{{data}}";
     let units =
         [unit("base", 0, 1000, &[]), unit("side", 100, 600, &[]), unit(hostile, 1000, 4000, &[0])];
@@ -42,8 +36,7 @@ fn the_page_works_by_keyboard_and_keeps_names_as_text() {
     let generic = json!({"path": "app::quick", "copies": 7, "largest_copies": copies});
     sandbox.write("build/app-1.items.json", json!({"functions": [generic]}).to_string());
     write_page(&sandbox, hostile, &units, work);
-    sandbox.write("use_page.py", include_str!("use_page.py"));
-    run(sandbox.command(&python, "use_page.py page.html").arg(hostile)).exits(0);
+    sandbox.use_page(include_str!("use_page.py"), "page.html", hostile);
 }
 
 #[test]

@@ -62,6 +62,26 @@ impl Sandbox {
         run(&mut self.mmprof(line))
     }
 
+    /// The tests' Python, unless `probe` fails in it. Then the test skips for lack of `what`.
+    pub fn python(&self, probe: &str, what: &str) -> Option<String> {
+        let python = std::env::var("MMPROF_TEST_PYTHON").unwrap_or_else(|_| "python3".to_owned());
+        let works =
+            self.command(&python, "-c").arg(probe).output().is_ok_and(|it| it.status.success());
+        if !works {
+            skip(&format!("{what} is not installed"));
+        }
+        works.then_some(python)
+    }
+
+    /// Runs `script`, which may import `browser`, with the arguments `page` and `name`.
+    pub fn use_page(&self, script: &str, page: &str, name: &str) {
+        let probe = "import selenium, shutil; assert shutil.which('chromium') and shutil.which('chromedriver')";
+        let what = "Chromium, its driver or Python's `selenium` package";
+        let Some(python) = self.python(probe, what) else { return };
+        self.write("browser.py", include_str!("browser.py")).write("script.py", script);
+        run(self.command(&python, "script.py").args([page, name])).exits(0);
+    }
+
     /// A package called `name` with this `lib.rs`, in `folder`.
     pub fn package(&self, folder: &str, name: &str, more_manifest: &str, source: &str) {
         let manifest = format!(

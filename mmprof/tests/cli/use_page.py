@@ -1,39 +1,14 @@
 """Uses a report's page in headless Chromium, by keyboard alone. The arguments are the page and a
 hostile name that it holds. `page.rs` says what else is in it."""
 
-import os
-import shutil
 import sys
-from pathlib import Path
 
-from selenium import webdriver
+from browser import browser, opened, press, tab_to, texts
 from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
 
 page, hostile = sys.argv[1:]
-options = webdriver.ChromeOptions()
-options.binary_location = shutil.which("chromium")
-for flag in "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update disable-sync".split():
-    options.add_argument(f"--{flag}")
-if hasattr(os, "geteuid") and os.geteuid() == 0:
-    options.add_argument("--no-sandbox")
-
-with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as browser:
-
-    def texts(selector):
-        return [found.get_property("textContent") for found in browser.find_elements(By.CSS_SELECTOR, selector)]
-
-    def press(*keys):
-        browser.switch_to.active_element.send_keys(*keys)
-
-    def tab_to(selector):
-        for _ in range(50):
-            webdriver.ActionChains(browser).send_keys(Keys.TAB).perform()
-            if browser.execute_script("return document.activeElement.matches(arguments[0])", selector):
-                return
-        raise AssertionError(f"Tab never reaches {selector}")
-
-    browser.get(Path(page).resolve().as_uri())
+with opened(page):
     assert hostile in browser.title and hostile in texts("#causes li")[0]
     assert texts("#timeline .bar.critical") == ["base", hostile]
     assert not browser.find_elements(By.TAG_NAME, "img") and len(texts("script")) == 2
@@ -75,5 +50,3 @@ with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedrive
         return browser.find_element(By.TAG_NAME, "body").value_of_css_property("background-color")
 
     assert background("light") != background("dark")
-    # A script's error shows here, and so does a request that the page's policy has refused.
-    assert browser.get_log("browser") == []
