@@ -31,7 +31,7 @@ jobs:
         env:
           RUSTDOCFLAGS: -D warnings
       - run: rustup toolchain install 1.88 --profile minimal
-      - run: cargo +1.88 check --locked -p mmprof --features classic
+      - run: cargo +1.88 check --locked -p mmprof --features classic,parquet
       - run: rustup target add i686-unknown-linux-gnu s390x-unknown-linux-gnu
       - run: >-
           cargo check --locked --manifest-path analyzeme/Cargo.toml --no-default-features

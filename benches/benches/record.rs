@@ -5,52 +5,13 @@
 
 use benches::command::{measure, mmprof};
 use benches::report::{Race, Spread, heading, is_selected, row, verdict};
+use benches::subject::{HYPERFINE, REGEX_AUTOMATA, Subject, cargo};
 use serde::Deserialize;
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
 const MOST_TIMES_PLAIN: f64 = 1.8;
 const LEAST_OWNED: f64 = 70.0;
-
-struct Subject {
-    name: &'static str,
-    version: &'static str,
-}
-
-const SUBJECTS: [Subject; 2] = [
-    Subject { name: "regex-automata", version: "0.4.9" },
-    Subject { name: "hyperfine", version: "1.19.0" },
-];
-
-fn cargo(folder: &Path) -> Command {
-    let mut cargo = Command::new(env!("CARGO"));
-    cargo.current_dir(folder).env("CARGO_INCREMENTAL", "0");
-    cargo
-}
-
-impl Subject {
-    /// Its published source, as a workspace of its own that is kept under `target`.
-    fn workspace(&self) -> PathBuf {
-        let Self { name, version } = self;
-        let kept = benches::scratch_root().join(name);
-        if kept.exists() {
-            return kept;
-        }
-        let user = benches::scratch_folder();
-        let manifest = format!(
-            "package.name = 'user'\nlib.path = 'lib.rs'\ndependencies.{name} = '={version}'\n[workspace]"
-        );
-        fs::write(user.path().join("Cargo.toml"), manifest).unwrap();
-        fs::write(user.path().join("lib.rs"), "").unwrap();
-        measure(cargo(user.path()).args(["vendor", "--respect-source-config"]));
-        let source = user.path().join("vendor").join(name);
-        let manifest = fs::read_to_string(source.join("Cargo.toml")).unwrap();
-        fs::write(source.join("Cargo.toml"), manifest + "\n[workspace]\n").unwrap();
-        fs::rename(source, &kept).unwrap();
-        kept
-    }
-}
 
 #[derive(Deserialize)]
 struct Summary {
@@ -140,7 +101,7 @@ fn main() {
             "targets",
         ],
     );
-    for subject in &SUBJECTS {
+    for subject in &[REGEX_AUTOMATA, HYPERFINE] {
         for profile in ["dev", "release"] {
             if is_selected(&format!("{} {profile}", subject.name)) {
                 race(subject, profile, &mmprof);

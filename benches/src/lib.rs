@@ -6,6 +6,7 @@ pub mod real;
 pub mod recorder;
 pub mod replay;
 pub mod report;
+pub mod subject;
 pub mod workload;
 
 use std::path::{Path, PathBuf};

@@ -28,7 +28,15 @@ pub fn analyse(data: &ProfilingData) {
     let timeline = data.timeline();
     let busy = timeline.busy_time();
     assert_eq!(self_times(data).values().sum::<u128>(), busy.into());
-    assert_eq!(data.call_tree().iter().map(|call| call.own_time()).sum::<u64>(), busy);
+    let mut calls = BTreeMap::new();
+    for call in data.call_tree().iter() {
+        calls.insert(call.event().index(), (call.depth(), call.own_time()));
+    }
+    assert_eq!(calls.values().map(|(_, own_time)| own_time).sum::<u64>(), busy);
+    data.for_each_interval(|it| {
+        assert_eq!(calls.remove(&it.event.index()), Some((it.depth, it.self_time)));
+    });
+    assert!(calls.is_empty());
     let groups = data.group_by(&everything, |event| event.thread_id());
     assert_eq!(groups.iter().map(|group| group.own_time).sum::<u64>(), busy);
     assert_eq!(groups.iter().map(|group| group.total_time).sum::<u64>(), busy);

@@ -69,14 +69,16 @@ impl ProfilerArgs {
                 let has_keys = |list: &str| {
                     list.split(',').any(|it| ["all", "args", "query-keys"].contains(&it))
                 };
-                let (default, insight) = match (purpose, &self.events) {
-                    (Purpose::Comparing, _) => ("default,query-keys", None),
-                    (Purpose::Reporting, None) => ("default,args", Some(Insight::Causes)),
-                    (Purpose::Reporting, Some(list)) => {
-                        ("", has_keys(list).then_some(Insight::Names))
-                    }
+                let default = match purpose {
+                    Purpose::Reporting => "default,args",
+                    Purpose::Comparing => "default,query-keys",
                 };
-                Ok(Profiler::SelfProfile { events: or(&self.events, default), insight })
+                let events = or(&self.events, default);
+                let insight = match (purpose, &self.events) {
+                    (Purpose::Reporting, None) => Some(Insight::Causes),
+                    _ => has_keys(&events).then_some(Insight::Names),
+                };
+                Ok(Profiler::SelfProfile { events, insight })
             }
             Choice::Counters => Ok(Profiler::Counters),
             Choice::Cachegrind => {

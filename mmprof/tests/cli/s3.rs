@@ -124,7 +124,7 @@ fn a_listing_goes_past_a_thousand_objects() {
 fn each_failure_is_named_and_stores_nothing() {
     let Some(server) = Server::new("failures") else { return };
     server.sandbox.write("run/app.mm_profdata", plain()).write("run/large.bin", noise(12 << 20));
-    let put = || server.mmprof("archive put key run --timeout 2 --retry 1");
+    let put = || server.mmprof("archive put key run --timeout 2 --retry 0");
     run(put().env_remove("AWS_SECRET_ACCESS_KEY")).exits(1).tells("there are no credentials");
     run(put().env("AWS_SECRET_ACCESS_KEY", "wrong")).exits(1).tells("refused the credentials");
     run(put().env("MMPROF_STORE", "s3://absent")).exits(1).tells("the bucket does not exist");
