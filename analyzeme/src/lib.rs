@@ -24,6 +24,8 @@
 //! | compare runs of anything | [`Diff`], [`Aggregate`], [`Step`] |
 //! | write traces and folded stacks | [`export`] |
 //! | follow the nesting | [`ProfilingData::call_tree`], [`collapse_stacks`] |
+//! | get percentiles | [`Filter::keeping_durations`] |
+//! | see async tasks and the names of threads | [`ProfilingData::for_each_span`], [`ProfilingData::thread_name`] |
 //! | see wall and busy time | [`ProfilingData::timeline`] |
 //!
 //! Plain `u64` times count from the start of the profiler, in the base unit of the profile's
@@ -60,8 +62,9 @@ pub mod recording {
 }
 
 pub use analysis::{
-    AnalysisResults, ArtifactSize, Call, CallTree, Group, LabelSummary, MAX_STACK_DEPTH,
-    NestedInterval, OpenInterval, QueryData, Row, Summary, ThreadTime, Timeline, collapse_stacks,
+    AnalysisResults, ArtifactSize, AsyncSpan, Call, CallTree, Durations, Group, LabelSummary,
+    MAX_STACK_DEPTH, NestedInterval, OpenInterval, QueryData, Row, Summary, ThreadTime, Timeline,
+    collapse_stacks,
 };
 pub use compiler::{CompilerUnit, Phases, item_path, only_waits};
 pub use diff::{

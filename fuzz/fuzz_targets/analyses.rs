@@ -14,10 +14,15 @@ const NAMES: [&str; 8] = [
     "QueryCacheHitCount",
     "ArtifactSize\x1EDefId(0:3 ~ app[ab82]::main)",
 ];
+/// A byte left over puts these in the place of three of the above.
+const OTHER_KINDS: [&str; 3] = ["MeasuremeGauge", "MeasuremeSpan", "MeasuremeSpanStart"];
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let mut fixture = Fixture::new(9);
-    let ids = NAMES.map(|name| fixture.string(name));
+    let mut ids = NAMES.map(|name| fixture.string(name));
+    if bytes.len() % 3 == 1 {
+        ids[2..5].copy_from_slice(&OTHER_KINDS.map(|name| fixture.string(name)));
+    }
     let value = |byte: u8| match byte {
         255 => INSTANT,
         254 => INTEGER,

@@ -17,6 +17,14 @@
 //! # Ok(()) }
 //! ```
 //!
+//! | to record | use |
+//! |---|---|
+//! | a block of code | [`Profiler::scope`], [`scope_with_arg`](Profiler::scope_with_arg), [`scope_named`](Profiler::scope_named) |
+//! | a moment, or a value over time | [`Profiler::mark`], [`Profiler::gauge`] |
+//! | an async task | [`Profiler::span`] |
+//! | the names of threads | [`ProfilerBuilder::name_threads`], [`Profiler::name_thread`] |
+//! | from anywhere, if a variable asks for it | [`scope!`], [`global`] |
+//!
 //! # Layers
 //!
 //! | layer | start at | job |
@@ -55,8 +63,11 @@ pub use format::{
     raw_event::{MAX_INTERVAL_VALUE, MAX_SINGLE_VALUE, RawEvent},
 };
 pub use profiler::{
-    DetachedTiming, Profiler, ProfilerBuilder, SINK_EVENT_KIND, TimingGuard, current_thread_id,
+    DetachedTiming, Profiler, ProfilerBuilder, SINK_EVENT_KIND, SpanGuard, TimingGuard,
+    current_thread_id, global,
 };
+#[doc(hidden)]
+pub use profiler::{ScopeSite, SpanStart};
 pub use setting::UnknownName;
 pub use sink::{
     CreateError, MemoryBuffer, RecordingStats, SerializationSink, SerializationSinkBuilder,

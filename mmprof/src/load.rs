@@ -20,6 +20,8 @@ pub enum ByArg {
     Thread,
     /// The kind of event
     Kind,
+    /// The arguments of the event
+    Arg,
 }
 
 impl From<ByArg> for By {
@@ -30,6 +32,7 @@ impl From<ByArg> for By {
             ByArg::Crate => Self::Crate,
             ByArg::Thread => Self::Thread,
             ByArg::Kind => Self::Kind,
+            ByArg::Arg => Self::Arg,
         }
     }
 }

@@ -49,7 +49,7 @@ impl Table {
     /// Ruled with `+---+` and `|`, as upstream's tables are.
     #[cfg(feature = "classic")]
     pub fn write_ruled(&self, out: &mut dyn Write) -> Result<()> {
-        Ok(writeln!(out, "{}", self.laid_out("||--+-++|-+++++++++", printable))?)
+        Ok(writeln!(out, "{}", self.laid_out("||--+-++|    ++++++", printable))?)
     }
 
     /// For a last column of labels.

@@ -44,6 +44,11 @@ pub fn analyse(data: &ProfilingData) {
     let busy_in = |filter: Filter| data.summary(&filter).timeline.busy_time();
     assert_eq!(busy_in(Filter::new().time(..450)) + busy_in(Filter::new().time(450..)), busy);
 
+    data.for_each_span(&everything, |span| assert!(span.start <= span.end));
+    for row in data.rows_by_label(&Filter::new().keeping_durations()) {
+        assert_eq!(row.durations.is_some(), row.count > 0);
+    }
+
     let mut bytes = Vec::new();
     let report = data.repair(&mut bytes).unwrap();
     let repaired = ProfilingData::from_paged_buffer(bytes, None).unwrap();

@@ -3,6 +3,8 @@
 
 pub mod exercise;
 pub mod fixture;
+#[cfg(doctest)]
+mod manual;
 pub mod progress;
 pub mod side_ops;
 pub mod sink_ops;

@@ -14,7 +14,7 @@ use std::ops::Range;
 pub(crate) struct Needs {
     pub(crate) labels: bool,
     pub(crate) items: bool,
-    /// Cache hits and artifact sizes.
+    /// Cache hits, artifact sizes, and whether there are spans.
     pub(crate) points: bool,
     /// The faults of every event's whole name, in place of those of the labels that were used.
     pub(crate) whole_names: bool,
@@ -81,6 +81,7 @@ pub(super) struct Found {
     /// By label.
     pub(super) points: Vec<Points>,
     pub(super) has_named_query: bool,
+    pub(super) has_spans: bool,
 }
 
 impl Found {
@@ -90,6 +91,7 @@ impl Found {
             Label::numbered(number).slot(&mut self.points).add(points);
         }
         self.has_named_query |= other.has_named_query;
+        self.has_spans |= other.has_spans;
     }
 }
 
@@ -224,6 +226,7 @@ impl<'a> Decoder<'a> {
         if kind == Label::CACHE_HIT && self.matcher.takes_all {
             self.plain_hit_kind = Some(raw.event_kind);
         }
+        self.found.has_spans |= matches!(kind, Label::SPAN | Label::SPAN_START);
         let counts = match kind {
             Label::CACHE_HIT => raw.is_instant(),
             Label::CACHE_HIT_COUNT | Label::ARTIFACT_SIZE => raw.is_integer(),

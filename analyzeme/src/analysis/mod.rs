@@ -3,6 +3,7 @@
 mod check;
 mod collapse;
 mod decode;
+mod durations;
 mod group;
 mod items;
 mod open_intervals;
@@ -15,11 +16,13 @@ mod summary;
 mod tally;
 mod timeline;
 mod tree;
+mod unnested;
 mod untangle;
 pub(crate) mod walk;
 
 pub use collapse::collapse_stacks;
 pub(crate) use decode::{Interval, Needs, is_zeroed};
+pub use durations::Durations;
 pub use open_intervals::OpenInterval;
 pub(crate) use owners::Owned;
 pub(crate) use results::nanos;
@@ -31,4 +34,6 @@ pub(crate) use stack_tree::{Node, StackId, StackTree};
 pub(crate) use summary::Overview;
 pub use timeline::{ThreadTime, Timeline};
 pub use tree::{Call, CallTree};
+pub use unnested::AsyncSpan;
+pub(crate) use unnested::{CacheHits, Point, Unnested};
 pub(crate) use untangle::{Trimmed, untangle};

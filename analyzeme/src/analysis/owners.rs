@@ -79,6 +79,8 @@ enum Role {
 }
 
 impl Meaning {
+    const NONE: Self = Self { work: None, rest: None, role: Role::Plain };
+
     fn of(label: &str) -> Self {
         let role = match label {
             EXPAND_PROC_MACRO => Role::CallsMacro,
@@ -229,7 +231,10 @@ impl Visitor for Divider<'_> {
     #[inline(always)]
     fn enter(&mut self, visit: Visit<'_>, parent: Option<&Open>) -> Open {
         let (interval, outer) = (visit.interval, parent.copied().unwrap_or_default());
-        let find = || Meaning::of(&self.data.strings().text_of(interval.label));
+        let find = || match self.data.is_of_rustc() {
+            true => Meaning::of(&self.data.strings().text_of(interval.label)),
+            false => Meaning::NONE,
+        };
         let meaning = *interval.label.slot(&mut self.meanings).get_or_insert_with(find);
         let mut own = interval.item.and_then(|item| self.item_slot(item));
         let mut rest = meaning.rest.unwrap_or(outer.rest);

@@ -1,5 +1,6 @@
 //! The one type for what something cost.
 
+use super::Durations;
 use foldhash::HashMap;
 use serde::Serialize;
 use std::cmp::Reverse;
@@ -9,7 +10,8 @@ use std::hash::Hash;
 /// else. Times are in the unit of the profile's [counter](crate::CounterInfo).
 ///
 /// [`QueryData`](crate::QueryData), [`LabelSummary`](crate::LabelSummary) and
-/// [`Group`](crate::Group) are views of this. As JSON it has its first five fields.
+/// [`Group`](crate::Group) are views of this. As JSON it has its first five fields, and
+/// those of its durations.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Row<K = String> {
@@ -44,6 +46,9 @@ pub struct Row<K = String> {
     /// The longest duration, likewise.
     #[serde(skip)]
     pub longest: Option<u64>,
+    /// Those of the intervals in its count, if the filter [asked](crate::Filter::keeping_durations).
+    #[serde(flatten)]
+    pub durations: Option<Box<Durations>>,
 }
 
 impl<K> Row<K> {
@@ -67,6 +72,7 @@ impl<K> Row<K> {
             hashing_time: self.hashing_time,
             shortest: self.shortest,
             longest: self.longest,
+            durations: self.durations.clone(),
         }
     }
 
@@ -88,6 +94,7 @@ impl<K> Row<K> {
         }
         self.shortest = self.shortest.into_iter().chain(other.shortest).min();
         self.longest = self.longest.max(other.longest);
+        Durations::join(&mut self.durations, other.durations.as_deref());
     }
 }
 

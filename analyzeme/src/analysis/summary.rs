@@ -15,6 +15,7 @@ pub(crate) struct Overview {
     pub(crate) timeline: Timeline,
     pub(crate) phases: Option<Phases>,
     pub(crate) findings: Vec<Finding>,
+    pub(crate) has_spans: bool,
 }
 
 impl ProfilingData {
@@ -40,7 +41,8 @@ impl ProfilingData {
     /// assert_eq!(recursive.total_time, 100);
     /// ```
     pub fn summary(&self, filter: &Filter) -> Summary {
-        let Overview { labels, artifact_sizes, timeline, phases, findings } = self.overview(filter);
+        let Overview { labels, artifact_sizes, timeline, phases, findings, .. } =
+            self.overview(filter);
         let rows = labels.into_iter().map(Into::into).collect();
         Summary { rows, artifact_sizes, timeline, phases, findings }
     }
@@ -58,7 +60,7 @@ impl ProfilingData {
             phases: PhaseTimes::default(),
             phase_starts: Vec::new(),
         };
-        let Walked { visitor, timeline, faults, points, has_queries, .. } =
+        let Walked { visitor, timeline, faults, points, has_queries, has_spans, .. } =
             walk(self, filter, Needs { points: true, ..Needs::LABELS }, new_summarizer);
 
         let (mut labels, mut artifact_sizes) = (Vec::new(), Vec::new());
@@ -77,8 +79,11 @@ impl ProfilingData {
         }
         Row::sort(&mut labels);
         artifact_sizes.sort_by(|a, b| a.label.cmp(&b.label));
-        let phases = has_queries.then_some(visitor.phases.into());
-        Overview { labels, artifact_sizes, timeline, phases, findings: self.findings_with(faults) }
+        // Any other program is spared the search for rustc's queries.
+        let may_be_rustc = has_queries || self.metadata().asks_for_self_profile();
+        let phases = (may_be_rustc && self.is_of_rustc()).then_some(visitor.phases.into());
+        let findings = self.findings_with(faults);
+        Overview { labels, artifact_sizes, timeline, phases, findings, has_spans }
     }
 }
 

@@ -1,7 +1,7 @@
 //! Adds up the intervals of a walk into numbered rows, with rustc's rules for each kind of event.
 
-use super::Row;
 use super::walk::{SelfTime, Visit};
+use super::{Durations, Row};
 use crate::strings::Label;
 use foldhash::HashMap;
 
@@ -32,6 +32,9 @@ impl Totals {
     pub(super) fn count(&mut self, visit: &Visit<'_>, runs: bool) {
         let (row, kind, duration) = (&mut self.row, visit.interval.kind, visit.duration);
         row.count += u64::from(runs);
+        if visit.keeps_duration && runs {
+            Durations::note(&mut row.durations, duration);
+        }
         self.shortest = self.shortest.min(duration);
         self.longest = self.longest.max(duration);
         if kind.is_plain_work() {
@@ -97,7 +100,7 @@ impl Tally {
         let totals = self.totals.get(slot).filter(|totals| totals.covered.is_some())?;
         let if_counted = |duration| (totals.shortest <= totals.longest).then_some(duration);
         let (shortest, longest) = (if_counted(totals.shortest), if_counted(totals.longest));
-        Some(Row { shortest, longest, ..totals.row })
+        Some(Row { shortest, longest, ..totals.row.clone() })
     }
 
     /// One more than the greatest slot.

@@ -31,6 +31,8 @@ pub(crate) struct Visit<'i> {
     pub(crate) is_taken: bool,
     /// Its length as recorded, cut to the filter's range.
     pub(crate) duration: u64,
+    /// Whether the filter asks for percentiles.
+    pub(crate) keeps_duration: bool,
     /// When it is on its thread's stack, cut likewise. A thread's come with their ends falling.
     pub(crate) span: Range<u64>,
 }
@@ -77,6 +79,8 @@ pub(crate) struct Walked<V> {
     /// By label.
     pub(super) points: Vec<Points>,
     pub(super) has_queries: bool,
+    /// Known only if the walk [needs points](Needs::points).
+    pub(super) has_spans: bool,
 }
 
 pub(crate) fn walk<V: Visitor>(
@@ -114,6 +118,7 @@ pub(crate) fn walk_untangling<V: Visitor>(
             matcher: NameMatcher::new(filter, data.strings()),
             window: filter.window(),
             hides_naming: filter.hides_naming,
+            keeps_durations: filter.keeps_durations,
         },
         threads: Vec::new(),
         thread_slots: HashMap::default(),
@@ -135,7 +140,7 @@ pub(crate) fn walk_untangling<V: Visitor>(
         batch
     };
     let nest = |Batch { indices, intervals }| {
-        if filter.takes_everything() && !filter.hides_naming {
+        if filter.is_plain() {
             walker.take::<true>(&intervals);
         } else {
             walker.take::<false>(&intervals);
@@ -201,6 +206,7 @@ struct Nester<'a, V> {
     matcher: NameMatcher<'a, 'a>,
     window: Range<u64>,
     hides_naming: bool,
+    keeps_durations: bool,
 }
 
 impl<V: Visitor> Nester<'_, V> {
@@ -235,7 +241,9 @@ impl<V: Visitor> Nester<'_, V> {
         };
         let duration = clip(interval.end) - span.start;
         let is_taken = IS_PLAIN || self.matcher.takes(interval.kind, interval.label);
-        let frame = self.visitor.enter(Visit { interval, is_taken, duration, span }, parent);
+        let keeps_duration = !IS_PLAIN && self.keeps_durations;
+        let visit = Visit { interval, is_taken, duration, keeps_duration, span };
+        let frame = self.visitor.enter(visit, parent);
         self.visitor.account(frame, SelfTime::Gains(length));
         let hides_children =
             !IS_PLAIN && self.hides_naming && interval.label == Label::NAMING_QUERIES;
@@ -291,7 +299,7 @@ impl<V: Visitor> Walker<'_, V> {
                 self.nester.push::<false>(thread, interval, *end);
             }
         }
-        let Found { mut faults, points, has_named_query } = found;
+        let Found { mut faults, points, has_named_query, has_spans } = found;
         let has_queries = has_named_query || faults.0.contains_key(&FindingKind::UnnamedQueries);
         // A few queries without names are usual. Only having no names at all is worth a note.
         if has_named_query {
@@ -305,6 +313,7 @@ impl<V: Visitor> Walker<'_, V> {
             tangled_threads: self.tangled_threads,
             points,
             has_queries,
+            has_spans,
         }
     }
 }

@@ -115,6 +115,15 @@ pub enum BuildError {
         /// The name of its counter.
         counter: String,
     },
+    /// A report was asked of another program's profile.
+    #[error(
+        "{origin} is not a profile of rustc, and a report is about a build; use `mmprof summarize`"
+    )]
+    #[non_exhaustive]
+    NotOfRustc {
+        /// The input.
+        origin: Origin,
+    },
     /// Several inputs all failed, or there were none.
     #[error("no input could be read{}", .causes.iter().map(|it| format!("\n  {it}")).collect::<String>())]
     #[non_exhaustive]

@@ -29,6 +29,7 @@ mod profile_summary;
 mod report;
 mod runs;
 mod saved;
+mod spans;
 mod stats;
 mod summary;
 
@@ -47,6 +48,7 @@ pub use metric::{Metric, is_size_in_bytes};
 pub use profile_summary::{By, ProfileSummary};
 pub use report::{Cause, CauseKind, Dependency, Part, PathStep, Report, Spending};
 pub use runs::Runs;
+pub use spans::SpanRow;
 pub use stats::CompilerStats;
 pub use summary::BuildSummary;
 

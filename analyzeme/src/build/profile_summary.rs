@@ -1,13 +1,13 @@
 //! The totals of one profile.
 
 use super::kept::Floor;
-use super::{BuildError, BuildFacts, CompilerStats, Input, ItemRow, items, saved};
+use super::{BuildError, BuildFacts, CompilerStats, Input, ItemRow, SpanRow, items, saved};
 use crate::analysis::{ArtifactSize, OpenInterval, Overview, Row, Timeline};
 use crate::compiler::{Details, Item, OwnerKind, Phases};
 use crate::events::{Filter, ProfilingData};
 use crate::finding::Finding;
 use crate::metadata::{CounterInfo, Metadata};
-use crate::strings::UNKNOWN;
+use crate::strings::{ArgumentTexts, UNKNOWN};
 use std::path::PathBuf;
 
 /// What the rows of a summary are keyed by.
@@ -24,10 +24,12 @@ pub enum By {
     Item,
     /// The crate.
     Crate,
-    /// The thread id.
+    /// The thread id, followed by its name in brackets if it has one.
     Thread,
     /// The kind of event.
     Kind,
+    /// The event's arguments, with commas between several.
+    Arg,
 }
 
 impl By {
@@ -40,12 +42,13 @@ impl By {
             Self::Crate => "crate",
             Self::Thread => "thread",
             Self::Kind => "kind",
+            Self::Arg => "arg",
         }
     }
 
     /// Whether a saved summary can give such rows under `filter`, in place of its profile.
     pub fn saved_summary_suffices(self, filter: &Filter) -> bool {
-        matches!(self, Self::Label | Self::Crate) && filter.takes_everything()
+        matches!(self, Self::Label | Self::Crate) && filter.is_plain()
     }
 }
 
@@ -76,6 +79,8 @@ pub struct ProfileSummary {
     pub findings: Vec<Finding>,
     /// The intervals that never ended.
     pub open_intervals: Vec<OpenInterval>,
+    /// Its async spans, by falling time.
+    pub spans: Vec<SpanRow>,
     /// Whether rows by item were asked of a profile of rustc that was recorded without query keys.
     pub lacks_query_keys: bool,
     /// Busy time and idle gaps, which upstream calls the total time.
@@ -105,6 +110,7 @@ impl ProfileSummary {
             phases: None,
             findings: Vec::new(),
             open_intervals: Vec::new(),
+            spans: Vec::new(),
             lacks_query_keys: false,
             thread_time: 0,
             grouped: None,
@@ -133,7 +139,8 @@ impl ProfileSummary {
         by: By,
         filter: &Filter,
     ) -> Self {
-        let Overview { labels, artifact_sizes, timeline, phases, findings } = data.overview(filter);
+        let Overview { labels, artifact_sizes, timeline, phases, findings, has_spans } =
+            data.overview(filter);
         let mut summary = Self {
             counter: data.counter().clone(),
             metadata: Some(data.metadata().clone()),
@@ -147,6 +154,10 @@ impl ProfileSummary {
             open_intervals: data.open_intervals(),
             ..Self::empty(input, input.crate_name(Some(data.metadata())))
         };
+        // Such a filter hides from the walk the integers that tell of spans.
+        if has_spans || filter.limits_thread_or_time() {
+            summary.spans = SpanRow::all_of(data, by, filter);
+        }
         summary.grouped = match by {
             By::Label => None,
             By::Crate => Some(vec![summary.total()]),
@@ -156,10 +167,18 @@ impl ProfileSummary {
                 summary.items = ItemRow::merge(shares.iter().map(|share| &share.item));
                 Some(summary.items.iter().map(|item| item.row.clone()).collect())
             }
-            By::Thread => {
-                named(data.rows_by(filter, |event| event.thread_id()), |id| id.to_string())
-            }
+            By::Thread => named(data.rows_by(filter, |event| event.thread_id()), |id| {
+                match data.thread_name(id) {
+                    Some(name) => format!("{id} ({name})"),
+                    None => id.to_string(),
+                }
+            }),
             By::Kind => named(data.rows_by(filter, |event| event.kind()), String::from),
+            By::Arg => {
+                let mut texts = ArgumentTexts::new(data.strings());
+                let rows = data.rows_by(filter, |it| texts.number(it.raw.event_id.to_string_id()));
+                named(rows, |number| texts.text(number).to_string())
+            }
         };
         summary.lacks_query_keys = by == By::Item
             && summary.items.iter().all(|item| item.kind != OwnerKind::Item)
@@ -183,7 +202,7 @@ impl ProfileSummary {
         };
         for part in &mut parts {
             part.grouped = match by {
-                By::Item if filter.takes_everything() && !part.items.is_empty() => {
+                By::Item if filter.is_plain() && !part.items.is_empty() => {
                     Some(part.items.iter().map(|item| item.row.clone()).collect())
                 }
                 _ if part.has_events && !by.saved_summary_suffices(filter) => {
@@ -228,7 +247,8 @@ impl ProfileSummary {
 /// A failed compilation has named no query at all, whatever it was asked to record.
 fn lacks_query_keys(data: &ProfilingData) -> bool {
     let queries = Filter::new().kind(measureme::rustc::QUERY_EVENT_KIND);
-    data.events(&queries).any(|query| query.label() != UNKNOWN)
+    data.is_of_rustc()
+        && data.events(&queries).any(|query| query.label() != UNKNOWN)
         && data.events(&queries).all(|query| query.args().is_empty())
 }
 

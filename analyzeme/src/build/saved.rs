@@ -3,6 +3,7 @@
 use super::kept::{Floor, KeptItem, KeptItems};
 use super::{
     BuildError, BuildFacts, BuildSummary, CompilerStats, Input, ItemRow, KeptCause, ProfileSummary,
+    SpanRow,
 };
 use crate::analysis::{
     AnalysisResults, ArtifactSize, OpenInterval, QueryData, Row, Timeline, nanos,
@@ -45,6 +46,8 @@ struct Saved {
     findings: Vec<Finding>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     open_intervals: Vec<OpenInterval>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    spans: Vec<SpanRow>,
     #[serde(skip_serializing_if = "Option::is_none")]
     rustc: Option<CompilerStats>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -75,6 +78,7 @@ impl Saved {
             total_times: BTreeMap::new(),
             findings: Vec::new(),
             open_intervals: Vec::new(),
+            spans: Vec::new(),
             rustc: None,
             items: Vec::new(),
             item_floor: None,
@@ -99,6 +103,7 @@ impl Saved {
             total_times: measured.map(|row| (row.key.clone(), row.total_time)).collect(),
             findings: profile.findings.clone(),
             open_intervals: profile.open_intervals.clone(),
+            spans: profile.spans.clone(),
             rustc: profile.stats.clone(),
             ..Self::bare(profile.results(), &profile.counter, profile.phases)
         }
@@ -124,6 +129,7 @@ impl Saved {
             phases: self.phases,
             findings: self.findings,
             open_intervals: self.open_intervals,
+            spans: self.spans,
             thread_time: nanos(self.total_time),
             items: ItemRow::merge(&items),
             item_floor: self.item_floor,
@@ -145,8 +151,8 @@ impl Serialize for BuildSummary {
             return only.serialize(serializer);
         }
         let sum = Saved::bare(self.results(), &self.counter, self.phases());
-        Saved { profiles: self.profiles.iter().map(Saved::of).collect(), ..sum }
-            .serialize(serializer)
+        let profiles = self.profiles.iter().map(Saved::of).collect();
+        Saved { profiles, spans: self.spans(), ..sum }.serialize(serializer)
     }
 }
 

@@ -1,7 +1,7 @@
 //! The totals of a whole build.
 
 use super::error::ensure_same_counter;
-use super::{BuildError, By, ItemRow, ProfileSummary};
+use super::{BuildError, By, ItemRow, ProfileSummary, SpanRow};
 use crate::analysis::{AnalysisResults, ArtifactSize, QueryData, Row, nanos};
 use crate::compiler::Phases;
 use crate::metadata::CounterInfo;
@@ -57,6 +57,11 @@ impl BuildSummary {
     /// has only an impl's number, and often its trait: `app::<impl Display #2>::fmt`.
     pub fn items(&self) -> Vec<ItemRow> {
         ItemRow::merge(self.profiles.iter().flat_map(|profile| &profile.items))
+    }
+
+    /// The async spans of all profiles, merged, by falling time and then by key.
+    pub fn spans(&self) -> Vec<SpanRow> {
+        SpanRow::merge(self.profiles.iter().flat_map(|profile| &profile.spans))
     }
 
     /// Whether every input was read, has no findings and is of a build that got to its end.

@@ -6,6 +6,7 @@ mod item;
 mod items;
 mod owner;
 mod phase;
+mod recognise;
 mod rest;
 mod unit;
 mod work;

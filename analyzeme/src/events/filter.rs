@@ -26,6 +26,7 @@ pub struct Filter {
     time: Option<Range<u64>>,
     leaves: Vec<Leaf>,
     pub(crate) hides_naming: bool,
+    pub(crate) keeps_durations: bool,
 }
 
 /// An interval whose children are left out.
@@ -90,14 +91,27 @@ impl Filter {
         self
     }
 
+    /// Has each row keep its [`durations`](crate::Row::durations), for percentiles.
+    pub fn keeping_durations(self) -> Self {
+        Self { keeps_durations: true, ..self }
+    }
+
     /// To print query keys, rustc runs queries that a normal build never would. In a small crate
     /// they outweigh the user's own code, so this counts them for the activity that causes them.
     pub(crate) fn hiding_naming(&self) -> Self {
         Self { hides_naming: true, ..self.clone() }
     }
 
-    pub(crate) fn takes_everything(&self) -> bool {
-        !self.limits_names() && !self.limits_thread_or_time()
+    /// Whether it is as good as a new one.
+    pub(crate) fn is_plain(&self) -> bool {
+        !(self.limits_names()
+            || self.limits_thread_or_time()
+            || self.hides_naming
+            || self.keeps_durations)
+    }
+
+    pub(crate) fn limits_kinds(&self) -> bool {
+        !self.kinds.is_empty()
     }
 
     pub(crate) fn without_time(&self) -> Self {

@@ -23,6 +23,7 @@ pub struct ProfilingData {
     compression: Option<Compression>,
     pub(crate) is_running: bool,
     pub(crate) all_findings: OnceLock<Vec<Finding>>,
+    pub(crate) is_of_rustc: OnceLock<bool>,
 }
 
 /// How a profile is stored.
@@ -116,6 +117,7 @@ impl ProfilingData {
             compression: source.compression,
             is_running: false,
             all_findings: OnceLock::new(),
+            is_of_rustc: OnceLock::new(),
         }
     }
 
@@ -162,6 +164,11 @@ impl ProfilingData {
     /// What the profile's times are measured in.
     pub fn counter(&self) -> &CounterInfo {
         &self.description.counter
+    }
+
+    /// The name that the program gave a thread id. One that is damaged or over 1 KiB is none.
+    pub fn thread_name(&self, thread_id: u32) -> Option<Cow<'_, str>> {
+        self.strings().short_text(*self.index().thread_names.get(&thread_id)?)
     }
 
     /// How the profile is stored.

@@ -2,9 +2,11 @@
 //! going through serde for each field.
 
 use super::{Cutoff, Process};
-use crate::events::EventValue;
+use crate::analysis::{AsyncSpan, Point, Unnested};
+use crate::events::{EventRef, EventValue};
 use crate::strings::{Label, SEPARATOR, Strings};
 use serde_json::json;
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 const BUFFER_SIZE: usize = 256 * 1024;
@@ -14,46 +16,128 @@ pub(super) struct ChromeEncoder<W> {
     buffer: Vec<u8>,
     is_classic: bool,
     has_events: bool,
+    span_count: u64,
+    /// By label of the current profile, its text as JSON.
+    quoted_labels: Vec<Vec<u8>>,
+    name_buffer: Vec<u8>,
 }
 
 impl<W: Write> ChromeEncoder<W> {
     pub(super) fn new(output: W, is_classic: bool) -> Self {
-        Self { output, buffer: Vec::from(b"["), is_classic, has_events: false }
+        Self {
+            output,
+            buffer: Vec::from(b"["),
+            is_classic,
+            has_events: false,
+            span_count: 0,
+            quoted_labels: Vec::new(),
+            name_buffer: Vec::new(),
+        }
     }
 
     pub(super) fn add(&mut self, process: &Process<'_>, cutoff: &mut Cutoff) -> io::Result<()> {
+        self.quoted_labels.clear();
+        self.intervals(process, cutoff)?;
+        let mut lanes = process.lanes.all();
+        if !self.is_classic {
+            process.data.for_each_unnested(process.filter, process.cache_hits, |it| match it {
+                Unnested::Instant(point) => {
+                    lanes.insert(process.lanes.of(point.event.thread_id()));
+                    self.instant(process, point)
+                }
+                Unnested::Integer { point, value } => self.counter(process, point, value),
+                Unnested::Span { span, label } if cutoff.admits(span.duration()) => {
+                    self.span(process, span, label)
+                }
+                Unnested::Span { .. } => Ok(()),
+            })?;
+        }
+        self.describe(process, lanes)
+    }
+
+    fn intervals(&mut self, process: &Process<'_>, cutoff: &mut Cutoff) -> io::Result<()> {
         let mut labels = process.data.labels();
-        let (mut quoted, mut name) = (Vec::new(), Vec::new());
-        let strings = process.data.strings();
         for event in process.data.events(process.filter) {
             let EventValue::Interval { start, end } = event.value() else { continue };
             let duration = end.saturating_sub(start);
             if !cutoff.admits(duration) {
                 continue;
             }
-            let id = event.raw.event_id.to_string_id();
-            let (label, kind) = (labels.of(id), labels.of(event.raw.event_kind));
-            self.start_object()?;
-            self.text(r#"{"name":"#);
-            self.label(label, strings, &mut quoted)?;
-            self.text(r#","cat":"#);
-            self.label(kind, strings, &mut quoted)?;
-            self.text(r#","ph":"X","ts":"#);
-            self.micros(process.offset + start);
+            let label = labels.of(event.raw.event_id.to_string_id());
+            let point = Point { event, kind: labels.of(event.raw.event_kind), label, time: start };
+            self.start_event(process, point, r#","ph":"X""#)?;
             self.text(r#","dur":"#);
             self.micros(duration);
-            self.text(r#","pid":"#);
-            self.number(process.pid.into());
-            self.text(r#","tid":"#);
-            self.number(process.lanes.of(event.thread_id()).into());
-            let is_open = event.never_ended();
-            match strings.text_in(id, &mut name) {
-                Ok(name) => self.args(name.split(char::from(SEPARATOR)).skip(1), is_open)?,
-                Err(_) => self.args(strings.name(id).args.iter().map(AsRef::as_ref), is_open)?,
-            }
-            self.text("}");
+            self.place(process, event);
+            self.end_with_args(event, event.never_ended())?;
         }
-        self.describe(process)
+        Ok(())
+    }
+
+    fn instant(&mut self, process: &Process<'_>, point: Point<'_>) -> io::Result<()> {
+        self.start_event(process, point, r#","ph":"i","s":"t""#)?;
+        self.place(process, point.event);
+        self.end_with_args(point.event, false)
+    }
+
+    fn counter(&mut self, process: &Process<'_>, point: Point<'_>, value: u64) -> io::Result<()> {
+        self.start_event(process, point, r#","ph":"C""#)?;
+        self.place(process, point.event);
+        self.text(r#","args":{"value":"#);
+        self.number(value);
+        self.text("}}");
+        Ok(())
+    }
+
+    fn span(&mut self, process: &Process<'_>, span: AsyncSpan<'_>, label: Label) -> io::Result<()> {
+        self.span_count += 1;
+        let begin = Point { event: span.event, kind: Label::SPAN, label, time: span.start };
+        self.start_event(process, begin, &format!(r#","ph":"b","id":{}"#, self.span_count))?;
+        self.place(process, span.event);
+        self.end_with_args(span.event, span.never_ended)?;
+        let end = Point { time: span.end, ..begin };
+        self.start_event(process, end, &format!(r#","ph":"e","id":{}"#, self.span_count))?;
+        self.place(process, span.event);
+        self.text("}");
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn start_event(
+        &mut self,
+        process: &Process<'_>,
+        point: Point<'_>,
+        phase: &str,
+    ) -> io::Result<()> {
+        self.start_object()?;
+        self.text(r#"{"name":"#);
+        self.label(point.label, process.data.strings())?;
+        self.text(r#","cat":"#);
+        self.label(point.kind, process.data.strings())?;
+        self.text(phase);
+        self.text(r#","ts":"#);
+        self.micros(process.offset + point.time);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn place(&mut self, process: &Process<'_>, event: EventRef<'_>) {
+        self.text(r#","pid":"#);
+        self.number(process.pid.into());
+        self.text(r#","tid":"#);
+        self.number(process.lanes.of(event.thread_id()).into());
+    }
+
+    fn end_with_args(&mut self, event: EventRef<'_>, is_open: bool) -> io::Result<()> {
+        let (strings, id) = (event.data.strings(), event.raw.event_id.to_string_id());
+        let mut buffer = std::mem::take(&mut self.name_buffer);
+        match strings.text_in(id, &mut buffer) {
+            Ok(name) => self.args(name.split(char::from(SEPARATOR)).skip(1), is_open)?,
+            Err(_) => self.args(strings.name(id).args.iter().map(AsRef::as_ref), is_open)?,
+        }
+        self.name_buffer = buffer;
+        self.text("}");
+        Ok(())
     }
 
     fn args<'t>(&mut self, args: impl Iterator<Item = &'t str>, is_open: bool) -> io::Result<()> {
@@ -76,15 +160,15 @@ impl<W: Write> ChromeEncoder<W> {
         Ok(())
     }
 
-    fn describe(&mut self, process: &Process<'_>) -> io::Result<()> {
+    fn describe(&mut self, process: &Process<'_>, lanes: BTreeSet<u32>) -> io::Result<()> {
         let about = |name: &str, tid: u32, args| json!({"name": name, "cat": "", "ph": "M", "ts": 0, "pid": process.pid, "tid": tid, "args": args});
         let mut objects = vec![
             about("process_name", 0, json!({"name": process.name})),
             about("process_sort_index", 0, json!({"sort_index": process.offset / 1000})),
         ];
         if !self.is_classic {
-            let name = |lane| about("thread_name", lane, json!({"name": format!("thread {lane}")}));
-            objects.extend(process.lanes.all().into_iter().map(name));
+            let name = |lane| about("thread_name", lane, json!({"name": process.lane_name(lane)}));
+            objects.extend(lanes.into_iter().map(name));
         }
         for object in objects {
             self.start_object()?;
@@ -109,13 +193,9 @@ impl<W: Write> ChromeEncoder<W> {
         Ok(())
     }
 
-    fn label(
-        &mut self,
-        label: Label,
-        strings: Strings<'_>,
-        quoted: &mut Vec<Vec<u8>>,
-    ) -> io::Result<()> {
-        let quoted = label.slot(quoted);
+    #[inline(always)]
+    fn label(&mut self, label: Label, strings: Strings<'_>) -> io::Result<()> {
+        let quoted = label.slot(&mut self.quoted_labels);
         if quoted.is_empty() {
             serde_json::to_writer(&mut *quoted, &*strings.text_of(label))?;
         }

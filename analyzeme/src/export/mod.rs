@@ -11,6 +11,7 @@ pub use folded::{FoldedStacks, Frames, frame_text};
 pub use selection::LongestIntervals;
 pub use text::printable;
 
+use crate::analysis::CacheHits;
 use crate::events::{Filter, ProfilingData};
 use foldhash::HashSet;
 use selection::{Cutoff, Lanes};
@@ -21,9 +22,9 @@ use std::time::SystemTime;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum TraceFormat {
-    /// Chrome's JSON: one complete event for each interval, to the nanosecond.
+    /// Chrome's JSON, to the nanosecond.
     Chrome,
-    /// Chrome's JSON as upstream's `crox` writes it: whole microseconds since the epoch.
+    /// Chrome's JSON as upstream's `crox` writes it: only intervals, in whole microseconds since the epoch.
     Crox,
     /// Perfetto's protobuf, with interned strings and compressed packets.
     #[cfg(feature = "perfetto")]
@@ -36,17 +37,19 @@ pub enum TraceFormat {
 pub struct TraceOptions {
     /// The moment that becomes time 0; by default, the start of the first profile added.
     pub origin: Option<SystemTime>,
-    /// Which intervals to take.
+    /// Which events to take.
     pub filter: Filter,
-    /// Leaves out intervals shorter than this many nanoseconds.
+    /// Leaves out intervals and spans shorter than this many nanoseconds.
     pub min_duration: u64,
     /// Lets threads that never run at once share a row.
     pub collapse_threads: bool,
     /// Keeps only the longest intervals. It must have seen the profiles that will be added.
     pub longest: Option<LongestIntervals>,
+    /// Takes rustc's cache hits, of which there may be millions. So does a filter for their kind.
+    pub cache_hits: bool,
 }
 
-/// How many intervals a timeline holds, and how many it leaves out.
+/// How many intervals and spans a timeline holds, and how many it leaves out.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct TraceCounts {
@@ -70,6 +73,14 @@ struct Process<'a> {
     /// Nanoseconds from the timeline's origin to the profile's.
     offset: u64,
     lanes: Lanes,
+    cache_hits: CacheHits,
+}
+
+impl Process<'_> {
+    fn lane_name(&self, lane: u32) -> String {
+        let name = self.data.thread_name(lane).filter(|_| !self.lanes.is_shared(lane));
+        name.map_or_else(|| format!("thread {lane}"), String::from)
+    }
 }
 
 enum Encoder<W: Write> {
@@ -79,6 +90,9 @@ enum Encoder<W: Write> {
 }
 
 /// Streams any number of profiles onto one timeline. Their counter must be a time.
+///
+/// Intervals and instants go on their threads, and async spans on tracks of their own. The integers
+/// of each label are a counter track, and each has the time of its thread's nearest event.
 ///
 /// ```
 /// # let mut builder = analyzeme::ProfilingDataBuilder::new();
@@ -125,7 +139,9 @@ impl<W: Write> TraceWriter<W> {
         while !self.used_pids.insert(pid) {
             pid = pid.wrapping_add(1);
         }
+        let takes_hits = self.options.cache_hits || self.options.filter.limits_kinds();
         let process = Process {
+            cache_hits: if takes_hits { CacheHits::Taken } else { CacheHits::LeftOut },
             data,
             filter: &self.options.filter,
             name,

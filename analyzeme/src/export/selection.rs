@@ -20,16 +20,19 @@ impl LongestIntervals {
         Self { limit, durations: BinaryHeap::new() }
     }
 
-    /// Takes a profile's intervals into account. Use the timeline's filter.
+    /// Takes a profile's intervals and spans into account. Use the timeline's filter.
     pub fn consider(&mut self, data: &ProfilingData, filter: &Filter) {
         for duration in data.events(filter).filter_map(|event| event.duration()) {
-            if self.durations.len() < self.limit {
-                self.durations.push(Reverse(duration));
-            } else if let Some(mut shortest) =
-                self.durations.peek_mut().filter(|shortest| shortest.0 < duration)
-            {
-                shortest.0 = duration;
-            }
+            self.offer(duration);
+        }
+        data.for_each_span(filter, |span| self.offer(span.duration()));
+    }
+
+    fn offer(&mut self, duration: u64) {
+        if self.durations.len() < self.limit {
+            self.durations.push(Reverse(duration));
+        } else if let Some(mut shortest) = self.durations.peek_mut().filter(|it| it.0 < duration) {
+            shortest.0 = duration;
         }
     }
 }
@@ -68,7 +71,10 @@ impl Cutoff {
 }
 
 /// The row of each thread id. A row is known by the id of its first thread.
-pub(super) struct Lanes(BTreeMap<u32, u32>);
+pub(super) struct Lanes {
+    by_thread: BTreeMap<u32, u32>,
+    shared: BTreeSet<u32>,
+}
 
 impl Lanes {
     pub(super) fn new(data: &ProfilingData, filter: &Filter, collapse: bool) -> Self {
@@ -84,14 +90,20 @@ impl Lanes {
             lanes_by_end.push(Reverse((thread.end, lane)));
             (thread.thread_id, lane)
         });
-        Self(lanes.collect())
+        let by_thread = BTreeMap::from_iter(lanes);
+        let guests = by_thread.iter().filter(|(thread_id, lane)| thread_id != lane);
+        Self { shared: guests.map(|(_, &lane)| lane).collect(), by_thread }
     }
 
     pub(super) fn of(&self, thread_id: u32) -> u32 {
-        self.0.get(&thread_id).copied().unwrap_or(thread_id)
+        self.by_thread.get(&thread_id).copied().unwrap_or(thread_id)
     }
 
     pub(super) fn all(&self) -> BTreeSet<u32> {
-        self.0.values().copied().collect()
+        self.by_thread.values().copied().collect()
+    }
+
+    pub(super) fn is_shared(&self, lane: u32) -> bool {
+        self.shared.contains(&lane)
     }
 }

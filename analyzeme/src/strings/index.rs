@@ -3,11 +3,11 @@
 use crate::container::Stream;
 use crate::format::Version;
 use foldhash::HashMap;
-use measureme::format::ids::METADATA_STRING_ID;
+use measureme::format::ids::{FIRST_REGULAR_STRING_ID, METADATA_STRING_ID, StringId};
 use measureme::format::index::{
     CLOSE_MARK_ID, IndexEntry, OPEN_MARK_ID, RECOVERED_MARK_ID, UNMEASURED_MARK_ID,
 };
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::OnceLock;
 
@@ -71,6 +71,7 @@ pub(crate) struct StringIndex {
     pub(crate) open_events: BTreeSet<usize>,
     /// How many events the recorder could not measure.
     pub(crate) unmeasured_events: u64,
+    pub(crate) thread_names: BTreeMap<u32, StringId>,
 }
 
 fn addr_in(entry: IndexEntry) -> usize {
@@ -98,7 +99,12 @@ impl StringIndex {
             RECOVERED_MARK_ID => self.recovered_events = Some(entry.addr.0),
             OPEN_MARK_ID => self.open_events.extend([entry.addr.as_usize()]),
             UNMEASURED_MARK_ID => self.unmeasured_events = self.unmeasured_events.max(entry.addr.0),
-            _ => {}
+            _ => {
+                if let Some(thread_id) = entry.named_thread() {
+                    let name = entry.addr.0.saturating_add(FIRST_REGULAR_STRING_ID);
+                    self.thread_names.insert(thread_id, StringId::new(name));
+                }
+            }
         }
     }
 

@@ -2,6 +2,7 @@
 
 use super::parts::{Cursor, Part};
 use super::{Answers, Fault, INVALID, Question, Recent, Strings, UNKNOWN};
+use measureme::format::kinds;
 use measureme::{StringId, rustc};
 use std::sync::Arc;
 
@@ -22,9 +23,12 @@ impl Label {
     pub(crate) const ARTIFACT_SIZE: Self = Self(9);
     /// The activity in which rustc names its queries.
     pub(crate) const NAMING_QUERIES: Self = Self(10);
+    pub(crate) const GAUGE: Self = Self(11);
+    pub(crate) const SPAN: Self = Self(12);
+    pub(crate) const SPAN_START: Self = Self(13);
 
     /// The texts of the constants above, in their order.
-    pub(super) const WELL_KNOWN: [&'static str; 11] = [
+    pub(super) const WELL_KNOWN: [&'static str; 14] = [
         UNKNOWN,
         INVALID,
         rustc::QUERY_EVENT_KIND,
@@ -36,6 +40,9 @@ impl Label {
         rustc::QUERY_CACHE_HIT_COUNT_EVENT_KIND,
         rustc::ARTIFACT_SIZE_EVENT_KIND,
         "self_profile_alloc_query_strings",
+        kinds::GAUGE,
+        kinds::SPAN,
+        kinds::SPAN_START,
     ];
 
     #[inline(always)]
@@ -47,6 +54,10 @@ impl Label {
     #[inline(always)]
     pub(crate) fn is_plain_work(self) -> bool {
         matches!(self, Self::QUERY | Self::GENERIC_ACTIVITY)
+    }
+
+    pub(crate) fn is_cache_hit(self) -> bool {
+        matches!(self, Self::CACHE_HIT | Self::CACHE_HIT_COUNT)
     }
 
     pub(crate) fn numbered(number: usize) -> Self {

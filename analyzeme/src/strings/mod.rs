@@ -1,6 +1,7 @@
 //! Turns string ids into text.
 
 mod answers;
+mod argument_texts;
 mod arguments;
 mod cost;
 mod dictionary;
@@ -10,6 +11,7 @@ mod labels;
 mod parts;
 
 pub(crate) use answers::{Answers, Question, Recent, VirtualAnswers};
+pub(crate) use argument_texts::ArgumentTexts;
 pub(crate) use arguments::ArgumentIds;
 pub(crate) use dictionary::Dictionary;
 pub(crate) use faults::Faults;
@@ -165,6 +167,22 @@ impl<'a> Strings<'a> {
             ControlFlow::Continue(())
         })?;
         into_str(text)
+    }
+
+    /// As [`Self::text`], for a string that is of no use if it is long.
+    pub(crate) fn short_text(&self, id: StringId) -> Option<Cow<'a, str>> {
+        const LONGEST: usize = 1024;
+        let (mut text, mut len) = (Cow::Borrowed(&[][..]), 0);
+        let take = |piece: &'a [u8]| {
+            len += piece.len();
+            if len > LONGEST {
+                return ControlFlow::Break(());
+            }
+            append(&mut text, piece);
+            ControlFlow::Continue(())
+        };
+        self.expand(id, take).ok().filter(|_| len <= LONGEST)?;
+        into_str(text).ok()
     }
 
     /// As [`Self::text`], into a buffer that a caller with many long strings keeps.

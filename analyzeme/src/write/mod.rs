@@ -2,6 +2,7 @@
 
 mod builder;
 mod repair;
+mod truncate;
 mod units;
 mod writer;
 

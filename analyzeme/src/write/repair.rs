@@ -74,6 +74,11 @@ impl ProfilingData {
             }
         }
         hit_counts.into_iter().try_for_each(|raw| copier.event(raw))?;
+        for &thread_id in self.index().thread_names.keys() {
+            if let Some(name) = self.thread_name(thread_id) {
+                copier.writer.name_thread(thread_id, &name)?;
+            }
+        }
         // No repair can bring back what was never measured.
         if let events @ 1.. = self.index().unmeasured_events {
             copier.writer.mark_unmeasured(events)?;

@@ -69,6 +69,11 @@ impl<W: Write> ProfileWriter<W> {
         self.append(PageTag::StringIndex, &IndexEntry::unmeasured_mark(events).to_bytes()).map(drop)
     }
 
+    pub(super) fn name_thread(&mut self, thread_id: u32, name: &str) -> io::Result<()> {
+        let mark = IndexEntry::thread_name_mark(thread_id, self.string(name)?.to_addr());
+        self.append(PageTag::StringIndex, &mark.to_bytes()).map(drop)
+    }
+
     pub(super) fn finish(mut self) -> io::Result<W> {
         self.write_pages()?;
         self.append(PageTag::StringIndex, &IndexEntry::close_mark().to_bytes())?;

@@ -56,7 +56,7 @@ impl StringId {
 
     /// The id's number.
     #[inline]
-    pub fn as_u64(self) -> u64 {
+    pub const fn as_u64(self) -> u64 {
         self.0
     }
 

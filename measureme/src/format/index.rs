@@ -15,6 +15,8 @@ pub const OPEN_MARK_ID: u64 = u64::from_le_bytes(*b"NOTENDED");
 /// The id of entries whose greatest address is the number of events that could not be measured.
 pub const UNMEASURED_MARK_ID: u64 = u64::from_le_bytes(*b"NOTCOUNT");
 pub const MARK_IDS: [u64; 4] = [CLOSE_MARK_ID, RECOVERED_MARK_ID, OPEN_MARK_ID, UNMEASURED_MARK_ID];
+/// The high half of the id of an entry whose address is that of a name. The low half is a thread id.
+const THREAD_NAME_TAG: u32 = u32::from_le_bytes(*b"NAME");
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct IndexEntry {
@@ -37,6 +39,17 @@ impl IndexEntry {
 
     pub fn unmeasured_mark(events: u64) -> Self {
         Self { id: StringId::new(UNMEASURED_MARK_ID), addr: Addr(events) }
+    }
+
+    pub fn thread_name_mark(thread_id: u32, name: Addr) -> Self {
+        let id = u64::from(THREAD_NAME_TAG) << 32 | u64::from(thread_id);
+        Self { id: StringId::new(id), addr: name }
+    }
+
+    /// The thread id, if this is the mark of its name.
+    pub fn named_thread(self) -> Option<u32> {
+        let id = self.id.as_u64();
+        (id >> 32 == u64::from(THREAD_NAME_TAG)).then_some(id as u32)
     }
 
     #[inline]

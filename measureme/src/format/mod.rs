@@ -6,6 +6,7 @@
 pub mod file_header;
 pub mod ids;
 pub mod index;
+pub mod kinds;
 pub mod metadata;
 pub mod page;
 pub mod raw_event;

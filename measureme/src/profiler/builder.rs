@@ -1,5 +1,6 @@
 use super::Profiler;
 use super::recorder::Recorder;
+use super::threads::ThreadNames;
 use crate::counters::{Clock, CounterKind, Meter};
 use crate::format::metadata::MetadataJson;
 use crate::format::side_file::{RunId, SideHeader};
@@ -33,6 +34,7 @@ pub struct ProfilerBuilder {
     counter: CounterKind,
     clock: Clock,
     trace_sink: bool,
+    name_threads: bool,
 }
 
 struct Files {
@@ -64,6 +66,12 @@ impl ProfilerBuilder {
     /// Records the sink's own writes and waits, as [`SINK_EVENT_KIND`](crate::SINK_EVENT_KIND).
     pub fn trace_sink(self, trace_sink: bool) -> Self {
         Self { trace_sink, ..self }
+    }
+
+    /// Has `scope`, `mark`, `gauge` and `span` [name each thread](Profiler::name_current_thread)
+    /// that calls them. It is off by default, so that a global allocator may make those calls.
+    pub fn name_threads(self, name_threads: bool) -> Self {
+        Self { name_threads, ..self }
     }
 
     /// Applies the variables that are set and not empty. A builder ignores them otherwise.
@@ -152,7 +160,8 @@ impl ProfilerBuilder {
         });
         #[cfg(not(all(test, measureme_loom)))]
         super::exit::write_out_at_exit(&recorder);
-        let profiler = Profiler { recorder, writer, scope_strings: Default::default() };
+        let thread_names = ThreadNames::new(self.name_threads);
+        let profiler = Profiler { recorder, writer, vocabulary: Default::default(), thread_names };
         if profiler.recorder.pipeline.outcome(RecordingStats::default(), None).is_err() {
             profiler.finish().map_err(CreateError::Headers)?;
         }

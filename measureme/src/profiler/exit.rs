@@ -5,6 +5,7 @@
 //! also lost its thread-locals. So the writing is done on new threads, which the handler waits for
 //! only so long. Where Windows allows no new thread, only regular files are written.
 
+use super::global::has_open_scope;
 use super::recorder::Recorder;
 use crate::sink::Reentry;
 use crate::sync::Lock;
@@ -85,7 +86,11 @@ fn write_out_all() {
         }
         let shared = Arc::clone(&recorder);
         let builder = thread::Builder::new().name("measureme-exit".to_owned());
-        match builder.spawn(move || shared.prepare_for_exit()) {
+        // Closing loses the intervals that are open, and a profile without them must not read as whole.
+        let closes = recorder.closes_at_exit.load(Relaxed)
+            && !has_open_scope()
+            && !recorder.has_open_intervals();
+        match builder.spawn(move || write_out(&shared, closes)) {
             Ok(thread) => threads.push(thread),
             Err(_) => without_thread.push(recorder),
         }
@@ -101,6 +106,14 @@ fn write_out_all() {
     // At the limit of threads. A regular file runs none of the host's code and has no reader to
     // wait for, so it can be written from here.
     for recorder in without_thread.iter().filter(|recorder| recorder.pipeline.is_regular_file) {
+        recorder.prepare_for_exit();
+    }
+}
+
+fn write_out(recorder: &Recorder, closes: bool) {
+    if closes && recorder.close().is_ok() {
+        recorder.pipeline.warn_of_error(None);
+    } else {
         recorder.prepare_for_exit();
     }
 }

@@ -15,6 +15,14 @@ pub struct DetachedTiming {
     pub(super) slot: DetachedSlot,
 }
 
+impl DetachedTiming {
+    /// For `tracing-measureme`, whose spans can gain fields while they are entered.
+    #[doc(hidden)]
+    pub fn set_event_id(&mut self, event_id: EventId) {
+        self.interval.id = event_id;
+    }
+}
+
 /// An interval that ends, and is recorded, when this is dropped.
 #[must_use = "the interval ends when the guard is dropped"]
 pub struct TimingGuard<'a> {

@@ -8,6 +8,7 @@ mod event_buffers;
 mod event_id_builder;
 #[cfg(not(all(test, measureme_loom)))]
 mod exit;
+mod global;
 mod guard;
 #[cfg(all(test, measureme_loom))]
 mod model;
@@ -16,13 +17,18 @@ mod recorder;
 mod scope;
 mod shard;
 mod sink_trace;
+mod span;
 mod sweeps;
+mod threads;
+mod vocabulary;
 
 pub use builder::ProfilerBuilder;
 pub use event_id_builder::EventIdBuilder;
+pub use global::{ScopeSite, global};
 pub use guard::{DetachedTiming, TimingGuard};
-pub use scope::current_thread_id;
 pub use sink_trace::SINK_EVENT_KIND;
+pub use span::{SpanGuard, SpanStart};
+pub use threads::current_thread_id;
 
 use crate::counters::{Counter, CounterKind};
 use crate::format::BoxError;
@@ -56,7 +62,8 @@ use std::sync::Arc;
 pub struct Profiler {
     recorder: Arc<Recorder>,
     writer: WriterThread,
-    scope_strings: scope::ScopeStrings,
+    vocabulary: vocabulary::Vocabulary,
+    thread_names: threads::ThreadNames,
 }
 
 impl Profiler {
@@ -207,7 +214,8 @@ impl Drop for Profiler {
         if pipeline.home.has_forked_by_any_means() {
             // Threads that the child does not have may have left these half changed.
             std::mem::forget(Arc::clone(&self.recorder));
-            std::mem::forget(std::mem::take(&mut self.scope_strings));
+            std::mem::forget(std::mem::take(&mut self.vocabulary));
+            std::mem::forget(std::mem::take(&mut self.thread_names));
         }
     }
 }

@@ -31,6 +31,10 @@ impl OpenIntervals {
     pub(super) fn group(&self, thread_id: u32) -> &Arc<Group> {
         &self.0[thread_id as usize % SLOT_GROUPS]
     }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.iter().flat_map(|group| group.slots()).all(|slot| Slot(slot).is_free())
+    }
 }
 
 /// The slots of some thread ids. They are used as a stack, so an outer interval has a lower one.

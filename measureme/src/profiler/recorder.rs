@@ -20,6 +20,7 @@ use crate::format::side_file::Started;
 use crate::sink::{Pipeline, RecordingStats, Refusal, Span, Stopwatch, Stream, Trace};
 use crate::stringtable::StringWriter;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 /// More events than this on one page, which a sweep would have emptied, are a burst.
@@ -52,6 +53,8 @@ pub(super) struct Recorder {
     corrections: Corrections,
     /// Present if the sink is traced.
     activity_names: Option<ActivityNames>,
+    /// Set for the process-wide profiler, which nobody else can be counted on to finish.
+    pub(super) closes_at_exit: AtomicBool,
 }
 
 impl Stopwatch for Meter {
@@ -97,6 +100,7 @@ impl Recorder {
             integer_kinds: PerShard::default(),
             corrections: Corrections::default(),
             activity_names: None,
+            closes_at_exit: AtomicBool::new(false),
             pipeline,
         };
 
@@ -340,6 +344,11 @@ impl Recorder {
         let last_page = PageRef { tag: PageTag::StringIndex, contents: &mark };
         self.pipeline.take_turn(untraced)?.close(Some(last_page));
         Ok(())
+    }
+
+    /// Only the mapped sink knows.
+    pub(super) fn has_open_intervals(&self) -> bool {
+        self.open_intervals.as_ref().is_some_and(|open| !open.is_empty())
     }
 
     /// Writes what is buffered, without the close mark: the intervals that are still open are lost.

@@ -47,8 +47,8 @@ pub fn run() -> Result<Outcome> {
             )?;
             writeln!(
                 out,
-                "    additional_data: {:?},\n    payload: {payload},\n    thread_id: {},\n}}",
-                event.args(),
+                "    additional_data: [{}],\n    payload: {payload},\n    thread_id: {},\n}}",
+                printable(&event.args().join(",")),
                 event.thread_id()
             )?;
         }

@@ -43,6 +43,9 @@ pub struct Args {
     /// Let threads that never run at once share a row
     #[arg(long, help_heading = "Timelines")]
     collapse_threads: bool,
+    /// Also show rustc's cache hits, of which there may be millions
+    #[arg(long, help_heading = "Timelines")]
+    cache_hits: bool,
     /// Add to each frame the item that it is about; needs query keys
     #[arg(long, help_heading = "Stacks")]
     items: bool,
@@ -83,10 +86,13 @@ pub fn run(args: &Args) -> Result<Outcome> {
     } else if (is_timeline || is_tables) && (args.items || args.base.is_some()) {
         refuse("--items and --base need --format folded or flamegraph\n");
     } else if !is_timeline
-        && (args.min_duration.is_some() || args.max_events.is_some() || args.collapse_threads)
+        && (args.min_duration.is_some()
+            || args.max_events.is_some()
+            || args.collapse_threads
+            || args.cache_hits)
     {
         refuse(
-            "--min-duration, --max-events and --collapse-threads need --format chrome or perfetto\n",
+            "--min-duration, --max-events, --collapse-threads and --cache-hits need --format chrome or perfetto\n",
         );
     }
     if let Some(_folder) = args.output.file().filter(|_| is_tables) {
@@ -128,6 +134,7 @@ fn write_timeline(args: &Args, build: &Build) -> Result<()> {
     options.filter = args.filter.filter();
     options.min_duration = args.min_duration.unwrap_or(0);
     options.collapse_threads = args.collapse_threads;
+    options.cache_hits = args.cache_hits;
     options.longest = args.max_events.map(|limit| LongestIntervals::new(limit as usize));
     let units = build.log()?.map(|log| log.to_profile());
     if let Some(units) = &units {

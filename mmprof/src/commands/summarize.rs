@@ -6,7 +6,9 @@ use crate::outcome::Outcome;
 use crate::output::{Output, write_json};
 use crate::report::artifacts::sizes_table;
 use crate::report::items::write_items;
-use crate::report::summary::{rows_table, write_overview};
+use crate::report::percentiles;
+use crate::report::spans::spans_table;
+use crate::report::summary::{summary_table, write_overview};
 use crate::table::{Format, csv_text, write_csv};
 use crate::text;
 use analyzeme::Row;
@@ -22,6 +24,7 @@ Examples:
   mmprof summarize target/mmprof/profiles
   mmprof summarize target/mmprof/profiles --by item --top 30
   mmprof summarize app-0001234 --by item --label typeck
+  mmprof summarize server-0001234 --by arg --label request --percentiles
   mmprof summarize app-0001234 --format json -o app.json")]
 pub struct Args {
     /// Profiles, folders of them, saved JSON summaries or archived keys
@@ -36,6 +39,9 @@ pub struct Args {
     /// The order of the rows
     #[arg(long, value_enum, default_value = "self")]
     sort: Sort,
+    /// Add the minimum, median, 99th percentile and maximum of the durations in each row
+    #[arg(long)]
+    percentiles: bool,
     /// The form of the output
     #[arg(long, value_enum, default_value_t)]
     format: Format,
@@ -84,7 +90,10 @@ struct Json<'a> {
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
-    let (by, filter) = (By::from(args.by), args.filter.filter());
+    let (by, mut filter) = (By::from(args.by), args.filter.filter());
+    if args.percentiles {
+        filter = filter.keeping_durations();
+    }
     let build = args.store.find_all(&args.inputs, Contents::enough_for(by, &filter))?;
     let summary = summarize(&build, by, &filter)?;
     let (counter, mut items) = (&summary.counter, summary.items());
@@ -94,7 +103,8 @@ pub fn run(args: &Args) -> Result<Outcome> {
     };
     rows.sort_by(|a, b| args.sort.compare(a, b));
     items.sort_by(|a, b| args.sort.compare(&a.row, &b.row));
-    if rows.is_empty() && !args.filter.is_empty() {
+    let spans = summary.spans();
+    if rows.is_empty() && spans.is_empty() && !args.filter.is_empty() {
         text::note("no interval matches the filters; labels and kinds must match exactly");
     } else if items.iter().all(|item| item.kind != OwnerKind::Item)
         && summary.profiles.iter().any(|profile| profile.lacks_query_keys)
@@ -111,11 +121,15 @@ pub fn run(args: &Args) -> Result<Outcome> {
             write_overview(out, &summary)?;
             match by {
                 By::Item => write_items(out, &items, top, counter)?,
-                _ => rows_table(&rows, top, by, counter).write_text(out)?,
+                _ if rows.is_empty() && !spans.is_empty() => {}
+                _ => summary_table(&summary, &rows, top).write_text(out)?,
             }
-            let Some(sizes) = sizes_table(summary.artifact_sizes(), top) else { return Ok(()) };
-            writeln!(out)?;
-            sizes.write_text(out)
+            let sizes = sizes_table(summary.artifact_sizes(), top);
+            for table in [spans_table(&spans, top, counter), sizes].into_iter().flatten() {
+                writeln!(out)?;
+                table.write_text(out)?;
+            }
+            Ok(())
         }
         Format::Json => {
             let rows = match by {
@@ -125,20 +139,21 @@ pub fn run(args: &Args) -> Result<Outcome> {
             write_json(out, &Json { summary: &summary, by: by.name(), rows })
         }
         Format::Csv => {
+            let mut headings = vec![by.name(), "self", "total", "count", "cache_hits", "unit"];
+            if args.percentiles {
+                headings.extend(percentiles::NAMES);
+            }
             let record = |row: &Row| {
-                let numbers = [row.self_time, row.total_time, row.count, row.cache_hits]
-                    .map(|number| number.to_string());
-                [csv_text(&row.key)]
-                    .into_iter()
-                    .chain(numbers)
-                    .chain([csv_text(counter.base_unit())])
-                    .collect()
+                let mut cells = vec![csv_text(&row.key)];
+                let numbers = [row.self_time, row.total_time, row.count, row.cache_hits];
+                cells.extend(numbers.map(|number| number.to_string()));
+                cells.push(csv_text(counter.base_unit()));
+                if args.percentiles {
+                    cells.extend(percentiles::cells(row.durations.as_deref(), |it| it.to_string()));
+                }
+                cells
             };
-            write_csv(
-                out,
-                &[by.name(), "self", "total", "count", "cache_hits", "unit"],
-                top_rows.iter().map(record),
-            )
+            write_csv(out, &headings, top_rows.iter().map(record))
         }
     })?;
     Ok(Outcome::Done)

@@ -8,5 +8,7 @@ pub mod history;
 mod html;
 pub mod items;
 pub mod open_intervals;
+pub mod percentiles;
+pub mod spans;
 pub mod summary;
 pub mod verdict;

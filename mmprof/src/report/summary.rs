@@ -1,6 +1,7 @@
 //! The overview of a set of profiles, and a table of its rows.
 
 use super::open_intervals::write_stacks;
+use super::percentiles;
 use crate::table::Table;
 use crate::text::{amount, plural, printable, quantity, shares};
 use analyzeme::build::{BuildSummary, By};
@@ -54,6 +55,20 @@ pub fn write_overview(out: &mut dyn Write, summary: &BuildSummary) -> Result<()>
     Ok(writeln!(out)?)
 }
 
+/// As [`rows_table`], with the labels marked under which rustc only waits.
+pub fn summary_table(summary: &BuildSummary, rows: &[Row], top: usize) -> Table {
+    let mut table = rows_table(rows, top, summary.by, &summary.counter);
+    // A summary that upstream saved does not say whose it is.
+    let may_be_rustc =
+        summary.profiles.iter().any(|it| it.phases.is_some() || it.timeline.is_none());
+    if summary.by == By::Label && may_be_rustc {
+        for key in table.rows.iter_mut().filter_map(|cells| cells.last_mut()) {
+            *key = marked(key);
+        }
+    }
+    table
+}
+
 /// The first `top` rows, and one for all the others, so that the shares add up to 100.
 pub fn rows_table(rows: &[Row], top: usize, by: By, counter: &CounterInfo) -> Table {
     let (shown, others) = rows.split_at(top.min(rows.len()));
@@ -76,15 +91,17 @@ pub fn rows_table(rows: &[Row], top: usize, by: By, counter: &CounterInfo) -> Ta
     table.headings.extend(has_hits.then(|| "Cache hits".to_owned()));
     table.headings.push(heading(by));
     let shares = shares(&lines.iter().map(|row| row.self_time).collect::<Vec<_>>());
-    for (position, (row, share)) in lines.into_iter().zip(shares).enumerate() {
+    for (position, (row, share)) in lines.iter().zip(shares).enumerate() {
         // Totals overlap, so the rest have none.
         let total =
             if position < shown.len() { amount(counter, row.total_time) } else { String::new() };
         let mut cells = vec![amount(counter, row.self_time), share, total, row.count.to_string()];
         cells.extend(has_hits.then(|| row.cache_hits.to_string()));
-        cells.push(if by == By::Label { marked(&row.key) } else { row.key.clone() });
+        cells.push(row.key.clone());
         table.rows.push(cells);
     }
+    let durations = Vec::from_iter(lines.iter().map(|row| row.durations.as_deref()));
+    percentiles::add_columns(&mut table, &durations, counter);
     table
 }
 

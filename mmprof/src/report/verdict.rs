@@ -55,7 +55,10 @@ impl Judgement {
         for line in &lines {
             writeln!(out, "- {}", markdown_text(line))?;
         }
-        Ok(if lines.is_empty() { () } else { writeln!(out)? })
+        if !lines.is_empty() {
+            writeln!(out)?;
+        }
+        Ok(())
     }
 
     pub fn json(&self) -> Value {

@@ -6,7 +6,7 @@ mod writer;
 use crate::date::Date;
 use crate::files::keep_going;
 use crate::text;
-use analyzeme::build::{Build, By, Input, ProfileSummary};
+use analyzeme::build::{Build, BuildError, By, Input, ProfileSummary};
 use analyzeme::{Filter, ProfilingData};
 use anyhow::{Context, Result, ensure};
 use rows::{COMMON, EVENTS, ITEMS, LABELS, Origin, Table, UNITS};
@@ -70,7 +70,10 @@ impl Export<'_> {
         let build = &self.source.build;
         let units = match build.log()? {
             Some(log) => log.units,
-            None => build.report()?.units,
+            None => match build.report() {
+                Err(error) if is_of_another_program(&error) => Vec::new(),
+                report => report?.units,
+            },
         };
         let mut writers = Writers {
             labels: self.start(&LABELS)?,
@@ -161,5 +164,13 @@ impl Export<'_> {
             }
         }
         Ok(())
+    }
+}
+
+/// Such a profile has rows in every table but `units`.
+fn is_of_another_program(error: &BuildError) -> bool {
+    match error {
+        BuildError::NothingReadable { causes, .. } => causes.iter().any(is_of_another_program),
+        _ => matches!(error, BuildError::NotOfRustc { .. }),
     }
 }

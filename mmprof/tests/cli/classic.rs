@@ -24,18 +24,70 @@ fn summarize_prints_upstreams_tables() {
     let sandbox = with_profiles();
     tool!(sandbox, "summarize", "summarize old")
         .prints("| Item | Self time | % of total time | Time | Item count |\n+--")
-        .prints("| check .. | 400.00ns | 40.000 | 400.00ns | 1 |")
+        .prints("| check . | 400.00ns | 40.000 | 400.00ns | 1 |")
         .prints("Total cpu time: 1µs\n");
     tool!(sandbox, "summarize", "summarize old -p 35")
         .prints("Filtered results account for 40.000% of total time.");
     let diff = tool!(sandbox, "summarize", "diff old new -e pars")
-        .prints("| check .. | +2.00µs | +500.00% | +2.00µs | +500.00% | +0 |")
+        .prints("| check . | +2µs | +500.00% | +2µs | +500.00% | +0 |")
         .prints("Total cpu time: +2µs");
     assert!(!diff.stdout.contains("parse"));
     tool!(sandbox, "summarize", "aggregate old new")
         .prints("Largest 3 spreads:")
         .prints("| 400.00ns | 1.40µs | 2.40µs | 2.00µs |");
     tool!(sandbox, "summarize", "").exits(2).tells("Usage");
+}
+
+fn with_sizes(time: u64, size: u64) -> Vec<u8> {
+    profile(|builder| {
+        builder.interval("Query", "mir\x1Eapp::f\x1Esrc/a.rs:1", 1, 1500, 1500 + time, |_| {});
+        builder.interval("Query", "late_lint", 2, 2000, 2007, |_| {});
+        builder.integer("ArtifactSize", "rlib", 1, size).integer(
+            "ArtifactSize",
+            "work_product",
+            1,
+            3,
+        );
+    })
+}
+
+/// Scripts parse these, so every space counts.
+#[test]
+fn tables_and_events_have_upstreams_bytes() {
+    let sandbox = Sandbox::new();
+    sandbox.write("old.mm_profdata", with_sizes(1_234_567, 10));
+    sandbox.write("new.mm_profdata", with_sizes(1_000_001, 25));
+    let summary = "\
++------------+-----------+-----------------+--------+------------+
+| Item       | Self time | % of total time | Time   | Item count |
++------------+-----------+-----------------+--------+------------+
+| mir .....  | 1.23ms    | 99.999          | 1.23ms | 1          |
+| late_lint  | 7.00ns    | 0.001           | 7.00ns | 1          |
++------------+-----------+-----------------+--------+------------+
+Total cpu time: 1.234574ms
++--------------+---------------+
+| Item         | Artifact Size |
++--------------+---------------+
+| rlib         | 10 bytes      |
+| work_product | 3 bytes       |
++--------------+---------------+
+";
+    assert_eq!(tool!(sandbox, "summarize", "summarize old").stdout, summary);
+    assert!(
+        tool!(sandbox, "summarize", "summarize old -p 1").stdout.contains("| mir ..... | 1.23ms")
+    );
+
+    let diff = tool!(sandbox, "summarize", "diff old new").stdout;
+    for line in [
+        "| mir .....  | -234.566µs | -19.00%          | -234.566µs | -19.00%     | +0         | +0         | +0ns   ",
+        "Total cpu time: -234.566µs\n",
+        "| rlib         | 15 bytes             |\n| work_product | 0 bytes              |\n",
+    ] {
+        assert!(diff.contains(line), "{diff}");
+    }
+
+    let event = "{\n    kind: Query,\n    label: mir,\n    additional_data: [app::f,src/a.rs:1],\n    payload: 0 μs - 1234 μs,\n    thread_id: 1,\n}\n";
+    assert!(tool!(sandbox, "mmview", "old").stdout.starts_with(event));
 }
 
 #[test]

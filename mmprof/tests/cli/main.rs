@@ -15,8 +15,11 @@ mod inputs;
 mod items;
 #[cfg(unix)]
 mod machine;
+#[cfg(unix)]
+mod manual;
 mod metrics;
 mod page;
+mod programs;
 #[cfg(feature = "s3")]
 mod proxy;
 mod reading;

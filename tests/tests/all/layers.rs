@@ -28,6 +28,11 @@ fn roots_named(code: TokenStream, depth: usize, named: &mut Vec<String>) {
             at += 1;
             continue;
         }
+        // A macro is expanded in another crate, which sees only the root.
+        if is(at, "$") && is(at + 1, "crate") {
+            at += 2;
+            continue;
+        }
         let mut levels_up = 0;
         while (is(at, "super") || is(at, "crate")) && leads_on(at) {
             levels_up += if is(at, "crate") { depth } else { 1 };

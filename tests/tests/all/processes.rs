@@ -16,7 +16,7 @@ fn launch(path: &str) -> Vec<String> {
     emulator.split_whitespace().chain([path]).map(str::to_owned).collect()
 }
 
-fn program(path: &str) -> Command {
+pub fn program(path: &str) -> Command {
     let words = launch(path);
     let mut command = Command::new(&words[0]);
     command.args(&words[1..]);

@@ -128,6 +128,9 @@ impl Found {
             let counter = data.counter().name().to_owned();
             return Err(BuildError::NotWallTime { origin: input.origin(), counter });
         }
+        if !data.is_of_rustc() {
+            return Err(BuildError::NotOfRustc { origin: input.origin() });
+        }
         let name = input.crate_name(Some(data.metadata()));
         let target = name.split(" (").next().unwrap_or_default().to_owned();
         let mut faults = Vec::new();

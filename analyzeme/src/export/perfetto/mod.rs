@@ -7,19 +7,20 @@
 mod names;
 mod packets;
 mod proto;
+mod tracks;
+mod unnested;
 
 use super::{Cutoff, Process};
 use crate::analysis::walk::{Visit, Visitor, find_tangled_threads, walk_untangling};
 use crate::analysis::{Interval, Needs};
 use crate::parallel::{Width, with_pipeline};
 use foldhash::HashMap;
-use names::Namer;
+use names::{Named, Namer};
 use packets::Packets;
-use proto::{TracePacket, TrackDescriptor};
+use proto::TracePacket;
 use std::io::{self, Write};
+use tracks::Tracks;
 
-/// Clear of real process ids, which the viewer keeps in the same space as thread ids.
-const FIRST_TID: i32 = 1 << 23;
 /// The viewer drops a deeper slice's begin, and then takes its end for that of an outer one.
 const MAX_DEPTH: usize = 512;
 /// Each batch announces its texts afresh, so that any core can encode it.
@@ -36,15 +37,17 @@ impl<W: Write> PerfettoEncoder<W> {
     }
 
     pub(super) fn add(&mut self, process: &Process<'_>, cutoff: &mut Cutoff) -> io::Result<()> {
-        let tracks = self.add_tracks(process)?;
+        let mut packets = Packets::default();
+        let tracks = Tracks::start(process, &mut self.track_count, &mut packets)?;
+        self.output.write_all(&packets.finish()?)?;
         let Process { data, filter, .. } = *process;
         let tangles = find_tangled_threads(data, filter);
-        let encode = |(): &mut (), marks: Vec<Mark>| encode(&marks, process, &tracks);
+        let encode = |(): &mut (), marks: Vec<Mark>| encode(&marks, process, &tracks.by_lane);
         let written = with_pipeline(
             Width::BLOCKS,
             || (),
             encode,
-            |pipeline| {
+            |pipeline| -> io::Result<()> {
                 let mut send = |marks| match pipeline.push(marks) {
                     Some(bytes) => self.output.write_all(&bytes?),
                     None => Ok(()),
@@ -64,37 +67,8 @@ impl<W: Write> PerfettoEncoder<W> {
                 Ok(())
             },
         );
-        written.outcome
-    }
-
-    /// Returns the track of each lane.
-    fn add_tracks(&mut self, process: &Process<'_>) -> io::Result<HashMap<u32, u64>> {
-        let mut packets = Packets::default();
-        let mut add = |uuid, track| {
-            let track_descriptor = Some(TrackDescriptor { uuid, ..track });
-            // A sequence must start with this flag, and the first event may be far behind.
-            let sequence_flags = Some(proto::INCREMENTAL_STATE_CLEARED);
-            packets.push(&mut TracePacket {
-                track_descriptor,
-                sequence_flags,
-                ..Default::default()
-            })
-        };
-        let pid = (process.pid & i32::MAX as u32).max(1) as i32;
-        let about = proto::ProcessDescriptor { pid, process_name: process.name.to_owned() };
-        self.track_count += 1;
-        add(self.track_count, TrackDescriptor { process: Some(about), ..Default::default() })?;
-
-        let mut tracks = HashMap::default();
-        for lane in process.lanes.all() {
-            let tid = FIRST_TID.wrapping_add(self.track_count as i32);
-            let about = proto::ThreadDescriptor { pid, tid, thread_name: format!("thread {lane}") };
-            self.track_count += 1;
-            add(self.track_count, TrackDescriptor { thread: Some(about), ..Default::default() })?;
-            tracks.insert(lane, self.track_count);
-        }
-        self.output.write_all(&packets.finish()?)?;
-        Ok(tracks)
+        written.outcome?;
+        unnested::write(process, tracks, cutoff, &mut self.output)
     }
 
     pub(super) fn finish(mut self) -> io::Result<()> {
@@ -123,7 +97,9 @@ fn encode(
         event.kind = *kind;
         event.track_uuid = tracks.get(&process.lanes.of(interval.thread_id)).copied().unwrap_or(0);
         if *kind != proto::SLICE_END {
-            namer.name(interval, &mut packet);
+            let Interval { index, kind, label, .. } = *interval;
+            let never_ended = process.data.never_ended(index);
+            namer.name(Named { index, kind, label, never_ended }, &mut packet);
         }
         packets.push(&mut packet)?;
     }

@@ -1,7 +1,6 @@
 //! Gives a slice its names. Each text is written once, and then known by a number.
 
 use super::proto::{self, DebugAnnotation, InternedData, InternedText, TracePacket, TrackEvent};
-use crate::analysis::Interval;
 use crate::events::ProfilingData;
 use crate::strings::{ArgumentIds, Label, SEPARATOR};
 use foldhash::HashMap;
@@ -71,6 +70,15 @@ struct Shortcuts {
     sole_arguments: HashMap<StringId, DebugAnnotation>,
 }
 
+/// The event that a packet is named after.
+#[derive(Clone, Copy)]
+pub(super) struct Named {
+    pub(super) index: usize,
+    pub(super) kind: Label,
+    pub(super) label: Label,
+    pub(super) never_ended: bool,
+}
+
 pub(super) struct Namer<'a> {
     data: &'a ProfilingData,
     argument_ids: ArgumentIds<'a>,
@@ -87,7 +95,7 @@ impl<'a> Namer<'a> {
     }
 
     /// Fills in the names of the packet's event, and the texts that it has to announce.
-    pub(super) fn name(&mut self, interval: &Interval, packet: &mut TracePacket) {
+    pub(super) fn name(&mut self, named: Named, packet: &mut TracePacket) {
         if self.interned.args.bytes + self.interned.names.bytes > MAX_INTERNED_BYTES {
             (self.interned, self.shortcuts) = Default::default();
         }
@@ -103,12 +111,12 @@ impl<'a> Namer<'a> {
         };
         let Shortcuts { kinds, labels, .. } = &mut self.shortcuts;
         event.category_iid =
-            iid(interval.kind, kinds, &mut interned.categories, &mut new.event_categories);
-        event.name_iid = iid(interval.label, labels, &mut interned.names, &mut new.event_names);
-        if let Some(stored) = self.data.event(interval.index) {
+            iid(named.kind, kinds, &mut interned.categories, &mut new.event_categories);
+        event.name_iid = iid(named.label, labels, &mut interned.names, &mut new.event_names);
+        if let Some(stored) = self.data.event(named.index) {
             self.add_arguments(stored.raw.event_id.to_string_id(), event, &mut new);
         }
-        if self.data.never_ended(interval.index) {
+        if named.never_ended {
             event.debug_annotations.push(self.interned.annotation("never_ended", "true", &mut new));
         }
         packet.interned_data = Some(new).filter(|new| *new != InternedData::default());

@@ -23,8 +23,15 @@ impl Packets {
         if self.chunk.len() >= CHUNK_SIZE { self.compress_chunk() } else { Ok(()) }
     }
 
+    /// Writes the chunks that are whole.
+    pub(super) fn drain_to(&mut self, output: &mut impl Write) -> io::Result<()> {
+        output.write_all(&std::mem::take(&mut self.compressed))
+    }
+
     pub(super) fn finish(mut self) -> io::Result<Vec<u8>> {
-        self.compress_chunk()?;
+        if !self.chunk.is_empty() {
+            self.compress_chunk()?;
+        }
         Ok(self.compressed)
     }
 

@@ -5,6 +5,7 @@ use prost::Message;
 pub(super) const SLICE_BEGIN: i32 = 1;
 pub(super) const SLICE_END: i32 = 2;
 pub(super) const INSTANT: i32 = 3;
+pub(super) const COUNTER: i32 = 4;
 pub(super) const INCREMENTAL_STATE_CLEARED: u32 = 1;
 pub(super) const NEEDS_INCREMENTAL_STATE: u32 = 2;
 /// The field of `Trace` that holds its packets.
@@ -41,6 +42,14 @@ pub(super) struct TrackEvent {
     pub name_iid: u64,
     #[prost(uint64, tag = "11")]
     pub track_uuid: u64,
+    #[prost(int64, optional, tag = "30")]
+    pub counter_value: Option<i64>,
+}
+
+impl TrackEvent {
+    pub(super) fn on(track_uuid: u64, kind: i32) -> Self {
+        Self { track_uuid, kind, ..Self::default() }
+    }
 }
 
 #[derive(Clone, Copy, Message)]
@@ -75,11 +84,20 @@ pub(super) struct InternedText {
 pub(super) struct TrackDescriptor {
     #[prost(uint64, tag = "1")]
     pub uuid: u64,
+    #[prost(string, tag = "2")]
+    pub name: String,
     #[prost(message, optional, tag = "3")]
     pub process: Option<ProcessDescriptor>,
     #[prost(message, optional, tag = "4")]
     pub thread: Option<ThreadDescriptor>,
+    #[prost(uint64, tag = "5")]
+    pub parent_uuid: u64,
+    #[prost(message, optional, tag = "8")]
+    pub counter: Option<CounterDescriptor>,
 }
+
+#[derive(Message)]
+pub(super) struct CounterDescriptor {}
 
 #[derive(Message)]
 pub(super) struct ProcessDescriptor {

@@ -1,6 +1,6 @@
 //! `summarize diff`, which subtracts every field of every row.
 
-use super::{Read, renamed, show, show_total, write_dotted};
+use super::{Read, renamed, show_exactly, widest, write_dotted};
 use crate::output::{Output, write_json};
 use crate::table::Table;
 use analyzeme::{CounterInfo, QueryData};
@@ -138,7 +138,8 @@ pub(super) fn run(base: &Read, change: &Read, exclude: &[String], json: bool) ->
 }
 
 fn write_tables(out: &mut dyn Write, changes: &Changes<'_>, counter: &CounterInfo) -> Result<()> {
-    let time = |time: SignedDuration| format!("{}{}", time.sign(), show(counter, time.duration));
+    let time =
+        |time: SignedDuration| format!("{}{}", time.sign(), show_exactly(counter, time.duration));
     let percent = |percent: Option<f64>| {
         percent.map_or_else(|| "new".to_owned(), |percent| format!("{percent:+.2}%"))
     };
@@ -160,12 +161,12 @@ fn write_tables(out: &mut dyn Write, changes: &Changes<'_>, counter: &CounterInf
         );
         cells
     }));
-    write_dotted(out, table)?;
+    write_dotted(out, table, widest(changes.query_data.iter().map(|row| row.label)))?;
     writeln!(
         out,
         "Total cpu time: {}{}",
         changes.total_time.sign(),
-        show_total(counter, changes.total_time.duration)
+        show_exactly(counter, changes.total_time.duration)
     )?;
 
     let mut sizes = Table::new(["Item", "Artifact Size Change"]);
@@ -173,7 +174,7 @@ fn write_tables(out: &mut dyn Write, changes: &Changes<'_>, counter: &CounterInf
         changes
             .artifact_sizes
             .iter()
-            .map(|size| vec![size.label.to_owned(), format!("{:+} bytes", size.size_change)]),
+            .map(|size| vec![size.label.to_owned(), format!("{} bytes", size.size_change)]),
     );
-    write_dotted(out, sizes)
+    sizes.write_ruled(out)
 }

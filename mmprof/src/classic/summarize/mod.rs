@@ -92,16 +92,19 @@ fn show(counter: &CounterInfo, duration: Duration) -> String {
     }
 }
 
-fn show_total(counter: &CounterInfo, duration: Duration) -> String {
+fn show_exactly(counter: &CounterInfo, duration: Duration) -> String {
     if counter.is_time() { format!("{duration:?}") } else { printable(&show(counter, duration)) }
 }
 
-/// Follows each label in the first column by a space, and dots up to the widest.
-fn write_dotted(out: &mut dyn Write, mut table: Table) -> Result<()> {
-    table.rows.iter_mut().for_each(|row| row[0] = printable(&row[0]));
-    let widest = table.rows.iter().map(|row| row[0].chars().count()).max().unwrap_or(0);
+/// The width of the widest of `labels`, in characters.
+fn widest<'a>(labels: impl IntoIterator<Item = &'a str>) -> usize {
+    labels.into_iter().map(|label| printable(label).chars().count()).max().unwrap_or(0)
+}
+
+/// Follows each label in the first column by a space, and then by dots up to `width`.
+fn write_dotted(out: &mut dyn Write, mut table: Table, width: usize) -> Result<()> {
     for row in &mut table.rows {
-        row[0] = format!("{} {}", row[0], ".".repeat(widest - row[0].chars().count()));
+        row[0] = format!("{:.<width$}", printable(&row[0]) + " ");
     }
     table.write_ruled(out)
 }
@@ -140,9 +143,9 @@ fn write_summary(
     optional_column("Incremental result hashing time", &|row| {
         show(counter, row.incremental_hashing_time)
     });
-    write_dotted(out, table)?;
+    write_dotted(out, table, widest(results.query_data.iter().map(|row| &*row.label)))?;
 
-    writeln!(out, "Total cpu time: {}", show_total(counter, results.total_time))?;
+    writeln!(out, "Total cpu time: {}", show_exactly(counter, results.total_time))?;
     if percent_above > 0.0 {
         writeln!(
             out,
@@ -157,7 +160,7 @@ fn write_summary(
             .iter()
             .map(|size| vec![size.label.clone(), format!("{} bytes", size.value)]),
     );
-    write_dotted(out, sizes)
+    sizes.write_ruled(out)
 }
 
 fn write_aggregate(out: &mut dyn Write, all: &[Read]) -> Result<()> {
@@ -181,7 +184,8 @@ fn write_aggregate(out: &mut dyn Write, all: &[Read]) -> Result<()> {
                     .map(|time| show(&all[0].counter, Duration::from_nanos(time)));
                 table.rows.push([key.clone()].into_iter().chain(times).collect());
             }
-            write_dotted(out, table)?;
+            let width = widest(table.rows.iter().map(|row| &*row[0]));
+            write_dotted(out, table, width)?;
         }
     }
     Ok(())

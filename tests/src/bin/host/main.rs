@@ -4,6 +4,7 @@ mod deaths;
 mod exits;
 #[cfg(unix)]
 mod forks;
+mod global;
 mod numbered;
 #[cfg(windows)]
 mod plugins;
@@ -15,6 +16,9 @@ fn main() {
     let scenario = args[1].to_str().unwrap();
     if let Some(page_size) = scenario.strip_prefix("numbered:") {
         numbered::record(page_size.parse().unwrap());
+    }
+    if let Some(ending) = scenario.strip_prefix("global:") {
+        return global::record(ending);
     }
     #[cfg(windows)]
     if let ["plugin", function, ending] = Vec::from_iter(scenario.split(':'))[..] {

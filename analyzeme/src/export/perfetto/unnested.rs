@@ -1,0 +1,121 @@
+//! Instants, counters and async spans.
+
+use super::names::{Named, Namer};
+use super::packets::Packets;
+use super::proto::{self, TracePacket, TrackEvent};
+use super::tracks::Tracks;
+use super::{Cutoff, Process};
+use crate::analysis::{Point, Unnested};
+use crate::strings::Label;
+use foldhash::HashMap;
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::io::{self, Write};
+
+struct Slice {
+    named: Named,
+    start: u64,
+    end: u64,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct BusyTrack {
+    until: u64,
+    uuid: u64,
+}
+
+struct Encoder<'a, W> {
+    process: &'a Process<'a>,
+    tracks: Tracks<'a>,
+    namer: Namer<'a>,
+    counters: HashMap<[Label; 2], u64>,
+    packets: Packets,
+    output: W,
+}
+
+pub(super) fn write<'a>(
+    process: &'a Process<'a>,
+    tracks: Tracks<'a>,
+    cutoff: &mut Cutoff,
+    output: impl Write,
+) -> io::Result<()> {
+    let (namer, packets) = (Namer::new(process.data), Packets::default());
+    let mut encoder =
+        Encoder { process, tracks, namer, counters: HashMap::default(), packets, output };
+    let mut slices = Vec::new();
+    process.data.for_each_unnested(
+        process.filter,
+        process.cache_hits,
+        |unnested| match unnested {
+            Unnested::Instant(point) => encoder.instant(point),
+            Unnested::Integer { point, value } => encoder.counter(point, value),
+            Unnested::Span { span, label } => {
+                if cutoff.admits(span.duration()) {
+                    let (index, never_ended) = (span.event.index, span.never_ended);
+                    let named = Named { index, kind: Label::SPAN, label, never_ended };
+                    slices.push(Slice { named, start: span.start, end: span.end });
+                }
+                Ok(())
+            }
+        },
+    )?;
+    encoder.spans(slices)?;
+    encoder.output.write_all(&encoder.packets.finish()?)
+}
+
+impl<W: Write> Encoder<'_, W> {
+    fn instant(&mut self, Point { event, kind, label, time }: Point<'_>) -> io::Result<()> {
+        let lane = self.process.lanes.of(event.thread_id());
+        let track = self.tracks.of_lane(lane, &mut self.packets)?;
+        let named = Named { index: event.index, kind, label, never_ended: false };
+        self.push(time, TrackEvent::on(track, proto::INSTANT), Some(named))
+    }
+
+    fn counter(
+        &mut self,
+        Point { kind, label, time, .. }: Point<'_>,
+        value: u64,
+    ) -> io::Result<()> {
+        let track = match self.counters.get(&[kind, label]) {
+            Some(&track) => track,
+            None => {
+                let name = self.process.data.strings().text_of(label);
+                let track = self.tracks.add_counter(&name, &mut self.packets)?;
+                *self.counters.entry([kind, label]).or_insert(track)
+            }
+        };
+        let counter_value = Some(value as i64);
+        self.push(time, TrackEvent { counter_value, ..TrackEvent::on(track, proto::COUNTER) }, None)
+    }
+
+    /// The slices of a track must nest, so each span takes a track of its label that is free.
+    fn spans(&mut self, mut slices: Vec<Slice>) -> io::Result<()> {
+        slices.sort_unstable_by_key(|slice| (slice.start, slice.named.index));
+        let mut by_label = HashMap::<Label, BinaryHeap<Reverse<BusyTrack>>>::default();
+        for Slice { named, start, end } in slices {
+            let busy = by_label.entry(named.label).or_default();
+            let is_free = busy.peek().is_some_and(|Reverse(track)| track.until <= start);
+            let uuid = match if is_free { busy.pop() } else { None } {
+                Some(Reverse(track)) => track.uuid,
+                None => {
+                    let name = self.process.data.strings().text_of(named.label);
+                    self.tracks.add_for_spans(&name, &mut self.packets)?
+                }
+            };
+            busy.push(Reverse(BusyTrack { until: end, uuid }));
+            self.push(start, TrackEvent::on(uuid, proto::SLICE_BEGIN), Some(named))?;
+            self.push(end, TrackEvent::on(uuid, proto::SLICE_END), None)?;
+        }
+        Ok(())
+    }
+
+    fn push(&mut self, time: u64, event: TrackEvent, named: Option<Named>) -> io::Result<()> {
+        let timestamp = Some(self.process.offset + time);
+        let mut packet = TracePacket { timestamp, track_event: Some(event), ..Default::default() };
+        if let Some(named) = named {
+            self.namer.name(named, &mut packet);
+        }
+        self.packets.push(&mut packet)?;
+        self.packets.drain_to(&mut self.output)
+    }
+}

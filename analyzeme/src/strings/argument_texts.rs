@@ -1,0 +1,37 @@
+//! The arguments of each event id, as a number.
+
+use super::{Dictionary, INVALID, Recent, SEPARATOR, Strings};
+use measureme::StringId;
+use std::sync::Arc;
+
+/// They get the numbers 0 and 1.
+const PLACEHOLDERS: [&str; 2] = ["<no argument>", INVALID];
+const REFUSED: u32 = 1;
+
+/// Equal arguments have equal numbers. Several are one text, with commas between them.
+pub(crate) struct ArgumentTexts<'a> {
+    strings: Strings<'a>,
+    dictionary: Dictionary,
+    recent: Recent,
+    buffer: Vec<u8>,
+}
+
+impl<'a> ArgumentTexts<'a> {
+    pub(crate) fn new(strings: Strings<'a>) -> Self {
+        let dictionary = Dictionary::new(strings.stream.len(), &PLACEHOLDERS);
+        Self { strings, dictionary, recent: Recent::many(strings), buffer: Vec::new() }
+    }
+
+    pub(crate) fn number(&mut self, id: StringId) -> u32 {
+        self.recent.get_or(id, || {
+            let Ok(text) = self.strings.text_in(id, &mut self.buffer) else { return REFUSED };
+            let separator = char::from(SEPARATOR);
+            let Some((_, arguments)) = text.split_once(separator) else { return 0 };
+            self.dictionary.number(&arguments.replace(separator, ", ")).unwrap_or(REFUSED)
+        })
+    }
+
+    pub(crate) fn text(&self, number: u32) -> Arc<str> {
+        self.dictionary.text(number)
+    }
+}

@@ -1,0 +1,75 @@
+//! Stretches of time that belong to no thread.
+//!
+//! A span is stored as no interval, so no reader, upstream's included, nests it or counts it toward
+//! a thread's time.
+
+use super::Profiler;
+use super::vocabulary::Kind;
+use crate::format::ids::EventId;
+
+/// A span that ends, and is recorded, when this is dropped, on whatever thread.
+#[derive(Debug)]
+#[must_use = "the span ends when the guard is dropped"]
+pub struct SpanGuard<'a> {
+    profiler: &'a Profiler,
+    id: EventId,
+    start: Option<SpanStart>,
+}
+
+/// The time at which a span began.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug)]
+pub struct SpanStart(u64);
+
+impl Profiler {
+    /// Times something that may overlap others and move between threads, such as an async task.
+    /// The label may be made at run time. Only wall time can do that: under another counter, this
+    /// records nothing.
+    ///
+    /// ```
+    /// # async fn fetch() {}
+    /// async fn serve(profiler: &measureme::Profiler) {
+    ///     let _span = profiler.span("request");
+    ///     fetch().await;
+    /// }
+    /// ```
+    pub fn span(&self, label: &str) -> SpanGuard<'_> {
+        self.span_with_arg(label, "")
+    }
+
+    /// As [`span`](Self::span), with an argument, which is stored each time unless it is empty.
+    pub fn span_with_arg(&self, label: &str, arg: &str) -> SpanGuard<'_> {
+        let id = self.with_arg(self.run_time_label(label, self.own_thread()), arg);
+        let start = self.span_start();
+        if let Some(start) = start {
+            self.record_span_start(id, start);
+        }
+        SpanGuard { profiler: self, id, start }
+    }
+
+    // The steps of a span, for `tracing-measureme`, which learns only later whether it has one.
+
+    #[doc(hidden)]
+    #[inline]
+    pub fn span_start(&self) -> Option<SpanStart> {
+        self.recorder.meter.wall_time().map(SpanStart)
+    }
+
+    #[doc(hidden)]
+    pub fn record_span_start(&self, id: EventId, start: SpanStart) {
+        self.record_integer_event(self.kind(Kind::SpanStart), id, self.own_thread(), start.0);
+    }
+
+    #[doc(hidden)]
+    pub fn record_span_end(&self, id: EventId, start: SpanStart) {
+        self.record_timed_integer(Kind::Span, id, self.own_thread(), start.0);
+    }
+}
+
+impl Drop for SpanGuard<'_> {
+    fn drop(&mut self) {
+        if let Some(start) = self.start {
+            self.profiler.record_span_end(self.id, start);
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! The kinds and labels that the one-line calls have stored, so that each is stored once.
+
+use super::Profiler;
+use super::cache::Cache;
+use super::shard::{PerShard, ShardIndex};
+use crate::format::ids::{EventId, SEPARATOR_BYTE, StringId};
+use crate::format::kinds;
+use crate::rustc::GENERIC_ACTIVITY_EVENT_KIND;
+use crate::stringtable::StringComponent::{Ref, Value};
+use std::hash::Hash;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Release};
+
+/// A longer label that is made at run time is stored each time.
+const LONGEST_COPIED: usize = 47;
+
+/// The id of a text that may not be stored yet. Two threads may both store it, which is harmless.
+#[derive(Debug)]
+pub(super) struct LazyString(AtomicU64);
+
+impl LazyString {
+    pub(super) const fn new() -> Self {
+        Self(AtomicU64::new(StringId::INVALID.as_u64()))
+    }
+
+    #[inline(always)]
+    pub(super) fn get(&self, profiler: &Profiler, text: &str) -> StringId {
+        match StringId::new(self.0.load(Acquire)) {
+            StringId::INVALID => self.store(profiler, text),
+            id => id,
+        }
+    }
+
+    #[cold]
+    fn store(&self, profiler: &Profiler, text: &str) -> StringId {
+        let id = profiler.alloc_string(text);
+        self.0.store(id.as_u64(), Release);
+        id
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Kind {
+    Scope,
+    Mark,
+    Gauge,
+    Span,
+    SpanStart,
+}
+
+/// In the order of [`Kind`].
+const KIND_TEXTS: [&str; 5] =
+    [GENERIC_ACTIVITY_EVENT_KIND, kinds::MARK, kinds::GAUGE, kinds::SPAN, kinds::SPAN_START];
+
+/// A text that a cache can keep without calling the allocator.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct CopiedText {
+    bytes: [u8; LONGEST_COPIED],
+    len: u8,
+}
+
+impl CopiedText {
+    fn of(text: &str) -> Option<Self> {
+        let mut bytes = [0; LONGEST_COPIED];
+        bytes.get_mut(..text.len())?.copy_from_slice(text.as_bytes());
+        Some(Self { bytes, len: text.len() as u8 })
+    }
+}
+
+#[derive(Default)]
+struct Labels {
+    constant: Cache<&'static str, StringId>,
+    copied: Cache<CopiedText, StringId>,
+}
+
+pub(super) struct Vocabulary {
+    kinds: [LazyString; KIND_TEXTS.len()],
+    /// Each shard has its own, so that threads share no lock.
+    labels: PerShard<Labels>,
+}
+
+impl Default for Vocabulary {
+    fn default() -> Self {
+        Self { kinds: [const { LazyString::new() }; KIND_TEXTS.len()], labels: PerShard::default() }
+    }
+}
+
+impl Profiler {
+    #[inline(always)]
+    pub(super) fn kind(&self, kind: Kind) -> StringId {
+        self.vocabulary.kinds[kind as usize].get(self, KIND_TEXTS[kind as usize])
+    }
+
+    /// The id of `text`, which is stored only if the cache of `thread_id` lacks it.
+    #[doc(hidden)]
+    pub fn constant_label(&self, text: &'static str, thread_id: u32) -> StringId {
+        self.cached(&self.vocabulary.labels[ShardIndex::of(thread_id)].constant, text, text)
+    }
+
+    pub(super) fn run_time_label(&self, text: &str, thread_id: u32) -> StringId {
+        let cache = &self.vocabulary.labels[ShardIndex::of(thread_id)].copied;
+        match CopiedText::of(text) {
+            Some(key) => self.cached(cache, key, text),
+            None => self.alloc_string(text),
+        }
+    }
+
+    /// An empty argument is left out, because upstream's reader cannot parse it.
+    #[inline]
+    pub(super) fn with_arg(&self, label: StringId, arg: &str) -> EventId {
+        if arg.is_empty() {
+            return EventId::from_label(label);
+        }
+        EventId::from_label(self.alloc_string(&[Ref(label), Value(SEPARATOR_BYTE), Value(arg)]))
+    }
+
+    /// The text is stored under no lock of the cache, so two threads may both store it.
+    #[inline(always)]
+    fn cached<K: Copy + Eq + Hash>(
+        &self,
+        cache: &Cache<K, StringId>,
+        key: K,
+        text: &str,
+    ) -> StringId {
+        let pipeline = &self.recorder.pipeline;
+        cache.get(key, pipeline).unwrap_or_else(|| {
+            let id = self.alloc_string(text);
+            if id != StringId::INVALID {
+                cache.insert(key, id, pipeline);
+            }
+            id
+        })
+    }
+}

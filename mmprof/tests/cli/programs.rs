@@ -1,0 +1,132 @@
+//! The profile of a program that is not rustc.
+
+use crate::report::each;
+use crate::support::*;
+use serde_json::{Value, json};
+
+/// Thread 1 has intervals, thread 2 only instants and integers. Two requests overlap, and one hangs.
+fn server() -> Sandbox {
+    let bytes = profile(|builder| {
+        builder.integer("Heap", "bytes", 1, 64);
+        for (arg, start, end) in [("a.js", 100, 200), ("b.js", 200, 500), ("a.js", 500, 540)] {
+            builder.interval("Query", &format!("link\x1E{arg}"), 1, start, end, |_| {});
+        }
+        builder.interval("GenericActivity", "join_worker_thread", 1, 600, 700, |_| {});
+        builder.integer("Heap", "bytes", 1, 128).instant("QueryCacheHit", "hit", 1, 710);
+        builder.instant("Mark", "ready\x1Enow", 2, 50);
+        builder.instant("MeasuremeGauge", "depth", 2, 60).integer("MeasuremeGauge", "depth", 2, 0);
+        for (id, start, end) in [("request\x1E/a", 110, 400), ("request\x1E/b", 150, 900)] {
+            builder.instant("MeasuremeSpan", id, 2, end).integer("MeasuremeSpan", id, 2, start);
+            builder.integer("MeasuremeSpanStart", id, 1, start);
+        }
+        builder.integer("MeasuremeSpanStart", "request\x1E/c", 1, 400);
+    });
+    let sandbox = Sandbox::new();
+    sandbox.write("server.mm_profdata", bytes);
+    sandbox
+}
+
+fn chrome(sandbox: &Sandbox, flags: &str) -> Vec<String> {
+    let trace = sandbox.run(&format!("export server --format chrome {flags}")).exits(0).json();
+    let others = trace.as_array().unwrap().iter().filter(|it| it["ph"] != "X" && it["ph"] != "M");
+    let line =
+        |it: &Value| ["ph", "name", "ts", "id", "args"].map(|key| it[key].to_string()).join(" ");
+    others.map(|it| line(it).replace('"', "").replace(" null", "")).collect()
+}
+
+#[test]
+fn chrome_shows_instants_counters_and_spans() {
+    let sandbox = server();
+    let expected = [
+        "C bytes 0.1 {value:64}",
+        "C bytes 0.7 {value:128}",
+        "i ready 0.05 {arg0:now}",
+        "C depth 0.06 {value:0}",
+        "b request 0.11 1 {arg0:/a}",
+        "e request 0.4 1",
+        "b request 0.15 2 {arg0:/b}",
+        "e request 0.9 2",
+        "b request 0.4 3 {arg0:/c,never_ended:true}",
+        "e request 0.9 3",
+    ];
+    assert_eq!(chrome(&sandbox, ""), expected);
+    assert_eq!(chrome(&sandbox, "--cache-hits")[2], "i hit 0.71");
+    assert_eq!(chrome(&sandbox, "--kind QueryCacheHit"), ["i hit 0.71"]);
+    assert_eq!(chrome(&sandbox, "--to 105ns"), [expected[0], expected[2], expected[3]]);
+    assert_eq!(
+        chrome(&sandbox, "--max-events 1")[4..],
+        ["b request 0.15 1 {arg0:/b}", "e request 0.9 1"]
+    );
+}
+
+#[test]
+fn perfetto_gives_spans_that_overlap_tracks_of_their_own() {
+    let sandbox = server();
+    let probe = "import perfetto.protos";
+    let Some(python) = sandbox.python(probe, "Python's `perfetto` package") else { return };
+    sandbox.write("read.py", include_str!("read_perfetto.py"));
+    sandbox.run("export server --format perfetto -o out").exits(0);
+    let read = run(&mut sandbox.command(&python, "read.py out")).exits(0).stdout;
+    let expected = [
+        "server/bytes = 128 at 700",
+        "server/bytes = 64 at 100",
+        "server/depth = 0 at 60",
+        "server/request MeasuremeSpan request 110 400 ['/a']",
+        "server/request MeasuremeSpan request 150 900 ['/b']",
+        "server/request MeasuremeSpan request 400 900 ['/c', 'true']",
+        "server/thread 2 Mark ready 50 50 ['now']",
+    ];
+    assert_eq!(Vec::from_iter(read.lines().filter(|it| !it.contains("thread 1"))), expected);
+}
+
+#[test]
+fn summaries_have_percentiles_arguments_and_spans() {
+    let sandbox = server();
+    let table =
+        sandbox.run("summarize server --percentiles").prints("3 0 40ns 100ns 300ns 300ns link");
+    table.prints("1.54µs 3 290ns 501ns 750ns 750ns request (1 never ended)");
+    let csv = "label,self,total,count,cache_hits,unit,min,p50,p99,max\nlink,440,440,3,0,ns,40,100,300,300\n";
+    sandbox.run("summarize server --percentiles --format csv").prints(csv);
+    sandbox.run("summarize server --format csv").prints("unit\nlink,440,440,3,0,ns\n");
+
+    let by_arg = sandbox.run("summarize server --by arg --percentiles --format json").json();
+    assert_eq!(each(&by_arg["rows"], "key"), json!(["b.js", "a.js", "<no argument>"]));
+    assert_eq!(each(&by_arg["rows"], "min"), json!([300, 40, 100]));
+    assert_eq!(each(&by_arg["spans"], "key"), json!(["/b", "/c", "/a"]));
+
+    sandbox.run("archive put key server").exits(0);
+    sandbox.run("summarize key").prints("1.54µs 3 request");
+    sandbox.run("summarize key --percentiles --by crate").prints("40ns 100ns 300ns 300ns server");
+    sandbox.run("summarize server --format json -o saved.json").exits(0);
+    sandbox.run("summarize saved.json --percentiles").exits(1).tells("give the profile");
+}
+
+#[test]
+fn nothing_is_said_of_compilers() {
+    let sandbox = server();
+    for by in ["label", "item"] {
+        let ran = sandbox.run(&format!("summarize server --by {by}")).exits(0);
+        for word in ["front end", "linking", "wait", "rustc"] {
+            assert!(!(ran.stdout.clone() + &ran.stderr).contains(word), "{word}: {}", ran.stdout);
+        }
+    }
+    sandbox.run("report server").exits(1).tells("not a profile of rustc");
+}
+
+#[test]
+fn threads_go_by_their_names() {
+    let sandbox = Sandbox::new();
+    let profiler = measureme::Profiler::new(sandbox.path("app")).unwrap();
+    let text = profiler.alloc_string("work");
+    let id = measureme::EventId::from_label(text);
+    drop(profiler.start_recording_interval_event(text, id, 7));
+    profiler.record_instant_event(text, id, 8);
+    profiler.name_thread(7, "\"busy\"");
+    profiler.name_thread(8, "idle");
+    drop(profiler);
+    sandbox.run("pack app -o app.mmz").exits(0);
+    sandbox.run("summarize app.mmz --by thread").prints("7 (\"busy\")");
+    let trace = sandbox.run("export app.mmz --format chrome").json();
+    let names = trace.as_array().unwrap().iter().filter(|it| it["name"] == "thread_name");
+    assert_eq!(Vec::from_iter(names.map(|it| &it["args"]["name"])), ["\"busy\"", "idle"]);
+}

@@ -1,0 +1,130 @@
+#![doc = include_str!("../README.md")]
+
+mod fields;
+mod spans;
+
+use fields::Fields;
+use measureme::{EventId, Profiler, StringComponent, StringId, current_thread_id};
+use spans::{Entry, OpenSpan, OpenSpans};
+use std::fmt;
+use std::ops::Deref;
+use tracing_core::span::{Attributes, Id, Record};
+use tracing_core::{Event, Subscriber};
+use tracing_subscriber::layer::{Context, Layer};
+
+/// Records to a profiler that it holds as `P`, such as `&'static Profiler` or `Arc<Profiler>`.
+///
+/// ```
+/// use std::sync::Arc;
+/// use tracing_subscriber::prelude::*;
+///
+/// let profiler = Arc::new(measureme::Profiler::builder().write_to(std::io::sink())?);
+/// let layer = tracing_measureme::MeasuremeLayer::new(Arc::clone(&profiler));
+/// tracing_subscriber::registry().with(layer).init();
+/// tracing::info_span!("work").in_scope(|| tracing::info!("half way"));
+/// // A global subscriber is never dropped, so finish the profile yourself.
+/// assert_eq!(profiler.finish()?.events, 2);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub struct MeasuremeLayer<P> {
+    profiler: P,
+    spans: OpenSpans,
+}
+
+impl<P: Deref<Target = Profiler>> MeasuremeLayer<P> {
+    /// A layer that takes every span and event that the subscriber's filters let through.
+    pub fn new(profiler: P) -> Self {
+        Self { profiler, spans: OpenSpans::default() }
+    }
+
+    fn stored(&self, text: &'static str) -> StringId {
+        self.profiler.constant_label(text, current_thread_id())
+    }
+
+    fn event_id(&self, label: StringComponent<'_>, fields: &Fields) -> EventId {
+        EventId::from_label(match label {
+            StringComponent::Ref(label) if fields.as_str().is_empty() => label,
+            _ => self.profiler.alloc_string(&[label, StringComponent::Value(fields.as_str())]),
+        })
+    }
+}
+
+impl<P: Deref<Target = Profiler> + 'static, S: Subscriber> Layer<S> for MeasuremeLayer<P> {
+    fn on_new_span(&self, attributes: &Attributes<'_>, id: &Id, _: Context<'_, S>) {
+        let mut fields = Fields::default();
+        attributes.record(&mut fields);
+        let label = self.stored(attributes.metadata().name());
+        let span = OpenSpan {
+            kind: self.stored(attributes.metadata().target()),
+            label,
+            id: self.event_id(StringComponent::Ref(label), &fields),
+            fields,
+            start: self.profiler.span_start(),
+            times_entered: 0,
+            entries: Default::default(),
+        };
+        self.spans.insert(id, span);
+    }
+
+    fn on_record(&self, id: &Id, values: &Record<'_>, _: Context<'_, S>) {
+        let mut newer = Fields::default();
+        values.record(&mut newer);
+        let update = |span: &mut OpenSpan| {
+            span.fields.update(&newer);
+            (span.label, span.fields.clone())
+        };
+        let Some((label, fields)) = self.spans.change(id, update) else { return };
+        let event_id = self.event_id(StringComponent::Ref(label), &fields);
+        self.spans.change(id, |span| span.id = event_id);
+    }
+
+    fn on_enter(&self, id: &Id, _: Context<'_, S>) {
+        self.profiler.name_current_thread();
+        let thread_id = current_thread_id();
+        let enter = |span: &mut OpenSpan| {
+            // This only reads the clock.
+            let timing = self
+                .profiler
+                .start_recording_interval_event_detached(span.kind, span.id, thread_id);
+            span.entries.push(Entry { thread_id, timing });
+            span.times_entered = span.times_entered.saturating_add(1);
+            Some((span.id, span.start?)).filter(|_| span.times_entered == OpenSpan::ASYNC_ENTRIES)
+        };
+        if let Some((event_id, start)) = self.spans.change(id, enter).flatten() {
+            self.profiler.record_span_start(event_id, start);
+        }
+    }
+
+    fn on_exit(&self, id: &Id, _: Context<'_, S>) {
+        if let Some(timing) = self.spans.change(id, |it| it.exit(current_thread_id())).flatten() {
+            self.profiler.finish_recording_interval_event(timing);
+        }
+    }
+
+    fn on_close(&self, id: Id, _: Context<'_, S>) {
+        if let Some(span) = self.spans.remove(&id)
+            && let Some(start) = span.start
+            && span.times_entered >= OpenSpan::ASYNC_ENTRIES
+        {
+            self.profiler.record_span_end(span.id, start);
+        }
+    }
+
+    fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
+        self.profiler.name_current_thread();
+        let (metadata, mut fields) = (event.metadata(), fields::EventFields::default());
+        event.record(&mut fields);
+        let label = match fields.message.as_str() {
+            "" => StringComponent::Ref(self.stored(metadata.name())),
+            message => StringComponent::Value(message),
+        };
+        let id = self.event_id(label, &fields.others);
+        self.profiler.record_instant_event(self.stored(metadata.target()), id, current_thread_id());
+    }
+}
+
+impl<P: fmt::Debug> fmt::Debug for MeasuremeLayer<P> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("MeasuremeLayer").field("profiler", &self.profiler).finish_non_exhaustive()
+    }
+}
