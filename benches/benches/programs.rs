@@ -17,7 +17,7 @@ use tracing_subscriber::prelude::*;
 const CALLS: u64 = 1 << 21;
 const CALLS_WHEN_OFF: u64 = 1 << 28;
 const SPANS: u64 = 1 << 18;
-const ROUNDS: usize = 11;
+const ROUNDS: usize = 21;
 
 const LAYERS: [&str; 4] = ["tracing-flame", "tracing-chrome", "tracing-measureme", "none"];
 const SPAN_WORK: [&str; 3] = ["nested spans", "two fields", "nested spans, 2 threads"];

@@ -1,10 +1,12 @@
 #![doc = include_str!("../README.md")]
 
 mod fields;
+mod sites;
 mod spans;
 
-use fields::Fields;
-use measureme::{EventId, Profiler, StringComponent, StringId, current_thread_id};
+use fields::{EventFields, Fields};
+use measureme::{EventId, Profiler, StringComponent, current_thread_id};
+use sites::Sites;
 use spans::{Entry, OpenSpan, OpenSpans};
 use std::fmt;
 use std::ops::Deref;
@@ -28,17 +30,14 @@ use tracing_subscriber::layer::{Context, Layer};
 /// ```
 pub struct MeasuremeLayer<P> {
     profiler: P,
+    sites: Sites,
     spans: OpenSpans,
 }
 
 impl<P: Deref<Target = Profiler>> MeasuremeLayer<P> {
     /// A layer that takes every span and event that the subscriber's filters let through.
     pub fn new(profiler: P) -> Self {
-        Self { profiler, spans: OpenSpans::default() }
-    }
-
-    fn stored(&self, text: &'static str) -> StringId {
-        self.profiler.constant_label(text, current_thread_id())
+        Self { profiler, sites: Sites::new(), spans: OpenSpans::default() }
     }
 
     fn event_id(&self, label: StringComponent<'_>, fields: &Fields) -> EventId {
@@ -51,19 +50,17 @@ impl<P: Deref<Target = Profiler>> MeasuremeLayer<P> {
 
 impl<P: Deref<Target = Profiler> + 'static, S: Subscriber> Layer<S> for MeasuremeLayer<P> {
     fn on_new_span(&self, attributes: &Attributes<'_>, id: &Id, _: Context<'_, S>) {
-        let mut fields = Fields::default();
+        let names = self.sites.names(attributes.metadata(), &self.profiler);
+        let mut fields = Fields::from_spare();
         attributes.record(&mut fields);
-        let label = self.stored(attributes.metadata().name());
-        let span = OpenSpan {
-            kind: self.stored(attributes.metadata().target()),
-            label,
-            id: self.event_id(StringComponent::Ref(label), &fields),
-            fields,
-            start: self.profiler.span_start(),
-            times_entered: 0,
-            entries: Default::default(),
-        };
-        self.spans.insert(id, span);
+        let event_id = self.event_id(StringComponent::Ref(names.label), &fields);
+        let start = self.profiler.span_start();
+        self.spans.insert(id, |span| {
+            (span.names, span.id, span.start, span.times_entered) = (names, event_id, start, 0);
+            span.entries.clear();
+            std::mem::swap(&mut span.fields, &mut fields);
+        });
+        fields.into_spare();
     }
 
     fn on_record(&self, id: &Id, values: &Record<'_>, _: Context<'_, S>) {
@@ -71,7 +68,7 @@ impl<P: Deref<Target = Profiler> + 'static, S: Subscriber> Layer<S> for Measurem
         values.record(&mut newer);
         let update = |span: &mut OpenSpan| {
             span.fields.update(&newer);
-            (span.label, span.fields.clone())
+            (span.names.label, span.fields.clone())
         };
         let Some((label, fields)) = self.spans.change(id, update) else { return };
         let event_id = self.event_id(StringComponent::Ref(label), &fields);
@@ -83,9 +80,11 @@ impl<P: Deref<Target = Profiler> + 'static, S: Subscriber> Layer<S> for Measurem
         let thread_id = current_thread_id();
         let enter = |span: &mut OpenSpan| {
             // This only reads the clock.
-            let timing = self
-                .profiler
-                .start_recording_interval_event_detached(span.kind, span.id, thread_id);
+            let timing = self.profiler.start_recording_interval_event_detached(
+                span.names.kind,
+                span.id,
+                thread_id,
+            );
             span.entries.push(Entry { thread_id, timing });
             span.times_entered = span.times_entered.saturating_add(1);
             Some((span.id, span.start?)).filter(|_| span.times_entered == OpenSpan::ASYNC_ENTRIES)
@@ -102,24 +101,25 @@ impl<P: Deref<Target = Profiler> + 'static, S: Subscriber> Layer<S> for Measurem
     }
 
     fn on_close(&self, id: Id, _: Context<'_, S>) {
-        if let Some(span) = self.spans.remove(&id)
-            && let Some(start) = span.start
-            && span.times_entered >= OpenSpan::ASYNC_ENTRIES
-        {
-            self.profiler.record_span_end(span.id, start);
+        let if_async = |span: &OpenSpan| {
+            Some((span.id, span.start?)).filter(|_| span.times_entered >= OpenSpan::ASYNC_ENTRIES)
+        };
+        if let Some((event_id, start)) = self.spans.remove(&id, if_async).flatten() {
+            self.profiler.record_span_end(event_id, start);
         }
     }
 
     fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
         self.profiler.name_current_thread();
-        let (metadata, mut fields) = (event.metadata(), fields::EventFields::default());
+        let names = self.sites.names(event.metadata(), &self.profiler);
+        let mut fields = EventFields::default();
         event.record(&mut fields);
         let label = match fields.message.as_str() {
-            "" => StringComponent::Ref(self.stored(metadata.name())),
+            "" => StringComponent::Ref(names.label),
             message => StringComponent::Value(message),
         };
         let id = self.event_id(label, &fields.others);
-        self.profiler.record_instant_event(self.stored(metadata.target()), id, current_thread_id());
+        self.profiler.record_instant_event(names.kind, id, current_thread_id());
     }
 }
 

@@ -4,9 +4,9 @@
 //! could not both keep this type there.
 
 use crate::fields::Fields;
+use crate::sites::SiteNames;
 use foldhash::HashMap;
 use measureme::{DetachedTiming, EventId, SpanStart, StringId};
-use smallvec::SmallVec;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use tracing_core::span::Id;
 
@@ -16,15 +16,14 @@ const SHARD_BITS: u32 = 8;
 const SLOT_BITS: u32 = 51;
 
 pub(crate) struct OpenSpan {
-    pub(crate) kind: StringId,
-    pub(crate) label: StringId,
+    pub(crate) names: SiteNames,
     /// The label with the fields.
     pub(crate) id: EventId,
     pub(crate) fields: Fields,
     pub(crate) start: Option<SpanStart>,
     pub(crate) times_entered: u8,
     /// A span may be entered on several threads, and within itself.
-    pub(crate) entries: SmallVec<[Entry; 1]>,
+    pub(crate) entries: Vec<Entry>,
 }
 
 pub(crate) struct Entry {
@@ -32,47 +31,86 @@ pub(crate) struct Entry {
     pub(crate) timing: DetachedTiming,
 }
 
+impl Default for OpenSpan {
+    fn default() -> Self {
+        Self {
+            names: SiteNames { kind: StringId::INVALID, label: StringId::INVALID },
+            id: EventId::INVALID,
+            fields: Fields::default(),
+            start: None,
+            times_entered: 0,
+            entries: Vec::new(),
+        }
+    }
+}
+
 impl OpenSpan {
     /// A future's span is entered for each poll, and once more when the future is dropped.
     pub(crate) const ASYNC_ENTRIES: u8 = 2;
 
+    #[inline]
     pub(crate) fn exit(&mut self, thread_id: u32) -> Option<DetachedTiming> {
         let position = self.entries.iter().rposition(|entry| entry.thread_id == thread_id)?;
-        let mut timing = self.entries.remove(position).timing;
+        let mut timing = match self.entries.len() - position {
+            1 => self.entries.pop()?.timing,
+            _ => self.entries.remove(position).timing,
+        };
         timing.set_event_id(self.id);
         Some(timing)
     }
 }
 
+/// Most spans are short, and find `front` free. Its buffers are kept from one span to the next.
 #[derive(Default)]
 #[repr(align(128))]
-struct Shard(Mutex<HashMap<u64, OpenSpan>>);
+struct Shard {
+    front_id: Option<Id>,
+    front: OpenSpan,
+    others: HashMap<Id, OpenSpan>,
+}
 
 /// No lock is held while anything is written or a value formats itself, since either may trace.
-pub(crate) struct OpenSpans(Box<[Shard]>);
+pub(crate) struct OpenSpans(Box<[Mutex<Shard>]>);
 
 impl Default for OpenSpans {
     fn default() -> Self {
-        Self((0..1 << SHARD_BITS).map(|_| Shard::default()).collect())
+        Self((0..1 << SHARD_BITS).map(|_| Mutex::default()).collect())
     }
 }
 
 impl OpenSpans {
-    pub(crate) fn insert(&self, id: &Id, span: OpenSpan) {
-        self.shard(id).insert(id.into_u64(), span);
+    /// `fill` may get what an earlier span has left.
+    #[inline]
+    pub(crate) fn insert(&self, id: &Id, fill: impl FnOnce(&mut OpenSpan)) {
+        let shard = &mut *self.shard(id);
+        if shard.front_id.is_none() {
+            shard.front_id = Some(id.clone());
+            fill(&mut shard.front);
+        } else {
+            fill(shard.others.entry(id.clone()).or_default());
+        }
     }
 
+    #[inline]
     pub(crate) fn change<R>(&self, id: &Id, change: impl FnOnce(&mut OpenSpan) -> R) -> Option<R> {
-        self.shard(id).get_mut(&id.into_u64()).map(change)
+        let shard = &mut *self.shard(id);
+        let is_front = shard.front_id.as_ref() == Some(id);
+        Some(change(if is_front { &mut shard.front } else { shard.others.get_mut(id)? }))
     }
 
-    pub(crate) fn remove(&self, id: &Id) -> Option<OpenSpan> {
-        self.shard(id).remove(&id.into_u64())
+    #[inline]
+    pub(crate) fn remove<R>(&self, id: &Id, read: impl FnOnce(&OpenSpan) -> R) -> Option<R> {
+        let shard = &mut *self.shard(id);
+        match shard.front_id.take_if(|front_id| front_id == id) {
+            Some(_) => Some(read(&shard.front)),
+            None => Some(read(&shard.others.remove(id)?)),
+        }
     }
 
-    fn shard(&self, id: &Id) -> MutexGuard<'_, HashMap<u64, OpenSpan>> {
+    #[inline]
+    fn shard(&self, id: &Id) -> MutexGuard<'_, Shard> {
         let slot = id.into_u64() % (1 << SLOT_BITS);
         let position = slot.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (u64::BITS - SHARD_BITS);
-        self.0[position as usize].0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0[position as usize].lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -3,6 +3,7 @@
 use crate::sink::Pipeline;
 use crate::sync::Lock;
 use rustc_hash::FxHasher;
+use std::borrow::Borrow;
 use std::collections::HashMap;
 use std::hash::{BuildHasherDefault, Hash, Hasher};
 
@@ -21,8 +22,11 @@ impl<K, V> Default for Cache<K, V> {
 
 impl<K: Copy + Eq + Hash, V: Copy> Cache<K, V> {
     #[inline]
-    pub(super) fn get(&self, key: K, pipeline: &Pipeline) -> Option<V> {
-        pipeline.lock(&self.0).ok()?.get(&key).copied()
+    pub(super) fn get<Q: Eq + Hash + ?Sized>(&self, key: &Q, pipeline: &Pipeline) -> Option<V>
+    where
+        K: Borrow<Q>,
+    {
+        pipeline.lock(&self.0).ok()?.get(key).copied()
     }
 
     /// Does nothing if there is no memory to grow.
@@ -91,9 +95,9 @@ mod tests {
         let pipeline = &Pipeline::new(Storage::writer(std::io::sink()), None, None, 256);
         let cache = Cache::default();
         (0..MAX_ENTRIES).for_each(|key| cache.insert(key, key + 1, pipeline));
-        assert!((0..MAX_ENTRIES).all(|key| cache.get(key, pipeline) == Some(key + 1)));
+        assert!((0..MAX_ENTRIES).all(|key| cache.get(&key, pipeline) == Some(key + 1)));
         (MAX_ENTRIES..50_000).for_each(|key| cache.insert(key, key + 1, pipeline));
-        assert_eq!(cache.get(49_999, pipeline), Some(50_000));
+        assert_eq!(cache.get(&49_999, pipeline), Some(50_000));
         assert_eq!(cache.0.try_lock().unwrap().capacity(), MAX_ENTRIES);
     }
 }

@@ -1,6 +1,7 @@
 //! The process-wide profiler, which a variable turns on.
 
-use super::vocabulary::LazyString;
+use super::recorder::EventName;
+use super::vocabulary::{Kind, LazyString};
 use super::{Profiler, TimingGuard};
 use crate::format::file_header::FILE_EXTENSION;
 use crate::sink::CreateError;
@@ -114,7 +115,7 @@ macro_rules! scope {
                     static SITE: $crate::ScopeSite = $crate::ScopeSite::new($label);
                     &SITE
                 };
-                ::core::option::Option::Some(site.enter(profiler, &$arg))
+                site.enter(profiler, &$arg)
             }
             ::core::option::Option::None => ::core::option::Option::None,
         };
@@ -135,11 +136,18 @@ impl ScopeSite {
     }
 
     /// `profiler` must be the process-wide one, since the label's id is kept.
-    #[inline(always)]
-    pub fn enter(&self, profiler: &'static Profiler, arg: &str) -> OpenScope {
+    ///
+    /// Built out of line and as the macro's `Option`, the guard is written once, in its place.
+    #[inline(never)]
+    pub fn enter(&self, profiler: &'static Profiler, arg: &str) -> Option<OpenScope> {
         let id = profiler.with_arg(self.label.get(profiler, self.text), arg);
-        OPEN_SCOPES.set(OPEN_SCOPES.get() + 1);
-        OpenScope { _timer: profiler.start_scope(id, profiler.own_thread()), _stays: PhantomData }
+        let name = EventName { kind: profiler.kind(Kind::Scope), id };
+        let thread_id = profiler.own_thread();
+        OPEN_SCOPES.with(|open| open.set(open.get() + 1));
+        Some(OpenScope {
+            _timer: profiler.recorder.start_interval(name, thread_id),
+            _stays: PhantomData,
+        })
     }
 }
 
@@ -150,8 +158,8 @@ pub struct OpenScope {
 }
 
 impl Drop for OpenScope {
-    #[inline(always)]
+    #[inline]
     fn drop(&mut self) {
-        OPEN_SCOPES.set(OPEN_SCOPES.get().saturating_sub(1));
+        OPEN_SCOPES.with(|open| open.set(open.get().saturating_sub(1)));
     }
 }

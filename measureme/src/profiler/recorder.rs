@@ -249,7 +249,7 @@ impl Recorder {
     #[inline(always)]
     fn must_follow_other_shards(&self, kind: StringId, own: ShardIndex) -> bool {
         self.events.has_events_outside(own)
-            && self.integer_kinds[own].get(kind, &self.pipeline).is_none()
+            && self.integer_kinds[own].get(&kind, &self.pipeline).is_none()
     }
 
     /// For an event that needs a correction, a new page, a sweep, or a lock that is taken.

@@ -63,7 +63,7 @@ impl Profiler {
     }
 
     #[inline(always)]
-    pub(super) fn start_scope(&self, id: EventId, thread_id: u32) -> TimingGuard<'_> {
+    fn start_scope(&self, id: EventId, thread_id: u32) -> TimingGuard<'_> {
         self.start_recording_interval_event(self.kind(Kind::Scope), id, thread_id)
     }
 

@@ -72,7 +72,7 @@ impl Profiler {
     fn ask_for_name(&self) {
         KNOWN_TO.set(self.thread_names.serial);
         let thread_id = current_thread_id();
-        if self.thread_names.named.get(thread_id, &self.recorder.pipeline).is_none()
+        if self.thread_names.named.get(&thread_id, &self.recorder.pipeline).is_none()
             && let Some(name) = std::thread::current().name()
         {
             self.name_thread(thread_id, name);

@@ -7,7 +7,8 @@ use crate::format::ids::{EventId, SEPARATOR_BYTE, StringId};
 use crate::format::kinds;
 use crate::rustc::GENERIC_ACTIVITY_EVENT_KIND;
 use crate::stringtable::StringComponent::{Ref, Value};
-use std::hash::Hash;
+use std::borrow::Borrow;
+use std::hash::{Hash, Hasher};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
@@ -53,7 +54,7 @@ const KIND_TEXTS: [&str; 5] =
     [GENERIC_ACTIVITY_EVENT_KIND, kinds::MARK, kinds::GAUGE, kinds::SPAN, kinds::SPAN_START];
 
 /// A text that a cache can keep without calling the allocator.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 struct CopiedText {
     bytes: [u8; LONGEST_COPIED],
     len: u8,
@@ -64,6 +65,18 @@ impl CopiedText {
         let mut bytes = [0; LONGEST_COPIED];
         bytes.get_mut(..text.len())?.copy_from_slice(text.as_bytes());
         Some(Self { bytes, len: text.len() as u8 })
+    }
+}
+
+impl Borrow<[u8]> for CopiedText {
+    fn borrow(&self) -> &[u8] {
+        &self.bytes[..usize::from(self.len)]
+    }
+}
+
+impl Hash for CopiedText {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        <[u8]>::hash(self.borrow(), state);
     }
 }
 
@@ -94,15 +107,15 @@ impl Profiler {
     /// The id of `text`, which is stored only if the cache of `thread_id` lacks it.
     #[doc(hidden)]
     pub fn constant_label(&self, text: &'static str, thread_id: u32) -> StringId {
-        self.cached(&self.vocabulary.labels[ShardIndex::of(thread_id)].constant, text, text)
+        let cache = &self.vocabulary.labels[ShardIndex::of(thread_id)].constant;
+        let known = cache.get(&text, &self.recorder.pipeline);
+        known.unwrap_or_else(|| self.store_label(text, cache, Some(text)))
     }
 
     pub(super) fn run_time_label(&self, text: &str, thread_id: u32) -> StringId {
         let cache = &self.vocabulary.labels[ShardIndex::of(thread_id)].copied;
-        match CopiedText::of(text) {
-            Some(key) => self.cached(cache, key, text),
-            None => self.alloc_string(text),
-        }
+        let known = cache.get(text.as_bytes(), &self.recorder.pipeline);
+        known.unwrap_or_else(|| self.store_label(text, cache, CopiedText::of(text)))
     }
 
     /// An empty argument is left out, because upstream's reader cannot parse it.
@@ -115,20 +128,17 @@ impl Profiler {
     }
 
     /// The text is stored under no lock of the cache, so two threads may both store it.
-    #[inline(always)]
-    fn cached<K: Copy + Eq + Hash>(
+    #[cold]
+    fn store_label<K: Copy + Eq + Hash>(
         &self,
-        cache: &Cache<K, StringId>,
-        key: K,
         text: &str,
+        cache: &Cache<K, StringId>,
+        key: Option<K>,
     ) -> StringId {
-        let pipeline = &self.recorder.pipeline;
-        cache.get(key, pipeline).unwrap_or_else(|| {
-            let id = self.alloc_string(text);
-            if id != StringId::INVALID {
-                cache.insert(key, id, pipeline);
-            }
-            id
-        })
+        let id = self.alloc_string(text);
+        if let Some(key) = key.filter(|_| id != StringId::INVALID) {
+            cache.insert(key, id, &self.recorder.pipeline);
+        }
+        id
     }
 }
