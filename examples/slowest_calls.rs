@@ -13,12 +13,12 @@ fn main() -> Result<(), Box<dyn Error + Send + Sync>> {
 
     let tree = data.call_tree();
     let mut calls: Vec<Call<'_>> = tree.iter().collect();
-    calls.sort_by_key(|call| Reverse(call.own_time()));
+    calls.sort_by_key(|call| Reverse(call.self_time()));
     for call in calls.iter().take(5) {
         let event = call.event();
         println!(
             "{:>10}  {:?} {:?}",
-            data.counter().format(call.own_time()),
+            data.counter().format(call.self_time()),
             event.label(),
             event.args()
         );

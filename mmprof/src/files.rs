@@ -1,6 +1,6 @@
 //! Going through many files, of which some may be bad.
 
-use crate::text;
+use crate::messages;
 use analyzeme::ReadError;
 use analyzeme::build::{BuildError, UNFINISHED_FOLDER};
 use anyhow::Result;
@@ -11,7 +11,7 @@ pub fn files_under(folder: &Path) -> Vec<PathBuf> {
     let entries = walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
     let entries = entries.filter_entry(|entry| entry.file_name() != UNFINISHED_FOLDER);
     let readable =
-        entries.filter_map(|entry| entry.inspect_err(|it| text::report_skipped(it)).ok());
+        entries.filter_map(|entry| entry.inspect_err(|it| messages::report_skipped(it)).ok());
     readable.map(walkdir::DirEntry::into_path).filter(|path| path.is_file()).collect()
 }
 
@@ -27,7 +27,7 @@ pub fn keep_going<T>(results: Vec<Result<T>>) -> Result<Vec<T>> {
     }
     let fatal = if kept.is_empty() { errors.pop() } else { None };
     for error in errors {
-        text::report_skipped(&*error);
+        messages::report_skipped(&*error);
     }
     fatal.map_or(Ok(kept), Err)
 }

@@ -1,6 +1,7 @@
 //! Flame graphs, plain and differential.
 
-use crate::text::{self, plural, printable};
+use crate::messages;
+use crate::text::{plural, printable};
 use analyzeme::export::FoldedStacks;
 use anyhow::{Result, bail};
 use inferno::flamegraph::{self, Options};
@@ -34,7 +35,7 @@ pub fn write_svg(
     let left_out = stacks.write_visible(&mut lines)?;
     drop(stacks);
     if left_out > 0 {
-        text::note(format!(
+        messages::note(format!(
             "the stacks are too deep to draw in full: the narrowest {} count for those around them",
             plural(left_out, "frame")
         ));

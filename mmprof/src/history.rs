@@ -2,6 +2,7 @@
 
 use crate::archive::{Archive, Contents, DatedBuild, Key, StoredKey, Wanted};
 use crate::date::Date;
+use crate::messages;
 use crate::text::{self, plural};
 use analyzeme::build::{BuildError, By, Growth, Metric, Runs};
 use analyzeme::{CounterInfo, Filter, Spread, Step};
@@ -11,6 +12,8 @@ use std::collections::BTreeMap;
 
 /// Of the keys that are left out, this many are named.
 const MAX_WARNINGS: usize = 5;
+/// A value within this fraction of a level is at it.
+const AT_LEVEL: f64 = 0.005;
 
 pub struct History {
     pub metric: Metric,
@@ -81,7 +84,12 @@ impl History {
         metric: Metric,
         min_percent: f64,
     ) -> Result<Self> {
-        let (reader, keys) = (Reader { archive, metric }, archive.keys_starting(prefix)?);
+        let (reader, mut keys) = (Reader { archive, metric }, archive.keys_starting(prefix)?);
+        // `nightly` takes `nightly2` only if it is no whole component of any key.
+        let is_below = |it: &StoredKey| prefix.is_some_and(|prefix| it.key.below(prefix).is_some());
+        if keys.iter().any(is_below) {
+            keys.retain(is_below);
+        }
         ensure!(!keys.is_empty(), "there are no such keys; `mmprof archive put` stores one");
         let measured = archive.in_parallel(&keys, |stored| reader.measure(stored))?;
         let mut measured = usable(&keys, measured)?;
@@ -92,7 +100,7 @@ impl History {
         for Measured { point, counter: own } in measured {
             if own.name() != counter.name() {
                 let (key, own, latest) = (point.key, own.name(), counter.name());
-                text::warn(format!(
+                messages::warn(format!(
                     "left out `{key}`: it counts `{own}`, and the latest `{latest}`"
                 ));
                 continue;
@@ -108,7 +116,7 @@ impl History {
         let mut found = Vec::new();
         for series in &series {
             let values = Vec::from_iter(series.points.iter().map(|point| point.value));
-            let steps = Step::find(&values, min_percent, reader.keys_for_a_level());
+            let steps = Step::find(&values, min_percent, metric.min_step_length());
             found.extend(steps.into_iter().map(|step| (series, step)));
         }
         let steps = archive.in_parallel(&found, |&(series, step)| reader.explain(series, step))?;
@@ -122,34 +130,29 @@ fn usable(keys: &[StoredKey], measured: Vec<Result<Measured>>) -> Result<Vec<Mea
     for (stored, result) in keys.iter().zip(measured) {
         match result {
             Ok(measured) => kept.push(measured),
-            Err(error) => faults.push(format!("`{}`: {}", stored.key, text::describe(&*error))),
+            Err(error) => faults.push(format!("`{}`: {}", stored.key, messages::describe(&*error))),
         }
     }
     if kept.is_empty() {
         bail!("no key can be used, such as {}", faults.pop().unwrap_or_default());
     }
     for fault in faults.iter().take(MAX_WARNINGS) {
-        text::warn(format!("left out {fault}"));
+        messages::warn(format!("left out {fault}"));
     }
     if faults.len() > MAX_WARNINGS {
-        text::warn(format!("left out {} in all", plural(faults.len(), "key")));
+        messages::warn(format!("left out {} in all", plural(faults.len(), "key")));
     }
     Ok(kept)
 }
 
 impl Reader<'_> {
-    /// Noise comes in bursts that can last for two builds.
-    fn keys_for_a_level(&self) -> usize {
-        if self.metric.is_noisy() { 3 } else { 2 }
-    }
-
     fn runs(&self, stored: &StoredKey) -> Result<DatedRuns> {
         let wanted = Wanted { contents: Contents::Summaries, all_runs: true };
         let DatedBuild { date, build } = self.archive.dated_build(stored, wanted)?;
         ensure!(!build.inputs().is_empty(), "it holds no profile");
         let mut summary = build.summarize(By::Label, &Filter::new())?;
         if !summary.is_complete() {
-            let failed = || anyhow!("a profile is damaged, or its build failed or was interrupted");
+            let failed = || anyhow!(text::INCOMPLETE);
             return Err(summary.skipped.pop().map_or_else(failed, BuildError::into));
         }
         Ok(DatedRuns { date, runs: summary.into() })
@@ -162,12 +165,14 @@ impl Reader<'_> {
         Ok(Measured { point, counter: runs.counter_of(self.metric) })
     }
 
-    /// Of the few `points`, which run away from a step, those that are most like their `level`.
+    /// The runs of the first few `points`, which lead away from a step. Of a metric that repeats, one
+    /// is enough, but it must be at the `level`: an outlier would explain another change.
     fn side<'p>(&self, points: impl Iterator<Item = &'p Point>, level: u64) -> Result<Runs> {
-        let mut near = Vec::from_iter(points.take(self.keys_for_a_level()));
+        let mut near = Vec::from_iter(points.take(self.metric.min_step_length()));
         if !self.metric.is_noisy() {
-            near.sort_by_key(|point| point.value.abs_diff(level) > level / 200);
-            near.truncate(1);
+            let is_at_level =
+                |it: &&Point| it.value.abs_diff(level) as f64 <= level as f64 * AT_LEVEL;
+            near = Vec::from_iter(near.iter().copied().find(is_at_level).or(near.first().copied()));
         }
         let mut each = near.into_iter().map(|point| self.runs(&point.stored));
         let mut all = each.next().context("a step has no key beside it")??.runs;

@@ -1,6 +1,6 @@
 //! From a word of the command line to profiles on this machine: a file, a stem, a folder or `-`.
 
-use crate::text;
+use crate::messages;
 use analyzeme::build::{Build, BuildError, Input};
 use analyzeme::{Compression, PackSizes, ProfilingData};
 use anyhow::{Context, Result, bail};
@@ -22,7 +22,7 @@ fn find(word: &Path, open: impl FnOnce() -> Result<Build, BuildError>) -> Result
     }
     let build = open()?;
     for error in build.unlisted() {
-        text::report_skipped(error);
+        messages::report_skipped(error);
     }
     Ok(build)
 }
@@ -44,7 +44,7 @@ pub fn single(word: &Path, build: &Build) -> Result<Input> {
 /// Opens the profile and reports all its damage.
 pub fn open_and_report(input: &Input) -> Result<ProfilingData> {
     let data = input.open()?;
-    text::report_findings(input, data.findings());
+    messages::report_findings(input, data.findings());
     Ok(data)
 }
 

@@ -18,14 +18,15 @@ mod input;
 mod interrupt;
 mod items;
 mod load;
+mod messages;
 mod outcome;
 mod output;
 mod parallel;
+#[cfg(feature = "parquet")]
+mod parquet_tables;
 mod profilers;
 mod report;
 mod table;
-#[cfg(feature = "parquet")]
-mod tables;
 mod text;
 mod xperf;
 
@@ -46,7 +47,7 @@ pub fn exit_code(outcome: anyhow::Result<Outcome>) -> ExitCode {
         Ok(Outcome::Damaged) => 3,
         Ok(Outcome::Exited(code)) => code,
         Err(error) => {
-            text::error(text::describe(&*error));
+            messages::error(messages::describe(&*error));
             1
         }
     })

@@ -1,71 +1,11 @@
 //! Has the library summarise builds, and tells the user how that goes.
 
-use crate::text;
+use crate::messages;
 use analyzeme::Filter;
 use analyzeme::build::{Build, BuildSummary, By, Input, Metric, Runs};
 use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressStyle};
 use std::path::{Path, PathBuf};
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
-pub enum ByArg {
-    /// The activity or query
-    #[default]
-    Label,
-    /// The item of source code; needs query keys
-    Item,
-    /// The crate
-    Crate,
-    /// The thread id
-    Thread,
-    /// The kind of event
-    Kind,
-    /// The arguments of the event
-    Arg,
-}
-
-impl From<ByArg> for By {
-    fn from(by: ByArg) -> Self {
-        match by {
-            ByArg::Label => Self::Label,
-            ByArg::Item => Self::Item,
-            ByArg::Crate => Self::Crate,
-            ByArg::Thread => Self::Thread,
-            ByArg::Kind => Self::Kind,
-            ByArg::Arg => Self::Arg,
-        }
-    }
-}
-
-#[derive(Clone, Copy, Default, clap::ValueEnum)]
-pub enum MetricArg {
-    /// Self time
-    #[default]
-    Time,
-    /// Invocations of queries and activities, which repeat exactly
-    Count,
-    /// The compilers' instructions; needs `--profiler counters` or `cachegrind`
-    Instructions,
-    /// The compilers' CPU time
-    Cpu,
-    /// The largest peak of a compiler's memory
-    Memory,
-    /// The bytes of the artifacts
-    Size,
-}
-
-impl From<MetricArg> for Metric {
-    fn from(metric: MetricArg) -> Self {
-        match metric {
-            MetricArg::Time => Self::Time,
-            MetricArg::Count => Self::Count,
-            MetricArg::Instructions => Self::Instructions,
-            MetricArg::Cpu => Self::Cpu,
-            MetricArg::Memory => Self::Memory,
-            MetricArg::Size => Self::Size,
-        }
-    }
-}
 
 /// A bad input is named, and the others go on.
 pub fn summarize(build: &Build, by: By, filter: &Filter) -> Result<BuildSummary> {
@@ -78,10 +18,10 @@ pub fn summarize(build: &Build, by: By, filter: &Filter) -> Result<BuildSummary>
 
     let summary = summary?;
     for error in &summary.skipped {
-        text::report_skipped(error);
+        messages::report_skipped(error);
     }
     for profile in &summary.profiles {
-        text::report_findings(profile.path.display(), &profile.findings);
+        messages::report_findings(profile.path.display(), &profile.findings);
     }
     Ok(summary)
 }
@@ -105,13 +45,17 @@ impl Side {
         let (mut all, mut builds) = (None::<Runs>, Vec::new());
         for word in words {
             let build = find(word)?;
-            let runs = Runs::from(summarize(&build, by, filter)?);
+            let summary = summarize(&build, by, filter)?;
+            if !summary.spans().is_empty() {
+                messages::note(format!("the async spans of `{}` are left out", word.display()));
+            }
+            let runs = Runs::from(summary);
             // A build that failed may lack anything, and its failure is the better explanation.
             let why =
                 if runs.is_complete() { "" } else { ", whose build or profile is incomplete" };
             runs.totals(metric).with_context(|| format!("cannot use `{}`{why}", word.display()))?;
             if runs.left_out() > 0 {
-                text::warn(format!(
+                messages::warn(format!(
                     "`{}` holds more runs of some crates than of others; using {} of each",
                     word.display(),
                     runs.count()

@@ -100,7 +100,7 @@ pub fn markdown_text(text: &str) -> String {
 }
 
 /// A label of kilobytes would make every row as wide. JSON and CSV have it whole.
-const MAX_CHARACTERS: usize = 200;
+pub const MAX_CHARACTERS: usize = 200;
 
 pub fn shortened(cell: String, characters: usize) -> String {
     match cell.char_indices().nth(characters) {

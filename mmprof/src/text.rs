@@ -1,54 +1,11 @@
-//! Text that is safe to show, and messages on standard error.
+//! Figures and names as text that is safe to show.
 
 pub use analyzeme::export::printable;
 
-use analyzeme::{CounterInfo, Finding};
-use std::error::Error;
-use std::fmt::Display;
-use std::io::Write;
+use analyzeme::CounterInfo;
 
-/// An error with its causes. Many messages include their cause already, which is not said twice.
-pub fn describe(error: &dyn Error) -> String {
-    let mut message = error.to_string();
-    for cause in std::iter::successors(error.source(), |&cause| cause.source()) {
-        let cause = cause.to_string();
-        if !message.contains(&cause) {
-            message = format!("{message}: {cause}");
-        }
-    }
-    message
-}
-
-/// Unlike `eprintln!`, this does not panic when standard error is closed.
-fn tell(level: &str, message: impl Display) {
-    let lines: Vec<_> = message.to_string().lines().map(printable).collect();
-    let _ = writeln!(std::io::stderr(), "{level}: {}", lines.join("\n"));
-}
-
-pub fn error(message: impl Display) {
-    tell("error", message);
-}
-
-pub fn warn(message: impl Display) {
-    tell("warning", message);
-}
-
-pub fn note(message: impl Display) {
-    tell("note", message);
-}
-
-pub fn report_skipped(error: &dyn Error) {
-    warn(format!("skipped: {}", describe(error)));
-}
-
-pub fn report_findings(input: impl Display, findings: &[Finding]) {
-    for finding in findings {
-        tell(
-            if finding.kind.is_damage() { "warning" } else { "note" },
-            format!("{input}: {finding}"),
-        );
-    }
-}
+pub const INCOMPLETE: &str =
+    "a profile is damaged or missing, or its build failed or was interrupted";
 
 pub fn plural(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
@@ -61,7 +18,7 @@ pub fn bytes(count: u64) -> String {
 /// A value for a column whose heading names any unit other than time and bytes.
 pub fn amount(counter: &CounterInfo, value: u64) -> String {
     match counter.base_unit() {
-        "ns" => counter.format(value),
+        _ if counter.is_time() => counter.format(value),
         "bytes" => bytes(value),
         _ => value.to_string(),
     }

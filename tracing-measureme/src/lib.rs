@@ -56,7 +56,10 @@ impl<P: Deref<Target = Profiler> + 'static, S: Subscriber> Layer<S> for Measurem
         let event_id = self.event_id(StringComponent::Ref(names.label), &fields);
         let start = self.profiler.span_start();
         self.spans.insert(id, |span| {
-            (span.names, span.id, span.start, span.times_entered) = (names, event_id, start, 0);
+            span.names = names;
+            span.id = event_id;
+            span.start = start;
+            span.times_entered = 0;
             span.entries.clear();
             std::mem::swap(&mut span.fields, &mut fields);
         });
@@ -85,12 +88,10 @@ impl<P: Deref<Target = Profiler> + 'static, S: Subscriber> Layer<S> for Measurem
                 span.id,
                 thread_id,
             );
-            span.entries.push(Entry { thread_id, timing });
-            span.times_entered = span.times_entered.saturating_add(1);
-            Some((span.id, span.start?)).filter(|_| span.times_entered == OpenSpan::ASYNC_ENTRIES)
+            span.enter(Entry { thread_id, timing })
         };
-        if let Some((event_id, start)) = self.spans.change(id, enter).flatten() {
-            self.profiler.record_span_start(event_id, start);
+        if let Some(span) = self.spans.change(id, enter).flatten() {
+            self.profiler.record_span_start(span.id, span.start);
         }
     }
 
@@ -101,11 +102,8 @@ impl<P: Deref<Target = Profiler> + 'static, S: Subscriber> Layer<S> for Measurem
     }
 
     fn on_close(&self, id: Id, _: Context<'_, S>) {
-        let if_async = |span: &OpenSpan| {
-            Some((span.id, span.start?)).filter(|_| span.times_entered >= OpenSpan::ASYNC_ENTRIES)
-        };
-        if let Some((event_id, start)) = self.spans.remove(&id, if_async).flatten() {
-            self.profiler.record_span_end(event_id, start);
+        if let Some(span) = self.spans.remove(&id, OpenSpan::as_async).flatten() {
+            self.profiler.record_span_end(span.id, span.start);
         }
     }
 

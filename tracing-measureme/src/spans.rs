@@ -26,6 +26,11 @@ pub(crate) struct OpenSpan {
     pub(crate) entries: Vec<Entry>,
 }
 
+pub(crate) struct AsyncSpan {
+    pub(crate) id: EventId,
+    pub(crate) start: SpanStart,
+}
+
 pub(crate) struct Entry {
     pub(crate) thread_id: u32,
     pub(crate) timing: DetachedTiming,
@@ -46,7 +51,24 @@ impl Default for OpenSpan {
 
 impl OpenSpan {
     /// A future's span is entered for each poll, and once more when the future is dropped.
-    pub(crate) const ASYNC_ENTRIES: u8 = 2;
+    const ASYNC_ENTRIES: u8 = 2;
+
+    /// `None` unless it has been entered again, under a counter of wall time.
+    #[inline]
+    pub(crate) fn as_async(&self) -> Option<AsyncSpan> {
+        if self.times_entered < Self::ASYNC_ENTRIES {
+            return None;
+        }
+        Some(AsyncSpan { id: self.id, start: self.start? })
+    }
+
+    /// Returns the span, if this makes it async.
+    #[inline]
+    pub(crate) fn enter(&mut self, entry: Entry) -> Option<AsyncSpan> {
+        self.entries.push(entry);
+        self.times_entered = self.times_entered.saturating_add(1);
+        self.as_async().filter(|_| self.times_entered == Self::ASYNC_ENTRIES)
+    }
 
     #[inline]
     pub(crate) fn exit(&mut self, thread_id: u32) -> Option<DetachedTiming> {

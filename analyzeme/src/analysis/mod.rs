@@ -35,5 +35,5 @@ pub(crate) use summary::Overview;
 pub use timeline::{ThreadTime, Timeline};
 pub use tree::{Call, CallTree};
 pub use unnested::AsyncSpan;
-pub(crate) use unnested::{CacheHits, Point, Unnested};
+pub(crate) use unnested::{Kinds, Point, Unnested};
 pub(crate) use untangle::{Trimmed, untangle};

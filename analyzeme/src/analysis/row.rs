@@ -58,7 +58,7 @@ impl<K> Row<K> {
     }
 
     /// The same costs under another key.
-    pub fn with_key<Other>(&self, key: Other) -> Row<Other> {
+    pub(crate) fn with_key<Other>(&self, key: Other) -> Row<Other> {
         Row {
             key,
             self_time: self.self_time,

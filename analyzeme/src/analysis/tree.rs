@@ -9,7 +9,7 @@ use std::fmt;
 struct Node {
     index: usize,
     raw: RawEvent,
-    own_time: u64,
+    self_time: u64,
     depth: usize,
     parent: Option<usize>,
     first_child: Option<usize>,
@@ -41,10 +41,10 @@ impl ProfilingData {
     /// let tree = data.call_tree();
     /// for call in tree.iter() {
     ///     let indent = "  ".repeat(call.depth());
-    ///     println!("{indent}{}: {} of {}", call.event().label(), call.own_time(), call.duration());
+    ///     println!("{indent}{}: {} of {}", call.event().label(), call.self_time(), call.duration());
     /// }
     /// let parse = tree.iter().last().unwrap();
-    /// assert_eq!(parse.parent().unwrap().own_time(), 70);
+    /// assert_eq!(parse.parent().unwrap().self_time(), 70);
     /// ```
     pub fn call_tree(&self) -> CallTree<'_> {
         let new_tree = || CallTree { data: self, nodes: Vec::new(), roots: Vec::new() };
@@ -75,7 +75,7 @@ impl Visitor for TreeBuilder<'_> {
         nodes.push(Node {
             index,
             raw,
-            own_time: 0,
+            self_time: 0,
             depth,
             parent,
             first_child: None,
@@ -85,7 +85,7 @@ impl Visitor for TreeBuilder<'_> {
     }
 
     fn account(&mut self, position: usize, change: SelfTime) {
-        change.apply(&mut self.0.nodes[position].own_time);
+        change.apply(&mut self.0.nodes[position].self_time);
     }
 }
 
@@ -134,8 +134,13 @@ impl<'t> Call<'t> {
     }
 
     /// Its self time: the time in it and in none of its children.
+    pub fn self_time(&self) -> u64 {
+        self.node.self_time
+    }
+
+    /// Another name for [`self_time`](Self::self_time).
     pub fn own_time(&self) -> u64 {
-        self.node.own_time
+        self.self_time()
     }
 
     fn at(&self, position: Option<usize>) -> Option<Call<'t>> {
@@ -160,7 +165,7 @@ impl fmt::Debug for Call<'_> {
         f.debug_struct("Call")
             .field("event", &self.event())
             .field("depth", &self.depth())
-            .field("own_time", &self.own_time())
+            .field("self_time", &self.self_time())
             .finish()
     }
 }

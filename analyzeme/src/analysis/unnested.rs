@@ -3,7 +3,6 @@
 use crate::events::{EventRef, EventValue, Filter, NameMatcher, ProfilingData, RawEvents};
 use crate::strings::{Label, Labels};
 use foldhash::HashMap;
-use std::collections::hash_map::Entry;
 
 /// A stretch of time that belongs to no thread, such as an async task's.
 #[derive(Clone, Copy, Debug)]
@@ -40,10 +39,22 @@ pub(crate) enum Unnested<'a> {
     Span { span: AsyncSpan<'a>, label: Label },
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum CacheHits {
-    Taken,
-    LeftOut,
+/// The kinds of event to look at. Naming the others would be most of the work.
+#[derive(Clone, Copy)]
+pub(crate) enum Kinds {
+    All,
+    AllButCacheHits,
+    Spans,
+}
+
+impl Kinds {
+    fn has(self, kind: Label) -> bool {
+        match self {
+            Self::All => true,
+            Self::AllButCacheHits => !kind.is_cache_hit(),
+            Self::Spans => matches!(kind, Label::SPAN | Label::SPAN_START),
+        }
+    }
 }
 
 /// Gives an integer the time of its thread's nearest event: the last before it, or else the first.
@@ -95,35 +106,30 @@ struct SpanKey {
     start: u64,
 }
 
-#[derive(Default)]
 struct Unpaired {
-    starts: Vec<usize>,
-    ends: usize,
+    /// Starts less ends.
+    balance: isize,
+    /// Of the latest of their events.
+    index: usize,
 }
 
 #[derive(Default)]
 struct Pairing(HashMap<SpanKey, Unpaired>);
 
 impl Pairing {
-    /// `start_index` is that of a start's event, and `None` for an end.
-    fn note(&mut self, key: SpanKey, start_index: Option<usize>) {
-        let mut entry = match self.0.entry(key) {
-            Entry::Occupied(entry) => entry,
-            vacant => vacant.insert_entry(Unpaired::default()),
-        };
-        let Unpaired { starts, ends } = entry.get_mut();
-        match start_index {
-            Some(index) if *ends == 0 => starts.push(index),
-            Some(_) => *ends -= 1,
-            None => *ends += usize::from(starts.pop().is_none()),
-        }
-        if starts.is_empty() && *ends == 0 {
-            entry.remove();
+    const START: isize = 1;
+    const END: isize = -1;
+
+    fn note(&mut self, key: SpanKey, side: isize, index: usize) {
+        let balance = self.0.remove(&key).map_or(0, |unpaired| unpaired.balance) + side;
+        if balance != 0 {
+            self.0.insert(key, Unpaired { balance, index });
         }
     }
 
     fn into_lone_starts(self) -> Vec<usize> {
-        let mut starts = Vec::from_iter(self.0.into_values().flat_map(|it| it.starts));
+        let starts = |it: Unpaired| std::iter::repeat_n(it.index, it.balance.max(0) as usize);
+        let mut starts = Vec::from_iter(self.0.into_values().flat_map(starts));
         starts.sort_unstable();
         starts
     }
@@ -166,7 +172,7 @@ impl ProfilingData {
     /// # Ok::<(), Box<dyn std::error::Error + Send + Sync>>(())
     /// ```
     pub fn for_each_span<'a>(&'a self, filter: &Filter, mut take: impl FnMut(AsyncSpan<'a>)) {
-        let Ok(()) = self.for_each_unnested(filter, CacheHits::LeftOut, |unnested| {
+        let Ok(()) = self.for_each_unnested(filter, Kinds::Spans, |unnested| {
             if let Unnested::Span { span, .. } = unnested {
                 take(span);
             }
@@ -177,7 +183,7 @@ impl ProfilingData {
     pub(crate) fn for_each_unnested<'a, E>(
         &'a self,
         filter: &Filter,
-        cache_hits: CacheHits,
+        kinds: Kinds,
         mut take: impl FnMut(Unnested<'a>) -> Result<(), E>,
     ) -> Result<(), E> {
         let mut sieve = Sieve { filter, matcher: NameMatcher::new(filter, self.strings()) };
@@ -200,7 +206,7 @@ impl ProfilingData {
                 continue;
             }
             let kind = labels.of(event.raw.event_kind);
-            if cache_hits == CacheHits::LeftOut && kind.is_cache_hit() {
+            if !kinds.has(kind) {
                 continue;
             }
             let label = labels.of(event.raw.event_id.to_string_id());
@@ -208,10 +214,11 @@ impl ProfilingData {
             let point = Point { event, kind, label, time };
             match (value, kind) {
                 (EventValue::Integer(start), Label::SPAN_START) => {
-                    pairing.note(SpanKey { label, start }, Some(event.index));
+                    pairing.note(SpanKey { label, start }, Pairing::START, event.index);
+                    clock.last_known = clock.last_known.max(start);
                 }
                 (EventValue::Integer(start), Label::SPAN) => {
-                    pairing.note(SpanKey { label, start }, None);
+                    pairing.note(SpanKey { label, start }, Pairing::END, event.index);
                     let span = AsyncSpan { event, start, end: time.max(start), never_ended: false };
                     offer(Unnested::Span { span, label })?;
                 }

@@ -88,3 +88,11 @@ pub fn is_profile_name(path: &Path) -> bool {
     let name = plain.file_name().unwrap_or_default().to_string_lossy();
     (name.ends_with(".mm_profdata") || name.ends_with(".mmz")) && !name.starts_with("___-")
 }
+
+/// A profile's folder and stem, which packing or compressing it leaves as they are.
+pub(super) fn identity(profile: &Path) -> PathBuf {
+    let plain = without_compressor(profile).unwrap_or(profile.to_owned());
+    let mut names = plain.iter().rev();
+    let stem = names.next().map(|name| name.to_string_lossy().split('.').next().map(PathBuf::from));
+    Path::new(names.next().unwrap_or_default()).join(stem.flatten().unwrap_or_default())
+}

@@ -3,7 +3,7 @@
 use super::comparison::crate_row;
 use super::kept::ComparableItems;
 use super::metric::{row_of, sizes};
-use super::{BuildError, KeptCause, Metric, ProfileSummary, Runs};
+use super::{BuildError, ChangedSetting, KeptCause, Metric, ProfileSummary, Runs};
 use crate::analysis::Row;
 use crate::compiler::{OwnerKind, only_waits};
 use crate::diff::{Diff, DiffRow, Spread};
@@ -25,6 +25,8 @@ pub struct Growth {
     pub items: Vec<Grown>,
     /// The causes that only the costlier side's summaries have kept.
     pub causes: Vec<KeptCause>,
+    /// What differs besides the code, and may explain it all.
+    pub settings: Vec<ChangedSetting>,
 }
 
 /// One row of a [`Growth`].
@@ -62,7 +64,8 @@ impl Growth {
         let (cheaper, costlier) = if has_grown { (base, change) } else { (change, base) };
         let mut growth = Self {
             crates: moved(&|profile| vec![crate_row(metric, profile)]),
-            causes: own_causes(costlier, cheaper),
+            causes: causes_only_of(costlier, cheaper),
+            settings: base.settings_changed_in(change),
             ..Self::default()
         };
         let Some(value) = metric.in_rows(base.counter()) else {
@@ -94,18 +97,20 @@ impl Growth {
 }
 
 /// Those that every run of `side` has, and none of `other`. A cause near its threshold comes and goes.
-fn own_causes(side: &Runs, other: &Runs) -> Vec<KeptCause> {
-    // A side whose summaries are older than kept causes would make all of them look new.
-    if other.profiles().any(|profile| profile.items.is_empty()) {
+fn causes_only_of(side: &Runs, other: &Runs) -> Vec<KeptCause> {
+    // Items and causes have been kept for as long. Without them, every cause would look new.
+    let predates_causes = |profile: &ProfileSummary| profile.items.is_empty();
+    if other.profiles().any(predates_causes) {
         return Vec::new();
     }
     let known = other.profiles().flat_map(|profile| &profile.facts.causes);
     let known: HashSet<_> = known.map(|cause| &cause.name).collect();
-    let has =
-        |profile: &ProfileSummary, name| profile.facts.causes.iter().any(|it| it.name == name);
+    let has = |profile: &ProfileSummary, name: &str| {
+        profile.facts.causes.iter().any(|it| it.name == name)
+    };
     let mut causes = side.profiles().next().map(|it| it.facts.causes.clone()).unwrap_or_default();
     causes.retain(|cause| {
-        !known.contains(&cause.name) && side.profiles().all(|it| has(it, cause.name.clone()))
+        !known.contains(&cause.name) && side.profiles().all(|it| has(it, &cause.name))
     });
     causes.truncate(ROWS);
     causes

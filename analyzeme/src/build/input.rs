@@ -57,18 +57,21 @@ impl Input {
 
     /// Puts `group/` before its crate's name, for a build that holds one crate in several places.
     #[must_use]
+    #[doc(hidden)]
     pub fn in_group(self, group: impl Into<String>) -> Self {
         Self { group: Some(group.into()), ..self }
     }
 
     /// Gives a copy the statistics that a file would have beside it.
     #[must_use]
+    #[doc(hidden)]
     pub fn with_stats(self, stats: CompilerStats) -> Self {
         Self { stats: Some(stats), ..self }
     }
 
     /// Gives a copy the `*.items.json` that a recording's file would have beside it.
     #[must_use]
+    #[doc(hidden)]
     pub fn with_details(self, details: Input) -> Self {
         Self { details: Some(Box::new(details)), ..self }
     }

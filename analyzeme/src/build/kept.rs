@@ -1,6 +1,6 @@
 //! What a saved summary keeps of items and causes, so that comparing it needs no profile.
 
-use super::{Build, ItemRow, ProfileSummary};
+use super::{Build, Cause, ItemRow, ProfileSummary};
 use crate::analysis::Row;
 use crate::compiler::{Owner, OwnerKind};
 use foldhash::{HashMap, HashSet};
@@ -18,7 +18,7 @@ pub struct BuildFacts {
     pub(super) cut_short: bool,
 }
 
-/// A [`Cause`](super::Cause), as a summary keeps it.
+/// A [`Cause`], as a summary keeps it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct KeptCause {
@@ -34,11 +34,15 @@ pub struct KeptCause {
 
 impl Build {
     /// For [`ProfileSummary::to_keep`]. A build that gives no report has no causes.
+    #[doc(hidden)]
     pub fn facts(&self) -> BuildFacts {
         let causes = self.report().map(|report| report.causes).unwrap_or_default();
-        let kept = |cause| serde_json::from_value(serde_json::to_value(cause).ok()?).ok();
+        let kept = |Cause { kind, name, location, time, .. }| {
+            let kind = serde_json::to_value(kind).ok()?.as_str()?.to_owned();
+            Some(KeptCause { kind, name, location, time })
+        };
         BuildFacts {
-            causes: causes.iter().filter_map(kept).collect(),
+            causes: causes.into_iter().filter_map(kept).collect(),
             cut_short: self.is_cut_short(),
         }
     }
@@ -117,10 +121,17 @@ impl KeptItem {
 /// Tells which items of several summaries can be compared one by one.
 ///
 /// An item near the floor may be kept in one summary and not in the next, and would then seem to
-/// come and go. So it gets a row only if some summary has it at over twice its crate's floor.
+/// come and go. So it gets a row only if it is, somewhere, over twice the floor of every summary of
+/// its crate that has left it out.
 pub(super) struct ComparableItems<'a> {
     /// By crate, for those of which a summary has left items out.
     large: HashMap<&'a str, HashSet<&'a str>>,
+}
+
+/// A summary that has left items out.
+struct Abridged<'a> {
+    floor: u64,
+    kept: HashSet<&'a str>,
 }
 
 impl<'a> ComparableItems<'a> {
@@ -128,17 +139,24 @@ impl<'a> ComparableItems<'a> {
         profiles: impl Iterator<Item = &'a ProfileSummary> + Clone,
         value: fn(&Row) -> u64,
     ) -> Self {
-        let mut floors = HashMap::<&str, u64>::default();
+        let mut abridged = HashMap::<&str, Vec<Abridged<'_>>>::default();
         for profile in profiles.clone() {
             let Some(Floor { self_time, count }) = profile.item_floor else { continue };
-            let floor = floors.entry(&profile.crate_name).or_default();
-            *floor = value(&Row { self_time, count, ..Row::default() }).max(*floor);
+            let floor = value(&Row { self_time, count, ..Row::default() });
+            let kept = profile.items.iter().map(|item| &*item.row.key).collect();
+            abridged.entry(&profile.crate_name).or_default().push(Abridged { floor, kept });
         }
         let mut large = HashMap::<_, HashSet<_>>::default();
         for profile in profiles {
-            let Some(&floor) = floors.get(&*profile.crate_name) else { continue };
-            let rows = profile.items.iter().map(|it| &it.row).filter(|it| value(it) / 2 > floor);
-            large.entry(&*profile.crate_name).or_default().extend(rows.map(|row| &*row.key));
+            let Some(abridged) = abridged.get(&*profile.crate_name) else { continue };
+            let large = large.entry(&*profile.crate_name).or_default();
+            for ItemRow { row, .. } in &profile.items {
+                let shows =
+                    |it: &Abridged<'_>| value(row) / 2 > it.floor || it.kept.contains(&*row.key);
+                if !large.contains(&*row.key) && abridged.iter().all(shows) {
+                    large.insert(&*row.key);
+                }
+            }
         }
         Self { large }
     }

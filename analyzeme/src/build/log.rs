@@ -203,7 +203,7 @@ impl Unit {
     }
 
     /// When it let a unit that waited for `milestone` start.
-    pub fn time_of(&self, milestone: Milestone) -> u64 {
+    pub(crate) fn time_of(&self, milestone: Milestone) -> u64 {
         self.metadata_ready.filter(|_| milestone == Milestone::Metadata).unwrap_or(self.end)
     }
 }

@@ -46,7 +46,18 @@ impl Metric {
         matches!(self, Self::Time | Self::Cpu | Self::Memory)
     }
 
+    /// The least change that `mmprof history` takes for a [`Step`](crate::Step), in percent.
+    pub fn min_step_percent(self) -> f64 {
+        if self.is_noisy() { 5.0 } else { 1.0 }
+    }
+
+    /// For how many builds such a step must last. Noise comes in bursts that can last for two.
+    pub fn min_step_length(self) -> usize {
+        if self.is_noisy() { 3 } else { 2 }
+    }
+
     /// How to make a recording that has it.
+    #[doc(hidden)]
     pub fn remedy(self) -> &'static str {
         match self {
             Self::Time | Self::Count => "use `mmprof record` with its default profiler",

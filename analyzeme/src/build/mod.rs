@@ -29,6 +29,7 @@ mod profile_summary;
 mod report;
 mod runs;
 mod saved;
+mod settings;
 mod spans;
 mod stats;
 mod summary;
@@ -36,18 +37,22 @@ mod summary;
 pub use crate::compiler::{GenericCopy, NO_ITEM, OwnerKind};
 pub use comparison::Comparison;
 pub use error::BuildError;
+#[doc(hidden)]
 pub use find::{
     RUNS_FOLDER, UNFINISHED_FOLDER, is_of_earlier_run, is_profile_name, profile_of_side_file,
 };
 pub use growth::{Grown, Growth};
 pub use input::Input;
 pub use items::ItemRow;
-pub use kept::{BuildFacts, KeptCause};
+#[doc(hidden)]
+pub use kept::BuildFacts;
+pub use kept::KeptCause;
 pub use log::{BuildLog, Milestone, Package, Reuse, Scope, Status, Trigger, Unit, UnitKind, Wait};
 pub use metric::{Metric, is_size_in_bytes};
 pub use profile_summary::{By, ProfileSummary};
 pub use report::{Cause, CauseKind, Dependency, Part, PathStep, Report, Spending};
 pub use runs::Runs;
+pub use settings::ChangedSetting;
 pub use spans::SpanRow;
 pub use stats::CompilerStats;
 pub use summary::BuildSummary;
@@ -177,8 +182,15 @@ impl Build {
         BuildSummary::new(by, profiles, skipped)
     }
 
+    /// Whether its log tells of a unit that did not finish, or of a profile that is not there.
     fn is_cut_short(&self) -> bool {
-        !self.log().is_ok_and(|log| log.is_none_or(|it| it.built_everything()))
+        let present = HashSet::from_iter(self.inputs.iter().map(|it| find::identity(it.path())));
+        let is_whole = |log: BuildLog| {
+            let mut profiles = log.units.iter().filter_map(|unit| unit.profile.as_ref());
+            log.built_everything()
+                && profiles.all(|it| present.contains(&find::identity(it.as_ref())))
+        };
+        !self.log().is_ok_and(|log| log.is_none_or(is_whole))
     }
 }
 

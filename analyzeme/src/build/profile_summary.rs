@@ -47,6 +47,7 @@ impl By {
     }
 
     /// Whether a saved summary can give such rows under `filter`, in place of its profile.
+    #[doc(hidden)]
     pub fn saved_summary_suffices(self, filter: &Filter) -> bool {
         matches!(self, Self::Label | Self::Crate) && filter.is_plain()
     }
@@ -122,6 +123,7 @@ impl ProfileSummary {
     }
 
     /// The summary that an archive keeps: with the costliest items, and the `facts` of the build.
+    #[doc(hidden)]
     pub fn to_keep(input: &Input, data: &ProfilingData, facts: &BuildFacts) -> Self {
         Self { facts: facts.clone(), ..Self::of(input, data, By::Item, &Filter::new()) }
     }

@@ -21,7 +21,7 @@ pub struct SpanRow {
     pub never_ended: u64,
     /// The sum of their durations.
     pub summed_time: u64,
-    /// Present if the filter [asked for it](Filter::keeping_durations).
+    /// Those of the ones that ended, if the filter [asked for it](Filter::keeping_durations).
     #[serde(flatten, skip_deserializing)]
     pub durations: Option<Box<Durations>>,
 }
@@ -44,7 +44,7 @@ impl SpanRow {
             row.count += 1;
             row.never_ended += u64::from(span.never_ended);
             row.summed_time = row.summed_time.saturating_add(duration);
-            if filter.keeps_durations {
+            if filter.keeps_durations && !span.never_ended {
                 Durations::note(&mut row.durations, duration);
             }
         });

@@ -37,6 +37,7 @@ impl CompilerStats {
     }
 
     /// Whether a file of this name holds some.
+    #[doc(hidden)]
     pub fn is_file_name(path: &Path) -> bool {
         path.as_os_str().as_encoded_bytes().ends_with(b".stats.json")
     }

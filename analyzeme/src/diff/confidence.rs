@@ -46,19 +46,6 @@ impl ConfidenceInterval {
     }
 }
 
-/// Whether a total grew by more than a limit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Verdict {
-    /// The medians say that it did not.
-    Within,
-    /// They say that it did, but the runs vary too much to be sure.
-    Uncertain,
-    /// It did: by the whole [interval](ConfidenceInterval), or by the medians if there is none.
-    Above,
-}
-
 #[test]
 fn the_interval_is_welchs() {
     let ends = |before: &[u64], after: &[u64]| {

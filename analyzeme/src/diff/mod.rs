@@ -3,7 +3,7 @@
 mod confidence;
 mod steps;
 
-pub use confidence::{ConfidenceInterval, Verdict};
+pub use confidence::ConfidenceInterval;
 pub use steps::Step;
 
 use crate::analysis::{AnalysisResults, Row};
@@ -241,6 +241,19 @@ impl Diff {
             Verdict::Above
         }
     }
+}
+
+/// Whether a total grew by more than a limit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Verdict {
+    /// The medians say that it did not.
+    Within,
+    /// They say that it did, but the runs vary too much to be sure.
+    Uncertain,
+    /// It did: by the whole [interval](ConfidenceInterval), or by the medians if there is none.
+    Above,
 }
 
 /// One row of an [`Aggregate`]. In a run that lacks the row, it counts as 0.

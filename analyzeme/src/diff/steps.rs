@@ -35,6 +35,7 @@ impl Step {
     /// ```
     pub fn find(values: &[u64], min_percent: f64, min_length: usize) -> Vec<Self> {
         let least = (min_percent / 100.0).ln_1p();
+        // Counts have no noise, and without a floor every cut would be free.
         let noise = noise_of(values).max(least / 10.0).max(1e-6);
         let values = without_outliers(values, noise);
         let mut levels = level_stretches(&values, noise);
@@ -91,11 +92,15 @@ fn without_outliers(values: &[u64], noise: f64) -> Vec<u64> {
 }
 
 /// The cuts with the least sum of squared errors and prices, by dynamic programming.
+///
+/// A stretch's squared error is Σx² − (Σx)²/n. The squares add up to the same however the series is
+/// cut, so only the second term is kept. A longer series has more places where chance alone suggests
+/// a cut, so the price grows with the logarithm of its length.
 fn level_stretches(values: &[u64], noise: f64) -> Vec<Range<usize>> {
     #[derive(Clone, Copy, Default)]
     struct Prefix {
         sum: f64,
-        /// Of its best cuts, less its sum of squares, which is the same for any.
+        /// Of its best cuts.
         cost: f64,
         last_start: usize,
     }

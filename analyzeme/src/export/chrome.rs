@@ -40,7 +40,7 @@ impl<W: Write> ChromeEncoder<W> {
         self.intervals(process, cutoff)?;
         let mut lanes = process.lanes.all();
         if !self.is_classic {
-            process.data.for_each_unnested(process.filter, process.cache_hits, |it| match it {
+            process.data.for_each_unnested(process.filter, process.kinds, |it| match it {
                 Unnested::Instant(point) => {
                     lanes.insert(process.lanes.of(point.event.thread_id()));
                     self.instant(process, point)

@@ -11,7 +11,7 @@ pub use folded::{FoldedStacks, Frames, frame_text};
 pub use selection::LongestIntervals;
 pub use text::printable;
 
-use crate::analysis::CacheHits;
+use crate::analysis::Kinds;
 use crate::events::{Filter, ProfilingData};
 use foldhash::HashSet;
 use selection::{Cutoff, Lanes};
@@ -73,7 +73,7 @@ struct Process<'a> {
     /// Nanoseconds from the timeline's origin to the profile's.
     offset: u64,
     lanes: Lanes,
-    cache_hits: CacheHits,
+    kinds: Kinds,
 }
 
 impl Process<'_> {
@@ -141,7 +141,7 @@ impl<W: Write> TraceWriter<W> {
         }
         let takes_hits = self.options.cache_hits || self.options.filter.limits_kinds();
         let process = Process {
-            cache_hits: if takes_hits { CacheHits::Taken } else { CacheHits::LeftOut },
+            kinds: if takes_hits { Kinds::All } else { Kinds::AllButCacheHits },
             data,
             filter: &self.options.filter,
             name,

@@ -5,8 +5,8 @@
 //! also lost its thread-locals. So the writing is done on new threads, which the handler waits for
 //! only so long. Where Windows allows no new thread, only regular files are written.
 
-use super::global::has_open_scope;
 use super::recorder::Recorder;
+use super::scope_macro::has_open_scope;
 use crate::sink::Reentry;
 use crate::sync::Lock;
 use crate::system::exit::{is_last_thread, run_at_exit, run_at_unload};

@@ -1,15 +1,13 @@
 //! The process-wide profiler, which a variable turns on.
 
-use super::recorder::EventName;
-use super::vocabulary::{Kind, LazyString};
-use super::{Profiler, TimingGuard};
+use super::Profiler;
 use crate::format::file_header::FILE_EXTENSION;
 use crate::sink::CreateError;
 use crate::system::fork::process_id;
 use crate::system::stderr::warn;
-use std::cell::Cell;
-use std::marker::PhantomData;
-use std::path::Path;
+use std::fs::{self, File};
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU32};
@@ -21,15 +19,10 @@ const VARIABLE: &str = "MEASUREME_PROFILE_DIR";
 static IS_OFF: AtomicBool = AtomicBool::new(false);
 static PROFILER: OnceLock<Profiler> = OnceLock::new();
 
-thread_local! {
-    /// Without a destructor, so that the exit handler can read it.
-    static OPEN_SCOPES: Cell<usize> = const { Cell::new(0) };
-}
-
 /// The process-wide profiler, if the variable `MEASUREME_PROFILE_DIR` names a folder for it.
 ///
-/// The first call creates `PROGRAM-PID.mm_profdata` there, so a child process gets a file of its
-/// own. If that fails, it warns and stays off. The profiler honours the
+/// The first call creates `PROGRAM-PID.mm_profdata` there, with a higher number if that name is
+/// taken. If that fails, it warns and stays off. The profiler honours the
 /// [other variables](crate::ProfilerBuilder::with_env), [names threads](crate::ProfilerBuilder::name_threads),
 /// and is finished when the process exits. A global allocator must not use it.
 ///
@@ -61,6 +54,7 @@ fn start_once() -> Option<&'static Profiler> {
                 thread::sleep(Duration::from_micros(50));
             }
         }
+        // Our parent began the start. If that had not finished at the fork, it never will here.
         Err(_) => IS_OFF.store(PROFILER.get().is_none(), Release),
     }
     PROFILER.get()
@@ -73,93 +67,26 @@ fn start() -> Option<Profiler> {
 }
 
 fn create(folder: &Path) -> Result<Profiler, CreateError> {
-    let program = env::current_exe().unwrap_or_default();
-    let mut name = program.file_stem().unwrap_or("program".as_ref()).to_owned();
-    name.push(format!("-{:07}.{FILE_EXTENSION}", process_id()));
-    let profiler = Profiler::builder().name_threads(true).with_env()?.create(folder.join(name))?;
+    let builder = Profiler::builder().name_threads(true).with_env()?;
+    let path = claim_path(folder);
+    let profiler = builder.create(&path).inspect_err(|_| drop(fs::remove_file(&path)))?;
     profiler.recorder.closes_at_exit.store(true, Relaxed);
     Ok(profiler)
 }
 
-/// Whether the calling thread is inside a [`scope!`](crate::scope).
-pub(super) fn has_open_scope() -> bool {
-    OPEN_SCOPES.get() > 0
-}
-
-/// Times the rest of the block in the [process-wide profiler](global). While that is off, it costs
-/// one test of a flag, and the argument is not evaluated.
-///
-/// The label is a constant, and is stored once for each place. It may be followed by an argument
-/// that gives a `&str`. A future that has an `await` later in the block is not `Send`: that time
-/// belongs in a [span](Profiler::span).
-///
-/// ```
-/// fn load(file: &str) {
-///     measureme::scope!("load", file);
-///     {
-///         measureme::scope!("parse");
-///         // The work to time.
-///     }
-/// }
-/// # load("main.js");
-/// ```
-#[macro_export]
-macro_rules! scope {
-    ($label:expr $(,)?) => {
-        $crate::scope!($label, "");
-    };
-    ($label:expr, $arg:expr $(,)?) => {
-        let _scope = match $crate::global() {
-            ::core::option::Option::Some(profiler) => {
-                let site = {
-                    static SITE: $crate::ScopeSite = $crate::ScopeSite::new($label);
-                    &SITE
-                };
-                site.enter(profiler, &$arg)
-            }
-            ::core::option::Option::None => ::core::option::Option::None,
-        };
-    };
-}
-
-/// One place that calls [`scope!`](crate::scope).
-#[doc(hidden)]
-#[derive(Debug)]
-pub struct ScopeSite {
-    text: &'static str,
-    label: LazyString,
-}
-
-impl ScopeSite {
-    pub const fn new(text: &'static str) -> Self {
-        Self { text, label: LazyString::new() }
-    }
-
-    /// `profiler` must be the process-wide one, since the label's id is kept.
-    ///
-    /// Built out of line and as the macro's `Option`, the guard is written once, in its place.
-    #[inline(never)]
-    pub fn enter(&self, profiler: &'static Profiler, arg: &str) -> Option<OpenScope> {
-        let id = profiler.with_arg(self.label.get(profiler, self.text), arg);
-        let name = EventName { kind: profiler.kind(Kind::Scope), id };
-        let thread_id = profiler.own_thread();
-        OPEN_SCOPES.with(|open| open.set(open.get() + 1));
-        Some(OpenScope {
-            _timer: profiler.recorder.start_interval(name, thread_id),
-            _stays: PhantomData,
-        })
-    }
-}
-
-#[derive(Debug)]
-pub struct OpenScope {
-    _timer: TimingGuard<'static>,
-    _stays: PhantomData<*const ()>,
-}
-
-impl Drop for OpenScope {
-    #[inline]
-    fn drop(&mut self) {
-        OPEN_SCOPES.with(|open| open.set(open.get().saturating_sub(1)));
+/// A process id comes again, in a container every time, and must not cost an earlier profile. Any
+/// other fault is left for the profiler to meet and describe.
+fn claim_path(folder: &Path) -> PathBuf {
+    let _ = fs::create_dir_all(folder);
+    let program = env::current_exe().unwrap_or_default();
+    let mut number = u64::from(process_id());
+    loop {
+        let mut name = program.file_stem().unwrap_or("program".as_ref()).to_owned();
+        name.push(format!("-{number:07}.{FILE_EXTENSION}"));
+        let path = folder.join(name);
+        match File::create_new(&path) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => number += 1,
+            _ => return path,
+        }
     }
 }

@@ -15,6 +15,7 @@ mod model;
 mod open_intervals;
 mod recorder;
 mod scope;
+mod scope_macro;
 mod shard;
 mod sink_trace;
 mod span;
@@ -24,8 +25,9 @@ mod vocabulary;
 
 pub use builder::ProfilerBuilder;
 pub use event_id_builder::EventIdBuilder;
-pub use global::{ScopeSite, global};
+pub use global::global;
 pub use guard::{DetachedTiming, TimingGuard};
+pub use scope_macro::ScopeSite;
 pub use sink_trace::SINK_EVENT_KIND;
 pub use span::{SpanGuard, SpanStart};
 pub use threads::current_thread_id;

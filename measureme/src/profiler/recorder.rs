@@ -17,7 +17,7 @@ use crate::format::metadata::MetadataJson;
 use crate::format::page::{Addr, PageRef, PageTag};
 use crate::format::raw_event::{EVENT_SIZE, MAX_INTERVAL_VALUE, RawEvent};
 use crate::format::side_file::Started;
-use crate::sink::{Pipeline, RecordingStats, Refusal, Span, Stopwatch, Stream, Trace};
+use crate::sink::{Pipeline, RecordingStats, Refusal, Stopwatch, Stream, TimedActivity, Trace};
 use crate::stringtable::StringWriter;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -114,12 +114,12 @@ impl Recorder {
         }
         if trace_sink {
             recorder.activity_names = Some(ActivityNames::store(&recorder.strings, trace));
-            recorder.record_spans(trace, None);
+            recorder.record_activities(trace, None);
         }
         recorder
     }
 
-    /// Runs `work`, and records the spans that the sink reports: on `thread_id`, or without one on
+    /// Runs `work`, and records the activities that the sink reports: on `thread_id`, or without one on
     /// an id of the calling thread's own.
     #[inline(always)]
     pub(super) fn traced<R>(
@@ -131,20 +131,20 @@ impl Recorder {
             Trace::new(if self.activity_names.is_some() { Some(&self.meter) } else { None });
         let result = work(&mut trace);
         if !trace.is_empty() {
-            self.record_spans(&mut trace, thread_id);
+            self.record_activities(&mut trace, thread_id);
         }
         result
     }
 
-    /// Recording a span can fill a page, whose write is another span, so this repeats. It ends
-    /// because a page holds several spans. Waits are left out, since each span could meet one.
+    /// Recording an activity can fill a page, whose write is another activity, so this repeats. It ends
+    /// because a page holds several activities. Waits are left out, since each activity could meet one.
     #[cold]
-    fn record_spans(&self, trace: &mut Trace<'_>, thread_id: Option<u32>) {
+    fn record_activities(&self, trace: &mut Trace<'_>, thread_id: Option<u32>) {
         let Some(names) = &self.activity_names else { return };
         let thread_id = thread_id.unwrap_or_else(own_thread_id);
         trace.leave_out_waits();
         while !trace.is_empty() {
-            for Span { activity, start, end } in trace.take_spans() {
+            for TimedActivity { activity, start, end } in trace.take_activities() {
                 self.store(
                     names.of(activity),
                     thread_id,

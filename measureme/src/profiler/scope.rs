@@ -27,7 +27,7 @@ impl Profiler {
     }
 
     /// As [`scope`](Self::scope), with a label that is made at run time. One of up to 47 bytes is
-    /// stored once, and a longer one each time.
+    /// cached, as 3,584 can be, and a longer one is stored each time.
     ///
     /// ```
     /// # let profiler = measureme::Profiler::builder().write_to(std::io::sink())?;

@@ -73,7 +73,9 @@ impl Profiler {
         KNOWN_TO.set(self.thread_names.serial);
         let thread_id = current_thread_id();
         if self.thread_names.named.get(&thread_id, &self.recorder.pipeline).is_none()
-            && let Some(name) = std::thread::current().name()
+            // It panics in the last destructors of a thread.
+            && let Ok(thread) = std::panic::catch_unwind(std::thread::current)
+            && let Some(name) = thread.name()
         {
             self.name_thread(thread_id, name);
         }

@@ -35,5 +35,5 @@ pub(crate) use stats::Refusal;
 pub use stats::{RecordingStats, WriteError};
 pub(crate) use storage::Storage;
 pub(crate) use stream::Stream;
-pub(crate) use trace::{Activity, Span, Stopwatch, Trace};
+pub(crate) use trace::{Activity, Stopwatch, TimedActivity, Trace};
 pub(crate) use writer_thread::WriterThread;

@@ -24,30 +24,30 @@ impl Activity {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Span {
+pub(crate) struct TimedActivity {
     pub(crate) activity: Activity,
     pub(crate) start: u64,
     pub(crate) end: u64,
 }
 
-/// What spans are measured in.
+/// What activities are measured in.
 pub(crate) trait Stopwatch {
     fn read(&self) -> u64;
 }
 
-/// The spans of one call, in the order in which they ended. The default times nothing.
+/// The activities of one call, in the order in which they ended. The default times nothing.
 #[derive(Default)]
 pub(crate) struct Trace<'a> {
     stopwatch: Option<&'a dyn Stopwatch>,
     /// Absent until the first, which makes a trace that is not used cheaper to build.
-    spans: Option<Vec<Span>>,
+    activities: Option<Vec<TimedActivity>>,
     leaves_out_waits: bool,
 }
 
 impl<'a> Trace<'a> {
     #[inline(always)]
     pub(crate) fn new(stopwatch: Option<&'a dyn Stopwatch>) -> Self {
-        Self { stopwatch, spans: None, leaves_out_waits: false }
+        Self { stopwatch, activities: None, leaves_out_waits: false }
     }
 
     /// This allocates, so the caller holds no lock but a turn.
@@ -59,13 +59,13 @@ impl<'a> Trace<'a> {
         let start = stopwatch.read();
         let result = work(self);
         let end = stopwatch.read();
-        let spans = self.spans.get_or_insert_default();
-        match spans.last_mut() {
+        let activities = self.activities.get_or_insert_default();
+        match activities.last_mut() {
             // A thread that wakes and has to sleep again is still in the same wait.
             Some(last) if last.activity == activity && is_wait => {
                 last.end = end;
             }
-            _ => spans.push(Span { activity, start, end }),
+            _ => activities.push(TimedActivity { activity, start, end }),
         }
         result
     }
@@ -76,10 +76,10 @@ impl<'a> Trace<'a> {
 
     #[inline(always)]
     pub(crate) fn is_empty(&self) -> bool {
-        self.spans.is_none()
+        self.activities.is_none()
     }
 
-    pub(crate) fn take_spans(&mut self) -> Vec<Span> {
-        self.spans.take().unwrap_or_default()
+    pub(crate) fn take_activities(&mut self) -> Vec<TimedActivity> {
+        self.activities.take().unwrap_or_default()
     }
 }

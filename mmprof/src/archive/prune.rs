@@ -9,7 +9,7 @@
 use super::key::manifest_copy;
 use super::store::Object;
 use super::{Archive, Found, Key};
-use crate::text;
+use crate::messages;
 use anyhow::Result;
 use std::time::{Duration, SystemTime};
 
@@ -60,7 +60,7 @@ impl Pruner<'_> {
         let in_use = match found.manifest.as_ref().map(|_| self.archive.manifest(key)).transpose() {
             Ok(manifest) => manifest.map(|manifest| manifest.upload),
             Err(error) => {
-                text::warn(format!("left alone: {}", text::describe(&*error)));
+                messages::warn(format!("left alone: {}", messages::describe(&*error)));
                 return Ok(());
             }
         };

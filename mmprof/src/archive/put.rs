@@ -7,8 +7,8 @@ use crate::cargo::UNIT_MARKER;
 use crate::date::Date;
 use crate::files::files_under;
 use crate::input::{find_local, pack, single};
+use crate::messages;
 use crate::output::write_json;
-use crate::text;
 use analyzeme::build::{
     Build, BuildFacts, Input, ProfileSummary, is_profile_name, profile_of_side_file,
 };
@@ -59,8 +59,8 @@ impl Archive {
             bail!(exists());
         }
         if let Some(Err(error)) = replaced.map(|old| self.delete_files(key, &old)) {
-            let cause = text::describe(&*error);
-            text::warn(format!("the files that were replaced stay until `prune`: {cause}"));
+            let cause = messages::describe(&*error);
+            messages::warn(format!("the files that were replaced stay until `prune`: {cause}"));
         }
         Ok(())
     }
@@ -122,7 +122,7 @@ impl Archive {
             Err(error @ ReadError::TemporaryFile { .. }) => return Err(error.into()),
             Err(error) => {
                 if is_profile_name(input.path()) {
-                    text::warn(format!("stored without a summary: {error}"));
+                    messages::warn(format!("stored without a summary: {error}"));
                 }
                 None
             }
@@ -155,7 +155,7 @@ impl Archive {
 
         if let (Some(data), Some(object)) = (&profile, summary) {
             let summary = ProfileSummary::to_keep(input, data, facts);
-            text::report_findings(input, &summary.findings);
+            messages::report_findings(input, &summary.findings);
             self.store.upload(&key.object(&object)?, &|out| write_json(out, &summary))?;
         }
         self.store.upload(&key.object(&object)?, &|out| match &profile {

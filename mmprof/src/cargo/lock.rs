@@ -1,6 +1,6 @@
 //! Makes recordings take turns.
 
-use crate::text;
+use crate::messages;
 use anyhow::{Context, Result};
 use fs4::{FileExt, TryLockError};
 use same_file::Handle;
@@ -26,7 +26,7 @@ impl Lock {
             };
             // Some network file systems have no locks, and cargo also goes on without.
             if let Err(TryLockError::WouldBlock) = FileExt::try_lock(&file) {
-                text::note(format!("waiting for another recording in `{}`", guarded.display()));
+                messages::note(format!("waiting for another recording in `{}`", guarded.display()));
                 FileExt::lock(&file)?;
             }
             let held = Handle::from_file(file.try_clone()?)?;

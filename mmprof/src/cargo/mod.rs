@@ -26,7 +26,7 @@ pub use workspace::Workspace;
 use crate::output::{NO_INPUTS, Output, write_json};
 use crate::profilers::Profiler;
 use crate::profilers::counters::divide_trace;
-use crate::{interrupt, text};
+use crate::{interrupt, messages};
 use analyzeme::build::{BuildLog, Scope, Status};
 use anyhow::{Context, Result, ensure};
 use cache::Cache;
@@ -88,7 +88,7 @@ impl Recording<'_> {
         if workspace.settings.wrapper.as_deref().is_some_and(shim::is_compiler_cache)
             && self.profiler.is_some()
         {
-            text::note(
+            messages::note(
                 "profiled crates bypass your compiler cache, which would hide what they cost",
             );
         }
@@ -124,14 +124,14 @@ impl Recording<'_> {
         let (mut run, mut is_first) = (1, true);
         loop {
             if self.runs > 1 {
-                text::note(format!("run {run} of {}", self.runs));
+                messages::note(format!("run {run} of {}", self.runs));
             }
             let built = self.build(workspace, &destination.staging, cache)?;
             if run == self.runs || built.log.status != Status::Succeeded || !built.has_profiles {
                 return Ok(built);
             }
             if is_first && !self.with_deps && built.log.units.iter().any(|unit| !unit.is_own) {
-                text::note(
+                messages::note(
                     "that run shared the machine with the dependencies, so it does not count",
                 );
                 destination.discard_run()?;

@@ -3,8 +3,8 @@
 use super::UNIT_MARKER;
 use super::plan::relative;
 use crate::input::pack;
+use crate::messages;
 use crate::output::Output;
-use crate::text;
 use analyzeme::build::{BuildLog, Input};
 use anyhow::Result;
 use std::fs;
@@ -14,7 +14,7 @@ pub(super) fn pack_profiles(log: &mut BuildLog, folder: &Path) {
     for profile in log.units.iter_mut().filter_map(|unit| unit.profile.as_mut()) {
         match pack_in_place(&Input::file(folder.join(&profile))) {
             Ok(packed) => *profile = relative(&packed, folder),
-            Err(error) => text::warn(format!("`{profile}` stays unpacked: {error:#}")),
+            Err(error) => messages::warn(format!("`{profile}` stays unpacked: {error:#}")),
         }
     }
 }

@@ -1,7 +1,8 @@
+use super::choices::ByArg;
 use super::row_limit;
 use crate::archive::{Contents, StoreArgs};
 use crate::filter_args::FilterArgs;
-use crate::load::{ByArg, Side};
+use crate::load::Side;
 use crate::outcome::Outcome;
 use crate::output::{Output, write_json};
 use crate::report::comparison::{show_spread, spread_cells};

@@ -1,5 +1,6 @@
 use crate::archive::{Key, Listed, StoreArgs};
 use crate::date::Date;
+use crate::messages;
 use crate::outcome::Outcome;
 use crate::output::{NO_INPUTS, Output, write_json};
 use crate::table::{Format, Table, csv_text, write_csv};
@@ -100,7 +101,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
         Action::List { prefix, format } => print_listing(&archive.list(prefix.as_ref())?, *format),
         Action::Prune { keep, dry_run } => {
             let removed = archive.prune(*keep, *dry_run)?;
-            text::note(format!(
+            messages::note(format!(
                 "{} {}",
                 if *dry_run { "would remove" } else { "removed" },
                 plural(removed.len(), "upload")

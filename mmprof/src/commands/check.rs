@@ -1,4 +1,5 @@
 use crate::archive::{Contents, StoreArgs};
+use crate::messages;
 use crate::outcome::Outcome;
 use crate::output::{Output, write_json};
 use crate::report::open_intervals::write_stacks;
@@ -55,7 +56,7 @@ struct Checked {
 pub fn run(args: &Args) -> Result<Outcome> {
     let mut has_failed = false;
     let mut report = |error: &dyn std::error::Error| {
-        text::error(text::describe(error));
+        messages::error(messages::describe(error));
         has_failed = true;
     };
     let found = args.inputs.iter().map(|word| args.store.find(word, Contents::Profiles));

@@ -1,13 +1,16 @@
+use super::choices::ByArg;
 use super::gate::{GateArgs, conclude};
 use super::row_limit;
 use crate::archive::{Contents, StoreArgs};
 use crate::filter_args::FilterArgs;
-use crate::load::{ByArg, Side};
+use crate::load::Side;
+use crate::messages;
 use crate::outcome::Outcome;
 use crate::output::Output;
 use crate::report::comparison::{ComparisonReport, DiffFormat};
-use analyzeme::build::{By, Comparison};
-use anyhow::Result;
+use crate::report::verdict::{Judgement, setting_line};
+use analyzeme::build::{By, Comparison, Metric};
+use anyhow::{Result, ensure};
 use std::path::{Path, PathBuf};
 
 /// Show what changed between two builds
@@ -55,6 +58,12 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Outcome> {
     let (metric, by, filter) = (args.gate.metric(), By::from(args.by), args.filter.filter());
+    let is_in_events = matches!(metric, Metric::Time | Metric::Count | Metric::Instructions);
+    ensure!(
+        is_in_events || (args.filter.is_empty() && matches!(by, By::Label | By::Crate)),
+        "`{}` is known only by crate, so it takes no filter and no other `--by`",
+        metric.name()
+    );
     let find = |word: &Path| args.store.find_runs(word, Contents::enough_to_compare(by, &filter));
     let load = |one: &Option<PathBuf>, several: &[PathBuf]| {
         Side::load(&[one.as_slice(), several].concat(), find, metric, by, &filter)
@@ -62,6 +71,14 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let (base, change) = (load(&args.one_base, &args.base)?, load(&args.one_change, &args.change)?);
     let comparison = Comparison::of(metric, &base.runs, &change.runs)?;
     let judgement = args.gate.judge(&comparison, &base, &change)?;
+    if judgement.as_ref().is_some_and(Judgement::passes) {
+        if comparison.rows.rows.is_empty() {
+            messages::warn("the gate has compared nothing; labels and kinds must match exactly");
+        }
+        for setting in base.runs.settings_changed_in(&change.runs) {
+            messages::warn(setting_line(&setting));
+        }
+    }
     let report = ComparisonReport::of(comparison, metric);
     args.output.write(base.files().chain(change.files()), |out| {
         report.write(out, args.format, row_limit(args.top), judgement.as_ref())

@@ -3,6 +3,7 @@ use crate::files::keep_going;
 use crate::filter_args::{FilterArgs, parse_amount};
 use crate::flame;
 use crate::input::open_and_report;
+use crate::messages;
 use crate::outcome::Outcome;
 use crate::output::Output;
 use crate::text;
@@ -173,13 +174,13 @@ fn write_timeline(args: &Args, build: &Build) -> Result<()> {
     })?;
     if counts.dropped > 0 {
         let shortest = CounterInfo::default().format(counts.shortest_kept);
-        text::note(format!(
+        messages::note(format!(
             "kept {} intervals of at least {shortest}, and dropped the {} shortest",
             counts.written, counts.dropped
         ));
     }
     if counts.folded > 0 {
-        text::note(format!(
+        messages::note(format!(
             "folded {} into those around them, as Perfetto cannot nest slices more than 512 deep",
             text::plural(counts.folded as usize, "interval")
         ));
@@ -213,7 +214,7 @@ fn write_stacks(args: &Args, build: &Build) -> Result<()> {
             if !args.items {
                 stacks.add(data, root, &filter, Frames::Labels);
             } else if let Err(error) = stacks.add_with_items(input, data, root, &filter) {
-                text::warn(text::describe(&error));
+                messages::warn(messages::describe(&error));
             }
             Ok(())
         })?;

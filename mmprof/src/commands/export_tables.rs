@@ -2,9 +2,9 @@
 
 use crate::archive::{Contents, DatedBuild, Key, StoreArgs, Wanted};
 use crate::input::find_local;
+use crate::messages;
 use crate::outcome::Outcome;
-use crate::tables::{Source, export};
-use crate::text;
+use crate::parquet_tables::{Source, export};
 use analyzeme::build::Build;
 use anyhow::{Result, ensure};
 use std::path::{Component, Path, PathBuf};
@@ -19,7 +19,7 @@ pub fn run(
 ) -> Result<Outcome> {
     let mut outcome = Outcome::Done;
     let mut report = |error: anyhow::Error| {
-        text::error(text::describe(&*error));
+        messages::error(messages::describe(&*error));
         outcome = Outcome::Failed;
     };
     for word in words {
@@ -50,7 +50,7 @@ fn each_key(store: &StoreArgs, prefix: &Key, mut write: impl FnMut(Result<Source
             Source { identity: key.clone().into(), key: key.clone(), date, build }
         });
         if source.as_ref().is_ok_and(|source| source.build.files().next().is_none()) {
-            text::warn(format!("skipped `{key}`, which holds no profile"));
+            messages::warn(format!("skipped `{key}`, which holds no profile"));
         } else {
             write(source);
         }

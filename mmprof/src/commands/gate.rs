@@ -1,9 +1,10 @@
 //! What `diff` and `compare` share: the metric, and the limit on its growth.
 
-use crate::load::{MetricArg, Side};
+use super::choices::MetricArg;
+use crate::load::Side;
+use crate::messages;
 use crate::outcome::Outcome;
 use crate::report::verdict::Judgement;
-use crate::text;
 use analyzeme::Verdict;
 use analyzeme::build::{Comparison, Growth, Metric};
 use anyhow::Result;
@@ -53,9 +54,10 @@ impl GateArgs {
             _ => None,
         };
         let is_exact = metric == Metric::Time && !comparison.counter.is_time();
-        let is_blind = metric.is_noisy() && !is_exact && diff.total.exceeds_spread().is_none();
+        let has_one_run = base.runs.count().min(change.runs.count()) < 2;
+        let cannot_tell_noise = metric.is_noisy() && !is_exact && has_one_run;
         let counter = comparison.counter.clone();
-        Ok(Some(Judgement { metric, counter, limit, verdict, growth, is_blind }))
+        Ok(Some(Judgement { metric, counter, limit, verdict, growth, cannot_tell_noise }))
     }
 }
 
@@ -63,11 +65,11 @@ impl GateArgs {
 pub fn conclude(judgement: Option<&Judgement>) -> Outcome {
     let Some(judgement) = judgement else { return Outcome::Done };
     if let Some(caveat) = judgement.caveat() {
-        text::warn(caveat);
+        messages::warn(caveat);
     }
     if judgement.passes() {
         return Outcome::Done;
     }
-    text::error([vec![judgement.sentence()], judgement.growth_lines()].concat().join("\n  "));
+    messages::error([vec![judgement.sentence()], judgement.growth_lines()].concat().join("\n  "));
     Outcome::Failed
 }

@@ -1,11 +1,11 @@
 use super::row_limit;
 use crate::archive::{Contents, StoreArgs};
 use crate::load::summarize;
+use crate::messages;
 use crate::outcome::Outcome;
 use crate::output::{Output, write_json};
 use crate::report::items::{estimate_note, generics_table};
 use crate::table::{Format, csv_text, write_csv};
-use crate::text;
 use analyzeme::Filter;
 use analyzeme::build::{By, ItemRow};
 use anyhow::Result;
@@ -52,7 +52,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let summary = summarize(&build, By::Item, &Filter::new())?;
     let mut generics = summary.items();
     if generics.iter().all(|item| item.copies == 0) {
-        text::note(
+        messages::note(
             "nothing is known of copies; that needs `mmprof record` without `--events`, on a command that makes code",
         );
     }
@@ -84,7 +84,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
         }
     })?;
     if let Some(note) = estimate_note(&generics, &summary.counter).filter(|_| is_table) {
-        text::note(note);
+        messages::note(note);
     }
     Ok(Outcome::Done)
 }

@@ -1,7 +1,7 @@
+use super::choices::MetricArg;
 use super::gate::parse_percent;
 use crate::archive::{Key, StoreArgs};
 use crate::history::History;
-use crate::load::MetricArg;
 use crate::outcome::Outcome;
 use crate::output::{NO_INPUTS, Output};
 use crate::report::history::{HistoryFormat, write_history};
@@ -36,7 +36,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Outcome> {
     let metric = Metric::from(args.metric);
-    let min_step = args.min_step.unwrap_or(if metric.is_noisy() { 5.0 } else { 1.0 });
+    let min_step = args.min_step.unwrap_or(metric.min_step_percent());
     let history = History::read(&args.store.open(false)?, args.prefix.as_ref(), metric, min_step)?;
     args.output.write(NO_INPUTS, |out| write_history(out, &history, args.format))?;
     Ok(Outcome::Done)

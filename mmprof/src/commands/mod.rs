@@ -3,6 +3,7 @@
 mod aggregate;
 mod archive;
 mod check;
+mod choices;
 mod compare;
 mod diff;
 mod events;

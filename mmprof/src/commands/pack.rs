@@ -1,5 +1,6 @@
 use crate::archive::StoreArgs;
 use crate::input;
+use crate::messages;
 use crate::outcome::Outcome;
 use crate::output::Output;
 use crate::text;
@@ -40,7 +41,7 @@ pub fn pack(args: &PackArgs) -> Result<Outcome> {
     let input = args.store.find_one(&args.input)?;
     let sizes =
         Output::to(&args.output).for_binary()?.write([&input], |out| input::pack(&input, out))?;
-    text::note(format!(
+    messages::note(format!(
         "packed {} into {}",
         text::bytes(sizes.unpacked),
         text::bytes(sizes.packed)
@@ -60,7 +61,7 @@ pub fn unpack(args: &UnpackArgs) -> Result<Outcome> {
                 if !args.salvage {
                     bail!("cannot unpack `{input}`: {error}; `--salvage` writes them");
                 }
-                text::warn(format!("{input}: {error}"));
+                messages::warn(format!("{input}: {error}"));
                 Ok(Outcome::Damaged)
             }
             Err(error) => Err(error).with_context(|| format!("cannot unpack `{input}`")),

@@ -1,5 +1,6 @@
 use crate::cargo::{Extent, Recorded, Recording, Workspace, units};
 use crate::input::find_local;
+use crate::messages;
 use crate::outcome::Outcome;
 use crate::output::{NO_INPUTS, Output};
 use crate::profilers::{
@@ -8,7 +9,6 @@ use crate::profilers::{
 use crate::report::build::{self, ReportFormat, tell_of_signals};
 use crate::report::counters::write_build;
 use crate::report::summary::functions_table;
-use crate::text;
 use analyzeme::Row;
 use analyzeme::build::Status;
 use anyhow::{Result, bail, ensure};
@@ -100,7 +100,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let reported =
         reported.and_then(|()| if args.open { show_page(&recorded, &page) } else { Ok(()) });
     if recorded != folder {
-        text::note(format!(
+        messages::note(format!(
             "`{}` keeps the last whole recording, and this one is in `{}`",
             folder.display(),
             recorded.display()
@@ -112,27 +112,27 @@ pub fn run(args: &Args) -> Result<Outcome> {
             "cargo built only dependencies, which were timed but not profiled; add `--deps` for that"
         );
         if has_profiles && matches!(profiler, Profiler::SelfProfile { .. }) && !has_insides {
-            text::note(format!(
+            messages::note(format!(
                 "the compiler left no profile, so crates were only timed; profiles need Rust 1.{FIRST_MINOR_WITH_PROFILE} or later"
             ));
         }
         return reported.map(|()| Outcome::Done);
     }
-    reported.unwrap_or_else(|error| text::warn(text::describe(&*error)));
+    reported.unwrap_or_else(|error| messages::warn(messages::describe(&*error)));
     tell_of_signals(&log.units);
     let what = if log.status == Status::Interrupted { "was interrupted" } else { "failed" };
-    text::error(format!("the build {what} ({exit})"));
+    messages::error(format!("the build {what} ({exit})"));
     Ok(Outcome::Failed)
 }
 
 fn show_page(folder: &Path, page: &Path) -> Result<()> {
     super::report::print(&find_local(folder)?, &Output::to(page), ReportFormat::Html, usize::MAX)?;
     match opener::open_browser(page) {
-        Ok(()) => text::note(format!("the report is in `{}`", page.display())),
-        Err(error) => text::warn(format!(
+        Ok(()) => messages::note(format!("the report is in `{}`", page.display())),
+        Err(error) => messages::warn(format!(
             "cannot show `{}`: {}; set BROWSER to a program, or open it yourself",
             page.display(),
-            text::describe(&error)
+            messages::describe(&error)
         )),
     }
     Ok(())

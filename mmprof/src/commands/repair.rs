@@ -1,7 +1,7 @@
 use crate::archive::StoreArgs;
+use crate::messages;
 use crate::outcome::Outcome;
 use crate::output::Output;
-use crate::text;
 use analyzeme::RepairReport;
 use anyhow::Result;
 use std::path::PathBuf;
@@ -27,11 +27,11 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let report =
         Output::to(&args.output).for_binary()?.write([&input], |out| Ok(data.repair(out)?))?;
 
-    text::report_findings(&input, data.findings());
+    messages::report_findings(&input, data.findings());
     let is_damaged = data.findings().iter().any(|finding| finding.kind.is_damage());
     let RepairReport { kept_events, lost_events, adjusted_intervals, lost_names, .. } = report;
     let at_least = if is_damaged { "at least " } else { "" };
-    text::note(format!(
+    messages::note(format!(
         "events kept: {kept_events}, lost: {at_least}{lost_events}; intervals adjusted to nest: {adjusted_intervals}; names lost: {lost_names}"
     ));
     Ok(if is_damaged { Outcome::Damaged } else { Outcome::Done })

@@ -1,9 +1,9 @@
 use super::row_limit;
 use crate::archive::{Contents, StoreArgs};
+use crate::messages;
 use crate::outcome::Outcome;
 use crate::output::Output;
 use crate::report::build::{ROWS, ReportFormat, write_report};
-use crate::text;
 use analyzeme::build::Build;
 use anyhow::Result;
 use std::path::PathBuf;
@@ -45,7 +45,7 @@ pub(super) fn print(
 ) -> Result<()> {
     let report = build.report()?;
     for error in &report.skipped {
-        text::report_skipped(error);
+        messages::report_skipped(error);
     }
     output.write(build.files(), |out| write_report(out, build, &report, format, top))
 }

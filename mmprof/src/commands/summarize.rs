@@ -1,7 +1,9 @@
+use super::choices::ByArg;
 use super::row_limit;
 use crate::archive::{Contents, StoreArgs};
 use crate::filter_args::FilterArgs;
-use crate::load::{ByArg, summarize};
+use crate::load::summarize;
+use crate::messages;
 use crate::outcome::Outcome;
 use crate::output::{Output, write_json};
 use crate::report::artifacts::sizes_table;
@@ -10,7 +12,6 @@ use crate::report::percentiles;
 use crate::report::spans::spans_table;
 use crate::report::summary::{summary_table, write_overview};
 use crate::table::{Format, csv_text, write_csv};
-use crate::text;
 use analyzeme::Row;
 use analyzeme::build::{BuildSummary, By, ItemRow, OwnerKind};
 use anyhow::Result;
@@ -105,11 +106,15 @@ pub fn run(args: &Args) -> Result<Outcome> {
     items.sort_by(|a, b| args.sort.compare(&a.row, &b.row));
     let spans = summary.spans();
     if rows.is_empty() && spans.is_empty() && !args.filter.is_empty() {
-        text::note("no interval matches the filters; labels and kinds must match exactly");
+        messages::note("no interval matches the filters; labels and kinds must match exactly");
+    } else if rows.is_empty() && spans.is_empty() {
+        messages::note(
+            "there are no intervals; `mmprof events` and timelines show marks and gauges",
+        );
     } else if items.iter().all(|item| item.kind != OwnerKind::Item)
         && summary.profiles.iter().any(|profile| profile.lacks_query_keys)
     {
-        text::note(
+        messages::note(
             "there are no query keys to name items by; record with `mmprof record`, or give rustc `-Zself-profile-events=default,query-keys`",
         );
     }

@@ -1,8 +1,8 @@
 use super::row_limit;
+use crate::messages;
 use crate::outcome::Outcome;
 use crate::output::{Output, write_json};
 use crate::table::{Format, Table, csv_text, write_csv};
-use crate::text;
 use crate::xperf::{Dump, Pid, Process};
 use analyzeme::CounterInfo;
 use anyhow::{Context, Result};
@@ -63,7 +63,7 @@ fn warn_of_uncounted_time(processes: &[Process]) {
             0 => String::new(),
             count => format!(" and {count} more"),
         };
-        text::warn(format!(
+        messages::warn(format!(
             "{} ({}){others} ran while a CPU gave no counts, as at the start of a trace; that time counts only as CPU time",
             first.name, first.pid.0
         ));
@@ -77,7 +77,9 @@ fn warn_of_still_counters(names: &[String], processes: &[Process]) {
             .filter_map(|process| process.counts.get(position))
             .all(|&count| count == 0)
         {
-            text::warn(format!("`{name}` never moves, so the machine probably cannot count it"));
+            messages::warn(format!(
+                "`{name}` never moves, so the machine probably cannot count it"
+            ));
         }
     }
 }

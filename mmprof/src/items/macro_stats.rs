@@ -5,7 +5,7 @@
 
 use super::Evidence;
 use super::source::{Entry, What};
-use crate::{interrupt, text};
+use crate::{interrupt, messages};
 use analyzeme::recording::{LargestMacro, last_segment};
 use analyzeme::{EventValue, Filter, ProfilingData};
 use std::path::Path;
@@ -37,7 +37,7 @@ pub(super) fn if_slow(
         return None;
     }
 
-    text::note(format!(
+    messages::note(format!(
         "expanding the macros of `{}` again, to name the costly one",
         evidence.crate_name
     ));

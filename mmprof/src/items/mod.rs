@@ -20,8 +20,8 @@ mod symbol;
 pub use evidence::{Evidence, Variable};
 pub use llvm_trace::read_totals;
 
+use crate::messages;
 use crate::output::{NO_INPUTS, Output};
-use crate::text;
 use analyzeme::build::Input;
 use analyzeme::recording::{
     Definition, Details, Form, Function, NAMESAKE_MARK, without_namesake_mark,
@@ -50,7 +50,7 @@ struct Described {
 pub fn describe_all(scratch: &Path) {
     let (mut units, mut headers) = (Vec::<Described>::new(), Headers::default());
     let mut targets = cfg::Targets::default();
-    let warn = |error: anyhow::Error| text::warn(text::describe(&*error));
+    let warn = |error: anyhow::Error| messages::warn(messages::describe(&*error));
     for path in Evidence::files_in(scratch) {
         // The parser's table of lines goes when its thread ends.
         let described = std::thread::scope(|scope| {
@@ -77,7 +77,7 @@ fn describe(
     targets: &mut cfg::Targets,
 ) -> Result<Described> {
     if let Some(fault) = &evidence.trace_fault {
-        text::warn(format!(
+        messages::warn(format!(
             "LLVM's trace of `{}` gives no functions: {fault}",
             evidence.crate_name
         ));

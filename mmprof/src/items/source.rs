@@ -5,7 +5,7 @@ use super::bodies::items_in;
 use super::cfg::Options;
 use super::spelling::{self, Modules, last_name};
 use super::symbol::Header;
-use crate::text;
+use crate::messages;
 use foldhash::HashMap;
 use std::path::{Path, PathBuf};
 use syn::punctuated::Punctuated;
@@ -106,7 +106,7 @@ impl Reader<'_> {
             Some(Ok(file)) => self.options.apply(&file.attrs).map(|_| self.items(&file.items)),
             Some(Err(error)) if self.file.shown.is_some() && !self.file.is_generated => {
                 let (file, line) = (self.file.path.display(), error.span().start().line);
-                text::warn(format!(
+                messages::warn(format!(
                     "the items of `{file}` get no lines, as its line {line} cannot be parsed: {error}"
                 ));
                 Some(Vec::new())

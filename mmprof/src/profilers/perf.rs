@@ -1,7 +1,7 @@
 //! Linux `perf record`.
 
 use super::{Functions, Samples, add};
-use crate::text;
+use crate::messages;
 use anyhow::{Context, Result, bail, ensure};
 use inferno::collapse::{Collapse, perf};
 use measureme::counters::CounterKind;
@@ -44,7 +44,7 @@ impl Sampling {
             );
         }
         if !has_cycles {
-            text::note("this machine has no hardware events, so perf samples cpu-clock");
+            messages::note("this machine has no hardware events, so perf samples cpu-clock");
         }
         Ok(sampling)
     }

@@ -1,5 +1,6 @@
 //! The report on a whole build, on one screen.
 
+use crate::messages;
 use crate::output::write_json;
 use crate::table::{Table, markdown_text};
 use crate::text::{self, plural, printable, shares};
@@ -255,13 +256,17 @@ impl Page<'_> {
         }
         let has_earlier = all.iter().any(|dependency| dependency.earlier_time > 0);
         let mut table = Table::new(["Time"]);
-        table.headings.extend(has_earlier.then(|| "Built earlier".to_owned()));
+        if has_earlier {
+            table.headings.push("Built earlier".to_owned());
+        }
         table.headings.extend(
             ["Crates", "Direct dependency, with all that only it brings in"].map(String::from),
         );
         for dependency in all.iter().take(self.top) {
             let mut cells = vec![time(dependency.time)];
-            cells.extend(has_earlier.then(|| time(dependency.earlier_time)));
+            if has_earlier {
+                cells.push(time(dependency.earlier_time));
+            }
             cells.extend([
                 dependency.brings_in.len().to_string(),
                 describe(dependency, self.top == usize::MAX),
@@ -306,7 +311,7 @@ pub fn tell_of_signals(units: &[Unit]) {
         } else {
             ""
         };
-        text::error(format!(
+        messages::error(format!(
             "`{}` died of {signal} after {}{}{hint}",
             unit.name,
             time(unit.duration()),

@@ -44,7 +44,7 @@ impl ComparisonReport {
         if let Some(crates) = &crates {
             key_heading = format!("Crate: {key_name}");
             if crates.rows.iter().all(|row| row.presence != Presence::Both) {
-                crate::text::warn(
+                crate::messages::warn(
                     "the sides have no crate in common; for archived keys, give both to the same depth",
                 );
             }

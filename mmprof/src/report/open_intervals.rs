@@ -1,12 +1,10 @@
 //! The intervals that never ended, as a stack for each thread.
 
+use crate::table::{MAX_CHARACTERS, shortened};
 use crate::text::printable;
 use analyzeme::{CounterInfo, OpenInterval};
 use measureme::format::side_file::{SLOT_GROUPS, SLOTS_IN_GROUP};
 use std::io::{self, Write};
-
-/// A query key can have kilobytes.
-const MAX_NAME_CHARS: usize = 200;
 
 /// `intervals` are by thread and outermost first. Of a deeper stack than `depth`, the middle is
 /// left out.
@@ -44,8 +42,5 @@ fn name(OpenInterval { kind, label, args, .. }: &OpenInterval) -> String {
     if !args.is_empty() {
         name += &format!(" ({})", args.join(", "));
     }
-    if let Some((end, _)) = name.char_indices().nth(MAX_NAME_CHARS) {
-        name.replace_range(end.., "…");
-    }
-    printable(&name)
+    printable(&shortened(name, MAX_CHARACTERS))
 }

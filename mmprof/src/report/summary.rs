@@ -76,7 +76,10 @@ pub fn rows_table(rows: &[Row], top: usize, by: By, counter: &CounterInfo) -> Ta
     for row in others {
         rest.add(row);
     }
-    let lines: Vec<_> = shown.iter().chain((!others.is_empty()).then_some(&rest)).collect();
+    let mut lines = Vec::from_iter(shown);
+    if !others.is_empty() {
+        lines.push(&rest);
+    }
     let has_hits = rows.iter().any(|row| row.cache_hits > 0);
 
     let mut table = Table::new([
@@ -88,7 +91,9 @@ pub fn rows_table(rows: &[Row], top: usize, by: By, counter: &CounterInfo) -> Ta
         "Total".into(),
         "Count".into(),
     ]);
-    table.headings.extend(has_hits.then(|| "Cache hits".to_owned()));
+    if has_hits {
+        table.headings.push("Cache hits".to_owned());
+    }
     table.headings.push(heading(by));
     let shares = shares(&lines.iter().map(|row| row.self_time).collect::<Vec<_>>());
     for (position, (row, share)) in lines.iter().zip(shares).enumerate() {
@@ -96,7 +101,9 @@ pub fn rows_table(rows: &[Row], top: usize, by: By, counter: &CounterInfo) -> Ta
         let total =
             if position < shown.len() { amount(counter, row.total_time) } else { String::new() };
         let mut cells = vec![amount(counter, row.self_time), share, total, row.count.to_string()];
-        cells.extend(has_hits.then(|| row.cache_hits.to_string()));
+        if has_hits {
+            cells.push(row.cache_hits.to_string());
+        }
         cells.push(row.key.clone());
         table.rows.push(cells);
     }

@@ -1,8 +1,8 @@
 //! Prints what a gate has decided, and what grew.
 
 use crate::table::{markdown_text, shortened};
-use crate::text::{amount, printable};
-use analyzeme::build::{Grown, Growth, Metric};
+use crate::text::{INCOMPLETE, amount, printable};
+use analyzeme::build::{ChangedSetting, Grown, Growth, Metric};
 use analyzeme::{CounterInfo, Verdict};
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -17,8 +17,7 @@ pub struct Judgement {
     /// `None` if an input is incomplete.
     pub verdict: Option<Verdict>,
     pub growth: Option<Growth>,
-    /// Whether the metric is noisy, and a side has only one run.
-    pub is_blind: bool,
+    pub cannot_tell_noise: bool,
 }
 
 impl Judgement {
@@ -29,7 +28,7 @@ impl Judgement {
     pub fn sentence(&self) -> String {
         let (name, limit) = (self.metric.name(), self.limit);
         match self.verdict {
-            None => "a profile is damaged, or its build failed or was interrupted, so the totals prove nothing; record it again".to_owned(),
+            None => format!("{INCOMPLETE}, so the totals prove nothing; record it again"),
             Some(Verdict::Above) => format!("the total grew by more than {limit}%, in `{name}`"),
             Some(_) => format!("`{name}` is not shown to have grown by more than {limit}%"),
         }
@@ -38,7 +37,7 @@ impl Judgement {
     pub fn caveat(&self) -> Option<String> {
         let limit = self.limit;
         match self.verdict? {
-            _ if self.is_blind => Some("with one run a side, the gate cannot tell noise from change; record with `--runs 5`, or use `--metric count`".to_owned()),
+            _ if self.cannot_tell_noise => Some("with one run a side, the gate cannot tell noise from change; record with `--runs 5`, or use `--metric count`".to_owned()),
             Verdict::Uncertain => Some(format!("the median grew by more than {limit}%, but the runs vary too much to be sure; more runs would tell")),
             _ => None,
         }
@@ -67,6 +66,11 @@ impl Judgement {
     }
 }
 
+pub fn setting_line(ChangedSetting { name, before, after, .. }: &ChangedSetting) -> String {
+    let [before, after] = [before, after].map(|text| printable(text).replace('`', "'"));
+    format!("not only the code differs: the {name} went from `{before}` to `{after}`")
+}
+
 /// A line for each sort of row, with names between backticks.
 pub fn growth_lines(growth: &Growth, counter: &CounterInfo) -> Vec<String> {
     let name = |text: &str| shortened(printable(text), MAX_NAME_CHARS).replace('`', "'");
@@ -76,7 +80,7 @@ pub fn growth_lines(growth: &Growth, counter: &CounterInfo) -> Vec<String> {
         let sign = if after > before { '+' } else { '-' };
         format!("`{}`{place} {sign}{}", name(key), amount(counter, after.abs_diff(*before)))
     };
-    let mut lines = Vec::new();
+    let mut lines = Vec::from_iter(growth.settings.iter().map(setting_line));
     for (sort, rows) in
         [("crates", &growth.crates), ("labels", &growth.labels), ("items", &growth.items)]
     {

@@ -129,3 +129,15 @@ fn prune_goes_by_the_upload_and_takes_what_a_killed_put_left() {
     sandbox.run("archive prune --store store").exits(0).prints("mmz#1 (unfinished)");
     assert_eq!(stored_files(&sandbox, "store"), whole);
 }
+
+/// Its profile has a thread's name, a gauge and two spans.
+#[test]
+fn a_stored_key_with_a_date_keeps_opening() {
+    let store = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/archive-v1-dated");
+    let sandbox = Sandbox::new();
+    let mmprof = |line: &str| run(sandbox.mmprof(line).arg("--store").arg(store)).exits(0);
+    assert_eq!(mmprof("archive list --format json").json()[0]["date"], "2026-03-01T12:00:00Z");
+    mmprof("summarize demo").prints("2 request (1 never ended)");
+    mmprof("summarize demo --by thread").prints("1 (main)");
+    mmprof("export demo --format chrome").prints(r#""args":{"value":7}"#);
+}

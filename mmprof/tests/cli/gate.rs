@@ -76,6 +76,7 @@ fn the_recipe_in_the_docs_works() {
         run(sandbox.command("sh", "-ec").arg(script).env("PATH", &path))
     };
     git(&sandbox, "update-ref refs/remotes/origin/main main");
+    assert_eq!(job("comment", blocks[1]).exits(1).tells("/check").stdout, "");
     job("main", blocks[0]).exits(0);
     job("comment", blocks[1]).exits(0).prints("**Passed:**");
     job("derives", blocks[1]).exits(1).prints("**Failed:**").prints("{derive Debug for S");
@@ -96,4 +97,22 @@ fn several_runs_are_one_input() {
     }
     sandbox.run("record -o three -- check").exits(0);
     sandbox.run("diff three key").prints("1 run before, 3 after");
+}
+
+#[test]
+fn a_lost_profile_fails_the_gate_and_other_events_are_named() {
+    let sandbox = Sandbox::new();
+    sandbox.package(".", "app", "[workspace]", "pub fn one() {}");
+    sandbox.write("src/main.rs", "fn main() {}").run("record -o whole -- check").exits(0);
+    sandbox.run("record -o thin --events generic-activity -- check").exits(0);
+    let gate = |sides: &str| sandbox.run(&format!("diff {sides} --metric count --fail-above 2"));
+    gate("whole thin").exits(0).tells("the events went from `default,args` to `generic-activity`");
+    gate("thin whole").exits(1).tells("the events went from `generic-activity`");
+    gate("whole whole --label typo").exits(0).tells("compared nothing");
+    sandbox.run("diff whole whole --metric size --label typeck").exits(1).tells("takes no filter");
+
+    std::fs::remove_dir_all(&unit_folders(&sandbox, "thin")[0]).unwrap();
+    gate("whole thin").exits(1).tells("damaged or missing");
+    sandbox.run("archive put key thin").exits(0);
+    gate("whole key").exits(1).tells("damaged or missing");
 }

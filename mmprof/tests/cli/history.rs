@@ -62,7 +62,7 @@ fn a_lasting_step_is_found_from_the_summaries_alone() {
 #[test]
 fn a_key_that_cannot_be_used_is_named_and_left_out() {
     let sandbox = history("main/");
-    put(&sandbox, "other/c0/check", 0, 9000, 1);
+    put(&sandbox, "main2/c0/check", 0, 9000, 1);
     sandbox.write("notes.txt", "text").run("archive put main/notes/check notes.txt").exits(0);
     sandbox.write("cut.mm_profdata", &plain()[..plain().len() - 30]);
     sandbox.run("archive put main/cut/check cut").exits(0);
@@ -71,8 +71,9 @@ fn a_key_that_cannot_be_used_is_named_and_left_out() {
     let ran = sandbox.run("history main --format json").exits(0);
     let found =
         ran.tells("`main/notes/check`").tells("`main/cut/check`").tells("`main/c9/check`").json();
+    assert_eq!(each(&found["series"], "name"), json!(["check", "doc"]));
     assert_eq!(found["series"][0]["points"].as_array().unwrap().len(), 9);
     assert_eq!(each(&found["steps"], "key"), json!(["main/c3/check"]));
-    sandbox.run("history other --metric cpu").exits(1).tells("mmprof record");
+    sandbox.run("history main2 --metric cpu").exits(1).tells("mmprof record");
     sandbox.run("history absent").exits(1).tells("no such keys");
 }

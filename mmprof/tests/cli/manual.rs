@@ -33,9 +33,18 @@ fn every_command_runs_or_at_least_parses() {
     for line in ["record -o before", "record -o after", "record"] {
         sandbox.run(line).exits(0);
     }
-    for stem in
-        ["app", "profiles/app", "target/tokio/app", "old1", "old2", "old3", "new1", "new2", "new3"]
-    {
+    for stem in [
+        "app",
+        "profiles/app",
+        "target/app",
+        "target/tokio/app",
+        "old1",
+        "old2",
+        "old3",
+        "new1",
+        "new2",
+        "new3",
+    ] {
         sandbox.write(&format!("{stem}.mm_profdata"), plain());
     }
     sandbox.run("archive put nightly/1/check app").exits(0);

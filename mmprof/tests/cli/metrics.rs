@@ -103,3 +103,20 @@ fn a_key_keeps_its_costliest_items_and_the_sum_of_the_rest() {
     assert_eq!(each(&items["rows"], "key"), json!(["app::f500", "<smaller items>"]));
     assert_eq!(medians(&items), medians(&sandbox.run("diff old new --format json").json()));
 }
+
+/// They set the floor of their own summary, but the base's shows that they are new.
+#[test]
+fn many_new_items_of_one_size_are_named() {
+    let sandbox = Sandbox::new();
+    for (key, items) in [("old", 500), ("new", 1000)] {
+        let work = profile(|builder| {
+            for item in 0..items {
+                let (label, start) = (format!("typeck\x1Eapp::f{item}"), item * 100);
+                let time = if item < 500 { 10 } else { 90 };
+                builder.interval("Query", &label, 1, start, start + time, |_| {});
+            }
+        });
+        sandbox.write("app.mm_profdata", work).run(&format!("archive put {key} app")).exits(0);
+    }
+    sandbox.run("diff old new --fail-above 5").exits(1).tells("`app::f500` +90ns");
+}

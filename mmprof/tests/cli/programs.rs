@@ -84,7 +84,7 @@ fn summaries_have_percentiles_arguments_and_spans() {
     let sandbox = server();
     let table =
         sandbox.run("summarize server --percentiles").prints("3 0 40ns 100ns 300ns 300ns link");
-    table.prints("1.54µs 3 290ns 501ns 750ns 750ns request (1 never ended)");
+    table.prints("1.54µs 3 290ns 290ns 750ns 750ns request (1 never ended)");
     let csv = "label,self,total,count,cache_hits,unit,min,p50,p99,max\nlink,440,440,3,0,ns,40,100,300,300\n";
     sandbox.run("summarize server --percentiles --format csv").prints(csv);
     sandbox.run("summarize server --format csv").prints("unit\nlink,440,440,3,0,ns\n");

@@ -46,11 +46,9 @@ fn crates(sandbox: &Sandbox, folder: &str) -> Vec<String> {
 fn record_names_the_slow_item_each_time_and_spares_the_normal_cache() {
     let sandbox = workspace();
     let cargo_build = || run(&mut sandbox.command("cargo", "build")).exits(0).stderr;
-    cargo_build();
     for _ in 0..2 {
         sandbox.run("record").exits(0).prints("constants for `tables::sums::TRIANGLE`");
     }
-    assert!(!cargo_build().contains("Compiling"));
 
     let summary = sandbox.run("summarize target/mmprof/profiles --format json").json();
     let stats = &summary["profiles"][0]["rustc"];
@@ -61,6 +59,10 @@ fn record_names_the_slow_item_each_time_and_spares_the_normal_cache() {
     );
     assert!(!summary["profiles"][1]["metadata"]["cmd"].as_str().unwrap().contains("incremental"));
 
+    sandbox.write("src/lib.rs", SLOW_CONST.replace("500_000", "5"));
+    cargo_build();
+    sandbox.run("record").exits(0);
+    assert!(!cargo_build().contains("Compiling"));
     for _ in 0..2 {
         sandbox.run("record --deps -o all").exits(0);
         assert_eq!(crates(&sandbox, "all"), ["helper", "tables", "tables (build script)"]);

@@ -44,9 +44,16 @@ impl Sandbox {
             .current_dir(self.0.path())
             .env("XDG_DATA_HOME", self.path("data"));
         for (name, _) in std::env::vars_os() {
-            if ["AWS_", "MMPROF_STORE", "CARGO_TARGET_DIR", "RUSTFLAGS", "RUSTC"]
-                .iter()
-                .any(|start| name.to_string_lossy().starts_with(start))
+            if [
+                "AWS_",
+                "MMPROF_STORE",
+                "CARGO_INCREMENTAL",
+                "CARGO_TARGET_DIR",
+                "RUSTFLAGS",
+                "RUSTC",
+            ]
+            .iter()
+            .any(|start| name.to_string_lossy().starts_with(start))
             {
                 command.env_remove(name);
             }

@@ -38,7 +38,7 @@ fn the_tables_add_up_to_the_summary_and_answer_the_queries_in_the_docs() {
     let expected = Value::from_iter(crates.map(|row| json!([row["key"], row["self_time"]])));
     for (table, key) in [("labels", "build"), ("items", "abc/check"), ("events", "abc/check")] {
         let sums = format!(
-            "SELECT crate, sum(self_time) FROM {table} JOIN units USING (key, crate) WHERE key = '{key}' GROUP BY ALL ORDER BY ALL"
+            "SELECT units.crate, sum(self_time) FROM {table} JOIN units USING (key, profile) WHERE key = '{key}' GROUP BY ALL ORDER BY ALL"
         );
         let Some(sums) = ask(&sandbox, &sums) else { return };
         assert_eq!(sums, expected, "{table}");

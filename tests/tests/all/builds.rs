@@ -184,3 +184,14 @@ fn items_of_version_1_give_names_places_and_llvms_time() {
     assert_eq!((items[0].copies, items[0].size), (2, Some(30)));
     assert_eq!(items[0].largest_copies[0].llvm_time, 250);
 }
+
+#[test]
+fn a_stored_summary_keeps_its_items_causes_and_spans() {
+    let stored: Value =
+        serde_json::from_str(include_str!("../../data/summary-v1-kept.json")).unwrap();
+    let summary = reread(&stored).unwrap();
+    assert_eq!(serde_json::to_value(&summary).unwrap(), stored);
+    assert_eq!(summary.items()[0].location.as_deref(), Some("src/lib.rs:4"));
+    assert_eq!(summary.profiles[0].stats.as_ref().unwrap().instructions, Some(123_456));
+    assert!(!summary.is_complete());
+}

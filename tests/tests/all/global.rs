@@ -65,3 +65,13 @@ fn it_is_off_without_a_folder_and_warns_once_of_a_bad_one() {
     assert_eq!(refused.stderr.matches("MEASUREME_PROFILE_DIR records nothing").count(), 1);
     assert_eq!(refused.stdout, "");
 }
+
+#[test]
+fn an_earlier_profile_of_the_same_process_id_stays() {
+    let folder = tempfile::tempdir().unwrap();
+    run("name-taken", folder.path(), "blocking");
+    let build = analyzeme::build::Build::open(folder.path()).unwrap();
+    let [earlier, new] = build.inputs() else { panic!("{build:?}") };
+    assert_eq!(std::fs::read(earlier.path()).unwrap(), b"earlier");
+    assert_eq!(new.open().unwrap().num_events(), 10);
+}

@@ -7,8 +7,8 @@ const MEASUREME: &str =
     "event_id profiler stringtable sink counters setting rustc format sync system";
 const ANALYZEME: &str = "write export build diff open analysis compiler recover events strings \
     container source packed metadata error finding format parallel";
-const MMPROF: &str = "main bin classic commands report history tables archive git cargo items profilers xperf load input \
-    filter_args flame table output draft files date parallel text interrupt outcome";
+const MMPROF: &str = "main bin classic commands report history parquet_tables archive git cargo items profilers xperf load input \
+    filter_args flame table output draft files date parallel messages text interrupt outcome";
 
 /// Tests may use anything.
 const TEST_FILES: [&str; 2] = ["tests.rs", "model.rs"];

@@ -3,12 +3,11 @@
 use super::inside::Inside;
 use crate::analysis::nanos;
 use crate::build::error::ensure_room;
+use crate::build::find::identity;
 use crate::build::{Build, BuildError, BuildLog, Input, Scope, Status, Unit, UnitKind};
 use crate::compiler::Details;
 use crate::parallel::{Width, in_order};
-use crate::source::without_compressor;
 use foldhash::HashMap;
-use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 pub(super) struct Compilations {
@@ -16,14 +15,6 @@ pub(super) struct Compilations {
     /// For each unit.
     pub(super) insides: Vec<Option<Inside>>,
     pub(super) skipped: Vec<BuildError>,
-}
-
-/// A profile's folder and stem, which packing or compressing it leaves as they are.
-fn identity(profile: &Path) -> PathBuf {
-    let plain = without_compressor(profile).unwrap_or(profile.to_owned());
-    let mut names = plain.iter().rev();
-    let stem = names.next().map(|name| name.to_string_lossy().split('.').next().map(PathBuf::from));
-    Path::new(names.next().unwrap_or_default()).join(stem.flatten().unwrap_or_default())
 }
 
 impl Compilations {
@@ -151,6 +142,7 @@ impl Found {
             cpu_time: stats.as_ref().map(|stats| nanos(stats.cpu_time)),
             peak_memory_bytes: stats.map(|stats| stats.peak_memory_bytes),
             status,
+            profile: Some(input.path().display().to_string()),
             ..Unit::default()
         };
         Ok(Self { start_time: data.metadata().start_time, unit, inside, faults })

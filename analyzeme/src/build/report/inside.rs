@@ -98,7 +98,7 @@ impl Whole {
     /// The main thread works on many functions at once when it builds LLVM's input, and waits for
     /// many. That time is shared out by what those functions took on all threads.
     fn divide(&self, data: &ProfilingData, details: &Details, filter: &Filter) -> Vec<Spent> {
-        let mut spent = Spending::default();
+        let mut spent = TimesBySuspect::default();
         for owned in data.owned(details, filter) {
             for (work, time) in Work::ALL.map(|work| (work, owned.by_work.get(work))) {
                 let weight: fn(&Share) -> u64 = match owned.rest.filter(|_| work == Work::Codegen) {
@@ -121,12 +121,12 @@ impl Whole {
 }
 
 #[derive(Default)]
-struct Spending {
+struct TimesBySuspect {
     of_suspects: Vec<Spent>,
     of_others: crate::compiler::WorkTimes,
 }
 
-impl Spending {
+impl TimesBySuspect {
     fn add(&mut self, work: Work, suspect: Option<&Arc<Suspect>>, time: u64) {
         if suspect.is_some() && time > 0 {
             self.of_suspects.push(Spent { work, suspect: suspect.cloned(), time });

@@ -76,13 +76,13 @@ impl FoldedStacks {
     }
 
     /// Adds time to a stack that is already folded.
-    pub fn add_stack(&mut self, stack: String, own_time: u64) {
+    pub fn add_stack(&mut self, stack: String, self_time: u64) {
         let mut innermost = None;
         for frame in stack.split(';') {
             innermost = Some(self.folded_child(innermost, frame));
         }
         if let Some(stack) = innermost {
-            self.tree.account(stack, SelfTime::Gains(own_time));
+            self.tree.account(stack, SelfTime::Gains(self_time));
         }
     }
 

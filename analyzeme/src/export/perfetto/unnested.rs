@@ -43,22 +43,18 @@ pub(super) fn write<'a>(
     let mut encoder =
         Encoder { process, tracks, namer, counters: HashMap::default(), packets, output };
     let mut slices = Vec::new();
-    process.data.for_each_unnested(
-        process.filter,
-        process.cache_hits,
-        |unnested| match unnested {
-            Unnested::Instant(point) => encoder.instant(point),
-            Unnested::Integer { point, value } => encoder.counter(point, value),
-            Unnested::Span { span, label } => {
-                if cutoff.admits(span.duration()) {
-                    let (index, never_ended) = (span.event.index, span.never_ended);
-                    let named = Named { index, kind: Label::SPAN, label, never_ended };
-                    slices.push(Slice { named, start: span.start, end: span.end });
-                }
-                Ok(())
+    process.data.for_each_unnested(process.filter, process.kinds, |unnested| match unnested {
+        Unnested::Instant(point) => encoder.instant(point),
+        Unnested::Integer { point, value } => encoder.counter(point, value),
+        Unnested::Span { span, label } => {
+            if cutoff.admits(span.duration()) {
+                let (index, never_ended) = (span.event.index, span.never_ended);
+                let named = Named { index, kind: Label::SPAN, label, never_ended };
+                slices.push(Slice { named, start: span.start, end: span.end });
             }
-        },
-    )?;
+            Ok(())
+        }
+    })?;
     encoder.spans(slices)?;
     encoder.output.write_all(&encoder.packets.finish()?)
 }

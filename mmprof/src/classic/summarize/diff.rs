@@ -128,7 +128,7 @@ pub(super) fn run(base: &Read, change: &Read, exclude: &[String], json: bool) ->
         usual.clone()
     };
     if path != usual {
-        crate::text::note(format!(
+        crate::messages::note(format!(
             "`{}` is an input, so the result is in `{}`",
             usual.display(),
             path.display()

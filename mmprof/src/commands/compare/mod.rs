@@ -6,13 +6,14 @@ use crate::cargo::{Extent, Recorded, Recording, remove_recording, units};
 use crate::flame;
 use crate::input::find_local_runs;
 use crate::load::Side;
+use crate::messages;
 use crate::outcome::Outcome;
 use crate::output::{NO_INPUTS, Output};
 use crate::profilers::{External, Profiler, ProfilerArgs, Purpose, Samples, counters};
 use crate::report::comparison::{ComparisonReport, DiffFormat};
 use crate::report::counters::CounterComparison;
 use crate::table::markdown_text;
-use crate::text::{self, printable};
+use crate::text::printable;
 use analyzeme::build::{By, Comparison, Metric};
 use analyzeme::{Diff, Filter, Run};
 use anyhow::{Result, ensure};
@@ -163,7 +164,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
     Output::to(folder.join("comparison.json"))
         .write(NO_INPUTS, |out| write(out, DiffFormat::Json))?;
     Output::default().write(NO_INPUTS, |out| write(out, args.format))?;
-    text::note(format!("the raw output and the comparison are in `{}`", folder.display()));
+    messages::note(format!("the raw output and the comparison are in `{}`", folder.display()));
     Ok(conclude(judgement.as_ref()))
 }
 
@@ -173,7 +174,7 @@ fn run_folder(folder: &Path, side: &str, run: u32) -> PathBuf {
 
 fn build(args: &Args, profiler: &Profiler, sides: &[Contestant; 2], folder: &Path) -> Result<()> {
     let build = |side: &Contestant, folder: &Path, profiler: Option<&Profiler>, step: &str| {
-        text::note(format!("{}: {step}", side.name));
+        messages::note(format!("{}: {step}", side.name));
         let incremental = args.scenario == Scenario::IncrUnchanged;
         let recording = Recording {
             folder,

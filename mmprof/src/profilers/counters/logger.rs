@@ -5,7 +5,7 @@
 
 use crate::outcome::Outcome;
 use crate::xperf::Dump;
-use crate::{interrupt, text};
+use crate::{interrupt, messages};
 use anyhow::{Context, Result, ensure};
 use std::fs::File;
 use std::io::Write;
@@ -134,7 +134,7 @@ impl Drop for Logger {
         if let Err(error) = self.stop()
             && self.has_started
         {
-            text::warn(text::describe(&*error));
+            messages::warn(messages::describe(&*error));
         }
         let _ = fs::remove_dir_all(&self.folder);
     }

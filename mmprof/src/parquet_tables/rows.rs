@@ -7,14 +7,18 @@ use analyzeme::{EventValue, NestedInterval, Row};
 use anyhow::Result;
 use serde::Serialize;
 
-pub struct Table {
+pub struct Schema {
     pub name: &'static str,
     /// They follow the [`COMMON`] ones.
     pub columns: &'static [Column],
 }
 
-pub const COMMON: [Column; 3] =
-    [Column("key", Text), Column("built_at", Timestamp), Column("crate", Text)];
+pub const COMMON: [Column; 4] = [
+    Column("key", Text),
+    Column("built_at", Timestamp),
+    Column("crate", Text),
+    Column("profile", Text),
+];
 
 /// The cells of the [`COMMON`] columns.
 #[derive(Clone, Copy)]
@@ -22,11 +26,18 @@ pub struct Origin<'a> {
     pub key: &'a str,
     pub built_at: i64,
     pub crate_name: &'a str,
+    /// The file's name up to its first dot.
+    pub profile: Option<&'a str>,
 }
 
 impl<'a> Origin<'a> {
     fn add(self, table: &mut TableWriter, cells: impl IntoIterator<Item = Cell<'a>>) -> Result<()> {
-        let common = [self.key.into(), Cell::Integer(self.built_at), self.crate_name.into()];
+        let common = [
+            self.key.into(),
+            Cell::Integer(self.built_at),
+            self.crate_name.into(),
+            self.profile.into(),
+        ];
         table.add(common.into_iter().chain(cells))
     }
 }
@@ -36,7 +47,7 @@ fn name_of(variant: impl Serialize) -> Result<String> {
     Ok(serde_json::from_value(serde_json::to_value(variant)?)?)
 }
 
-pub const UNITS: Table = Table {
+pub const UNITS: Schema = Schema {
     name: "units",
     columns: &[
         Column("kind", Text),
@@ -69,7 +80,7 @@ pub fn add_unit(table: &mut TableWriter, origin: Origin<'_>, unit: &Unit) -> Res
     origin.add(table, texts.into_iter().chain(others))
 }
 
-pub const LABELS: Table = Table {
+pub const LABELS: Schema = Schema {
     name: "labels",
     columns: &[
         Column("label", Text),
@@ -87,7 +98,7 @@ pub fn add_label(table: &mut TableWriter, origin: Origin<'_>, row: &Row) -> Resu
     origin.add(table, label.into_iter().chain(numbers))
 }
 
-pub const ITEMS: Table = Table {
+pub const ITEMS: Schema = Schema {
     name: "items",
     columns: &[
         Column("item", Text),
@@ -111,7 +122,7 @@ pub fn add_item(table: &mut TableWriter, origin: Origin<'_>, item: &ItemRow) -> 
     origin.add(table, texts.into_iter().chain(numbers.map(Cell::from)).chain([(*size).into()]))
 }
 
-pub const EVENTS: Table = Table {
+pub const EVENTS: Schema = Schema {
     name: "events",
     columns: &[
         Column("kind", Text),

@@ -5,11 +5,11 @@ mod writer;
 
 use crate::date::Date;
 use crate::files::keep_going;
-use crate::text;
+use crate::messages;
 use analyzeme::build::{Build, BuildError, By, Input, ProfileSummary};
 use analyzeme::{Filter, ProfilingData};
 use anyhow::{Context, Result, ensure};
-use rows::{COMMON, EVENTS, ITEMS, LABELS, Origin, Table, UNITS};
+use rows::{COMMON, EVENTS, ITEMS, LABELS, Origin, Schema, UNITS};
 use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -44,12 +44,12 @@ pub fn export(source: &Source, folder: &Path, with_events: bool) -> Result<()> {
 }
 
 impl Export<'_> {
-    fn path(&self, table: &Table) -> PathBuf {
+    fn path(&self, table: &Schema) -> PathBuf {
         let partition = format!("date={}", self.source.date.day());
         self.folder.join(table.name).join(partition).join(&self.file_name)
     }
 
-    fn start(&self, table: &Table) -> Result<TableWriter> {
+    fn start(&self, table: &Schema) -> Result<TableWriter> {
         let path = self.path(table);
         let start = || {
             fs::create_dir_all(path.parent().unwrap_or(self.folder))?;
@@ -58,11 +58,12 @@ impl Export<'_> {
         start().with_context(|| format!("cannot write `{}`", path.display()))
     }
 
-    fn origin<'a>(&'a self, crate_name: &'a str) -> Origin<'a> {
+    fn origin<'a>(&'a self, crate_name: &'a str, profile: Option<&'a Path>) -> Origin<'a> {
         Origin {
             key: &self.source.key,
             built_at: self.source.date.micros_since_epoch(),
             crate_name,
+            profile: profile.and_then(|path| path.file_name()?.to_str()?.split('.').next()),
         }
     }
 
@@ -92,7 +93,11 @@ impl Export<'_> {
 
         let mut table = self.start(&UNITS)?;
         for unit in &units {
-            rows::add_unit(&mut table, self.origin(&unit.name), unit)?;
+            rows::add_unit(
+                &mut table,
+                self.origin(&unit.name, unit.profile.as_ref().map(Path::new)),
+                unit,
+            )?;
         }
         let Writers { labels, items, events } = writers;
         let mut drafts = Vec::new();
@@ -126,8 +131,8 @@ impl Export<'_> {
             counter.base_unit()
         );
         let summary = ProfileSummary::of(input, data, By::Item, &Filter::new());
-        text::report_findings(input, &summary.findings);
-        let origin = self.origin(&summary.crate_name);
+        messages::report_findings(input, &summary.findings);
+        let origin = self.origin(&summary.crate_name, Some(input.path()));
         for row in &summary.labels {
             rows::add_label(&mut writers.labels, origin, row)?;
         }
@@ -147,7 +152,7 @@ impl Export<'_> {
     }
 
     /// The key may have had another date, or events.
-    fn remove_earlier(&self, table: &Table, current: Option<&PathBuf>) -> Result<()> {
+    fn remove_earlier(&self, table: &Schema, current: Option<&PathBuf>) -> Result<()> {
         for partition in fs::read_dir(self.folder.join(table.name)).into_iter().flatten() {
             let partition = partition?.path();
             let path = partition.join(&self.file_name);

@@ -1,0 +1,50 @@
+//! What goes to standard error.
+
+use crate::text::printable;
+use analyzeme::Finding;
+use std::error::Error;
+use std::fmt::Display;
+use std::io::Write;
+
+/// An error with its causes. Many messages include their cause already, which is not said twice.
+pub fn describe(error: &dyn Error) -> String {
+    let mut message = error.to_string();
+    for cause in std::iter::successors(error.source(), |&cause| cause.source()) {
+        let cause = cause.to_string();
+        if !message.contains(&cause) {
+            message = format!("{message}: {cause}");
+        }
+    }
+    message
+}
+
+/// Unlike `eprintln!`, this does not panic when standard error is closed.
+fn tell(level: &str, message: impl Display) {
+    let lines: Vec<_> = message.to_string().lines().map(printable).collect();
+    let _ = writeln!(std::io::stderr(), "{level}: {}", lines.join("\n"));
+}
+
+pub fn error(message: impl Display) {
+    tell("error", message);
+}
+
+pub fn warn(message: impl Display) {
+    tell("warning", message);
+}
+
+pub fn note(message: impl Display) {
+    tell("note", message);
+}
+
+pub fn report_skipped(error: &dyn Error) {
+    warn(format!("skipped: {}", describe(error)));
+}
+
+pub fn report_findings(input: impl Display, findings: &[Finding]) {
+    for finding in findings {
+        tell(
+            if finding.kind.is_damage() { "warning" } else { "note" },
+            format!("{input}: {finding}"),
+        );
+    }
+}
