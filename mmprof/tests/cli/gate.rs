@@ -76,7 +76,8 @@ fn the_recipe_in_the_docs_works() {
         run(sandbox.command("sh", "-ec").arg(script).env("PATH", &path))
     };
     git(&sandbox, "update-ref refs/remotes/origin/main main");
-    assert_eq!(job("comment", blocks[1]).exits(1).tells("/check").stdout, "");
+    let without_base = job("comment", blocks[1]).exits(1).tells("/check");
+    assert!(!without_base.stderr.contains("comment.md"), "{}", without_base.stderr);
     job("main", blocks[0]).exits(0);
     job("comment", blocks[1]).exits(0).prints("**Passed:**");
     job("derives", blocks[1]).exits(1).prints("**Failed:**").prints("{derive Debug for S");

@@ -30,8 +30,8 @@ fn chrome(sandbox: &Sandbox, flags: &str) -> Vec<String> {
     let trace = sandbox.run(&format!("export server --format chrome {flags}")).exits(0).json();
     let others = trace.as_array().unwrap().iter().filter(|it| it["ph"] != "X" && it["ph"] != "M");
     let line =
-        |it: &Value| ["ph", "name", "ts", "id", "args"].map(|key| it[key].to_string()).join(" ");
-    others.map(|it| line(it).replace('"', "").replace(" null", "")).collect()
+        |it: &Value| ["ph", "name", "ts", "id2", "args"].map(|key| it[key].to_string()).join(" ");
+    others.map(|it| line(it).replace('"', "").replace(" null", "").replace("local:", "#")).collect()
 }
 
 #[test]
@@ -42,12 +42,12 @@ fn chrome_shows_instants_counters_and_spans() {
         "C bytes 0.7 {value:128}",
         "i ready 0.05 {arg0:now}",
         "C depth 0.06 {value:0}",
-        "b request 0.11 1 {arg0:/a}",
-        "e request 0.4 1",
-        "b request 0.15 2 {arg0:/b}",
-        "e request 0.9 2",
-        "b request 0.4 3 {arg0:/c,never_ended:true}",
-        "e request 0.9 3",
+        "b request 0.11 {#1} {arg0:/a}",
+        "e request 0.4 {#1}",
+        "b request 0.15 {#2} {arg0:/b}",
+        "e request 0.9 {#2}",
+        "b request 0.4 {#3} {arg0:/c,never_ended:true}",
+        "e request 0.9 {#3}",
     ];
     assert_eq!(chrome(&sandbox, ""), expected);
     assert_eq!(chrome(&sandbox, "--cache-hits")[2], "i hit 0.71");
@@ -55,7 +55,7 @@ fn chrome_shows_instants_counters_and_spans() {
     assert_eq!(chrome(&sandbox, "--to 105ns"), [expected[0], expected[2], expected[3]]);
     assert_eq!(
         chrome(&sandbox, "--max-events 1")[4..],
-        ["b request 0.15 1 {arg0:/b}", "e request 0.9 1"]
+        ["b request 0.15 {#1} {arg0:/b}", "e request 0.9 {#1}"]
     );
 }
 
