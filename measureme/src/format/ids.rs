@@ -21,7 +21,7 @@ pub const FIRST_REGULAR_STRING_ID: u64 = INVALID_STRING_ID + 1;
 /// Names a string: *concrete* ids by its address, *virtual* ids by a number that the caller picks
 /// and maps to a concrete id later.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[repr(transparent)]
+#[repr(C)]
 pub struct StringId(u64);
 
 impl StringId {
@@ -81,7 +81,7 @@ impl StringId {
 
 /// Names an event: a string that holds a label and any arguments.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[repr(transparent)]
+#[repr(C)]
 pub struct EventId(StringId);
 
 impl EventId {
