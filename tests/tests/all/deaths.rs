@@ -32,7 +32,7 @@ fn early_events_after(scenario: &str, strategy: Strategy) -> usize {
 
 #[test]
 fn an_exit_or_a_return_from_main_loses_nothing() {
-    for strategy in FILE_STRATEGIES {
+    at_once(FILE_STRATEGIES, |strategy| {
         for scenario in ["idle:exit", "at-once:exit", "at-once:return"] {
             assert_eq!(early_events_after(scenario, strategy), EARLY_EVENTS, "{scenario}");
         }
@@ -40,18 +40,18 @@ fn an_exit_or_a_return_from_main_loses_nothing() {
         assert_eq!(open_upstream(&host.file()).num_events(), 205_000);
         #[cfg(unix)]
         host.assert_no_space_is_reserved();
-    }
+    });
 }
 
 #[test]
 fn a_kill_or_an_abort_while_recording_loses_only_the_last_250_ms() {
-    for strategy in FILE_STRATEGIES {
+    at_once(FILE_STRATEGIES, |strategy| {
         for scenario in
             ["recording:kill", "recording:abort", "recording:crash", "integers:kill", "busy:kill"]
         {
             assert_eq!(early_events_after(scenario, strategy), EARLY_EVENTS, "{scenario}");
         }
-    }
+    });
 }
 
 #[test]
@@ -84,7 +84,7 @@ fn under_another_counter_a_kill_loses_a_few_pages_and_an_exit_nothing() {
     if !crate::counters::is_available(CounterKind::PageFaults) {
         return;
     }
-    for strategy in FILE_STRATEGIES {
+    at_once(FILE_STRATEGIES, |strategy| {
         let kept = |scenario| {
             let mut host = Host::new(scenario, strategy);
             host.command.env("MEASUREME_COUNTER", "page-faults");
@@ -98,7 +98,7 @@ fn under_another_counter_a_kill_loses_a_few_pages_and_an_exit_nothing() {
             // An open page for each thread, and six on their way.
             assert!((205_000 - 8 * 8192..205_000).contains(&kept("flood:kill")));
         }
-    }
+    });
 }
 
 #[test]
@@ -118,20 +118,12 @@ fn the_exit_handler_never_hangs_or_crashes_the_exit() {
         "flooding",
     ];
     for strategy in FILE_STRATEGIES {
-        std::thread::scope(|scope| {
-            for state in states {
-                scope.spawn(move || {
-                    let mut host = Host::new(&format!("exit:{state}"), strategy);
-                    let output = host.run();
-                    assert_eq!(
-                        (output.status.code(), text(&output.stderr)),
-                        (Some(7), ""),
-                        "{state}"
-                    );
-                    let early = host.open().events(&Filter::new().label("early")).count();
-                    assert_eq!(early, EARLY_EVENTS, "{state}");
-                });
-            }
+        at_once(states, |state| {
+            let mut host = Host::new(&format!("exit:{state}"), strategy);
+            let output = host.run();
+            assert_eq!((output.status.code(), text(&output.stderr)), (Some(7), ""), "{state}");
+            let early = host.open().events(&Filter::new().label("early")).count();
+            assert_eq!(early, EARLY_EVENTS, "{state}");
         });
     }
 }

@@ -159,10 +159,10 @@ fn an_allocator_may_record_and_every_event_is_kept_or_counted() {
 
 #[test]
 fn an_allocator_that_records_does_not_lead_the_exit_handler_into_a_stuck_writer() {
-    for strategy in STRATEGIES {
+    at_once(STRATEGIES, |strategy| {
         let command = program(env!("CARGO_BIN_EXE_allocating_host"));
         assert_eq!(Host::through(command, "stuck", strategy).run().status.code(), Some(7));
-    }
+    });
 }
 
 #[test]

@@ -107,3 +107,12 @@ fn in_hundreds_of_nanoseconds(file: &[u8]) -> Vec<u8> {
     }
     rounded
 }
+
+/// For work that mostly sleeps.
+pub fn at_once<T: Send>(cases: impl IntoIterator<Item = T>, test: impl Fn(T) + Sync) {
+    std::thread::scope(|scope| {
+        for case in cases {
+            scope.spawn(|| test(case));
+        }
+    });
+}

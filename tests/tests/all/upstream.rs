@@ -101,7 +101,7 @@ fn the_published_analyzeme_runs_with_our_measureme_patched_in() {
     let manifest = format!(
         "[package]\nname = 'user'\nedition = '2021'\n[[bin]]\nname = 'user'\npath = 'main.rs'\n\
          [dependencies]\nanalyzeme = '=12.0.3'\nmeasureme = '12.0.1'\n\
-         [patch.crates-io]\nmeasureme = {{ path = '{}' }}\n[workspace]\n",
+         [patch.crates-io]\nmeasureme = {{ path = '{}' }}\n[workspace]\n[profile.dev]\ndebug = false\nincremental = false\n",
         ours.display()
     );
     fs::write(project.path().join("Cargo.toml"), manifest).unwrap();
