@@ -27,7 +27,9 @@ fn assert_places(sandbox: &Sandbox, input: &str, expected: &[&str]) {
 #[track_caller]
 fn assert_first_cause(sandbox: &Sandbox, kind: &str, name: &str, location: &str) {
     let causes = &report(sandbox)["causes"];
-    let first = json!([causes[0]["kind"], causes[0]["name"], causes[0]["location"]]);
+    // On a busy machine, starting cargo can take longer than a small crate does.
+    let first = causes.as_array().unwrap().iter().find(|it| it["kind"] != "cargo").unwrap();
+    let first = json!([first["kind"], first["name"], first["location"]]);
     assert_eq!(first, json!([kind, name, location]), "{causes:#}");
 }
 

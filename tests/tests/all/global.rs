@@ -47,6 +47,7 @@ fn it_records_every_thread_and_is_finished_at_the_exit() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Wine tells no program of an exit on another thread than the creator")]
 fn an_exit_inside_a_scope_does_not_read_as_finished() {
     let data = profile("exit-inside", "blocking");
     assert_eq!((finding_kinds(&data), data.num_events()), (vec![FindingKind::Unfinished], 10));
