@@ -46,7 +46,7 @@ impl Side {
         for word in words {
             let build = find(word)?;
             let summary = summarize(&build, by, filter)?;
-            if !summary.spans().is_empty() {
+            if summary.profiles.iter().any(|profile| !profile.spans.is_empty()) {
                 messages::note(format!("the async spans of `{}` are left out", word.display()));
             }
             let runs = Runs::from(summary);

@@ -226,7 +226,7 @@ impl<'a> Decoder<'a> {
         if kind == Label::CACHE_HIT && self.matcher.takes_all {
             self.plain_hit_kind = Some(raw.event_kind);
         }
-        self.found.has_spans |= matches!(kind, Label::SPAN | Label::SPAN_START);
+        self.found.has_spans |= kind.is_of_span();
         let counts = match kind {
             Label::CACHE_HIT => raw.is_instant(),
             Label::CACHE_HIT_COUNT | Label::ARTIFACT_SIZE => raw.is_integer(),

@@ -1,7 +1,7 @@
 //! What lies outside the nesting of intervals: instants, integers and spans, each with its time.
 
 use crate::events::{EventRef, EventValue, Filter, NameMatcher, ProfilingData, RawEvents};
-use crate::strings::{Label, Labels};
+use crate::strings::Label;
 use foldhash::HashMap;
 
 /// A stretch of time that belongs to no thread, such as an async task's.
@@ -52,7 +52,7 @@ impl Kinds {
         match self {
             Self::All => true,
             Self::AllButCacheHits => !kind.is_cache_hit(),
-            Self::Spans => matches!(kind, Label::SPAN | Label::SPAN_START),
+            Self::Spans => kind.is_of_span(),
         }
     }
 }
@@ -188,7 +188,7 @@ impl ProfilingData {
     ) -> Result<(), E> {
         let mut sieve = Sieve { filter, matcher: NameMatcher::new(filter, self.strings()) };
         let mut offer = |unnested| if sieve.takes(&unnested) { take(unnested) } else { Ok(()) };
-        let (mut labels, mut pairing) = (Labels::new(self.strings()), Pairing::default());
+        let (mut labels, mut pairing) = (self.labels(), Pairing::default());
         let mut clock = Clock {
             data: self,
             thread_id: 0,
@@ -230,8 +230,7 @@ impl ProfilingData {
         }
         for event in pairing.into_lone_starts().into_iter().filter_map(|index| self.event(index)) {
             let (start, label) = (event.raw.value(), labels.of(event.raw.event_id.to_string_id()));
-            let span =
-                AsyncSpan { event, start, end: clock.last_known.max(start), never_ended: true };
+            let span = AsyncSpan { event, start, end: clock.last_known, never_ended: true };
             offer(Unnested::Span { span, label })?;
         }
         Ok(())

@@ -102,12 +102,13 @@ impl Filter {
         Self { hides_naming: true, ..self.clone() }
     }
 
+    pub(crate) fn takes_everything(&self) -> bool {
+        !self.limits_names() && !self.limits_thread_or_time()
+    }
+
     /// Whether it is as good as a new one.
     pub(crate) fn is_plain(&self) -> bool {
-        !(self.limits_names()
-            || self.limits_thread_or_time()
-            || self.hides_naming
-            || self.keeps_durations)
+        self.takes_everything() && !self.hides_naming && !self.keeps_durations
     }
 
     pub(crate) fn limits_kinds(&self) -> bool {
@@ -123,7 +124,7 @@ impl Filter {
     }
 
     pub(crate) fn limits_names(&self) -> bool {
-        !self.kinds.is_empty() || !self.labels.is_empty()
+        self.limits_kinds() || !self.labels.is_empty()
     }
 
     pub(crate) fn window(&self) -> Range<u64> {

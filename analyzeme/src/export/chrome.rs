@@ -90,22 +90,15 @@ impl<W: Write> ChromeEncoder<W> {
     }
 
     fn span(&mut self, process: &Process<'_>, span: AsyncSpan<'_>, label: Label) -> io::Result<()> {
-        // A plain `id` would put it outside its process.
         self.span_count += 1;
+        // A plain `id` would put it outside its process.
+        let id = format!(r#""id2":{{"local":"{}"}}"#, self.span_count);
         let begin = Point { event: span.event, kind: Label::SPAN, label, time: span.start };
-        self.start_event(
-            process,
-            begin,
-            &format!(r#","ph":"b","id2":{{"local":"{}"}}"#, self.span_count),
-        )?;
+        self.start_event(process, begin, &format!(r#","ph":"b",{id}"#))?;
         self.place(process, span.event);
         self.end_with_args(span.event, span.never_ended)?;
         let end = Point { time: span.end, ..begin };
-        self.start_event(
-            process,
-            end,
-            &format!(r#","ph":"e","id2":{{"local":"{}"}}"#, self.span_count),
-        )?;
+        self.start_event(process, end, &format!(r#","ph":"e",{id}"#))?;
         self.place(process, span.event);
         self.text("}");
         Ok(())

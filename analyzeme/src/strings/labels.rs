@@ -56,6 +56,11 @@ impl Label {
         matches!(self, Self::QUERY | Self::GENERIC_ACTIVITY)
     }
 
+    #[inline(always)]
+    pub(crate) fn is_of_span(self) -> bool {
+        matches!(self, Self::SPAN | Self::SPAN_START)
+    }
+
     pub(crate) fn is_cache_hit(self) -> bool {
         matches!(self, Self::CACHE_HIT | Self::CACHE_HIT_COUNT)
     }

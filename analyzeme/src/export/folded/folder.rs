@@ -33,7 +33,7 @@ impl FoldedStacks {
         let walked =
             walk_untangling(data, filter, needs, &find_tangled_threads(data, filter), folder);
         let mut stages = walked.visitor.stages;
-        if !filter.limits_names() && !filter.limits_thread_or_time() {
+        if filter.takes_everything() {
             self.add_functions(root, &mut stages, &details.functions, &owners);
         }
     }
