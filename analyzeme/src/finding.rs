@@ -59,7 +59,7 @@ pub enum FindingKind {
     OversizeStrings,
     /// No query has a name. The file is intact: rustc never wrote them.
     UnnamedQueries,
-    /// Intervals that never ended, which the mapped sink has kept. The file is intact.
+    /// Intervals that never ended, which the mapped sink or the process-wide profiler has kept. The file is intact.
     OpenIntervals,
     /// The mapped sink's side file is cut or damaged, or the profile ends before it begins.
     DamagedSideFile,
@@ -67,6 +67,8 @@ pub enum FindingKind {
     ForeignSideFile,
     /// The recorder could not read its counter for some events, or found that it had stood still.
     UnmeasuredEvents,
+    /// The recorder could not store some events, most often because writes failed for a while.
+    LostEvents,
     /// A kind that a later version has put in a saved summary. It counts as damage.
     #[serde(other)]
     Unknown,
@@ -127,6 +129,9 @@ impl FindingKind {
             }
             Self::UnmeasuredEvents => {
                 "the counter could not be read, or had stood still; these events have length 0, and those around them may count too little. Record again with a higher `ulimit -n`, no other user of the CPU's counters, and `taskset` to one kind of core"
+            }
+            Self::LostEvents => {
+                "the recorder could not store some events, most often because the disk was full; the intervals around the gap count its time as their own, and names from then may be empty"
             }
             Self::Unknown => {
                 "a later version found something that this one cannot name; update the reader"

@@ -1,4 +1,4 @@
-//! Windows tells a DLL of the exit only once the other threads are gone.
+//! A library that the host can unload. Windows tells it of the exit only once the other threads are gone.
 #![allow(unsafe_code)]
 
 use measureme::Profiler;
@@ -22,6 +22,29 @@ extern "C" fn record_and_drop() {
 #[unsafe(no_mangle)]
 extern "C" fn record_and_leak() {
     std::mem::forget(record());
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn record_and_finish_a_static() {
+    static PROFILER: std::sync::OnceLock<Profiler> = std::sync::OnceLock::new();
+    PROFILER.get_or_init(record).finish().unwrap();
+}
+
+/// The first scope comes while the loader is already unloading the library.
+#[cfg(target_os = "linux")]
+#[unsafe(no_mangle)]
+extern "C" fn record_in_the_destructor() {
+    use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+    static IS_WANTED: AtomicBool = AtomicBool::new(false);
+    extern "C" fn destructor() {
+        if IS_WANTED.load(Relaxed) {
+            record_and_leak();
+        }
+    }
+    #[unsafe(link_section = ".fini_array")]
+    #[used]
+    static DESTRUCTOR: extern "C" fn() = destructor;
+    IS_WANTED.store(true, Relaxed);
 }
 
 #[unsafe(no_mangle)]

@@ -2,20 +2,20 @@
 
 use measureme::{Profiler, StringId, current_thread_id};
 use std::cell::Cell;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use tracing_core::Metadata;
 
 const REMEMBERED: usize = 128;
 
 #[derive(Clone, Copy)]
 pub(crate) struct SiteNames {
+    /// The serial number of the profiler that these ids belong to. It changes in a forked child.
+    pub(crate) profiler: usize,
     pub(crate) kind: StringId,
     pub(crate) label: StringId,
 }
 
 #[derive(Clone, Copy)]
 struct Remembered {
-    layer: usize,
     address: usize,
     names: SiteNames,
 }
@@ -26,27 +26,21 @@ thread_local! {
         const { [const { Cell::new(None) }; REMEMBERED] };
 }
 
-/// It holds the serial number of its layer.
-pub(crate) struct Sites(usize);
-
-impl Sites {
-    pub(crate) fn new() -> Self {
-        static NEXT: AtomicUsize = AtomicUsize::new(0);
-        Self(NEXT.fetch_add(1, Relaxed))
-    }
-
+impl SiteNames {
     #[inline]
-    pub(crate) fn names(&self, site: &'static Metadata<'static>, profiler: &Profiler) -> SiteNames {
-        let (layer, address) = (self.0, std::ptr::from_ref(site).addr());
+    pub(crate) fn of(site: &'static Metadata<'static>, profiler: &Profiler) -> Self {
+        let (serial, address) = (profiler.serial(), std::ptr::from_ref(site).addr());
         RECENT.with(|recent| {
             let place = &recent[address / size_of::<Metadata<'_>>() % REMEMBERED];
-            if let Some(known) = place.get().filter(|it| it.address == address && it.layer == layer)
+            if let Some(known) =
+                place.get().filter(|it| it.address == address && it.names.profiler == serial)
             {
                 return known.names;
             }
             let stored = |text| profiler.constant_label(text, current_thread_id());
-            let names = SiteNames { kind: stored(site.target()), label: stored(site.name()) };
-            place.set(Some(Remembered { layer, address, names }));
+            let names =
+                Self { profiler: serial, kind: stored(site.target()), label: stored(site.name()) };
+            place.set(Some(Remembered { address, names }));
             names
         })
     }

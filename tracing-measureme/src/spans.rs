@@ -8,6 +8,7 @@ use crate::sites::SiteNames;
 use foldhash::HashMap;
 use measureme::{DetachedTiming, EventId, SpanStart, StringId};
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use tracing_core::Metadata;
 use tracing_core::span::Id;
 
 const SHARD_BITS: u32 = 8;
@@ -16,6 +17,7 @@ const SHARD_BITS: u32 = 8;
 const SLOT_BITS: u32 = 51;
 
 pub(crate) struct OpenSpan {
+    pub(crate) site: Option<&'static Metadata<'static>>,
     pub(crate) names: SiteNames,
     /// The label with the fields.
     pub(crate) id: EventId,
@@ -39,7 +41,8 @@ pub(crate) struct Entry {
 impl Default for OpenSpan {
     fn default() -> Self {
         Self {
-            names: SiteNames { kind: StringId::INVALID, label: StringId::INVALID },
+            site: None,
+            names: SiteNames { profiler: 0, kind: StringId::INVALID, label: StringId::INVALID },
             id: EventId::INVALID,
             fields: Fields::default(),
             start: None,

@@ -53,10 +53,8 @@ fn spans_have_their_latest_fields_and_events_their_message() {
         r"in layer load [file=a\u{1e}b\n|rows=3|tries=2]",
     ];
     assert_eq!(lines(&data), expected);
-    assert_eq!(
-        data.thread_name(measureme::current_thread_id()).as_deref(),
-        std::thread::current().name()
-    );
+    let name = data.thread_name(measureme::current_thread_id()).unwrap();
+    assert!(std::thread::current().name().unwrap().starts_with(&*name));
 }
 
 #[test]

@@ -128,7 +128,9 @@ impl<'a> Decoder<'a> {
     /// Appends the intervals among the events at `indices`, in file order.
     pub(super) fn decode(&mut self, indices: Range<usize>, intervals: &mut Vec<Interval>) {
         // The usual case gets a loop of its own, with the tests folded away.
-        let is_plain = !self.filter.limits_thread_or_time() && self.whole_names.is_none();
+        let is_plain = !self.filter.limits_thread_or_time()
+            && self.whole_names.is_none()
+            && self.data.index().offsets.is_empty();
         match (self.data.container.version, is_plain) {
             (Version::V9, true) => self.decode_as(Version::V9, true, indices, intervals),
             (version, _) => self.decode_as(version, false, indices, intervals),
@@ -148,10 +150,13 @@ impl<'a> Decoder<'a> {
         while index < indices.end {
             for record in records.leading(index..indices.end).chunks_exact(version.event_size()) {
                 let raw = version.read_event(record);
-                let value = EventValue::of(&raw);
+                let value =
+                    if is_plain { EventValue::as_stored(&raw) } else { self.data.value_of(&raw) };
                 if is_plain || self.check_and_filter(index, &raw, value) {
                     match value {
-                        EventValue::Interval { .. } => self.interval(index, &raw, intervals),
+                        EventValue::Interval { start, end } => {
+                            self.interval(index, &raw, start..end, intervals)
+                        }
                         _ if self.counts_points => self.point(index, &raw),
                         _ => {}
                     }
@@ -177,8 +182,13 @@ impl<'a> Decoder<'a> {
     }
 
     #[inline(always)]
-    fn interval(&mut self, index: usize, raw: &RawEvent, intervals: &mut Vec<Interval>) {
-        let (start, end) = (raw.start_value(), raw.end_value());
+    fn interval(
+        &mut self,
+        index: usize,
+        raw: &RawEvent,
+        Range { start, end }: Range<u64>,
+        intervals: &mut Vec<Interval>,
+    ) {
         if end <= start {
             if is_zeroed(raw) {
                 return self.found.faults.note(FindingKind::ZeroedEvents, index);

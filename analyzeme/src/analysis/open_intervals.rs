@@ -1,10 +1,10 @@
-//! The intervals that had not ended when the program was killed or the profile was opened.
+//! The intervals that had not ended when the program was killed or exited, or the profile was opened.
 
 use crate::events::{EventRef, EventValue, ProfilingData};
 use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
 
-/// An interval that never ended. Only the mapped sink keeps these.
+/// An interval that never ended. The mapped sink keeps these, and the process-wide profiler does at the exit.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct OpenInterval {
@@ -28,9 +28,8 @@ impl ProfilingData {
     pub fn open_intervals(&self) -> Vec<OpenInterval> {
         let indices = self.index().open_events.iter();
         let mut events: Vec<_> = indices.filter_map(|&index| self.event(index)).collect();
-        events.sort_by_key(|event| {
-            (event.thread_id(), event.raw.start_value(), Reverse(event.index))
-        });
+        events
+            .sort_by_key(|event| (event.thread_id(), event.value().first(), Reverse(event.index)));
         events.into_iter().filter_map(describe).collect()
     }
 }

@@ -229,7 +229,8 @@ impl ProfilingData {
             }
         }
         for event in pairing.into_lone_starts().into_iter().filter_map(|index| self.event(index)) {
-            let (start, label) = (event.raw.value(), labels.of(event.raw.event_id.to_string_id()));
+            let (start, label) =
+                (event.value().first(), labels.of(event.raw.event_id.to_string_id()));
             let span = AsyncSpan { event, start, end: clock.last_known, never_ended: true };
             offer(Unnested::Span { span, label })?;
         }

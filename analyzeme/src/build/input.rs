@@ -126,7 +126,9 @@ impl Input {
         }
         let name = self.path.file_name().unwrap_or_default().to_string_lossy();
         let stem = name.split('.').next().unwrap_or_default();
-        let is_pid = |text: &str| text.len() > 2 && text.parse::<u32>().is_ok();
+        // A process id that was taken has a number after it, as in `0000001_2`.
+        let is_pid =
+            |text: &str| text.len() > 2 && text.splitn(2, '_').all(|it| it.parse::<u32>().is_ok());
         let numbered = stem.rsplit_once('-').filter(|(_, number)| is_pid(number));
         self.qualify(numbered.map_or(stem, |(name, _)| name))
     }

@@ -8,6 +8,7 @@ use crate::finding::{Finding, FindingKind};
 use measureme::file_header::FILE_HEADER_SIZE;
 use measureme::format::ids::TERMINATOR;
 use measureme::format::index::MARK_IDS;
+use measureme::format::wide_event::Offsets;
 use measureme::{PageTag, RawEvent};
 
 impl Container {
@@ -100,6 +101,7 @@ impl Container {
             addr > 0
                 && self.stream(PageTag::StringData).run_at(addr - 1).first() == Some(&TERMINATOR)
         };
-        MARK_IDS.contains(&entry.id.as_u64()) || addr == FILE_HEADER_SIZE || follows_a_string()
+        let is_mark = MARK_IDS.contains(&entry.id.as_u64()) || Offsets::alias_in(entry).is_some();
+        is_mark || addr == FILE_HEADER_SIZE || follows_a_string()
     }
 }

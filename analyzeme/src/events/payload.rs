@@ -1,5 +1,6 @@
 //! An event's time or value, as upstream presents it.
 
+use super::EventValue;
 use measureme::RawEvent;
 use std::time::{Duration, SystemTime};
 
@@ -16,10 +17,18 @@ impl EventPayload {
     /// The payload of a stored event, in a profile that started at `start_time`.
     #[inline]
     pub fn from_raw_event(raw_event: &RawEvent, start_time: SystemTime) -> Self {
-        if raw_event.is_integer() {
-            Self::Integer(raw_event.value())
-        } else {
-            Self::Timestamp(Timestamp::from_raw_event(raw_event, start_time))
+        Self::of(EventValue::as_stored(raw_event), start_time)
+    }
+
+    #[inline]
+    pub(super) fn of(value: EventValue, start_time: SystemTime) -> Self {
+        let at = |nanos| time_after(start_time, nanos);
+        match value {
+            EventValue::Interval { start, end } => {
+                Self::Timestamp(Timestamp::Interval { start: at(start), end: at(end) })
+            }
+            EventValue::Instant(time) => Self::Timestamp(Timestamp::Instant(at(time))),
+            EventValue::Integer(value) => Self::Integer(value),
         }
     }
 
@@ -70,6 +79,11 @@ impl EventPayload {
     }
 }
 
+#[inline]
+fn time_after(start_time: SystemTime, nanos: u64) -> SystemTime {
+    start_time.checked_add(Duration::from_nanos(nanos)).unwrap_or(start_time)
+}
+
 /// When an event happened.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Timestamp {
@@ -88,7 +102,7 @@ impl Timestamp {
     /// The time of a stored interval or instant, in a profile that started at `start_time`.
     #[inline]
     pub fn from_raw_event(raw_event: &RawEvent, start_time: SystemTime) -> Self {
-        let at = |nanos| start_time.checked_add(Duration::from_nanos(nanos)).unwrap_or(start_time);
+        let at = |nanos| time_after(start_time, nanos);
         if raw_event.is_instant() {
             Self::Instant(at(raw_event.start_value()))
         } else {

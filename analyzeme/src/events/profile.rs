@@ -9,7 +9,7 @@ use crate::metadata::{CounterInfo, Description, Metadata};
 use crate::source::Source;
 use crate::strings::{Labels, StringIndex, StringTable, Strings, UNKNOWN};
 use measureme::stringtable::METADATA_STRING_ID;
-use measureme::{PageTag, StringId};
+use measureme::{PageTag, RawEvent, StringId};
 use serde::Serialize;
 use std::borrow::Cow;
 use std::fmt;
@@ -107,6 +107,10 @@ impl ProfilingData {
             let kind = FindingKind::UnmeasuredEvents;
             container.findings.push(Finding { kind, offset: end as u64, events });
         }
+        if let Some(events) = index.lost_events {
+            let kind = FindingKind::LostEvents;
+            container.findings.push(Finding { kind, offset: end as u64, events });
+        }
         container.findings.sort_by_key(|finding| finding.kind);
 
         let description = description.unwrap_or_default();
@@ -134,6 +138,16 @@ impl ProfilingData {
     #[inline]
     pub(crate) fn never_ended(&self, event_index: usize) -> bool {
         self.index().open_events.contains(&event_index)
+    }
+
+    /// The full times or value of a record of this profile.
+    #[inline(always)]
+    pub(crate) fn value_of(&self, raw: &RawEvent) -> EventValue {
+        let offsets = &self.index().offsets;
+        if offsets.is_empty() {
+            return EventValue::as_stored(raw);
+        }
+        EventValue::as_stored(raw).plus(offsets.get(&raw.event_kind).copied().unwrap_or_default())
     }
 
     pub(crate) fn labels(&self) -> Labels<'_> {

@@ -3,6 +3,7 @@
 use super::{Event, EventPayload, LightweightEvent, ProfilingData};
 use crate::strings::{Strings, or_placeholder};
 use measureme::RawEvent;
+use measureme::format::wide_event::Offsets;
 use std::borrow::Cow;
 use std::fmt;
 
@@ -24,7 +25,7 @@ pub enum EventValue {
 
 impl EventValue {
     #[inline(always)]
-    pub(crate) fn of(raw: &RawEvent) -> Self {
+    pub(crate) fn as_stored(raw: &RawEvent) -> Self {
         if raw.is_instant() {
             Self::Instant(raw.value())
         } else if raw.is_integer() {
@@ -32,6 +33,23 @@ impl EventValue {
         } else {
             Self::Interval { start: raw.start_value(), end: raw.end_value() }
         }
+    }
+
+    pub(crate) fn plus(self, Offsets { first, second }: Offsets) -> Self {
+        match self {
+            Self::Interval { start, end } => {
+                Self::Interval { start: start + first, end: end + second }
+            }
+            Self::Instant(time) => Self::Instant(time + first),
+            Self::Integer(value) => Self::Integer(value + first),
+        }
+    }
+
+    /// The start of an interval, or the only value.
+    pub(crate) fn first(self) -> u64 {
+        let (Self::Interval { start: first, .. } | Self::Instant(first) | Self::Integer(first)) =
+            self;
+        first
     }
 }
 
@@ -70,7 +88,7 @@ impl<'a> EventRef<'a> {
     /// Its time or value.
     #[inline]
     pub fn value(&self) -> EventValue {
-        EventValue::of(&self.raw)
+        self.data.value_of(&self.raw)
     }
 
     /// The length of an interval; 0 if it ends before it starts.
@@ -132,7 +150,7 @@ impl<'a> EventRef<'a> {
 
     #[inline]
     fn payload(&self) -> EventPayload {
-        EventPayload::from_raw_event(&self.raw, self.data.metadata().start_time)
+        EventPayload::of(self.value(), self.data.metadata().start_time)
     }
 }
 

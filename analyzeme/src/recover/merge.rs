@@ -8,7 +8,8 @@ use measureme::format::index::IndexEntry;
 use measureme::format::page::{MAX_PAGE_SIZE, PageRef};
 use measureme::format::raw_event::EVENT_SIZE;
 use measureme::format::side_file::Place;
-use measureme::{PageTag, RawEvent};
+use measureme::format::wide_event::{Offsets, WideEvent, alias_of};
+use measureme::{Addr, PageTag, StringId};
 use std::io;
 
 /// The whole pages at the start of a profile. A page that a kill has torn is still in its buffer.
@@ -123,13 +124,20 @@ impl Merger {
     }
 
     /// Adds the intervals that never ended and the marks.
-    pub(super) fn finish(mut self, open_intervals: &[RawEvent]) -> io::Result<Bytes> {
+    pub(super) fn finish(mut self, open_intervals: &[WideEvent]) -> io::Result<Bytes> {
         let mut marks = vec![IndexEntry::recovered_mark(self.events() - self.events_in_profile)];
         let mut records = vec![0; open_intervals.len() * EVENT_SIZE];
         for ((event, record), index) in
             open_intervals.iter().zip(records.chunks_mut(EVENT_SIZE)).zip(self.events()..)
         {
-            event.serialize(record);
+            let mut kind = event.kind;
+            if event.offsets() != Offsets::NONE {
+                let addr = Addr(self.stream_lens[PageTag::StringData as usize]);
+                self.append(PageTag::StringData, &alias_of(kind))?;
+                marks.extend(event.offsets().marks(addr));
+                kind = StringId::from_addr(addr);
+            }
+            event.record(kind).serialize(record);
             marks.push(IndexEntry::open_mark(index));
         }
         self.append(PageTag::Events, &records)?;

@@ -11,9 +11,11 @@ use crate::finding::{Finding, FindingKind};
 use crate::format::Version;
 use crate::source::{Source, without_compressor};
 use foldhash::HashMap;
-use measureme::RawEvent;
+use measureme::format::index::IndexEntry;
 use measureme::format::raw_event::EVENT_SIZE;
 use measureme::format::side_file::{BadHeader, RunId, Started, path_beside};
+use measureme::format::wide_event::{MAX_TIME, Offsets, Values, WideEvent};
+use measureme::{PageTag, RawEvent};
 use merge::{Merger, WholePages};
 use snapshot::Snapshot;
 use std::fs::File;
@@ -113,7 +115,7 @@ fn end_at_last_known_time(
     mut open: Vec<Started>,
     data: &ProfilingData,
     snapshot: &Snapshot,
-) -> Vec<RawEvent> {
+) -> Vec<WideEvent> {
     if open.is_empty() {
         return Vec::new();
     }
@@ -125,32 +127,37 @@ fn end_at_last_known_time(
         *latest = time.max(*latest);
     };
 
-    let buffers =
-        snapshot.buffers.iter().filter(|buffer| buffer.place.tag() == measureme::PageTag::Events);
+    // The marks that give late events their offsets may still be in a buffer themselves.
+    let mut offsets = data.index().offsets.clone();
+    for entry in snapshot.records(PageTag::StringIndex).map(IndexEntry::from_bytes) {
+        if let Some(alias) = Offsets::alias_in(entry) {
+            offsets.entry(alias).or_default().apply(entry);
+        }
+    }
     let buffered =
-        buffers.flat_map(|buffer| buffer.bytes.chunks_exact(EVENT_SIZE)).map(RawEvent::deserialize);
+        snapshot.records::<EVENT_SIZE>(PageTag::Events).map(|it| RawEvent::deserialize(it));
     for event in RawEvents::new(data).map(|event| event.raw).chain(buffered) {
+        let offsets = offsets.get(&event.event_kind).copied().unwrap_or_default();
         if let EventValue::Interval { end: time, .. } | EventValue::Instant(time) =
-            EventValue::of(&event)
+            EventValue::as_stored(&event).plus(offsets)
         {
             note(event.thread_id, time);
         }
     }
     // A start that is out of range is one that the thread could not measure.
-    let is_measured = |interval: &Started| interval.start <= measureme::MAX_INTERVAL_VALUE;
+    let is_measured = |interval: &Started| interval.start <= MAX_TIME;
     for interval in open.iter().filter(|interval| is_measured(interval)) {
         note(interval.thread_id, interval.start);
     }
-    if is_wall_time && snapshot.is_running {
-        let elapsed = data.metadata().start_time.elapsed().unwrap_or_default();
-        note(0, elapsed.as_nanos() as u64);
+    if let Some(now) = snapshot.current_time().filter(|_| is_wall_time) {
+        note(0, now);
     }
 
     // Of equal starts, the lower slot is the outer interval, and the sort keeps that order.
     open.sort_by_key(|interval| (interval.thread_id, interval.start));
     let event = |&Started { kind, id, thread_id, start }: &Started| {
         let end = latest.get(&scale_of(thread_id)).copied().unwrap_or(0);
-        RawEvent::new_interval(kind, id, thread_id, start.min(end), end)
+        WideEvent { kind, id, thread_id, values: Values::Interval { start: start.min(end), end } }
     };
     open.iter().rev().map(event).collect()
 }

@@ -10,11 +10,12 @@
 //! 4. The slots are read again. An interval that is still open is in no event that was copied.
 
 use measureme::PageTag;
+use measureme::format::Uptime;
 use measureme::format::raw_event::EVENT_SIZE;
 use measureme::format::side_file::{
-    BadHeader, CONTROL_WORDS, FILL_WORD, FIRST_SLOT_WORD, Fill, HEADER_SIZE, PLACE_WORD, Place,
-    RELEASED_WORD, RELEASES_WORD, SLOT_WORDS, SideHeader, Slot, SlotState, Started, checksum,
-    first_word_of_descriptor, without_check,
+    BadHeader, CONTROL_WORDS, FILL_WORD, FIRST_SLOT_WORD, Fill, HEADER_SIZE, ORIGIN_WORD,
+    PLACE_WORD, Place, RELEASED_WORD, RELEASES_WORD, SLOT_WORDS, SideHeader, Slot, SlotState,
+    Started, checksum, first_word_of_descriptor, time_since_origin, without_check,
 };
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
@@ -67,6 +68,21 @@ impl Snapshot {
         let released = snapshot.word(RELEASED_WORD).ok().and_then(without_check);
         snapshot.released_len = released.ok_or(BadHeader::Damaged)?;
         Ok(snapshot)
+    }
+
+    /// The time in the profile now, if the program runs and this process has the same clock.
+    pub(super) fn current_time(&self) -> Option<u64> {
+        let words = [self.word(ORIGIN_WORD).ok()?, self.word(ORIGIN_WORD + 1).ok()?];
+        time_since_origin(words, Uptime::now()?).filter(|_| self.is_running)
+    }
+
+    /// The records in the buffers of the stream `tag`.
+    pub(super) fn records<const SIZE: usize>(
+        &self,
+        tag: PageTag,
+    ) -> impl Iterator<Item = &[u8; SIZE]> {
+        let buffers = self.buffers.iter().filter(move |buffer| buffer.place.tag() == tag);
+        buffers.flat_map(|buffer| buffer.bytes.as_chunks().0)
     }
 
     /// A read of a running program's file can meet a store halfway, which is no damage.

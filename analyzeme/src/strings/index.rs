@@ -5,8 +5,9 @@ use crate::format::Version;
 use foldhash::HashMap;
 use measureme::format::ids::{FIRST_REGULAR_STRING_ID, METADATA_STRING_ID, StringId};
 use measureme::format::index::{
-    CLOSE_MARK_ID, IndexEntry, OPEN_MARK_ID, RECOVERED_MARK_ID, UNMEASURED_MARK_ID,
+    CLOSE_MARK_ID, IndexEntry, LOST_MARK_ID, OPEN_MARK_ID, RECOVERED_MARK_ID, UNMEASURED_MARK_ID,
 };
+use measureme::format::wide_event::Offsets;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -71,6 +72,10 @@ pub(crate) struct StringIndex {
     pub(crate) open_events: BTreeSet<usize>,
     /// How many events the recorder could not measure.
     pub(crate) unmeasured_events: u64,
+    /// How many events the recorder could not store, if it lost anything.
+    pub(crate) lost_events: Option<u64>,
+    /// By the alias that an event has as its kind.
+    pub(crate) offsets: HashMap<StringId, Offsets>,
     pub(crate) thread_names: BTreeMap<u32, StringId>,
 }
 
@@ -99,8 +104,11 @@ impl StringIndex {
             RECOVERED_MARK_ID => self.recovered_events = Some(entry.addr.0),
             OPEN_MARK_ID => self.open_events.extend([entry.addr.as_usize()]),
             UNMEASURED_MARK_ID => self.unmeasured_events = self.unmeasured_events.max(entry.addr.0),
+            LOST_MARK_ID => self.lost_events = self.lost_events.max(Some(entry.addr.0)),
             _ => {
-                if let Some(thread_id) = entry.named_thread() {
+                if let Some(alias) = Offsets::alias_in(entry) {
+                    self.offsets.entry(alias).or_default().apply(entry);
+                } else if let Some(thread_id) = entry.named_thread() {
                     let name = entry.addr.0.saturating_add(FIRST_REGULAR_STRING_ID);
                     self.thread_names.insert(thread_id, StringId::new(name));
                 }

@@ -3,7 +3,8 @@ use crate::events::ProfilingData;
 use crate::format::Version;
 use crate::metadata::Description;
 use crate::source::{Bytes, Source};
-use measureme::{EventId, RawEvent, StringId};
+use measureme::format::wide_event::{Values, WideEvent};
+use measureme::{EventId, MAX_SINGLE_VALUE};
 use std::{fmt, io};
 
 /// Makes a profile in memory with chosen times, for tests. Its start time is the Unix epoch.
@@ -50,9 +51,12 @@ impl ProfilingDataBuilder {
         F: FnOnce(&mut Self),
     {
         inner(self);
-        self.add(event_kind, event_id, |kind, id| {
-            RawEvent::new_interval(kind, id, thread_id, start_nanos, end_nanos)
-        })
+        self.add(
+            event_kind,
+            event_id,
+            thread_id,
+            Values::Interval { start: start_nanos, end: end_nanos },
+        )
     }
 
     /// Adds an instant.
@@ -63,9 +67,7 @@ impl ProfilingDataBuilder {
         thread_id: u32,
         timestamp_nanos: u64,
     ) -> &mut Self {
-        self.add(event_kind, event_id, |kind, id| {
-            RawEvent::new_instant(kind, id, thread_id, timestamp_nanos)
-        })
+        self.add(event_kind, event_id, thread_id, Values::Instant(timestamp_nanos))
     }
 
     /// Adds an integer.
@@ -76,18 +78,13 @@ impl ProfilingDataBuilder {
         thread_id: u32,
         value: u64,
     ) -> &mut Self {
-        self.add(event_kind, event_id, |kind, id| RawEvent::new_integer(kind, id, thread_id, value))
+        self.add(event_kind, event_id, thread_id, Values::Integer(value.min(MAX_SINGLE_VALUE)))
     }
 
-    fn add(
-        &mut self,
-        kind: &str,
-        id: &str,
-        event: impl FnOnce(StringId, EventId) -> RawEvent,
-    ) -> &mut Self {
+    fn add(&mut self, kind: &str, id: &str, thread_id: u32, values: Values) -> &mut Self {
         let kind = in_memory(self.writer.string(kind));
         let id = EventId::from_label(in_memory(self.writer.string(id)));
-        in_memory(self.writer.event(&event(kind, id)));
+        in_memory(self.writer.event(WideEvent { kind, id, thread_id, values }));
         self
     }
 

@@ -8,6 +8,8 @@ use crate::finding::FindingKind;
 use crate::strings::{Label, Strings};
 use foldhash::HashMap;
 use measureme::event_id::SEPARATOR_BYTE;
+use measureme::format::index::IndexEntry;
+use measureme::format::wide_event::{Values, WideEvent};
 use measureme::{EventId, RawEvent, StringId};
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -62,10 +64,13 @@ impl ProfilingData {
                 }
                 EventValue::Interval { start, end } => copier.interval(event, end.max(start))?,
                 // Upstream counts hits twice unless these come after every instant.
-                EventValue::Integer(_) if labels.of(raw.event_kind) == Label::CACHE_HIT_COUNT => {
-                    hit_counts.push(raw)
+                EventValue::Integer(count)
+                    if labels.of(raw.event_kind) == Label::CACHE_HIT_COUNT =>
+                {
+                    hit_counts.push((raw, count))
                 }
-                _ => copier.event(raw)?,
+                EventValue::Instant(time) => copier.event(raw, Values::Instant(time))?,
+                EventValue::Integer(value) => copier.event(raw, Values::Integer(value))?,
             }
         }
         for Trimmed { interval, end } in set_aside.into_values().flat_map(untangle) {
@@ -73,22 +78,34 @@ impl ProfilingData {
                 copier.interval(event, end)?;
             }
         }
-        hit_counts.into_iter().try_for_each(|raw| copier.event(raw))?;
+        hit_counts
+            .into_iter()
+            .try_for_each(|(raw, count)| copier.event(raw, Values::Integer(count)))?;
         for &thread_id in self.index().thread_names.keys() {
             if let Some(name) = self.thread_name(thread_id) {
                 copier.writer.name_thread(thread_id, &name)?;
             }
         }
-        // No repair can bring back what was never measured.
+        // No repair can bring back what was never measured or stored.
         if let events @ 1.. = self.index().unmeasured_events {
-            copier.writer.mark_unmeasured(events)?;
+            copier.writer.mark(IndexEntry::unmeasured_mark(events))?;
+        }
+        if let Some(events) = self.index().lost_events {
+            copier.writer.mark(IndexEntry::lost_mark(events))?;
         }
         copier.writer.finish()?;
 
-        let costs_events = [FindingKind::CutPage, FindingKind::CutEvent, FindingKind::ZeroedTail];
+        let costs_events = [
+            FindingKind::CutPage,
+            FindingKind::CutEvent,
+            FindingKind::ZeroedTail,
+            FindingKind::LostEvents,
+        ];
         let losses =
             self.container.findings.iter().filter(|finding| costs_events.contains(&finding.kind));
-        copier.report.lost_events += losses.map(|finding| finding.events).sum::<u64>();
+        copier.report.lost_events = losses
+            .map(|finding| finding.events)
+            .fold(copier.report.lost_events, u64::saturating_add);
         Ok(copier.report)
     }
 }
@@ -109,24 +126,22 @@ struct Copier<'a, W> {
 
 impl<W: Write> Copier<'_, W> {
     fn interval(&mut self, event: EventRef<'_>, end: u64) -> io::Result<()> {
-        let (raw, start) = (event.raw, event.raw.start_value());
+        let start = event.value().first();
         if event.never_ended() {
             self.writer.mark_next_as_open()?;
         }
-        self.report.adjusted_intervals += u64::from(end != raw.end_value());
-        self.event(RawEvent::new_interval(raw.event_kind, raw.event_id, raw.thread_id, start, end))
+        self.report.adjusted_intervals +=
+            u64::from(event.value() != EventValue::Interval { start, end });
+        self.event(event.raw, Values::Interval { start, end })
     }
 
-    fn event(&mut self, raw: RawEvent) -> io::Result<()> {
+    fn event(&mut self, raw: RawEvent, values: Values) -> io::Result<()> {
         let kind = self.string(raw.event_kind)?;
         let name = self.string(raw.event_id.to_string_id())?;
         self.report.kept_events += 1;
         self.report.lost_names += u64::from(kind.is_damaged || name.is_damaged);
-        self.writer.event(&RawEvent {
-            event_kind: kind.id,
-            event_id: EventId::from_label(name.id),
-            ..raw
-        })
+        let id = EventId::from_label(name.id);
+        self.writer.event(WideEvent { kind: kind.id, id, thread_id: raw.thread_id, values })
     }
 
     fn string(&mut self, id: StringId) -> io::Result<CopiedString> {

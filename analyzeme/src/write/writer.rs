@@ -7,7 +7,8 @@ use measureme::format::index::IndexEntry;
 use measureme::format::metadata::MetadataJson;
 use measureme::format::page::{MAX_PAGE_SIZE, PageRef};
 use measureme::format::raw_event::EVENT_SIZE;
-use measureme::{Addr, PageTag, RawEvent, StringId};
+use measureme::format::wide_event::{Offsets, WideEvent, alias_of};
+use measureme::{Addr, PageTag, StringId};
 use std::io::{self, Write};
 
 #[derive(Default)]
@@ -21,13 +22,14 @@ struct OpenPage {
 pub(super) struct ProfileWriter<W> {
     output: W,
     pages: [OpenPage; 3],
+    aliases: foldhash::HashMap<(StringId, Offsets), StringId>,
 }
 
 impl<W: Write> ProfileWriter<W> {
     pub(super) fn start(mut output: W, description: &Description) -> io::Result<Self> {
         let Description { metadata, counter, start_nanos, .. } = description;
         output.write_all(&Header::current(FILE_MAGIC_TOP_LEVEL).to_bytes())?;
-        let mut writer = Self { output, pages: Default::default() };
+        let mut writer = Self { output, pages: Default::default(), aliases: Default::default() };
         for tag in PageTag::ALL {
             writer.append(tag, &Header::current(tag.magic()).to_bytes())?;
         }
@@ -53,25 +55,38 @@ impl<W: Write> ProfileWriter<W> {
         Ok(StringId::from_addr(addr))
     }
 
-    pub(super) fn event(&mut self, event: &RawEvent) -> io::Result<()> {
-        let mut record = [0; EVENT_SIZE];
-        event.serialize(&mut record);
+    pub(super) fn event(&mut self, event: WideEvent) -> io::Result<()> {
+        let (mut record, kind) = ([0; EVENT_SIZE], self.stored_kind(event.kind, event.offsets())?);
+        event.record(kind).serialize(&mut record);
         self.append(PageTag::Events, &record).map(drop)
+    }
+
+    fn stored_kind(&mut self, kind: StringId, offsets: Offsets) -> io::Result<StringId> {
+        if offsets == Offsets::NONE {
+            return Ok(kind);
+        }
+        if let Some(&alias) = self.aliases.get(&(kind, offsets)) {
+            return Ok(alias);
+        }
+        let addr = self.append(PageTag::StringData, &alias_of(kind))?;
+        offsets.marks(addr).into_iter().try_for_each(|mark| self.mark(mark))?;
+        self.aliases.insert((kind, offsets), StringId::from_addr(addr));
+        Ok(StringId::from_addr(addr))
+    }
+
+    pub(super) fn mark(&mut self, mark: IndexEntry) -> io::Result<()> {
+        self.append(PageTag::StringIndex, &mark.to_bytes()).map(drop)
     }
 
     /// Marks the next event as an interval that never ended.
     pub(super) fn mark_next_as_open(&mut self) -> io::Result<()> {
         let index = self.pages[PageTag::Events as usize].stream_len / EVENT_SIZE as u64;
-        self.append(PageTag::StringIndex, &IndexEntry::open_mark(index).to_bytes()).map(drop)
-    }
-
-    pub(super) fn mark_unmeasured(&mut self, events: u64) -> io::Result<()> {
-        self.append(PageTag::StringIndex, &IndexEntry::unmeasured_mark(events).to_bytes()).map(drop)
+        self.mark(IndexEntry::open_mark(index))
     }
 
     pub(super) fn name_thread(&mut self, thread_id: u32, name: &str) -> io::Result<()> {
         let mark = IndexEntry::thread_name_mark(thread_id, self.string(name)?.to_addr());
-        self.append(PageTag::StringIndex, &mark.to_bytes()).map(drop)
+        self.mark(mark)
     }
 
     pub(super) fn finish(mut self) -> io::Result<W> {

@@ -26,6 +26,17 @@ pub enum CounterKind {
 }
 
 impl CounterKind {
+    /// Whether two runs of the same code give the same counts.
+    pub(crate) fn repeats_exactly(self) -> bool {
+        matches!(
+            self,
+            Self::PageFaults
+                | Self::Instructions
+                | Self::InstructionsMinusIrqs
+                | Self::InstructionsMinusRaw0420
+        )
+    }
+
     const ALL: [Self; 7] = [
         Self::WallTime,
         Self::Instructions,

@@ -109,8 +109,12 @@ impl<'a> PageRef<'a> {
     }
 
     pub fn header(self) -> [u8; PAGE_HEADER_SIZE] {
-        let mut header = [self.tag as u8; PAGE_HEADER_SIZE];
-        LittleEndian::write_u32(&mut header[1..], self.contents.len() as u32);
+        Self::header_for(self.tag, self.contents.len())
+    }
+
+    pub fn header_for(tag: PageTag, len: usize) -> [u8; PAGE_HEADER_SIZE] {
+        let mut header = [tag as u8; PAGE_HEADER_SIZE];
+        LittleEndian::write_u32(&mut header[1..], len as u32);
         header
     }
 

@@ -6,6 +6,7 @@
 
 use super::ids::{EventId, StringId};
 use super::page::{Addr, MAX_PAGE_SIZE, PageTag};
+use crate::system::uptime::Uptime;
 use byteorder::{ByteOrder, LittleEndian};
 use std::path::{Path, PathBuf};
 
@@ -17,6 +18,8 @@ pub const SUFFIX: &str = ".buffers";
 pub const HEADER_SIZE: usize = 32;
 /// The word that holds how long the profile must be, for no bytes to lie between it and the buffers.
 pub const RELEASED_WORD: usize = 4;
+/// The first of the two words of [`origin_words`]. Release 12.2.0 left them zero.
+pub const ORIGIN_WORD: usize = 5;
 
 /// Each buffer has a descriptor, and no two share a pair of cache lines.
 pub const DESCRIPTOR_WORDS: usize = 16;
@@ -48,6 +51,17 @@ pub fn path_beside(profile: &Path) -> std::io::Result<PathBuf> {
 
 pub fn first_word_of_descriptor(buffer: usize) -> usize {
     (1 + buffer) * DESCRIPTOR_WORDS
+}
+
+/// Says when time 0 was, for the reader of a program that still runs.
+pub fn origin_words(origin: Uptime) -> [u64; 2] {
+    [origin.nanos, scramble(origin.nanos ^ origin.clock_id)]
+}
+
+/// The time in the profile at `now`, unless `words` are damaged or from another clock.
+pub fn time_since_origin(words: [u64; 2], now: Uptime) -> Option<u64> {
+    let origin = Uptime { nanos: words[0], ..now };
+    now.nanos.checked_sub(origin.nanos).filter(|_| origin_words(origin) == words)
 }
 
 /// Tells one recording from another. The profile's metadata holds the same values.

@@ -10,7 +10,7 @@ use std::hash::{BuildHasherDefault, Hash, Hasher};
 /// What a table of 4,096 places holds. A full cache starts afresh.
 const MAX_ENTRIES: usize = 3584;
 
-type Map<K, V> = HashMap<K, V, BuildHasherDefault<MixedHasher>>;
+pub(super) type Map<K, V> = HashMap<K, V, BuildHasherDefault<MixedHasher>>;
 
 pub(super) struct Cache<K, V>(Lock<Map<K, V>>);
 
@@ -34,18 +34,10 @@ impl<K: Copy + Eq + Hash, V: Copy> Cache<K, V> {
         // Declared first, so that the table it ends up with is freed after the lock is released.
         let mut other_table = Map::default();
         while let Ok(mut map) = pipeline.lock(&self.0) {
-            if map.len() >= MAX_ENTRIES {
-                map.clear();
-            }
-            if map.len() == map.capacity() && map.len() < other_table.capacity() {
-                std::mem::swap(&mut *map, &mut other_table);
-                map.extend(other_table.iter());
-            }
-            if map.len() < map.capacity() {
+            let Some(wanted) = make_room(&mut map, &mut other_table) else {
                 map.insert(key, value);
                 return;
-            }
-            let wanted = (2 * map.len()).clamp(14, MAX_ENTRIES);
+            };
             drop(map);
             if other_table.try_reserve(wanted).is_err() {
                 return;
@@ -54,10 +46,26 @@ impl<K: Copy + Eq + Hash, V: Copy> Cache<K, V> {
     }
 }
 
+/// Makes room for one more entry in `map` without the allocator, by moving to `spare` if that is
+/// larger. If it cannot, it returns the capacity that `spare` needs.
+pub(super) fn make_room<K: Copy + Eq + Hash, V: Copy>(
+    map: &mut Map<K, V>,
+    spare: &mut Map<K, V>,
+) -> Option<usize> {
+    if map.len() >= MAX_ENTRIES {
+        map.clear();
+    }
+    if map.len() == map.capacity() && map.len() < spare.capacity() {
+        std::mem::swap(map, spare);
+        map.extend(spare.drain());
+    }
+    (map.len() == map.capacity()).then(|| (2 * map.len()).clamp(14, MAX_ENTRIES))
+}
+
 /// The table picks a place by a hash's low bits, and `FxHasher`'s depend only on a key's first
 /// bytes. Labels such as `l0`, `l1`, … would share a few places.
 #[derive(Default)]
-struct MixedHasher(FxHasher);
+pub(super) struct MixedHasher(FxHasher);
 
 impl Hasher for MixedHasher {
     #[inline]

@@ -1,19 +1,11 @@
 //! Makes an event storable whatever its values, and counts what had to change.
 
-use super::recorder::EventName;
 use crate::counters::UNMEASURED;
+use crate::format::ids::EventId;
 use crate::format::index::IndexEntry;
-use crate::format::raw_event::{MAX_INTERVAL_VALUE, MAX_SINGLE_VALUE, RawEvent};
+use crate::format::wide_event::{MAX_TIME, Values, WideEvent};
 use crate::sink::RecordingStats;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-
-/// An event's values as they were measured or given.
-#[derive(Clone, Copy, Debug)]
-pub(super) enum Values {
-    Interval { start: u64, end: u64 },
-    Instant(u64),
-    Integer(u64),
-}
 
 #[derive(Default)]
 pub(super) struct Corrections {
@@ -23,6 +15,8 @@ pub(super) struct Corrections {
     unmeasured: AtomicU64,
     /// How many unmeasured events the profile has been told of.
     marked: AtomicU64,
+    /// One more than the lost events that it has been told of, or 0.
+    marked_as_lost: AtomicU64,
 }
 
 fn count_if(condition: bool, counter: &AtomicU64) {
@@ -32,36 +26,42 @@ fn count_if(condition: bool, counter: &AtomicU64) {
 }
 
 impl Corrections {
-    pub(super) fn apply(&self, name: EventName, thread_id: u32, values: Values) -> RawEvent {
-        let EventName { kind, id } = name;
-        let event = match values {
+    pub(super) fn apply(&self, event: WideEvent) -> WideEvent {
+        let values = match event.values {
             Values::Interval { start, end } if start == UNMEASURED || end == UNMEASURED => {
                 count_if(true, &self.unmeasured);
                 // The buffer moves an event that is too early up to its thread's latest.
                 let time = if start == end { 0 } else { start.min(end) };
-                RawEvent::new_interval(kind, id, thread_id, time, time)
+                Values::Interval { start: time, end: time }
             }
             Values::Interval { start, end } => {
-                count_if(start.max(end) > MAX_INTERVAL_VALUE, &self.saturated);
                 count_if(end < start, &self.clamped);
-                RawEvent::new_interval(kind, id, thread_id, start, end)
+                let end = self.saturate(end.max(start), MAX_TIME);
+                Values::Interval { start: start.min(end), end }
             }
             Values::Instant(UNMEASURED) => {
                 count_if(true, &self.unmeasured);
-                RawEvent::new_instant(kind, id, thread_id, 0)
+                Values::Instant(0)
             }
-            Values::Instant(time) => {
-                count_if(time > MAX_SINGLE_VALUE, &self.saturated);
-                RawEvent::new_instant(kind, id, thread_id, time)
-            }
-            Values::Integer(value) => {
-                count_if(value > MAX_SINGLE_VALUE, &self.saturated);
-                RawEvent::new_integer(kind, id, thread_id, value)
-            }
+            Values::Instant(time) => Values::Instant(self.saturate(time, MAX_TIME)),
+            integer @ Values::Integer(_) => integer,
         };
-        let stored = event.with_stored_ids();
-        count_if(stored != event, &self.unnamed);
-        stored
+        let (kind, id) =
+            (event.kind.stored(), EventId::from_label(event.id.to_string_id().stored()));
+        count_if((kind, id) != (event.kind, event.id), &self.unnamed);
+        WideEvent { kind, id, values, ..event }
+    }
+
+    pub(super) fn saturate(&self, value: u64, limit: u64) -> u64 {
+        count_if(value > limit, &self.saturated);
+        value.min(limit)
+    }
+
+    /// The mark that the profile lacks for `lost_events`.
+    pub(super) fn due_loss_mark(&self, lost_events: Option<u64>) -> Option<IndexEntry> {
+        let events = lost_events?;
+        (self.marked_as_lost.fetch_max(events + 1, Relaxed) <= events)
+            .then(|| IndexEntry::lost_mark(events))
     }
 
     /// The mark that the profile lacks. Until the end, one is due only when the number has doubled,
@@ -89,19 +89,23 @@ impl Corrections {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{EventId, StringId};
+    use crate::StringId;
+
+    fn event(values: Values) -> WideEvent {
+        WideEvent { kind: StringId::INVALID, id: EventId::INVALID, thread_id: 1, values }
+    }
 
     #[test]
     fn intervals_are_corrected_and_counted() {
         let corrections = Corrections::default();
-        let name = EventName { kind: StringId::INVALID, id: EventId::INVALID };
-        let bounds = |start, end| {
-            let event = corrections.apply(name, 1, Values::Interval { start, end });
-            [event.start_value(), event.end_value()]
-        };
+        let bounds =
+            |start, end| match corrections.apply(event(Values::Interval { start, end })).values {
+                Values::Interval { start, end } => [start, end],
+                other => panic!("{other:?}"),
+            };
         assert_eq!(bounds(5, 20), [5, 20]);
         assert_eq!(bounds(70, 30), [70, 70]);
-        assert_eq!(bounds(5, 1 << 60), [5, MAX_INTERVAL_VALUE]);
+        assert_eq!(bounds(5, 1 << 61), [5, MAX_TIME]);
         assert_eq!(bounds(UNMEASURED, 40), [40, 40]);
         assert_eq!(bounds(UNMEASURED, UNMEASURED), [0, 0]);
 
@@ -115,11 +119,10 @@ mod tests {
     #[test]
     fn a_mark_is_due_at_each_doubling_and_at_the_end() {
         let corrections = Corrections::default();
-        let name = EventName { kind: StringId::INVALID, id: EventId::INVALID };
         assert_eq!(corrections.due_mark(true), None);
         let mut marks = Vec::new();
         for _ in 0..11 {
-            corrections.apply(name, 1, Values::Instant(UNMEASURED));
+            corrections.apply(event(Values::Instant(UNMEASURED)));
             marks.extend(corrections.due_mark(false));
         }
         marks.extend(corrections.due_mark(true));

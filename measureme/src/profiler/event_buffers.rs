@@ -4,13 +4,15 @@
 //! - The first event in the file is the first that was recorded, because tools take its start as
 //!   the start of the run. So no second shard takes an event until the first has been sealed.
 
-use super::end_order::Scale;
+use super::cache::Map;
 use super::open_intervals::Slot;
 use super::shard::{PerShard, Shard, ShardIndex};
 use super::sweeps::Sweep;
+use crate::format::ids::StringId;
 use crate::format::page::PageTag;
 use crate::format::raw_event::RawEvent;
-use crate::sink::{Buffer, Demand, ListIsFull, Pipeline, Refusal, Stream, Trace};
+use crate::format::wide_event::{Offsets, WideEvent};
+use crate::sink::{Buffer, ListIsFull, Pipeline, Refusal, Stream, Trace};
 use crate::sync::{AtomicU64, Lock};
 use crate::system::fork::Process;
 use std::sync::Arc;
@@ -30,7 +32,6 @@ pub(super) struct EventBuffers {
     /// The latest sweep for which the strings were sealed.
     strings_swept: AtomicU64,
     moved_events: std::sync::atomic::AtomicU64,
-    scale: Scale,
     pipeline: Arc<Pipeline>,
     string_index: Arc<Stream>,
 }
@@ -39,11 +40,28 @@ pub(super) struct EventBuffers {
 enum Obstacle {
     NoBuffer,
     ListIsFull,
-    FirstEventIn { shards: u64 },
+    FirstEventIn {
+        shards: u64,
+    },
+    NoRoomForThreadId {
+        capacity: usize,
+    },
+    /// The event, in the place that it is to take, needs an alias for its kind.
+    NoAlias(WideEvent),
+}
+
+/// What has been fetched to get past obstacles.
+struct Supplies {
+    buffer: Option<Buffer>,
+    thread_table: Map<u32, u64>,
+    has_no_memory: bool,
+    /// The kind to store, which is right for these offsets.
+    kind: StringId,
+    offsets: Offsets,
 }
 
 impl EventBuffers {
-    pub(super) fn new(pipeline: Arc<Pipeline>, string_index: Arc<Stream>, scale: Scale) -> Self {
+    pub(super) fn new(pipeline: Arc<Pipeline>, string_index: Arc<Stream>) -> Self {
         Self {
             shards: PerShard::default(),
             home: pipeline.home,
@@ -51,7 +69,6 @@ impl EventBuffers {
             admitted: AtomicU64::new(0),
             strings_swept: AtomicU64::new(0),
             moved_events: Default::default(),
-            scale,
             pipeline,
             string_index,
         }
@@ -78,58 +95,92 @@ impl EventBuffers {
         false
     }
 
-    /// Stores an event whatever it takes, and delivers the page that it fills.
+    /// Stores an event whatever it takes, and delivers the page that it fills. `alias` runs under
+    /// no lock, and gives the kind for an event that has offsets.
     pub(super) fn store(
         &self,
-        event: RawEvent,
+        event: WideEvent,
         slot: Option<Slot<'_>>,
+        alias: impl Fn(WideEvent, &mut Trace<'_>) -> Result<StringId, Refusal>,
         trace: &mut Trace<'_>,
     ) -> Result<(), Refusal> {
         let index = ShardIndex::of(event.thread_id);
-        let (mut spare, mut has_sealed) = (None, false);
-        loop {
+        let mut supplies = Supplies {
+            buffer: None,
+            thread_table: Map::default(),
+            has_no_memory: false,
+            kind: event.kind,
+            offsets: Offsets::NONE,
+        };
+        let mut has_sealed = false;
+        let mut try_until_stored = || loop {
             let mut shard = self.pipeline.lock(&self.shards[index])?;
-            let appended = self.append(index, &mut shard, event, slot, &mut spare);
-            has_sealed |= appended.is_ok() && shard.page.is_empty();
+            if shard.is_closed {
+                return Err(Refusal::Closed);
+            }
+            let Err(obstacle) = self.append(index, &mut shard, event, slot, &mut supplies) else {
+                has_sealed |= shard.page.is_empty();
+                return Ok(());
+            };
             // Only the thread that fetches the next buffer uses up the hint.
-            let demand = if appended.is_err() { shard.page.take_demand() } else { Demand::Unknown };
+            let demand = shard.page.take_demand();
             drop(shard);
-            match appended {
-                Ok(()) => break,
-                Err(Obstacle::NoBuffer) => spare = Some(self.pipeline.take_buffer(demand, trace)?),
-                Err(Obstacle::ListIsFull) => self.pipeline.flush(trace)?,
-                Err(Obstacle::FirstEventIn { shards }) => {
+            match obstacle {
+                Obstacle::NoBuffer => {
+                    supplies.buffer = Some(self.pipeline.take_buffer(demand, trace)?)
+                }
+                Obstacle::ListIsFull => self.pipeline.flush(trace)?,
+                Obstacle::FirstEventIn { shards } => {
                     self.seal_shards(shards, None, trace)?;
                     has_sealed = true;
                 }
+                Obstacle::NoRoomForThreadId { capacity } => {
+                    supplies.has_no_memory = supplies.thread_table.try_reserve(capacity).is_err();
+                }
+                Obstacle::NoAlias(placed) => {
+                    (supplies.kind, supplies.offsets) = (alias(placed, trace)?, placed.offsets());
+                }
             }
-        }
-        if let Some(unused) = spare {
+        };
+        let stored = try_until_stored();
+        if let Some(unused) = supplies.buffer.filter(|_| !self.home.has_forked()) {
             self.pipeline.return_buffer(unused);
         }
         if has_sealed {
             self.pipeline.deliver(trace);
         }
-        Ok(())
+        stored
     }
 
     fn append(
         &self,
         index: ShardIndex,
         shard: &mut Shard,
-        event: RawEvent,
+        event: WideEvent,
         slot: Option<Slot<'_>>,
-        spare: &mut Option<Buffer>,
+        supplies: &mut Supplies,
     ) -> Result<(), Obstacle> {
+        let placed =
+            WideEvent { values: shard.order.place(event.thread_id, event.values), ..event };
+        if placed.offsets() != supplies.offsets {
+            return Err(Obstacle::NoAlias(placed));
+        }
+        if let Some(capacity) = shard.order.make_room(event.thread_id, &mut supplies.thread_table)
+            && !supplies.has_no_memory
+        {
+            return Err(Obstacle::NoRoomForThreadId { capacity });
+        }
         if !shard.has_room_for(1) {
             self.seal_locked(index, shard).or(Err(Obstacle::ListIsFull))?;
-            shard.page = self.open_page(index, spare)?;
+            shard.page = self.open_page(index, &mut supplies.buffer)?;
         }
-        let placed = shard.order.place(event, self.scale);
+        if let Some(end) = placed.values.end() {
+            shard.order.note(event.thread_id, end);
+        }
         if placed != event {
             self.moved_events.fetch_add(1, Relaxed);
         }
-        shard.push(placed, slot);
+        shard.push(placed.record(supplies.kind), slot);
         if !shard.has_room_for(1) {
             // If the list is full, the next event or sweep seals the page.
             let _ = self.seal_locked(index, shard);
@@ -207,6 +258,28 @@ impl EventBuffers {
             self.strings_swept.fetch_max(sweep.0, Release);
         }
         Ok(())
+    }
+
+    /// Seals a shard for the last time, and runs `then` before anything else can happen to it.
+    pub(super) fn close_shard(
+        &self,
+        index: ShardIndex,
+        then: impl FnOnce(),
+    ) -> Result<(), Refusal> {
+        loop {
+            let mut shard = self.pipeline.lock(&self.shards[index])?;
+            if self.seal_locked(index, &mut shard).is_ok() {
+                shard.is_closed = true;
+                then();
+                return Ok(());
+            }
+            drop(shard);
+            self.pipeline.flush(&mut Trace::default())?;
+        }
+    }
+
+    pub(super) fn latest_end(&self, thread_id: u32) -> Result<u64, Refusal> {
+        Ok(self.pipeline.lock(&self.shards[ShardIndex::of(thread_id)])?.order.latest_end(thread_id))
     }
 
     /// Whether any shard but `own` holds events.

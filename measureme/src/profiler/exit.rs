@@ -6,11 +6,11 @@
 //! only so long. Where Windows allows no new thread, only regular files are written.
 
 use super::recorder::Recorder;
-use super::scope_macro::has_open_scope;
 use crate::sink::Reentry;
 use crate::sync::Lock;
 use crate::system::exit::{is_last_thread, run_at_exit, run_at_unload};
 use crate::system::fork::{Process, generation};
+use crate::system::thread::Thread;
 use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
@@ -52,14 +52,15 @@ fn on_unload() {
     let _ = std::panic::catch_unwind(write_out_files);
 }
 
-/// Uses the allocator only to report an error, since a thread that is gone may hold its lock.
+/// Uses the allocator only to report an error and to end open intervals, since a thread that is gone
+/// may hold its lock. The system's own heap is safe.
 fn write_out_files() {
     let Some(mut registered) = own_registry().lock(Process::current()) else { return };
     let recorders = ManuallyDrop::new(std::mem::take(&mut *registered));
     drop(registered);
     for recorder in recorders.iter().filter_map(Weak::upgrade).map(ManuallyDrop::new) {
         if recorder.pipeline.is_regular_file {
-            recorder.prepare_for_exit();
+            write_out(&recorder);
         }
     }
 }
@@ -81,23 +82,26 @@ fn write_out_all() {
     let (mut threads, mut without_thread) = (Vec::new(), Vec::new());
     for recorder in recorders.iter().filter_map(Weak::upgrade) {
         if recorder.pipeline.home.has_forked_by_any_means() {
-            recorder.pipeline.warn_of_error(None);
+            // The child has a process-wide profiler of its own.
+            if !recorder.is_process_wide {
+                recorder.pipeline.warn_of_error(None);
+            }
             continue;
         }
-        let shared = Arc::clone(&recorder);
-        let builder = thread::Builder::new().name("measureme-exit".to_owned());
-        // Closing loses the intervals that are open, and a profile without them must not read as whole.
-        let closes = recorder.closes_at_exit.load(Relaxed)
-            && !has_open_scope()
-            && !recorder.has_open_intervals();
-        match builder.spawn(move || write_out(&shared, closes)) {
-            Ok(thread) => threads.push(thread),
+        let (shared, is_done) = (Arc::clone(&recorder), Arc::new(AtomicBool::new(false)));
+        let done = Arc::clone(&is_done);
+        let work = move || {
+            write_out(&shared);
+            done.store(true, Relaxed);
+        };
+        match Thread::spawn(c"measureme-exit", work) {
+            Ok(thread) => threads.push((thread, is_done)),
             Err(_) => without_thread.push(recorder),
         }
     }
-    for thread in threads {
-        if poll(deadline, || thread.is_finished().then_some(())).is_some() {
-            let _ = thread.join();
+    for (thread, is_done) in threads {
+        if poll(deadline, || is_done.load(Relaxed).then_some(())).is_some() {
+            thread.join();
         }
     }
     drop(recorders);
@@ -106,12 +110,13 @@ fn write_out_all() {
     // At the limit of threads. A regular file runs none of the host's code and has no reader to
     // wait for, so it can be written from here.
     for recorder in without_thread.iter().filter(|recorder| recorder.pipeline.is_regular_file) {
-        recorder.prepare_for_exit();
+        write_out(recorder);
     }
 }
 
-fn write_out(recorder: &Recorder, closes: bool) {
-    if closes && recorder.close().is_ok() {
+/// A profile that lacks its open intervals must not read as whole, so only one that has them is closed.
+fn write_out(recorder: &Recorder) {
+    if recorder.ends_open_intervals() && recorder.close().is_ok() {
         recorder.pipeline.warn_of_error(None);
     } else {
         recorder.prepare_for_exit();

@@ -1,30 +1,51 @@
 //! The process-wide profiler, which a variable turns on.
 
-use super::Profiler;
+use super::{Profiler, ProfilerBuilder};
 use crate::format::file_header::FILE_EXTENSION;
 use crate::sink::CreateError;
-use crate::system::fork::process_id;
+use crate::system::fork::{Process, generation, process_id};
 use crate::system::stderr::warn;
-use std::fs::{self, File};
-use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
+use std::cell::Cell;
+use std::path::{self, PathBuf};
 use std::sync::OnceLock;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::time::Duration;
 use std::{env, thread};
 
 const VARIABLE: &str = "MEASUREME_PROFILE_DIR";
+/// How long a line of forks without an `exec` can be.
+const GENERATIONS: usize = 64;
 
 static IS_OFF: AtomicBool = AtomicBool::new(false);
-static PROFILER: OnceLock<Profiler> = OnceLock::new();
+/// A forked child has a place of its own, since its parent's may have been half filled at the fork.
+static PLACES: [Place; GENERATIONS] = [const { Place::new() }; GENERATIONS];
 
-/// The process-wide profiler, if the variable `MEASUREME_PROFILE_DIR` names a folder for it.
+struct Place {
+    /// The process in which a thread has begun to fill `running`.
+    starter: AtomicU32,
+    running: OnceLock<Box<Running>>,
+}
+
+struct Running {
+    profiler: Profiler,
+    settings: Settings,
+}
+
+/// A child keeps its parent's, since a daemon changes its directory and clears its variables.
+#[derive(Clone)]
+struct Settings {
+    builder: ProfilerBuilder,
+    directory: PathBuf,
+}
+
+/// The process-wide profiler, if the variable `MEASUREME_PROFILE_DIR` names a directory for it.
 ///
-/// The first call creates `PROGRAM-PID.mm_profdata` there, with a higher number if that name is
+/// The first call creates `PROGRAM-PID.mm_profdata` there, or a numbered file if that name is
 /// taken. If that fails, it warns and stays off. The profiler honours the
-/// [other variables](crate::ProfilerBuilder::with_env), [names threads](crate::ProfilerBuilder::name_threads),
-/// and is finished when the process exits. A global allocator must not use it.
+/// [other variables](crate::ProfilerBuilder::with_env) and [names threads](crate::ProfilerBuilder::name_threads).
+/// The exit finishes it, and ends the intervals that are still open. A forked child records to a
+/// file of its own, also through a reference from before the fork. A global allocator must not use it.
 ///
 /// ```
 /// if let Some(profiler) = measureme::global() {
@@ -36,57 +57,93 @@ pub fn global() -> Option<&'static Profiler> {
     if IS_OFF.load(Relaxed) {
         return None;
     }
-    PROFILER.get().or_else(start_once)
+    PLACES.get(generation() as usize).and_then(Place::profiler).or_else(start_once)
 }
 
-/// `OnceLock::get_or_init` would hang a child that is forked while another thread is in it.
+impl Place {
+    const NOBODY: u32 = u32::MAX;
+
+    const fn new() -> Self {
+        Self { starter: AtomicU32::new(Self::NOBODY), running: OnceLock::new() }
+    }
+
+    #[inline(always)]
+    fn profiler(&self) -> Option<&Profiler> {
+        self.running.get().map(|running| &running.profiler)
+    }
+}
+
 #[cold]
 fn start_once() -> Option<&'static Profiler> {
-    const NOBODY: u32 = u32::MAX;
-    static STARTING_PROCESS: AtomicU32 = AtomicU32::new(NOBODY);
-    match STARTING_PROCESS.compare_exchange(NOBODY, process_id(), Relaxed, Relaxed) {
-        Ok(_) => match start() {
-            Some(profiler) => drop(PROFILER.set(profiler)),
-            None => IS_OFF.store(true, Release),
-        },
-        Err(starter) if starter == process_id() => {
-            while PROFILER.get().is_none() && !IS_OFF.load(Acquire) {
+    thread_local! {
+        /// Lets an allocator that records anyway get past the start.
+        static IS_STARTING: Cell<bool> = const { Cell::new(false) };
+    }
+    if IS_STARTING.replace(true) {
+        return None;
+    }
+    let profiler = start_or_wait();
+    IS_STARTING.set(false);
+    if profiler.is_none() {
+        IS_OFF.store(true, Relaxed);
+    }
+    profiler
+}
+
+fn start_or_wait() -> Option<&'static Profiler> {
+    let inherited = PLACES.iter().rev().find_map(|place| place.running.get());
+    let named = || env::var_os(VARIABLE).filter(|directory| !directory.is_empty());
+    let directory =
+        inherited.map(|parent| parent.settings.directory.clone().into()).or_else(named)?;
+    // From here on, a fork changes the generation.
+    Process::current();
+    let Some(place) = PLACES.get(generation() as usize) else {
+        warn(format!("{VARIABLE} records nothing after {GENERATIONS} forks in a line"));
+        return None;
+    };
+    match place.starter.compare_exchange(Place::NOBODY, process_id(), Relaxed, Relaxed) {
+        Ok(_) => {
+            let settings = inherited.map(|parent| Ok(parent.settings.clone()));
+            match settings.unwrap_or_else(|| Settings::from_env(directory.into())).and_then(start) {
+                Ok(running) => drop(place.running.set(running)),
+                Err(error) => warn(format!("{VARIABLE} records nothing: {error}")),
+            }
+        }
+        // No fork handler runs after a raw `clone`, so the starter can be another process.
+        Err(starter) => {
+            while starter == process_id() && place.profiler().is_none() && !IS_OFF.load(Relaxed) {
                 thread::sleep(Duration::from_micros(50));
             }
         }
-        // Our parent began the start. If that had not finished at the fork, it never will here.
-        Err(_) => IS_OFF.store(PROFILER.get().is_none(), Release),
     }
-    PROFILER.get()
+    place.profiler()
 }
 
-fn start() -> Option<Profiler> {
-    let folder = env::var_os(VARIABLE).filter(|folder| !folder.is_empty())?;
-    let complain = |error: &CreateError| warn(format!("{VARIABLE} records nothing: {error}"));
-    create(folder.as_ref()).inspect_err(complain).ok()
+impl Settings {
+    fn from_env(directory: PathBuf) -> Result<Self, CreateError> {
+        let builder = Profiler::builder().process_wide().name_threads(true).with_env()?;
+        Ok(Self { builder, directory: path::absolute(&directory).unwrap_or(directory) })
+    }
 }
 
-fn create(folder: &Path) -> Result<Profiler, CreateError> {
-    let builder = Profiler::builder().name_threads(true).with_env()?;
-    let path = claim_path(folder);
-    let profiler = builder.create(&path).inspect_err(|_| drop(fs::remove_file(&path)))?;
-    profiler.recorder.closes_at_exit.store(true, Relaxed);
-    Ok(profiler)
-}
-
-/// A process id comes again, in a container every time, and must not cost an earlier profile. Any
-/// other fault is left for the profiler to meet and describe.
-fn claim_path(folder: &Path) -> PathBuf {
-    let _ = fs::create_dir_all(folder);
+fn start(settings: Settings) -> Result<Box<Running>, CreateError> {
     let program = env::current_exe().unwrap_or_default();
-    let mut number = u64::from(process_id());
-    loop {
-        let mut name = program.file_stem().unwrap_or("program".as_ref()).to_owned();
-        name.push(format!("-{number:07}.{FILE_EXTENSION}"));
-        let path = folder.join(name);
-        match File::create_new(&path) {
-            Err(error) if error.kind() == ErrorKind::AlreadyExists => number += 1,
-            _ => return path,
-        }
+    let mut name = program.file_stem().unwrap_or("program".as_ref()).to_owned();
+    name.push(format!("-{:07}.{FILE_EXTENSION}", process_id()));
+    let profiler = settings.builder.clone().create(settings.directory.join(name))?;
+    Ok(Box::new(Running { profiler, settings }))
+}
+
+impl Profiler {
+    /// The profiler that records this process's calls. In a forked child, the parent's process-wide
+    /// profiler stands for the child's.
+    #[inline(always)]
+    pub(super) fn current(&self) -> &Profiler {
+        if self.is_process_wide && self.recorder.home.has_forked() { self.current_in_child() } else { self }
+    }
+
+    #[cold]
+    fn current_in_child(&self) -> &Profiler {
+        global().unwrap_or(self)
     }
 }

@@ -1,7 +1,9 @@
 //! The profiler: the API that programs record through.
 
+mod aliases;
 mod builder;
 mod cache;
+mod closing;
 mod corrections;
 mod end_order;
 mod event_buffers;
@@ -10,6 +12,7 @@ mod event_id_builder;
 mod exit;
 mod global;
 mod guard;
+mod inherited_strings;
 #[cfg(all(test, measureme_loom))]
 mod model;
 mod open_intervals;
@@ -36,7 +39,7 @@ use crate::counters::{Counter, CounterKind};
 use crate::format::BoxError;
 use crate::format::file_header::FILE_EXTENSION;
 use crate::format::ids::{EventId, StringId};
-use crate::sink::{Activity, RecordingStats, Refusal, Strategy, Trace, WriteError, WriterThread};
+use crate::sink::{RecordingStats, Refusal, Retry, Strategy, WriteError};
 use crate::stringtable::SerializableString;
 use recorder::{EventName, Recorder};
 use std::fmt;
@@ -63,7 +66,9 @@ use std::sync::Arc;
 /// ```
 pub struct Profiler {
     recorder: Arc<Recorder>,
-    writer: WriterThread,
+    strategy: Strategy,
+    /// The recorder knows too, but every call asks.
+    is_process_wide: bool,
     vocabulary: vocabulary::Vocabulary,
     thread_names: threads::ThreadNames,
 }
@@ -71,8 +76,8 @@ pub struct Profiler {
 impl Profiler {
     /// Records wall time to `path_stem`, with its extension replaced by `mm_profdata`.
     ///
-    /// It makes the folders above the file, replaces an old profile, and honours the variables
-    /// that [`ProfilerBuilder::with_env`] lists.
+    /// It opens the file as [`ProfilerBuilder::create`] does, and honours the variables that
+    /// [`ProfilerBuilder::with_env`] lists.
     pub fn new<P: AsRef<Path>>(path_stem: P) -> Result<Profiler, BoxError> {
         Self::at_stem(path_stem.as_ref(), CounterKind::WallTime)
     }
@@ -99,19 +104,62 @@ impl Profiler {
 
     /// The strategy in use, which is blocking if the writer thread could not start.
     pub fn strategy(&self) -> Strategy {
-        self.writer.strategy()
+        self.current().strategy
+    }
+
+    /// The file that this records to, or `None` for a writer. It has a numbered name if another
+    /// profiler was still writing to the path that was asked for.
+    ///
+    /// ```
+    /// # let directory = std::env::temp_dir().join(format!("measureme-path-{}", std::process::id()));
+    /// let first = measureme::Profiler::new(directory.join("app"))?;
+    /// let second = measureme::Profiler::new(directory.join("app"))?;
+    /// assert!(first.path().unwrap().ends_with("app.mm_profdata"));
+    /// assert!(second.path().unwrap().ends_with("app_2.mm_profdata"));
+    /// # drop((first, second));
+    /// # std::fs::remove_dir_all(directory)?;
+    /// # Ok::<(), Box<dyn std::error::Error + Send + Sync>>(())
+    /// ```
+    pub fn path(&self) -> Option<&Path> {
+        self.current().recorder.pipeline.path.as_deref()
     }
 
     /// Stores a string for events to refer to. Equal strings are stored again each time.
     #[inline]
     pub fn alloc_string<STR: SerializableString + ?Sized>(&self, s: &STR) -> StringId {
-        self.recorder.with_strings(|strings, trace| strings.alloc(s, trace))
+        let id = self.current().store_string(s);
+        if self.is_process_wide {
+            inherited_strings::keep(id, s);
+        }
+        id
+    }
+
+    /// As [`alloc_string`](Self::alloc_string), for `tracing-measureme`, which uses an id only
+    /// while the [`serial`](Self::serial) stays the same.
+    #[doc(hidden)]
+    #[inline]
+    pub fn alloc_unkept_string<STR: SerializableString + ?Sized>(&self, s: &STR) -> StringId {
+        self.current().store_string(s)
+    }
+
+    /// A number that no other profiler of this process or its ancestors has.
+    #[doc(hidden)]
+    #[inline]
+    pub fn serial(&self) -> usize {
+        self.current().thread_names.serial
+    }
+
+    #[inline]
+    fn store_string<STR: SerializableString + ?Sized>(&self, s: &STR) -> StringId {
+        self.recorder.store_string(s)
     }
 
     /// Makes `virtual_id` read as `concrete_id`. The last mapping of an id wins.
     #[inline]
     pub fn map_virtual_to_concrete_string(&self, virtual_id: StringId, concrete_id: StringId) {
-        self.recorder.with_strings(|strings, trace| strings.map(virtual_id, concrete_id, trace));
+        self.current()
+            .recorder
+            .with_strings(|strings, trace| strings.map(virtual_id, concrete_id, trace));
     }
 
     /// Makes each of `virtual_ids` read as `concrete_id`, without collecting them.
@@ -122,14 +170,17 @@ impl Profiler {
     ) where
         I: Iterator<Item = StringId> + ExactSizeIterator,
     {
-        self.recorder
+        self.current()
+            .recorder
             .with_strings(|strings, trace| strings.map_all(virtual_ids, concrete_id, trace));
     }
 
     /// Records that something happened now.
     #[inline]
     pub fn record_instant_event(&self, event_kind: StringId, event_id: EventId, thread_id: u32) {
-        self.recorder.record_instant(EventName { kind: event_kind, id: event_id }, thread_id);
+        self.current()
+            .recorder
+            .record_instant(EventName { kind: event_kind, id: event_id }, thread_id);
     }
 
     /// Records a number, which saturates at [`MAX_SINGLE_VALUE`](crate::MAX_SINGLE_VALUE).
@@ -141,7 +192,7 @@ impl Profiler {
         thread_id: u32,
         value: u64,
     ) {
-        self.recorder.record_integer(
+        self.current().recorder.record_integer(
             EventName { kind: event_kind, id: event_id },
             thread_id,
             value,
@@ -156,7 +207,9 @@ impl Profiler {
         event_id: EventId,
         thread_id: u32,
     ) -> TimingGuard<'a> {
-        self.recorder.start_interval(EventName { kind: event_kind, id: event_id }, thread_id)
+        self.current()
+            .recorder
+            .start_interval(EventName { kind: event_kind, id: event_id }, thread_id)
     }
 
     /// Starts an interval that does not borrow the profiler. It is recorded only when it is passed
@@ -168,44 +221,40 @@ impl Profiler {
         event_id: EventId,
         thread_id: u32,
     ) -> DetachedTiming {
-        self.recorder.start_detached(EventName { kind: event_kind, id: event_id }, thread_id)
+        self.current()
+            .recorder
+            .start_detached(EventName { kind: event_kind, id: event_id }, thread_id)
     }
 
     /// Ends an interval that this profiler started.
     #[inline]
     pub fn finish_recording_interval_event(&self, timing: DetachedTiming) {
-        self.recorder.end_detached(timing);
+        self.current().recorder.end_detached(timing);
     }
 
     /// Hands everything recorded so far, on any thread, to the operating system or the writer. It
-    /// returns the recording's first I/O error, if there has been one.
+    /// returns an I/O error that has not passed yet, or that has cost events.
     pub fn flush(&self) -> Result<(), WriteError> {
-        let refusal = self.recorder.traced(None, |trace| self.recorder.write_out(trace)).err();
-        self.recorder.pipeline.outcome(self.recorder.corrections(), refusal).map(drop)
+        let recorder = &self.current().recorder;
+        let refusal = recorder.traced(None, |trace| recorder.write_out(Retry::Now, trace)).err();
+        recorder.pipeline.outcome(recorder.corrections(), refusal).map(drop)
     }
 
     /// Writes what is left, marks the profile as complete and closes it.
     ///
     /// This takes `&self` so that a profiler in an `Arc` or a `static` can be finished. Whatever is
-    /// recorded afterwards is discarded, and counted by the next call. In a forked child, which
-    /// records nothing, this and [`flush`](Self::flush) give an error.
+    /// recorded afterwards is discarded, and counted by the next call. In a forked child, where
+    /// only the [process-wide profiler](global()) records, this and [`flush`](Self::flush) give an error.
     pub fn finish(&self) -> Result<RecordingStats, WriteError> {
-        let refusal = self.close().err();
-        self.recorder.pipeline.final_outcome(self.recorder.corrections(), refusal)
+        let profiler = self.current();
+        let refusal = profiler.close().err();
+        profiler.recorder.pipeline.final_outcome(profiler.recorder.corrections(), refusal)
     }
 
     fn close(&self) -> Result<(), Refusal> {
-        let final_flush = |trace: &mut Trace<'_>| {
-            // The last pages are written here while the thread wakes up and ends.
-            self.writer.dismiss();
-            self.recorder.write_out(trace)?;
-            self.writer.join();
-            Ok(())
-        };
-        if !self.recorder.pipeline.is_closed() {
-            self.recorder.traced(None, |trace| trace.time(Activity::FinalFlush, final_flush))?;
-        }
-        self.recorder.close()
+        self.recorder.close()?;
+        self.recorder.writer.release_library();
+        Ok(())
     }
 }
 

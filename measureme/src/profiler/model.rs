@@ -11,8 +11,10 @@ use crate::format::index::IndexEntry;
 use crate::format::page::PageRef;
 use crate::format::raw_event::EVENT_SIZE;
 use crate::sync::{Instant, thread};
-use crate::{EventId, MemoryBuffer, PageTag, Profiler, RawEvent, Strategy};
+use crate::{EventId, MemoryBuffer, PageTag, Profiler, ProfilerBuilder, RawEvent, Strategy};
+use std::io::{self, Write};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 const STACK_SIZE: usize = 1 << 16;
@@ -20,7 +22,26 @@ const STACK_SIZE: usize = 1 << 16;
 #[derive(Clone)]
 struct Run {
     profiler: Arc<Profiler>,
+    disk: Disk,
+}
+
+#[derive(Clone, Default)]
+struct Disk {
     memory: MemoryBuffer,
+    is_full: Arc<AtomicBool>,
+}
+
+impl Write for Disk {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.is_full.load(Relaxed) {
+            return Err(io::ErrorKind::StorageFull.into());
+        }
+        self.memory.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 struct Event {
@@ -41,7 +62,7 @@ impl Run {
 
     /// The events in storage. It checks that each follows its string, and that each id is in order.
     fn events(&self) -> Vec<Event> {
-        let file = self.memory.to_vec();
+        let file = self.disk.memory.to_vec();
         let (mut rest, mut strings, mut events) =
             (strip_file_header(&file), Vec::new(), Vec::<Event>::new());
         while let Ok(page) = PageRef::parse(rest) {
@@ -75,6 +96,15 @@ impl Run {
         self.labels().iter().any(|stored| stored == label)
     }
 
+    /// Does nothing but let time pass, until the writer thread has stored `label`.
+    fn idle_until_stored(&self, label: &str) {
+        while !self.has(label) {
+            Instant::advance(Duration::from_secs(20));
+            self.profiler.recorder.pipeline.time_out_writer_thread();
+            thread::yield_now();
+        }
+    }
+
     fn finish_with(&self, expected: &[&str]) {
         assert_eq!(self.profiler.finish().unwrap().events, expected.len() as u64);
         let mut labels = self.labels();
@@ -84,7 +114,7 @@ impl Run {
     }
 
     fn assert_closed_once(&self) {
-        let (file, mark) = (self.memory.to_vec(), IndexEntry::close_mark().to_bytes());
+        let (file, mark) = (self.disk.memory.to_vec(), IndexEntry::close_mark().to_bytes());
         let first_mark = file.windows(mark.len()).position(|window| window == mark);
         assert_eq!(first_mark, Some(file.len() - mark.len()));
     }
@@ -93,19 +123,24 @@ impl Run {
 fn model(scenario: fn(Run)) {
     // The writer thread is one more to interleave.
     for (strategy, preemptions) in [(Strategy::Blocking, 3), (Strategy::Background, 2)] {
-        let mut checker = loom::model::Builder::new();
-        checker.preemption_bound = Some(preemptions);
-        checker.max_branches = 100_000;
-        checker.check(move || {
-            let main = move || {
-                let memory = MemoryBuffer::new();
-                let builder = Profiler::builder().strategy(strategy).clock(Clock::Os);
-                let profiler = builder.page_size(2 * EVENT_SIZE).write_to(memory.clone()).unwrap();
-                scenario(Run { profiler: Arc::new(profiler), memory });
-            };
-            thread::Builder::new().stack_size(STACK_SIZE).spawn(main).unwrap().join().unwrap();
-        });
+        model_with(Profiler::builder().strategy(strategy), preemptions, scenario);
     }
+}
+
+fn model_with(builder: ProfilerBuilder, preemptions: usize, scenario: fn(Run)) {
+    let mut checker = loom::model::Builder::new();
+    checker.preemption_bound = Some(preemptions);
+    checker.max_branches = 100_000;
+    checker.check(move || {
+        let builder = builder.clone().clock(Clock::Os).page_size(2 * EVENT_SIZE);
+        let main = move || {
+            let disk = Disk::default();
+            let profiler = builder.write_to(disk.clone()).unwrap();
+            profiler.recorder.pipeline.stop_warning_at_once();
+            scenario(Run { profiler: Arc::new(profiler), disk });
+        };
+        thread::Builder::new().stack_size(STACK_SIZE).spawn(main).unwrap().join().unwrap();
+    });
 }
 
 #[test]
@@ -166,6 +201,8 @@ fn racing_finishes_close_once_and_count_what_came_too_late() {
 fn no_call_returns_while_a_sweep_is_overdue() {
     model(|run| {
         run.record("a", 1);
+        // In the model, only a lock makes a store visible that is a second old.
+        run.profiler.recorder.pipeline.time_out_writer_thread();
         Instant::advance(Duration::from_secs(1));
         let record_late = |run: Run, label, thread_id| {
             run.record(label, thread_id);
@@ -175,5 +212,59 @@ fn no_call_returns_while_a_sweep_is_overdue() {
         record_late(run.clone(), "c", 1);
         other.join().unwrap();
         run.finish_with(&["a", "b", "c"]);
+    });
+}
+
+#[test]
+fn the_writer_thread_saves_the_events_before_each_pause() {
+    model_with(Profiler::builder(), 2, |run| {
+        for label in ["a", "b"] {
+            run.record(label, 1);
+            run.idle_until_stored(label);
+        }
+        run.finish_with(&["a", "b"]);
+    });
+}
+
+#[test]
+fn callers_that_help_the_writer_thread_keep_the_order() {
+    model_with(Profiler::builder(), 2, |run| {
+        let labels = ["a", "b", "c", "d", "e", "f"];
+        labels.into_iter().for_each(|label| run.record(label, 1));
+        run.finish_with(&labels);
+        assert_eq!(run.labels(), labels);
+    });
+}
+
+#[test]
+fn pages_from_around_an_outage_keep_their_order() {
+    model(|run| {
+        run.disk.is_full.store(true, Relaxed);
+        run.record("a", 1);
+        run.profiler.flush().unwrap_err();
+        let other = run.spawn(|run| ["b", "c"].into_iter().for_each(|label| run.record(label, 1)));
+        run.disk.is_full.store(false, Relaxed);
+        run.profiler.flush().unwrap();
+        assert!(run.has("a"));
+        other.join().unwrap();
+        run.finish_with(&["a", "b", "c"]);
+    });
+}
+
+#[test]
+fn an_interval_that_ends_during_the_close_is_stored_exactly_once() {
+    let builder = Profiler::builder().process_wide().strategy(Strategy::Blocking);
+    model_with(builder, 2, |run| {
+        let start = |label| {
+            let id = run.profiler.store_string(label);
+            run.profiler.start_recording_interval_event_detached(id, EventId::from_label(id), 1)
+        };
+        let (outer, inner) = (start("outer"), start("inner"));
+        let other = run.spawn(|run| run.profiler.finish_recording_interval_event(inner));
+        run.profiler.finish().unwrap();
+        other.join().unwrap();
+        assert_eq!(run.labels(), ["inner", "outer"]);
+        run.assert_closed_once();
+        drop(outer);
     });
 }

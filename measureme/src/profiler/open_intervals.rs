@@ -1,43 +1,51 @@
-//! The intervals that have started and not ended, which the mapped sink keeps in its side file.
+//! The intervals that have started and not ended. The mapped sink keeps them in its side file, and
+//! the process-wide profiler ends them at the exit.
 //!
 //! An interval claims a slot when it starts and carries it along, so it may end on any thread and
 //! in any order. One that finds no free slot is recorded as usual, but is lost if it never ends.
+//! The process-wide profiler adds slots in memory as it needs them.
 
+use super::shard::ShardIndex;
 use crate::format::side_file::{
     EventPosition, FIRST_SLOT_WORD, SLOT_GROUPS, SLOT_WORDS, SLOTS_IN_GROUP, SlotState, Started,
 };
+use crate::sink::Pipeline;
 use crate::system::fork::Process;
 use crate::system::mapping::SharedWords;
 use std::mem::ManuallyDrop;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::{Arc, OnceLock};
 
 const FREE: u64 = 0;
+const OVERFLOW_SLOTS: usize = 4096;
 
-pub(super) struct OpenIntervals(Box<[Arc<Group>; SLOT_GROUPS]>);
+/// Not boxed, since each start of an interval would wait for one more load.
+pub(super) struct OpenIntervals([Arc<Group>; SLOT_GROUPS]);
 
 impl OpenIntervals {
-    pub(super) fn new(control: &SharedWords, home: Process) -> Self {
+    /// Gives nothing if there is no side file and no need to end them, or no memory.
+    pub(super) fn new(pipeline: &Pipeline, must_hold_all: bool) -> Option<Self> {
         const GROUP_WORDS: usize = SLOTS_IN_GROUP * SLOT_WORDS;
-        Self(Box::new(std::array::from_fn(|number| {
-            let first = FIRST_SLOT_WORD + number * GROUP_WORDS;
-            let words = control.part(first..first + GROUP_WORDS);
-            Arc::new(Group { words, top: AtomicUsize::new(0), home })
+        const WORDS: usize = SLOT_GROUPS * GROUP_WORDS;
+        let words = match &pipeline.side_file {
+            Some(side_file) => side_file.control.part(FIRST_SLOT_WORD..FIRST_SLOT_WORD + WORDS),
+            None if must_hold_all => SharedWords::anonymous(WORDS).ok()?,
+            None => return None,
+        };
+        Some(Self(std::array::from_fn(|number| {
+            let words = words.part(number * GROUP_WORDS..(number + 1) * GROUP_WORDS);
+            Arc::new(Group::new(words, pipeline.home, must_hold_all))
         })))
     }
 
     #[inline(always)]
-    pub(super) fn group(&self, thread_id: u32) -> &Arc<Group> {
-        &self.0[thread_id as usize % SLOT_GROUPS]
-    }
-
-    pub(super) fn is_empty(&self) -> bool {
-        self.0.iter().flat_map(|group| group.slots()).all(|slot| Slot(slot).is_free())
+    pub(super) fn group_of(&self, shard: ShardIndex) -> &Arc<Group> {
+        &self.0[shard.get()]
     }
 }
 
-/// The slots of some thread ids. They are used as a stack, so an outer interval has a lower one.
+/// The slots of one shard's thread ids. They are used as a stack, so an outer interval has a lower one.
 #[derive(Debug)]
 #[repr(align(128))]
 pub(super) struct Group {
@@ -45,56 +53,109 @@ pub(super) struct Group {
     /// The slot that was claimed last. It only says where to start looking.
     top: AtomicUsize,
     home: Process,
+    can_grow: bool,
+    /// The slots above these.
+    overflow: OnceLock<Box<Group>>,
 }
 
 impl Group {
+    fn new(words: SharedWords, home: Process, can_grow: bool) -> Self {
+        Self { words, top: AtomicUsize::new(0), home, can_grow, overflow: OnceLock::new() }
+    }
+
     #[inline(always)]
     fn slots(&self) -> &[[AtomicU64; SLOT_WORDS]] {
         self.words.as_chunks().0
     }
 
-    /// A forked child gets none.
-    #[inline(always)]
-    pub(super) fn claim(&self) -> Option<Slot<'_>> {
-        if self.home.has_forked() {
-            return None;
-        }
-        // Most often the interval that started last has ended, or else this one starts inside it.
-        let top = self.top.load(Relaxed);
-        let [Some(last), Some(next)] = [top, top + 1].map(|index| self.slots().get(index)) else {
-            return self.search();
+    fn with_overflow(&self) -> impl Iterator<Item = &Group> {
+        std::iter::successors(Some(self), |group| group.overflow.get().map(|next| &**next))
+    }
+
+    pub(super) fn capacity(&self) -> usize {
+        self.with_overflow().map(|group| group.slots().len()).sum()
+    }
+
+    /// In the order of their slots.
+    pub(super) fn open_intervals(&self) -> impl Iterator<Item = Started> {
+        let slots = self.with_overflow().flat_map(Group::slots);
+        let parse = |slot: &[AtomicU64; SLOT_WORDS]| {
+            SlotState::parse(slot.each_ref().map(|word| u64::from_le(word.load(Acquire))))
         };
-        if !Slot(last).is_free() {
+        slots
+            .filter_map(parse)
+            .filter(|slot| slot.state == SlotState::Open)
+            .map(|slot| slot.interval)
+    }
+
+    /// A slot that was free just now. Most often the interval that started last has ended, or
+    /// else this one starts inside it.
+    #[inline(always)]
+    pub(super) fn find_free(&self) -> Option<Slot<'_>> {
+        let top = self.top.load(Relaxed);
+        let free = |index: usize| self.slots().get(index).map(Slot).filter(|slot| slot.is_free());
+        if let Some(last) = free(top) {
+            if free(top.wrapping_sub(1)).is_none() {
+                return Some(last);
+            }
+        } else if let Some(next) = free(top + 1) {
             self.top.store(top + 1, Relaxed);
-            return Slot(next).try_claim().or_else(|| self.search());
+            return Some(next);
         }
-        if top > 0 && Slot(&self.slots()[top - 1]).is_free() {
-            return self.search();
-        }
-        Slot(last).try_claim().or_else(|| self.search())
+        self.search()
     }
 
     /// Steps down past the intervals that have ended. Those that end out of order leave holes in
-    /// the stack, which are used last.
+    /// the stack, which are used last, and not at all while there is an overflow to use.
     #[inline(never)]
     fn search(&self) -> Option<Slot<'_>> {
-        let slot = |index: usize| Slot(&self.slots()[index]);
-        let mut top = self.top.load(Relaxed);
+        let mut group = self;
+        while group.can_grow && !Slot(group.slots().last()?).is_free() {
+            group = group.overflow()?;
+        }
+        let slot = |index: usize| Slot(&group.slots()[index]);
+        let mut top = group.top.load(Relaxed);
         while top > 0 && slot(top - 1).is_free() {
             top -= 1;
         }
-        let claim = |&index: &usize| slot(index).is_free() && slot(index).try_claim().is_some();
-        let index = (top..SLOTS_IN_GROUP).chain(0..top).find(claim)?;
-        self.top.store(index, Relaxed);
+        let Some(index) = (top..group.slots().len()).chain(0..top).find(|&it| slot(it).is_free())
+        else {
+            return group.overflow()?.search();
+        };
+        group.top.store(index, Relaxed);
         Some(slot(index))
     }
 
-    fn index_of(&self, slot: Slot<'_>) -> usize {
-        (slot.0.as_ptr().addr() - self.words.as_ptr().addr()) / size_of_val(slot.0)
+    fn overflow(&self) -> Option<&Group> {
+        if self.can_grow && self.overflow.get().is_none() {
+            let words = SharedWords::anonymous(OVERFLOW_SLOTS * SLOT_WORDS).ok()?;
+            let _ = self.overflow.set(Box::new(Group::new(words, self.home, true)));
+        }
+        self.overflow.get().map(|next| &**next)
+    }
+
+    /// Counts through the overflow too.
+    #[inline(always)]
+    fn index_of(&self, slot: Slot<'_>) -> Option<usize> {
+        let mut before = 0;
+        self.with_overflow().find_map(|group| {
+            let offset = slot.0.as_ptr().addr().wrapping_sub(group.words.as_ptr().addr());
+            let (index, len) = (offset / size_of_val(slot.0), group.slots().len());
+            before += len;
+            (index < len).then(|| before - len + index)
+        })
+    }
+
+    fn slot_at(&self, mut index: usize) -> Option<Slot<'_>> {
+        self.with_overflow().find_map(|group| {
+            let slot = group.slots().get(index).map(Slot);
+            index = index.wrapping_sub(group.slots().len());
+            slot
+        })
     }
 }
 
-/// A slot that the caller has claimed.
+/// The place of one open interval.
 #[derive(Clone, Copy)]
 pub(super) struct Slot<'a>(&'a [AtomicU64; SLOT_WORDS]);
 
@@ -104,31 +165,29 @@ impl Slot<'_> {
         self.0[0].load(Relaxed) == FREE
     }
 
+    /// Returns false if another thread has taken the slot.
     #[inline(always)]
-    fn try_claim(self) -> Option<Self> {
-        let claimed = SlotState::CLAIMED_WORD.to_le();
-        self.0[0].compare_exchange(FREE, claimed, Acquire, Relaxed).ok().map(|_| self)
-    }
-
-    #[inline(always)]
-    pub(super) fn open(self, interval: Started) {
+    pub(super) fn try_open(self, interval: Started) -> bool {
         let [state, kind, id, start] = self.0;
+        if state.compare_exchange(FREE, SlotState::CLAIMED_WORD.to_le(), Acquire, Relaxed).is_err()
+        {
+            return false;
+        }
         kind.store(interval.kind.as_u64().to_le(), Relaxed);
         id.store(interval.id.as_u64().to_le(), Relaxed);
         start.store(interval.start.to_le(), Relaxed);
         state.store(SlotState::open_word(interval).to_le(), Release);
+        true
     }
 
-    /// Runs `store`, which puts the interval's event at `position`, and frees the slot.
+    /// Comes before the interval's event is added at `position`, after which the slot is freed.
     ///
     /// No one store can both add the event and free the slot. So the slot first says where the
     /// event will be: a reader counts it as open exactly if the event is not there. The caller
     /// holds the buffer's lock throughout, so that nothing else can take that position.
     #[inline(always)]
-    pub(super) fn end(self, thread_id: u32, position: EventPosition, store: impl FnOnce()) {
+    pub(super) fn announce_end(self, thread_id: u32, position: EventPosition) {
         self.0[0].store(SlotState::ending_word(thread_id, position).to_le(), Release);
-        store();
-        self.free();
     }
 
     #[inline(always)]
@@ -144,14 +203,22 @@ impl Slot<'_> {
 #[derive(Debug)]
 pub(super) struct DetachedSlot {
     group: ManuallyDrop<Option<Arc<Group>>>,
-    index: usize,
+    index: u32,
+    /// That of the process in which the interval started.
+    generation: u32,
 }
 
 impl DetachedSlot {
     #[inline(always)]
-    pub(super) fn new(group: Option<&Arc<Group>>, slot: Option<Slot<'_>>) -> Self {
-        let index = group.zip(slot).map_or(0, |(group, slot)| group.index_of(slot));
-        Self { group: ManuallyDrop::new(slot.and(group).cloned()), index }
+    pub(super) fn new(group: Option<&Arc<Group>>, slot: Option<Slot<'_>>, home: Process) -> Self {
+        let index = group.zip(slot).and_then(|(group, slot)| group.index_of(slot));
+        let group = ManuallyDrop::new(index.and(group).cloned());
+        Self { group, index: index.unwrap_or(0) as u32, generation: home.generation() }
+    }
+
+    #[inline(always)]
+    pub(super) fn is_from(&self, process: Process) -> bool {
+        self.generation == process.generation()
     }
 
     /// Hands the slot to the caller, unless it is another profiler's.
@@ -172,12 +239,12 @@ impl Drop for DetachedSlot {
 
 /// Frees the slot unless `group` is `own`.
 #[inline(never)]
-fn hand_over(group: Arc<Group>, index: usize, own: Option<&Arc<Group>>) -> Option<Slot<'_>> {
+fn hand_over(group: Arc<Group>, index: u32, own: Option<&Arc<Group>>) -> Option<Slot<'_>> {
     if let Some(own) = own.filter(|own| Arc::ptr_eq(own, &group)) {
-        return Some(Slot(&own.slots()[index]));
+        return own.slot_at(index as usize);
     }
     if !group.home.has_forked() {
-        Slot(&group.slots()[index]).free();
+        group.slot_at(index as usize)?.free();
     }
     None
 }

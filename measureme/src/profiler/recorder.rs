@@ -1,26 +1,31 @@
 //! Turns calls into events: at once where nothing is in the way, and otherwise step by step.
 
+use super::aliases::Aliases;
 use super::cache::Cache;
-use super::corrections::{Corrections, Values};
-use super::end_order::Scale;
+use super::corrections::Corrections;
 use super::event_buffers::EventBuffers;
 use super::guard::{DetachedTiming, TimingGuard};
+use super::inherited_strings;
 use super::open_intervals::{DetachedSlot, Group, OpenIntervals, Slot};
 use super::shard::{PerShard, Shard, ShardIndex};
 use super::sink_trace::{ActivityNames, own_thread_id};
-use super::sweeps::Sweeps;
+use super::sweeps::{DUE_AFTER_END, Sweeps};
 use crate::counters::Meter;
 use crate::format::file_header::{FILE_HEADER_SIZE, FILE_MAGIC_TOP_LEVEL, Header};
 use crate::format::ids::{EventId, METADATA_STRING_ID, StringId, TERMINATOR};
 use crate::format::index::IndexEntry;
 use crate::format::metadata::MetadataJson;
 use crate::format::page::{Addr, PageRef, PageTag};
-use crate::format::raw_event::{EVENT_SIZE, MAX_INTERVAL_VALUE, RawEvent};
+use crate::format::raw_event::{EVENT_SIZE, MAX_INTERVAL_VALUE, MAX_SINGLE_VALUE, RawEvent};
 use crate::format::side_file::Started;
-use crate::sink::{Pipeline, RecordingStats, Refusal, Stopwatch, Stream, TimedActivity, Trace};
-use crate::stringtable::StringWriter;
+use crate::format::wide_event::{MAX_TIME, Values, WideEvent};
+use crate::sink::{
+    Pipeline, RecordingStats, Refusal, Retry, Stopwatch, Stream, TimedActivity, Trace, WriterThread,
+};
+use crate::stringtable::{SerializableString, StringWriter};
+use crate::sync::{Instant, Lock};
+use crate::system::fork::Process;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 /// More events than this on one page, which a sweep would have emptied, are a burst.
@@ -43,18 +48,28 @@ impl EventName {
 pub(super) struct Recorder {
     pub(super) meter: Meter,
     pub(super) pipeline: Arc<Pipeline>,
-    events: EventBuffers,
+    pub(super) home: Process,
+    pub(super) writer: WriterThread,
+    pub(super) events: EventBuffers,
     sweeps: Sweeps,
-    /// Present under the mapped sink.
-    open_intervals: Option<OpenIntervals>,
+    /// Present under the mapped sink, and for the process-wide profiler.
+    pub(super) open_intervals: Option<OpenIntervals>,
     strings: StringWriter,
+    aliases: Aliases,
     /// The kinds of integer for which each shard has sealed the others.
     integer_kinds: PerShard<Cache<StringId, ()>>,
-    corrections: Corrections,
+    pub(super) corrections: Corrections,
     /// Present if the sink is traced.
     activity_names: Option<ActivityNames>,
-    /// Set for the process-wide profiler, which nobody else can be counted on to finish.
-    pub(super) closes_at_exit: AtomicBool,
+    pub(super) is_process_wide: bool,
+    pub(super) closing: Lock<()>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct RecorderOptions {
+    pub(super) trace_sink: bool,
+    /// Nobody can be counted on to finish the process-wide profiler, or to make one in a child.
+    pub(super) is_process_wide: bool,
 }
 
 impl Stopwatch for Meter {
@@ -69,13 +84,15 @@ impl Recorder {
         pipeline: Pipeline,
         meter: Meter,
         metadata: MetadataJson<'_>,
-        trace_sink: bool,
+        RecorderOptions { trace_sink, is_process_wide }: RecorderOptions,
     ) -> Self {
         let header = |tag: PageTag| Header::current(tag.magic()).to_bytes();
-        let after_header = Addr(FILE_HEADER_SIZE as u64);
-        let entry = IndexEntry { id: StringId::new(METADATA_STRING_ID), addr: after_header };
+        let inherited = if is_process_wide { inherited_strings::string_data() } else { Vec::new() };
+        let addr = Addr((FILE_HEADER_SIZE + inherited.len()) as u64);
+        let entry = IndexEntry { id: StringId::new(METADATA_STRING_ID), addr };
+        let metadata = metadata.to_string().into_bytes();
         let data =
-            [&header(PageTag::StringData), metadata.to_string().as_bytes(), &[TERMINATOR]].concat();
+            [&header(PageTag::StringData), &inherited[..], &metadata, &[TERMINATOR]].concat();
         let index = [header(PageTag::StringIndex).as_slice(), &entry.to_bytes()].concat();
         let events = header(PageTag::Events);
 
@@ -86,21 +103,23 @@ impl Recorder {
         let data_stream = stream(PageTag::StringData, None, data.len());
         let index_stream =
             stream(PageTag::StringIndex, Some(Arc::clone(&data_stream)), index.len());
-        let now = meter.wall_time();
-        let scale = if now.is_some() { Scale::Shared } else { Scale::PerThread };
+        if let Some(side_file) = &pipeline.side_file {
+            side_file.note_origin(|| meter.wall_time());
+        }
         let mut recorder = Self {
+            sweeps: Sweeps::starting_at(meter.wall_time()),
             meter,
-            events: EventBuffers::new(Arc::clone(&pipeline), Arc::clone(&index_stream), scale),
-            sweeps: Sweeps::starting_at(now),
-            open_intervals: pipeline
-                .side_file
-                .as_ref()
-                .map(|side_file| OpenIntervals::new(&side_file.control, pipeline.home)),
+            home: pipeline.home,
+            writer: WriterThread::new(&pipeline),
+            events: EventBuffers::new(Arc::clone(&pipeline), Arc::clone(&index_stream)),
+            open_intervals: OpenIntervals::new(&pipeline, is_process_wide),
             strings: StringWriter::new(data_stream, index_stream),
+            aliases: Aliases::default(),
             integer_kinds: PerShard::default(),
             corrections: Corrections::default(),
             activity_names: None,
-            closes_at_exit: AtomicBool::new(false),
+            is_process_wide,
+            closing: Lock::new(()),
             pipeline,
         };
 
@@ -110,7 +129,7 @@ impl Recorder {
             .chain(split(PageTag::Events, &events));
         let trace = &mut Trace::new(if trace_sink { Some(&recorder.meter) } else { None });
         if let Ok(mut turn) = recorder.pipeline.take_turn(trace) {
-            turn.write_directly(&Header::current(FILE_MAGIC_TOP_LEVEL).to_bytes(), pages, trace);
+            turn.begin_profile(&Header::current(FILE_MAGIC_TOP_LEVEL).to_bytes(), pages, trace);
         }
         if trace_sink {
             recorder.activity_names = Some(ActivityNames::store(&recorder.strings, trace));
@@ -165,38 +184,61 @@ impl Recorder {
     }
 
     #[inline(always)]
+    pub(super) fn store_string<STR: SerializableString + ?Sized>(&self, string: &STR) -> StringId {
+        self.strings.try_alloc(string).unwrap_or_else(|| self.store_string_slowly(string))
+    }
+
+    #[inline(never)]
+    fn store_string_slowly<STR: SerializableString + ?Sized>(&self, string: &STR) -> StringId {
+        self.with_strings(|strings, trace| strings.alloc(string, trace))
+    }
+
+    #[inline(always)]
     pub(super) fn start_interval(&self, name: EventName, thread_id: u32) -> TimingGuard<'_> {
-        let slot = self.slot_group(thread_id).and_then(|group| group.claim());
-        TimingGuard { recorder: self, interval: self.start_in(slot, name, thread_id), slot }
+        let (interval, slot) = self.start_in(self.slot_group(thread_id), name, thread_id);
+        TimingGuard { recorder: self, interval, slot }
     }
 
     #[inline(always)]
     pub(super) fn start_detached(&self, name: EventName, thread_id: u32) -> DetachedTiming {
         let group = self.slot_group(thread_id);
-        let slot = group.and_then(|group| group.claim());
-        let detached = DetachedSlot::new(group, slot);
-        DetachedTiming { interval: self.start_in(slot, name, thread_id), slot: detached }
+        let (interval, slot) = self.start_in(group, name, thread_id);
+        DetachedTiming { interval, slot: DetachedSlot::new(group, slot, self.home) }
     }
 
-    /// The slot is claimed before the counter is read, so that the interval does not hold that.
+    /// A slot is picked before the counter is read, so that the interval does not hold a search.
+    /// It is claimed afterwards, where the CPU hides that behind the conversion to nanoseconds.
     #[inline(always)]
-    fn start_in(&self, slot: Option<Slot<'_>>, name: EventName, thread_id: u32) -> Started {
-        let interval =
-            Started { kind: name.kind, id: name.id, thread_id, start: self.meter.read_start() };
-        if let Some(slot) = slot {
-            slot.open(interval);
+    fn start_in<'a>(
+        &self,
+        group: Option<&'a Arc<Group>>,
+        EventName { kind, id }: EventName,
+        thread_id: u32,
+    ) -> (Started, Option<Slot<'a>>) {
+        let start_now = || Started { kind, id, thread_id, start: self.meter.read_start() };
+        let Some(group) = group.filter(|_| !self.home.has_forked()) else {
+            return (start_now(), None);
+        };
+        loop {
+            let Some(slot) = group.find_free() else { return (start_now(), None) };
+            let interval = start_now();
+            if slot.try_open(interval) {
+                return (interval, Some(slot));
+            }
         }
-        interval
     }
 
     #[inline(always)]
     fn slot_group(&self, thread_id: u32) -> Option<&Arc<Group>> {
-        self.open_intervals.as_ref().map(|open| open.group(thread_id))
+        self.open_intervals.as_ref().map(|open| open.group_of(ShardIndex::of(thread_id)))
     }
 
     #[inline(always)]
     pub(super) fn end_detached(&self, DetachedTiming { interval, slot }: DetachedTiming) {
-        self.end_interval(interval, slot.into_slot_in(self.slot_group(interval.thread_id)));
+        // An interval from before a fork is the parent's, and its start is on the parent's scale.
+        if slot.is_from(self.home) {
+            self.end_interval(interval, slot.into_slot_in(self.slot_group(interval.thread_id)));
+        }
     }
 
     #[inline]
@@ -238,8 +280,19 @@ impl Recorder {
                 || self.meter.wall_time().is_none_or(|now| now < self.sweeps.next_check())
         };
         if !(is_routine && self.events.try_store(event, None, is_before_sweep)) {
+            let value = self.corrections.saturate(value, MAX_SINGLE_VALUE);
             self.record_slowly(name, thread_id, Values::Integer(value), None);
         }
+    }
+
+    /// Records an integer that is a time, and so may have more than 48 bits.
+    #[inline]
+    pub(super) fn record_time(&self, name: EventName, thread_id: u32, time: u64) {
+        if time <= MAX_SINGLE_VALUE {
+            return self.record_integer(name, thread_id, time);
+        }
+        let time = self.corrections.saturate(time, MAX_TIME);
+        self.record_slowly(name, thread_id, Values::Integer(time), None);
     }
 
     /// Upstream's reader counts cache hits twice unless every `QueryCacheHit` instant precedes the
@@ -276,10 +329,13 @@ impl Recorder {
         slot: Option<Slot<'_>>,
         trace: &mut Trace<'_>,
     ) {
-        let event = self.corrections.apply(name, thread_id, values);
-        self.mark_unmeasured(false, trace);
-        let stored =
-            self.order_integer(event, trace).and_then(|()| self.events.store(event, slot, trace));
+        let event =
+            self.corrections.apply(WideEvent { kind: name.kind, id: name.id, thread_id, values });
+        self.add_due_marks(false, trace);
+        let alias = |event, trace: &mut Trace<'_>| self.stored_kind(event, trace);
+        let stored = self
+            .order_integer(event, trace)
+            .and_then(|()| self.events.store(event, slot, alias, trace));
         if let Err(refusal) = stored {
             self.pipeline.count_lost_event(refusal);
             if let Some(slot) = slot.filter(|_| refusal != Refusal::Forked) {
@@ -288,81 +344,80 @@ impl Recorder {
         }
     }
 
-    fn mark_unmeasured(&self, is_last: bool, trace: &mut Trace<'_>) {
-        if let Some(mark) = self.corrections.due_mark(is_last) {
+    pub(super) fn stored_kind(
+        &self,
+        event: WideEvent,
+        trace: &mut Trace<'_>,
+    ) -> Result<StringId, Refusal> {
+        self.aliases.kind_for(event, &self.strings, &self.pipeline, trace)
+    }
+
+    /// Tells the profile of the events that were not measured, and of those that it lacks.
+    pub(super) fn add_due_marks(&self, is_last: bool, trace: &mut Trace<'_>) {
+        // A caller that cannot get a buffer would lose the mark, and each loss would make another.
+        let lost_events =
+            self.pipeline.lost_events().filter(|_| is_last || self.pipeline.reentry.may_wait());
+        let marks =
+            [self.corrections.due_mark(is_last), self.corrections.due_loss_mark(lost_events)];
+        for mark in marks.into_iter().flatten() {
             self.strings.add_mark(mark, trace);
         }
     }
 
-    fn order_integer(&self, event: RawEvent, trace: &mut Trace<'_>) -> Result<(), Refusal> {
+    fn order_integer(&self, event: WideEvent, trace: &mut Trace<'_>) -> Result<(), Refusal> {
         let own = ShardIndex::of(event.thread_id);
-        if event.is_integer() && self.must_follow_other_shards(event.event_kind, own) {
+        if event.values.end().is_none() && self.must_follow_other_shards(event.kind, own) {
             self.events.seal_others(own, trace)?;
-            self.integer_kinds[own].insert(event.event_kind, (), &self.pipeline);
+            self.integer_kinds[own].insert(event.kind, (), &self.pipeline);
         }
         Ok(())
     }
 
     fn sweep_if_due(&self, trace: &mut Trace<'_>) {
-        if let Some(now) = self.meter.wall_time()
-            && now >= self.sweeps.next_check()
-            && self.pipeline.reentry.may_wait()
-            && let Some(sweep) = self.sweeps.claim(now, self.pipeline.expects_caller_to_write())
-            && self.events.seal_for(sweep, trace).is_ok()
-            && self.pipeline.flush(trace).is_ok()
-        {
+        let Some(now) = self.meter.wall_time() else { return };
+        if now < self.sweeps.next_check() || !self.pipeline.reentry.may_wait() {
+            return;
+        }
+        if let Some(time) = self.pipeline.time_since_idle() {
+            self.sweeps.postpone(now.saturating_sub(time.as_nanos() as u64), now);
+        }
+        let Some(sweep) = self.sweeps.claim(now, self.pipeline.expects_caller_to_write()) else {
+            return;
+        };
+        self.pipeline.retry(Retry::IfDue, trace);
+        self.add_due_marks(false, trace);
+        if self.events.seal_for(sweep, trace).is_ok() && self.pipeline.flush(trace).is_ok() {
             self.sweeps.complete(sweep, self.meter.read_end());
         }
     }
 
-    /// Returns once everything recorded before the call is in storage.
-    pub(super) fn write_out(&self, trace: &mut Trace<'_>) -> Result<(), Refusal> {
+    /// Returns once everything recorded before the call is in storage, or is held after an error.
+    pub(super) fn write_out(&self, retry: Retry, trace: &mut Trace<'_>) -> Result<(), Refusal> {
+        self.pipeline.retry(retry, trace);
+        self.add_due_marks(false, trace);
         let sealed = self.events.seal_all(trace);
         self.pipeline.flush(trace).and(sealed)
     }
 
-    /// The work of the writer thread, which also makes the sweeps.
+    /// The work of the writer thread, which also makes the sweeps. Under a counter other than wall
+    /// time it makes them alone, by a clock of its own.
     pub(super) fn write_until_dismissed(&self) {
-        let mut is_on_duty = true;
+        const PERIOD: Duration = Duration::from_nanos(DUE_AFTER_END);
+        let (mut is_on_duty, mut last_sweep) = (true, Instant::now());
         while is_on_duty {
             self.traced(None, |trace| {
-                let now = self.meter.wall_time().unwrap_or(0);
-                let until_sweep =
-                    Duration::from_nanos(self.sweeps.next_check().saturating_sub(now));
-                is_on_duty = self.pipeline.write_or_sleep(until_sweep, trace);
+                let wall_time = self.meter.wall_time();
+                let until_sweep = match wall_time {
+                    Some(now) => Duration::from_nanos(self.sweeps.next_check().saturating_sub(now)),
+                    None => PERIOD.saturating_sub(last_sweep.elapsed()),
+                };
+                is_on_duty = self.pipeline.write_or_sleep(Some(until_sweep), trace);
                 self.sweep_if_due(trace);
+                if is_on_duty && wall_time.is_none() && last_sweep.elapsed() >= PERIOD {
+                    let _ = self.write_out(Retry::IfDue, trace);
+                    last_sweep = Instant::now();
+                }
             });
-        }
-    }
-
-    /// Makes the last write, which ends with the mark of a clean close and is not traced.
-    pub(super) fn close(&self) -> Result<(), Refusal> {
-        let untraced = &mut Trace::default();
-        self.mark_unmeasured(true, untraced);
-        self.events.seal_all(untraced)?;
-        let mark = IndexEntry::close_mark().to_bytes();
-        let last_page = PageRef { tag: PageTag::StringIndex, contents: &mark };
-        self.pipeline.take_turn(untraced)?.close(Some(last_page));
-        Ok(())
-    }
-
-    /// Only the mapped sink knows.
-    pub(super) fn has_open_intervals(&self) -> bool {
-        self.open_intervals.as_ref().is_some_and(|open| !open.is_empty())
-    }
-
-    /// Writes what is buffered, without the close mark: the intervals that are still open are lost.
-    pub(super) fn prepare_for_exit(&self) {
-        let untraced = &mut Trace::default();
-        if self.pipeline.is_closed() {
-            return;
-        }
-        self.mark_unmeasured(true, untraced);
-        // What could be sealed is worth writing, even if a dead thread holds the rest.
-        let _ = self.events.seal_all(untraced);
-        if let Ok(turn) = self.pipeline.take_turn(untraced) {
-            turn.prepare_for_exit();
-            self.pipeline.warn_of_error(None);
         }
     }
 

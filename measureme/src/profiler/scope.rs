@@ -15,15 +15,19 @@ impl Profiler {
     /// ```
     #[inline]
     pub fn scope(&self, label: &'static str) -> TimingGuard<'_> {
-        let thread_id = self.own_thread();
-        self.start_scope(EventId::from_label(self.constant_label(label, thread_id)), thread_id)
+        let profiler = self.current();
+        let thread_id = profiler.own_thread();
+        profiler
+            .start_scope(EventId::from_label(profiler.static_label(label, thread_id)), thread_id)
     }
 
     /// As [`scope`](Self::scope), with an argument such as a file name, which is stored each time.
     /// An empty one is left out, because upstream's reader cannot parse it.
     pub fn scope_with_arg(&self, label: &'static str, arg: &str) -> TimingGuard<'_> {
-        let thread_id = self.own_thread();
-        self.start_scope(self.with_arg(self.constant_label(label, thread_id), arg), thread_id)
+        let profiler = self.current();
+        let thread_id = profiler.own_thread();
+        profiler
+            .start_scope(profiler.with_arg(profiler.static_label(label, thread_id), arg), thread_id)
     }
 
     /// As [`scope`](Self::scope), with a label that is made at run time. One of up to 47 bytes is
@@ -36,15 +40,18 @@ impl Profiler {
     /// # Ok::<(), measureme::CreateError>(())
     /// ```
     pub fn scope_named(&self, label: &str) -> TimingGuard<'_> {
-        let thread_id = self.own_thread();
-        self.start_scope(EventId::from_label(self.run_time_label(label, thread_id)), thread_id)
+        let profiler = self.current();
+        let thread_id = profiler.own_thread();
+        profiler
+            .start_scope(EventId::from_label(profiler.run_time_label(label, thread_id)), thread_id)
     }
 
     /// Records that something happened now. The label may be made at run time.
     pub fn mark(&self, label: &str) {
-        let thread_id = self.own_thread();
-        let id = EventId::from_label(self.run_time_label(label, thread_id));
-        self.record_instant_event(self.kind(Kind::Mark), id, thread_id);
+        let profiler = self.current();
+        let thread_id = profiler.own_thread();
+        let id = EventId::from_label(profiler.run_time_label(label, thread_id));
+        profiler.recorder.record_instant(profiler.name(Kind::Mark, id), thread_id);
     }
 
     /// Records the value that something has now, which timelines draw as a curve. The label may be
@@ -57,20 +64,17 @@ impl Profiler {
     /// # Ok::<(), measureme::CreateError>(())
     /// ```
     pub fn gauge(&self, label: &str, value: u64) {
-        let thread_id = self.own_thread();
-        let id = EventId::from_label(self.run_time_label(label, thread_id));
-        self.record_timed_integer(Kind::Gauge, id, thread_id, value);
+        let profiler = self.current();
+        let thread_id = profiler.own_thread();
+        let id = EventId::from_label(profiler.run_time_label(label, thread_id));
+        let name = profiler.name(Kind::Gauge, id);
+        // An event has room for a time or a number, so this takes two.
+        profiler.recorder.record_instant(name, thread_id);
+        profiler.recorder.record_integer(name, thread_id, value);
     }
 
     #[inline(always)]
     fn start_scope(&self, id: EventId, thread_id: u32) -> TimingGuard<'_> {
-        self.start_recording_interval_event(self.kind(Kind::Scope), id, thread_id)
-    }
-
-    /// An event has room for a time or a number, so this takes two.
-    pub(super) fn record_timed_integer(&self, kind: Kind, id: EventId, thread_id: u32, value: u64) {
-        let kind = self.kind(kind);
-        self.record_instant_event(kind, id, thread_id);
-        self.record_integer_event(kind, id, thread_id, value);
+        self.recorder.start_interval(self.name(Kind::Scope, id), thread_id)
     }
 }

@@ -1,20 +1,8 @@
 //! `scope!`, and what it expands to.
 
-use super::recorder::EventName;
 use super::vocabulary::{Kind, LazyString};
 use super::{Profiler, TimingGuard};
-use std::cell::Cell;
 use std::marker::PhantomData;
-
-thread_local! {
-    /// Without a destructor, so that the exit handler can read it.
-    static OPEN_SCOPES: Cell<usize> = const { Cell::new(0) };
-}
-
-/// Whether the calling thread is inside a [`scope!`](crate::scope).
-pub(super) fn has_open_scope() -> bool {
-    OPEN_SCOPES.get() > 0
-}
 
 /// Times the rest of the block in the [process-wide profiler](crate::global). While that is off, it costs
 /// one test of a flag, and the argument is not evaluated.
@@ -71,9 +59,8 @@ impl ScopeSite {
     #[inline(never)]
     pub fn enter(&self, profiler: &'static Profiler, arg: &str) -> Option<OpenScope> {
         let id = profiler.with_arg(self.label.get(profiler, self.text), arg);
-        let name = EventName { kind: profiler.kind(Kind::Scope), id };
+        let name = profiler.name(Kind::Scope, id);
         let thread_id = profiler.own_thread();
-        OPEN_SCOPES.with(|open| open.set(open.get() + 1));
         Some(OpenScope {
             _timer: profiler.recorder.start_interval(name, thread_id),
             _stays: PhantomData,
@@ -85,11 +72,4 @@ impl ScopeSite {
 pub struct OpenScope {
     _timer: TimingGuard<'static>,
     _stays: PhantomData<*const ()>,
-}
-
-impl Drop for OpenScope {
-    #[inline]
-    fn drop(&mut self) {
-        OPEN_SCOPES.with(|open| open.set(open.get().saturating_sub(1)));
-    }
 }

@@ -7,10 +7,11 @@ use super::end_order::EndOrder;
 use super::open_intervals::Slot;
 use super::sweeps::Sweep;
 use crate::format::raw_event::{EVENT_SIZE, RawEvent};
+use crate::format::side_file::SLOT_GROUPS;
 use crate::sink::Buffer;
 
 /// With pages of the largest size, this many buffers take 16 MiB. Each has a bit in a `u64`.
-const SHARD_COUNT: usize = 64;
+const SHARD_COUNT: usize = SLOT_GROUPS;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct ShardIndex(usize);
@@ -19,6 +20,11 @@ impl ShardIndex {
     #[inline(always)]
     pub(super) fn of(thread_id: u32) -> Self {
         Self(thread_id as usize % SHARD_COUNT)
+    }
+
+    #[inline(always)]
+    pub(super) fn get(self) -> usize {
+        self.0
     }
 
     /// This shard in a set of shards.
@@ -62,6 +68,8 @@ pub(super) struct Shard {
     pub(super) order: EndOrder,
     /// The latest sweep for which the page was sealed.
     pub(super) swept: Sweep,
+    /// Whether it refuses events, because its open intervals have been ended.
+    pub(super) is_closed: bool,
 }
 
 impl Shard {
@@ -73,12 +81,8 @@ impl Shard {
     /// `slot` is that of the interval which `event` ends.
     #[inline(always)]
     pub(super) fn push(&mut self, event: RawEvent, slot: Option<Slot<'_>>) {
-        if let Some(slot) = slot
-            && let Some(position) = self.page.position()
-        {
-            slot.end(event.thread_id, position, || self.page.append_parts(&event.to_bytes(), &[]));
-        } else {
-            self.page.append_parts(&event.to_bytes(), &[]);
-        }
+        let Some(slot) = slot else { return self.page.append_event(event, |_| ()) };
+        self.page.append_event(event, |position| slot.announce_end(event.thread_id, position));
+        slot.free();
     }
 }

@@ -39,12 +39,13 @@ impl Profiler {
 
     /// As [`span`](Self::span), with an argument, which is stored each time unless it is empty.
     pub fn span_with_arg(&self, label: &str, arg: &str) -> SpanGuard<'_> {
-        let id = self.with_arg(self.run_time_label(label, self.own_thread()), arg);
-        let start = self.span_start();
+        let profiler = self.current();
+        let id = profiler.with_arg(profiler.run_time_label(label, profiler.own_thread()), arg);
+        let start = profiler.span_start();
         if let Some(start) = start {
-            self.record_span_start(id, start);
+            profiler.record_span_start(id, start);
         }
-        SpanGuard { profiler: self, id, start }
+        SpanGuard { profiler, id, start }
     }
 
     // The steps of a span, for `tracing-measureme`, which learns only later whether it has one.
@@ -52,24 +53,32 @@ impl Profiler {
     #[doc(hidden)]
     #[inline]
     pub fn span_start(&self) -> Option<SpanStart> {
-        self.recorder.meter.wall_time().map(SpanStart)
+        self.current().recorder.meter.wall_time().map(SpanStart)
     }
 
     #[doc(hidden)]
     pub fn record_span_start(&self, id: EventId, start: SpanStart) {
-        self.record_integer_event(self.kind(Kind::SpanStart), id, self.own_thread(), start.0);
+        let profiler = self.current();
+        let name = profiler.name(Kind::SpanStart, id);
+        profiler.recorder.record_time(name, profiler.own_thread(), start.0);
     }
 
     #[doc(hidden)]
     pub fn record_span_end(&self, id: EventId, start: SpanStart) {
-        self.record_timed_integer(Kind::Span, id, self.own_thread(), start.0);
+        self.current().end_span(id, start);
+    }
+
+    fn end_span(&self, id: EventId, start: SpanStart) {
+        let (name, thread_id) = (self.name(Kind::Span, id), self.own_thread());
+        self.recorder.record_instant(name, thread_id);
+        self.recorder.record_time(name, thread_id, start.0);
     }
 }
 
 impl Drop for SpanGuard<'_> {
     fn drop(&mut self) {
         if let Some(start) = self.start {
-            self.profiler.record_span_end(self.id, start);
+            self.profiler.end_span(self.id, start);
         }
     }
 }

@@ -14,7 +14,7 @@
 use crate::sync::AtomicU64;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 
-const DUE_AFTER_END: u64 = 75_000_000;
+pub(super) const DUE_AFTER_END: u64 = 75_000_000;
 const OVERDUE_AFTER_LAST_DUE: u64 = 225_000_000;
 
 /// Wall times in nanoseconds.
@@ -52,16 +52,28 @@ impl Sweeps {
     pub(super) fn claim(&self, now: u64, volunteers: bool) -> Option<Sweep> {
         let overdue = self.overdue.load(Acquire);
         let due = self.due.load(Acquire);
-        let is_first = || self.next_check.compare_exchange(due, overdue, Relaxed, Relaxed).is_ok();
+        let is_first = || self.next_check.fetch_max(overdue, Relaxed) < overdue;
         (now >= due && (now >= overdue || (volunteers && is_first()))).then_some(Sweep(due))
     }
 
     /// Only the first thread to see a sweep end sets the next times. One that was slow to notice
     /// would put them off.
     pub(super) fn complete(&self, sweep: Sweep, now: u64) {
-        let due = now + DUE_AFTER_END;
+        self.reschedule(sweep, now + DUE_AFTER_END, sweep.0 + OVERDUE_AFTER_LAST_DUE);
+    }
+
+    /// Counts the moment `idle_at`, at which nothing was unwritten, as the end of a sweep. The
+    /// first event after a pause would otherwise find one overdue, and make it.
+    pub(super) fn postpone(&self, idle_at: u64, now: u64) {
+        let (next, due) = (Sweep(self.due.load(Acquire)), idle_at + DUE_AFTER_END);
+        if now.max(next.0) < due {
+            self.reschedule(next, due, idle_at + OVERDUE_AFTER_LAST_DUE);
+        }
+    }
+
+    fn reschedule(&self, sweep: Sweep, due: u64, overdue: u64) {
         if self.due.compare_exchange(sweep.0, due, AcqRel, Relaxed).is_ok() {
-            self.overdue.fetch_max(due.max(sweep.0 + OVERDUE_AFTER_LAST_DUE), AcqRel);
+            self.overdue.fetch_max(due.max(overdue), AcqRel);
             self.next_check.store(due, Relaxed);
         }
     }
@@ -87,6 +99,17 @@ mod tests {
         assert_eq!(sweeps.next_check(), 305 * MS);
         assert!(sweeps.claim(304 * MS, true).is_none());
         assert!(sweeps.claim(305 * MS, false) > Some(stalled));
+    }
+
+    #[test]
+    fn an_idle_recording_starts_its_schedule_anew() {
+        let sweeps = Sweeps::starting_at(Some(0));
+        sweeps.postpone(900 * MS, 1000 * MS);
+        assert!(sweeps.claim(1000 * MS, false).is_some());
+        sweeps.postpone(990 * MS, 1000 * MS);
+        assert!(sweeps.claim(1064 * MS, true).is_none());
+        assert!(sweeps.claim(1214 * MS, false).is_none());
+        assert!(sweeps.claim(1215 * MS, false).is_some());
     }
 
     #[test]

@@ -4,6 +4,7 @@ use super::Profiler;
 use super::cache::Cache;
 use crate::format::ids::StringId;
 use crate::format::index::IndexEntry;
+use crate::system::thread_name::ThreadName;
 use std::cell::Cell;
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 
@@ -28,7 +29,7 @@ pub fn current_thread_id() -> u32 {
 #[derive(Default)]
 pub(super) struct ThreadNames {
     /// An address would not do: a later profiler may get the same.
-    serial: usize,
+    pub(super) serial: usize,
     is_automatic: bool,
     named: Cache<u32, ()>,
 }
@@ -49,20 +50,26 @@ impl Profiler {
     /// # Ok::<(), measureme::CreateError>(())
     /// ```
     pub fn name_thread(&self, thread_id: u32, name: &str) {
-        let id = self.alloc_string(name);
+        let profiler = self.current();
+        let id = profiler.store_string(name);
         if id != StringId::INVALID {
             let mark = IndexEntry::thread_name_mark(thread_id, id.to_addr());
-            self.recorder.with_strings(|strings, trace| strings.add_mark(mark, trace));
-            self.thread_names.named.insert(thread_id, (), &self.recorder.pipeline);
+            profiler.recorder.with_strings(|strings, trace| strings.add_mark(mark, trace));
+            profiler.thread_names.named.insert(thread_id, (), &profiler.recorder.pipeline);
         }
     }
 
-    /// Gives the [current thread](current_thread_id) the name that `std` has for it, unless it has
-    /// one in this profile. Calling it again costs next to nothing.
+    /// Gives the [current thread](current_thread_id) the name that the operating system has for
+    /// it, unless it has one in this profile. Calling it again costs next to nothing.
     ///
-    /// A global allocator must not call this: [`std::thread::current`] can abort there.
+    /// `std` passes its names on to the system, but Linux keeps only their first 15 bytes.
     #[inline]
     pub fn name_current_thread(&self) {
+        self.current().name_thread_once();
+    }
+
+    #[inline(always)]
+    fn name_thread_once(&self) {
         if KNOWN_TO.get() != self.thread_names.serial {
             self.ask_for_name();
         }
@@ -72,12 +79,11 @@ impl Profiler {
     fn ask_for_name(&self) {
         KNOWN_TO.set(self.thread_names.serial);
         let thread_id = current_thread_id();
-        if self.thread_names.named.get(&thread_id, &self.recorder.pipeline).is_none()
-            // It panics in the last destructors of a thread.
-            && let Ok(thread) = std::panic::catch_unwind(std::thread::current)
-            && let Some(name) = thread.name()
-        {
-            self.name_thread(thread_id, name);
+        if self.thread_names.named.get(&thread_id, &self.recorder.pipeline).is_none() {
+            match ThreadName::current().as_str() {
+                "" => {}
+                name => self.name_thread(thread_id, name),
+            }
         }
     }
 
@@ -85,7 +91,7 @@ impl Profiler {
     #[inline(always)]
     pub(super) fn own_thread(&self) -> u32 {
         if self.thread_names.is_automatic {
-            self.name_current_thread();
+            self.name_thread_once();
         }
         current_thread_id()
     }

@@ -2,6 +2,7 @@
 
 use super::Profiler;
 use super::cache::Cache;
+use super::recorder::EventName;
 use super::shard::{PerShard, ShardIndex};
 use crate::format::ids::{EventId, SEPARATOR_BYTE, StringId};
 use crate::format::kinds;
@@ -16,26 +17,34 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 const LONGEST_COPIED: usize = 47;
 
 /// The id of a text that may not be stored yet. Two threads may both store it, which is harmless.
+///
+/// The top byte tells the generation of the process that stored it, since the process-wide profiler
+/// of a forked child has strings of its own.
 #[derive(Debug)]
 pub(super) struct LazyString(AtomicU64);
 
 impl LazyString {
+    const ID_BITS: u32 = 56;
+
     pub(super) const fn new() -> Self {
-        Self(AtomicU64::new(StringId::INVALID.as_u64()))
+        Self(AtomicU64::new(0))
     }
 
     #[inline(always)]
     pub(super) fn get(&self, profiler: &Profiler, text: &str) -> StringId {
-        match StringId::new(self.0.load(Acquire)) {
-            StringId::INVALID => self.store(profiler, text),
-            id => id,
+        let stamp = u64::from(profiler.recorder.home.generation() as u8 | 0x80) << Self::ID_BITS;
+        match self.0.load(Acquire) ^ stamp {
+            id if id >> Self::ID_BITS == 0 => StringId::new(id),
+            _ => self.store(profiler, text, stamp),
         }
     }
 
     #[cold]
-    fn store(&self, profiler: &Profiler, text: &str) -> StringId {
-        let id = profiler.alloc_string(text);
-        self.0.store(id.as_u64(), Release);
+    fn store(&self, profiler: &Profiler, text: &str, stamp: u64) -> StringId {
+        let id = profiler.store_string(text);
+        if id != StringId::INVALID {
+            self.0.store(id.as_u64() | stamp, Release);
+        }
         id
     }
 }
@@ -100,13 +109,20 @@ impl Default for Vocabulary {
 
 impl Profiler {
     #[inline(always)]
-    pub(super) fn kind(&self, kind: Kind) -> StringId {
-        self.vocabulary.kinds[kind as usize].get(self, KIND_TEXTS[kind as usize])
+    pub(super) fn name(&self, kind: Kind, id: EventId) -> EventName {
+        EventName {
+            kind: self.vocabulary.kinds[kind as usize].get(self, KIND_TEXTS[kind as usize]),
+            id,
+        }
     }
 
     /// The id of `text`, which is stored only if the cache of `thread_id` lacks it.
     #[doc(hidden)]
     pub fn constant_label(&self, text: &'static str, thread_id: u32) -> StringId {
+        self.current().static_label(text, thread_id)
+    }
+
+    pub(super) fn static_label(&self, text: &'static str, thread_id: u32) -> StringId {
         let cache = &self.vocabulary.labels[ShardIndex::of(thread_id)].constant;
         let known = cache.get(&text, &self.recorder.pipeline);
         known.unwrap_or_else(|| self.store_label(text, cache, Some(text)))
@@ -124,7 +140,7 @@ impl Profiler {
         if arg.is_empty() {
             return EventId::from_label(label);
         }
-        EventId::from_label(self.alloc_string(&[Ref(label), Value(SEPARATOR_BYTE), Value(arg)]))
+        EventId::from_label(self.store_string(&[Ref(label), Value(SEPARATOR_BYTE), Value(arg)]))
     }
 
     /// The text is stored under no lock of the cache, so two threads may both store it.
@@ -135,7 +151,7 @@ impl Profiler {
         cache: &Cache<K, StringId>,
         key: Option<K>,
     ) -> StringId {
-        let id = self.alloc_string(text);
+        let id = self.store_string(text);
         if let Some(key) = key.filter(|_| id != StringId::INVALID) {
             cache.insert(key, id, &self.recorder.pipeline);
         }

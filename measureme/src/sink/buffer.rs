@@ -1,6 +1,7 @@
 //! The memory of one page.
 
 use super::side_file::{Descriptor, SideFile};
+use crate::format::raw_event::{EVENT_SIZE, RawEvent};
 use crate::format::side_file::{EventPosition, Place, checksum};
 use crate::system::mapping::prefetch_for_write;
 use std::io;
@@ -127,10 +128,18 @@ impl Buffer {
         }
     }
 
-    /// Where in a side file the next append goes.
+    /// Appends to a page of events. In a side file, `announce` is told where the event will be,
+    /// just before it counts as being there.
     #[inline(always)]
-    pub(crate) fn position(&self) -> Option<EventPosition> {
-        self.descriptor.as_ref().map(|descriptor| descriptor.position(self.len))
+    pub(crate) fn append_event(&mut self, event: RawEvent, announce: impl FnOnce(EventPosition)) {
+        let (start, record) = (self.len, event.to_bytes());
+        next_bytes(&mut self.memory, start, EVENT_SIZE).copy_from_slice(&record);
+        self.len = start + EVENT_SIZE;
+        if let Some(descriptor) = &mut self.descriptor {
+            announce(descriptor.position(start));
+            // Events start on whole words, where the offset does not change their checksum.
+            descriptor.commit(checksum(&record, 0), start + EVENT_SIZE);
+        }
     }
 
     /// Tells the reader of a side file where these bytes belong.

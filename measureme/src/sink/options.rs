@@ -9,11 +9,12 @@ use std::{fmt, io};
 #[non_exhaustive]
 pub enum Strategy {
     /// The thread that filled it, while the others keep recording. If another thread is writing
-    /// already, the page waits for the next write.
-    #[default]
+    /// already, the page waits for the next write. The profiler starts no thread, so nothing is
+    /// written while the program is idle.
     Blocking,
-    /// A writer thread behind a bounded queue. Callers wait when the queue is full, or when what
-    /// is unwritten nears 250 ms of recording. If the thread cannot start, the sink is blocking.
+    /// A writer thread, which also writes out the last events of a program that has gone idle. When
+    /// it is behind, the thread that filled a page helps. If it cannot start, the sink is blocking.
+    #[default]
     Background,
     /// As blocking, with the buffers in a shared mapping of a side file, `PROFILE.buffers`. Whatever
     /// kills the process, `analyzeme` recovers every event from it, and the intervals that were

@@ -1,8 +1,8 @@
 //! The public sinks, for programs that lay out their own streams.
 
 use super::{
-    CreateError, MemoryBuffer, Pipeline, RecordingStats, Refusal, SinkOptions, Storage, Stream,
-    Trace, WriteError, WriterThread,
+    CreateError, MemoryBuffer, Pipeline, RecordingStats, Refusal, Retry, SinkOptions, Storage,
+    Strategy, Stream, Trace, WriteError, WriterThread,
 };
 use crate::format::BoxError;
 use crate::format::page::{Addr, PageTag, split_streams};
@@ -10,12 +10,9 @@ use std::fmt;
 use std::fs::File;
 use std::io::{self, Write};
 use std::sync::Arc;
-use std::time::Duration;
 
 /// What a write gets if it is discarded.
 const NOWHERE: Addr = Addr(0);
-/// The writer thread has no timer to keep here, so it need not wake by itself.
-const WRITER_SLEEP: Duration = Duration::from_secs(3600);
 
 struct Shared {
     pipeline: Arc<Pipeline>,
@@ -32,10 +29,18 @@ impl Shared {
 
 impl Drop for Shared {
     fn drop(&mut self) {
+        self.pipeline.stop_warning_at_once();
         self.writer.dismiss();
         let closed = self.pipeline.take_turn(&mut Trace::default()).map(|turn| turn.close(None));
         self.pipeline.warn_of_error(self.refusal(closed));
+        self.writer.join();
+        self.writer.release_library();
     }
+}
+
+/// These sinks have no periodic flush, so a thread would save nothing from a kill.
+fn blocking() -> SinkOptions {
+    SinkOptions::default().strategy(Strategy::Blocking)
 }
 
 /// Makes sinks that share one storage. It writes pages only: the file header is the caller's.
@@ -53,13 +58,13 @@ pub struct SerializationSinkBuilder(Arc<Shared>);
 impl SerializationSinkBuilder {
     /// Blocking sinks that append pages at the file's position.
     pub fn new_from_file(file: File) -> Result<Self, BoxError> {
-        Ok(Self::from_file(file, SinkOptions::default())?)
+        Ok(Self::from_file(file, blocking())?)
     }
 
     /// Blocking sinks in memory, for [`SerializationSink::into_bytes`].
     pub fn new_in_memory() -> Self {
         let memory = MemoryBuffer::new();
-        Self::start(Storage::writer(memory.clone()), SinkOptions::default(), Some(memory))
+        Self::start(Storage::writer(memory.clone()), blocking(), Some(memory))
     }
 
     /// Sinks that append pages at the file's position.
@@ -80,9 +85,13 @@ impl SerializationSinkBuilder {
     fn start(storage: Storage, options: SinkOptions, memory: Option<MemoryBuffer>) -> Self {
         let pipeline = Arc::new(Pipeline::new(storage, None, None, options.page_size));
         let shared = Arc::clone(&pipeline);
-        let writer = WriterThread::start(&pipeline, options.strategy, move || {
-            while shared.write_or_sleep(WRITER_SLEEP, &mut Trace::default()) {}
-        });
+        let writer = WriterThread::new(&pipeline);
+        writer.start(
+            options.strategy,
+            move || {
+                while shared.write_or_sleep(None, &mut Trace::default()) {}
+            },
+        );
         Self(Arc::new(Shared { pipeline, writer, memory }))
     }
 
@@ -130,7 +139,7 @@ impl SerializationSink {
         StdWrite(self)
     }
 
-    /// Puts everything written to this sink into storage, or returns the storage's first error.
+    /// Puts everything written to this sink into storage, or returns the storage's error.
     pub fn flush(&self) -> Result<(), WriteError> {
         let refusal = self.shared.refusal(self.write_out());
         self.shared.pipeline.final_outcome(RecordingStats::default(), refusal).map(drop)
@@ -146,6 +155,7 @@ impl SerializationSink {
 
     fn write_out(&self) -> Result<(), Refusal> {
         let trace = &mut Trace::default();
+        self.shared.pipeline.retry(Retry::Now, trace);
         self.stream.seal(trace)?;
         self.shared.pipeline.flush(trace)
     }

@@ -4,14 +4,17 @@
 //! buffer is emptied only after its page is written, so for a moment the bytes are in both. Its
 //! [`Place`] holds their address by then, and a reader leaves out what the profile already has.
 
-use super::path;
+use super::path::{self, Claim};
 use crate::format::side_file::{
     CONTROL_WORDS, DESCRIPTOR_WORDS, EventPosition, FILL_WORD, Fill, HEADER_SIZE, MAGIC,
-    PLACE_WORD, Place, RELEASED_WORD, RELEASES_WORD, SideHeader, first_word_of_descriptor,
-    path_beside, with_check,
+    ORIGIN_WORD, PLACE_WORD, Place, RELEASED_WORD, RELEASES_WORD, SideHeader,
+    first_word_of_descriptor, origin_words, path_beside, with_check,
 };
-use crate::system::mapping::{SharedWords, map_bytes, mark_in_use};
+use crate::system::mapping::{SharedWords, map_bytes};
 use crate::system::reserve::allocate;
+use crate::system::signals::without_write_signals;
+use crate::system::uptime::Uptime;
+use crate::system::{file_lock, permissions};
 use memmap2::MmapMut;
 use std::fs::File;
 use std::io::{self, Read, Write};
@@ -29,10 +32,13 @@ pub(crate) struct SideFile {
 
 impl SideFile {
     /// Makes the side file of `profile`, with all its space, so that no store into it can fail.
-    pub(crate) fn create(profile: &Path, header: SideHeader) -> io::Result<Self> {
-        let path = path_beside(profile)?;
-        let file = File::options().read(true).write(true).create_new(true).open(&path)?;
-        let control = prepare(&file, profile, header).inspect_err(|_| drop(path::remove(&path)))?;
+    pub(crate) fn create(profile: &Claim, header: SideHeader) -> io::Result<Self> {
+        let path = path_beside(profile.path())?;
+        let file = path::above_standard_streams(permissions::private_file().open(&path)?);
+        // It holds what the profile will, so it is as private. After an error it is more so.
+        let _ = permissions::copy(profile.file(), &file);
+        let control = without_write_signals(|| prepare(&file, header))
+            .inspect_err(|_| drop(path::remove(&path)))?;
         Ok(Self { file, path, header, control, next_number: AtomicU64::new(0) })
     }
 
@@ -49,7 +55,16 @@ impl SideFile {
         }
     }
 
-    /// Another run may have taken the name in the meantime.
+    /// Lets the reader of a running program tell the time, given the time in the profile now.
+    pub(crate) fn note_origin(&self, time: impl FnOnce() -> Option<u64>) {
+        let Some((now, time)) = Uptime::now().zip(time()) else { return };
+        let words = origin_words(Uptime { nanos: now.nanos.saturating_sub(time), ..now });
+        for (place, word) in self.control[ORIGIN_WORD..].iter().zip(words) {
+            place.store(word.to_le(), Release);
+        }
+    }
+
+    /// Where there are no locks, another run may have taken the name in the meantime.
     pub(crate) fn remove(&self) {
         if first_bytes(&self.path).is_ok_and(|start| start == self.header.to_bytes()) {
             let _ = path::remove(&self.path);
@@ -79,10 +94,8 @@ impl SideFile {
 }
 
 /// The header comes last, so a reader that finds it finds the rest in order.
-fn prepare(mut file: &File, profile: &Path, header: SideHeader) -> io::Result<SharedWords> {
-    // It holds what the profile will, so it is as private. Some file systems have no modes.
-    let _ = profile.metadata().and_then(|metadata| file.set_permissions(metadata.permissions()));
-    mark_in_use(file);
+fn prepare(mut file: &File, header: SideHeader) -> io::Result<SharedWords> {
+    file_lock::try_lock(file);
     allocate(file, header.file_len())?;
     let control = SharedWords::map(file, CONTROL_WORDS)?;
     control[RELEASED_WORD].store(with_check(0).to_le(), Relaxed);

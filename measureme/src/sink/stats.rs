@@ -26,7 +26,7 @@ pub struct RecordingStats {
     pub unnamed_events: u64,
     /// Mappings left out because they did not lead from a virtual id to a concrete one.
     pub skipped_mappings: u64,
-    /// Events whose value did not fit in 48 bits, stored with the largest that does.
+    /// Integers that did not fit in 48 bits, and times past 2^60, stored with the largest that fits.
     pub saturated_values: u64,
     /// Intervals that ended before they started, stored with length 0.
     pub clamped_intervals: u64,
@@ -45,6 +45,8 @@ pub(crate) enum Refusal {
     InsideWriter,
     /// The exit has stopped a thread that the caller would have to wait for.
     Exiting,
+    /// The profile is being finished.
+    Closed,
     /// There is no memory for a buffer.
     OutOfMemory,
 }
@@ -70,6 +72,7 @@ impl From<Refusal> for io::Error {
             Refusal::Exiting => io::Error::other(
                 "the exit has stopped a thread in the middle of recording; call `finish` before it",
             ),
+            Refusal::Closed => io::Error::other("the profile is finished"),
             Refusal::OutOfMemory => io::ErrorKind::OutOfMemory.into(),
         }
     }
@@ -77,9 +80,8 @@ impl From<Refusal> for io::Error {
 
 /// Why a profile is not whole.
 ///
-/// Most often this is the recording's first I/O error. Nothing is written after that, and a file
-/// is cut back to its last whole page. A forked child gets this error too, as does a recording that
-/// had no memory for a buffer.
+/// Most often this is an I/O error that has not passed yet, or that lasted long enough to cost
+/// events. A forked child gets this error too, as does a recording that had no memory for a buffer.
 #[derive(Clone, Debug)]
 pub struct WriteError {
     pub(super) path: Option<PathBuf>,

@@ -1,29 +1,23 @@
-//! Writes pages, and keeps the first error. Writing to a file never calls the allocator.
+//! Writes pages, counts what becomes of them, and resumes after an error.
 
 use super::RecordingStats;
-use super::reservation::Reservation;
-use crate::format::page::{MAX_PAGE_SIZE, PAGE_HEADER_SIZE, PageRef, PageTag};
+use super::path::Claim;
+use super::retry::RetryQueue;
+use super::target::{Failure, GATHERED_PAGES, Progress, Target};
+use crate::format::page::{PageRef, PageTag};
 use crate::format::raw_event::EVENT_SIZE;
 use crate::system::exit::is_last_thread;
 use std::fs::File;
-use std::io::{self, IoSlice, Seek, Write};
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::Path;
+use std::io::{self, Write};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-/// Whether a file takes a header and its contents, from two places, in one system call.
-const GATHERS: bool = cfg!(all(unix, not(measureme_portable)));
-/// The most pages in one system call.
-const GATHERED_PAGES: usize = 40;
 /// How long writes are held off once the process has begun to exit, which would tear them.
 const EXIT_PAUSE: Duration = Duration::from_millis(100);
-
-enum Target {
-    File { file: File, reservation: Reservation },
-    Writer(Box<dyn Write + Send>),
-    Closed,
-}
+/// A write can take long to fail, and callers wait for it. So the next try comes after a pause of
+/// this many times as long, up to the limit.
+const RETRY_PAUSE_FACTOR: u32 = 20;
+const MAX_RETRY_PAUSE: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy, Default)]
 struct Tally {
@@ -33,12 +27,21 @@ struct Tally {
 }
 
 impl Tally {
-    fn add(&mut self, page: PageRef<'_>) {
-        self.pages += 1;
-        self.bytes += page.stored_len() as u64;
-        if page.tag == PageTag::Events {
-            self.event_bytes += page.contents.len() as u64;
-        }
+    fn of(page: PageRef<'_>) -> Self {
+        let event_bytes = if page.tag == PageTag::Events { page.contents.len() as u64 } else { 0 };
+        Self { pages: 1, bytes: page.stored_len() as u64, event_bytes }
+    }
+
+    fn add(&mut self, other: Self) {
+        self.pages += other.pages;
+        self.bytes += other.bytes;
+        self.event_bytes += other.event_bytes;
+    }
+
+    fn subtract(&mut self, other: Self) {
+        self.pages -= other.pages;
+        self.bytes -= other.bytes;
+        self.event_bytes -= other.event_bytes;
     }
 
     /// The stream's header is shorter than an event, so the division drops it.
@@ -47,12 +50,28 @@ impl Tally {
     }
 }
 
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum Health {
+    #[default]
+    Sound,
+    /// Pages wait in the retry queue.
+    Failing,
+    /// Nothing more will be written.
+    Stopped,
+}
+
 /// What has become of the pages so far.
 #[derive(Clone, Default)]
 pub(super) struct Report {
-    pub(super) first_error: Option<Arc<io::Error>>,
+    pub(super) health: Health,
+    /// How often writes have begun to fail, and the error with which they last did.
+    pub(super) outages: u64,
+    pub(super) error: Option<Arc<io::Error>>,
+    /// How many events the outages that are over have cost, if they have cost any page.
+    pub(super) gap: Option<u64>,
     pub(super) is_closed: bool,
     stored: Tally,
+    waiting: Tally,
     discarded: Tally,
 }
 
@@ -61,53 +80,72 @@ impl Report {
         stats.events += self.stored.events();
         stats.bytes += self.stored.bytes;
         stats.pages += self.stored.pages;
-        stats.discarded_events += self.discarded.events();
-        stats.discarded_bytes += self.discarded.bytes;
+        stats.discarded_events += self.discarded.events() + self.waiting.events();
+        stats.discarded_bytes += self.discarded.bytes + self.waiting.bytes;
     }
+
+    /// The error, unless the storage has recovered from it without a loss.
+    pub(super) fn fault(&self) -> Option<Arc<io::Error>> {
+        self.error.clone().filter(|_| self.health != Health::Sound || self.gap.is_some())
+    }
+}
+
+/// When to try again after an error.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Retry {
+    IfDue,
+    Now,
+}
+
+struct Outage {
+    queue: RetryQueue,
+    next_try: Instant,
 }
 
 pub(crate) struct Storage {
     target: Target,
-    /// Joins a header and its contents for targets that cannot gather them.
-    joined: Vec<u8>,
+    /// Present while the health is [`Health::Failing`].
+    outage: Option<Outage>,
+    /// Only a profile can do without some pages. Other streams have a layout that is not ours.
+    is_profile: bool,
     paused_until: Option<Instant>,
     report: Report,
 }
 
 impl Storage {
-    /// Makes the file at `path`, and the folders above it.
-    pub(crate) fn create(path: &Path) -> io::Result<Self> {
-        super::path::create(path).map(Self::file)
+    pub(crate) fn claimed(claim: Claim) -> io::Result<Self> {
+        Ok(Self::new(Target::file(claim.into_empty_file()?, true)))
     }
 
     pub(crate) fn file(file: File) -> Self {
-        let joined = Vec::with_capacity(if GATHERS { 0 } else { PAGE_HEADER_SIZE + MAX_PAGE_SIZE });
-        Self { joined, ..Self::new(Target::File { file, reservation: Reservation::NEW }) }
+        Self::new(Target::file(file, false))
     }
 
     pub(crate) fn writer(writer: impl Write + Send + 'static) -> Self {
-        Self::new(Target::Writer(Box::new(writer)))
+        Self::new(Target::writer(writer))
     }
 
     fn new(target: Target) -> Self {
-        Self { target, joined: Vec::new(), paused_until: None, report: Report::default() }
+        let report = Report::default();
+        Self { target, outage: None, is_profile: false, paused_until: None, report }
     }
 
     pub(super) fn is_regular_file(&self) -> bool {
-        matches!(&self.target, Target::File { file, .. } if file.metadata().is_ok_and(|it| it.is_file()))
+        self.target.is_regular_file()
     }
 
-    /// The length of the file, if it gains from aligned writes. Those that gain from reserving do.
     pub(super) fn end_to_align(&self) -> Option<u64> {
-        match self.target {
-            Target::File { reservation: Reservation::Held { end, .. }, .. } => Some(end),
-            _ => None,
-        }
+        self.target.end_to_align()
     }
 
-    /// The bytes in storage, unless a write has failed.
+    /// The bytes in storage, unless some pages are still to follow them.
     pub(super) fn sound_len(&self) -> Option<u64> {
-        self.report.first_error.is_none().then_some(self.report.stored.bytes)
+        (self.report.health == Health::Sound).then_some(self.report.stored.bytes)
+    }
+
+    /// The length of the event stream, once all pages that are held have been written.
+    pub(super) fn event_stream_len(&self) -> u64 {
+        self.report.stored.event_bytes + self.report.waiting.event_bytes
     }
 
     pub(super) fn report(&self) -> Report {
@@ -118,16 +156,29 @@ impl Storage {
         self.report.is_closed
     }
 
-    /// Writes `preamble`, which is the file header or nothing, and then `pages`. A file gets many
-    /// in one system call, and a writer one call and one flush for each.
-    pub(super) fn write<'p>(
+    /// Writes the beginning of a profile. An error here is final, and is the constructor's to tell.
+    pub(super) fn begin_profile<'p>(
+        &mut self,
+        file_header: &[u8],
+        pages: impl Iterator<Item = PageRef<'p>>,
+    ) {
+        self.is_profile = true;
+        self.write_after(file_header, pages);
+        if self.report.health != Health::Sound {
+            self.stop();
+            self.report.outages = 0;
+        }
+    }
+
+    pub(super) fn write<'p>(&mut self, pages: impl Iterator<Item = PageRef<'p>>) {
+        self.write_after(&[], pages);
+    }
+
+    fn write_after<'p>(
         &mut self,
         mut preamble: &[u8],
         mut pages: impl Iterator<Item = PageRef<'p>>,
     ) {
-        if let Some(end) = self.paused_until.take().filter(|_| !is_last_thread()) {
-            std::thread::sleep(end.saturating_duration_since(Instant::now()));
-        }
         loop {
             let mut group = [PageRef { tag: PageTag::Events, contents: &[] }; GATHERED_PAGES];
             let mut count = 0;
@@ -138,166 +189,124 @@ impl Storage {
             if count == 0 {
                 return;
             }
-            self.write_group(std::mem::take(&mut preamble), &group[..count]);
-        }
-    }
-
-    fn write_group(&mut self, preamble: &[u8], pages: &[PageRef<'_>]) {
-        let mut stored = 0;
-        if self.report.first_error.is_none() {
-            let result = catch_writer_panic(|| self.send(preamble, pages, &mut stored));
-            self.report.first_error = result.err().map(Arc::new);
-        }
-
-        let mut whole = if stored >= preamble.len() { preamble.len() } else { 0 };
-        self.report.stored.bytes += whole as u64;
-        let mut end = preamble.len();
-        for &page in pages {
-            end += page.stored_len();
-            if end <= stored {
-                self.report.stored.add(page);
-                whole = end;
-            } else {
-                self.report.discarded.add(page);
+            let mut rest = &group[..count];
+            if self.report.health == Health::Sound && !self.report.is_closed {
+                rest = self.write_group(std::mem::take(&mut preamble), rest);
             }
-        }
-        if stored > whole {
-            self.cut_torn_page((stored - whole) as u64);
+            rest.iter().for_each(|&page| self.hold(page));
         }
     }
 
-    /// Counts in `stored` the bytes that are known to have arrived.
-    fn send(
+    /// Returns the pages that did not arrive.
+    fn write_group<'g, 'p>(
         &mut self,
         preamble: &[u8],
-        pages: &[PageRef<'_>],
-        stored: &mut usize,
-    ) -> io::Result<()> {
-        match &mut self.target {
-            Target::Closed => Ok(()),
-            Target::File { file, reservation } => {
-                let len =
-                    preamble.len() + pages.iter().map(|page| page.stored_len()).sum::<usize>();
-                reservation.cover(file, len as u64);
-                if GATHERS {
-                    return write_gathered(file, preamble, pages, stored);
-                }
-                write_fully(file, &mut [IoSlice::new(preamble)], stored)?;
-                for &page in pages {
-                    write_joined(file, page, &mut self.joined, stored)?;
-                }
-                Ok(())
-            }
-            Target::Writer(writer) => {
-                let mut accepted = 0;
-                write_fully(writer, &mut [IoSlice::new(preamble)], &mut accepted)?;
-                for &page in pages {
-                    write_joined(writer, page, &mut self.joined, &mut accepted)?;
-                    // What a writer accepts may still be in its buffer, and never arrive.
-                    flush(writer)?;
-                    *stored = accepted;
-                }
-                Ok(())
-            }
-        }
-    }
+        mut pages: &'g [PageRef<'p>],
+    ) -> &'g [PageRef<'p>] {
+        let (started, mut progress) = (self.wait_out_exit(), Progress::default());
+        let result = self.target.write(preamble, pages, &mut progress);
 
-    /// Removes a torn page from the end of a file. A pipe or a writer has to keep it.
-    fn cut_torn_page(&mut self, torn_bytes: u64) {
-        if let Target::File { file, .. } = &mut self.target
-            && let Ok(position) = file.stream_position()
+        let mut whole = if progress.stored >= preamble.len() { preamble.len() } else { 0 };
+        self.report.stored.bytes += whole as u64;
+        while let [page, rest @ ..] = pages
+            && preamble.len().max(whole) + page.stored_len() <= progress.stored
         {
-            let _ = file.set_len(position.saturating_sub(torn_bytes));
+            self.report.stored.add(Tally::of(*page));
+            whole += page.stored_len();
+            pages = rest;
+        }
+        if let Err(Failure { error, may_pass }) = result {
+            let torn_bytes = self.target.remove_torn_page(progress.accepted - whole);
+            let queue = if may_pass { RetryQueue::new(torn_bytes) } else { None };
+            self.outage = queue.map(|queue| Outage { queue, next_try: next_try(started) });
+            self.report.health =
+                if self.outage.is_some() { Health::Failing } else { Health::Stopped };
+            self.report.error = Some(Arc::new(error));
+            self.report.outages += 1;
+        }
+        pages
+    }
+
+    /// Returns the time at which a write may start.
+    fn wait_out_exit(&mut self) -> Instant {
+        if let Some(end) = self.paused_until.take().filter(|_| !is_last_thread()) {
+            std::thread::sleep(end.saturating_duration_since(Instant::now()));
+        }
+        Instant::now()
+    }
+
+    fn hold(&mut self, page: PageRef<'_>) {
+        if self.outage.as_mut().is_some_and(|outage| outage.queue.push(page)) {
+            return self.report.waiting.add(Tally::of(page));
+        }
+        self.report.discarded.add(Tally::of(page));
+        if !self.is_profile {
+            self.stop();
         }
     }
 
-    fn give_back_reserved_space(&mut self) {
-        if let Target::File { file, reservation } = &mut self.target {
-            reservation.give_back(file);
+    /// Gives up on the pages that are held, if there are any, and on all later ones.
+    fn stop(&mut self) {
+        if self.outage.take().is_some() {
+            self.report.health = Health::Stopped;
+        }
+    }
+
+    /// Writes the pages that an error has held back, as far as that works now.
+    pub(super) fn retry(&mut self, when: Retry) {
+        let is_due = |outage: &mut Outage| when == Retry::Now || Instant::now() >= outage.next_try;
+        let Some(Outage { mut queue, .. }) = self.outage.take_if(is_due) else { return };
+        let started = self.wait_out_exit();
+        match self.drain(&mut queue) {
+            Ok(()) => {
+                let discarded = self.report.discarded;
+                self.report.gap = (discarded.pages > 0).then_some(discarded.events());
+                self.report.health = Health::Sound;
+                self.target.reserve_again();
+            }
+            Err(failure) if failure.may_pass => {
+                queue.accepted = self.target.remove_torn_page(queue.accepted);
+                self.outage = Some(Outage { queue, next_try: next_try(started) });
+            }
+            Err(_) => self.report.health = Health::Stopped,
+        }
+    }
+
+    fn drain(&mut self, queue: &mut RetryQueue) -> Result<(), Failure> {
+        loop {
+            if let Some(stand_ins) = queue.refill() {
+                self.report.waiting.add(Tally::of(stand_ins));
+            }
+            let Ok(page) = PageRef::parse(queue.bytes()) else { return Ok(()) };
+            let (tally, len, mut accepted) = (Tally::of(page), page.stored_len(), queue.accepted);
+            let result = self.target.write_rest(&queue.bytes()[..len], &mut accepted);
+            queue.accepted = accepted;
+            result?;
+            queue.pop(len);
+            self.report.waiting.subtract(tally);
+            self.report.stored.add(tally);
         }
     }
 
     /// The storage stays open, since a later exit handler may still record and finish.
     pub(super) fn prepare_for_exit(&mut self) {
-        self.give_back_reserved_space();
+        self.target.give_back_reserved_space();
         self.paused_until = Some(Instant::now() + EXIT_PAUSE);
     }
 
     /// Lets go of the file or writer. Later pages are discarded.
     pub(super) fn close(&mut self) {
-        self.give_back_reserved_space();
+        self.stop();
         self.report.is_closed = true;
-        let target = std::mem::replace(&mut self.target, Target::Closed);
-        let released = catch_writer_panic(|| {
-            drop(target);
-            Ok(())
-        });
-        if let Err(error) = released {
-            self.report.first_error.get_or_insert(Arc::new(error));
+        if let Err(Failure { error, .. }) = self.target.close()
+            && self.report.health == Health::Sound
+        {
+            self.report.health = Health::Stopped;
+            self.report.error = Some(Arc::new(error));
         }
     }
 }
 
-fn catch_writer_panic(call: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
-    catch_unwind(AssertUnwindSafe(call))
-        .unwrap_or_else(|_| Err(io::Error::other("the writer panicked")))
-}
-
-fn write_gathered(
-    file: &mut File,
-    preamble: &[u8],
-    pages: &[PageRef<'_>],
-    accepted: &mut usize,
-) -> io::Result<()> {
-    let mut headers = [[0; PAGE_HEADER_SIZE]; GATHERED_PAGES];
-    let mut parts = [IoSlice::new(preamble); 1 + 2 * GATHERED_PAGES];
-    for (number, (header, page)) in headers.iter_mut().zip(pages).enumerate() {
-        *header = page.header();
-        parts[1 + 2 * number] = IoSlice::new(header);
-        parts[2 + 2 * number] = IoSlice::new(page.contents);
-    }
-    write_fully(file, &mut parts[..1 + 2 * pages.len()], accepted)
-}
-
-fn write_joined(
-    writer: &mut dyn Write,
-    page: PageRef<'_>,
-    joined: &mut Vec<u8>,
-    accepted: &mut usize,
-) -> io::Result<()> {
-    joined.clear();
-    joined.try_reserve_exact(page.stored_len())?;
-    joined.extend_from_slice(&page.header());
-    joined.extend_from_slice(page.contents);
-    write_fully(writer, &mut [IoSlice::new(joined)], accepted)
-}
-
-/// Retries short and interrupted writes, and counts in `accepted` the bytes that went through.
-fn write_fully(
-    writer: &mut dyn Write,
-    mut parts: &mut [IoSlice<'_>],
-    accepted: &mut usize,
-) -> io::Result<()> {
-    IoSlice::advance_slices(&mut parts, 0);
-    while !parts.is_empty() {
-        match writer.write_vectored(parts) {
-            Ok(0) => return Err(io::ErrorKind::WriteZero.into()),
-            Ok(count) => {
-                IoSlice::advance_slices(&mut parts, count);
-                *accepted += count;
-            }
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-            Err(error) => return Err(error),
-        }
-    }
-    Ok(())
-}
-
-fn flush(writer: &mut dyn Write) -> io::Result<()> {
-    loop {
-        match writer.flush() {
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-            result => return result,
-        }
-    }
+fn next_try(started: Instant) -> Instant {
+    Instant::now() + (started.elapsed() * RETRY_PAUSE_FACTOR).min(MAX_RETRY_PAUSE)
 }

@@ -106,15 +106,25 @@ impl Stream {
         suffix: &[u8; N],
         trace: &mut Trace<'_>,
     ) -> Option<Addr> {
-        let len = body.len() + N;
-        let write = move |buffer: &mut Buffer| buffer.append_parts(body, suffix);
-        if let Some(mut open) = self.try_lock_with_room(len) {
-            return Some(open.append(write));
+        if let Some(addr) = self.try_write_parts(body, suffix) {
+            return Some(addr);
         }
+        let len = body.len() + N;
         if len >= self.page_size() {
             return self.or_count_loss(self.write_through(body, suffix, trace), len);
         }
-        self.append(len, write, trace)
+        self.append(len, move |buffer| buffer.append_parts(body, suffix), trace)
+    }
+
+    /// As [`Self::write_parts`], but it does nothing unless the open page is free and has room.
+    #[inline(always)]
+    pub(crate) fn try_write_parts<const N: usize>(
+        &self,
+        body: &[u8],
+        suffix: &[u8; N],
+    ) -> Option<Addr> {
+        let mut open = self.try_lock_with_room(body.len() + N)?;
+        Some(open.append(|buffer| buffer.append_parts(body, suffix)))
     }
 
     #[inline(always)]
@@ -208,7 +218,7 @@ impl Stream {
 
         turn.write_first(pages_ahead, Ending::Whole, trace);
         let split = |part| PageRef::split(self.tag, part, self.page_size());
-        turn.write_directly(&[], split(body).chain(split(suffix)), trace);
+        turn.write_directly(split(body).chain(split(suffix)), trace);
         Ok(addr)
     }
 

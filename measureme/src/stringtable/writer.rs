@@ -3,6 +3,7 @@
 use super::serializable::{SerializableString, Shape};
 use crate::format::ids::{FIRST_REGULAR_STRING_ID, StringId, TERMINATOR};
 use crate::format::index::{INDEX_ENTRY_SIZE, IndexEntry};
+use crate::format::wide_event::{Offsets, alias_of};
 use crate::sink::{Stream, Trace};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -21,6 +22,16 @@ pub(crate) struct StringWriter {
 impl StringWriter {
     pub(crate) fn new(data: Arc<Stream>, index: Arc<Stream>) -> Self {
         Self { data, index, skipped_mappings: AtomicU64::new(0) }
+    }
+
+    /// Stores plain text if nothing is in the way, which needs no trace.
+    #[inline(always)]
+    pub(crate) fn try_alloc<STR: SerializableString + ?Sized>(
+        &self,
+        string: &STR,
+    ) -> Option<StringId> {
+        let Shape::Text(text) = string.__shape() else { return None };
+        self.data.try_write_parts(text.as_bytes(), &[TERMINATOR]).map(StringId::from_addr)
     }
 
     #[inline]
@@ -54,6 +65,19 @@ impl StringWriter {
 
     pub(crate) fn add_mark(&self, mark: IndexEntry, trace: &mut Trace<'_>) {
         self.index.write_bytes(&mark.to_bytes(), trace);
+    }
+
+    /// Stores an [alias](crate::format::wide_event) of `kind`, with its marks.
+    pub(crate) fn add_alias(
+        &self,
+        kind: StringId,
+        offsets: Offsets,
+        trace: &mut Trace<'_>,
+    ) -> Option<StringId> {
+        let addr = self.data.write_bytes(&alias_of(kind), trace)?;
+        self.index
+            .write_bytes(offsets.marks(addr).map(IndexEntry::to_bytes).as_flattened(), trace)?;
+        Some(StringId::from_addr(addr))
     }
 
     pub(crate) fn map_all(

@@ -13,8 +13,9 @@
 //! only thing that the nested call can find its own thread holding is a turn, and
 //! [`Reentry`](crate::sink::Reentry) keeps it from waiting for that.
 //!
-//! Two locks are held across an allocation, and no such nested call can reach either: that of a
-//! [`MemoryBuffer`](crate::MemoryBuffer), which grows only under a turn, and the exit handler's list.
+//! Three locks are held across an allocation, and no such nested call can reach any: that of a
+//! [`MemoryBuffer`](crate::MemoryBuffer), which grows only under a turn, the exit handler's list, and
+//! the one under which the process-wide profiler closes, which comes before all others.
 //!
 //! # Atomics on a weakly ordered CPU
 //!
@@ -40,13 +41,14 @@ mod monitor;
 
 #[cfg(all(test, measureme_loom))]
 pub(crate) use modelled::*;
-pub(crate) use monitor::{Monitor, Signal, Woken};
+pub(crate) use monitor::{Monitor, Signal};
 #[cfg(not(all(test, measureme_loom)))]
 pub(crate) use {
+    crate::system::thread::Thread,
     crossbeam_channel::{Receiver, Sender, bounded},
     lock::{Guard, Lock},
     std::sync::atomic::AtomicU64,
     std::sync::{Condvar, Mutex, MutexGuard},
+    std::thread_local,
     std::time::Instant,
-    std::{thread, thread_local},
 };

@@ -1,16 +1,17 @@
 //! The same primitives on `loom`, which runs their users in every order.
 //!
-//! No sleep times out here, so a lost wake-up shows as a deadlock.
+//! No sleep times out here unless a test says so, so a lost wake-up shows as a deadlock.
 
 use crate::system::fork::Process;
 use crossbeam_channel::TrySendError;
 use std::cell::Cell;
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 pub(crate) use loom::sync::atomic::AtomicU64;
-pub(crate) use loom::sync::{Condvar, Mutex, MutexGuard, MutexGuard as Guard};
+pub(crate) use loom::sync::{Mutex, MutexGuard, MutexGuard as Guard};
 pub(crate) use loom::thread;
 
 /// `loom`'s macro does not know `const`.
@@ -35,6 +36,51 @@ impl<T> Lock<T> {
 
     pub(crate) fn lock(&self, _home: Process) -> Option<Guard<'_, T>> {
         self.0.lock().ok()
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Condvar {
+    inner: loom::sync::Condvar,
+    sleepers_without_limit: AtomicUsize,
+}
+
+impl Condvar {
+    pub(crate) fn notify_all(&self) {
+        self.inner.notify_all();
+    }
+
+    pub(crate) fn wait<T>(&self, guard: Guard<'_, T>) -> impl Sized {
+        self.sleepers_without_limit.fetch_add(1, Relaxed);
+        let woken = self.inner.wait(guard);
+        self.sleepers_without_limit.fetch_sub(1, Relaxed);
+        woken
+    }
+
+    pub(crate) fn wait_timeout<T>(&self, guard: Guard<'_, T>, _limit: Duration) -> impl Sized {
+        self.inner.wait(guard)
+    }
+
+    /// Ends the sleep of the only sleeper, if that has a limit.
+    pub(super) fn time_out(&self) {
+        if self.sleepers_without_limit.load(Relaxed) == 0 {
+            self.inner.notify_all();
+        }
+    }
+}
+
+pub(crate) struct Thread(thread::JoinHandle<()>);
+
+impl Thread {
+    pub(crate) fn spawn(
+        _name: &std::ffi::CStr,
+        work: impl FnOnce() + Send + 'static,
+    ) -> std::io::Result<Self> {
+        thread::Builder::new().stack_size(1 << 16).spawn(work).map(Self)
+    }
+
+    pub(crate) fn join(self) {
+        self.0.join().unwrap();
     }
 }
 
@@ -81,17 +127,16 @@ std::thread_local! {
 
 /// A clock that moves only when it is read or told to, so that each order can be replayed.
 #[derive(Clone, Copy)]
-pub(crate) struct Instant;
+pub(crate) struct Instant(Duration);
 
 impl Instant {
     pub(crate) fn now() -> Self {
-        NOW.set(Duration::ZERO);
-        Self
+        Self(NOW.get())
     }
 
     pub(crate) fn elapsed(self) -> Duration {
         Self::advance(Duration::from_nanos(1));
-        NOW.get()
+        NOW.get() - self.0
     }
 
     pub(crate) fn advance(by: Duration) {

@@ -5,6 +5,7 @@
 
 use super::{Condvar, Mutex, MutexGuard};
 use crate::system::exit::is_last_thread;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{PoisonError, TryLockError};
 use std::time::Duration;
 
@@ -26,25 +27,32 @@ impl<T> Monitor<T> {
 }
 
 #[derive(Default)]
-pub(crate) struct Signal(Condvar);
+pub(crate) struct Signal {
+    condvar: Condvar,
+    /// Waking nobody would still be a system call. A sleeper counts itself under the state's lock,
+    /// so whoever changes the state afterwards sees it.
+    sleepers: AtomicUsize,
+}
 
 impl Signal {
     pub(crate) fn wake_all(&self) {
-        if !is_last_thread() {
-            self.0.notify_all();
+        if self.sleepers.load(Relaxed) > 0 && !is_last_thread() {
+            self.condvar.notify_all();
         }
     }
 
-    /// Lets go of `state` and sleeps, for at most `limit`. It may also wake for no reason.
-    pub(crate) fn sleep<T>(&self, state: MutexGuard<'_, T>, limit: Duration) -> Woken {
-        let (state, result) =
-            self.0.wait_timeout(state, limit).unwrap_or_else(PoisonError::into_inner);
-        drop(state);
-        Woken { by_timeout: result.timed_out() }
+    #[cfg(all(test, measureme_loom))]
+    pub(crate) fn time_out(&self) {
+        self.condvar.time_out();
     }
-}
 
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Woken {
-    pub(crate) by_timeout: bool,
+    /// Lets go of `state` and sleeps, for at most any `limit`. It may also wake for no reason.
+    pub(crate) fn sleep<T>(&self, state: MutexGuard<'_, T>, limit: Option<Duration>) {
+        self.sleepers.fetch_add(1, Relaxed);
+        match limit {
+            Some(limit) => drop(self.condvar.wait_timeout(state, limit)),
+            None => drop(self.condvar.wait(state)),
+        }
+        self.sleepers.fetch_sub(1, Relaxed);
+    }
 }

@@ -17,8 +17,10 @@ pub(crate) fn run_at_exit(_handler: extern "C" fn()) -> bool {
     false
 }
 
+#[cfg(not(unix))]
+pub(super) use platform::keep_code_loaded;
 #[cfg_attr(measureme_loom, allow(unused_imports))]
-pub(crate) use platform::{is_last_thread, keep_code_loaded, run_at_unload};
+pub(crate) use platform::{is_last_thread, run_at_unload};
 
 #[cfg(all(windows, not(miri)))]
 mod platform {
@@ -114,6 +116,7 @@ mod platform {
         false
     }
 
+    #[cfg(not(unix))]
     pub(crate) fn keep_code_loaded() {}
 
     pub(crate) fn run_at_unload(_handler: fn()) {}

@@ -22,6 +22,11 @@ impl Process {
         Self { id: process_id(), generation: generation() }
     }
 
+    #[inline(always)]
+    pub(crate) fn generation(self) -> u32 {
+        self.generation
+    }
+
     /// Whether the caller runs in a forked child of this process. It costs one load.
     #[inline(always)]
     pub(crate) fn has_forked(self) -> bool {

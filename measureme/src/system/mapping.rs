@@ -15,7 +15,11 @@ use std::sync::atomic::AtomicU64;
 pub(crate) fn map_bytes(file: &File, offset: u64, len: usize) -> io::Result<MmapMut> {
     // SAFETY: the file is new and this process is its only writer. A forked child does not touch
     // it, and readers only read.
-    unsafe { MmapOptions::new().offset(offset).len(len).map_mut(file) }
+    let bytes = unsafe { MmapOptions::new().offset(offset).len(len).map_mut(file) }?;
+    // Reading ahead would fill the cache with zeros that are never used.
+    #[cfg(target_os = "linux")]
+    let _ = bytes.advise(memmap2::Advice::Random);
+    Ok(bytes)
 }
 
 /// Words in a shared mapping, which lives as long as any part of it.
@@ -34,8 +38,20 @@ impl SharedWords {
     /// The first `count` words of `file`, which must be that long.
     pub(crate) fn map(file: &File, count: usize) -> io::Result<Self> {
         let mapping = MmapOptions::new().len(count * size_of::<u64>()).map_raw(file)?;
+        #[cfg(target_os = "linux")]
+        let _ = mapping.advise(memmap2::Advice::Random);
+        Self::all_of(mapping)
+    }
+
+    /// Zeros that belong to no file.
+    pub(crate) fn anonymous(count: usize) -> io::Result<Self> {
+        Self::all_of(MmapMut::map_anon(count * size_of::<u64>())?.into())
+    }
+
+    fn all_of(mapping: MmapRaw) -> io::Result<Self> {
         let first = NonNull::new(mapping.as_mut_ptr().cast()).ok_or(io::ErrorKind::OutOfMemory)?;
-        Ok(Self { words: NonNull::slice_from_raw_parts(first, count), mapping: Arc::new(mapping) })
+        let words = NonNull::slice_from_raw_parts(first, mapping.len() / size_of::<u64>());
+        Ok(Self { words, mapping: Arc::new(mapping) })
     }
 
     pub(crate) fn part(&self, range: Range<usize>) -> Self {
@@ -52,16 +68,6 @@ impl Deref for SharedWords {
         // a valid atomic, and nothing reaches them in any other way.
         unsafe { self.words.as_ref() }
     }
-}
-
-/// Lets readers see that `file` is in use, for as long as a process has it open or mapped.
-pub(crate) fn mark_in_use(file: &File) {
-    #[cfg(all(unix, not(any(miri, target_os = "solaris"))))]
-    // SAFETY: the descriptor is open, and the call touches no memory.
-    unsafe {
-        libc::flock(std::os::fd::AsRawFd::as_raw_fd(file), libc::LOCK_EX | libc::LOCK_NB);
-    }
-    let _ = file;
 }
 
 /// Asks the CPU to get ready for a store at `offset` in `bytes`, which may be past their end.

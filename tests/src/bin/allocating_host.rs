@@ -111,7 +111,7 @@ fn main() {
     let args: Vec<_> = std::env::args().collect();
     let path = format!("{}.mm_profdata", args[2]);
     let memory = MemoryBuffer::new();
-    let builder = Profiler::builder().with_env().unwrap().page_size(512);
+    let builder = Profiler::builder().with_env().unwrap().name_threads(true).page_size(512);
     let profiler = match args[1].as_str() {
         "file" => builder.create(&path),
         "memory" => builder.write_to(memory.clone()),

@@ -77,19 +77,17 @@ fn hardware_counters_count_per_thread() {
 }
 
 #[test]
-fn no_timer_runs_under_another_counter() {
-    if !is_available(CounterKind::CpuClock) {
+fn no_timer_runs_under_a_counter_whose_counts_repeat() {
+    if !is_available(CounterKind::PageFaults) {
         return;
     }
-    for strategy in STRATEGIES {
-        let memory = MemoryBuffer::new();
-        let profiler =
-            builder(strategy).counter(CounterKind::CpuClock).write_to(memory.clone()).unwrap();
-        drop(profiler.scope("a"));
-        thread::sleep(Duration::from_millis(300));
-        drop(profiler.scope("b"));
-        assert_eq!(open(&memory.to_vec()).num_events(), 0);
-    }
+    let memory = MemoryBuffer::new();
+    let builder = Profiler::builder().counter(CounterKind::PageFaults);
+    let profiler = builder.write_to(memory.clone()).unwrap();
+    drop(profiler.scope("a"));
+    thread::sleep(Duration::from_millis(300));
+    drop(profiler.scope("b"));
+    assert_eq!(open(&memory.to_vec()).num_events(), 0);
 }
 
 #[test]

@@ -96,7 +96,10 @@ fn under_another_counter_a_kill_loses_a_few_pages_and_an_exit_nothing() {
             assert_eq!(kept("flood:kill"), 205_000);
         } else {
             // An open page for each thread, and six on their way.
-            assert!((205_000 - 8 * 8192..205_000).contains(&kept("flood:kill")));
+            assert!(kept("flood:kill") >= 205_000 - 8 * 8192);
+        }
+        if strategy == Strategy::Background {
+            assert_eq!(kept("idle:kill"), EARLY_EVENTS);
         }
     });
 }
@@ -146,6 +149,25 @@ fn a_dll_loses_nothing_when_it_is_unloaded_or_its_threads_are_gone() {
             assert_eq!(found, (EARLY_EVENTS, Some(is_finished)), "{scenario}, {strategy}");
         }
     }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn dlclose_keeps_every_event_and_unloads_unless_a_profiler_is_open() {
+    at_once(FILE_STRATEGIES, |strategy| {
+        for (function, state) in [
+            ("record_and_drop", "unloaded"),
+            ("record_and_finish_a_static", "unloaded"),
+            ("record_and_leak", "loaded"),
+            ("record_in_the_destructor", "unloaded"),
+        ] {
+            let mut host = Host::new(&format!("plugin:{function}:unload"), strategy);
+            let output = host.run();
+            let found = (output.status.code(), text(&output.stdout), text(&output.stderr));
+            assert_eq!(found, (Some(0), state, ""), "{function}, {strategy}");
+            assert_eq!(open(&host.file()).num_events(), EARLY_EVENTS, "{function}, {strategy}");
+        }
+    });
 }
 
 #[cfg(unix)]

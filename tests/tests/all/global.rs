@@ -48,11 +48,82 @@ fn it_records_every_thread_and_is_finished_at_the_exit() {
 
 #[test]
 #[cfg_attr(windows, ignore = "Wine tells no program of an exit on another thread than the creator")]
-fn an_exit_inside_a_scope_does_not_read_as_finished() {
-    let data = profile("exit-inside", "blocking");
-    assert_eq!((finding_kinds(&data), data.num_events()), (vec![FindingKind::Unfinished], 10));
-    for ending in ["exit-inside", "thread-inside"] {
-        assert_eq!(profile(ending, "mapped").open_intervals()[0].label, "inside");
+fn the_exit_ends_the_open_scopes_of_every_thread() {
+    for sink in FILE_STRATEGIES.map(|strategy| strategy.to_string()) {
+        for ending in ["exit-inside", "thread-inside"] {
+            let data = profile(ending, &sink);
+            assert_eq!((open_labels(&data), data.num_events()), (vec!["inside".to_owned()], 11));
+        }
+        let data = profile("deep", &sink);
+        assert_eq!(open_labels(&data), ["deep"; 5000]);
+        assert_eq!(data.call_tree().iter().map(|call| call.depth()).max(), Some(5000));
+    }
+}
+
+/// It checks that the profile has no other fault.
+fn open_labels(data: &ProfilingData) -> Vec<String> {
+    assert_eq!(finding_kinds(data), [FindingKind::OpenIntervals]);
+    assert_eq!(data.file_info().finished, Some(true));
+    data.open_intervals().into_iter().map(|interval| interval.label).collect()
+}
+
+#[cfg(unix)]
+#[test]
+fn an_exit_among_busy_threads_keeps_each_scope_exactly_once() {
+    for sink in FILE_STRATEGIES.repeat(4) {
+        let data = profile("busy", &sink.to_string());
+        assert_eq!(open_labels(&data).iter().filter(|label| *label == "outer").count(), 8);
+        let mut next_numbers = BTreeMap::new();
+        for event in data.events(&Filter::new().label("numbered")) {
+            let next = next_numbers.entry(event.thread_id()).or_insert(0);
+            assert_eq!(event.args(), [next.to_string()]);
+            *next += 1;
+        }
+        assert_same_analyses_as_upstream(data.as_bytes());
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn the_exit_ends_open_spans_of_tracing() {
+    for sink in FILE_STRATEGIES {
+        let data = profile("spans", &sink.to_string());
+        assert_eq!(open_labels(&data), ["outer", "inner"]);
+        assert_eq!(data.open_intervals()[0].args, ["file=main.js"]);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_thread_is_named_in_its_last_destructor() {
+    let data = profile("destructor", "background");
+    assert_eq!(data.thread_name(data.event(0).unwrap().thread_id()).unwrap(), "ending");
+}
+
+#[cfg(unix)]
+#[test]
+fn each_child_of_a_daemon_has_a_profile_of_its_own_with_true_names() {
+    for sink in FILE_STRATEGIES {
+        let folder = tempfile::tempdir().unwrap();
+        let mut host = program(env!("CARGO_BIN_EXE_host"));
+        host.arg("global:daemon").env("MEASUREME_SINK", sink.to_string()).current_dir(&folder);
+        let output = host.env("MEASUREME_PROFILE_DIR", "relative").output().unwrap();
+        assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
+
+        let build = analyzeme::build::Build::open(folder.path()).unwrap();
+        let mut found = Vec::from_iter(build.inputs().iter().map(|input| {
+            let data = input.open().unwrap();
+            assert_eq!(data.findings(), []);
+            assert_same_events_as_upstream(data.as_bytes());
+            let describe =
+                |it: analyzeme::Event<'_>| format!("{}{:?}", it.label, it.additional_data);
+            Vec::from_iter(data.iter_full().map(describe)).join(" ").replace('"', "")
+        }));
+        found.sort();
+        let own = |who| format!("traced[arg={who}] step[{who}] held[] kept[] service[port=80]");
+        let expected =
+            [own("child"), own("grandchild"), own("parent") + " entered across[] across[]"];
+        assert_eq!(found, expected);
     }
 }
 

@@ -142,16 +142,16 @@ fn storage_without_a_place_for_a_side_file_is_refused_with_the_other_sinks() {
 #[test]
 fn a_new_run_removes_the_old_side_file_and_keeps_its_own() {
     for strategy in FILE_STRATEGIES {
-        let old = Mapped::new();
-        drop(old.profiler.scope("old"));
-        let new = builder(strategy).create(&old.path).unwrap();
-        old.profiler.finish().unwrap();
+        let folder = tempfile::tempdir().unwrap();
+        let path = write_pair(folder.path(), SAMPLE_PROFILE, &sample_side_file());
+        let new = builder(strategy).create(&path).unwrap();
         drop(new.scope("new"));
         if strategy != Strategy::Mapped {
             new.flush().unwrap();
         }
-        assert_eq!(labels(&old.open()), ["new"]);
-        assert_eq!(finding_kinds(&old.open()), [FindingKind::Unfinished]);
+        let data = ProfilingData::new(&path).unwrap();
+        assert_eq!(labels(&data), ["new"]);
+        assert_eq!(finding_kinds(&data), [FindingKind::Unfinished]);
     }
 }
 

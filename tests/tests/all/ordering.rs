@@ -28,6 +28,33 @@ fn one_thread_id_keeps_its_order_across_threads() {
 }
 
 #[test]
+fn no_event_of_1500_threads_is_moved() {
+    // Wine takes minutes for so many.
+    let threads = if cfg!(windows) { 600 } else { 1500 };
+    for strategy in FILE_STRATEGIES {
+        let folder = tempfile::tempdir().unwrap();
+        let profiler = &builder(strategy).create(folder.path().join("run")).unwrap();
+        let all_are_inside = &std::sync::Barrier::new(threads);
+        let work = || {
+            let _outer = profiler.scope("outer");
+            all_are_inside.wait();
+            for _ in 0..30 {
+                let _inner = profiler.scope("inner");
+                thread::yield_now();
+                drop(profiler.scope("innermost"));
+            }
+        };
+        let small = || thread::Builder::new().stack_size(256 << 10);
+        thread::scope(|scope| {
+            (0..threads).for_each(|_| drop(small().spawn_scoped(scope, work).unwrap()))
+        });
+        let stats = profiler.finish().unwrap();
+        assert_eq!([stats.events, stats.moved_events], [61 * threads as u64, 0]);
+        assert_eq!(open(&std::fs::read(profiler.path().unwrap()).unwrap()).findings(), []);
+    }
+}
+
+#[test]
 fn guards_and_detached_timings_move_between_threads() {
     let file = record(Profiler::builder(), |profiler| {
         let kind = profiler.alloc_string("Task");

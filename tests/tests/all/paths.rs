@@ -55,6 +55,103 @@ fn a_profile_that_is_not_in_use_keeps_its_other_names() {
     assert_eq!((labels(&data), data.findings()), (vec!["new".to_owned()], &[][..]));
 }
 
+#[test]
+fn a_path_that_is_being_written_gives_a_numbered_name_that_replaces_nothing() {
+    for strategy in FILE_STRATEGIES {
+        let folder = tempfile::tempdir().unwrap();
+        let at = |name: &str| folder.path().join(format!("{name}.mm_profdata"));
+        fs::write(at("app_2"), "somebody's").unwrap();
+        let first = builder(strategy).create(at("app")).unwrap();
+        let second = builder(strategy).create(at("app")).unwrap();
+        assert_eq!([first.path(), second.path()], [Some(&*at("app")), Some(&*at("app_3"))]);
+        drop((first.scope("first"), second.scope("second")));
+        drop(second);
+        first.finish().unwrap();
+        assert_eq!(labels(&open(&fs::read(at("app")).unwrap())), ["first"]);
+        assert_eq!(labels(&open(&fs::read(at("app_3")).unwrap())), ["second"]);
+        assert_eq!(fs::read(at("app_2")).unwrap(), b"somebody's");
+        assert_eq!(builder(strategy).create(at("app")).unwrap().path(), Some(&*at("app")));
+    }
+}
+
+/// Threads have one process id, as the processes of several containers can.
+#[test]
+fn profilers_that_race_for_a_name_all_keep_their_profile() {
+    const RACERS: usize = 4;
+    for (round, strategy) in FILE_STRATEGIES.into_iter().cycle().take(150).enumerate() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("app.mm_profdata");
+        if round % 2 == 0 {
+            fs::write(&path, "a finished profile").unwrap();
+        }
+        let barrier = std::sync::Barrier::new(RACERS);
+        at_once(0..RACERS, |racer| {
+            barrier.wait();
+            let profiler = builder(strategy).page_size(4096).create(&path);
+            barrier.wait();
+            profiler.unwrap().mark(&racer.to_string());
+        });
+        let files = fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().path());
+        let profiles = files.filter(|path| cfg!(unix) || path.extension().unwrap() != "tmp");
+        let mut found =
+            Vec::from_iter(profiles.flat_map(|path| labels(&open(&fs::read(path).unwrap()))));
+        found.sort();
+        assert_eq!(found, ["0", "1", "2", "3"], "round {round}");
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+#[allow(unsafe_code)]
+fn a_replaced_profile_and_the_files_beside_it_keep_its_acl_and_gain_none() {
+    use std::os::fd::AsRawFd;
+    use std::os::unix::fs::PermissionsExt;
+    use std::path::Path;
+    const ACCESS: &std::ffi::CStr = c"system.posix_acl_access";
+    // The owner and the user 4242 may read and write, and the group nothing.
+    let entries = [(1_u16, 6_u16, !0_u32), (2, 6, 4242), (4, 0, !0), (16, 6, !0), (32, 0, !0)];
+    let mut acl = 2_u32.to_le_bytes().to_vec();
+    for (tag, rights, id) in entries {
+        acl.extend([&tag.to_le_bytes()[..], &rights.to_le_bytes(), &id.to_le_bytes()].concat());
+    }
+    let set = |path: &Path, name: &std::ffi::CStr| {
+        let file = fs::File::open(path).unwrap();
+        // SAFETY: the name is terminated, and the value has this length.
+        unsafe {
+            libc::fsetxattr(file.as_raw_fd(), name.as_ptr(), acl.as_ptr().cast(), acl.len(), 0) == 0
+        }
+    };
+    let permissions = |path: &Path| {
+        let (file, mut value) = (fs::File::open(path).unwrap(), vec![0_u8; 256]);
+        // SAFETY: as above.
+        let len = unsafe {
+            libc::fgetxattr(file.as_raw_fd(), ACCESS.as_ptr(), value.as_mut_ptr().cast(), 256)
+        };
+        value.truncate(len.max(0) as usize);
+        (file.metadata().unwrap().permissions().mode(), value)
+    };
+    for is_inherited in [false, true] {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("app");
+        fs::write(&path, "old").unwrap();
+        fs::set_permissions(&path, fs::Permissions::from_mode(0o640)).unwrap();
+        let has_acls = if is_inherited {
+            set(folder.path(), c"system.posix_acl_default")
+        } else {
+            set(&path, ACCESS)
+        };
+        if !has_acls {
+            return eprintln!("skipped: the temporary directory has no ACLs");
+        }
+        let (before, old) = (permissions(&path), fs::File::open(&path).unwrap());
+        let _both = [(); 2].map(|()| builder(measureme::Strategy::Mapped).create(&path).unwrap());
+        for name in ["app", "app.buffers", "app_2", "app_2.buffers"] {
+            assert_eq!(permissions(&folder.path().join(name)), before, "{name}");
+        }
+        assert_eq!(std::io::read_to_string(old).unwrap(), "old");
+    }
+}
+
 /// Windows has drive letters, either slash, and a verbatim form that alone may be long.
 #[test]
 fn every_spelling_of_a_path_leads_to_the_profile_and_its_side_file() {

@@ -25,6 +25,13 @@ pub fn program(path: &str) -> Command {
 
 pub struct KilledOnDrop(std::process::Child);
 
+#[cfg(target_os = "linux")]
+impl KilledOnDrop {
+    pub fn id(&self) -> u32 {
+        self.0.id()
+    }
+}
+
 impl Drop for KilledOnDrop {
     fn drop(&mut self) {
         self.0.kill().unwrap();
@@ -99,6 +106,19 @@ fn variables_choose_the_sink_the_clock_and_tracing() {
             .env("MEASUREME_COUNTER", "");
         assert_eq!(text(&host.run().stdout).trim(), strategy.to_string());
         assert!(labels(&open(&host.file())).contains(&"sink_final_flush".to_owned()));
+    }
+}
+
+#[test]
+fn the_default_is_the_background_sink_unless_counts_must_repeat() {
+    for (counter, sink) in
+        [("", "background"), ("cpu-clock", "background"), ("page-faults", "blocking")]
+    {
+        if counter.parse().ok().is_none_or(crate::counters::is_available) {
+            let mut host = Host::new("finish", Strategy::Mapped);
+            host.command.env_remove("MEASUREME_SINK").env("MEASUREME_COUNTER", counter);
+            assert_eq!(text(&host.run().stdout).trim(), sink);
+        }
     }
 }
 
@@ -207,12 +227,12 @@ fn any_command_line_gives_valid_json() {
 }
 
 /// A limit on file size fails a write halfway, as a full disk does.
-#[cfg(unix)]
+#[cfg(target_os = "linux")]
 fn host_on_a_small_disk(strategy: Strategy) -> Host {
-    Host::in_shell("trap '' XFSZ; ulimit -f 2000", "flood", strategy)
+    Host::in_shell("ulimit -f 2000", "flood", strategy)
 }
 
-#[cfg(unix)]
+#[cfg(target_os = "linux")]
 #[test]
 fn no_room_for_a_side_file_is_an_error_at_creation() {
     let mut host = host_on_a_small_disk(Strategy::Mapped);
@@ -227,16 +247,16 @@ fn no_room_for_a_side_file_is_an_error_at_creation() {
     assert!(!host.folder.path().join("run.mm_profdata.buffers").exists());
 }
 
-#[cfg(unix)]
+#[cfg(target_os = "linux")]
 #[test]
-fn a_full_disk_leaves_whole_pages_and_one_warning() {
+fn a_full_disk_leaves_whole_pages_and_warns_at_once_and_at_the_end() {
     for strategy in STRATEGIES {
         let mut host = host_on_a_small_disk(strategy);
         let output = host.run();
         assert!(output.status.success());
 
         let (warning, kept) = (text(&output.stderr), open_upstream(&host.file()).num_events());
-        assert_eq!(warning.lines().count(), 1, "{warning}");
+        assert_eq!(warning.lines().count(), 2, "{warning}");
         assert!(warning.contains("`run.mm_profdata`: File too large"), "{warning}");
         assert!(
             kept > 0

@@ -24,14 +24,15 @@ fn repaired(data: &ProfilingData) -> ProfilingData {
 }
 
 #[test]
-fn threads_have_the_name_that_was_given_or_else_that_of_std() {
+fn threads_have_the_name_that_was_given_or_else_that_of_the_system() {
     let file = record(Profiler::builder().name_threads(true), |profiler| {
         let work = || {
             drop(profiler.scope("work"));
             profiler.flush().unwrap();
         };
         on_thread(Some("from std"), work);
-        on_thread(None, work);
+        on_thread(Some(""), work);
+        on_thread(Some("fifteen bytes é"), work);
         on_thread(Some("hidden"), || {
             profiler.name_thread(current_thread_id(), "given before");
             work();
@@ -41,7 +42,8 @@ fn threads_have_the_name_that_was_given_or_else_that_of_std() {
             profiler.name_thread(current_thread_id(), "given after");
         });
     });
-    let expected = ["from std", "-", "given before", "given after"];
+    let truncated = if cfg!(target_os = "linux") { "fifteen bytes " } else { "fifteen bytes é" };
+    let expected = ["from std", "-", truncated, "given before", "given after"];
     assert_eq!(names(&open(&file)), expected);
     assert_eq!(names(&repaired(&open(&file))), expected);
     assert_same_events_as_upstream(&file);
@@ -139,6 +141,21 @@ fn a_running_program_shows_its_open_spans_and_names() {
     data.for_each_span(&Filter::new(), |span| spans.push(span.never_ended));
     assert_eq!(spans, [false, true]);
     assert_eq!(data.thread_name(current_thread_id()).unwrap(), "server");
+}
+
+#[test]
+fn a_stored_profile_with_late_times_and_a_gap_opens_whole() {
+    const HOUR: u64 = 3_600_000_000_000;
+    let data = open(include_bytes!("../../data/v9-late-and-lost.mm_profdata"));
+    let values = Vec::from_iter(data.events(&Filter::new()).map(|event| event.value()));
+    let interval =
+        |start, end| analyzeme::EventValue::Interval { start: start * HOUR, end: end * HOUR };
+    let instant = analyzeme::EventValue::Instant(170 * HOUR);
+    assert_eq!(
+        values,
+        [interval(1, 2), interval(70, 90), instant, interval(160, 180), interval(0, 200)]
+    );
+    assert_eq!(Vec::from_iter(data.findings().iter().map(|finding| finding.events)), [7]);
 }
 
 #[test]

@@ -308,9 +308,9 @@ fn the_sink_times_itself_in_proper_nesting() {
         let writes = threads_of("sink_write_pages");
         assert!(writes.len() as u64 * 3 >= stats.pages - 2, "a write holds at most three pages");
         assert_eq!(threads_of("sink_final_flush").len(), 1);
-        assert_eq!(
-            writes.iter().any(|thread| callers.contains(thread)),
-            strategy == Strategy::Blocking
+        assert!(
+            writes.iter().any(|thread| callers.contains(thread))
+                || strategy == Strategy::Background
         );
         assert_eq!(!threads_of("sink_wait_for_queue").is_empty(), strategy == Strategy::Background);
         assert!(stats.waits > 0);

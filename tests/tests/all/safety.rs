@@ -57,7 +57,7 @@ fn short_and_interrupted_writes_are_retried() {
 }
 
 #[test]
-fn the_first_error_is_kept_and_the_losses_counted() {
+fn an_error_that_lasts_is_kept_and_the_losses_counted() {
     type Fail = fn() -> io::Result<usize>;
     let failures: [(Fail, &str); 3] = [
         (|| Err(io::Error::new(ErrorKind::StorageFull, "disk full")), "disk full"),
@@ -67,9 +67,11 @@ fn the_first_error_is_kept_and_the_losses_counted() {
     for strategy in STRATEGIES {
         for (fail, cause) in failures {
             let memory = MemoryBuffer::new();
-            let fail_once = move |call| if call == 20 { fail() } else { Ok(usize::MAX) };
-            let profiler =
-                builder(strategy).page_size(512).write_to(scripted(&memory, fail_once)).unwrap();
+            let fail_from_then_on = move |call| if call >= 20 { fail() } else { Ok(usize::MAX) };
+            let profiler = builder(strategy)
+                .page_size(512)
+                .write_to(scripted(&memory, fail_from_then_on))
+                .unwrap();
             (0..5000).for_each(|_| drop(profiler.scope("a")));
             assert!(profiler.flush().unwrap_err().to_string().contains(cause));
 

@@ -2,7 +2,10 @@
 
 use super::{Goal, LIST_CAPACITY, Pipeline, State, backlog_limit};
 use crate::format::side_file::Place;
+use crate::sink::storage::Health;
 use crate::sink::{Buffer, Demand, Refusal, Trace};
+use crate::sync::Instant;
+use std::time::Duration;
 
 /// The buffers that a profiler has open: one for each shard of events, and two for strings.
 const OPEN_BUFFERS: usize = 66;
@@ -47,10 +50,36 @@ impl Pipeline {
             state.unmade_buffers = state.unmade_buffers.map(|unmade| unmade & !(1 << number));
             Some(Supply::New(number as usize))
         };
-        match self.wait_until(find, Goal::Room, trace)? {
-            Supply::Spare(spare) => Ok(spare),
-            Supply::New(number) => self.make_buffer(number, demand),
+        let buffer = match self.wait_until(find, Goal::Room, trace)? {
+            Supply::Spare(spare) => spare,
+            Supply::New(number) => self.make_buffer(number, demand)?,
+        };
+        self.count_buffer_in_use();
+        Ok(buffer)
+    }
+
+    /// A sealed page leaves its producer no buffer. So whatever is recorded after everything has
+    /// been written passes through here, and can wake a writer thread that sleeps without a timer.
+    fn count_buffer_in_use(&self) {
+        let mut state = self.state.lock();
+        if state.buffers_in_use == 0 {
+            state.busy_since = Instant::now();
         }
+        state.buffers_in_use += 1;
+        let needs_timer = std::mem::take(&mut state.thread_lacks_timer);
+        drop(state);
+        if needs_timer {
+            self.work.wake_all();
+        }
+    }
+
+    /// How long ago everything that had been recorded was last in storage. It is `None` without a
+    /// writer thread, and while writes fail.
+    pub(crate) fn time_since_idle(&self) -> Option<Duration> {
+        self.rule_out_lost_threads().ok()?;
+        let state = self.state.lock();
+        let time = if state.is_idle() { Duration::ZERO } else { state.busy_since.elapsed() };
+        (state.has_writer_thread && state.report.health != Health::Failing).then_some(time)
     }
 
     fn make_buffer(&self, number: usize, demand: Demand) -> Result<Buffer, Refusal> {
@@ -75,6 +104,7 @@ impl Pipeline {
     pub(super) fn recycle(&self, mut buffer: Buffer) {
         buffer.clear();
         let mut state = self.state.lock();
+        state.buffers_in_use -= 1;
         if state.spare_buffers.len() < LIST_CAPACITY {
             state.spare_buffers.push(buffer);
         }

@@ -9,18 +9,20 @@
 
 mod buffers;
 mod outcome;
+mod producers;
 mod turn;
 
 pub(crate) use turn::{Ending, Turn};
 
-use super::storage::Report;
-use super::{Activity, Buffer, Reentry, Refusal, SideFile, Storage, Trace};
+use super::storage::{Health, Report};
+use super::{Activity, Buffer, Reentry, Refusal, Retry, SideFile, Storage, Trace};
 use crate::format::page::{PageRef, PageTag};
 use crate::format::side_file::Place;
-use crate::sync::{Guard, Lock, Monitor, Receiver, Sender, Signal, Woken, bounded};
+use crate::sync::{Guard, Instant, Lock, Monitor, Receiver, Sender, Signal, bounded};
 use crate::system::exit::is_last_thread;
 use crate::system::fork::Process;
 use outcome::Losses;
+use producers::Producers;
 use std::path::PathBuf;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -33,8 +35,9 @@ const BACKLOG_BYTES: usize = 768 * 1024;
 const MAX_BACKLOG_PAGES: usize = 16;
 /// Above the backlog, each of the profiler's 66 buffers can be sealed without a wait.
 const LIST_CAPACITY: usize = if cfg!(measureme_loom) { 3 } else { 96 };
-/// How long a caller waits for a writer thread that writes nothing, before it writes by itself.
-const PATIENCE: Duration = Duration::from_millis(50);
+/// How long a waiting caller sleeps before it looks again, in case the thread that it waits for has
+/// left its work to others.
+const PATIENCE: Option<Duration> = Some(Duration::from_millis(50));
 
 fn backlog_limit(page_size: usize) -> usize {
     (BACKLOG_BYTES / page_size).min(MAX_BACKLOG_PAGES).min(LIST_CAPACITY / 2)
@@ -61,7 +64,7 @@ pub(crate) struct Pipeline {
     pub(crate) reentry: Reentry,
     pub(crate) is_regular_file: bool,
     pub(crate) side_file: Option<SideFile>,
-    path: Option<PathBuf>,
+    pub(crate) path: Option<PathBuf>,
     backlog_limit: usize,
     // Nobody blocks on this channel: waking a sleeper would take a lock under the producer's.
     list_back: Sender<Page>,
@@ -90,6 +93,12 @@ struct State {
     /// Grows whenever a page is written, a buffer comes back or the turn is given up.
     changes: u64,
     has_writer_thread: bool,
+    /// Whether the writer thread has a periodic flush to make, but sleeps until there is work.
+    thread_lacks_timer: bool,
+    /// The buffers that are open, on the list or being written, and when there last was none.
+    buffers_in_use: usize,
+    busy_since: Instant,
+    producers: Producers,
     /// Never grows past its first capacity.
     spare_buffers: Vec<Buffer>,
     /// The numbers of the buffers that may still be made, as bits. Without it, there is no limit.
@@ -97,12 +106,18 @@ struct State {
     waits: u64,
 }
 
+impl State {
+    fn is_idle(&self) -> bool {
+        self.buffers_in_use == 0 && self.report.health != Health::Failing
+    }
+}
+
 /// What a caller waits for.
 #[derive(Clone, Copy, PartialEq)]
 enum Goal {
-    /// Its pages in storage. It writes them itself if it can.
+    /// Its pages in storage.
     Stored,
-    /// Room for more pages. It leaves the writing to the writer thread, if there is one.
+    /// Room for more pages.
     Room,
 }
 
@@ -134,6 +149,10 @@ impl Pipeline {
                 tickets_served: 0,
                 changes: 0,
                 has_writer_thread: false,
+                thread_lacks_timer: false,
+                buffers_in_use: 0,
+                busy_since: Instant::now(),
+                producers: Producers::default(),
                 spare_buffers: Vec::with_capacity(LIST_CAPACITY),
                 unmade_buffers: None,
                 waits: 0,
@@ -187,14 +206,16 @@ impl Pipeline {
 
     /// Sends sealed pages on their way, and waits if too many are ahead of them.
     ///
-    /// A blocking caller that finds another thread writing leaves its page for the next write.
+    /// The caller writes them if there is no writer thread, or if that is behind or has no core. If another thread
+    /// is writing, the caller leaves its page for the next write.
     pub(crate) fn deliver(&self, trace: &mut Trace<'_>) {
         if self.list_front.is_empty() || self.rule_out_lost_threads().is_err() {
             return;
         }
         let mut state = self.state.lock();
         let sealed = self.pages_sealed(&state);
-        if self.leaves_writing_to_thread(&state) {
+        state.producers.note_page();
+        if self.hands_pages_to_thread(&state) && self.list_front.len() <= self.backlog_limit {
             drop(state);
             self.work.wake_all();
         } else if let Some(outlet) = self.take_free_outlet(&mut state) {
@@ -218,6 +239,20 @@ impl Pipeline {
         self.wait_until(is_written, Goal::Stored, trace)
     }
 
+    /// Writes the pages that an error has held back, as far as that works now.
+    pub(crate) fn retry(&self, when: Retry, trace: &mut Trace<'_>) {
+        if self.rule_out_lost_threads().is_ok()
+            && self.state.lock().report.health == Health::Failing
+            && let Ok(mut turn) = self.take_turn(trace)
+        {
+            turn.retry(when);
+        }
+    }
+
+    fn hands_pages_to_thread(&self, state: &State) -> bool {
+        self.leaves_writing_to_thread(state) && !state.producers.take_every_core()
+    }
+
     fn take_free_outlet(&self, state: &mut State) -> Option<Box<Outlet>> {
         let is_next = state.tickets_served == state.tickets_drawn;
         state.outlet.take_if(|_| is_next && self.reentry.may_write())
@@ -236,20 +271,14 @@ impl Pipeline {
     ) -> Result<T, Refusal> {
         let may_wait = self.reentry.may_wait();
         let ending = if goal == Goal::Stored { Ending::Whole } else { Ending::Aligned };
-        let mut woken = None::<Woken>;
+        let mut has_waited = false;
         loop {
             let mut state = self.state.lock();
             if let Some(value) = check(&mut state) {
                 return Ok(value);
             }
-            let waits_for_thread =
-                goal == Goal::Room && self.leaves_writing_to_thread(&state) && may_wait;
-            let has_lost_patience = woken.is_some_and(|woken| woken.by_timeout);
             let has_pages = goal == Goal::Stored || !self.list_front.is_empty();
-            if has_pages
-                && (!waits_for_thread || has_lost_patience)
-                && let Some(outlet) = self.take_free_outlet(&mut state)
-            {
+            if has_pages && let Some(outlet) = self.take_free_outlet(&mut state) {
                 drop(state);
                 Turn::new(self, outlet).write_list(ending, trace);
                 continue;
@@ -257,17 +286,14 @@ impl Pipeline {
             if !may_wait {
                 return Err(Refusal::to_wait(Refusal::InsideWriter));
             }
-            state.waits += u64::from(woken.is_none() && !self.reentry.is_writer_thread());
+            state.waits += u64::from(!has_waited && !self.reentry.is_writer_thread());
+            has_waited = true;
             let changes = state.changes;
+            let waits_for_queue = goal == Goal::Room && self.leaves_writing_to_thread(&state);
             drop(state);
-            let activity = if waits_for_thread {
-                // The producers of the pages on the list may not have delivered them yet.
-                self.work.wake_all();
-                Activity::WaitForQueue
-            } else {
-                Activity::WaitForStorage
-            };
-            woken = Some(trace.time(activity, |_| self.sleep_until_change(changes)));
+            let activity =
+                if waits_for_queue { Activity::WaitForQueue } else { Activity::WaitForStorage };
+            trace.time(activity, |_| self.sleep_until_change(changes));
         }
     }
 
@@ -302,12 +328,11 @@ impl Pipeline {
         }))
     }
 
-    fn sleep_until_change(&self, changes_seen: u64) -> Woken {
+    fn sleep_until_change(&self, changes_seen: u64) {
         let state = self.state.lock();
-        if state.changes != changes_seen {
-            return Woken::default();
+        if state.changes == changes_seen {
+            self.progress.sleep(state, PATIENCE);
         }
-        self.progress.sleep(state, PATIENCE)
     }
 
     /// Whether the calling thread is the writer thread, or there is none. Never in a forked child.
@@ -329,20 +354,32 @@ impl Pipeline {
         self.progress.wake_all();
     }
 
-    /// One step of the writer thread: it writes the list, or sleeps for at most `limit`. Returns
-    /// whether the thread is still on duty.
-    pub(crate) fn write_or_sleep(&self, limit: Duration, trace: &mut Trace<'_>) -> bool {
+    #[cfg(all(test, measureme_loom))]
+    pub(crate) fn time_out_writer_thread(&self) {
+        let _state = self.state.lock();
+        self.work.time_out();
+    }
+
+    /// One step of the writer thread: it writes the list, or sleeps. Any `limit` on the sleep holds
+    /// only while something is unwritten. Returns whether the thread is still on duty.
+    pub(crate) fn write_or_sleep(&self, limit: Option<Duration>, trace: &mut Trace<'_>) -> bool {
         let mut state = self.state.lock();
         if !state.has_writer_thread {
             return false;
         }
-        if !self.list_front.is_empty()
+        if state.producers.cores.is_none() && !self.list_front.is_empty() {
+            drop(state);
+            let cores = Producers::count_cores();
+            self.state.lock().producers.cores = Some(cores);
+        } else if !self.list_front.is_empty()
             && let Some(outlet) = self.take_free_outlet(&mut state)
         {
             drop(state);
             Turn::new(self, outlet).write_list(Ending::Aligned, trace);
         } else {
             // Spinning here instead gains little on an idle machine, and loses much on a busy one.
+            state.thread_lacks_timer = limit.is_some() && state.is_idle();
+            let limit = limit.filter(|_| !state.thread_lacks_timer);
             self.work.sleep(state, limit);
         }
         true

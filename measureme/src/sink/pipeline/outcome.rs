@@ -2,18 +2,28 @@
 
 use super::Pipeline;
 use crate::format::raw_event::EVENT_SIZE;
+use crate::sink::storage::{Health, Report};
 use crate::sink::{RecordingStats, Refusal, WriteError};
 use crate::system::stderr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
 
-/// What never reached a buffer. These are atomics, because a forked child counts too.
+/// A disk that keeps filling up must not flood standard error.
+const MAX_OUTAGE_WARNINGS: u64 = 10;
+
+/// What never reached a buffer, and what the host has been told. These are atomics, because a forked child counts too.
 #[derive(Default)]
 pub(super) struct Losses {
     at_home: Count,
     in_child: Count,
+    /// What came while the profile was being closed, and so is no gap in it.
+    too_late: Count,
     ran_out_of_memory: AtomicBool,
     error_is_known: AtomicBool,
+    outages_told: AtomicU64,
+    /// One more than [`Report::gap`], or 0. It spares each new page the state's lock.
+    gap: AtomicU64,
 }
 
 #[derive(Default)]
@@ -42,7 +52,45 @@ impl Pipeline {
     }
 
     fn lost_to(&self, refusal: Refusal) -> &Count {
-        if refusal == Refusal::Forked { &self.losses.in_child } else { &self.losses.at_home }
+        match refusal {
+            Refusal::Forked => &self.losses.in_child,
+            Refusal::Closed => &self.losses.too_late,
+            _ => &self.losses.at_home,
+        }
+    }
+
+    /// How many events are missing from what has been written, if anything is missing.
+    pub(crate) fn lost_events(&self) -> Option<u64> {
+        let refused = self.losses.at_home.events.load(Relaxed);
+        let gap = self.losses.gap.load(Relaxed).checked_sub(1);
+        (gap.is_some() || refused > 0).then(|| gap.unwrap_or(0) + refused)
+    }
+
+    /// Warns as soon as writes fail, since a kill may come before the end. If standard error has no
+    /// room, the next write tries again.
+    pub(super) fn tell_of_outages(&self, report: &Report) {
+        let Some(cause) = &report.error else { return };
+        self.losses.gap.fetch_max(report.gap.map_or(0, |events| events + 1), Relaxed);
+        let (outages, told) = (report.outages.min(MAX_OUTAGE_WARNINGS), &self.losses.outages_told);
+        let told_before = told.fetch_max(outages, Relaxed);
+        if told_before >= outages {
+            return;
+        }
+        let path = self.path.as_ref().map(|path| format!(" `{}`", path.display()));
+        let outlook = match report.health {
+            Health::Stopped => "the recording has stopped",
+            _ => "the recording resumes when writes work again",
+        };
+        let message =
+            format!("cannot write the profile{}: {cause}; {outlook}", path.unwrap_or_default());
+        if !stderr::warn_within(Duration::ZERO, message) {
+            let _ = told.compare_exchange(outages, told_before, Relaxed, Relaxed);
+        }
+    }
+
+    /// Call this when the recording ends, which reports an error in its own way.
+    pub(crate) fn stop_warning_at_once(&self) {
+        self.losses.outages_told.store(u64::MAX, Relaxed);
     }
 
     /// Whether a write from inside a writer was discarded, or one that found no memory.
@@ -54,7 +102,7 @@ impl Pipeline {
         self.rule_out_lost_threads().is_ok() && self.state.lock().report.is_closed
     }
 
-    /// Adds the sink's counts to `stats`. The error is the storage's first, or else `refusal`.
+    /// Adds the sink's counts to `stats`. The error is the storage's, or else `refusal`.
     pub(crate) fn outcome(
         &self,
         mut stats: RecordingStats,
@@ -73,10 +121,11 @@ impl Pipeline {
         stats.waits = waits;
         report.add_to(&mut stats);
         self.losses.at_home.add_to(&mut stats);
+        self.losses.too_late.add_to(&mut stats);
 
         let ran_out = self.losses.ran_out_of_memory.load(Relaxed);
         let refusal = if ran_out { Some(Refusal::OutOfMemory) } else { refusal };
-        match report.first_error.or_else(|| refusal.map(|refusal| Arc::new(refusal.into()))) {
+        match report.fault().or_else(|| refusal.map(|refusal| Arc::new(refusal.into()))) {
             None => Ok(stats),
             Some(cause) => Err(error(cause, Box::new(stats))),
         }

@@ -1,12 +1,12 @@
 //! The right to write to a pipeline's storage, which one thread has at a time.
 
 use super::{Page, Pipeline};
-use crate::format::file_header::FILE_HEADER_SIZE;
 use crate::format::page::{Addr, PageRef, PageTag};
+use crate::format::raw_event::EVENT_SIZE;
 use crate::format::side_file::{Place, RELEASED_AFTER_ERROR};
 use crate::sink::alignment::Cut;
 use crate::sink::reentry::HeldRank;
-use crate::sink::{Activity, Storage, Trace};
+use crate::sink::{Activity, Retry, Storage, Trace};
 
 /// Enough to write an event page together with the strings and index entries that it names.
 const BATCH_PAGES: usize = 3;
@@ -16,13 +16,17 @@ pub(super) struct Outlet {
     storage: Storage,
     /// The last page taken from the list, if it was [cut](Cut). It goes first in the next write.
     remainder: Option<Remainder>,
-    /// The address of the next page of events to leave the list, in a profile with headers.
-    next_event_addr: Addr,
 }
 
 struct Remainder {
     page: Page,
     start: usize,
+}
+
+impl Remainder {
+    fn borrowed(&self) -> PageRef<'_> {
+        PageRef { tag: self.page.tag, contents: &self.page.contents.bytes()[self.start..] }
+    }
 }
 
 /// Where a write ends.
@@ -36,23 +40,27 @@ pub(crate) enum Ending {
 
 impl Outlet {
     pub(super) fn new(storage: Storage) -> Self {
-        Self { storage, remainder: None, next_event_addr: Addr(FILE_HEADER_SIZE as u64) }
+        Self { storage, remainder: None }
     }
 
     /// Comes before `batch` is written, so that the reader of a side file knows what is where.
-    fn assign_addresses(&mut self, batch: &[Option<Page>]) {
+    fn assign_addresses(&self, batch: &[Option<Page>]) {
+        let remainder = self.remainder().filter(|page| page.tag == PageTag::Events);
+        let mut addr = self.storage.event_stream_len();
+        addr += remainder.map_or(0, |page| page.contents.len() as u64);
         for page in batch.iter().flatten().filter(|page| page.tag == PageTag::Events) {
-            page.contents.set_place(Place::At(page.tag, self.next_event_addr));
-            self.next_event_addr.0 += page.contents.len() as u64;
+            page.contents.set_place(Place::At(page.tag, Addr(addr)));
+            addr += page.contents.len() as u64;
         }
+    }
+
+    fn remainder(&self) -> Option<PageRef<'_>> {
+        self.remainder.as_ref().map(Remainder::borrowed)
     }
 
     /// Writes the remainder and `batch`. Returns what it left of the last page, as that page's cut.
     fn write(&mut self, batch: &[Option<Page>], ending: Ending) -> Option<Cut> {
-        let remainder = self.remainder.as_ref().map(|Remainder { page, start }| PageRef {
-            tag: page.tag,
-            contents: &page.contents.bytes()[*start..],
-        });
+        let remainder = self.remainder.as_ref().map(Remainder::borrowed);
         let mut pages = remainder.into_iter().chain(batch.iter().flatten().map(Page::borrowed));
         let last = pages.next_back()?;
         let mut cut = Cut::whole(last);
@@ -62,7 +70,7 @@ impl Outlet {
             let ahead: usize = pages.clone().map(PageRef::stored_len).sum();
             cut = Cut::at_boundary(last, end + ahead as u64).unwrap_or(cut);
         }
-        self.storage.write(&[], pages.chain(cut.pages(last)));
+        self.storage.write(pages.chain(cut.pages(last)));
         (cut.len < last.contents.len()).then_some(cut)
     }
 }
@@ -91,6 +99,7 @@ impl<'a> Turn<'a> {
 
     /// Writes the first `count` pages of the list.
     pub(crate) fn write_first(&mut self, mut count: usize, ending: Ending, trace: &mut Trace<'_>) {
+        self.retry(Retry::IfDue);
         let Some(outlet) = &mut self.outlet else { return };
         let pipeline = self.pipeline;
         while count > 0 || (ending == Ending::Whole && outlet.remainder.is_some()) {
@@ -98,9 +107,7 @@ impl<'a> Turn<'a> {
             outlet.assign_addresses(&batch);
             let cut = trace.time(Activity::WritePages, |_| outlet.write(&batch, ending));
 
-            if let Some(side_file) = &pipeline.side_file {
-                side_file.note_released(outlet.storage.sound_len().unwrap_or(RELEASED_AFTER_ERROR));
-            }
+            note_released(pipeline, &outlet.storage);
             let old_remainder = outlet.remainder.take().map(|remainder| remainder.page);
             if let Some(cut) = cut
                 && let Some(page) = batch.iter_mut().rev().find_map(Option::take)
@@ -119,16 +126,39 @@ impl<'a> Turn<'a> {
         }
     }
 
-    /// Writes `preamble`, which is the file header or nothing, and `pages`, ahead of the list. No
-    /// page may be left in part.
-    pub(crate) fn write_directly<'p>(
+    /// Writes the whole list, and returns how many events the profile then has.
+    pub(crate) fn write_all_and_count_events(&mut self) -> u64 {
+        self.write_list(Ending::Whole, &mut Trace::default());
+        self.outlet.as_ref().map_or(0, |it| it.storage.event_stream_len() / EVENT_SIZE as u64)
+    }
+
+    pub(super) fn retry(&mut self, when: Retry) {
+        if let Some(outlet) = &mut self.outlet {
+            outlet.storage.retry(when);
+            note_released(self.pipeline, &outlet.storage);
+        }
+    }
+
+    /// Writes the file header and the first pages of a profile.
+    pub(crate) fn begin_profile<'p>(
         &mut self,
-        preamble: &[u8],
+        file_header: &[u8],
         pages: impl Iterator<Item = PageRef<'p>>,
         trace: &mut Trace<'_>,
     ) {
         if let Some(outlet) = &mut self.outlet {
-            trace.time(Activity::WritePages, |_| outlet.storage.write(preamble, pages));
+            trace.time(Activity::WritePages, |_| outlet.storage.begin_profile(file_header, pages));
+        }
+    }
+
+    /// Writes `pages` ahead of the list. No page may be left in part.
+    pub(crate) fn write_directly<'p>(
+        &mut self,
+        pages: impl Iterator<Item = PageRef<'p>>,
+        trace: &mut Trace<'_>,
+    ) {
+        if let Some(outlet) = &mut self.outlet {
+            trace.time(Activity::WritePages, |_| outlet.storage.write(pages));
         }
     }
 
@@ -136,11 +166,12 @@ impl<'a> Turn<'a> {
     pub(crate) fn close(mut self, last_page: Option<PageRef<'_>>) {
         self.write_list(Ending::Whole, &mut Trace::default());
         if let Some(outlet) = self.outlet.as_mut().filter(|outlet| !outlet.storage.is_closed()) {
-            outlet.storage.write(&[], last_page.into_iter());
-            outlet.storage.close();
+            outlet.storage.write(last_page.into_iter());
+            // The profile's lock is still held, so no other run can be making its side file.
             if let Some(side_file) = &self.pipeline.side_file {
                 side_file.remove();
             }
+            outlet.storage.close();
         }
     }
 
@@ -150,6 +181,12 @@ impl<'a> Turn<'a> {
         if let Some(outlet) = &mut self.outlet {
             outlet.storage.prepare_for_exit();
         }
+    }
+}
+
+fn note_released(pipeline: &Pipeline, storage: &Storage) {
+    if let Some(side_file) = &pipeline.side_file {
+        side_file.note_released(storage.sound_len().unwrap_or(RELEASED_AFTER_ERROR));
     }
 }
 
@@ -179,11 +216,15 @@ impl Drop for Turn<'_> {
         }
         state.outlet = self.outlet.take();
         state.changes += 1;
-        let has_work = pipeline.leaves_writing_to_thread(&state) && self.listed_pages() > 0;
+        // The writer thread needs its timer to try again after an error.
+        let has_work = (pipeline.hands_pages_to_thread(&state) && self.listed_pages() > 0)
+            || (!state.is_idle() && std::mem::take(&mut state.thread_lacks_timer));
+        let report = state.report.clone();
         drop(state);
         pipeline.progress.wake_all();
         if has_work {
             pipeline.work.wake_all();
         }
+        pipeline.tell_of_outages(&report);
     }
 }

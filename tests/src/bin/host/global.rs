@@ -14,7 +14,45 @@ fn argument() -> String {
     "main.js".to_owned()
 }
 
+fn descend(depth: usize, at_the_bottom: impl FnOnce()) {
+    measureme::scope!("deep");
+    step();
+    if depth > 1 { descend(depth - 1, at_the_bottom) } else { at_the_bottom() }
+}
+
+/// Exits while threads keep starting and ending scopes, each of which is numbered.
+fn exit_among_busy_threads() {
+    static STARTED: Barrier = Barrier::new(THREADS + 1);
+    for _ in 0..THREADS {
+        thread::spawn(|| {
+            let _outer = measureme::global().unwrap().scope("outer");
+            STARTED.wait();
+            for number in 0.. {
+                measureme::scope!("numbered", number.to_string());
+                step();
+            }
+        });
+    }
+    STARTED.wait();
+    thread::sleep(std::time::Duration::from_millis(20));
+    std::process::exit(0);
+}
+
 pub fn record(ending: &str) {
+    match ending {
+        "busy" => return exit_among_busy_threads(),
+        "deep" => {
+            let exit = || descend(5000, || std::process::exit(0));
+            return drop(thread::Builder::new().stack_size(64 << 20).spawn(exit).unwrap().join());
+        }
+        #[cfg(unix)]
+        "daemon" => return crate::daemons::fork_twice(),
+        #[cfg(unix)]
+        "spans" => return crate::daemons::exit_inside_spans(),
+        #[cfg(unix)]
+        "destructor" => return crate::daemons::record_in_the_last_destructor(),
+        _ => {}
+    }
     if ending == "name-taken" {
         let folder = std::path::PathBuf::from(std::env::var_os("MEASUREME_PROFILE_DIR").unwrap());
         let name = format!("host-{:07}.mm_profdata", std::process::id());

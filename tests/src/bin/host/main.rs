@@ -1,13 +1,16 @@
 //! A program that records and then meets some fate: `host SCENARIO STEM`.
 
+#[cfg(unix)]
+mod daemons;
 mod deaths;
 mod exits;
 #[cfg(unix)]
 mod forks;
 mod global;
 mod numbered;
-#[cfg(windows)]
 mod plugins;
+#[cfg(unix)]
+mod signals;
 
 use measureme::Profiler;
 
@@ -20,7 +23,10 @@ fn main() {
     if let Some(ending) = scenario.strip_prefix("global:") {
         return global::record(ending);
     }
-    #[cfg(windows)]
+    #[cfg(unix)]
+    if scenario == "closed-pipe" {
+        return signals::write_to_a_closed_pipe();
+    }
     if let ["plugin", function, ending] = Vec::from_iter(scenario.split(':'))[..] {
         return plugins::call(function, ending);
     }
@@ -32,6 +38,10 @@ fn main() {
         Some(("exit", state)) => exits::exit_while(state, profiler),
         #[cfg(unix)]
         Some(("fork", how)) => forks::fork(how, profiler),
+        #[cfg(unix)]
+        Some(("full-disk", ending)) => signals::outlast_a_full_disk(ending, &profiler),
+        #[cfg(unix)]
+        None if scenario == "wait-for-signal" => signals::wait_for_own_signal(&profiler),
         Some((activity, death)) => deaths::die(activity, death, profiler),
         None if scenario == "flood" => (0..100_000).for_each(|_| drop(profiler.scope("flood"))),
         None if scenario == "crowd" => open_files_among_many_threads(&profiler),

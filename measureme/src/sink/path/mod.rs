@@ -1,0 +1,121 @@
+//! Claims a path for a new profile, without taking it from a profiler that is still writing there.
+//!
+//! A profiler holds a [lock](file_lock) on its file, and only the holder of that lock empties the
+//! file or changes what its name refers to. So whoever has the lock, and then finds that the name
+//! still refers to the locked file, owns the name. Process ids play no part, since containers on
+//! one volume repeat them.
+
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod platform;
+
+pub(super) use platform::{above_standard_streams, remove};
+
+use crate::system::{file_lock, permissions};
+use platform::{follow_links, is_in_use, refers_to, replace, writable};
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+
+/// What becomes of a finished profile at the path.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) enum OldProfile {
+    #[default]
+    Replace,
+    Keep,
+}
+
+/// A path that no other profiler is writing. An old profile there is still untouched.
+pub(crate) struct Claim {
+    path: PathBuf,
+    file: File,
+    is_new: bool,
+}
+
+impl Claim {
+    /// Claims `path`, or else the first free one of `STEM_2.EXTENSION`, `STEM_3.EXTENSION` and so
+    /// on. It makes the directories above.
+    pub(crate) fn take(path: &Path, old_profile: OldProfile) -> io::Result<Self> {
+        if let Some(directory) = path.parent() {
+            fs::create_dir_all(directory)?;
+        }
+        if let Some(claim) = Self::try_exactly(path, old_profile)? {
+            return Ok(claim);
+        }
+        // Beside a name such as `/dev/stdout` is no place for a file.
+        let taken = if follow_links(path).is_some() { path.into() } else { path.canonicalize()? };
+        let mut number = 2;
+        loop {
+            if let Some(claim) = Self::try_exactly(&numbered(&taken, number), OldProfile::Keep)? {
+                // It holds what the user meant to put in the other file, so it is as private.
+                if old_profile == OldProfile::Replace {
+                    claim.copy_permissions_from(path);
+                }
+                return Ok(claim);
+            }
+            number += 1;
+        }
+    }
+
+    fn try_exactly(path: &Path, old_profile: OldProfile) -> io::Result<Option<Self>> {
+        let is_new = !path.exists();
+        let mut options = writable();
+        options.create(true).create_new(old_profile == OldProfile::Keep);
+        let file = match options.open(path) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists || is_in_use(&error) => {
+                return Ok(None);
+            }
+            file => above_standard_streams(file?),
+        };
+        let is_shareable = !file.metadata().is_ok_and(|metadata| metadata.is_file());
+        let is_ours = is_shareable || (file_lock::try_lock(&file) && refers_to(path, &file));
+        Ok(is_ours.then(|| Self { path: path.to_owned(), file, is_new }))
+    }
+
+    fn copy_permissions_from(&self, other: &Path) {
+        let copied = File::open(other).and_then(|other| permissions::copy(&other, &self.file));
+        #[cfg(unix)]
+        if copied.is_err() {
+            let _ = self.file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600));
+        }
+        drop(copied);
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub(super) fn file(&self) -> &File {
+        &self.file
+    }
+
+    /// Gives the path up, and leaves it as it was found.
+    pub(crate) fn abandon(self) {
+        if self.is_new {
+            let _ = self.path.canonicalize().and_then(fs::remove_file);
+        }
+        file_lock::unlock(&self.file);
+    }
+
+    /// Discards an old profile. It gets a new file where possible, because truncating it would
+    /// crash a reader that has it mapped.
+    pub(super) fn into_empty_file(self) -> io::Result<File> {
+        if self.file.metadata().is_ok_and(|old| old.is_file() && old.len() > 0) {
+            if let Some(file) = replace(&self.path, &self.file) {
+                return Ok(file);
+            }
+            self.file.set_len(0)?;
+        }
+        Ok(self.file)
+    }
+}
+
+fn numbered(path: &Path, number: u64) -> PathBuf {
+    let mut name = path.file_stem().unwrap_or_default().to_owned();
+    name.push(format!("_{number}"));
+    if let Some(extension) = path.extension() {
+        name.push(".");
+        name.push(extension);
+    }
+    path.with_file_name(name)
+}

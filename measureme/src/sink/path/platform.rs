@@ -1,0 +1,36 @@
+//! Stands in on systems with neither locks nor mappings.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+
+pub(super) fn writable() -> fs::OpenOptions {
+    let mut options = File::options();
+    options.write(true);
+    options
+}
+
+pub(super) fn is_in_use(_error: &io::Error) -> bool {
+    false
+}
+
+/// Frees the name `path`, also while the file is open or mapped.
+pub(in crate::sink) fn remove(path: &Path) -> io::Result<()> {
+    fs::remove_file(path)
+}
+
+pub(in crate::sink) fn above_standard_streams(file: File) -> File {
+    file
+}
+
+pub(super) fn refers_to(_path: &Path, _file: &File) -> bool {
+    true
+}
+
+pub(super) fn follow_links(path: &Path) -> Option<PathBuf> {
+    Some(path.to_owned())
+}
+
+pub(super) fn replace(_path: &Path, _old: &File) -> Option<File> {
+    None
+}

@@ -1,0 +1,68 @@
+//! Opening and replacing a profile on Unix.
+
+use crate::system::{file_lock, permissions};
+use std::fs::{self, File};
+use std::io;
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+/// A daemon closes its standard streams, and what it prints or redirects later must not reach
+/// a profile that has taken their place.
+pub(in crate::sink) fn above_standard_streams(file: File) -> File {
+    if file.as_raw_fd() > 2 { file } else { file.try_clone().unwrap_or(file) }
+}
+
+pub(super) fn refers_to(path: &Path, file: &File) -> bool {
+    let identity = |metadata: io::Result<fs::Metadata>| {
+        metadata.ok().map(|metadata| [metadata.dev(), metadata.ino()])
+    };
+    identity(path.metadata()) == identity(file.metadata())
+}
+
+/// Puts a new, locked file with the same permissions in the place of `old`, in one step. It
+/// gives nothing if `old` has other names, or if any permission would change.
+pub(super) fn replace(path: &Path, old: &File) -> Option<File> {
+    let metadata = old.metadata().ok().filter(|metadata| metadata.nlink() == 1)?;
+    let name = follow_links(path)?;
+    // The lock on `old` makes this name ours.
+    let draft = name.with_file_name(format!(".measureme-{}.tmp", metadata.ino()));
+    let new = permissions::private_file().open(&draft).ok()?;
+    file_lock::try_lock(&new);
+    let moved = permissions::copy(old, &new).and_then(|()| fs::rename(&draft, &name));
+    moved.inspect_err(|_| drop(fs::remove_file(&draft))).ok()?;
+    Some(above_standard_streams(new))
+}
+
+/// The name that `path` leads to, unless it leads through a descriptor such as `/dev/stdout`.
+/// Whoever holds that descriptor would be left with the old file.
+pub(super) fn follow_links(path: &Path) -> Option<PathBuf> {
+    const MAX_LINKS: usize = 40;
+    let mut path = std::path::absolute(path).ok()?;
+    for _ in 0..MAX_LINKS {
+        let directory = path.parent()?.canonicalize().ok()?;
+        if directory.starts_with("/proc") || directory.starts_with("/dev/fd") {
+            return None;
+        }
+        match fs::read_link(&path) {
+            Ok(target) => path = directory.join(target),
+            Err(_) => return Some(path),
+        }
+    }
+    None
+}
+
+pub(super) fn writable() -> fs::OpenOptions {
+    let mut options = File::options();
+    options.write(true);
+    options
+}
+
+pub(super) fn is_in_use(_error: &io::Error) -> bool {
+    false
+}
+
+/// Frees the name `path`, also while the file is open or mapped.
+pub(in crate::sink) fn remove(path: &Path) -> io::Result<()> {
+    fs::remove_file(path)
+}
