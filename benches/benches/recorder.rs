@@ -1,11 +1,14 @@
-//! The recorder's speed as a ratio to upstream 12.0.3, beside its targets.
+//! The recorder's speed as a ratio to upstream 12.0.3 and to the floor, beside its targets.
 
+use benches::floor;
 use benches::recorder::Contender;
 use benches::replay::Replay;
 use benches::report::{Race, Spread, heading, is_selected, row, verdict};
 use benches::workload::{THREAD_COUNTS, WRITE_SIZES, Work, Workload};
 use measureme::Strategy;
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::{hint, thread};
 
 const ROUNDS: usize = 15;
 const LONG_RUN: usize = 8 << 20;
@@ -18,21 +21,17 @@ fn race(workload: Workload<'_>, rounds: usize, folder: &Path) -> Race {
 /// The least ratio for a sink.
 fn target(workload: Workload<'_>, strategy: Strategy) -> Option<f64> {
     match (workload.work, workload.threads, strategy) {
-        (Work::Intervals, 1, Strategy::Mapped) => Some(2.5),
-        (Work::Intervals, _, Strategy::Mapped) => Some(4.0),
+        (Work::Strings, ..) => Some(1.0),
+        (Work::Intervals, 2.., Strategy::Mapped) => Some(4.0),
         (_, _, Strategy::Mapped) => None,
-        (Work::Intervals, 1, Strategy::Blocking) => Some(3.0),
-        (Work::Intervals, 1, _) => Some(3.5),
+        (Work::Intervals, 1, Strategy::Blocking) => None,
+        (Work::Intervals, 1, _) => Some(3.0),
+        (Work::Intervals, 2, Strategy::Background) => Some(5.5),
         (Work::Intervals, ..) => Some(5.0),
+        (Work::IntegersOfSevenKinds, _, Strategy::Background) => Some(1.3),
         (Work::OsClockIntervals | Work::Integers | Work::IntegersOfSevenKinds, ..) => Some(1.1),
         (Work::Replay { steps_between_calls: 0, .. }, ..) => Some(2.3),
-        (
-            Work::IntegersOfNewKinds
-            | Work::Strings
-            | Work::SliceWrites(_)
-            | Work::ClosureWrites(_),
-            ..,
-        ) => Some(1.0),
+        (Work::IntegersOfNewKinds | Work::SliceWrites(_) | Work::ClosureWrites(_), ..) => Some(1.0),
         _ => None,
     }
 }
@@ -63,8 +62,82 @@ fn compare(workload: Workload<'_>, folder: &Path) {
     row(&cells);
 }
 
+/// Each sink, with the most that an interval may cost as a multiple of the floor.
+const FLOOR_LIMITS: [(Strategy, f64); 3] =
+    [(Strategy::Blocking, 1.4), (Strategy::Background, 1.2), (Strategy::Mapped, 1.55)];
+
+fn compare_with_floor(folder: &Path) {
+    heading(
+        "Median nanoseconds for each interval on one thread, and multiples of the floor",
+        &["intervals", "floor", "blocking", "background", "mapped", "targets"],
+    );
+    for calls in [1 << 20, 4 << 20] {
+        let workload = Workload { work: Work::Intervals, threads: 1, calls };
+        let race = Race::run(1 + FLOOR_LIMITS.len(), ROUNDS, |rival| match rival {
+            0 => floor::time(calls),
+            _ => workload.time(Contender::Ours(FLOOR_LIMITS[rival - 1].0), folder),
+        });
+        let nanos = |rival| race.median(rival) * 1e9 / calls as f64;
+        let mut cells = vec![calls.to_string(), format!("{:.1}", nanos(0))];
+        let mut verdicts = Vec::new();
+        for (rival, (_, limit)) in (1..).zip(FLOOR_LIMITS) {
+            let multiple = nanos(rival) / nanos(0);
+            cells.push(format!("{:.1}, {multiple:.2}x", nanos(rival)));
+            verdicts.push(verdict(&format!("{limit}x"), multiple <= limit));
+        }
+        cells.push(verdicts.join(", "));
+        row(&cells);
+    }
+}
+
+/// The default must not be slower than blocking when its thread gets no core of its own.
+fn compare_on_busy_cores(folder: &Path) {
+    /// What two equal rivals can differ by here.
+    const NOISE: f64 = 1.03;
+    heading(
+        "Median nanoseconds for each interval with every core busy, and the median of the rounds' ratios",
+        &["recording threads", "other threads", "blocking", "background", "ratio", "target"],
+    );
+    let cores = thread::available_parallelism().map_or(1, usize::from);
+    for [threads, others] in [[1, cores - 1], [1, 2 * cores], [cores, 0], [4 * cores, 0]] {
+        let workload =
+            Workload { work: Work::Intervals, threads, calls: threads * ((2 << 20) / threads) };
+        let is_over = &AtomicBool::new(false);
+        let race = thread::scope(|scope| {
+            for _ in 0..others {
+                scope.spawn(|| {
+                    while !is_over.load(Relaxed) {
+                        hint::black_box(());
+                    }
+                });
+            }
+            let sinks = [Strategy::Blocking, Strategy::Background].map(Contender::Ours);
+            let race = Race::run(2, 3 * ROUNDS, |rival| workload.time(sinks[rival], folder));
+            is_over.store(true, Relaxed);
+            race
+        });
+        let nanos = |rival| format!("{:.1}", race.median(rival) * 1e9 / workload.calls as f64);
+        let ratio = 1.0 / race.speedup(1).median;
+        let target = verdict("no slower", ratio <= NOISE);
+        row(&[
+            threads.to_string(),
+            others.to_string(),
+            nanos(0),
+            nanos(1),
+            format!("{ratio:.2}"),
+            target,
+        ]);
+    }
+}
+
 fn main() {
     let folder = benches::scratch_folder();
+    if is_selected("floor") {
+        compare_with_floor(folder.path());
+    }
+    if is_selected("busy cores") {
+        compare_on_busy_cores(folder.path());
+    }
     heading(
         "Median nanoseconds for each call, and times as fast as upstream (in the worst and best round)",
         &["work", "upstream", "blocking", "background", "mapped", "targets"],

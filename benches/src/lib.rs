@@ -2,6 +2,7 @@
 #![allow(missing_docs)]
 
 pub mod command;
+pub mod floor;
 pub mod real;
 pub mod recorder;
 pub mod replay;

@@ -9,8 +9,8 @@ use benches::workload::{Work, Workload};
 use std::time::Duration;
 
 const RIVALS: [Subject; 4] =
-    [Subject::Upstream, Subject::Blocking, Subject::Background, Subject::Mapped];
-const BLOCKING: usize = 1;
+    [Subject::Upstream, Subject::Background, Subject::Blocking, Subject::Mapped];
+const DEFAULT: usize = 1;
 const EVENTS: usize = 2_048_000;
 const ROUNDS: usize = 15;
 const TAIL_RUNS: usize = 5;
@@ -21,6 +21,7 @@ const WORTHWHILE: f64 = 1.1;
 
 struct Figures {
     threads: usize,
+    /// The floor is its last rival.
     one_thread: Race,
     several_threads: Race,
     p999_nanos: [f64; 4],
@@ -36,8 +37,11 @@ impl Figures {
         let threads = 1 << cores.clamp(2, 8).ilog2();
         let race = |threads| {
             let workload = Workload { work: Work::Intervals, threads, calls: EVENTS };
-            Race::run(RIVALS.len(), ROUNDS, |rival| {
-                workload.time(RIVALS[rival].contender().unwrap(), folder.path())
+            Race::run(RIVALS.len() + usize::from(threads == 1), ROUNDS, |rival| {
+                match RIVALS.get(rival) {
+                    Some(rival) => workload.time(rival.contender().unwrap(), folder.path()),
+                    None => benches::floor::time(EVENTS),
+                }
             })
         };
         let runs = |mode, subject| {
@@ -87,6 +91,9 @@ impl Figures {
         let kept = |is_kept| if is_kept { "kept" } else { "lost" }.to_owned();
         line("", &|rival| RIVALS[rival].name().to_owned());
         line("ns an event, 1 thread", &|rival| cost(&self.one_thread, rival));
+        line("  as a multiple of the floor", &|rival| {
+            format!("{:.2}", self.one_thread.median(rival) / self.one_thread.median(RIVALS.len()))
+        });
         line(&format!("ns an event, {} threads", self.threads), &|rival| {
             cost(&self.several_threads, rival)
         });
@@ -113,12 +120,11 @@ impl Figures {
             let losses = [&self.killed_busy[rival], &self.killed_hanging[rival]];
             losses.iter().all(|loss| loss.events == 0 && loss.keeps_open_intervals)
         };
-        match (BLOCKING..RIVALS.len()).find(loses_nothing) {
+        match (DEFAULT..RIVALS.len()).find(loses_nothing) {
             Some(rival) => println!(
-                "  For a run that may hang or be killed: {}. It lost nothing, at {:+.1} ns an event beside blocking.",
+                "  For a run that may hang or be killed: {}. It lost nothing, at {:+.1} ns an event beside the default.",
                 RIVALS[rival].name(),
-                nanos_for_each(&self.one_thread, rival)
-                    - nanos_for_each(&self.one_thread, BLOCKING)
+                nanos_for_each(&self.one_thread, rival) - nanos_for_each(&self.one_thread, DEFAULT)
             ),
             None => println!("  For a run that may hang or be killed: no sink kept everything."),
         }
@@ -131,34 +137,36 @@ fn nanos_for_each(race: &Race, rival: usize) -> f64 {
 
 /// A sink beats the default only if it does so clearly, and in four rounds of five.
 fn fastest(race: &Race) -> String {
-    let best = (BLOCKING..RIVALS.len())
-        .min_by(|&a, &b| race.median(a).total_cmp(&race.median(b)))
-        .unwrap();
-    let gain = race.median(BLOCKING) / race.median(best);
+    let best =
+        (DEFAULT..RIVALS.len()).min_by(|&a, &b| race.median(a).total_cmp(&race.median(b))).unwrap();
+    let gain = race.median(DEFAULT) / race.median(best);
     let wins = race.0[best]
         .iter()
-        .zip(&race.0[BLOCKING])
+        .zip(&race.0[DEFAULT])
         .filter(|(best, blocking)| best < blocking)
         .count();
     if gain >= WORTHWHILE && wins * 5 >= ROUNDS * 4 {
         format!(
-            "{}. It is {gain:.2}x as fast as blocking, and won {wins} of {ROUNDS} rounds.",
+            "{}. It is {gain:.2}x as fast as the default, and won {wins} of {ROUNDS} rounds.",
             RIVALS[best].name()
         )
     } else {
-        "blocking, the default. No other sink is clearly faster.".to_owned()
+        "background, the default. No other sink is clearly faster.".to_owned()
     }
 }
 
 pub fn print() {
-    eprintln!("Measuring upstream 12.0.3 and the three sinks. This takes about a minute.\n");
+    eprintln!("\nMeasuring upstream 12.0.3 and the three sinks. This takes about a minute.\n");
     let figures = Figures::measure();
     figures.print_table();
     println!(
         "\nEmpty intervals to a file, from creation to drop: medians of {ROUNDS} rounds, and times as fast as\n\
-         upstream. Tails are medians of {TAIL_RUNS} runs. The loss of busy threads is the worst of {KILLS} kills.\n\n\
+         upstream. The floor is two reads of the tick counter and a store. Tails are medians of {TAIL_RUNS} runs.\n\
+         The loss of busy threads is the worst of {KILLS} kills.\n\n\
          On this machine (choose with MEASUREME_SINK):"
     );
     figures.print_choice();
-    println!("\nFor criterion and the long tables, see \"Benchmarks\" in docs/sinks.md.");
+    println!(
+        "\nCriterion's report is target/criterion/report/index.html. docs/sinks.md lists the other benchmarks."
+    );
 }

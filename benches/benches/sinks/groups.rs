@@ -1,44 +1,87 @@
 //! Criterion's view of the three sinks and upstream, for following changes over time.
 
+use benches::recorder::Contender;
+use benches::replay::Replay;
 use benches::workload::{THREAD_COUNTS, WRITE_SIZES, Work, Workload};
-use criterion::{BenchmarkId, Criterion, SamplingMode, Throughput};
+use criterion::measurement::WallTime;
+use criterion::{BenchmarkGroup, BenchmarkId, Criterion, SamplingMode, Throughput};
+use measureme::SinkOptions;
+use std::cell::LazyCell;
+use std::path::Path;
 use std::time::Duration;
 
-fn compare(criterion: &mut Criterion) {
-    let folder = benches::scratch_folder();
-    let events = [Work::Intervals, Work::Instants, Work::Integers, Work::Strings];
-    for work in events.into_iter().chain(WRITE_SIZES.map(Work::SliceWrites)) {
-        let mut group = criterion.benchmark_group(work.to_string());
-        group.sampling_mode(SamplingMode::Flat);
-        for threads in THREAD_COUNTS {
-            let workload = Workload::new(work, threads);
-            group.throughput(match work {
-                Work::SliceWrites(size) => Throughput::Bytes((size * workload.calls) as u64),
-                _ => Throughput::Elements(workload.calls as u64),
-            });
-            for contender in workload.contenders() {
-                group.bench_function(
-                    BenchmarkId::new(contender.name(), format!("{threads} threads")),
-                    |bencher| {
-                        bencher.iter_custom(|runs| {
-                            (0..runs).map(|_| workload.time(contender, folder.path())).sum()
-                        });
-                    },
-                );
-            }
-        }
-        group.finish();
-    }
+#[derive(Clone, Copy, PartialEq)]
+pub enum Groups {
+    /// Intervals, oversize writes and the replay.
+    Main,
+    All,
 }
 
-pub fn run() {
+fn group<'a>(criterion: &'a mut Criterion, name: &str) -> BenchmarkGroup<'a, WallTime> {
+    let mut group = criterion.benchmark_group(name);
+    group.sampling_mode(SamplingMode::Flat);
+    group
+}
+
+fn time(workload: Workload<'_>, contender: Contender, runs: u64, folder: &Path) -> Duration {
+    (0..runs).map(|_| workload.time(contender, folder)).sum()
+}
+
+fn compare(criterion: &mut Criterion, work: Work<'_>, thread_counts: &[usize], folder: &Path) {
+    let mut group = group(criterion, &work.to_string());
+    for &threads in thread_counts {
+        let workload = Workload::new(work, threads);
+        group.throughput(match work {
+            Work::SliceWrites(size) => Throughput::Bytes((size * workload.calls) as u64),
+            _ => Throughput::Elements(workload.calls as u64),
+        });
+        for contender in workload.contenders() {
+            let id = BenchmarkId::new(contender.name(), format!("{threads} threads"));
+            group.bench_function(id, |it| {
+                it.iter_custom(|runs| time(workload, contender, runs, folder))
+            });
+        }
+    }
+    group.finish();
+}
+
+fn compare_on_a_replay(criterion: &mut Criterion, folder: &Path) {
+    // It takes a compilation, which a filter may make needless.
+    let replay = LazyCell::new(|| Replay::of(&benches::real::profile("default")));
+    let mut group = group(criterion, "replay of rustc");
+    for contender in Contender::ALL {
+        group.bench_function(contender.name(), |bencher| {
+            let workload =
+                Workload::new(Work::Replay { replay: &replay, steps_between_calls: 0 }, 1);
+            bencher.iter_custom(|runs| time(workload, contender, runs, folder));
+        });
+    }
+    group.finish();
+}
+
+pub fn run(groups: Groups) {
     // Every sample is a whole recording of tens of megabytes, so few are needed.
-    let mut criterion = Criterion::default()
+    let criterion = &mut Criterion::default()
         .sample_size(10)
         .warm_up_time(Duration::from_millis(30))
-        .measurement_time(Duration::from_millis(300))
+        .measurement_time(Duration::from_secs(2))
         .nresamples(10_000)
         .configure_from_args();
-    compare(&mut criterion);
+    let folder = benches::scratch_folder();
+    let folder = folder.path();
+    compare(criterion, Work::Intervals, &THREAD_COUNTS, folder);
+    if groups == Groups::All {
+        for work in [Work::Instants, Work::Integers, Work::Strings] {
+            compare(criterion, work, &THREAD_COUNTS, folder);
+        }
+    }
+    for size in WRITE_SIZES {
+        if groups == Groups::All {
+            compare(criterion, Work::SliceWrites(size), &THREAD_COUNTS, folder);
+        } else if size > SinkOptions::MAX_PAGE_SIZE {
+            compare(criterion, Work::SliceWrites(size), &[1], folder);
+        }
+    }
+    compare_on_a_replay(criterion, folder);
     criterion.final_summary();
 }

@@ -2,9 +2,9 @@
 //!
 //! | arguments | result |
 //! |---|---|
-//! | none | one screen of figures, and the choice that they support |
+//! | none | criterion's main groups and its HTML report, then one screen of figures, and the choice that they support |
 //! | `latency [WORD]` | long tables of tails, CPU time, memory and drift, beside other profilers |
-//! | any others | criterion's groups, with its filters, baselines and HTML report |
+//! | any others | all of criterion's groups, with its filters and baselines |
 
 mod answer;
 mod chart;
@@ -13,6 +13,8 @@ mod groups;
 mod kill;
 mod latency;
 mod subject;
+
+use groups::Groups;
 
 fn main() {
     if let Some(job) = child::Job::from_parent() {
@@ -23,8 +25,11 @@ fn main() {
     }
     let args: Vec<_> = std::env::args().skip(1).filter(|arg| arg != "--bench").collect();
     match args.first().map(String::as_str) {
-        None => answer::print(),
+        None => {
+            groups::run(Groups::Main);
+            answer::print();
+        }
         Some("latency") => latency::print(args.get(1).map_or("", String::as_str)),
-        Some(_) => groups::run(),
+        Some(_) => groups::run(Groups::All),
     }
 }
