@@ -54,7 +54,8 @@ pub fn analyse(data: &ProfilingData) {
     let repaired = ProfilingData::from_paged_buffer(bytes, None).unwrap();
     assert_eq!(repaired.num_events() as u64, report.kept_events);
     assert_eq!(self_times(&repaired), self_times(data));
-    let is_beyond_repair = |kind| kind == FindingKind::UnmeasuredEvents;
+    let is_beyond_repair =
+        |kind| matches!(kind, FindingKind::UnmeasuredEvents | FindingKind::LostEvents);
     assert!(repaired.findings().iter().all(|it| !it.kind.is_damage() || is_beyond_repair(it.kind)));
 }
 

@@ -176,8 +176,13 @@ impl ProfilerBuilder {
         #[cfg(not(all(test, measureme_loom)))]
         super::exit::write_out_at_exit(&recorder);
         let thread_names = ThreadNames::new(self.name_threads);
-        let profiler =
-            Profiler { recorder, strategy, is_process_wide: self.recorder.is_process_wide, vocabulary: Default::default(), thread_names };
+        let profiler = Profiler {
+            recorder,
+            strategy,
+            is_process_wide: self.recorder.is_process_wide,
+            vocabulary: Default::default(),
+            thread_names,
+        };
         if profiler.recorder.pipeline.outcome(RecordingStats::default(), None).is_err() {
             profiler.finish().map_err(CreateError::Headers)?;
         }

@@ -2,8 +2,8 @@
 
 use super::{Profiler, ProfilerBuilder};
 use crate::format::file_header::FILE_EXTENSION;
-use crate::sink::CreateError;
-use crate::system::fork::{Process, generation, process_id};
+use crate::sink::{CreateError, Retry, Trace};
+use crate::system::fork::{Process, generation, process_id, run_after_fork};
 use crate::system::stderr::warn;
 use std::cell::Cell;
 use std::path::{self, PathBuf};
@@ -103,6 +103,9 @@ fn start_or_wait() -> Option<&'static Profiler> {
     };
     match place.starter.compare_exchange(Place::NOBODY, process_id(), Relaxed, Relaxed) {
         Ok(_) => {
+            if inherited.is_none() {
+                run_after_fork(flush_in_parent);
+            }
             let settings = inherited.map(|parent| Ok(parent.settings.clone()));
             match settings.unwrap_or_else(|| Settings::from_env(directory.into())).and_then(start) {
                 Ok(running) => drop(place.running.set(running)),
@@ -117,6 +120,13 @@ fn start_or_wait() -> Option<&'static Profiler> {
         }
     }
     place.profiler()
+}
+
+/// The parent of a daemon often leaves by `_exit`, which runs no exit handler.
+extern "C" fn flush_in_parent() {
+    if let Some(profiler) = PLACES.get(generation() as usize).and_then(Place::profiler) {
+        let _ = profiler.recorder.write_out(Retry::IfDue, &mut Trace::default());
+    }
 }
 
 impl Settings {
@@ -139,7 +149,11 @@ impl Profiler {
     /// profiler stands for the child's.
     #[inline(always)]
     pub(super) fn current(&self) -> &Profiler {
-        if self.is_process_wide && self.recorder.home.has_forked() { self.current_in_child() } else { self }
+        if self.is_process_wide && self.recorder.home.has_forked() {
+            self.current_in_child()
+        } else {
+            self
+        }
     }
 
     #[cold]

@@ -51,6 +51,16 @@ pub(crate) fn process_id() -> u32 {
     if cfg!(any(unix, windows)) { std::process::id() } else { 0 }
 }
 
+/// Has `handler` run in the parent at the end of each fork, here and in every descendant.
+pub(crate) fn run_after_fork(handler: extern "C" fn()) {
+    #[cfg(all(unix, not(target_os = "emscripten")))]
+    // SAFETY: the handler is a safe function, and the C library forgets it when it unloads its code.
+    unsafe {
+        libc::pthread_atfork(None, Some(handler), None);
+    }
+    let _ = handler;
+}
+
 #[cfg(all(unix, not(target_os = "emscripten")))]
 fn watch_for_forks() {
     use std::sync::atomic::AtomicBool;

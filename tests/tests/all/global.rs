@@ -102,6 +102,14 @@ fn a_thread_is_named_in_its_last_destructor() {
 
 #[cfg(unix)]
 #[test]
+fn a_parent_that_leaves_at_once_after_a_fork_keeps_its_events() {
+    for sink in STRATEGIES {
+        assert_eq!(labels(&profile("leave", &sink.to_string())), ["step"]);
+    }
+}
+
+#[cfg(unix)]
+#[test]
 fn each_child_of_a_daemon_has_a_profile_of_its_own_with_true_names() {
     for sink in FILE_STRATEGIES {
         let folder = tempfile::tempdir().unwrap();

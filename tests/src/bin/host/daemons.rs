@@ -40,6 +40,15 @@ pub fn fork_twice() {
     }
 }
 
+/// The parent ends as it does in the C library's `daemon`.
+pub fn leave_at_once_after_a_fork() {
+    step("parent");
+    if let Fork::Parent(_) = fork::fork().unwrap() {
+        // SAFETY: it only ends the process.
+        unsafe { libc::_exit(0) };
+    }
+}
+
 pub fn exit_inside_spans() {
     start_tracing();
     let _outer = tracing::info_span!("outer", file = "main.js").entered();

@@ -48,6 +48,8 @@ pub fn record(ending: &str) {
         #[cfg(unix)]
         "daemon" => return crate::daemons::fork_twice(),
         #[cfg(unix)]
+        "leave" => return crate::daemons::leave_at_once_after_a_fork(),
+        #[cfg(unix)]
         "spans" => return crate::daemons::exit_inside_spans(),
         #[cfg(unix)]
         "destructor" => return crate::daemons::record_in_the_last_destructor(),
