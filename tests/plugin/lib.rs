@@ -24,10 +24,18 @@ extern "C" fn record_and_leak() {
     std::mem::forget(record());
 }
 
+#[cfg(unix)]
 #[unsafe(no_mangle)]
-extern "C" fn record_and_finish_a_static() {
+extern "C" fn record_and_finish_at_exit() {
     static PROFILER: std::sync::OnceLock<Profiler> = std::sync::OnceLock::new();
-    PROFILER.get_or_init(record).finish().unwrap();
+    unsafe extern "C" {
+        safe fn atexit(handler: extern "C" fn()) -> std::ffi::c_int;
+    }
+    extern "C" fn finish() {
+        PROFILER.wait().finish().unwrap();
+    }
+    PROFILER.get_or_init(record);
+    atexit(finish);
 }
 
 /// The first scope comes while the loader is already unloading the library.

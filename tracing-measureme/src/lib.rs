@@ -7,11 +7,11 @@ mod spans;
 use fields::{EventFields, Fields};
 use measureme::{EventId, Profiler, StringComponent, current_thread_id};
 use sites::SiteNames;
-use spans::{Entry, OpenSpan, OpenSpans};
+use spans::{Entry, Inherited, OpenSpan, OpenSpans};
 use std::fmt;
 use std::ops::Deref;
 use tracing_core::span::{Attributes, Id, Record};
-use tracing_core::{Event, Subscriber};
+use tracing_core::{Event, Metadata, Subscriber};
 use tracing_subscriber::layer::{Context, Layer};
 
 /// Records to a profiler that it holds as `P`, such as `&'static Profiler` or `Arc<Profiler>`.
@@ -33,12 +33,10 @@ pub struct MeasuremeLayer<P> {
     spans: OpenSpans,
 }
 
-struct FromBeforeFork;
-
 impl<P: Deref<Target = Profiler>> MeasuremeLayer<P> {
     /// A layer that takes every span and event that the subscriber's filters let through.
     pub fn new(profiler: P) -> Self {
-        Self { profiler, spans: OpenSpans::default() }
+        Self { spans: OpenSpans::new(profiler.serial()), profiler }
     }
 
     fn event_id(&self, label: StringComponent<'_>, fields: &Fields) -> EventId {
@@ -51,61 +49,44 @@ impl<P: Deref<Target = Profiler>> MeasuremeLayer<P> {
     }
 
     #[inline]
-    fn try_enter(&self, id: &Id) -> Result<(), FromBeforeFork> {
-        let thread_id = current_thread_id();
-        let enter = |span: &mut OpenSpan| {
-            if !self.owns(span.names) {
-                return Err(FromBeforeFork);
-            }
-            // This only reads the clock.
-            let timing = self.profiler.start_recording_interval_event_detached(
-                span.names.kind,
-                span.id,
-                thread_id,
-            );
-            Ok(span.enter(Entry { thread_id, timing }))
-        };
-        if let Some(span) = self.spans.change(id, enter).transpose()?.flatten() {
-            self.profiler.record_span_start(span.id, span.start);
-        }
-        Ok(())
+    fn spans(&self) -> &OpenSpans {
+        self.spans.of(self.profiler.serial())
     }
 
-    fn owns(&self, names: SiteNames) -> bool {
-        names.profiler == self.profiler.serial()
-    }
-
-    /// Starts a span anew in a forked child, whose profiler has other ids and another time scale.
-    #[cold]
-    fn adopt(&self, id: &Id) {
-        let inherited = self.spans.change(id, |span| (span.site, span.fields.clone()));
-        let Some((Some(site), fields)) = inherited else { return };
+    /// It leaves `fields` with an earlier span's buffer.
+    #[inline]
+    fn open(&self, id: &Id, site: &'static Metadata<'static>, fields: &mut Fields) {
         let names = SiteNames::of(site, &self.profiler);
-        let event_id = self.event_id(StringComponent::Ref(names.label), &fields);
+        let event_id = self.event_id(StringComponent::Ref(names.label), fields);
         let start = self.profiler.span_start();
-        self.spans.change(id, |span| {
-            (span.names, span.id, span.start) = (names, event_id, start);
-            span.times_entered = 0;
-        });
-    }
-}
-
-impl<P: Deref<Target = Profiler> + 'static, S: Subscriber> Layer<S> for MeasuremeLayer<P> {
-    fn on_new_span(&self, attributes: &Attributes<'_>, id: &Id, _: Context<'_, S>) {
-        let names = SiteNames::of(attributes.metadata(), &self.profiler);
-        let mut fields = Fields::from_spare();
-        attributes.record(&mut fields);
-        let event_id = self.event_id(StringComponent::Ref(names.label), &fields);
-        let start = self.profiler.span_start();
-        self.spans.insert(id, |span| {
-            span.site = Some(attributes.metadata());
+        self.spans().insert(id, |span| {
+            span.site = Some(site);
             span.names = names;
             span.id = event_id;
             span.start = start;
             span.times_entered = 0;
             span.entries.clear();
-            std::mem::swap(&mut span.fields, &mut fields);
+            std::mem::swap(&mut span.fields, fields);
         });
+    }
+
+    /// Changes a span. In a forked child, one from before the fork is first started anew.
+    #[inline]
+    fn change<R>(&self, id: &Id, change: impl Fn(&mut OpenSpan) -> R) -> Option<R> {
+        self.spans().change(id, &change).or_else(|| {
+            let Inherited { site, mut fields } =
+                self.spans.inherited(id, self.profiler.serial())?;
+            self.open(id, site, &mut fields);
+            self.spans().change(id, &change)
+        })
+    }
+}
+
+impl<P: Deref<Target = Profiler> + 'static, S: Subscriber> Layer<S> for MeasuremeLayer<P> {
+    fn on_new_span(&self, attributes: &Attributes<'_>, id: &Id, _: Context<'_, S>) {
+        let mut fields = Fields::from_spare();
+        attributes.record(&mut fields);
+        self.open(id, attributes.metadata(), &mut fields);
         fields.into_spare();
     }
 
@@ -114,33 +95,38 @@ impl<P: Deref<Target = Profiler> + 'static, S: Subscriber> Layer<S> for Measurem
         values.record(&mut newer);
         let update = |span: &mut OpenSpan| {
             span.fields.update(&newer);
-            (span.names, span.fields.clone())
+            (span.names.label, span.fields.clone())
         };
-        let Some((names, fields)) = self.spans.change(id, update) else { return };
-        if !self.owns(names) {
-            return self.adopt(id);
-        }
-        let event_id = self.event_id(StringComponent::Ref(names.label), &fields);
-        self.spans.change(id, |span| span.id = event_id);
+        let Some((label, fields)) = self.change(id, update) else { return };
+        let event_id = self.event_id(StringComponent::Ref(label), &fields);
+        self.change(id, |span| span.id = event_id);
     }
 
     fn on_enter(&self, id: &Id, _: Context<'_, S>) {
         self.profiler.name_current_thread();
-        if self.try_enter(id).is_err() {
-            self.adopt(id);
-            let _ = self.try_enter(id);
+        let thread_id = current_thread_id();
+        let enter = |span: &mut OpenSpan| {
+            // This only reads the clock.
+            let timing = self.profiler.start_recording_interval_event_detached(
+                span.names.kind,
+                span.id,
+                thread_id,
+            );
+            span.enter(Entry { thread_id, timing })
+        };
+        if let Some(span) = self.change(id, enter).flatten() {
+            self.profiler.record_span_start(span.id, span.start);
         }
     }
 
     fn on_exit(&self, id: &Id, _: Context<'_, S>) {
-        if let Some(timing) = self.spans.change(id, |it| it.exit(current_thread_id())).flatten() {
+        if let Some(timing) = self.spans().change(id, |it| it.exit(current_thread_id())).flatten() {
             self.profiler.finish_recording_interval_event(timing);
         }
     }
 
     fn on_close(&self, id: Id, _: Context<'_, S>) {
-        let as_own = |span: &OpenSpan| span.as_async().filter(|_| self.owns(span.names));
-        if let Some(span) = self.spans.remove(&id, as_own).flatten() {
+        if let Some(span) = self.spans().remove(&id, OpenSpan::as_async).flatten() {
             self.profiler.record_span_end(span.id, span.start);
         }
     }

@@ -8,14 +8,14 @@ const REMEMBERED: usize = 128;
 
 #[derive(Clone, Copy)]
 pub(crate) struct SiteNames {
-    /// The serial number of the profiler that these ids belong to. It changes in a forked child.
-    pub(crate) profiler: usize,
     pub(crate) kind: StringId,
     pub(crate) label: StringId,
 }
 
 #[derive(Clone, Copy)]
 struct Remembered {
+    /// Its serial number, which changes in a forked child.
+    profiler: usize,
     address: usize,
     names: SiteNames,
 }
@@ -33,14 +33,13 @@ impl SiteNames {
         RECENT.with(|recent| {
             let place = &recent[address / size_of::<Metadata<'_>>() % REMEMBERED];
             if let Some(known) =
-                place.get().filter(|it| it.address == address && it.names.profiler == serial)
+                place.get().filter(|it| it.address == address && it.profiler == serial)
             {
                 return known.names;
             }
             let stored = |text| profiler.constant_label(text, current_thread_id());
-            let names =
-                Self { profiler: serial, kind: stored(site.target()), label: stored(site.name()) };
-            place.set(Some(Remembered { address, names }));
+            let names = Self { kind: stored(site.target()), label: stored(site.name()) };
+            place.set(Some(Remembered { profiler: serial, address, names }));
             names
         })
     }

@@ -7,7 +7,7 @@ use crate::fields::Fields;
 use crate::sites::SiteNames;
 use foldhash::HashMap;
 use measureme::{DetachedTiming, EventId, SpanStart, StringId};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use tracing_core::Metadata;
 use tracing_core::span::Id;
 
@@ -42,7 +42,7 @@ impl Default for OpenSpan {
     fn default() -> Self {
         Self {
             site: None,
-            names: SiteNames { profiler: 0, kind: StringId::INVALID, label: StringId::INVALID },
+            names: SiteNames { kind: StringId::INVALID, label: StringId::INVALID },
             id: EventId::INVALID,
             fields: Fields::default(),
             start: None,
@@ -94,16 +94,60 @@ struct Shard {
     others: HashMap<Id, OpenSpan>,
 }
 
-/// No lock is held while anything is written or a value formats itself, since either may trace.
-pub(crate) struct OpenSpans(Box<[Mutex<Shard>]>);
-
-impl Default for OpenSpans {
-    fn default() -> Self {
-        Self((0..1 << SHARD_BITS).map(|_| Mutex::default()).collect())
+impl Shard {
+    #[inline]
+    fn get(&mut self, id: &Id) -> Option<&mut OpenSpan> {
+        if self.front_id.as_ref() == Some(id) {
+            Some(&mut self.front)
+        } else {
+            self.others.get_mut(id)
+        }
     }
 }
 
+/// No lock is held while anything is written or a value formats itself, since either may trace.
+pub(crate) struct OpenSpans {
+    /// The serial number of the profiler that the spans' ids belong to.
+    profiler: usize,
+    shards: Box<[Mutex<Shard>]>,
+    /// A forked child has another profiler, and may have inherited a shard that is locked.
+    of_child: OnceLock<Box<OpenSpans>>,
+}
+
+/// What a forked child needs to start a span anew.
+pub(crate) struct Inherited {
+    pub(crate) site: &'static Metadata<'static>,
+    pub(crate) fields: Fields,
+}
+
 impl OpenSpans {
+    pub(crate) fn new(profiler: usize) -> Self {
+        let shards = (0..1 << SHARD_BITS).map(|_| Mutex::default()).collect();
+        Self { profiler, shards, of_child: OnceLock::new() }
+    }
+
+    /// The spans of `profiler`.
+    #[inline]
+    pub(crate) fn of(&self, profiler: usize) -> &Self {
+        let mut spans = self;
+        while spans.profiler != profiler {
+            spans = spans.of_child.get_or_init(|| Box::new(Self::new(profiler)));
+        }
+        spans
+    }
+
+    /// A span of the nearest process that `profiler`'s was forked from, unless it was in use then.
+    pub(crate) fn inherited(&self, id: &Id, profiler: usize) -> Option<Inherited> {
+        if self.profiler == profiler {
+            return None;
+        }
+        self.of_child.get()?.inherited(id, profiler).or_else(|| {
+            let mut shard = self.shard_of(id).try_lock().ok()?;
+            let span = shard.get(id)?;
+            Some(Inherited { site: span.site?, fields: span.fields.clone() })
+        })
+    }
+
     /// `fill` may get what an earlier span has left.
     #[inline]
     pub(crate) fn insert(&self, id: &Id, fill: impl FnOnce(&mut OpenSpan)) {
@@ -118,9 +162,7 @@ impl OpenSpans {
 
     #[inline]
     pub(crate) fn change<R>(&self, id: &Id, change: impl FnOnce(&mut OpenSpan) -> R) -> Option<R> {
-        let shard = &mut *self.shard(id);
-        let is_front = shard.front_id.as_ref() == Some(id);
-        Some(change(if is_front { &mut shard.front } else { shard.others.get_mut(id)? }))
+        self.shard(id).get(id).map(change)
     }
 
     #[inline]
@@ -134,8 +176,13 @@ impl OpenSpans {
 
     #[inline]
     fn shard(&self, id: &Id) -> MutexGuard<'_, Shard> {
+        self.shard_of(id).lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    #[inline]
+    fn shard_of(&self, id: &Id) -> &Mutex<Shard> {
         let slot = id.into_u64() % (1 << SLOT_BITS);
         let position = slot.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (u64::BITS - SHARD_BITS);
-        self.0[position as usize].lock().unwrap_or_else(PoisonError::into_inner)
+        &self.shards[position as usize]
     }
 }

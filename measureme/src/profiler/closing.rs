@@ -39,7 +39,8 @@ impl Recorder {
         // Of two racing calls, one must not close the file while the other holds open intervals.
         let only_closer = self.ends_open_intervals().then(|| self.pipeline.lock(&self.closing));
         let mut open_records = Vec::new();
-        if !self.pipeline.is_closed() {
+        let was_closed = self.pipeline.is_closed();
+        if !was_closed {
             self.add_due_marks(true, untraced);
             if only_closer.is_some() {
                 open_records = self.end_open_intervals(untraced)?;
@@ -50,7 +51,10 @@ impl Recorder {
         let mut turn = self.pipeline.take_turn(untraced)?;
         let first_open = turn.write_all_and_count_events();
         let open_marks = (first_open..).take(open_records.len()).map(IndexEntry::open_mark);
-        let marks = Vec::from_iter(open_marks.map(IndexEntry::to_bytes));
+        // An outage may have ended in that very write.
+        let loss_mark =
+            self.corrections.due_loss_mark(self.pipeline.lost_events().filter(|_| !was_closed));
+        let marks = Vec::from_iter(open_marks.chain(loss_mark).map(IndexEntry::to_bytes));
         let split = |tag, bytes| {
             PageRef::split(tag, bytes, self.pipeline.page_size / EVENT_SIZE * EVENT_SIZE)
         };

@@ -8,8 +8,9 @@
 use super::recorder::Recorder;
 use crate::sink::Reentry;
 use crate::sync::Lock;
-use crate::system::exit::{is_last_thread, run_at_exit, run_at_unload};
+use crate::system::exit::{is_last_thread, run_at_end_of_main_thread, run_at_exit, run_at_unload};
 use crate::system::fork::{Process, generation};
+use crate::system::library::keep_code_loaded;
 use crate::system::thread::Thread;
 use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -35,6 +36,13 @@ pub(super) fn write_out_at_exit(recorder: &Arc<Recorder>) {
         HAS_HANDLER.store(false, Relaxed);
     }
     run_at_unload(on_unload);
+    if !recorder.pipeline.is_regular_file {
+        // A write may never end, and the handler then leaves its thread running.
+        keep_code_loaded();
+    }
+    if !recorder.pipeline.expects_caller_to_write() {
+        run_at_end_of_main_thread(dismiss_writer_threads);
+    }
     // Recording never takes this lock, so the allocator may be called under it.
     if let Some(mut recorders) = own_registry().lock(Process::current()) {
         recorders.retain(|recorder| recorder.strong_count() > 0);
@@ -46,6 +54,15 @@ extern "C" fn on_exit() {
     // A panic must not cross into the C library, where it would abort.
     let _ =
         std::panic::catch_unwind(if is_last_thread() { write_out_files } else { write_out_all });
+}
+
+/// Without its main thread, a process lives until its last thread ends. That must not be one of
+/// ours, which takes no signals. A child that another thread has forked can end in this way too.
+extern "C" fn dismiss_writer_threads(_: *mut std::ffi::c_void) {
+    let recorders = own_registry().lock(Process::current()).map(|recorders| recorders.clone());
+    for recorder in recorders.iter().flatten().filter_map(Weak::upgrade) {
+        recorder.writer.dismiss();
+    }
 }
 
 fn on_unload() {

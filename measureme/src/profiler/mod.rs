@@ -39,7 +39,7 @@ use crate::counters::{Counter, CounterKind};
 use crate::format::BoxError;
 use crate::format::file_header::FILE_EXTENSION;
 use crate::format::ids::{EventId, StringId};
-use crate::sink::{RecordingStats, Refusal, Retry, Strategy, WriteError};
+use crate::sink::{RecordingStats, Retry, Strategy, WriteError};
 use crate::stringtable::SerializableString;
 use recorder::{EventName, Recorder};
 use std::fmt;
@@ -247,21 +247,15 @@ impl Profiler {
     /// only the [process-wide profiler](global()) records, this and [`flush`](Self::flush) give an error.
     pub fn finish(&self) -> Result<RecordingStats, WriteError> {
         let profiler = self.current();
-        let refusal = profiler.close().err();
+        let refusal = profiler.recorder.close().err();
         profiler.recorder.pipeline.final_outcome(profiler.recorder.corrections(), refusal)
-    }
-
-    fn close(&self) -> Result<(), Refusal> {
-        self.recorder.close()?;
-        self.recorder.writer.release_library();
-        Ok(())
     }
 }
 
 impl Drop for Profiler {
     fn drop(&mut self) {
         let pipeline = &self.recorder.pipeline;
-        pipeline.warn_of_error(self.close().err());
+        pipeline.warn_of_error(self.recorder.close().err());
         if pipeline.home.has_forked_by_any_means() {
             // Threads that the child does not have may have left these half changed.
             std::mem::forget(Arc::clone(&self.recorder));

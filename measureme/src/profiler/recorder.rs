@@ -5,7 +5,7 @@ use super::cache::Cache;
 use super::corrections::Corrections;
 use super::event_buffers::EventBuffers;
 use super::guard::{DetachedTiming, TimingGuard};
-use super::inherited_strings;
+use super::inherited_strings::InheritedStrings;
 use super::open_intervals::{DetachedSlot, Group, OpenIntervals, Slot};
 use super::shard::{PerShard, Shard, ShardIndex};
 use super::sink_trace::{ActivityNames, own_thread_id};
@@ -87,12 +87,19 @@ impl Recorder {
         RecorderOptions { trace_sink, is_process_wide }: RecorderOptions,
     ) -> Self {
         let header = |tag: PageTag| Header::current(tag.magic()).to_bytes();
-        let inherited = if is_process_wide { inherited_strings::string_data() } else { Vec::new() };
-        let addr = Addr((FILE_HEADER_SIZE + inherited.len()) as u64);
+        let inherited = if is_process_wide {
+            InheritedStrings::from_log()
+        } else {
+            InheritedStrings::default()
+        };
+        let inherited_len: usize = inherited.pieces().map(<[u8]>::len).sum();
+        let addr = Addr((FILE_HEADER_SIZE + inherited_len) as u64);
         let entry = IndexEntry { id: StringId::new(METADATA_STRING_ID), addr };
-        let metadata = metadata.to_string().into_bytes();
-        let data =
-            [&header(PageTag::StringData), &inherited[..], &metadata, &[TERMINATOR]].concat();
+        let metadata = metadata.to_string();
+        let own = [&header(PageTag::StringData), metadata.as_bytes(), &[TERMINATOR]].concat();
+        // Inherited strings go between the header and the metadata, which otherwise share a page.
+        let (before, after) = own.split_at(if inherited_len > 0 { FILE_HEADER_SIZE } else { 0 });
+        let data = [before].into_iter().chain(inherited.pieces()).chain([after]);
         let index = [header(PageTag::StringIndex).as_slice(), &entry.to_bytes()].concat();
         let events = header(PageTag::Events);
 
@@ -100,7 +107,7 @@ impl Recorder {
         let pipeline = Arc::new(pipeline);
         let stream =
             |tag, refers_to, len| Arc::new(Stream::new(tag, Arc::clone(&pipeline), refers_to, len));
-        let data_stream = stream(PageTag::StringData, None, data.len());
+        let data_stream = stream(PageTag::StringData, None, own.len() + inherited_len);
         let index_stream =
             stream(PageTag::StringIndex, Some(Arc::clone(&data_stream)), index.len());
         if let Some(side_file) = &pipeline.side_file {
@@ -124,7 +131,8 @@ impl Recorder {
         };
 
         let split = |tag, bytes| PageRef::split(tag, bytes, recorder.pipeline.page_size);
-        let pages = split(PageTag::StringData, &data)
+        let pages = data
+            .flat_map(|piece| split(PageTag::StringData, piece))
             .chain(split(PageTag::StringIndex, &index))
             .chain(split(PageTag::Events, &events));
         let trace = &mut Trace::new(if trace_sink { Some(&recorder.meter) } else { None });
@@ -405,19 +413,30 @@ impl Recorder {
         const PERIOD: Duration = Duration::from_nanos(DUE_AFTER_END);
         let (mut is_on_duty, mut last_sweep) = (true, Instant::now());
         while is_on_duty {
-            self.traced(None, |trace| {
-                let wall_time = self.meter.wall_time();
-                let until_sweep = match wall_time {
-                    Some(now) => Duration::from_nanos(self.sweeps.next_check().saturating_sub(now)),
-                    None => PERIOD.saturating_sub(last_sweep.elapsed()),
-                };
-                is_on_duty = self.pipeline.write_or_sleep(Some(until_sweep), trace);
+            let wall_time = self.meter.wall_time();
+            let until_sweep = match wall_time {
+                Some(now) => Duration::from_nanos(self.sweeps.next_check().saturating_sub(now)),
+                None => PERIOD.saturating_sub(last_sweep.elapsed()),
+            };
+            is_on_duty =
+                self.traced(None, |trace| self.pipeline.write_or_sleep(Some(until_sweep), trace));
+            let mut sweep = |trace: &mut Trace<'_>| {
                 self.sweep_if_due(trace);
                 if is_on_duty && wall_time.is_none() && last_sweep.elapsed() >= PERIOD {
                     let _ = self.write_out(Retry::IfDue, trace);
                     last_sweep = Instant::now();
                 }
-            });
+                // Any of these writes may have ended an outage.
+                self.add_due_marks(false, trace);
+            };
+            // Tracing a sweep of nothing but this thread's own trace would call for another, for ever.
+            if self.activity_names.is_some()
+                && self.events.has_events_outside(ShardIndex::of(own_thread_id()))
+            {
+                self.traced(None, sweep);
+            } else {
+                sweep(&mut Trace::default());
+            }
         }
     }
 

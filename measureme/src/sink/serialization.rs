@@ -33,8 +33,6 @@ impl Drop for Shared {
         self.writer.dismiss();
         let closed = self.pipeline.take_turn(&mut Trace::default()).map(|turn| turn.close(None));
         self.pipeline.warn_of_error(self.refusal(closed));
-        self.writer.join();
-        self.writer.release_library();
     }
 }
 

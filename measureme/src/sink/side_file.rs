@@ -10,11 +10,14 @@ use crate::format::side_file::{
     ORIGIN_WORD, PLACE_WORD, Place, RELEASED_WORD, RELEASES_WORD, SideHeader,
     first_word_of_descriptor, origin_words, path_beside, with_check,
 };
+use crate::sync::Lock;
+use crate::system::fork::Process;
 use crate::system::mapping::{SharedWords, map_bytes};
+use crate::system::own_file::OwnFile;
+use crate::system::permissions;
 use crate::system::reserve::allocate;
 use crate::system::signals::without_write_signals;
 use crate::system::uptime::Uptime;
-use crate::system::{file_lock, permissions};
 use memmap2::MmapMut;
 use std::fs::File;
 use std::io::{self, Read, Write};
@@ -23,7 +26,10 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
 pub(crate) struct SideFile {
-    file: File,
+    file: Lock<OwnFile>,
+    /// Tells readers that the program runs. A mapping would carry a lock on `file` into a child.
+    _in_use: OwnFile,
+    home: Process,
     path: PathBuf,
     header: SideHeader,
     pub(crate) control: SharedWords,
@@ -34,12 +40,21 @@ impl SideFile {
     /// Makes the side file of `profile`, with all its space, so that no store into it can fail.
     pub(crate) fn create(profile: &Claim, header: SideHeader) -> io::Result<Self> {
         let path = path_beside(profile.path())?;
-        let file = path::above_standard_streams(permissions::private_file().open(&path)?);
+        let file = permissions::make_private(File::options().read(true)).open(&path)?;
         // It holds what the profile will, so it is as private. After an error it is more so.
         let _ = permissions::copy(profile.file(), &file);
-        let control = without_write_signals(|| prepare(&file, header))
-            .inspect_err(|_| drop(path::remove(&path)))?;
-        Ok(Self { file, path, header, control, next_number: AtomicU64::new(0) })
+        let remove = |_: &io::Error| drop(path::remove(&path));
+        let in_use = OwnFile::opened(File::open(&path).inspect_err(remove)?, &path).locked();
+        let control = without_write_signals(|| prepare(&file, header)).inspect_err(remove)?;
+        Ok(Self {
+            file: Lock::new(OwnFile::opened(file, &path)),
+            _in_use: in_use,
+            home: Process::current(),
+            path,
+            header,
+            control,
+            next_number: AtomicU64::new(0),
+        })
     }
 
     /// Removes what another run has left beside `profile`. Any other file of that name stays.
@@ -73,7 +88,8 @@ impl SideFile {
 
     /// The memory of a buffer. Each is asked for once.
     pub(super) fn map_buffer(&self, buffer: usize) -> io::Result<MmapMut> {
-        map_bytes(&self.file, self.header.offset_of_buffer(buffer), self.header.page_size)
+        let mut file = self.file.lock(self.home).ok_or(io::ErrorKind::Deadlock)?;
+        map_bytes(file.get()?, self.header.offset_of_buffer(buffer), self.header.page_size)
     }
 
     pub(super) fn descriptor(&self, buffer: usize) -> Descriptor {
@@ -95,7 +111,6 @@ impl SideFile {
 
 /// The header comes last, so a reader that finds it finds the rest in order.
 fn prepare(mut file: &File, header: SideHeader) -> io::Result<SharedWords> {
-    file_lock::try_lock(file);
     allocate(file, header.file_len())?;
     let control = SharedWords::map(file, CONTROL_WORDS)?;
     control[RELEASED_WORD].store(with_check(0).to_le(), Relaxed);

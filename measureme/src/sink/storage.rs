@@ -7,6 +7,7 @@ use super::target::{Failure, GATHERED_PAGES, Progress, Target};
 use crate::format::page::{PageRef, PageTag};
 use crate::format::raw_event::EVENT_SIZE;
 use crate::system::exit::is_last_thread;
+use crate::system::own_file::OwnFile;
 use std::fs::File;
 use std::io::{self, Write};
 use std::sync::Arc;
@@ -114,11 +115,11 @@ pub(crate) struct Storage {
 
 impl Storage {
     pub(crate) fn claimed(claim: Claim) -> io::Result<Self> {
-        Ok(Self::new(Target::file(claim.into_empty_file()?, true)))
+        Ok(Self::new(Target::file(claim.into_empty_file()?)))
     }
 
     pub(crate) fn file(file: File) -> Self {
-        Self::new(Target::file(file, false))
+        Self::new(Target::file(OwnFile::given(file)))
     }
 
     pub(crate) fn writer(writer: impl Write + Send + 'static) -> Self {
@@ -252,10 +253,11 @@ impl Storage {
         }
     }
 
-    /// Writes the pages that an error has held back, as far as that works now.
-    pub(super) fn retry(&mut self, when: Retry) {
+    /// Writes the pages that an error has held back, as far as that works now. If that ends an
+    /// outage, it returns any [gap](Report::gap).
+    pub(super) fn retry(&mut self, when: Retry) -> Option<u64> {
         let is_due = |outage: &mut Outage| when == Retry::Now || Instant::now() >= outage.next_try;
-        let Some(Outage { mut queue, .. }) = self.outage.take_if(is_due) else { return };
+        let Outage { mut queue, .. } = self.outage.take_if(is_due)?;
         let started = self.wait_out_exit();
         match self.drain(&mut queue) {
             Ok(()) => {
@@ -263,6 +265,7 @@ impl Storage {
                 self.report.gap = (discarded.pages > 0).then_some(discarded.events());
                 self.report.health = Health::Sound;
                 self.target.reserve_again();
+                return self.report.gap;
             }
             Err(failure) if failure.may_pass => {
                 queue.accepted = self.target.remove_torn_page(queue.accepted);
@@ -270,6 +273,7 @@ impl Storage {
             }
             Err(_) => self.report.health = Health::Stopped,
         }
+        None
     }
 
     fn drain(&mut self, queue: &mut RetryQueue) -> Result<(), Failure> {

@@ -2,7 +2,7 @@
 
 use super::reservation::Reservation;
 use crate::format::page::{MAX_PAGE_SIZE, PAGE_HEADER_SIZE, PageRef};
-use crate::system::file_lock;
+use crate::system::own_file::OwnFile;
 use crate::system::signals::without_write_signals;
 use std::fs::File;
 use std::io::{self, IoSlice, Seek, SeekFrom, Write};
@@ -14,13 +14,14 @@ const GATHERS: bool = cfg!(all(unix, not(measureme_portable)));
 pub(super) const GATHERED_PAGES: usize = 40;
 
 enum Destination {
-    File { file: File, reservation: Reservation, is_locked: bool },
+    File { file: OwnFile, reservation: Reservation },
     Writer(Box<dyn Write + Send>),
     Closed,
 }
 
 pub(super) struct Target {
     destination: Destination,
+    is_regular_file: bool,
     /// Joins a header and its contents for destinations that cannot gather them.
     joined: Vec<u8>,
 }
@@ -40,19 +41,27 @@ pub(super) struct Failure {
 }
 
 impl Target {
-    /// With `is_locked`, closing lifts the file's lock.
-    pub(super) fn file(file: File, is_locked: bool) -> Self {
+    pub(super) fn file(mut file: OwnFile) -> Self {
         let joined = Vec::with_capacity(if GATHERS { 0 } else { PAGE_HEADER_SIZE + MAX_PAGE_SIZE });
-        let destination = Destination::File { file, reservation: Reservation::NEW, is_locked };
-        Self { destination, joined }
+        let is_regular_file =
+            file.get().and_then(|file| file.metadata()).is_ok_and(|it| it.is_file());
+        Self {
+            destination: Destination::File { file, reservation: Reservation::NEW },
+            is_regular_file,
+            joined,
+        }
     }
 
     pub(super) fn writer(writer: impl Write + Send + 'static) -> Self {
-        Self { destination: Destination::Writer(Box::new(writer)), joined: Vec::new() }
+        Self {
+            destination: Destination::Writer(Box::new(writer)),
+            is_regular_file: false,
+            joined: Vec::new(),
+        }
     }
 
     pub(super) fn is_regular_file(&self) -> bool {
-        matches!(&self.destination, Destination::File { file, .. } if file.metadata().is_ok_and(|it| it.is_file()))
+        self.is_regular_file
     }
 
     /// The length of the file, if it gains from aligned writes. Those that gain from reserving do.
@@ -75,7 +84,8 @@ impl Target {
         let joined = &mut self.joined;
         match &mut self.destination {
             Destination::Closed => Ok(()),
-            Destination::File { file, reservation, .. } => {
+            Destination::File { file, reservation } => {
+                let file = file.get().map_err(Failure::lasting)?;
                 let len = pages.iter().map(|page| page.stored_len()).sum::<usize>();
                 reservation.cover(file, (preamble.len() + len) as u64);
                 let result = guarded(|| {
@@ -104,7 +114,7 @@ impl Target {
     pub(super) fn write_rest(&mut self, page: &[u8], accepted: &mut usize) -> Result<(), Failure> {
         let writer: &mut dyn Write = match &mut self.destination {
             Destination::Closed => return Ok(()),
-            Destination::File { file, .. } => file,
+            Destination::File { file, .. } => file.get().map_err(Failure::lasting)?,
             Destination::Writer(writer) => writer,
         };
         guarded(|| {
@@ -119,6 +129,7 @@ impl Target {
         self.give_back_reserved_space();
         if let Destination::File { file, .. } = &mut self.destination
             && torn_bytes > 0
+            && let Ok(file) = file.get()
             && let Ok(position) = file.stream_position()
             && let Some(end) = position.checked_sub(torn_bytes as u64)
             && file.set_len(end).is_ok()
@@ -130,7 +141,9 @@ impl Target {
     }
 
     pub(super) fn give_back_reserved_space(&mut self) {
-        if let Destination::File { file, reservation, .. } = &mut self.destination {
+        if let Destination::File { file, reservation } = &mut self.destination
+            && let Ok(file) = file.get()
+        {
             reservation.give_back(file);
         }
     }
@@ -144,9 +157,6 @@ impl Target {
     pub(super) fn close(&mut self) -> Result<(), Failure> {
         self.give_back_reserved_space();
         let destination = std::mem::replace(&mut self.destination, Destination::Closed);
-        if let Destination::File { file, is_locked: true, .. } = &destination {
-            file_lock::unlock(file);
-        }
         catch_unwind(AssertUnwindSafe(|| drop(destination))).map_err(|_| Failure::panic())
     }
 }
@@ -154,7 +164,11 @@ impl Target {
 impl Failure {
     /// Nobody knows how much of its page the writer has taken.
     fn panic() -> Self {
-        Self { error: io::Error::other("the writer panicked"), may_pass: false }
+        Self::lasting(io::Error::other("the writer panicked"))
+    }
+
+    fn lasting(error: io::Error) -> Self {
+        Self { error, may_pass: false }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::{Pipeline, Strategy};
 use crate::sync::{Lock, Thread};
-use crate::system::library::LibraryReference;
+use crate::system::library::keep_code_loaded;
 use std::io;
 use std::sync::Arc;
 
@@ -10,14 +10,11 @@ use std::sync::Arc;
 pub(crate) struct WriterThread {
     pipeline: Arc<Pipeline>,
     thread: Lock<Option<Thread>>,
-    /// Held under every strategy, since the exit handler starts threads too.
-    library: Lock<Option<LibraryReference>>,
 }
 
 impl WriterThread {
     pub(crate) fn new(pipeline: &Arc<Pipeline>) -> Self {
-        let library = Lock::new(Some(LibraryReference::acquire()));
-        Self { pipeline: Arc::clone(pipeline), thread: Lock::new(None), library }
+        Self { pipeline: Arc::clone(pipeline), thread: Lock::new(None) }
     }
 
     /// Under the background strategy, starts a thread that runs `work`. That must call
@@ -30,6 +27,7 @@ impl WriterThread {
         if strategy != Strategy::Background {
             return strategy;
         }
+        keep_code_loaded();
         let reentry = self.pipeline.reentry;
         self.start_with(|| {
             Thread::spawn(c"measureme-writer", move || {
@@ -60,24 +58,14 @@ impl WriterThread {
 
     /// Waits for a dismissed thread to end, unless it could be waiting for the caller.
     pub(crate) fn join(&self) {
-        if let Some(thread) = self.take(&self.thread) {
-            thread.join();
-        }
-    }
-
-    /// Lets the host unload this code. Call it after [`Self::join`], and never from the exit handler.
-    pub(crate) fn release_library(&self) {
-        if let Some(library) = self.take(&self.library) {
-            library.release();
-        }
-    }
-
-    fn take<T>(&self, place: &Lock<Option<T>>) -> Option<T> {
         let Pipeline { reentry, home, .. } = *self.pipeline;
         if !reentry.may_wait() || reentry.is_writer_thread() || home.has_forked_by_any_means() {
-            return None;
+            return;
         }
-        self.pipeline.lock(place).ok()?.take()
+        let thread = self.pipeline.lock(&self.thread).ok().and_then(|mut thread| thread.take());
+        if let Some(thread) = thread {
+            thread.join();
+        }
     }
 }
 

@@ -17,8 +17,26 @@ pub(crate) fn run_at_exit(_handler: extern "C" fn()) -> bool {
     false
 }
 
+/// If the caller is the process's first thread, has `handler` run should that end and the process not.
+#[cfg(unix)]
+pub(crate) fn run_at_end_of_main_thread(handler: extern "C" fn(*mut std::ffi::c_void)) {
+    use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+    static REGISTERED_IN: AtomicU32 = AtomicU32::new(0);
+    let process = std::process::id();
+    if super::thread_name::is_main_thread() && REGISTERED_IN.swap(process, Relaxed) != process {
+        let mut key = 0;
+        // SAFETY: the handler is a safe function, and the value only has to differ from null.
+        unsafe {
+            if libc::pthread_key_create(&mut key, Some(handler)) == 0 {
+                libc::pthread_setspecific(key, std::ptr::dangling());
+            }
+        }
+    }
+}
+
 #[cfg(not(unix))]
-pub(super) use platform::keep_code_loaded;
+pub(crate) fn run_at_end_of_main_thread(_handler: extern "C" fn(*mut std::ffi::c_void)) {}
+
 #[cfg_attr(measureme_loom, allow(unused_imports))]
 pub(crate) use platform::{is_last_thread, run_at_unload};
 
@@ -51,15 +69,6 @@ mod platform {
         fn FlsAlloc(at_end: extern "system" fn(*const c_void)) -> u32;
         fn FlsSetValue(index: u32, value: *const c_void) -> i32;
         fn FlsFree(index: u32) -> i32;
-        fn GetModuleHandleExW(flags: u32, address: *const c_void, module: *mut *mut c_void) -> i32;
-    }
-
-    /// Keeps the DLL that holds this code from being unloaded under a thread that nobody can join.
-    pub(crate) fn keep_code_loaded() {
-        const PIN_BY_ADDRESS: u32 = 0b101;
-        let mut module = std::ptr::null_mut();
-        // SAFETY: the address lies in this module, and the call writes only `module`.
-        unsafe { GetModuleHandleExW(PIN_BY_ADDRESS, (&raw const HOOKS).cast(), &mut module) };
     }
 
     struct Hooks {
@@ -115,9 +124,6 @@ mod platform {
     pub(crate) fn is_last_thread() -> bool {
         false
     }
-
-    #[cfg(not(unix))]
-    pub(crate) fn keep_code_loaded() {}
 
     pub(crate) fn run_at_unload(_handler: fn()) {}
 }

@@ -16,7 +16,7 @@ pub(crate) fn try_lock(file: &File) -> bool {
     true
 }
 
-/// Closing the file is not enough, since a forked child may still have it open.
+/// Closing the file is not enough, since a child that is being spawned may still have it open.
 pub(crate) fn unlock(file: &File) {
     #[cfg(all(unix, not(any(miri, target_os = "solaris"))))]
     let _ = flock(file, libc::LOCK_UN);

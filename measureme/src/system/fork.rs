@@ -68,13 +68,14 @@ fn watch_for_forks() {
 
     extern "C" fn in_child() {
         GENERATION.fetch_add(1, Relaxed);
+        super::own_file::close_inherited();
     }
 
     // Not a `Once`, which a fork could leave locked. Two threads may both register, which only
     // makes a fork count twice.
     static IS_WATCHING: AtomicBool = AtomicBool::new(false);
     if !IS_WATCHING.load(Acquire) {
-        // SAFETY: the handler only changes an atomic, which is allowed between fork and exec.
+        // SAFETY: the handler only changes atomics and makes system calls, which is allowed between fork and exec.
         if unsafe { libc::pthread_atfork(None, None, Some(in_child)) } == 0 {
             IS_WATCHING.store(true, Release);
         }

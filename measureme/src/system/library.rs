@@ -1,64 +1,56 @@
-//! Keeps the shared library that holds this code loaded while a recording needs it.
+//! Keeps the shared library that holds this code from being unloaded under the recorder's threads.
 #![allow(unsafe_code)]
 
-/// A reference to the library, counted like that of the host's `dlopen`. While it exists, the
-/// host's `dlclose` returns at once and unloads nothing. Only [`Self::release`] gives it up.
+/// Makes the host's `dlclose` or `FreeLibrary` return at once and unload nothing.
 ///
-/// Windows has `keep_code_loaded` instead.
-pub(crate) struct LibraryReference(#[cfg_attr(not(unix), allow(dead_code))] Handle);
-
-type Handle = Option<std::ptr::NonNull<std::ffi::c_void>>;
-
-// SAFETY: the loader takes a handle back from any thread.
-unsafe impl Send for LibraryReference {}
-
-#[cfg(all(unix, not(any(miri, target_os = "emscripten", target_feature = "crt-static"))))]
-impl LibraryReference {
-    pub(crate) fn acquire() -> Self {
-        static IN_THIS_LIBRARY: u8 = 0;
-        // SAFETY: zeros are a valid `Dl_info`, and its name is used only if `dladdr` has set it.
-        // With `RTLD_NOLOAD`, `dlopen` runs no code.
-        unsafe {
-            let mut library: libc::Dl_info = std::mem::zeroed();
-            if libc::dladdr((&raw const IN_THIS_LIBRARY).cast(), &mut library) == 0
-                || is_the_program(&library)
-            {
-                return Self(None);
-            }
-            let handle = libc::dlopen(library.dli_fname, libc::RTLD_LAZY | libc::RTLD_NOLOAD);
-            Self(std::ptr::NonNull::new(handle))
-        }
-    }
-
-    /// Call this only once the recorder's threads have ended, and on behalf of a caller: its own
-    /// reference is then what keeps this code loaded.
-    pub(crate) fn release(self) {
-        if let Some(handle) = self.0 {
-            // SAFETY: the handle is from `dlopen`, and is closed once.
-            unsafe { libc::dlclose(handle.as_ptr()) };
-        }
+/// This lasts until the process ends. Giving the reference back at the end of a recording could
+/// unmap the caller's own code, as when the library finishes its profiler from an exit handler.
+pub(crate) fn keep_code_loaded() {
+    use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+    static IS_KEPT: AtomicBool = AtomicBool::new(false);
+    if !IS_KEPT.swap(true, Relaxed) {
+        pin((&raw const IS_KEPT).cast());
     }
 }
 
-/// The program is never unloaded, and `dlopen` would search the disk for its name.
+type Address = *const std::ffi::c_void;
+
 #[cfg(all(unix, not(any(miri, target_os = "emscripten", target_feature = "crt-static"))))]
-fn is_the_program(library: &libc::Dl_info) -> bool {
-    #[cfg(target_os = "linux")]
+fn pin(address: Address) {
     // SAFETY: zeros are a valid `Dl_info`, and `dladdr` only compares the address.
-    unsafe {
-        let mut program: libc::Dl_info = std::mem::zeroed();
-        libc::dladdr(libc::getauxval(libc::AT_PHDR) as *const _, &mut program);
-        program.dli_fbase == library.dli_fbase
+    let look_up = |address| unsafe {
+        let mut object: libc::Dl_info = std::mem::zeroed();
+        (libc::dladdr(address, &mut object) != 0).then_some(object)
+    };
+    let Some(library) = look_up(address) else { return };
+    // The program is never unloaded, and `dlopen` would search the disk for its name.
+    #[cfg(target_os = "linux")]
+    // SAFETY: the call only reads what the kernel has passed to the process.
+    if look_up(unsafe { libc::getauxval(libc::AT_PHDR) } as Address)
+        .is_some_and(|program| program.dli_fbase == library.dli_fbase)
+    {
+        return;
     }
-    #[cfg(not(target_os = "linux"))]
-    library.dli_fname.is_null()
+    // SAFETY: the name is the loader's own, and with `RTLD_NOLOAD` the call runs no code.
+    unsafe { libc::dlopen(library.dli_fname, libc::RTLD_LAZY | libc::RTLD_NOLOAD) };
 }
 
-#[cfg(not(all(unix, not(any(miri, target_os = "emscripten", target_feature = "crt-static")))))]
-impl LibraryReference {
-    pub(crate) fn acquire() -> Self {
-        Self(None)
+#[cfg(all(windows, not(miri)))]
+fn pin(address: Address) {
+    #[link(name = "kernel32")]
+    unsafe extern "system" {
+        fn GetModuleHandleExW(flags: u32, address: Address, module: *mut Address) -> i32;
     }
-
-    pub(crate) fn release(self) {}
+    const PIN_BY_ADDRESS: u32 = 0b101;
+    let mut module = std::ptr::null();
+    // SAFETY: the address lies in this module, and the call writes only `module`.
+    unsafe { GetModuleHandleExW(PIN_BY_ADDRESS, address, &mut module) };
 }
+
+#[cfg(any(
+    miri,
+    target_os = "emscripten",
+    all(unix, target_feature = "crt-static"),
+    not(any(unix, windows))
+))]
+fn pin(_address: Address) {}

@@ -5,6 +5,7 @@ pub(crate) mod file_lock;
 pub(crate) mod fork;
 pub(crate) mod library;
 pub(crate) mod mapping;
+pub(crate) mod own_file;
 pub(crate) mod permissions;
 pub(crate) mod reserve;
 pub(crate) mod signals;

@@ -4,13 +4,11 @@
 use std::fs::{File, OpenOptions};
 use std::io;
 
-/// Options for a new file that only its owner can open, until [`copy`] has run.
-pub(crate) fn private_file() -> OpenOptions {
-    let mut options = File::options();
+/// Has `options` create a file that only its owner can open, until [`copy`] has run.
+pub(crate) fn make_private(options: &mut OpenOptions) -> &mut OpenOptions {
     #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options.read(true).write(true).create_new(true);
-    options
+    std::os::unix::fs::OpenOptionsExt::mode(options, 0o600);
+    options.write(true).create_new(true)
 }
 
 /// Copies the owner, the group, the ACL with the other extended attributes, and the mode.

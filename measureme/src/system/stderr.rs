@@ -13,7 +13,8 @@ pub(crate) fn warn(message: impl Display) {
     warn_within(Duration::from_millis(100), message);
 }
 
-/// Returns false if standard error had no room within `limit`, as with a pipe that nobody reads.
+/// Returns false if standard error had no room within `limit`, as with a pipe that nobody reads
+/// or a log on a full disk.
 ///
 /// Unlike `eprintln!`, this does not panic when standard error is closed. It also avoids `std`'s
 /// lock, which the host may hold, and a forked child or an exiting process may never get.
@@ -21,8 +22,8 @@ pub(crate) fn warn_within(limit: Duration, message: impl Display) -> bool {
     write_within(limit, format!("warning: measureme: {message}\n"))
 }
 
-fn write(mut stream: impl Write, line: &str) {
-    let _ = without_write_signals(|| stream.write_all(line.as_bytes()));
+fn write(mut stream: impl Write, line: &str) -> bool {
+    without_write_signals(|| stream.write_all(line.as_bytes())).is_ok()
 }
 
 #[cfg(unix)]
@@ -36,8 +37,7 @@ fn write_within(limit: Duration, line: String) -> bool {
         return false;
     }
     // SAFETY: `std` lends the descriptor for as long as `stderr` lives, and it is not closed here.
-    write(&*std::mem::ManuallyDrop::new(unsafe { File::from_raw_fd(descriptor) }), &line);
-    true
+    write(&*std::mem::ManuallyDrop::new(unsafe { File::from_raw_fd(descriptor) }), &line)
 }
 
 /// Windows cannot ask whether a pipe has room, so a thread of its own does the waiting. The last
@@ -47,14 +47,12 @@ fn write_within(limit: Duration, line: String) -> bool {
     let handle = std::os::windows::io::AsHandle::as_handle(&io::stderr()).try_clone_to_owned();
     let Ok(stream) = handle.map(File::from) else { return true };
     if !limit.is_zero() || super::exit::is_last_thread() {
-        write(stream, &line);
-        return true;
+        return write(stream, &line);
     }
-    super::thread::Thread::spawn(c"measureme-warn", move || write(stream, &line)).is_ok()
+    super::thread::Thread::spawn(c"measureme-warn", move || _ = write(stream, &line)).is_ok()
 }
 
 #[cfg(not(any(unix, windows)))]
 fn write_within(_limit: Duration, line: String) -> bool {
-    write(io::stderr(), &line);
-    true
+    write(io::stderr(), &line)
 }

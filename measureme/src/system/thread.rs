@@ -86,7 +86,7 @@ mod platform {
 
 #[cfg(not(unix))]
 mod platform {
-    use crate::system::exit::keep_code_loaded;
+    use crate::system::library::keep_code_loaded;
     use std::ffi::CStr;
     use std::time::{Duration, Instant};
     use std::{io, thread};

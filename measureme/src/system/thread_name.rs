@@ -4,6 +4,8 @@
 //! in an allocator and in a thread's last destructors, and nothing tells when it would.
 #![allow(unsafe_code)]
 
+pub(super) use platform::is_main_thread;
+
 /// Longer names are truncated. Linux keeps only 15 bytes.
 const CAPACITY: usize = 256;
 
@@ -15,7 +17,7 @@ impl ThreadName {
     /// thread is `main`.
     pub(crate) fn current() -> Self {
         let mut name = Self([0; CAPACITY]);
-        if platform::is_main_thread() {
+        if is_main_thread() {
             name.0[..4].copy_from_slice(b"main");
         } else {
             platform::read(&mut name.0);
@@ -46,7 +48,7 @@ mod platform {
     use super::CAPACITY;
     use std::io::Read;
 
-    pub(super) fn is_main_thread() -> bool {
+    pub(crate) fn is_main_thread() -> bool {
         // SAFETY: neither call touches memory.
         unsafe { libc::syscall(libc::SYS_gettid) == libc::c_long::from(libc::getpid()) }
     }
@@ -71,7 +73,7 @@ mod platform {
 mod platform {
     use super::CAPACITY;
 
-    pub(super) fn is_main_thread() -> bool {
+    pub(crate) fn is_main_thread() -> bool {
         // SAFETY: the call touches no memory.
         unsafe { libc::pthread_main_np() == 1 }
     }
@@ -101,7 +103,7 @@ mod platform {
     }
 
     /// `std` has named it already.
-    pub(super) fn is_main_thread() -> bool {
+    pub(crate) fn is_main_thread() -> bool {
         false
     }
 
@@ -135,7 +137,7 @@ mod platform {
     ))
 ))]
 mod platform {
-    pub(super) fn is_main_thread() -> bool {
+    pub(crate) fn is_main_thread() -> bool {
         false
     }
 

@@ -153,12 +153,13 @@ fn a_dll_loses_nothing_when_it_is_unloaded_or_its_threads_are_gone() {
 
 #[cfg(target_os = "linux")]
 #[test]
-fn dlclose_keeps_every_event_and_unloads_unless_a_profiler_is_open() {
+fn dlclose_keeps_every_event_and_unloads_unless_there_is_a_writer_thread() {
     at_once(FILE_STRATEGIES, |strategy| {
+        let usual = if strategy == Strategy::Background { "loaded" } else { "unloaded" };
         for (function, state) in [
-            ("record_and_drop", "unloaded"),
-            ("record_and_finish_a_static", "unloaded"),
-            ("record_and_leak", "loaded"),
+            ("record_and_drop", usual),
+            ("record_and_leak", usual),
+            ("record_and_finish_at_exit", usual),
             ("record_in_the_destructor", "unloaded"),
         ] {
             let mut host = Host::new(&format!("plugin:{function}:unload"), strategy);

@@ -50,6 +50,57 @@ fn the_writer_thread_blocks_every_signal_and_sleeps_while_there_is_nothing_to_wr
 }
 
 #[test]
+fn a_traced_sink_goes_idle_too() {
+    let memory = measureme::MemoryBuffer::new();
+    let profiler = Profiler::builder().trace_sink(true).write_to(memory.clone()).unwrap();
+    drop(profiler.scope("request"));
+    let stays_the_same = |_| {
+        let before = memory.to_vec();
+        thread::sleep(Duration::from_millis(400));
+        memory.to_vec() == before
+    };
+    assert!((0..10).any(stays_the_same));
+}
+
+#[test]
+fn a_host_that_closes_every_descriptor_keeps_its_own_files_and_its_profile() {
+    for strategy in FILE_STRATEGIES {
+        let mut host = Host::new("global:close-all", strategy);
+        let output = host.command.env("MEASUREME_PROFILE_DIR", ".").output().unwrap();
+        assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
+        let build = analyzeme::build::Build::open(host.folder.path()).unwrap();
+        let data = build.inputs()[0].open().unwrap();
+        assert_eq!((data.num_events(), data.findings()), (20_001, &[][..]));
+    }
+}
+
+#[test]
+fn each_child_of_a_daemon_thread_records_and_ends_with_that_thread() {
+    let mut host = Host::new("global:fork-from-thread", Strategy::Background);
+    let output = host.command.env("MEASUREME_PROFILE_DIR", ".").output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    let build = analyzeme::build::Build::open(host.folder.path()).unwrap();
+    let filter = analyzeme::Filter::new().label("traced");
+    let traced = build.inputs().iter().map(|input| input.open().unwrap().events(&filter).count());
+    assert_eq!(traced.sum::<usize>(), 20);
+}
+
+#[test]
+fn a_child_that_outlives_its_parent_does_not_keep_the_profile_in_use() {
+    use std::process::Stdio;
+    for strategy in FILE_STRATEGIES {
+        let mut host = Host::new("fork:and-outlive", strategy);
+        let mut parent = host.command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let _keeps_child_alive = parent.stdin.take();
+        std::io::Read::read_exact(parent.stdout.as_mut().unwrap(), &mut [0; 6]).unwrap();
+        parent.wait().unwrap();
+        assert!(!host.open().file_info().running);
+        let path = host.folder.path().join("run.mm_profdata");
+        assert_eq!(Profiler::new(&path).unwrap().path(), Some(&*path));
+    }
+}
+
+#[test]
 fn the_first_event_after_a_pause_leaves_the_writing_to_the_thread() {
     struct NotesThread(std::sync::mpsc::Sender<thread::ThreadId>);
     impl std::io::Write for NotesThread {

@@ -9,10 +9,11 @@
 #[cfg_attr(windows, path = "windows.rs")]
 mod platform;
 
-pub(super) use platform::{above_standard_streams, remove};
+pub(super) use platform::remove;
 
+use crate::system::own_file::{Identity, OwnFile};
 use crate::system::{file_lock, permissions};
-use platform::{follow_links, is_in_use, refers_to, replace, writable};
+use platform::{follow_links, is_in_use, replace, writable};
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
@@ -39,17 +40,28 @@ impl Claim {
         if let Some(directory) = path.parent() {
             fs::create_dir_all(directory)?;
         }
-        if let Some(claim) = Self::try_exactly(path, old_profile)? {
+        if let Some(claim) = Self::try_exactly(
+            path,
+            writable().create(true).create_new(old_profile == OldProfile::Keep),
+        )? {
             return Ok(claim);
         }
         // Beside a name such as `/dev/stdout` is no place for a file.
         let taken = if follow_links(path).is_some() { path.into() } else { path.canonicalize()? };
+        // It holds what the user meant to put in the other file, so it is as private.
+        let is_substitute = old_profile == OldProfile::Replace;
+        let mut options = writable();
+        if is_substitute {
+            permissions::make_private(&mut options);
+        }
         let mut number = 2;
         loop {
-            if let Some(claim) = Self::try_exactly(&numbered(&taken, number), OldProfile::Keep)? {
-                // It holds what the user meant to put in the other file, so it is as private.
-                if old_profile == OldProfile::Replace {
-                    claim.copy_permissions_from(path);
+            if let Some(claim) =
+                Self::try_exactly(&numbered(&taken, number), options.create_new(true))?
+            {
+                if is_substitute {
+                    let _ =
+                        File::open(path).and_then(|other| permissions::copy(&other, &claim.file));
                 }
                 return Ok(claim);
             }
@@ -57,28 +69,17 @@ impl Claim {
         }
     }
 
-    fn try_exactly(path: &Path, old_profile: OldProfile) -> io::Result<Option<Self>> {
+    fn try_exactly(path: &Path, options: &fs::OpenOptions) -> io::Result<Option<Self>> {
         let is_new = !path.exists();
-        let mut options = writable();
-        options.create(true).create_new(old_profile == OldProfile::Keep);
         let file = match options.open(path) {
             Err(error) if error.kind() == ErrorKind::AlreadyExists || is_in_use(&error) => {
                 return Ok(None);
             }
-            file => above_standard_streams(file?),
+            file => file?,
         };
         let is_shareable = !file.metadata().is_ok_and(|metadata| metadata.is_file());
         let is_ours = is_shareable || (file_lock::try_lock(&file) && refers_to(path, &file));
         Ok(is_ours.then(|| Self { path: path.to_owned(), file, is_new }))
-    }
-
-    fn copy_permissions_from(&self, other: &Path) {
-        let copied = File::open(other).and_then(|other| permissions::copy(&other, &self.file));
-        #[cfg(unix)]
-        if copied.is_err() {
-            let _ = self.file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600));
-        }
-        drop(copied);
     }
 
     pub(crate) fn path(&self) -> &Path {
@@ -99,15 +100,19 @@ impl Claim {
 
     /// Discards an old profile. It gets a new file where possible, because truncating it would
     /// crash a reader that has it mapped.
-    pub(super) fn into_empty_file(self) -> io::Result<File> {
+    pub(super) fn into_empty_file(mut self) -> io::Result<OwnFile> {
         if self.file.metadata().is_ok_and(|old| old.is_file() && old.len() > 0) {
-            if let Some(file) = replace(&self.path, &self.file) {
-                return Ok(file);
+            match replace(&self.path, &self.file) {
+                Some(file) => self.file = file,
+                None => self.file.set_len(0)?,
             }
-            self.file.set_len(0)?;
         }
-        Ok(self.file)
+        Ok(OwnFile::opened(self.file, &self.path).locked())
     }
+}
+
+fn refers_to(path: &Path, file: &File) -> bool {
+    Identity::of(path.metadata()) == Identity::of(file.metadata())
 }
 
 fn numbered(path: &Path, number: u64) -> PathBuf {

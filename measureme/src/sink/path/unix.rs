@@ -3,22 +3,8 @@
 use crate::system::{file_lock, permissions};
 use std::fs::{self, File};
 use std::io;
-use std::os::fd::AsRawFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-
-/// A daemon closes its standard streams, and what it prints or redirects later must not reach
-/// a profile that has taken their place.
-pub(in crate::sink) fn above_standard_streams(file: File) -> File {
-    if file.as_raw_fd() > 2 { file } else { file.try_clone().unwrap_or(file) }
-}
-
-pub(super) fn refers_to(path: &Path, file: &File) -> bool {
-    let identity = |metadata: io::Result<fs::Metadata>| {
-        metadata.ok().map(|metadata| [metadata.dev(), metadata.ino()])
-    };
-    identity(path.metadata()) == identity(file.metadata())
-}
 
 /// Puts a new, locked file with the same permissions in the place of `old`, in one step. It
 /// gives nothing if `old` has other names, or if any permission would change.
@@ -27,11 +13,11 @@ pub(super) fn replace(path: &Path, old: &File) -> Option<File> {
     let name = follow_links(path)?;
     // The lock on `old` makes this name ours.
     let draft = name.with_file_name(format!(".measureme-{}.tmp", metadata.ino()));
-    let new = permissions::private_file().open(&draft).ok()?;
+    let new = permissions::make_private(&mut File::options()).open(&draft).ok()?;
     file_lock::try_lock(&new);
     let moved = permissions::copy(old, &new).and_then(|()| fs::rename(&draft, &name));
     moved.inspect_err(|_| drop(fs::remove_file(&draft))).ok()?;
-    Some(above_standard_streams(new))
+    Some(new)
 }
 
 /// The name that `path` leads to, unless it leads through a descriptor such as `/dev/stdout`.

@@ -48,14 +48,6 @@ pub(in crate::sink) fn remove(path: &Path) -> io::Result<()> {
     Ok(())
 }
 
-pub(in crate::sink) fn above_standard_streams(file: File) -> File {
-    file
-}
-
-pub(super) fn refers_to(_path: &Path, _file: &File) -> bool {
-    true
-}
-
 pub(super) fn follow_links(path: &Path) -> Option<PathBuf> {
     Some(path.to_owned())
 }

@@ -66,11 +66,14 @@ impl Pipeline {
         (gap.is_some() || refused > 0).then(|| gap.unwrap_or(0) + refused)
     }
 
+    pub(super) fn note_gap(&self, events: u64) {
+        self.losses.gap.store(events + 1, Relaxed);
+    }
+
     /// Warns as soon as writes fail, since a kill may come before the end. If standard error has no
     /// room, the next write tries again.
     pub(super) fn tell_of_outages(&self, report: &Report) {
         let Some(cause) = &report.error else { return };
-        self.losses.gap.fetch_max(report.gap.map_or(0, |events| events + 1), Relaxed);
         let (outages, told) = (report.outages.min(MAX_OUTAGE_WARNINGS), &self.losses.outages_told);
         let told_before = told.fetch_max(outages, Relaxed);
         if told_before >= outages {

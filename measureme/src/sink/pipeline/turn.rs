@@ -134,7 +134,9 @@ impl<'a> Turn<'a> {
 
     pub(super) fn retry(&mut self, when: Retry) {
         if let Some(outlet) = &mut self.outlet {
-            outlet.storage.retry(when);
+            if let Some(events) = outlet.storage.retry(when) {
+                self.pipeline.note_gap(events);
+            }
             note_released(self.pipeline, &outlet.storage);
         }
     }

@@ -20,6 +20,7 @@ fn start_tracing() {
 pub fn fork_twice() {
     start_tracing();
     let held = measureme::global().unwrap();
+    (0..3).for_each(|_| _ = held.alloc_unkept_string("filler".repeat(100_000).as_str()));
     let kept: StringId = held.alloc_string("kept");
     let service = tracing::info_span!("service", port = 80);
     let work = |who: &str| {
@@ -46,6 +47,53 @@ pub fn leave_at_once_after_a_fork() {
     if let Fork::Parent(_) = fork::fork().unwrap() {
         // SAFETY: it only ends the process.
         unsafe { libc::_exit(0) };
+    }
+}
+
+/// Closes every descriptor, and opens files of its own that get the same numbers.
+pub fn close_every_descriptor() {
+    step("before");
+    measureme::global().unwrap().flush().unwrap();
+    // SAFETY: nothing in this program uses these descriptors but the recorder.
+    (3..64).for_each(|descriptor| _ = unsafe { libc::close(descriptor) });
+    let files = [(); 8].map(|()| {
+        let file =
+            std::fs::File::options().read(true).write(true).create(true).truncate(true).open("own");
+        file.unwrap()
+    });
+    (0..20_000).for_each(|_| step("after"));
+    measureme::global().unwrap().finish().unwrap();
+    assert!(files.iter().all(|file| file.metadata().unwrap().len() == 0));
+}
+
+/// Forks while other threads use the layer. Each child ends when its only thread returns.
+pub fn fork_from_a_thread() {
+    start_tracing();
+    let shared = tracing::info_span!("shared");
+    static STARTED: std::sync::Barrier = std::sync::Barrier::new(2);
+    let busy = shared.clone();
+    std::thread::spawn(move || {
+        STARTED.wait();
+        loop {
+            busy.in_scope(|| ());
+        }
+    });
+    STARTED.wait();
+    extern "C" fn fork_and_return(shared: *mut c_void) -> *mut c_void {
+        match fork::fork().unwrap() {
+            Fork::Parent(child) => fork::waitpid(child).unwrap(),
+            // SAFETY: the span outlives the thread.
+            Fork::Child => unsafe { &*shared.cast::<tracing::Span>() }.in_scope(|| step("child")),
+        }
+        std::ptr::null_mut()
+    }
+    for _ in 0..20 {
+        // SAFETY: the thread is joined before the span is dropped.
+        unsafe {
+            let (mut thread, span) = (std::mem::zeroed(), (&raw const shared).cast_mut().cast());
+            libc::pthread_create(&mut thread, std::ptr::null(), fork_and_return, span);
+            libc::pthread_join(thread, std::ptr::null_mut());
+        }
     }
 }
 

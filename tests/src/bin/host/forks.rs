@@ -11,6 +11,14 @@ pub fn fork(how: &str, profiler: Profiler) {
     if how == "while-recording" {
         return fork_while_recording(profiler);
     }
+    if how == "and-outlive" {
+        let _open = profiler.scope("parent");
+        if let Fork::Child = fork::fork().unwrap() {
+            println!("ready");
+            let _ = std::io::stdin().read_line(&mut String::new());
+        }
+        std::process::exit(0);
+    }
     let timer = profiler.scope("parent");
     let kind = profiler.alloc_string("detached");
     let detached = profiler.start_recording_interval_event_detached(kind, EventId::INVALID, 1);

@@ -50,6 +50,10 @@ pub fn record(ending: &str) {
         #[cfg(unix)]
         "leave" => return crate::daemons::leave_at_once_after_a_fork(),
         #[cfg(unix)]
+        "close-all" => return crate::daemons::close_every_descriptor(),
+        #[cfg(unix)]
+        "fork-from-thread" => return crate::daemons::fork_from_a_thread(),
+        #[cfg(unix)]
         "spans" => return crate::daemons::exit_inside_spans(),
         #[cfg(unix)]
         "destructor" => return crate::daemons::record_in_the_last_destructor(),
