@@ -30,7 +30,7 @@ use std::time::Duration;
 use turn::Outlet;
 
 /// Producers wait while this much is on the list. With the open pages and those being written, it
-/// keeps a single thread's recording under 2 MiB.
+/// keeps a single thread's recording at about 2 MiB.
 const BACKLOG_BYTES: usize = 768 * 1024;
 const MAX_BACKLOG_PAGES: usize = 16;
 /// Above the backlog, each of the profiler's 66 buffers can be sealed without a wait.
