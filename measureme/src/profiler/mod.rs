@@ -10,6 +10,7 @@ mod event_buffers;
 mod event_id_builder;
 #[cfg(not(all(test, measureme_loom)))]
 mod exit;
+mod flushing;
 mod global;
 mod guard;
 mod inherited_strings;

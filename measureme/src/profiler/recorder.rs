@@ -9,7 +9,7 @@ use super::inherited_strings::InheritedStrings;
 use super::open_intervals::{DetachedSlot, Group, OpenIntervals, Slot};
 use super::shard::{PerShard, Shard, ShardIndex};
 use super::sink_trace::{ActivityNames, own_thread_id};
-use super::sweeps::{DUE_AFTER_END, Sweeps};
+use super::sweeps::Sweeps;
 use crate::counters::Meter;
 use crate::format::file_header::{FILE_HEADER_SIZE, FILE_MAGIC_TOP_LEVEL, Header};
 use crate::format::ids::{EventId, METADATA_STRING_ID, StringId, TERMINATOR};
@@ -20,13 +20,12 @@ use crate::format::raw_event::{EVENT_SIZE, MAX_INTERVAL_VALUE, MAX_SINGLE_VALUE,
 use crate::format::side_file::Started;
 use crate::format::wide_event::{MAX_TIME, Values, WideEvent};
 use crate::sink::{
-    Pipeline, RecordingStats, Refusal, Retry, Stopwatch, Stream, TimedActivity, Trace, WriterThread,
+    Pipeline, RecordingStats, Refusal, Stopwatch, Stream, TimedActivity, Trace, WriterThread,
 };
 use crate::stringtable::{SerializableString, StringWriter};
-use crate::sync::{Instant, Lock};
+use crate::sync::Lock;
 use crate::system::fork::Process;
 use std::sync::Arc;
-use std::time::Duration;
 
 /// More events than this on one page, which a sweep would have emptied, are a burst.
 const BURST_EVENTS: usize = 256;
@@ -51,7 +50,7 @@ pub(super) struct Recorder {
     pub(super) home: Process,
     pub(super) writer: WriterThread,
     pub(super) events: EventBuffers,
-    sweeps: Sweeps,
+    pub(super) sweeps: Sweeps,
     /// Present under the mapped sink, and for the process-wide profiler.
     pub(super) open_intervals: Option<OpenIntervals>,
     strings: StringWriter,
@@ -60,7 +59,7 @@ pub(super) struct Recorder {
     integer_kinds: PerShard<Cache<StringId, ()>>,
     pub(super) corrections: Corrections,
     /// Present if the sink is traced.
-    activity_names: Option<ActivityNames>,
+    pub(super) activity_names: Option<ActivityNames>,
     pub(super) is_process_wide: bool,
     pub(super) closing: Lock<()>,
 }
@@ -379,65 +378,6 @@ impl Recorder {
             self.integer_kinds[own].insert(event.kind, (), &self.pipeline);
         }
         Ok(())
-    }
-
-    fn sweep_if_due(&self, trace: &mut Trace<'_>) {
-        let Some(now) = self.meter.wall_time() else { return };
-        if now < self.sweeps.next_check() || !self.pipeline.reentry.may_wait() {
-            return;
-        }
-        if let Some(time) = self.pipeline.time_since_idle() {
-            self.sweeps.postpone(now.saturating_sub(time.as_nanos() as u64), now);
-        }
-        let Some(sweep) = self.sweeps.claim(now, self.pipeline.expects_caller_to_write()) else {
-            return;
-        };
-        self.pipeline.retry(Retry::IfDue, trace);
-        self.add_due_marks(false, trace);
-        if self.events.seal_for(sweep, trace).is_ok() && self.pipeline.flush(trace).is_ok() {
-            self.sweeps.complete(sweep, self.meter.read_end());
-        }
-    }
-
-    /// Returns once everything recorded before the call is in storage, or is held after an error.
-    pub(super) fn write_out(&self, retry: Retry, trace: &mut Trace<'_>) -> Result<(), Refusal> {
-        self.pipeline.retry(retry, trace);
-        self.add_due_marks(false, trace);
-        let sealed = self.events.seal_all(trace);
-        self.pipeline.flush(trace).and(sealed)
-    }
-
-    /// The work of the writer thread, which also makes the sweeps. Under a counter other than wall
-    /// time it makes them alone, by a clock of its own.
-    pub(super) fn write_until_dismissed(&self) {
-        const PERIOD: Duration = Duration::from_nanos(DUE_AFTER_END);
-        let (mut is_on_duty, mut last_sweep) = (true, Instant::now());
-        while is_on_duty {
-            let wall_time = self.meter.wall_time();
-            let until_sweep = match wall_time {
-                Some(now) => Duration::from_nanos(self.sweeps.next_check().saturating_sub(now)),
-                None => PERIOD.saturating_sub(last_sweep.elapsed()),
-            };
-            is_on_duty =
-                self.traced(None, |trace| self.pipeline.write_or_sleep(Some(until_sweep), trace));
-            let mut sweep = |trace: &mut Trace<'_>| {
-                self.sweep_if_due(trace);
-                if is_on_duty && wall_time.is_none() && last_sweep.elapsed() >= PERIOD {
-                    let _ = self.write_out(Retry::IfDue, trace);
-                    last_sweep = Instant::now();
-                }
-                // Any of these writes may have ended an outage.
-                self.add_due_marks(false, trace);
-            };
-            // Tracing a sweep of nothing but this thread's own trace would call for another, for ever.
-            if self.activity_names.is_some()
-                && self.events.has_events_outside(ShardIndex::of(own_thread_id()))
-            {
-                self.traced(None, sweep);
-            } else {
-                sweep(&mut Trace::default());
-            }
-        }
     }
 
     /// The counts that the sink does not know.

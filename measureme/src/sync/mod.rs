@@ -30,6 +30,8 @@
 //! | the words of a buffer in the side file | `Release`, after the bytes that they vouch for. A dead program's stores have all landed. The reader of a live one fences each read, and checks a checksum and the count of releases. |
 //! | the kind of `scope` | `Release` after the string is in its buffer, and `Acquire` before an event names it. |
 //! | `seals_under_way` | `Acquire` and `Release` keep the send between them. It is read only once the other threads are gone. |
+//! | the log of inherited strings | An entry's address is stored last, with `Release`, and a child reads the bytes only after it has seen that. |
+//! | a signal's sleepers | The count rises under the state's lock, which whoever has something to tell takes afterwards. |
 //! | the fork's generation | It changes only while the child has one thread. `IS_WATCHING` passes on the handler's registration. |
 //! | statistics, ids, ranks, verdicts and flags that say "done once" | `Relaxed`: each is changed by one indivisible step, and nothing else depends on it. A total is exact for the calls that happened before it was asked for. |
 
