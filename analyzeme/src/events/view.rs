@@ -3,7 +3,7 @@
 use super::{Event, EventPayload, LightweightEvent, ProfilingData};
 use crate::strings::{Strings, or_placeholder};
 use measureme::RawEvent;
-use measureme::format::wide_event::Offsets;
+use measureme::format::wide_event::{MAX_TIME, Offsets};
 use std::borrow::Cow;
 use std::fmt;
 
@@ -36,12 +36,14 @@ impl EventValue {
     }
 
     pub(crate) fn plus(self, Offsets { first, second }: Offsets) -> Self {
+        // Only a damaged mark leads past the limit, which a repair could not store.
+        let add = |value: u64, offset: u64| (value + offset).min(MAX_TIME);
         match self {
             Self::Interval { start, end } => {
-                Self::Interval { start: start + first, end: end + second }
+                Self::Interval { start: add(start, first), end: add(end, second) }
             }
-            Self::Instant(time) => Self::Instant(time + first),
-            Self::Integer(value) => Self::Integer(value + first),
+            Self::Instant(time) => Self::Instant(add(time, first)),
+            Self::Integer(value) => Self::Integer(add(value, first)),
         }
     }
 

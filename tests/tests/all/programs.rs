@@ -159,6 +159,19 @@ fn a_stored_profile_with_late_times_and_a_gap_opens_whole() {
 }
 
 #[test]
+fn a_damaged_offset_gives_times_that_a_repair_keeps() {
+    let sound = include_bytes!("../../data/v9-late-and-lost.mm_profdata");
+    let marks = sound.windows(2).enumerate().filter(|(_, tag)| matches!(*tag, b"+A" | b"+B"));
+    let high_bytes = Vec::from_iter(marks.map(|(position, _)| position + 9));
+    assert_eq!(high_bytes.len(), 8);
+    for position in high_bytes {
+        let mut damaged = sound.to_vec();
+        damaged[position] = 0xFF;
+        tests::exercise::analyse(&open(&damaged));
+    }
+}
+
+#[test]
 fn only_rustcs_profiles_have_phases() {
     let phases = |kind, label| {
         let mut builder = ProfilingDataBuilder::new();
