@@ -6,12 +6,13 @@ use super::retry::RetryQueue;
 use super::target::{Failure, GATHERED_PAGES, Progress, Target};
 use crate::format::page::{PageRef, PageTag};
 use crate::format::raw_event::EVENT_SIZE;
+use crate::sync::Instant;
 use crate::system::exit::is_last_thread;
 use crate::system::own_file::OwnFile;
 use std::fs::File;
 use std::io::{self, Write};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// How long writes are held off once the process has begun to exit, which would tear them.
 const EXIT_PAUSE: Duration = Duration::from_millis(100);
@@ -100,7 +101,16 @@ pub(crate) enum Retry {
 
 struct Outage {
     queue: RetryQueue,
-    next_try: Instant,
+    failed_at: Instant,
+    pause: Duration,
+}
+
+impl Outage {
+    /// After a write that began at `started` and has just failed.
+    fn new(queue: RetryQueue, started: Instant) -> Self {
+        let pause = (started.elapsed() * RETRY_PAUSE_FACTOR).min(MAX_RETRY_PAUSE);
+        Self { queue, failed_at: Instant::now(), pause }
+    }
 }
 
 pub(crate) struct Storage {
@@ -109,7 +119,7 @@ pub(crate) struct Storage {
     outage: Option<Outage>,
     /// Only a profile can do without some pages. Other streams have a layout that is not ours.
     is_profile: bool,
-    paused_until: Option<Instant>,
+    exit_began: Option<Instant>,
     report: Report,
 }
 
@@ -128,7 +138,7 @@ impl Storage {
 
     fn new(target: Target) -> Self {
         let report = Report::default();
-        Self { target, outage: None, is_profile: false, paused_until: None, report }
+        Self { target, outage: None, is_profile: false, exit_began: None, report }
     }
 
     pub(super) fn is_regular_file(&self) -> bool {
@@ -219,7 +229,7 @@ impl Storage {
         if let Err(Failure { error, may_pass }) = result {
             let torn_bytes = self.target.remove_torn_page(progress.accepted - whole);
             let queue = if may_pass { RetryQueue::new(torn_bytes) } else { None };
-            self.outage = queue.map(|queue| Outage { queue, next_try: next_try(started) });
+            self.outage = queue.map(|queue| Outage::new(queue, started));
             self.report.health =
                 if self.outage.is_some() { Health::Failing } else { Health::Stopped };
             self.report.error = Some(Arc::new(error));
@@ -230,8 +240,8 @@ impl Storage {
 
     /// Returns the time at which a write may start.
     fn wait_out_exit(&mut self) -> Instant {
-        if let Some(end) = self.paused_until.take().filter(|_| !is_last_thread()) {
-            std::thread::sleep(end.saturating_duration_since(Instant::now()));
+        if let Some(began) = self.exit_began.take().filter(|_| !is_last_thread()) {
+            std::thread::sleep(EXIT_PAUSE.saturating_sub(began.elapsed()));
         }
         Instant::now()
     }
@@ -256,7 +266,8 @@ impl Storage {
     /// Writes the pages that an error has held back, as far as that works now. If that ends an
     /// outage, it returns any [gap](Report::gap).
     pub(super) fn retry(&mut self, when: Retry) -> Option<u64> {
-        let is_due = |outage: &mut Outage| when == Retry::Now || Instant::now() >= outage.next_try;
+        let is_due =
+            |outage: &mut Outage| when == Retry::Now || outage.failed_at.elapsed() >= outage.pause;
         let Outage { mut queue, .. } = self.outage.take_if(is_due)?;
         let started = self.wait_out_exit();
         match self.drain(&mut queue) {
@@ -269,7 +280,7 @@ impl Storage {
             }
             Err(failure) if failure.may_pass => {
                 queue.accepted = self.target.remove_torn_page(queue.accepted);
-                self.outage = Some(Outage { queue, next_try: next_try(started) });
+                self.outage = Some(Outage::new(queue, started));
             }
             Err(_) => self.report.health = Health::Stopped,
         }
@@ -295,7 +306,7 @@ impl Storage {
     /// The storage stays open, since a later exit handler may still record and finish.
     pub(super) fn prepare_for_exit(&mut self) {
         self.target.give_back_reserved_space();
-        self.paused_until = Some(Instant::now() + EXIT_PAUSE);
+        self.exit_began = Some(Instant::now());
     }
 
     /// Lets go of the file or writer. Later pages are discarded.
@@ -309,8 +320,4 @@ impl Storage {
             self.report.error = Some(Arc::new(error));
         }
     }
-}
-
-fn next_try(started: Instant) -> Instant {
-    Instant::now() + (started.elapsed() * RETRY_PAUSE_FACTOR).min(MAX_RETRY_PAUSE)
 }
