@@ -220,15 +220,17 @@ impl EventBuffers {
         trace: &mut Trace<'_>,
     ) -> Result<(), Refusal> {
         // A shard that cannot be sealed does not hold back the others.
-        let seal = |index| self.seal_shard(index, sweep, trace);
+        let seal = |index| self.seal_shard(index, sweep, trace, |_| ());
         ShardIndex::all_in(set).map(seal).fold(Ok(()), Result::and)
     }
 
+    /// `then` runs after the seal, under the same lock.
     fn seal_shard(
         &self,
         index: ShardIndex,
         sweep: Option<Sweep>,
         trace: &mut Trace<'_>,
+        then: impl FnOnce(&mut Shard),
     ) -> Result<(), Refusal> {
         loop {
             let mut shard = self.pipeline.lock(&self.shards[index])?;
@@ -237,6 +239,7 @@ impl EventBuffers {
             }
             if self.seal_locked(index, &mut shard).is_ok() {
                 shard.swept = sweep.unwrap_or(shard.swept);
+                then(&mut shard);
                 return Ok(());
             }
             drop(shard);
@@ -266,16 +269,10 @@ impl EventBuffers {
         index: ShardIndex,
         then: impl FnOnce(),
     ) -> Result<(), Refusal> {
-        loop {
-            let mut shard = self.pipeline.lock(&self.shards[index])?;
-            if self.seal_locked(index, &mut shard).is_ok() {
-                shard.is_closed = true;
-                then();
-                return Ok(());
-            }
-            drop(shard);
-            self.pipeline.flush(&mut Trace::default())?;
-        }
+        self.seal_shard(index, None, &mut Trace::default(), |shard| {
+            shard.is_closed = true;
+            then();
+        })
     }
 
     pub(super) fn latest_end(&self, thread_id: u32) -> Result<u64, Refusal> {

@@ -5,9 +5,10 @@
 //! still refers to the locked file, owns the name. Process ids play no part, since containers on
 //! one volume repeat them.
 
-#[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod platform;
+#[cfg(unix)]
+mod unix;
 
 pub(super) use platform::remove;
 
@@ -19,9 +20,8 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 /// What becomes of a finished profile at the path.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum OldProfile {
-    #[default]
     Replace,
     Keep,
 }

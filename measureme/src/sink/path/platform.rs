@@ -1,8 +1,10 @@
-//! Stands in on systems with neither locks nor mappings.
+//! Opening and removing a profile on systems without sharing modes, which are all but Windows.
 
+#[cfg(unix)]
+pub(super) use super::unix::{follow_links, replace};
 use std::fs::{self, File};
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 pub(super) fn writable() -> fs::OpenOptions {
     let mut options = File::options();
@@ -19,10 +21,12 @@ pub(in crate::sink) fn remove(path: &Path) -> io::Result<()> {
     fs::remove_file(path)
 }
 
-pub(super) fn follow_links(path: &Path) -> Option<PathBuf> {
+#[cfg(not(unix))]
+pub(super) fn follow_links(path: &Path) -> Option<std::path::PathBuf> {
     Some(path.to_owned())
 }
 
+#[cfg(not(unix))]
 pub(super) fn replace(_path: &Path, _old: &File) -> Option<File> {
     None
 }

@@ -1,8 +1,7 @@
-//! Opening and replacing a profile on Unix.
+//! Replacing a profile on Unix.
 
 use crate::system::{file_lock, permissions};
 use std::fs::{self, File};
-use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -36,19 +35,4 @@ pub(super) fn follow_links(path: &Path) -> Option<PathBuf> {
         }
     }
     None
-}
-
-pub(super) fn writable() -> fs::OpenOptions {
-    let mut options = File::options();
-    options.write(true);
-    options
-}
-
-pub(super) fn is_in_use(_error: &io::Error) -> bool {
-    false
-}
-
-/// Frees the name `path`, also while the file is open or mapped.
-pub(in crate::sink) fn remove(path: &Path) -> io::Result<()> {
-    fs::remove_file(path)
 }

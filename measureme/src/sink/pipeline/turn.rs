@@ -45,17 +45,17 @@ impl Outlet {
 
     /// Comes before `batch` is written, so that the reader of a side file knows what is where.
     fn assign_addresses(&self, batch: &[Option<Page>]) {
-        let remainder = self.remainder().filter(|page| page.tag == PageTag::Events);
+        let remainder = self
+            .remainder
+            .as_ref()
+            .map(Remainder::borrowed)
+            .filter(|page| page.tag == PageTag::Events);
         let mut addr = self.storage.event_stream_len();
         addr += remainder.map_or(0, |page| page.contents.len() as u64);
         for page in batch.iter().flatten().filter(|page| page.tag == PageTag::Events) {
             page.contents.set_place(Place::At(page.tag, Addr(addr)));
             addr += page.contents.len() as u64;
         }
-    }
-
-    fn remainder(&self) -> Option<PageRef<'_>> {
-        self.remainder.as_ref().map(Remainder::borrowed)
     }
 
     /// Writes the remainder and `batch`. Returns what it left of the last page, as that page's cut.
