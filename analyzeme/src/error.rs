@@ -107,7 +107,7 @@ pub enum ReadError {
         /// Its compression.
         compression: Compression,
     },
-    /// Nothing could be decompressed.
+    /// The compressed data is corrupt, or is truncated before the first page.
     #[error("cannot decompress {origin} as {compression}: {cause}")]
     #[non_exhaustive]
     Decompression {
@@ -142,6 +142,20 @@ pub enum ReadError {
         /// What the operating system said.
         #[source]
         cause: io::Error,
+    },
+    /// Upstream's constructors met a file that lacks data. [`OpenOptions`](crate::OpenOptions)
+    /// opens the rest.
+    #[error(
+        "{origin} is damaged at byte {}: {}; `mmprof repair` or `analyzeme::OpenOptions` salvages the rest",
+        .finding.offset,
+        .finding.kind.cause()
+    )]
+    #[non_exhaustive]
+    Incomplete {
+        /// The input.
+        origin: Origin,
+        /// The damage.
+        finding: Finding,
     },
     /// Strict mode met a finding.
     #[error("{origin} is refused in strict mode: {finding}")]

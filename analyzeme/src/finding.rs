@@ -23,7 +23,7 @@ pub struct Finding {
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum FindingKind {
-    /// The compressed data is cut or corrupt.
+    /// The compressed data is truncated.
     DamagedCompression,
     /// The file ends inside a page.
     CutPage,
@@ -80,26 +80,29 @@ impl FindingKind {
         !matches!(self, Self::UnnamedQueries | Self::OpenIntervals)
     }
 
+    /// The first clause of the explanation, without what a salvage makes of it.
+    pub(crate) fn cause(self) -> &'static str {
+        self.explanation().split(';').next().unwrap_or_default()
+    }
+
     fn explanation(self) -> &'static str {
         match self {
-            Self::DamagedCompression => {
-                "the compressed data is cut or corrupt; what came before is kept"
-            }
+            Self::DamagedCompression => "the compressed data is cut; what came before is kept",
             Self::CutPage => "the file is cut inside a page; what came before is kept",
             Self::InvalidPage => "a page header is invalid; the rest of the file is ignored",
             Self::ZeroedTail => {
                 "the file ends in zeros, as after a crash or a full disk; they are ignored"
             }
-            Self::CutEvent => "the last event is incomplete and is ignored",
+            Self::CutEvent => "the last event is incomplete; it is ignored",
             Self::InvalidStreamHeader => {
                 "a stream has a wrong header; its contents may be wrong too"
             }
             Self::MissingEvents => "no events were written; the program was probably killed early",
             Self::MissingStrings => {
-                "the names were never written, so every event reads <unknown>; the program was probably killed"
+                "the names were never written, probably because the program was killed; every event reads <unknown>"
             }
             Self::MissingIndex => {
-                "the string index was never written, so queries have no names and there is no metadata"
+                "the string index was never written; queries have no names and there is no metadata"
             }
             Self::InvalidMetadata => "the metadata is missing or invalid; wall time is assumed",
             Self::Unfinished => {

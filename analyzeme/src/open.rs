@@ -9,25 +9,41 @@ use std::path::Path;
 use std::sync::Arc;
 
 impl ProfilingData {
-    /// Opens the profile that [`find_profile`] gives for `path_stem`. The file is mapped: see
-    /// [`OpenOptions::map`]. The error is a [`ReadError`].
+    /// Reads the profile that [`find_profile`] gives for `path_stem` into memory.
+    ///
+    /// The error is a [`ReadError`]. A file that is truncated or lacks a stream or its metadata is
+    /// [refused](ReadError::Incomplete); [`OpenOptions`] salvages it.
     pub fn new(path_stem: &Path) -> Result<ProfilingData, BoxError> {
-        Ok(OpenOptions::new().open(find_profile(path_stem))?)
+        let path = find_profile(path_stem);
+        Ok(OpenOptions::new().open(&path)?.ensure_complete(Some(&path))?)
     }
 
-    /// Opens a whole file that is already in memory. The path appears only in errors.
+    /// As [`new`](Self::new), for a whole file that is already in memory. The path appears only in
+    /// errors.
     pub fn from_paged_buffer(
         data: Vec<u8>,
         diagnostic_file_path: Option<&Path>,
     ) -> Result<ProfilingData, BoxError> {
-        Ok(OpenOptions::new().open_buffer(data, diagnostic_file_path)?)
+        let data = OpenOptions::new().open_buffer(data, diagnostic_file_path)?;
+        Ok(data.ensure_complete(diagnostic_file_path)?)
+    }
+
+    /// Programs written for upstream know of no findings. An error is their only sign of damage.
+    fn ensure_complete(self, path: Option<&Path>) -> Result<Self, ReadError> {
+        match self.container.missing_data() {
+            Some(finding) => Err(ReadError::Incomplete { origin: Origin::new(path), finding }),
+            None => Ok(self),
+        }
     }
 }
 
 /// Opens a profile from a path, a buffer or a reader. Compression is known by the first bytes.
 ///
+/// It salvages what it can of a damaged profile, and [`findings`](ProfilingData::findings) tells
+/// what is missing.
+///
 /// ```no_run
-/// let data = analyzeme::OpenOptions::new().strict(true).map(false).open("app.mm_profdata")?;
+/// let data = analyzeme::OpenOptions::new().strict(true).map(true).open("app.mm_profdata")?;
 /// # Ok::<(), analyzeme::ReadError>(())
 /// ```
 #[derive(Clone, Copy, Debug)]
@@ -39,9 +55,9 @@ pub struct OpenOptions {
 }
 
 impl OpenOptions {
-    /// The options of [`ProfilingData::new`].
+    /// Options that salvage a damaged profile and do not map it.
     pub fn new() -> Self {
-        Self { strict: false, map: true, limits: Limits::default() }
+        Self { strict: false, map: false, limits: Limits::default() }
     }
 
     /// Makes any [`Finding`](crate::Finding) an error, at the price of reading every event.
@@ -49,11 +65,13 @@ impl OpenOptions {
         Self { strict, ..self }
     }
 
-    /// Whether to map the file, which is the default, or to copy it first.
+    /// Whether to map the file instead of reading it into memory. Mapping is faster, and needs
+    /// little memory for a profile of any size.
     ///
-    /// If another process truncates a mapped file, the next access kills this one with `SIGBUS`.
-    /// Appending, deleting and renaming are safe. Our recorder deletes an old profile that has one
-    /// name, but upstream's truncates it. Windows refuses to truncate a mapped file.
+    /// No other process may overwrite a mapped file. If one truncates it, the next access kills this
+    /// process with `SIGBUS`. Appending, deleting and renaming are safe. Our recorder deletes an old
+    /// profile that has one name, but upstream's truncates it. Windows refuses to truncate a mapped
+    /// file.
     pub fn map(self, map: bool) -> Self {
         Self { map, ..self }
     }

@@ -3,7 +3,7 @@
 //! Each run is a process of its own, since a process has one process-wide profiler and one global
 //! subscriber. It times itself from before its recorder starts until its file is whole.
 
-use analyzeme::{Filter, build::Build};
+use analyzeme::{EventCounts, build::Build};
 use benches::report::{Race, Spread, heading, is_selected, row, verdict};
 use measureme::{EventId, Profiler};
 use std::hint::black_box;
@@ -109,17 +109,20 @@ fn time_child(words: &[&str], is_on: bool, check: impl Fn(&Path)) -> Duration {
     Duration::from_nanos(String::from_utf8(output.stdout).unwrap().parse().unwrap())
 }
 
-fn count_events(folder: &Path) -> u64 {
+fn count_events(folder: &Path) -> EventCounts {
     let data = Build::open(folder).unwrap().inputs()[0].open().unwrap();
     assert_eq!(data.findings(), []);
-    data.events(&Filter::new()).count() as u64
+    data.event_counts()
 }
 
 fn race_calls() {
     let calls = ["explicit", "scope!", "scope", "scope_named", "mark", "gauge", "span"];
     let events = [1, 1, 1, 1, 1, 2, 3];
     let race = Race::run(calls.len(), ROUNDS, |rival| {
-        let check = |folder: &Path| assert_eq!(count_events(folder), CALLS * events[rival]);
+        let check = |folder: &Path| {
+            let EventCounts { intervals, instants, integers, .. } = count_events(folder);
+            assert_eq!(intervals + instants + integers, CALLS * events[rival]);
+        };
         time_child(&[calls[rival]], true, check)
     });
     heading(
@@ -151,7 +154,7 @@ fn check_trace(layer: &str, folder: &Path) {
     let spans = match layer {
         "tracing-flame" => text().lines().count() as u64 / 2,
         "tracing-chrome" => text().matches(r#""ph":"E""#).count() as u64,
-        "tracing-measureme" => count_events(folder),
+        "tracing-measureme" => count_events(folder).intervals,
         _ => return,
     };
     assert_eq!(spans, SPANS, "{layer}");

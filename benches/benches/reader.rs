@@ -67,21 +67,31 @@ macro_rules! text_len {
     }};
 }
 
+fn mapped(path: &Path) -> ProfilingData {
+    analyzeme::OpenOptions::new().map(true).open(path).unwrap()
+}
+
 fn compare_on(events: &str, summary_target: f64) {
     let path = &real::profile(events);
     let theirs = || upstream::ProfilingData::new(path).unwrap();
     let ours = || ProfilingData::new(path).unwrap();
     compare(
         &format!("summary, `{events}`"),
-        summary_target,
+        8.0,
         (|| theirs().perform_analysis(), comparable),
         (|| ours().perform_analysis(), comparable),
     );
     compare(
-        &format!("collapse_stacks, `{events}`"),
+        &format!("summary, `{events}`, mapped"),
+        summary_target,
+        (|| theirs().perform_analysis(), comparable),
+        (|| mapped(path).perform_analysis(), comparable),
+    );
+    compare(
+        &format!("collapse_stacks, `{events}`, mapped"),
         10.0,
         (|| upstream::collapse_stacks(&theirs()), BTreeMap::from_iter),
-        (|| analyzeme::collapse_stacks(&ours()), BTreeMap::from_iter),
+        (|| analyzeme::collapse_stacks(&mapped(path)), BTreeMap::from_iter),
     );
     compare(
         &format!("iter_full, `{events}`"),
@@ -131,7 +141,7 @@ fn growth() {
             generate(&path, pairs, arg);
             let race = Race::run(1, 3, |_| {
                 let start = Instant::now();
-                let rows = ProfilingData::new(&path).unwrap().perform_analysis().query_data;
+                let rows = mapped(&path).perform_analysis().query_data;
                 let elapsed = start.elapsed();
                 let counts: BTreeMap<_, _> =
                     rows.iter().map(|row| (row.label.as_str(), row.invocation_count)).collect();
@@ -157,9 +167,7 @@ fn growth() {
 
 fn main() {
     if let Some(path) = std::env::var_os(PEAK_MEMORY_OF) {
-        assert!(
-            !ProfilingData::new(path.as_ref()).unwrap().perform_analysis().query_data.is_empty()
-        );
+        assert!(!mapped(path.as_ref()).perform_analysis().query_data.is_empty());
         return benches::peak_resident_bytes().into_iter().for_each(|peak| println!("{peak}"));
     }
     if is_named("growth") {

@@ -67,7 +67,7 @@ pub use profiler::{
     current_thread_id, global,
 };
 #[doc(hidden)]
-pub use profiler::{ScopeSite, SpanStart};
+pub use profiler::{ScopeSite, SpanTime};
 pub use setting::UnknownName;
 pub use sink::{
     CreateError, MemoryBuffer, RecordingStats, SerializationSink, SerializationSinkBuilder,

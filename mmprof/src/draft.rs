@@ -1,5 +1,6 @@
 //! A file that gets its name only when it is whole, and is otherwise removed, also on Ctrl-C.
 
+use crate::access;
 use crate::interrupt::unfinished_files;
 use std::fs::File;
 use std::io;
@@ -33,16 +34,27 @@ impl Drop for Listing {
 }
 
 impl Draft {
+    /// It is no more readable than the [inputs](crate::access).
     pub fn beside(target: &Path) -> io::Result<Self> {
-        Self::beside_as(target, ".tmp")
+        #[cfg_attr(not(unix), allow(unused_mut))]
+        let mut builder = tempfile::Builder::new();
+        #[cfg(unix)]
+        builder.permissions(access::mode());
+        let draft = Self::build(target, &builder)?;
+        access::restrict(draft.file(), &draft.file().metadata()?.permissions())?;
+        Ok(draft)
     }
 
-    /// Its own name starts with `prefix`.
-    pub fn beside_as(target: &Path, prefix: &str) -> io::Result<Self> {
+    /// For a file that holds no data from the inputs. Its own name starts with `prefix`.
+    pub fn unrestricted(target: &Path, prefix: &str) -> io::Result<Self> {
         let mut builder = tempfile::Builder::new();
         builder.prefix(prefix);
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+        Self::build(target, &builder)
+    }
+
+    fn build(target: &Path, builder: &tempfile::Builder<'_, '_>) -> io::Result<Self> {
         let folder = target.parent().filter(|folder| !folder.as_os_str().is_empty());
 
         let mut unfinished = unfinished_files();

@@ -8,13 +8,13 @@ pub struct FilterArgs {
     /// Only this thread id (repeatable)
     #[arg(long, value_name = "ID")]
     thread: Vec<u32>,
-    /// Only this kind of event, such as Query (repeatable)
+    /// Only this kind of event, such as Query, or this `tracing` target (repeatable)
     #[arg(long)]
     kind: Vec<String>,
     /// Only this label, such as typeck (repeatable)
     #[arg(long)]
     label: Vec<String>,
-    /// Only from this time on, counted from each profile's start: 1.5s, 20ms, 7us, or counter units
+    /// Only from this time on, counted from each profile's start: 2h, 5m, 1.5s, 20ms, 7us, or counter units
     #[arg(long, value_name = "TIME", value_parser = parse_amount)]
     from: Option<u64>,
     /// Only before this time
@@ -50,9 +50,13 @@ pub fn parse_amount(text: &str) -> Result<u64, String> {
         "us" | "µs" | "μs" => Some(1e3),
         "ms" => Some(1e6),
         "s" => Some(1e9),
+        "m" | "min" => Some(60e9),
+        "h" => Some(3600e9),
         _ => None,
     };
     let number = number.trim().parse::<f64>().ok().filter(|&number| number >= 0.0);
     let amount = number.zip(scale).map(|(number, scale)| (number * scale).round() as u64);
-    amount.ok_or_else(|| "expected a number and one of ns, us, ms or s, such as 1.5ms".to_owned())
+    amount.ok_or_else(|| {
+        "expected a number and one of ns, us, ms, s, m or h, such as 1.5ms".to_owned()
+    })
 }

@@ -1,11 +1,23 @@
 //! From a word of the command line to profiles on this machine: a file, a stem, a folder or `-`.
 
-use crate::messages;
+use crate::{access, mapping, messages};
 use analyzeme::build::{Build, BuildError, Input};
-use analyzeme::{Compression, PackSizes, ProfilingData};
+use analyzeme::{Compression, Filter, PackSizes, ProfilingData};
 use anyhow::{Context, Result, bail};
 use std::io::{self, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+/// Exactly this file.
+pub fn file(path: impl Into<PathBuf>) -> Input {
+    let input = Input::file(path).map(true);
+    prepare_to_read(&input);
+    input
+}
+
+fn prepare_to_read(input: &Input) {
+    access::limit_by_path(input.path());
+    mapping::watch(input.path());
+}
 
 pub fn find_local(word: &Path) -> Result<Build> {
     find(word, || Build::open(word))
@@ -18,9 +30,11 @@ pub fn find_local_runs(word: &Path) -> Result<Build> {
 
 fn find(word: &Path, open: impl FnOnce() -> Result<Build, BuildError>) -> Result<Build> {
     if word == Path::new("-") {
+        access::limit_by_standard_input();
         return Ok(Build::from_iter([Input::from_reader("standard input", io::stdin().lock())?]));
     }
-    let build = open()?;
+    let build = open()?.map(true);
+    build.inputs().iter().for_each(prepare_to_read);
     for error in build.unlisted() {
         messages::report_skipped(error);
     }
@@ -41,10 +55,10 @@ pub fn single(word: &Path, build: &Build) -> Result<Input> {
     }
 }
 
-/// Opens the profile and reports all its damage.
+/// Opens the profile and reports its damage, short of that in names other than intervals' labels.
 pub fn open_and_report(input: &Input) -> Result<ProfilingData> {
     let data = input.open()?;
-    messages::report_findings(input, data.findings());
+    messages::report_findings(input, &data.findings_in_intervals(&Filter::new()));
     Ok(data)
 }
 

@@ -2,6 +2,7 @@
 #![doc(hidden)]
 #![allow(missing_docs)]
 
+mod access;
 mod archive;
 mod cargo;
 #[cfg(feature = "classic")]
@@ -18,6 +19,7 @@ mod input;
 mod interrupt;
 mod items;
 mod load;
+mod mapping;
 mod messages;
 mod outcome;
 mod output;

@@ -34,7 +34,7 @@ pub struct Side {
 }
 
 impl Side {
-    /// Each word is one run, unless it holds the same compilation several times.
+    /// Each word is one run, unless it was recorded with `--runs`.
     pub fn load(
         words: &[PathBuf],
         find: impl Fn(&Path) -> Result<Build>,
@@ -46,9 +46,6 @@ impl Side {
         for word in words {
             let build = find(word)?;
             let summary = summarize(&build, by, filter)?;
-            if summary.profiles.iter().any(|profile| !profile.spans.is_empty()) {
-                messages::note(format!("the async spans of `{}` are left out", word.display()));
-            }
             let runs = Runs::from(summary);
             // A build that failed may lack anything, and its failure is the better explanation.
             let why =
@@ -56,7 +53,7 @@ impl Side {
             runs.totals(metric).with_context(|| format!("cannot use `{}`{why}", word.display()))?;
             if runs.left_out() > 0 {
                 messages::warn(format!(
-                    "`{}` holds more runs of some crates than of others; using {} of each",
+                    "some runs in `{}` lack crates that others have; using {} of them",
                     word.display(),
                     runs.count()
                 ));

@@ -1,6 +1,7 @@
 //! Where results go: standard output, or a file that appears whole or not at all.
 
 use crate::draft::Draft;
+use crate::{access, mapping};
 use anyhow::{Context, Result, bail};
 use same_file::Handle;
 use std::fs::{self, File};
@@ -41,6 +42,14 @@ impl Output {
         inputs: impl IntoIterator<Item = impl AsRef<Path>>,
         produce: impl FnOnce(&mut dyn Write) -> Result<T>,
     ) -> Result<T> {
+        let inputs = Vec::from_iter(inputs);
+        let inputs = || inputs.iter().map(AsRef::as_ref);
+        inputs().for_each(access::limit_by_path);
+        let produce = |out: &mut dyn Write| {
+            let produced = produce(out);
+            inputs().try_for_each(mapping::ensure_not_shrunk)?;
+            produced
+        };
         let Some(path) = self.file() else {
             return buffered(QuietPipe(io::stdout().lock()), "standard output", produce);
         };
@@ -52,8 +61,7 @@ impl Output {
         if let Some(existing) = identify(path) {
             let with_side_file =
                 |input: &Path| [Some(input.to_owned()), analyzeme::find_side_file(input)];
-            let paths =
-                inputs.into_iter().flat_map(|input| with_side_file(input.as_ref())).flatten();
+            let paths = inputs().flat_map(with_side_file).flatten();
             let mut read = paths.filter_map(|path| identify(&path)).chain(Handle::stdin());
             if read.any(|input| input == existing) {
                 bail!("{name} is an input; choose another path for the output");
@@ -69,7 +77,7 @@ impl Output {
         let draft = Draft::beside(&target).with_context(failed)?;
         let produced = buffered(draft.file(), &name, produce)?;
         if let Ok(replaced) = target.metadata() {
-            draft.file().set_permissions(replaced.permissions()).with_context(failed)?;
+            access::restrict(draft.file(), &replaced.permissions()).with_context(failed)?;
         }
         draft.replace(&target).with_context(failed)?;
         Ok(produced)

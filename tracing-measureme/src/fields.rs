@@ -78,26 +78,6 @@ impl Visit for Fields {
     }
 }
 
-#[derive(Default)]
-pub(crate) struct EventFields {
-    pub(crate) message: String,
-    pub(crate) others: Fields,
-}
-
-impl Visit for EventFields {
-    fn record_str(&mut self, field: &Field, value: &str) {
-        self.record_debug(field, &format_args!("{value}"));
-    }
-
-    fn record_debug(&mut self, field: &Field, value: &dyn fmt::Debug) {
-        if field.name() == "message" {
-            let _ = write!(Escaping(&mut self.message), "{value:?}");
-        } else {
-            self.others.record_debug(field, value);
-        }
-    }
-}
-
 /// Escapes control characters: one is the separator, and upstream's reader refuses the others.
 struct Escaping<'a>(&'a mut String);
 

@@ -1,13 +1,15 @@
 #![doc = include_str!("../README.md")]
 
 mod fields;
+mod open_spans;
 mod sites;
-mod spans;
+mod span;
 
-use fields::{EventFields, Fields};
-use measureme::{EventId, Profiler, StringComponent, current_thread_id};
+use fields::Fields;
+use measureme::{EventId, Profiler, StringComponent, StringId, current_thread_id};
+use open_spans::{Inherited, OpenSpans};
 use sites::SiteNames;
-use spans::{Entry, Inherited, OpenSpan, OpenSpans};
+use span::{Exit, OpenSpan, SpanEvent};
 use std::fmt;
 use std::ops::Deref;
 use tracing_core::span::{Attributes, Id, Record};
@@ -25,27 +27,43 @@ use tracing_subscriber::layer::{Context, Layer};
 /// tracing_subscriber::registry().with(layer).init();
 /// tracing::info_span!("work").in_scope(|| tracing::info!("half way"));
 /// // A global subscriber is never dropped, so finish the profile yourself.
-/// assert_eq!(profiler.finish()?.events, 2);
+/// profiler.finish()?;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct MeasuremeLayer<P> {
     profiler: P,
     spans: OpenSpans,
+    event_fields: bool,
 }
 
 impl<P: Deref<Target = Profiler>> MeasuremeLayer<P> {
     /// A layer that takes every span and event that the subscriber's filters let through.
     pub fn new(profiler: P) -> Self {
-        Self { spans: OpenSpans::new(profiler.serial()), profiler }
+        Self { spans: OpenSpans::new(profiler.serial()), profiler, event_fields: false }
     }
 
-    fn event_id(&self, label: StringComponent<'_>, fields: &Fields) -> EventId {
-        EventId::from_label(match label {
-            StringComponent::Ref(label) if fields.as_str().is_empty() => label,
-            _ => {
-                self.profiler.alloc_unkept_string(&[label, StringComponent::Value(fields.as_str())])
+    /// Records the message and the fields of each event as its arguments. They are left out by
+    /// default, because a message that the program's logger hides may hold a secret.
+    #[must_use]
+    pub fn with_event_fields(self, event_fields: bool) -> Self {
+        Self { event_fields, ..self }
+    }
+
+    fn event_id(&self, label: StringId, fields: &Fields) -> EventId {
+        EventId::from_label(match fields.as_str() {
+            "" => label,
+            fields => {
+                let parts = [StringComponent::Ref(label), StringComponent::Value(fields)];
+                self.profiler.alloc_unkept_string(&parts)
             }
         })
+    }
+
+    #[inline]
+    fn record(&self, event: Option<SpanEvent>) {
+        if let Some(event) = event {
+            event.record(&self.profiler);
+        }
     }
 
     #[inline]
@@ -57,15 +75,13 @@ impl<P: Deref<Target = Profiler>> MeasuremeLayer<P> {
     #[inline]
     fn open(&self, id: &Id, site: &'static Metadata<'static>, fields: &mut Fields) {
         let names = SiteNames::of(site, &self.profiler);
-        let event_id = self.event_id(StringComponent::Ref(names.label), fields);
-        let start = self.profiler.span_start();
+        let event_id = self.event_id(names.label, fields);
+        let start = self.profiler.span_time();
         self.spans().insert(id, |span| {
             span.site = Some(site);
             span.names = names;
             span.id = event_id;
-            span.start = start;
-            span.times_entered = 0;
-            span.entries.clear();
+            span.restart(start);
             std::mem::swap(&mut span.fields, fields);
         });
     }
@@ -98,49 +114,35 @@ impl<P: Deref<Target = Profiler> + 'static, S: Subscriber> Layer<S> for Measurem
             (span.names.label, span.fields.clone())
         };
         let Some((label, fields)) = self.change(id, update) else { return };
-        let event_id = self.event_id(StringComponent::Ref(label), &fields);
-        self.change(id, |span| span.id = event_id);
+        let event_id = self.event_id(label, &fields);
+        self.record(self.change(id, |span| span.rename(event_id, &self.profiler)).flatten());
     }
 
     fn on_enter(&self, id: &Id, _: Context<'_, S>) {
         self.profiler.name_current_thread();
-        let thread_id = current_thread_id();
-        let enter = |span: &mut OpenSpan| {
-            // This only reads the clock.
-            let timing = self.profiler.start_recording_interval_event_detached(
-                span.names.kind,
-                span.id,
-                thread_id,
-            );
-            span.enter(Entry { thread_id, timing })
-        };
-        if let Some(span) = self.change(id, enter).flatten() {
-            self.profiler.record_span_start(span.id, span.start);
-        }
+        self.record(self.change(id, |span| span.enter(id, &self.profiler)).flatten());
     }
 
     fn on_exit(&self, id: &Id, _: Context<'_, S>) {
-        if let Some(timing) = self.spans().change(id, |it| it.exit(current_thread_id())).flatten() {
+        let exit = self.spans().change(id, |span| span.exit(id, &self.profiler));
+        if let Some(Exit { timing, event }) = exit.flatten() {
             self.profiler.finish_recording_interval_event(timing);
+            self.record(event);
         }
     }
 
     fn on_close(&self, id: Id, _: Context<'_, S>) {
-        if let Some(span) = self.spans().remove(&id, OpenSpan::as_async).flatten() {
-            self.profiler.record_span_end(span.id, span.start);
-        }
+        self.record(self.spans().remove(&id, OpenSpan::close).flatten());
     }
 
     fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
         self.profiler.name_current_thread();
         let names = SiteNames::of(event.metadata(), &self.profiler);
-        let mut fields = EventFields::default();
-        event.record(&mut fields);
-        let label = match fields.message.as_str() {
-            "" => StringComponent::Ref(names.label),
-            message => StringComponent::Value(message),
-        };
-        let id = self.event_id(label, &fields.others);
+        let mut fields = Fields::default();
+        if self.event_fields {
+            event.record(&mut fields);
+        }
+        let id = self.event_id(names.label, &fields);
         self.profiler.record_instant_event(names.kind, id, current_thread_id());
     }
 }

@@ -1,10 +1,9 @@
 //! The search for all damage.
 
-use super::Needs;
 use super::walk::walk_untangling;
+use super::{Needs, Tangles};
 use crate::events::{Filter, ProfilingData};
 use crate::finding::Finding;
-use foldhash::HashSet;
 
 impl ProfilingData {
     /// Everything that is wrong with the profile. The first call reads every event and string.
@@ -19,10 +18,21 @@ impl ProfilingData {
     /// assert_eq!(data.findings()[0].kind, analyzeme::FindingKind::TangledIntervals);
     /// ```
     pub fn findings(&self) -> &[Finding] {
-        self.all_findings.get_or_init(|| {
-            let needs = Needs { whole_names: true, ..Needs::LABELS };
-            let walked = walk_untangling(self, &Filter::new(), needs, &HashSet::default(), ());
-            self.findings_with(walked.faults)
-        })
+        self.all_findings.get_or_init(|| self.findings_in(&Filter::new()))
+    }
+
+    /// What is wrong with the file, and with the events that `filter` takes. It reads the names of
+    /// no others.
+    pub fn findings_in(&self, filter: &Filter) -> Vec<Finding> {
+        self.search(filter, Needs { whole_names: true, ..Needs::LABELS })
+    }
+
+    /// As [`findings_in`](Self::findings_in), but of all names it reads only the intervals' labels.
+    pub fn findings_in_intervals(&self, filter: &Filter) -> Vec<Finding> {
+        self.search(filter, Needs::LABELS)
+    }
+
+    fn search(&self, filter: &Filter, needs: Needs) -> Vec<Finding> {
+        self.findings_with(walk_untangling(self, filter, needs, &Tangles::default(), ()).faults)
     }
 }

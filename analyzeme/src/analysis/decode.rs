@@ -2,7 +2,7 @@
 //! filtering them, naming them, and counting those that are not intervals.
 
 use crate::compiler::{Item, Items};
-use crate::events::{EventValue, Filter, NameMatcher, ProfilingData};
+use crate::events::{EventValue, NameMatcher, ProfilingData, TimedFilter};
 use crate::finding::{EventFaults, FindingKind};
 use crate::format::Version;
 use crate::strings::{Faults, Label, Labels};
@@ -14,9 +14,9 @@ use std::ops::Range;
 pub(crate) struct Needs {
     pub(crate) labels: bool,
     pub(crate) items: bool,
-    /// Cache hits, artifact sizes, and whether there are spans.
+    /// Cache hits, artifact sizes, and whether there are spans or gauges.
     pub(crate) points: bool,
-    /// The faults of every event's whole name, in place of those of the labels that were used.
+    /// The faults of the whole name of every event that is taken, in place of those of the labels that were used.
     pub(crate) whole_names: bool,
 }
 
@@ -48,6 +48,7 @@ impl Interval {
 /// What one label's instants and integers add up to.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Points {
+    /// Those after the last count, which stands for all before it.
     hit_instants: u64,
     hit_count: Option<u64>,
     pub(super) artifact_size: Option<u64>,
@@ -58,19 +59,44 @@ fn add_to(sum: &mut Option<u64>, value: u64) {
 }
 
 impl Points {
-    /// Counts are exact and instants optional, so with both only the counts matter.
     pub(super) fn cache_hits(&self) -> Option<u64> {
-        self.hit_count.or(Some(self.hit_instants).filter(|&hits| hits > 0))
+        let hits = self.hit_count.unwrap_or(0).saturating_add(self.hit_instants);
+        (self.hit_count.is_some() || hits > 0).then_some(hits)
     }
 
-    fn add(&mut self, other: Self) {
-        self.hit_instants += other.hit_instants;
-        if let Some(count) = other.hit_count {
+    /// Adds the points of an earlier part of the file.
+    pub(super) fn add_earlier(&mut self, earlier: Self) {
+        if self.hit_count.is_none() {
+            self.hit_instants += earlier.hit_instants;
+        }
+        if let Some(count) = earlier.hit_count {
             add_to(&mut self.hit_count, count);
         }
-        if let Some(size) = other.artifact_size {
+        if let Some(size) = earlier.artifact_size {
             add_to(&mut self.artifact_size, size);
         }
+    }
+}
+
+pub(super) struct LabelPoints {
+    pub(super) label: Label,
+    pub(super) points: Points,
+}
+
+/// The points of one batch. They depend on order, so the walk adds them up.
+#[derive(Default)]
+struct BatchPoints {
+    by_label: Vec<Option<Points>>,
+    labels: Vec<Label>,
+}
+
+impl BatchPoints {
+    #[inline(always)]
+    fn of(&mut self, label: Label) -> &mut Points {
+        label.slot(&mut self.by_label).get_or_insert_with(|| {
+            self.labels.push(label);
+            Points::default()
+        })
     }
 }
 
@@ -78,57 +104,66 @@ impl Points {
 #[derive(Default)]
 pub(super) struct Found {
     pub(super) faults: EventFaults,
-    /// By label.
-    pub(super) points: Vec<Points>,
     pub(super) has_named_query: bool,
-    pub(super) has_spans: bool,
+    pub(super) has_unnested: bool,
 }
 
 impl Found {
     pub(super) fn add(&mut self, other: Self) {
         self.faults.add(other.faults);
-        for (number, points) in other.points.into_iter().enumerate() {
-            Label::numbered(number).slot(&mut self.points).add(points);
-        }
         self.has_named_query |= other.has_named_query;
-        self.has_spans |= other.has_spans;
+        self.has_unnested |= other.has_unnested;
     }
 }
 
 pub(super) struct Decoder<'a> {
     data: &'a ProfilingData,
-    filter: &'a Filter,
+    filter: &'a TimedFilter<'a, 'a>,
     matcher: NameMatcher<'a, 'a>,
     labels: Option<Labels<'a>>,
     items: Option<Items<'a>>,
     whole_names: Option<Faults<'a>>,
     counts_points: bool,
+    points: BatchPoints,
     /// The id of `QueryCacheHit`, once it is known and if no filter applies to it.
     plain_hit_kind: Option<StringId>,
     pub(super) found: Found,
 }
 
 impl<'a> Decoder<'a> {
-    pub(super) fn new(data: &'a ProfilingData, filter: &'a Filter, needs: Needs) -> Self {
+    pub(super) fn new(
+        data: &'a ProfilingData,
+        timed: &'a TimedFilter<'a, 'a>,
+        needs: Needs,
+    ) -> Self {
+        let filter = timed.filter;
         let strings = data.strings();
         let needs_labels = needs.labels || filter.limits_names() || filter.hides_naming;
         Self {
             data,
-            filter,
+            filter: timed,
             matcher: NameMatcher::new(filter, strings),
             labels: needs_labels.then(|| Labels::new(strings)),
             items: needs.items.then(|| Items::new(data)),
             whole_names: needs.whole_names.then(|| Faults::new(strings)),
             counts_points: needs.points,
+            points: BatchPoints::default(),
             plain_hit_kind: None,
             found: Found::default(),
         }
     }
 
+    /// The points that have been decoded since the last call.
+    pub(super) fn take_points(&mut self) -> Vec<LabelPoints> {
+        let BatchPoints { by_label, labels } = &mut self.points;
+        let take = |label: Label| Some(LabelPoints { label, points: label.slot(by_label).take()? });
+        labels.drain(..).filter_map(take).collect()
+    }
+
     /// Appends the intervals among the events at `indices`, in file order.
     pub(super) fn decode(&mut self, indices: Range<usize>, intervals: &mut Vec<Interval>) {
         // The usual case gets a loop of its own, with the tests folded away.
-        let is_plain = !self.filter.limits_thread_or_time()
+        let is_plain = !self.filter.filter.limits_thread_or_time()
             && self.whole_names.is_none()
             && self.data.index().offsets.is_empty();
         match (self.data.container.version, is_plain) {
@@ -169,16 +204,23 @@ impl<'a> Decoder<'a> {
     /// Returns whether the filter takes the event's thread and time.
     #[inline]
     fn check_and_filter(&mut self, index: usize, raw: &RawEvent, value: EventValue) -> bool {
-        if let Some((whole_names, labels)) = self.whole_names.as_mut().zip(self.labels.as_mut()) {
+        let is_interval = matches!(value, EventValue::Interval { .. });
+        let is_needed = is_interval || self.counts_points || self.whole_names.is_some();
+        if !is_needed || !self.filter.takes(index, raw.thread_id, value) {
+            return false;
+        }
+        if let Some((whole_names, labels)) = self.whole_names.as_mut().zip(self.labels.as_mut())
+            && self.matcher.takes_event(labels, raw)
+        {
             let id = raw.event_id.to_string_id();
             // A label that is whole may still have found no room in the dictionary.
             let fault = (whole_names.of(id).or_else(|| whole_names.of(raw.event_kind)))
-                .or_else(|| labels.read(id).fault());
+                .or_else(|| is_interval.then(|| labels.read(id).fault()).flatten());
             if let Some(fault) = fault {
                 self.found.faults.note(fault.finding(), index);
             }
         }
-        self.filter.takes_thread_and_time(index, raw.thread_id, value)
+        true
     }
 
     #[inline(always)]
@@ -229,14 +271,15 @@ impl<'a> Decoder<'a> {
     fn point(&mut self, index: usize, raw: &RawEvent) {
         // Nearly all of a profile with `all` events takes this path.
         if Some(raw.event_kind) == self.plain_hit_kind && raw.is_instant() {
-            self.label(index, raw).slot(&mut self.found.points).hit_instants += 1;
+            let label = self.label(index, raw);
+            self.points.of(label).hit_instants += 1;
             return;
         }
         let kind = self.kind(raw);
         if kind == Label::CACHE_HIT && self.matcher.takes_all {
             self.plain_hit_kind = Some(raw.event_kind);
         }
-        self.found.has_spans |= kind.is_of_span();
+        self.found.has_unnested |= kind.is_of_span() || kind == Label::GAUGE;
         let counts = match kind {
             Label::CACHE_HIT => raw.is_instant(),
             Label::CACHE_HIT_COUNT | Label::ARTIFACT_SIZE => raw.is_integer(),
@@ -247,10 +290,13 @@ impl<'a> Decoder<'a> {
         }
         let label = self.label(index, raw);
         if self.matcher.takes(kind, label) {
-            let points = label.slot(&mut self.found.points);
+            let points = self.points.of(label);
             match kind {
                 Label::CACHE_HIT => points.hit_instants += 1,
-                Label::CACHE_HIT_COUNT => add_to(&mut points.hit_count, raw.value()),
+                Label::CACHE_HIT_COUNT => {
+                    points.hit_instants = 0;
+                    add_to(&mut points.hit_count, raw.value());
+                }
                 _ => add_to(&mut points.artifact_size, raw.value()),
             }
         }

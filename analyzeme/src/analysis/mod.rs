@@ -36,4 +36,4 @@ pub use timeline::{ThreadTime, Timeline};
 pub use tree::{Call, CallTree};
 pub use unnested::AsyncSpan;
 pub(crate) use unnested::{Kinds, Point, Unnested};
-pub(crate) use untangle::{Trimmed, untangle};
+pub(crate) use untangle::{Place, Tangles};

@@ -1,7 +1,7 @@
 //! Each interval with its self time, in the memory of the open ones alone.
 
 use super::Needs;
-use super::walk::{SelfTime, Visit, Visitor, find_tangled_threads, walk_untangling};
+use super::walk::{SelfTime, Visit, Visitor, find_tangles, walk_untangling};
 use crate::events::{EventRef, Filter, ProfilingData};
 use foldhash::HashMap;
 
@@ -22,7 +22,7 @@ impl ProfilingData {
     /// [`call_tree`](Self::call_tree), this keeps none of them.
     pub fn for_each_interval<'a>(&'a self, take: impl FnMut(NestedInterval<'a>)) {
         let filter = Filter::new();
-        let tangles = find_tangled_threads(self, &filter);
+        let tangles = find_tangles(self, &filter);
         let stacker = Stacker { data: self, stacks: Vec::new(), threads: HashMap::default(), take };
         let mut stacker = walk_untangling(self, &filter, Needs::NOTHING, &tangles, stacker).visitor;
         for thread in 0..stacker.stacks.len() {

@@ -15,7 +15,8 @@ pub(crate) struct Overview {
     pub(crate) timeline: Timeline,
     pub(crate) phases: Option<Phases>,
     pub(crate) findings: Vec<Finding>,
-    pub(crate) has_spans: bool,
+    /// Whether there are spans or gauges.
+    pub(crate) has_unnested: bool,
 }
 
 impl ProfilingData {
@@ -60,7 +61,7 @@ impl ProfilingData {
             phases: PhaseTimes::default(),
             phase_starts: Vec::new(),
         };
-        let Walked { visitor, timeline, faults, points, has_queries, has_spans, .. } =
+        let Walked { visitor, timeline, faults, points, has_queries, has_unnested, .. } =
             walk(self, filter, Needs { points: true, ..Needs::LABELS }, new_summarizer);
 
         let (mut labels, mut artifact_sizes) = (Vec::new(), Vec::new());
@@ -83,7 +84,7 @@ impl ProfilingData {
         let may_be_rustc = has_queries || self.metadata().asks_for_self_profile();
         let phases = (may_be_rustc && self.is_of_rustc()).then_some(visitor.phases.into());
         let findings = self.findings_with(faults);
-        Overview { labels, artifact_sizes, timeline, phases, findings, has_spans }
+        Overview { labels, artifact_sizes, timeline, phases, findings, has_unnested }
     }
 }
 

@@ -32,11 +32,13 @@ impl Totals {
     pub(super) fn count(&mut self, visit: &Visit<'_>, runs: bool) {
         let (row, kind, duration) = (&mut self.row, visit.interval.kind, visit.duration);
         row.count += u64::from(runs);
+        // A time range clips sums, but an interval that it takes was as long as it was.
+        let whole = visit.interval.end - visit.interval.start;
         if visit.keeps_duration && runs {
-            Durations::note(&mut row.durations, duration);
+            Durations::note(&mut row.durations, whole);
         }
-        self.shortest = self.shortest.min(duration);
-        self.longest = self.longest.max(duration);
+        self.shortest = self.shortest.min(whole);
+        self.longest = self.longest.max(whole);
         if kind.is_plain_work() {
             row.cache_misses += 1;
         } else if kind == Label::QUERY_BLOCKED {

@@ -1,7 +1,7 @@
 //! What lies outside the nesting of intervals: instants, integers and spans, each with its time.
 
-use crate::events::{EventRef, EventValue, Filter, NameMatcher, ProfilingData, RawEvents};
-use crate::strings::Label;
+use crate::events::{Clock, EventRef, EventValue, Filter, NameMatcher, ProfilingData, RawEvents};
+use crate::strings::{Label, Labels};
 use foldhash::HashMap;
 
 /// A stretch of time that belongs to no thread, such as an async task's.
@@ -25,18 +25,18 @@ impl AsyncSpan<'_> {
     }
 }
 
+/// Its label is not read yet: a program that logs may have a new one for each.
 #[derive(Clone, Copy)]
 pub(crate) struct Point<'a> {
     pub(crate) event: EventRef<'a>,
     pub(crate) kind: Label,
-    pub(crate) label: Label,
     pub(crate) time: u64,
 }
 
 pub(crate) enum Unnested<'a> {
     Instant(Point<'a>),
     Integer { point: Point<'a>, value: u64 },
-    Span { span: AsyncSpan<'a>, label: Label },
+    Span(AsyncSpan<'a>),
 }
 
 /// The kinds of event to look at. Naming the others would be most of the work.
@@ -45,6 +45,7 @@ pub(crate) enum Kinds {
     All,
     AllButCacheHits,
     Spans,
+    SpansAndGauges,
 }
 
 impl Kinds {
@@ -53,50 +54,9 @@ impl Kinds {
             Self::All => true,
             Self::AllButCacheHits => !kind.is_cache_hit(),
             Self::Spans => kind.is_of_span(),
+            Self::SpansAndGauges => kind.is_of_span() || kind == Label::GAUGE,
         }
     }
-}
-
-/// Gives an integer the time of its thread's nearest event: the last before it, or else the first.
-struct Clock<'a> {
-    data: &'a ProfilingData,
-    /// The thread of the latest timed event is kept out of the map, since it seldom changes.
-    thread_id: u32,
-    time: Option<u64>,
-    earlier: HashMap<u32, u64>,
-    /// Found when they are first needed.
-    first_times: Option<HashMap<u32, u64>>,
-    last_known: u64,
-}
-
-impl Clock<'_> {
-    #[inline(always)]
-    fn advance(&mut self, thread_id: u32, time: u64) {
-        if let Some(earlier) = self.time.filter(|_| thread_id != self.thread_id) {
-            self.earlier.insert(self.thread_id, earlier);
-        }
-        (self.thread_id, self.time) = (thread_id, Some(time));
-        self.last_known = self.last_known.max(time);
-    }
-
-    /// A thread with no timed event at all goes by the others.
-    fn time_on(&mut self, thread_id: u32) -> u64 {
-        let latest = self.time.filter(|_| thread_id == self.thread_id);
-        latest.or_else(|| self.earlier.get(&thread_id).copied()).unwrap_or_else(|| {
-            let first_times = self.first_times.get_or_insert_with(|| first_times(self.data));
-            first_times.get(&thread_id).copied().unwrap_or(self.last_known)
-        })
-    }
-}
-
-fn first_times(data: &ProfilingData) -> HashMap<u32, u64> {
-    let mut times = HashMap::default();
-    for event in RawEvents::new(data) {
-        if let EventValue::Interval { start, .. } | EventValue::Instant(start) = event.value() {
-            times.entry(event.thread_id()).or_insert(start);
-        }
-    }
-    times
 }
 
 /// Both events of a span have this. Either may come first in the file.
@@ -138,21 +98,22 @@ impl Pairing {
 struct Sieve<'a, 'f> {
     filter: &'f Filter,
     matcher: NameMatcher<'a, 'f>,
+    labels: Labels<'a>,
 }
 
 impl Sieve<'_, '_> {
     fn takes(&mut self, unnested: &Unnested<'_>) -> bool {
-        let (event, kind, label, value) = match *unnested {
+        let (event, value) = match *unnested {
             Unnested::Instant(point) | Unnested::Integer { point, .. } => {
-                (point.event, point.kind, point.label, EventValue::Instant(point.time))
+                (point.event, EventValue::Instant(point.time))
             }
-            Unnested::Span { span: AsyncSpan { event, start, end, .. }, label } => {
-                (event, Label::SPAN, label, EventValue::Interval { start, end })
+            Unnested::Span(AsyncSpan { event, start, end, .. }) => {
+                (event, EventValue::Interval { start, end })
             }
         };
         // An index after all others keeps it out of `Filter::except_inside`.
         self.filter.takes_thread_and_time(usize::MAX, event.thread_id(), value)
-            && self.matcher.takes(kind, label)
+            && self.matcher.takes_event(&mut self.labels, &event.raw)
     }
 }
 
@@ -173,7 +134,7 @@ impl ProfilingData {
     /// ```
     pub fn for_each_span<'a>(&'a self, filter: &Filter, mut take: impl FnMut(AsyncSpan<'a>)) {
         let Ok(()) = self.for_each_unnested(filter, Kinds::Spans, |unnested| {
-            if let Unnested::Span { span, .. } = unnested {
+            if let Unnested::Span(span) = unnested {
                 take(span);
             }
             Ok::<(), std::convert::Infallible>(())
@@ -186,22 +147,15 @@ impl ProfilingData {
         kinds: Kinds,
         mut take: impl FnMut(Unnested<'a>) -> Result<(), E>,
     ) -> Result<(), E> {
-        let mut sieve = Sieve { filter, matcher: NameMatcher::new(filter, self.strings()) };
+        let matcher = NameMatcher::new(filter, self.strings());
+        let mut sieve = Sieve { filter, matcher, labels: self.labels() };
         let mut offer = |unnested| if sieve.takes(&unnested) { take(unnested) } else { Ok(()) };
         let (mut labels, mut pairing) = (self.labels(), Pairing::default());
-        let mut clock = Clock {
-            data: self,
-            thread_id: 0,
-            time: None,
-            earlier: HashMap::default(),
-            first_times: None,
-            last_known: 0,
-        };
+        let mut clock = Clock::new(self);
+        // By thread id, the end of the span that comes next, if it is not the time of an instant.
+        let mut stated_ends = HashMap::<u32, u64>::default();
         for event in RawEvents::new(self) {
-            let value = event.value();
-            if let EventValue::Interval { end: time, .. } | EventValue::Instant(time) = value {
-                clock.advance(event.thread_id(), time);
-            }
+            let (value, time) = (event.value(), clock.time_of(event));
             if matches!(value, EventValue::Interval { .. }) {
                 continue;
             }
@@ -209,18 +163,24 @@ impl ProfilingData {
             if !kinds.has(kind) {
                 continue;
             }
-            let label = labels.of(event.raw.event_id.to_string_id());
-            let time = clock.time_on(event.thread_id());
-            let point = Point { event, kind, label, time };
+            let point = Point { event, kind, time };
+            let mut pair = |start, side| {
+                let label = labels.of(event.raw.event_id.to_string_id());
+                pairing.note(SpanKey { label, start }, side, event.index);
+            };
             match (value, kind) {
                 (EventValue::Integer(start), Label::SPAN_START) => {
-                    pairing.note(SpanKey { label, start }, Pairing::START, event.index);
+                    pair(start, Pairing::START);
                     clock.last_known = clock.last_known.max(start);
                 }
+                (EventValue::Integer(start), Label::SPAN_CANCEL) => pair(start, Pairing::END),
+                (EventValue::Integer(end), Label::SPAN_END) => {
+                    stated_ends.insert(event.thread_id(), end);
+                }
                 (EventValue::Integer(start), Label::SPAN) => {
-                    pairing.note(SpanKey { label, start }, Pairing::END, event.index);
-                    let span = AsyncSpan { event, start, end: time.max(start), never_ended: false };
-                    offer(Unnested::Span { span, label })?;
+                    pair(start, Pairing::END);
+                    let end = stated_ends.remove(&event.thread_id()).unwrap_or(time).max(start);
+                    offer(Unnested::Span(AsyncSpan { event, start, end, never_ended: false }))?;
                 }
                 (EventValue::Integer(value), _) => offer(Unnested::Integer { point, value })?,
                 // It only gives the next integer its time.
@@ -229,10 +189,8 @@ impl ProfilingData {
             }
         }
         for event in pairing.into_lone_starts().into_iter().filter_map(|index| self.event(index)) {
-            let (start, label) =
-                (event.value().first(), labels.of(event.raw.event_id.to_string_id()));
-            let span = AsyncSpan { event, start, end: clock.last_known, never_ended: true };
-            offer(Unnested::Span { span, label })?;
+            let (start, end) = (event.value().first(), clock.last_known);
+            offer(Unnested::Span(AsyncSpan { event, start, end, never_ended: true }))?;
         }
         Ok(())
     }

@@ -8,11 +8,12 @@
 //! ```
 //!
 //! One stack for each thread is then enough. A thread on which that fails is *tangled*: the walk
-//! starts again, and sorts and trims that thread's intervals before it stacks them.
+//! starts again, and [untangles](super::untangle) that thread's intervals before it stacks them.
 
-use super::decode::{Decoder, Found, Interval, Needs, Points};
-use super::{ThreadTime, Timeline, Trimmed, untangle};
-use crate::events::{Filter, NameMatcher, ProfilingData};
+use super::decode::{Decoder, Found, Interval, LabelPoints, Needs, Points};
+use super::untangle::{Moved, Place, Tangles, untangle};
+use super::{ThreadTime, Timeline};
+use crate::events::{Filter, NameMatcher, ProfilingData, TimedFilter};
 use crate::finding::{EventFaults, FindingKind};
 use crate::parallel::{Width, in_order};
 use crate::strings::Label;
@@ -29,7 +30,7 @@ pub(crate) struct Visit<'i> {
     pub(crate) interval: &'i Interval,
     /// Whether the filter takes its kind and label.
     pub(crate) is_taken: bool,
-    /// Its length as recorded, cut to the filter's range.
+    /// Its length as recorded, clipped to the filter's range.
     pub(crate) duration: u64,
     /// Whether the filter asks for percentiles.
     pub(crate) keeps_duration: bool,
@@ -75,12 +76,12 @@ pub(crate) struct Walked<V> {
     pub(crate) visitor: V,
     pub(crate) timeline: Timeline,
     pub(crate) faults: EventFaults,
-    pub(crate) tangled_threads: HashSet<u32>,
+    tangled_threads: HashSet<u32>,
     /// By label.
     pub(super) points: Vec<Points>,
     pub(super) has_queries: bool,
-    /// Known only if the walk [needs points](Needs::points).
-    pub(super) has_spans: bool,
+    /// Whether there are spans or gauges. Known only if the walk [needs points](Needs::points).
+    pub(super) has_unnested: bool,
 }
 
 pub(crate) fn walk<V: Visitor>(
@@ -89,19 +90,21 @@ pub(crate) fn walk<V: Visitor>(
     needs: Needs,
     mut new_visitor: impl FnMut() -> V,
 ) -> Walked<V> {
-    let hopeful = walk_untangling(data, filter, needs, &HashSet::default(), new_visitor());
+    let hopeful = walk_untangling(data, filter, needs, &Tangles::default(), new_visitor());
     if hopeful.tangled_threads.is_empty() {
         return hopeful;
     }
     let Walked { faults, tangled_threads, visitor, .. } = hopeful;
     drop(visitor);
-    let walked = walk_untangling(data, filter, needs, &tangled_threads, new_visitor());
+    let tangles = untangle(data, filter, &tangled_threads);
+    let walked = walk_untangling(data, filter, needs, &tangles, new_visitor());
     Walked { faults, tangled_threads, ..walked }
 }
 
 /// What [`walk_untangling`] has to be told.
-pub(crate) fn find_tangled_threads(data: &ProfilingData, filter: &Filter) -> HashSet<u32> {
-    walk_untangling(data, filter, Needs::NOTHING, &HashSet::default(), ()).tangled_threads
+pub(crate) fn find_tangles(data: &ProfilingData, filter: &Filter) -> Tangles {
+    let walked = walk_untangling(data, filter, Needs::NOTHING, &Tangles::default(), ());
+    untangle(data, filter, &walked.tangled_threads)
 }
 
 /// Walks once, for a visitor that cannot start again.
@@ -109,9 +112,11 @@ pub(crate) fn walk_untangling<V: Visitor>(
     data: &ProfilingData,
     filter: &Filter,
     needs: Needs,
-    known_tangles: &HashSet<u32>,
+    known_tangles: &Tangles,
     visitor: V,
 ) -> Walked<V> {
+    let timed_filter = TimedFilter::new(data, filter);
+    let new_decoder = || Decoder::new(data, &timed_filter, needs);
     let mut walker = Walker {
         nester: Nester {
             visitor,
@@ -123,6 +128,9 @@ pub(crate) fn walk_untangling<V: Visitor>(
         threads: Vec::new(),
         thread_slots: HashMap::default(),
         known_tangles,
+        decoder_of_moved: (!known_tangles.is_empty()).then(new_decoder),
+        decoded: Vec::new(),
+        points: Vec::new(),
         tangled_threads: HashSet::default(),
         faults: EventFaults::default(),
     };
@@ -130,16 +138,21 @@ pub(crate) fn walk_untangling<V: Visitor>(
     let mut follower = data.container.stream(PageTag::Events).follower();
     // Fresh memory costs more than filling it does.
     let spare = RefCell::new(Vec::new());
-    let batches = records
-        .ranges(EVENTS_IN_BATCH)
-        .rev()
-        .map(|indices| Batch { indices, intervals: spare.borrow_mut().pop().unwrap_or_default() });
+    let batches = records.ranges(EVENTS_IN_BATCH).rev().map(|indices| Batch {
+        indices,
+        intervals: spare.borrow_mut().pop().unwrap_or_default(),
+        points: Vec::new(),
+    });
     let decode = |decoder: &mut Decoder<'_>, mut batch: Batch| {
         batch.intervals.clear();
         decoder.decode(batch.indices.clone(), &mut batch.intervals);
+        batch.points = decoder.take_points();
         batch
     };
-    let nest = |Batch { indices, intervals }| {
+    let nest = |Batch { indices, intervals, points }| {
+        for LabelPoints { label, points } in points {
+            label.slot(&mut walker.points).add_earlier(points);
+        }
         if filter.is_plain() {
             walker.take::<true>(&intervals);
         } else {
@@ -150,7 +163,6 @@ pub(crate) fn walk_untangling<V: Visitor>(
     };
 
     let mut found = Found::default();
-    let new_decoder = || Decoder::new(data, filter, needs);
     for decoder in in_order(Width::PIECES, batches, new_decoder, decode, nest) {
         found.add(decoder.found);
     }
@@ -160,6 +172,7 @@ pub(crate) fn walk_untangling<V: Visitor>(
 struct Batch {
     indices: Range<usize>,
     intervals: Vec<Interval>,
+    points: Vec<LabelPoints>,
 }
 
 struct Open<F> {
@@ -169,16 +182,18 @@ struct Open<F> {
     frame: F,
 }
 
-struct Thread<F> {
+struct Thread<'a, F> {
     stack: Vec<Open<F>>,
     time: ThreadTime,
     /// Present for a thread that is known to be tangled.
-    set_aside: Option<Vec<Interval>>,
+    moved: Option<&'a Moved>,
+    /// The moved intervals that are not yet stacked.
+    pending: &'a [Place],
 }
 
-impl<F> Thread<F> {
+impl<F> Thread<'_, F> {
     fn new(thread_id: u32) -> Self {
-        Self { stack: Vec::new(), time: ThreadTime::new(thread_id), set_aside: None }
+        Self { stack: Vec::new(), time: ThreadTime::new(thread_id), moved: None, pending: &[] }
     }
 
     /// Closes the intervals that are not around `start..end`. Returns whether all come after it.
@@ -216,7 +231,7 @@ impl<V: Visitor> Nester<'_, V> {
     #[inline(always)]
     fn push<const IS_PLAIN: bool>(
         &mut self,
-        thread: &mut Thread<V::Frame>,
+        thread: &mut Thread<'_, V::Frame>,
         interval: &Interval,
         end: u64,
     ) -> bool {
@@ -254,14 +269,18 @@ impl<V: Visitor> Nester<'_, V> {
 
 struct Walker<'a, V: Visitor> {
     nester: Nester<'a, V>,
-    threads: Vec<Thread<V::Frame>>,
+    threads: Vec<Thread<'a, V::Frame>>,
     thread_slots: HashMap<u32, usize>,
-    known_tangles: &'a HashSet<u32>,
+    known_tangles: &'a Tangles,
+    decoder_of_moved: Option<Decoder<'a>>,
+    /// What that decoder gave last.
+    decoded: Vec<Interval>,
+    points: Vec<Points>,
     tangled_threads: HashSet<u32>,
     faults: EventFaults,
 }
 
-impl<V: Visitor> Walker<'_, V> {
+impl<'a, V: Visitor> Walker<'a, V> {
     /// `intervals` are in file order, and come before those taken so far.
     #[inline(never)]
     fn take<const IS_PLAIN: bool>(&mut self, mut intervals: &[Interval]) {
@@ -273,8 +292,10 @@ impl<V: Visitor> Walker<'_, V> {
                 && interval.thread_id == thread_id
             {
                 intervals = earlier;
-                if let Some(set_aside) = &mut thread.set_aside {
-                    set_aside.push(*interval);
+                if let Some(moved) = thread.moved {
+                    if !moved.contains(interval.index) {
+                        self.take_among_moved(&mut thread, interval);
+                    }
                 } else if !self.nester.push::<IS_PLAIN>(&mut thread, interval, interval.end) {
                     self.faults.note(FindingKind::TangledIntervals, interval.index);
                     self.tangled_threads.insert(thread_id);
@@ -284,22 +305,44 @@ impl<V: Visitor> Walker<'_, V> {
         }
     }
 
+    #[inline(never)]
+    fn take_among_moved(&mut self, thread: &mut Thread<'a, V::Frame>, interval: &Interval) {
+        let place = Place::as_recorded(interval.index, interval.start, interval.end);
+        self.take_moved_while(thread, |next| *next > place);
+        self.nester.push::<false>(thread, interval, interval.end);
+    }
+
+    fn take_moved_while(
+        &mut self,
+        thread: &mut Thread<'a, V::Frame>,
+        is_due: impl Fn(&Place) -> bool,
+    ) {
+        while let Some(decoder) = &mut self.decoder_of_moved
+            && let Some((next, rest)) = thread.pending.split_last().filter(|(next, _)| is_due(next))
+        {
+            thread.pending = rest;
+            decoder.decode(next.index..next.index + 1, &mut self.decoded);
+            if let Some(interval) = self.decoded.pop() {
+                self.nester.push::<false>(thread, &interval, next.end);
+            }
+        }
+    }
+
     fn slot_of(&mut self, thread_id: u32) -> usize {
         *self.thread_slots.entry(thread_id).or_insert_with(|| {
-            let set_aside = self.known_tangles.contains(&thread_id).then(Vec::new);
-            self.threads.push(Thread { set_aside, ..Thread::new(thread_id) });
+            let moved = self.known_tangles.get(&thread_id);
+            let pending = moved.map_or(&[][..], |moved| &moved.places);
+            self.threads.push(Thread { moved, pending, ..Thread::new(thread_id) });
             self.threads.len() - 1
         })
     }
 
     fn finish(mut self, found: Found) -> Walked<V> {
-        for thread in &mut self.threads {
-            let set_aside = thread.set_aside.take().unwrap_or_default();
-            for Trimmed { interval, end } in untangle(set_aside).iter().rev() {
-                self.nester.push::<false>(thread, interval, *end);
-            }
+        let mut threads = std::mem::take(&mut self.threads);
+        for thread in &mut threads {
+            self.take_moved_while(thread, |_| true);
         }
-        let Found { mut faults, points, has_named_query, has_spans } = found;
+        let Found { mut faults, has_named_query, has_unnested } = found;
         let has_queries = has_named_query || faults.0.contains_key(&FindingKind::UnnamedQueries);
         // A few queries without names are usual. Only having no names at all is worth a note.
         if has_named_query {
@@ -308,12 +351,12 @@ impl<V: Visitor> Walker<'_, V> {
         faults.add(self.faults);
         Walked {
             visitor: self.nester.visitor,
-            timeline: Timeline::new(self.threads.into_iter().map(|thread| thread.time).collect()),
+            timeline: Timeline::new(threads.into_iter().map(|thread| thread.time).collect()),
             faults,
             tangled_threads: self.tangled_threads,
-            points,
+            points: self.points,
             has_queries,
-            has_spans,
+            has_unnested,
         }
     }
 }

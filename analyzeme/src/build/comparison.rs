@@ -4,8 +4,10 @@ use super::kept::ComparableItems;
 use super::metric::{row_of, sizes};
 use super::{BuildError, By, Metric, ProfileSummary, Runs};
 use crate::analysis::Row;
-use crate::diff::Diff;
+use crate::diff::{Diff, DiffRow, Presence, Run, Verdict};
 use crate::metadata::CounterInfo;
+
+const MINOR_SPAN_DIVISOR: u64 = 100;
 
 /// What changed between two sets of runs. The [metric](Metric) is in the place of each time.
 #[derive(Clone, Debug)]
@@ -22,6 +24,10 @@ pub struct Comparison {
     pub crates: Option<Diff>,
     /// The artifact sizes of all crates by label, in the place of times.
     pub artifact_sizes: Diff,
+    /// Each async span, with its mean duration in the place of its time, if the metric is time.
+    pub spans: Vec<DiffRow>,
+    /// A comparison of its own for each span that a gate judges.
+    judged_spans: Vec<Diff>,
 }
 
 impl Comparison {
@@ -71,13 +77,48 @@ impl Comparison {
         let all_sizes = |side: &Runs| {
             side.each(|profile| profile.artifact_sizes.iter().map(|it| row_of(&it.label, it.value)))
         };
+        let rows = if is_by_crate { crates() } else { diff(&rows) };
+
+        let has_several_crates = base.has_several_crates() || change.has_several_crates();
+        let span_sums = [base, change].map(|side| match metric {
+            Metric::Time => side.spans(has_several_crates),
+            _ => Vec::new(),
+        });
+        let means = span_sums.each_ref().map(|runs| Vec::from_iter(runs.iter().map(Run::means)));
+        let spans = Diff::between(&means[0], &means[1]).rows;
+        let least_judged = rows.total.after.median / MINOR_SPAN_DIVISOR;
+        let is_judged = |span: &&DiffRow| {
+            span.presence == Presence::Both
+                && span_sums[1].iter().any(|run| run.time_of(&span.key) >= least_judged)
+        };
+        let on_its_own = |span: &DiffRow| {
+            let times = |runs: &[Run]| Vec::from_iter(runs.iter().map(|it| it.time_of(&span.key)));
+            Diff::new(vec![span.clone()], &times(&means[0]), &times(&means[1]))
+        };
         Ok(Self {
+            judged_spans: spans.iter().filter(is_judged).map(on_its_own).collect(),
+            spans,
             counter: metric.counter(base.counter()),
-            rows: if is_by_crate { crates() } else { diff(&rows) },
+            rows,
             key_name,
             crates: pairs_by_crate.then(crates),
             artifact_sizes: Diff::between(&all_sizes(base), &all_sizes(change)),
         })
+    }
+
+    /// Whether the total, or the mean duration of any async span, grew by more than `limit` percent.
+    ///
+    /// Spans overlap, so they have no meaningful total, and a long one would hide the others. A
+    /// span is not judged if its summed time is under 1% of the threads' total.
+    pub fn judge(&self, limit: f64) -> Verdict {
+        let spans = self.judged_spans.iter().map(|span| span.judge(limit));
+        spans.fold(self.rows.judge(limit), Verdict::max)
+    }
+
+    /// The async spans for which [`judge`](Self::judge) gives [`Verdict::Above`].
+    pub fn spans_above(&self, limit: f64) -> impl Iterator<Item = &DiffRow> {
+        let above = self.judged_spans.iter().filter(move |it| it.judge(limit) == Verdict::Above);
+        above.flat_map(|span| &span.rows)
     }
 }
 

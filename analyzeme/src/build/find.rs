@@ -2,7 +2,9 @@
 
 use super::{Build, BuildError, BuildLog, CompilerStats, Input};
 use crate::recover::find_side_file;
-use crate::source::{find_profile, without_compressor};
+use crate::source::{complete_stem, first_bytes, without_compressor};
+use foldhash::HashMap;
+use measureme::file_header::FILE_HEADER_SIZE;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -17,6 +19,13 @@ pub fn is_of_earlier_run(relative: &Path) -> bool {
     relative.iter().any(|name| name == RUNS_FOLDER)
 }
 
+/// The number of the earlier run that a file belongs to, if it belongs to one.
+pub(super) fn earlier_run_of(path: &Path) -> Option<u32> {
+    let directories = Vec::from_iter(path.parent()?);
+    let pair = directories.windows(2).rfind(|pair| pair[0] == RUNS_FOLDER)?;
+    pair[1].to_str()?.parse().ok()
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Extent {
     LastRun,
@@ -28,7 +37,7 @@ pub(super) fn build_at(path: &Path, extent: Extent) -> Result<Build, BuildError>
         return build_under(path, extent);
     }
     let input = if !path.exists() {
-        Input::file(find_profile(path))
+        Input::file(complete_stem(path))
     } else if path.is_file() {
         Input::file(profile_of_side_file(path).unwrap_or(path.to_owned()))
     } else {
@@ -63,8 +72,7 @@ fn build_under(folder: &Path, extent: Extent) -> Result<Build, BuildError> {
     } else if build.inputs.is_empty() {
         build.inputs = stats;
     }
-    // Runs are told apart by their order, which must be the same for every crate.
-    build.inputs.sort_by_key(is_earlier);
+    build.inputs = without_duplicates(build.inputs);
     build.log =
         Some(folder.join(BuildLog::FILE_NAME)).filter(|path| path.exists()).map(Input::file);
     if build.inputs.is_empty() && build.log.is_none() {
@@ -89,10 +97,55 @@ pub fn is_profile_name(path: &Path) -> bool {
     (name.ends_with(".mm_profdata") || name.ends_with(".mmz")) && !name.starts_with("___-")
 }
 
-/// A profile's folder and stem, which packing or compressing it leaves as they are.
+/// The path without the extensions of a profile, which packing and compressing leave as it is.
+pub(super) fn stem_of(profile: &Path) -> PathBuf {
+    let mut stem = without_compressor(profile).unwrap_or(profile.to_owned());
+    for extension in ["mmz", "mm_profdata"] {
+        if stem.extension().is_some_and(|found| found == extension) {
+            stem.set_extension("");
+        }
+    }
+    stem
+}
+
+/// The last directory and the name of a profile's [stem](stem_of).
 pub(super) fn identity(profile: &Path) -> PathBuf {
-    let plain = without_compressor(profile).unwrap_or(profile.to_owned());
-    let mut names = plain.iter().rev();
-    let stem = names.next().map(|name| name.to_string_lossy().split('.').next().map(PathBuf::from));
-    Path::new(names.next().unwrap_or_default()).join(stem.flatten().unwrap_or_default())
+    let stem = stem_of(profile);
+    let mut names = stem.iter().rev();
+    let name = names.next().unwrap_or_default();
+    Path::new(names.next().unwrap_or_default()).join(name)
+}
+
+/// Keeps one input for each profile: a file that is reached by several paths, or that lies beside
+/// packed or compressed forms of itself.
+///
+/// A stem may also be shared with an older recording, so the first bytes must agree too. They hold
+/// the metadata or the times of the first events.
+pub(super) fn without_duplicates(inputs: Vec<Input>) -> Vec<Input> {
+    const COMPARED_LEN: usize = 4096;
+    let is_same_profile = |paths: [&Path; 2]| {
+        let [first, second] = paths.map(|path| first_bytes(path, COMPARED_LEN));
+        let len = first.len().min(second.len());
+        len > FILE_HEADER_SIZE && first[..len] == second[..len]
+    };
+    let real_path = |input: &Input| input.path().canonicalize().unwrap_or(input.path().to_owned());
+
+    let mut by_stem = HashMap::<PathBuf, Vec<PathBuf>>::default();
+    let mut is_kept = vec![false; inputs.len()];
+    // The plain file comes first: it is the fastest to read, and may have grown since.
+    let mut positions = Vec::from_iter(0..inputs.len());
+    positions.sort_by_key(|&at| inputs[at].path().extension().is_none_or(|it| it != "mm_profdata"));
+    for position in positions {
+        let path = real_path(&inputs[position]);
+        let kept = by_stem.entry(stem_of(&path)).or_default();
+        if !kept.iter().any(|other| *other == path || is_same_profile([other, &path])) {
+            kept.push(path);
+            is_kept[position] = true;
+        }
+    }
+    inputs
+        .into_iter()
+        .zip(is_kept)
+        .filter_map(|(input, is_kept)| is_kept.then_some(input))
+        .collect()
 }

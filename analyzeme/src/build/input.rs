@@ -1,6 +1,7 @@
 //! One profile or saved summary, which can be read any number of times.
 
 use super::CompilerStats;
+use super::find::stem_of;
 use crate::compiler::Details;
 use crate::error::{Origin, ReadError};
 use crate::events::ProfilingData;
@@ -22,6 +23,7 @@ const COPY_MEMORY_LIMIT: u64 = 1 << 20;
 pub struct Input {
     path: PathBuf,
     copy: Option<Arc<Bytes>>,
+    map: bool,
     group: Option<String>,
     stats: Option<CompilerStats>,
     details: Option<Box<Input>>,
@@ -30,7 +32,7 @@ pub struct Input {
 impl Input {
     /// Exactly this file.
     pub fn file(path: impl Into<PathBuf>) -> Self {
-        Self { path: path.into(), copy: None, group: None, stats: None, details: None }
+        Self { path: path.into(), copy: None, map: false, group: None, stats: None, details: None }
     }
 
     /// Reads `reader` to its end; past 1 MiB, into a temporary file. `name` stands for its path.
@@ -52,7 +54,13 @@ impl Input {
             reader.consume(len);
         }
         let copy = Arc::new(spool.finish().map_err(lacks_room)?);
-        Ok(Self { path, copy: Some(copy), group: None, stats: None, details: None })
+        Ok(Self { copy: Some(copy), ..Self::file(path) })
+    }
+
+    /// Whether to [map](OpenOptions::map) the file instead of reading it into memory.
+    #[must_use]
+    pub fn map(self, map: bool) -> Self {
+        Self { map, ..self }
     }
 
     /// Puts `group/` before its crate's name, for a build that holds one crate in several places.
@@ -104,9 +112,9 @@ impl Input {
         }
     }
 
-    /// Opens it as a profile.
+    /// Opens it as a profile, and salvages what it can of a damaged one.
     pub fn open(&self) -> Result<ProfilingData, ReadError> {
-        self.open_with(OpenOptions::new())
+        self.open_with(OpenOptions::new().map(self.map))
     }
 
     /// Opens it as a profile, with other options.
@@ -124,8 +132,9 @@ impl Input {
         if let Some(name) = self.stats().and_then(|stats| stats.crate_name).or_else(unit) {
             return self.qualify(&name);
         }
-        let name = self.path.file_name().unwrap_or_default().to_string_lossy();
-        let stem = name.split('.').next().unwrap_or_default();
+        let stem = stem_of(&self.path);
+        let stem = stem.file_name().unwrap_or_default().to_string_lossy();
+        let stem = stem.strip_suffix(".json").unwrap_or(&stem);
         // A process id that was taken has a number after it, as in `0000001_2`.
         let is_pid =
             |text: &str| text.len() > 2 && text.splitn(2, '_').all(|it| it.parse::<u32>().is_ok());

@@ -53,7 +53,7 @@ pub use profile_summary::{By, ProfileSummary};
 pub use report::{Cause, CauseKind, Dependency, Part, PathStep, Report, Spending};
 pub use runs::Runs;
 pub use settings::ChangedSetting;
-pub use spans::SpanRow;
+pub use spans::{GaugeRow, SpanRow};
 pub use stats::CompilerStats;
 pub use summary::BuildSummary;
 
@@ -74,7 +74,7 @@ pub struct Build {
 impl Build {
     /// Finds what `path` stands for: a file, a pipe, a profile's name without its extension, or all
     /// the profiles under a folder, such as one that `mmprof record` has filled. Of a recording
-    /// with several runs, it takes the last.
+    /// with several runs, it takes the last. A profile beside its packed form counts once.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, BuildError> {
         find::build_at(path.as_ref(), find::Extent::LastRun)
     }
@@ -85,16 +85,21 @@ impl Build {
         find::build_at(path.as_ref(), find::Extent::AllRuns)
     }
 
-    /// The inputs of all `builds`, each file once. It has a log only if it is made of one build.
+    /// The inputs of all `builds`, each profile once. It has a log only if it is made of one build.
     pub fn join(builds: impl IntoIterator<Item = Build>) -> Self {
-        let (mut joined, mut seen) = (Self::default(), HashSet::default());
+        let mut joined = Self::default();
         for (position, Self { inputs, unlisted, log }) in builds.into_iter().enumerate() {
             joined.log = log.filter(|_| position == 0);
-            let real_path = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
-            joined.inputs.extend(inputs.into_iter().filter(|it| seen.insert(real_path(it.path()))));
+            joined.inputs.extend(inputs);
             joined.unlisted.extend(unlisted);
         }
-        joined
+        Self { inputs: find::without_duplicates(joined.inputs), ..joined }
+    }
+
+    /// Whether to [map](crate::OpenOptions::map) the profiles instead of reading them into memory.
+    #[must_use]
+    pub fn map(self, map: bool) -> Self {
+        Self { inputs: self.inputs.into_iter().map(|input| input.map(map)).collect(), ..self }
     }
 
     /// Gives it the [`BuildLog`] that a recording's folder would have.

@@ -1,7 +1,11 @@
 //! The totals of one profile.
 
+use super::find::earlier_run_of;
 use super::kept::Floor;
-use super::{BuildError, BuildFacts, CompilerStats, Input, ItemRow, SpanRow, items, saved};
+use super::spans::SpansAndGauges;
+use super::{
+    BuildError, BuildFacts, CompilerStats, GaugeRow, Input, ItemRow, SpanRow, items, saved,
+};
 use crate::analysis::{ArtifactSize, OpenInterval, Overview, Row, Timeline};
 use crate::compiler::{Details, Item, OwnerKind, Phases};
 use crate::events::{Filter, ProfilingData};
@@ -82,6 +86,8 @@ pub struct ProfileSummary {
     pub open_intervals: Vec<OpenInterval>,
     /// Its async spans, by falling time.
     pub spans: Vec<SpanRow>,
+    /// Its gauges, in order of label.
+    pub gauges: Vec<GaugeRow>,
     /// Whether rows by item were asked of a profile of rustc that was recorded without query keys.
     pub lacks_query_keys: bool,
     /// Busy time and idle gaps, which upstream calls the total time.
@@ -93,6 +99,8 @@ pub struct ProfileSummary {
     /// Present if those are only the largest, from a saved summary.
     pub(super) item_floor: Option<Floor>,
     pub(super) facts: BuildFacts,
+    /// Which of a recording's earlier runs it belongs to.
+    pub(super) earlier_run: Option<u32>,
     /// If not, all that is known is its [statistics](Self::stats).
     pub(super) has_events: bool,
 }
@@ -112,12 +120,14 @@ impl ProfileSummary {
             findings: Vec::new(),
             open_intervals: Vec::new(),
             spans: Vec::new(),
+            gauges: Vec::new(),
             lacks_query_keys: false,
             thread_time: 0,
             grouped: None,
             items: Vec::new(),
             item_floor: None,
             facts: BuildFacts::default(),
+            earlier_run: earlier_run_of(input.path()),
             has_events: true,
         }
     }
@@ -141,7 +151,7 @@ impl ProfileSummary {
         by: By,
         filter: &Filter,
     ) -> Self {
-        let Overview { labels, artifact_sizes, timeline, phases, findings, has_spans } =
+        let Overview { labels, artifact_sizes, timeline, phases, findings, has_unnested } =
             data.overview(filter);
         let mut summary = Self {
             counter: data.counter().clone(),
@@ -157,8 +167,9 @@ impl ProfileSummary {
             ..Self::empty(input, input.crate_name(Some(data.metadata())))
         };
         // Such a filter hides from the walk the integers that tell of spans.
-        if has_spans || filter.limits_thread_or_time() {
-            summary.spans = SpanRow::all_of(data, by, filter);
+        if has_unnested || filter.limits_thread_or_time() {
+            SpansAndGauges { spans: summary.spans, gauges: summary.gauges } =
+                SpansAndGauges::of(data, by, filter);
         }
         summary.grouped = match by {
             By::Label => None,

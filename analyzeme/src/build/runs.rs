@@ -3,9 +3,9 @@
 use super::error::ensure_same_counter;
 use super::{BuildError, BuildSummary, By, Metric, ProfileSummary};
 use crate::analysis::Row;
-use crate::diff::{Aggregate, Run};
+use crate::diff::{Aggregate, AggregateRow, Run};
 use crate::metadata::{CounterInfo, Metadata};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// One or more runs of the same build: a side of a [`Comparison`](super::Comparison).
 #[derive(Debug)]
@@ -25,28 +25,36 @@ struct Compilation {
     disambiguator: Option<String>,
 }
 
-/// A summary is one run, unless it holds each compilation several times.
+impl Compilation {
+    fn of(profile: &ProfileSummary) -> Self {
+        let unit = profile.metadata.as_ref().and_then(Metadata::compiler_unit);
+        let recorded = || profile.stats.as_ref()?.disambiguator.clone();
+        let disambiguator = unit.and_then(|unit| unit.disambiguator).or_else(recorded);
+        Self { crate_name: profile.crate_name.clone(), disambiguator }
+    }
+}
+
+/// A summary is one run, unless `mmprof record --runs` made several. Processes of one name, such
+/// as the workers of a pool, add up.
 impl From<BuildSummary> for Runs {
     fn from(summary: BuildSummary) -> Self {
         let is_complete = summary.is_complete();
         let BuildSummary { by, counter, profiles, .. } = summary;
-        let mut repeats = BTreeMap::<Compilation, Vec<ProfileSummary>>::new();
+        let compilations =
+            |run: &[ProfileSummary]| BTreeSet::from_iter(run.iter().map(Compilation::of)).len();
+        let all_compilations = compilations(&profiles);
+        let mut by_number = BTreeMap::<Option<u32>, Vec<ProfileSummary>>::new();
         for profile in profiles {
-            let unit = profile.metadata.as_ref().and_then(Metadata::compiler_unit);
-            let recorded = || profile.stats.as_ref()?.disambiguator.clone();
-            let disambiguator = unit.and_then(|unit| unit.disambiguator).or_else(recorded);
-            let compilation = Compilation { crate_name: profile.crate_name.clone(), disambiguator };
-            repeats.entry(compilation).or_default().push(profile);
+            by_number.entry(profile.earlier_run).or_default().push(profile);
         }
-        let count = repeats.values().map(Vec::len).min().unwrap_or(0);
-        let (mut runs, mut left_out) = (vec![Vec::new(); count], 0);
-        for repeats in repeats.into_values() {
-            left_out += repeats.len() - count;
-            for (run, profile) in runs.iter_mut().zip(repeats) {
-                run.push(profile);
-            }
+
+        // A run that lacks a compilation would pass for a fast one.
+        let (mut runs, mut partial): (Vec<_>, Vec<_>) =
+            by_number.into_values().partition(|run| compilations(run) == all_compilations);
+        if runs.is_empty() && !partial.is_empty() {
+            runs.push(partial.remove(0));
         }
-        Self { by, counter, runs, is_complete, left_out }
+        Self { by, counter, runs, is_complete, left_out: partial.iter().map(Vec::len).sum() }
     }
 }
 
@@ -65,7 +73,7 @@ impl Runs {
         self.runs.len()
     }
 
-    /// How many profiles are in no run, because other crates had fewer repeats.
+    /// How many profiles are left out, because their run lacks a crate that another has.
     pub fn left_out(&self) -> usize {
         self.left_out
     }
@@ -104,6 +112,21 @@ impl Runs {
     /// The spread of each row over the runs.
     pub fn aggregate(&self) -> Aggregate {
         Aggregate::of(&self.each(|profile| profile.rows_among_others(false)))
+    }
+
+    /// The spread of each async span's mean duration over the runs.
+    pub fn aggregate_spans(&self) -> Vec<AggregateRow> {
+        Aggregate::of(&Vec::from_iter(self.spans(false).iter().map(Run::means))).rows
+    }
+
+    /// Each run's async spans with their summed times, and `crate: ` before each key if `names_crate`.
+    pub(super) fn spans(&self, names_crate: bool) -> Vec<Run> {
+        self.each(|profile| {
+            profile.spans.iter().map(move |span| match names_crate {
+                true => span.to_row(format!("{}: {}", profile.crate_name, span.key)),
+                false => span.to_row(span.key.clone()),
+            })
+        })
     }
 
     pub(super) fn each<'a, I: IntoIterator<Item = Row>>(

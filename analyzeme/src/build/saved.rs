@@ -1,9 +1,10 @@
 //! The JSON summary: upstream's, with more keys beside. `docs/formats.md` specifies it.
 
+use super::find::earlier_run_of;
 use super::kept::{Floor, KeptItem, KeptItems};
 use super::{
-    BuildError, BuildFacts, BuildSummary, CompilerStats, Input, ItemRow, KeptCause, ProfileSummary,
-    SpanRow,
+    BuildError, BuildFacts, BuildSummary, CompilerStats, GaugeRow, Input, ItemRow, KeptCause,
+    ProfileSummary, SpanRow,
 };
 use crate::analysis::{
     AnalysisResults, ArtifactSize, OpenInterval, QueryData, Row, Timeline, nanos,
@@ -48,6 +49,8 @@ struct Saved {
     open_intervals: Vec<OpenInterval>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     spans: Vec<SpanRow>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    gauges: Vec<GaugeRow>,
     #[serde(skip_serializing_if = "Option::is_none")]
     rustc: Option<CompilerStats>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -58,6 +61,8 @@ struct Saved {
     causes: Vec<KeptCause>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     cut_short: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    run: Option<u32>,
     /// The parts of a summary of several profiles.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     profiles: Vec<Saved>,
@@ -79,11 +84,13 @@ impl Saved {
             findings: Vec::new(),
             open_intervals: Vec::new(),
             spans: Vec::new(),
+            gauges: Vec::new(),
             rustc: None,
             items: Vec::new(),
             item_floor: None,
             causes: Vec::new(),
             cut_short: false,
+            run: None,
             profiles: Vec::new(),
         }
     }
@@ -97,6 +104,7 @@ impl Saved {
             item_floor: floor,
             causes: profile.facts.causes.clone(),
             cut_short: profile.facts.cut_short,
+            run: profile.earlier_run,
             crate_name: Some(profile.crate_name.clone()),
             metadata: profile.metadata.clone(),
             timeline: profile.timeline.clone(),
@@ -104,6 +112,7 @@ impl Saved {
             findings: profile.findings.clone(),
             open_intervals: profile.open_intervals.clone(),
             spans: profile.spans.clone(),
+            gauges: profile.gauges.clone(),
             rustc: profile.stats.clone(),
             ..Self::bare(profile.results(), &profile.counter, profile.phases)
         }
@@ -130,10 +139,12 @@ impl Saved {
             findings: self.findings,
             open_intervals: self.open_intervals,
             spans: self.spans,
+            gauges: self.gauges,
             thread_time: nanos(self.total_time),
             items: ItemRow::merge(&items),
             item_floor: self.item_floor,
             facts: BuildFacts { causes: self.causes, cut_short: self.cut_short },
+            earlier_run: self.run.or_else(|| earlier_run_of(input.path())),
             ..ProfileSummary::empty(input, crate_name)
         }
     }
@@ -152,7 +163,7 @@ impl Serialize for BuildSummary {
         }
         let sum = Saved::bare(self.results(), &self.counter, self.phases());
         let profiles = self.profiles.iter().map(Saved::of).collect();
-        Saved { profiles, spans: self.spans(), ..sum }.serialize(serializer)
+        Saved { profiles, spans: self.spans(), gauges: self.gauges(), ..sum }.serialize(serializer)
     }
 }
 

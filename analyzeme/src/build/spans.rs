@@ -1,12 +1,13 @@
-//! The totals of a profile's async spans.
+//! The totals of a profile's async spans and gauges.
 
 use super::By;
-use crate::analysis::Durations;
+use crate::analysis::{AsyncSpan, Durations, Kinds, Row, Unnested};
 use crate::events::{Filter, ProfilingData};
-use crate::strings::ArgumentTexts;
+use crate::strings::{ArgumentTexts, Label};
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 /// The [spans](crate::AsyncSpan) that share a label, or in a summary [by argument](By::Arg), their
 /// arguments. They overlap, and are part of no thread's time.
@@ -19,36 +20,111 @@ pub struct SpanRow {
     pub count: u64,
     /// How many of them never ended.
     pub never_ended: u64,
-    /// The sum of their durations.
+    /// The sum of their durations, clipped to the filter's time range.
     pub summed_time: u64,
     /// Those of the ones that ended, if the filter [asked for it](Filter::keeping_durations).
     #[serde(flatten, skip_deserializing)]
     pub durations: Option<Box<Durations>>,
 }
 
-impl SpanRow {
-    pub(super) fn all_of(data: &ProfilingData, by: By, filter: &Filter) -> Vec<Self> {
+/// The samples of one [gauge](measureme::Profiler::gauge).
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct GaugeRow {
+    /// Its label.
+    pub key: String,
+    /// How many samples there are.
+    pub count: u64,
+    /// The least of them.
+    pub min: u64,
+    /// Their mean, without regard to the time between them.
+    pub mean: f64,
+    /// The greatest of them.
+    pub max: u64,
+}
+
+impl GaugeRow {
+    fn new(key: &str) -> Self {
+        Self { key: key.to_owned(), count: 0, min: u64::MAX, mean: 0.0, max: 0 }
+    }
+
+    fn add(&mut self, more: &Self) {
+        self.count = self.count.saturating_add(more.count);
+        self.mean += (more.mean - self.mean) * (more.count as f64 / self.count.max(1) as f64);
+        self.min = self.min.min(more.min);
+        self.max = self.max.max(more.max);
+    }
+
+    /// Adds up the rows of each key, in order of key.
+    pub(super) fn merge<'a>(rows: impl IntoIterator<Item = &'a Self>) -> Vec<Self> {
+        let mut sums = BTreeMap::<&str, Self>::new();
+        for row in rows {
+            sums.entry(&row.key).or_insert_with(|| Self::new(&row.key)).add(row);
+        }
+        sums.into_values().collect()
+    }
+}
+
+#[derive(Default)]
+pub(super) struct SpansAndGauges {
+    pub(super) spans: Vec<SpanRow>,
+    pub(super) gauges: Vec<GaugeRow>,
+}
+
+impl SpansAndGauges {
+    pub(super) fn of(data: &ProfilingData, by: By, filter: &Filter) -> Self {
         let (strings, mut labels) = (data.strings(), data.labels());
         let mut arguments = ArgumentTexts::new(strings);
-        let (mut rows, window) = (HashMap::<usize, Self>::default(), filter.window());
-        data.for_each_span(filter, |span| {
-            let id = span.event.raw.event_id.to_string_id();
-            let row = if by == By::Arg {
-                let number = arguments.number(id);
-                rows.entry(number as usize).or_insert_with(|| Self::new(&arguments.text(number)))
-            } else {
-                let label = labels.of(id);
-                rows.entry(label.number()).or_insert_with(|| Self::new(&strings.text_of(label)))
-            };
-            let duration = span.end.min(window.end).saturating_sub(span.start.max(window.start));
-            row.count += 1;
-            row.never_ended += u64::from(span.never_ended);
-            row.summed_time = row.summed_time.saturating_add(duration);
-            if filter.keeps_durations && !span.never_ended {
-                Durations::note(&mut row.durations, duration);
+        let mut spans = HashMap::<usize, SpanRow>::default();
+        let mut gauges = HashMap::<Label, GaugeRow>::default();
+        let Ok(()) = data.for_each_unnested(filter, Kinds::SpansAndGauges, |unnested| {
+            match unnested {
+                Unnested::Span(span) => {
+                    let id = span.event.raw.event_id.to_string_id();
+                    let row = if by == By::Arg {
+                        let number = arguments.number(id);
+                        spans
+                            .entry(number as usize)
+                            .or_insert_with(|| SpanRow::new(&arguments.text(number)))
+                    } else {
+                        let label = labels.of(id);
+                        spans
+                            .entry(label.number())
+                            .or_insert_with(|| SpanRow::new(&strings.text_of(label)))
+                    };
+                    row.note(span, filter);
+                }
+                Unnested::Integer { point, value } => {
+                    let label = labels.of(point.event.raw.event_id.to_string_id());
+                    let row = gauges
+                        .entry(label)
+                        .or_insert_with(|| GaugeRow::new(&strings.text_of(label)));
+                    let (key, mean) = (String::new(), value as f64);
+                    row.add(&GaugeRow { key, count: 1, min: value, mean, max: value });
+                }
+                Unnested::Instant(_) => {}
             }
+            Ok::<(), std::convert::Infallible>(())
         });
-        Self::merge(rows.values())
+        Self { spans: SpanRow::merge(spans.values()), gauges: GaugeRow::merge(gauges.values()) }
+    }
+}
+
+impl SpanRow {
+    fn note(&mut self, span: AsyncSpan<'_>, filter: &Filter) {
+        let window = filter.window();
+        let clipped = span.end.min(window.end).saturating_sub(span.start.max(window.start));
+        self.count += 1;
+        self.never_ended += u64::from(span.never_ended);
+        self.summed_time = self.summed_time.saturating_add(clipped);
+        if filter.keeps_durations && !span.never_ended {
+            Durations::note(&mut self.durations, span.duration());
+        }
+    }
+
+    /// With its summed time in the place of the self time.
+    pub(super) fn to_row(&self, key: String) -> Row {
+        Row { self_time: self.summed_time, count: self.count, ..Row::new(key) }
     }
 
     fn new(key: &str) -> Self {

@@ -1,7 +1,7 @@
 //! The totals of a whole build.
 
 use super::error::ensure_same_counter;
-use super::{BuildError, By, ItemRow, ProfileSummary, SpanRow};
+use super::{BuildError, By, GaugeRow, ItemRow, ProfileSummary, SpanRow};
 use crate::analysis::{AnalysisResults, ArtifactSize, QueryData, Row, nanos};
 use crate::compiler::Phases;
 use crate::metadata::CounterInfo;
@@ -62,6 +62,11 @@ impl BuildSummary {
     /// The async spans of all profiles, merged, by falling time and then by key.
     pub fn spans(&self) -> Vec<SpanRow> {
         SpanRow::merge(self.profiles.iter().flat_map(|profile| &profile.spans))
+    }
+
+    /// The gauges of all profiles, merged, in order of label.
+    pub fn gauges(&self) -> Vec<GaugeRow> {
+        GaugeRow::merge(self.profiles.iter().flat_map(|profile| &profile.gauges))
     }
 
     /// Whether every input was read, has no findings and is of a build that got to its end.

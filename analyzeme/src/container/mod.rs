@@ -20,6 +20,8 @@ pub(crate) struct Container {
     pub(crate) page_count: usize,
     pub(crate) findings: Vec<Finding>,
     extents: [Extents; 3],
+    /// Whether bytes follow the last whole page.
+    has_tail: bool,
 }
 
 impl Container {
@@ -30,8 +32,10 @@ impl Container {
             page_count: 0,
             findings: Vec::new(),
             extents: Default::default(),
+            has_tail: false,
         };
         let pages_end = container.index_pages();
+        container.has_tail = pages_end < container.file.len();
         container.drop_zeroed_tail(pages_end);
         container.check_streams();
         container
@@ -138,6 +142,24 @@ impl Container {
                 1,
             ));
         }
+    }
+
+    /// The first finding for which upstream's reader fails or panics on opening the file.
+    pub(crate) fn missing_data(&self) -> Option<Finding> {
+        self.findings.iter().copied().find(|finding| match finding.kind {
+            FindingKind::DamagedCompression
+            | FindingKind::CutPage
+            | FindingKind::InvalidPage
+            | FindingKind::CutEvent
+            | FindingKind::InvalidStreamHeader
+            | FindingKind::MissingEvents
+            | FindingKind::MissingStrings
+            | FindingKind::MissingIndex
+            | FindingKind::InvalidMetadata => true,
+            // Upstream takes zeros inside the last page for records.
+            FindingKind::ZeroedTail => self.has_tail,
+            _ => false,
+        })
     }
 
     pub(crate) fn has(&self, kind: FindingKind) -> bool {

@@ -26,6 +26,19 @@ impl Run {
         self.0.entry(key.into()).or_default().add(&Row { self_time, count, ..Row::new(()) });
     }
 
+    /// The same rows, each with its time divided by its count.
+    pub(crate) fn means(&self) -> Self {
+        let mean = |(key, row): (&String, &Row<()>)| {
+            (key.clone(), Row { self_time: row.self_time / row.count.max(1), ..row.clone() })
+        };
+        Self(self.0.iter().map(mean).collect())
+    }
+
+    /// The time of the row `key`, or 0.
+    pub(crate) fn time_of(&self, key: &str) -> u64 {
+        self.0.get(key).map_or(0, |row| row.self_time)
+    }
+
     fn self_time(&self) -> u64 {
         self.0.values().map(|row| row.self_time).fold(0, u64::saturating_add)
     }
@@ -221,7 +234,7 @@ impl Diff {
         Self::new(rows, &base.totals(), &change.totals())
     }
 
-    fn new(rows: Vec<DiffRow>, before: &[u64], after: &[u64]) -> Self {
+    pub(crate) fn new(rows: Vec<DiffRow>, before: &[u64], after: &[u64]) -> Self {
         let total = Change::new(Spread::of(before.to_vec()), Spread::of(after.to_vec()));
         Self { total, interval: ConfidenceInterval::between(before, after), rows }
     }
@@ -243,8 +256,8 @@ impl Diff {
     }
 }
 
-/// Whether a total grew by more than a limit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+/// Whether a total grew by more than a limit. Worse verdicts are greater.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Verdict {

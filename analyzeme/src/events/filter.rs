@@ -1,13 +1,16 @@
 //! Selecting events.
 
 use super::{EventRef, EventValue};
-use crate::strings::{Label, Strings};
+use crate::strings::{Label, Labels, Strings, or_placeholder};
+use measureme::RawEvent;
+use measureme::format::ids::METADATA_STRING_ID;
+use measureme::format::kinds::TARGET_SEPARATOR;
 use std::ops::{Bound, Range, RangeBounds};
 
 /// Selects events. A new filter takes all; several values of one sort are alternatives.
 ///
-/// In an analysis, intervals are cut to the time range, and an interval that the filter leaves out
-/// still does not count as its parent's self time.
+/// In an analysis, sums of time are clipped to the time range, and percentiles are of whole
+/// intervals. An interval that the filter leaves out still does not count as its parent's self time.
 ///
 /// ```
 /// # let mut builder = analyzeme::ProfilingDataBuilder::new();
@@ -50,19 +53,19 @@ impl Filter {
         self
     }
 
-    /// Takes events of exactly this kind.
+    /// Takes events of exactly this kind, and async spans whose label is `KIND: NAME`.
     pub fn kind(mut self, kind: impl Into<String>) -> Self {
         self.kinds.push(kind.into());
         self
     }
 
-    /// Takes events with exactly this label.
+    /// Takes events with exactly this label, or with `TARGET: LABEL`, as those of `tracing` have.
     pub fn label(mut self, label: impl Into<String>) -> Self {
         self.labels.push(label.into());
         self
     }
 
-    /// Takes intervals and instants that reach into `range`, and no integers, which have no time.
+    /// Takes events that reach into `range`. An integer has the time of its thread's nearest event.
     pub fn time(self, range: impl RangeBounds<u64>) -> Self {
         let start = match range.start_bound() {
             Bound::Included(&start) => start,
@@ -119,6 +122,10 @@ impl Filter {
         Self { time: None, ..self.clone() }
     }
 
+    pub(crate) fn limits_time(&self) -> bool {
+        self.time.is_some()
+    }
+
     pub(crate) fn limits_thread_or_time(&self) -> bool {
         !self.threads.is_empty() || self.time.is_some() || !self.leaves.is_empty()
     }
@@ -131,6 +138,7 @@ impl Filter {
         self.time.clone().unwrap_or(0..u64::MAX)
     }
 
+    /// An integer's time is left to [`TimedFilter`](super::TimedFilter).
     pub(crate) fn takes_thread_and_time(
         &self,
         index: usize,
@@ -146,11 +154,20 @@ impl Filter {
                 range.contains(&start) || (start < range.start && range.start < end)
             }
             EventValue::Instant(time) => range.contains(&time),
-            EventValue::Integer(_) => false,
+            EventValue::Integer(_) => true,
         };
         (self.threads.is_empty() || self.threads.contains(&thread_id))
             && self.time.as_ref().is_none_or(in_time)
             && !self.leaves.iter().any(is_inside)
+    }
+
+    fn takes_kind(&self, kind: &str) -> bool {
+        self.kinds.iter().any(|wanted| wanted == kind)
+    }
+
+    fn takes_label(&self, label: &str) -> bool {
+        let name = label.split_once(TARGET_SEPARATOR).map_or(label, |(_, name)| name);
+        self.labels.iter().any(|wanted| wanted == label || wanted == name)
     }
 }
 
@@ -171,15 +188,42 @@ impl<'a, 'f> NameMatcher<'a, 'f> {
 
     #[inline(always)]
     pub(crate) fn takes(&mut self, kind: Label, label: Label) -> bool {
-        self.takes_all || self.matches(kind, label)
+        self.takes_all || (self.takes_kind(kind) && self.takes_label(label))
     }
 
-    fn matches(&mut self, kind: Label, label: Label) -> bool {
-        let is_among = |wanted: &[String], known: &mut Vec<Option<bool>>, name: Label| {
-            let is_wanted = || wanted.iter().any(|text| **text == *self.strings.text_of(name));
-            wanted.is_empty() || *name.slot(known).get_or_insert_with(is_wanted)
+    /// Unlike [`takes`](Self::takes), it reads only the names that it needs.
+    #[inline]
+    pub(crate) fn takes_event(&mut self, labels: &mut Labels<'_>, raw: &RawEvent) -> bool {
+        if self.takes_all {
+            return true;
+        }
+        let (kind, id) = (labels.of(raw.event_kind), raw.event_id.to_string_id());
+        let strings = self.strings.without_budget();
+        let has_target = || {
+            let label = strings.label(id).unwrap_or_default();
+            label.split_once(TARGET_SEPARATOR).is_some_and(|(it, _)| self.filter.takes_kind(it))
         };
-        is_among(&self.filter.kinds, &mut self.kinds, kind)
-            && is_among(&self.filter.labels, &mut self.labels, label)
+        let takes_kind = match kind.is_of_span() {
+            true => has_target() || self.takes_kind(Label::SPAN) || self.takes_kind(kind),
+            false => self.takes_kind(kind),
+        };
+        if !takes_kind || self.filter.labels.is_empty() {
+            return takes_kind;
+        }
+        // The instants of a program that logs may each have a new label, which is not worth keeping.
+        if raw.is_instant() && id.as_u64() > METADATA_STRING_ID {
+            return self.filter.takes_label(&or_placeholder(strings.label(id)));
+        }
+        self.takes_label(labels.of(id))
+    }
+
+    fn takes_kind(&mut self, kind: Label) -> bool {
+        let is_wanted = || self.filter.takes_kind(&self.strings.text_of(kind));
+        !self.filter.limits_kinds() || *kind.slot(&mut self.kinds).get_or_insert_with(is_wanted)
+    }
+
+    fn takes_label(&mut self, label: Label) -> bool {
+        let is_wanted = || self.filter.takes_label(&self.strings.text_of(label));
+        self.filter.labels.is_empty() || *label.slot(&mut self.labels).get_or_insert_with(is_wanted)
     }
 }

@@ -1,5 +1,6 @@
 //! An open profile, and its events one at a time.
 
+mod clock;
 mod event;
 mod filter;
 mod payload;
@@ -7,6 +8,7 @@ mod profile;
 mod raw;
 mod view;
 
+pub(crate) use clock::{Clock, TimedFilter};
 pub use event::{Event, LightweightEvent};
 pub use filter::Filter;
 pub(crate) use filter::NameMatcher;

@@ -1,6 +1,8 @@
 //! An open profile.
 
-use super::{Event, EventRef, EventValue, Filter, LightweightEvent, NameMatcher, RawEvents};
+use super::{
+    Event, EventRef, EventValue, Filter, LightweightEvent, NameMatcher, RawEvents, TimedFilter,
+};
 use crate::container::Container;
 use crate::error::{Origin, ReadError};
 use crate::finding::{EventFaults, Finding, FindingKind};
@@ -246,13 +248,10 @@ impl ProfilingData {
     ) -> impl DoubleEndedIterator<Item = EventRef<'a>> + use<'a, 'f> {
         let mut labels = filter.limits_names().then(|| self.labels());
         let mut matcher = NameMatcher::new(filter, self.strings());
+        let timed_filter = TimedFilter::new(self, filter);
         RawEvents::new(self).filter(move |event| {
-            filter.takes_thread_and_time(event.index, event.thread_id(), event.value())
-                && labels.as_mut().is_none_or(|labels| {
-                    let kind = labels.of(event.raw.event_kind);
-                    let label = labels.of(event.raw.event_id.to_string_id());
-                    matcher.takes(kind, label)
-                })
+            timed_filter.takes(event.index, event.thread_id(), event.value())
+                && labels.as_mut().is_none_or(|labels| matcher.takes_event(labels, &event.raw))
         })
     }
 

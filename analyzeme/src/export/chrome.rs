@@ -41,15 +41,13 @@ impl<W: Write> ChromeEncoder<W> {
         let mut lanes = process.lanes.all();
         if !self.is_classic {
             process.data.for_each_unnested(process.filter, process.kinds, |it| match it {
+                _ if !cutoff.admits_unnested(&it) => Ok(()),
                 Unnested::Instant(point) => {
                     lanes.insert(process.lanes.of(point.event.thread_id()));
                     self.instant(process, point)
                 }
                 Unnested::Integer { point, value } => self.counter(process, point, value),
-                Unnested::Span { span, label } if cutoff.admits(span.duration()) => {
-                    self.span(process, span, label)
-                }
-                Unnested::Span { .. } => Ok(()),
+                Unnested::Span(span) => self.span(process, span),
             })?;
         }
         self.describe(process, lanes)
@@ -64,8 +62,11 @@ impl<W: Write> ChromeEncoder<W> {
                 continue;
             }
             let label = labels.of(event.raw.event_id.to_string_id());
-            let point = Point { event, kind: labels.of(event.raw.event_kind), label, time: start };
-            self.start_event(process, point, r#","ph":"X""#)?;
+            let point = Point { event, kind: labels.of(event.raw.event_kind), time: start };
+            self.start_object()?;
+            self.text(r#"{"name":"#);
+            self.label(label, process.data.strings())?;
+            self.after_name(process, point, r#","ph":"X""#)?;
             self.text(r#","dur":"#);
             self.micros(duration);
             self.place(process, event);
@@ -89,11 +90,11 @@ impl<W: Write> ChromeEncoder<W> {
         Ok(())
     }
 
-    fn span(&mut self, process: &Process<'_>, span: AsyncSpan<'_>, label: Label) -> io::Result<()> {
+    fn span(&mut self, process: &Process<'_>, span: AsyncSpan<'_>) -> io::Result<()> {
         self.span_count += 1;
         // A plain `id` would put it outside its process.
         let id = format!(r#""id2":{{"local":"{}"}}"#, self.span_count);
-        let begin = Point { event: span.event, kind: Label::SPAN, label, time: span.start };
+        let begin = Point { event: span.event, kind: Label::SPAN, time: span.start };
         self.start_event(process, begin, &format!(r#","ph":"b",{id}"#))?;
         self.place(process, span.event);
         self.end_with_args(span.event, span.never_ended)?;
@@ -104,7 +105,7 @@ impl<W: Write> ChromeEncoder<W> {
         Ok(())
     }
 
-    #[inline(always)]
+    /// The label is not kept, since each instant may have a new one.
     fn start_event(
         &mut self,
         process: &Process<'_>,
@@ -113,7 +114,17 @@ impl<W: Write> ChromeEncoder<W> {
     ) -> io::Result<()> {
         self.start_object()?;
         self.text(r#"{"name":"#);
-        self.label(point.label, process.data.strings())?;
+        self.quoted(&point.event.label())?;
+        self.after_name(process, point, phase)
+    }
+
+    #[inline(always)]
+    fn after_name(
+        &mut self,
+        process: &Process<'_>,
+        point: Point<'_>,
+        phase: &str,
+    ) -> io::Result<()> {
         self.text(r#","cat":"#);
         self.label(point.kind, process.data.strings())?;
         self.text(phase);
@@ -164,10 +175,10 @@ impl<W: Write> ChromeEncoder<W> {
 
     fn describe(&mut self, process: &Process<'_>, lanes: BTreeSet<u32>) -> io::Result<()> {
         let about = |name: &str, tid: u32, args| json!({"name": name, "cat": "", "ph": "M", "ts": 0, "pid": process.pid, "tid": tid, "args": args});
-        let mut objects = vec![
-            about("process_name", 0, json!({"name": process.name})),
-            about("process_sort_index", 0, json!({"sort_index": process.offset / 1000})),
-        ];
+        let name = Some(process.name).filter(|name| !name.is_empty());
+        let mut objects =
+            Vec::from_iter(name.map(|it| about("process_name", 0, json!({"name": it}))));
+        objects.push(about("process_sort_index", 0, json!({"sort_index": process.offset / 1000})));
         if !self.is_classic {
             let name = |lane| about("thread_name", lane, json!({"name": process.lane_name(lane)}));
             objects.extend(lanes.into_iter().map(name));
@@ -180,7 +191,7 @@ impl<W: Write> ChromeEncoder<W> {
     }
 
     pub(super) fn finish(mut self) -> io::Result<()> {
-        self.text("\n]\n");
+        self.text(if self.is_classic { "]" } else { "\n]\n" });
         self.output.write_all(&self.buffer)?;
         self.output.flush()
     }
@@ -190,7 +201,12 @@ impl<W: Write> ChromeEncoder<W> {
             self.output.write_all(&self.buffer)?;
             self.buffer.clear();
         }
-        self.text(if self.has_events { ",\n" } else { "\n" });
+        if self.has_events {
+            self.text(",");
+        }
+        if !self.is_classic {
+            self.text("\n");
+        }
         self.has_events = true;
         Ok(())
     }

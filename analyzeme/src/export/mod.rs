@@ -39,11 +39,11 @@ pub struct TraceOptions {
     pub origin: Option<SystemTime>,
     /// Which events to take.
     pub filter: Filter,
-    /// Leaves out intervals and spans shorter than this many nanoseconds.
+    /// Leaves out intervals and spans shorter than this many nanoseconds, and then instants too.
     pub min_duration: u64,
     /// Lets threads that never run at once share a row.
     pub collapse_threads: bool,
-    /// Keeps only the longest intervals. It must have seen the profiles that will be added.
+    /// Limits the number of events, and keeps the longest. It must have seen the profiles that will be added.
     pub longest: Option<LongestIntervals>,
     /// Takes rustc's cache hits, of which there may be millions. So does a filter for their kind.
     pub cache_hits: bool,
@@ -57,6 +57,8 @@ pub struct TraceCounts {
     pub written: u64,
     /// Intervals left out for their duration.
     pub dropped: u64,
+    /// Instants and integers left out for either limit.
+    pub dropped_points: u64,
     /// The duration below which all were left out.
     pub shortest_kept: u64,
     /// Intervals left out of Perfetto's format for lying more than 512 deep, which its viewer
@@ -111,6 +113,7 @@ pub struct TraceWriter<W: Write> {
     encoder: Encoder<W>,
     options: TraceOptions,
     cutoff: Cutoff,
+    format: TraceFormat,
     used_pids: HashSet<u32>,
 }
 
@@ -126,18 +129,23 @@ impl<W: Write> TraceWriter<W> {
             _ => Encoder::Chrome(chrome::ChromeEncoder::new(output, format == TraceFormat::Crox)),
         };
         let cutoff = Cutoff::new(options.min_duration, options.longest.take());
-        Self { encoder, options, cutoff, used_pids: HashSet::default() }
+        Self { encoder, options, cutoff, format, used_pids: HashSet::default() }
     }
 
-    /// Adds a profile as a process called `name`.
+    /// Adds a profile as a process called `name`. An empty name is left out.
     pub fn add(&mut self, data: &ProfilingData, name: &str) -> io::Result<()> {
         let metadata = data.metadata();
         let origin = *self.options.origin.get_or_insert(metadata.start_time);
         let offset = metadata.start_time.duration_since(origin).unwrap_or_default().as_nanos();
+        let is_crox = self.format == TraceFormat::Crox;
         // Process ids come round again in a long build.
         let mut pid = metadata.process_id;
-        while !self.used_pids.insert(pid) {
+        while !is_crox && !self.used_pids.insert(pid) {
             pid = pid.wrapping_add(1);
+        }
+        let mut lanes = Lanes::new(data, &self.options.filter, self.options.collapse_threads);
+        if is_crox && self.options.collapse_threads {
+            lanes.renumber();
         }
         let takes_hits = self.options.cache_hits || self.options.filter.limits_kinds();
         let process = Process {
@@ -147,7 +155,7 @@ impl<W: Write> TraceWriter<W> {
             name,
             pid,
             offset: offset.min(i64::MAX as u128) as u64,
-            lanes: Lanes::new(data, &self.options.filter, self.options.collapse_threads),
+            lanes,
         };
         match &mut self.encoder {
             Encoder::Chrome(encoder) => encoder.add(&process, &mut self.cutoff),

@@ -1,8 +1,8 @@
 //! Makes a timeline small enough to open: fewer intervals, fewer rows.
 
 use super::TraceCounts;
-use crate::analysis::Needs;
 use crate::analysis::walk::walk;
+use crate::analysis::{Needs, Unnested};
 use crate::events::{Filter, ProfilingData};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
@@ -15,7 +15,7 @@ pub struct LongestIntervals {
 }
 
 impl LongestIntervals {
-    /// Keeps at most `limit` intervals.
+    /// Keeps at most `limit` events. Instants and integers get the room that intervals leave.
     pub fn new(limit: usize) -> Self {
         Self { limit, durations: BinaryHeap::new() }
     }
@@ -41,13 +41,21 @@ impl LongestIntervals {
 pub(super) struct Cutoff {
     /// How many more intervals of exactly the shortest duration there is room for.
     ties_left: usize,
+    /// How many more instants and integers there is room for.
+    points_left: usize,
+    takes_instants: bool,
     pub(super) counts: TraceCounts,
 }
 
 impl Cutoff {
     pub(super) fn new(min_duration: u64, longest: Option<LongestIntervals>) -> Self {
+        let room_left_by = |longest: &LongestIntervals| {
+            longest.limit - longest.durations.iter().filter(|it| it.0 >= min_duration).count()
+        };
         let mut cutoff = Self {
             ties_left: usize::MAX,
+            points_left: longest.as_ref().map_or(usize::MAX, room_left_by),
+            takes_instants: min_duration == 0,
             counts: TraceCounts { shortest_kept: min_duration, ..TraceCounts::default() },
         };
         if let Some(longest) = longest.filter(|longest| longest.durations.len() == longest.limit) {
@@ -68,12 +76,25 @@ impl Cutoff {
         *(if is_admitted { &mut self.counts.written } else { &mut self.counts.dropped }) += 1;
         is_admitted
     }
+
+    /// An instant is shorter than any minimum. An integer is a sample, and has no duration.
+    pub(super) fn admits_unnested(&mut self, unnested: &Unnested<'_>) -> bool {
+        let is_admitted = match unnested {
+            Unnested::Span(span) => return self.admits(span.duration()),
+            Unnested::Instant(_) => self.takes_instants && self.points_left > 0,
+            Unnested::Integer { .. } => self.points_left > 0,
+        };
+        self.points_left -= usize::from(is_admitted);
+        self.counts.dropped_points += u64::from(!is_admitted);
+        is_admitted
+    }
 }
 
 /// The row of each thread id. A row is known by the id of its first thread.
 pub(super) struct Lanes {
     by_thread: BTreeMap<u32, u32>,
     shared: BTreeSet<u32>,
+    in_order_of_start: Vec<u32>,
 }
 
 impl Lanes {
@@ -82,17 +103,27 @@ impl Lanes {
             walk(data, &filter.without_time(), Needs::NOTHING, || ()).timeline.threads;
         threads.sort_by_key(|thread| thread.start);
         let mut lanes_by_end = BinaryHeap::<Reverse<(u64, u32)>>::new();
+        let mut in_order_of_start = Vec::new();
         let lanes = threads.iter().map(|thread| {
             let has_free_lane =
                 collapse && lanes_by_end.peek().is_some_and(|lane| lane.0.0 <= thread.start);
             let free_lane = has_free_lane.then(|| lanes_by_end.pop()).flatten();
             let lane = free_lane.map_or(thread.thread_id, |Reverse((_, lane))| lane);
+            in_order_of_start.extend(free_lane.is_none().then_some(lane));
             lanes_by_end.push(Reverse((thread.end, lane)));
             (thread.thread_id, lane)
         });
         let by_thread = BTreeMap::from_iter(lanes);
         let guests = by_thread.iter().filter(|(thread_id, lane)| thread_id != lane);
-        Self { shared: guests.map(|(_, &lane)| lane).collect(), by_thread }
+        Self { shared: guests.map(|(_, &lane)| lane).collect(), by_thread, in_order_of_start }
+    }
+
+    /// Numbers the rows from 0, in the order in which they start.
+    pub(super) fn renumber(&mut self) {
+        let numbers = BTreeMap::from_iter(self.in_order_of_start.iter().copied().zip(0..));
+        for lane in self.by_thread.values_mut() {
+            *lane = numbers[lane];
+        }
     }
 
     pub(super) fn of(&self, thread_id: u32) -> u32 {

@@ -8,22 +8,30 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 /// The file that [`ProfilingData::new`](crate::ProfilingData::new) opens for `stem`: a profile of
-/// exactly that name, or else the name with its extension replaced by `mm_profdata`, or else with
-/// that appended. If there is none, it is the path that gives the most useful error.
+/// exactly that name, or else the name with `.mm_profdata` appended, or else with its extension
+/// replaced by that, as upstream's recorder names it. If there is none, it is the path that gives
+/// the most useful error.
 pub fn find_profile(stem: &Path) -> PathBuf {
-    let appended = |extension: &str| {
-        let mut name = stem.as_os_str().to_owned();
-        name.extend([".".as_ref(), std::ffi::OsStr::new(extension)]);
-        PathBuf::from(name)
-    };
+    let (completed, replaced) = (complete_stem(stem), stem.with_extension(FILE_EXTENSION));
+    let is_found = completed == with_suffix(stem, FILE_EXTENSION) || looks_like_a_profile(stem);
+    if !is_found && replaced.exists() { replaced } else { completed }
+}
+
+/// As [`find_profile`], but no part of the name is dropped, so two stems never give one file.
+pub(crate) fn complete_stem(stem: &Path) -> PathBuf {
     if looks_like_a_profile(stem) {
         return stem.to_owned();
     }
-    let replaced = stem.with_extension(FILE_EXTENSION);
-    let candidates =
-        [replaced.clone(), appended(FILE_EXTENSION), appended("events"), stem.to_owned()];
-    let unnamed = if stem.extension().is_some() { stem.to_owned() } else { replaced };
-    candidates.into_iter().find(|path| path.exists()).unwrap_or(unnamed)
+    let appended = with_suffix(stem, FILE_EXTENSION);
+    let missing = if stem.extension().is_some() { stem.to_owned() } else { appended.clone() };
+    let candidates = [appended, with_suffix(stem, "events"), stem.to_owned()];
+    candidates.into_iter().find(|path| path.exists()).unwrap_or(missing)
+}
+
+fn with_suffix(stem: &Path, extension: &str) -> PathBuf {
+    let mut name = stem.components().as_path().as_os_str().to_owned();
+    name.extend([".", extension].map(std::ffi::OsStr::new));
+    name.into()
 }
 
 /// The name that `path` had before gzip, zstd or Snappy added to it, if one did.

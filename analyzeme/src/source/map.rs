@@ -1,9 +1,9 @@
 //! A file's bytes, in memory or mapped.
 #![allow(unsafe_code)]
 
-use memmap2::Mmap;
+use memmap2::{Mmap, MmapMut};
 use std::fs::File;
-use std::io;
+use std::io::{self, Read};
 use std::ops::{Deref, Range};
 
 /// How much of a mapped file a pass leaves resident behind itself.
@@ -11,10 +11,24 @@ const RESIDENT_WINDOW: usize = 8 << 20;
 
 pub(crate) enum Bytes {
     Owned(Vec<u8>),
+    Anonymous(MmapMut),
     Mapped(Mmap),
 }
 
 impl Bytes {
+    /// Reads `file`, which had `len` bytes just now.
+    pub(super) fn read(mut file: &File, len: u64) -> io::Result<Self> {
+        let mut memory = MmapMut::map_anon(len.try_into().map_err(io::Error::other)?)?;
+        // Faulting in small pages takes longer than the copy and a summary together.
+        #[cfg(target_os = "linux")]
+        let _ = memory.advise(memmap2::Advice::HugePage);
+        file.read_exact(&mut memory).map_err(|error| match error.kind() {
+            io::ErrorKind::UnexpectedEof => io::Error::other("it shrank while it was being read"),
+            _ => error,
+        })?;
+        Ok(Self::Anonymous(memory))
+    }
+
     pub(super) fn map(file: &File) -> io::Result<Self> {
         // SAFETY: the mapping is read-only, and every read of it is bounds-checked against lengths
         // copied out beforehand. Text is borrowed after validation, so another process must not
@@ -43,6 +57,7 @@ impl Deref for Bytes {
     fn deref(&self) -> &[u8] {
         match self {
             Self::Owned(bytes) => bytes,
+            Self::Anonymous(memory) => memory,
             Self::Mapped(map) => map,
         }
     }

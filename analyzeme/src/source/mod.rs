@@ -6,15 +6,16 @@ mod spool;
 mod stream;
 
 pub use locate::find_profile;
-pub(crate) use locate::without_compressor;
+pub(crate) use locate::{complete_stem, without_compressor};
 pub(crate) use map::{Bytes, Trail};
 pub(crate) use spool::Spool;
-pub(crate) use stream::{Limits, from_reader};
+pub(crate) use stream::{Limits, first_bytes, from_reader};
 
 use crate::error::{Origin, ReadError};
-use crate::format::Compression;
+use crate::format::{Compression, Version};
 use measureme::file_header::FILE_HEADER_SIZE;
 use std::fs::File;
+use std::io::{self, Read, Seek};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -24,7 +25,7 @@ const SNIFF_LEN: usize = FILE_HEADER_SIZE;
 pub(crate) struct Source {
     pub(crate) bytes: Arc<Bytes>,
     pub(crate) compression: Option<Compression>,
-    /// The decoder failed after giving `bytes`.
+    /// The compressed data is truncated after `bytes`.
     pub(crate) is_partial: bool,
 }
 
@@ -36,14 +37,26 @@ impl Source {
 
 pub(crate) fn from_path(path: &Path, map: bool, limits: Limits) -> Result<Source, ReadError> {
     let origin = Origin::new(Some(path));
-    let file = File::open(path).map_err(|cause| ReadError::Io { origin: origin.clone(), cause })?;
-    // Pipes, and files on some file systems, cannot be mapped but can be read.
-    match map.then(|| Bytes::map(&file)) {
-        Some(Ok(bytes)) if !bytes.is_empty() && Compression::detect(&bytes).is_none() => {
-            Ok(Source::plain(bytes))
+    let io_error = |cause| ReadError::Io { origin: origin.clone(), cause };
+    let mut file = File::open(path).map_err(io_error)?;
+    let metadata = file.metadata().map_err(io_error)?;
+    if metadata.is_file() && is_uncompressed_profile(&mut file).map_err(io_error)? {
+        if !map {
+            return Ok(Source::plain(Bytes::read(&file, metadata.len()).map_err(io_error)?));
         }
-        _ => from_reader(file, &origin, limits),
+        // Some file systems cannot map a file.
+        if let Ok(bytes) = Bytes::map(&file) {
+            return Ok(Source::plain(bytes));
+        }
     }
+    from_reader(file, &origin, limits)
+}
+
+fn is_uncompressed_profile(file: &mut File) -> io::Result<bool> {
+    let mut start = Vec::new();
+    file.take(SNIFF_LEN as u64).read_to_end(&mut start)?;
+    file.rewind()?;
+    Ok(Version::of_file(&start).is_ok())
 }
 
 pub(crate) fn from_bytes(

@@ -5,7 +5,9 @@ use crate::error::{Origin, ReadError};
 use crate::format::{Compression, Version};
 use measureme::file_header::FILE_HEADER_SIZE;
 use std::cell::Cell;
+use std::fs::File;
 use std::io::{self, BufReader, Read, Write};
+use std::path::Path;
 
 const CHUNK_LEN: usize = 256 * 1024;
 
@@ -66,8 +68,14 @@ pub(crate) fn from_reader(
     let is_partial = match (decoded, compression) {
         (Ok(()), _) => false,
         (Err(cause), Some(compression)) if !progress.has_failed.get() => {
-            if spool.len() <= FILE_HEADER_SIZE as u64 {
-                let origin = origin.clone();
+            let origin = origin.clone();
+            if cause.kind() != io::ErrorKind::UnexpectedEof
+                || spool.len() <= FILE_HEADER_SIZE as u64
+            {
+                return Err(ReadError::Decompression { origin, compression, cause });
+            }
+            if compression == Compression::Gzip && progress.ends_in_gzip_trailer(spool.len()) {
+                let cause = io::Error::other("the data is corrupt and runs into its trailer");
                 return Err(ReadError::Decompression { origin, compression, cause });
             }
             true
@@ -80,11 +88,26 @@ pub(crate) fn from_reader(
     Ok(Source { bytes: bytes.into(), compression, is_partial })
 }
 
+/// Up to `len` bytes from the start of a profile, uncompressed. An error only makes them fewer.
+pub(crate) fn first_bytes(path: &Path, len: usize) -> Vec<u8> {
+    let mut start = io::Cursor::new(vec![0; len].into_boxed_slice());
+    if let Ok(mut file) = File::open(path) {
+        let mut magic = Vec::new();
+        let _ = Read::by_ref(&mut file).take(SNIFF_LEN as u64).read_to_end(&mut magic);
+        let input = magic.as_slice().chain(file);
+        match Compression::detect(&magic) {
+            Some(compression) => drop(decompress(compression, input, &mut start)),
+            None => drop(copy(input, &mut start)),
+        }
+    }
+    start.get_ref()[..start.position() as usize].to_vec()
+}
+
 fn copy(input: impl Read, output: &mut impl Write) -> io::Result<()> {
     io::copy(&mut BufReader::with_capacity(CHUNK_LEN, input), output).map(drop)
 }
 
-/// `None` if the format's feature is off.
+/// `None` if the format's feature is off. Truncated input gives `UnexpectedEof`.
 #[allow(unreachable_patterns, unused_variables)]
 fn decompress(
     compression: Compression,
@@ -97,9 +120,13 @@ fn decompress(
         #[cfg(feature = "zstd")]
         Compression::Zstd => Some(zstd::Decoder::new(input).and_then(|input| copy(input, output))),
         #[cfg(feature = "zstd")]
-        Compression::Mmz => {
-            Some(crate::packed::unpack(input, output).map(drop).map_err(io::Error::other))
-        }
+        Compression::Mmz => Some(match crate::packed::unpack(input, output) {
+            Ok(_) => Ok(()),
+            Err(error @ crate::packed::PackError::Cut { .. }) => {
+                Err(io::Error::new(io::ErrorKind::UnexpectedEof, error))
+            }
+            Err(error) => Err(io::Error::other(error)),
+        }),
         #[cfg(feature = "snappy")]
         Compression::Snappy => Some(copy(snap::read::FrameDecoder::new(input), output)),
         _ => None,
@@ -154,6 +181,19 @@ impl Write for Collector<'_> {
 struct Progress {
     bytes_read: Cell<u64>,
     has_failed: Cell<bool>,
+    /// The last four bytes read, as a little-endian number.
+    last_word: Cell<u32>,
+}
+
+impl Progress {
+    /// Corruption in the last block of a gzip file can make the decoder run off its end, as
+    /// truncation does, before it sees the checksum. Such a file still ends in its uncompressed size.
+    fn ends_in_gzip_trailer(&self, decoded_len: u64) -> bool {
+        const MAX_BLOCK_LEN: u64 = 1 << 20;
+        let stated_len = self.last_word.get();
+        let gap = stated_len.wrapping_sub(decoded_len as u32).cast_signed().unsigned_abs();
+        stated_len != 0 && u64::from(gap) <= MAX_BLOCK_LEN
+    }
 }
 
 /// Sits under a decoder, to tell a failing input from damaged data and to measure the inflation.
@@ -166,7 +206,11 @@ impl<R: Read> Read for Watched<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let result = self.reader.read(buffer);
         self.progress.has_failed.set(result.is_err());
-        self.progress.bytes_read.update(|total| total + *result.as_ref().unwrap_or(&0) as u64);
+        let bytes = &buffer[..*result.as_ref().unwrap_or(&0)];
+        self.progress.bytes_read.update(|total| total + bytes.len() as u64);
+        for &byte in &bytes[bytes.len().saturating_sub(4)..] {
+            self.progress.last_word.update(|word| word >> 8 | u32::from(byte) << 24);
+        }
         result
     }
 }

@@ -26,9 +26,11 @@ impl Label {
     pub(crate) const GAUGE: Self = Self(11);
     pub(crate) const SPAN: Self = Self(12);
     pub(crate) const SPAN_START: Self = Self(13);
+    pub(crate) const SPAN_END: Self = Self(14);
+    pub(crate) const SPAN_CANCEL: Self = Self(15);
 
     /// The texts of the constants above, in their order.
-    pub(super) const WELL_KNOWN: [&'static str; 14] = [
+    pub(super) const WELL_KNOWN: [&'static str; 16] = [
         UNKNOWN,
         INVALID,
         rustc::QUERY_EVENT_KIND,
@@ -43,6 +45,8 @@ impl Label {
         kinds::GAUGE,
         kinds::SPAN,
         kinds::SPAN_START,
+        kinds::SPAN_END,
+        kinds::SPAN_CANCEL,
     ];
 
     #[inline(always)]
@@ -58,7 +62,7 @@ impl Label {
 
     #[inline(always)]
     pub(crate) fn is_of_span(self) -> bool {
-        matches!(self, Self::SPAN | Self::SPAN_START)
+        matches!(self, Self::SPAN | Self::SPAN_START | Self::SPAN_END | Self::SPAN_CANCEL)
     }
 
     pub(crate) fn is_cache_hit(self) -> bool {

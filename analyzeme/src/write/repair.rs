@@ -1,11 +1,11 @@
 //! Rewrites what can be trusted as a well-formed profile.
 
 use super::writer::ProfileWriter;
-use crate::analysis::walk::find_tangled_threads;
-use crate::analysis::{Interval, Trimmed, is_zeroed, untangle};
+use crate::analysis::walk::find_tangles;
+use crate::analysis::{Place, is_zeroed};
 use crate::events::{EventRef, EventValue, Filter, ProfilingData, RawEvents};
 use crate::finding::FindingKind;
-use crate::strings::{Label, Strings};
+use crate::strings::Strings;
 use foldhash::HashMap;
 use measureme::event_id::SEPARATOR_BYTE;
 use measureme::format::index::IndexEntry;
@@ -43,44 +43,35 @@ impl ProfilingData {
     /// # Ok::<(), Box<dyn std::error::Error + Send + Sync>>(())
     /// ```
     pub fn repair(&self, output: impl Write) -> io::Result<RepairReport> {
-        let tangled_threads = find_tangled_threads(self, &Filter::new());
+        let tangles = find_tangles(self, &Filter::new());
         let mut copier = Copier {
             writer: ProfileWriter::start(output, &self.description)?,
             strings: self.strings(),
             copies: HashMap::default(),
             report: RepairReport::default(),
         };
-        let mut labels = self.labels();
-        let mut set_aside = BTreeMap::<u32, Vec<Interval>>::new();
-        let mut hit_counts = Vec::new();
+        // By thread id, the moved intervals that are not yet written.
+        let mut pending = BTreeMap::from_iter(tangles.iter().map(|(id, it)| (id, &it.places[..])));
 
+        // Instants and integers keep their order, on which the number of cache hits depends.
         for event in RawEvents::new(self) {
             let (index, raw) = (event.index, event.raw);
             match event.value() {
                 _ if is_zeroed(&raw) => copier.report.lost_events += 1,
-                EventValue::Interval { start, end } if tangled_threads.contains(&raw.thread_id) => {
-                    let interval = Interval::nameless(index, raw.thread_id, start..end);
-                    set_aside.entry(raw.thread_id).or_default().push(interval);
-                }
-                EventValue::Interval { start, end } => copier.interval(event, end.max(start))?,
-                // Upstream counts hits twice unless these come after every instant.
-                EventValue::Integer(count)
-                    if labels.of(raw.event_kind) == Label::CACHE_HIT_COUNT =>
-                {
-                    hit_counts.push((raw, count))
+                _ if tangles.get(&raw.thread_id).is_some_and(|moved| moved.contains(index)) => {}
+                EventValue::Interval { start, end } => {
+                    let place = Place::as_recorded(index, start, end);
+                    if let Some(pending) = pending.get_mut(&raw.thread_id) {
+                        let due = pending.split_off(..pending.partition_point(|it| *it < place));
+                        copier.moved_intervals(self, due.unwrap_or_default())?;
+                    }
+                    copier.interval(event, place.end)?;
                 }
                 EventValue::Instant(time) => copier.event(raw, Values::Instant(time))?,
                 EventValue::Integer(value) => copier.event(raw, Values::Integer(value))?,
             }
         }
-        for Trimmed { interval, end } in set_aside.into_values().flat_map(untangle) {
-            if let Some(event) = self.event(interval.index) {
-                copier.interval(event, end)?;
-            }
-        }
-        hit_counts
-            .into_iter()
-            .try_for_each(|(raw, count)| copier.event(raw, Values::Integer(count)))?;
+        pending.into_values().try_for_each(|places| copier.moved_intervals(self, places))?;
         for &thread_id in self.index().thread_names.keys() {
             if let Some(name) = self.thread_name(thread_id) {
                 copier.writer.name_thread(thread_id, &name)?;
@@ -125,6 +116,15 @@ struct Copier<'a, W> {
 }
 
 impl<W: Write> Copier<'_, W> {
+    fn moved_intervals(&mut self, data: &ProfilingData, places: &[Place]) -> io::Result<()> {
+        for place in places {
+            if let Some(event) = data.event(place.index) {
+                self.interval(event, place.end)?;
+            }
+        }
+        Ok(())
+    }
+
     fn interval(&mut self, event: EventRef<'_>, end: u64) -> io::Result<()> {
         let start = event.value().first();
         if event.never_ended() {

@@ -4,7 +4,7 @@
 //! not in the profile was lost.
 
 use crate::subject::Subject;
-use analyzeme::{Filter, ProfilingData};
+use analyzeme::{Filter, OpenOptions};
 use benches::recorder::{Contender, Recorder, our_profiler, upstream_profiler};
 use serde::{Deserialize, Serialize};
 use std::fs::{self, File};
@@ -99,7 +99,7 @@ impl Victim {
 
     fn loss(&self) -> Loss {
         // Upstream may have written nothing that opens.
-        let data = ProfilingData::new(&self.profile()).ok();
+        let data = OpenOptions::new().open(analyzeme::find_profile(&self.profile())).ok();
         let (mut oldest_lost, mut latest, mut events) = (u64::MAX, 0, 0);
         for thread_id in 1..=self.threads {
             let times = fs::read(self.times_of(thread_id)).unwrap();

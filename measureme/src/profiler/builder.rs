@@ -37,6 +37,7 @@ pub struct ProfilerBuilder {
     clock: Clock,
     recorder: RecorderOptions,
     name_threads: bool,
+    store_arguments: bool,
 }
 
 struct Files {
@@ -78,6 +79,12 @@ impl ProfilerBuilder {
         Self { name_threads, ..self }
     }
 
+    /// Stores the program's arguments in the profile's metadata. By default only its name is
+    /// stored, because arguments may hold secrets. [`Profiler::new`] stores them, as upstream's does.
+    pub fn store_arguments(self, store_arguments: bool) -> Self {
+        Self { store_arguments, ..self }
+    }
+
     pub(super) fn process_wide(self) -> Self {
         Self { recorder: RecorderOptions { is_process_wide: true, ..self.recorder }, ..self }
     }
@@ -96,12 +103,15 @@ impl ProfilerBuilder {
     /// | `MEASUREME_CLOCK` | `auto`, `os` |
     /// | `MEASUREME_COUNTER` | the name of a [`CounterKind`]; it replaces only wall time |
     /// | `MEASUREME_TRACE_SINK` | `0`, `1` |
+    /// | `MEASUREME_STORE_ARGUMENTS` | `0`, `1` |
     pub fn with_env(mut self) -> Result<Self, CreateError> {
         let switch = |value: &str| choose(value, &[false, true], |on| if on { "1" } else { "0" });
         self.strategy = variable("MEASUREME_SINK", str::parse)?.or(self.strategy);
         self.clock = variable("MEASUREME_CLOCK", str::parse)?.unwrap_or(self.clock);
         let trace_sink = variable("MEASUREME_TRACE_SINK", switch)?;
         self.recorder.trace_sink = trace_sink.unwrap_or(self.recorder.trace_sink);
+        let store_arguments = variable("MEASUREME_STORE_ARGUMENTS", switch)?;
+        self.store_arguments = store_arguments.unwrap_or(self.store_arguments);
         let counter = variable("MEASUREME_COUNTER", str::parse)?;
         if self.counter == CounterKind::WallTime {
             self.counter = counter.unwrap_or_default();
@@ -143,6 +153,15 @@ impl ProfilerBuilder {
         self.start(meter, open)
     }
 
+    fn command_line(&self) -> String {
+        let mut arguments = env::args_os().map(PathBuf::from);
+        if self.store_arguments {
+            return arguments.map(|argument| format!("{} ", argument.display())).collect();
+        }
+        let program = arguments.next().unwrap_or_default();
+        program.file_name().map(|name| format!("{} ", name.display())).unwrap_or_default()
+    }
+
     fn start_meter(&self) -> Result<Meter, CreateError> {
         Meter::start(self.counter, self.clock).map_err(CreateError::Counter)
     }
@@ -154,7 +173,7 @@ impl ProfilerBuilder {
         open: impl FnOnce(&Self, RunId) -> Result<Files, CreateError>,
     ) -> Result<Profiler, CreateError> {
         let start_time = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-        let cmd: String = env::args_os().map(|arg| format!("{} ", arg.display())).collect();
+        let cmd = self.command_line();
         let metadata = MetadataJson {
             start_time_nanos: start_time.as_nanos(),
             process_id: process_id(),

@@ -33,7 +33,7 @@ pub use global::global;
 pub use guard::{DetachedTiming, TimingGuard};
 pub use scope_macro::ScopeSite;
 pub use sink_trace::SINK_EVENT_KIND;
-pub use span::{SpanGuard, SpanStart};
+pub use span::{SpanGuard, SpanTime};
 pub use threads::current_thread_id;
 
 use crate::counters::{Counter, CounterKind};
@@ -94,6 +94,7 @@ impl Profiler {
     fn at_stem(stem: &Path, counter: CounterKind) -> Result<Profiler, BoxError> {
         Ok(Self::builder()
             .counter(counter)
+            .store_arguments(true)
             .with_env()?
             .create(stem.with_extension(FILE_EXTENSION))?)
     }

@@ -6,6 +6,7 @@
 use super::Profiler;
 use super::vocabulary::Kind;
 use crate::format::ids::EventId;
+use std::ops::Range;
 
 /// A span that ends, and is recorded, when this is dropped, on whatever thread.
 #[derive(Debug)]
@@ -13,13 +14,13 @@ use crate::format::ids::EventId;
 pub struct SpanGuard<'a> {
     profiler: &'a Profiler,
     id: EventId,
-    start: Option<SpanStart>,
+    start: Option<SpanTime>,
 }
 
-/// The time at which a span began.
+/// A reading of wall time, for the start or the end of a span.
 #[doc(hidden)]
 #[derive(Clone, Copy, Debug)]
-pub struct SpanStart(u64);
+pub struct SpanTime(u64);
 
 impl Profiler {
     /// Times something that may overlap others and move between threads, such as an async task.
@@ -41,7 +42,7 @@ impl Profiler {
     pub fn span_with_arg(&self, label: &str, arg: &str) -> SpanGuard<'_> {
         let profiler = self.current();
         let id = profiler.with_arg(profiler.run_time_label(label, profiler.own_thread()), arg);
-        let start = profiler.span_start();
+        let start = profiler.span_time();
         if let Some(start) = start {
             profiler.record_span_start(id, start);
         }
@@ -52,23 +53,33 @@ impl Profiler {
 
     #[doc(hidden)]
     #[inline]
-    pub fn span_start(&self) -> Option<SpanStart> {
-        self.current().recorder.meter.wall_time().map(SpanStart)
+    pub fn span_time(&self) -> Option<SpanTime> {
+        self.current().recorder.meter.wall_time().map(SpanTime)
     }
 
     #[doc(hidden)]
-    pub fn record_span_start(&self, id: EventId, start: SpanStart) {
+    pub fn record_span_start(&self, id: EventId, start: SpanTime) {
+        self.current().record_span_time(Kind::SpanStart, id, start);
+    }
+
+    #[doc(hidden)]
+    pub fn cancel_span(&self, id: EventId, start: SpanTime) {
+        self.current().record_span_time(Kind::SpanCancel, id, start);
+    }
+
+    /// `time.end` is in the past, where no instant can be stored any more.
+    #[doc(hidden)]
+    pub fn record_span_end(&self, id: EventId, time: Range<SpanTime>) {
         let profiler = self.current();
-        let name = profiler.name(Kind::SpanStart, id);
-        profiler.recorder.record_time(name, profiler.own_thread(), start.0);
+        profiler.record_span_time(Kind::SpanEnd, id, time.end);
+        profiler.record_span_time(Kind::Span, id, time.start);
     }
 
-    #[doc(hidden)]
-    pub fn record_span_end(&self, id: EventId, start: SpanStart) {
-        self.current().end_span(id, start);
+    fn record_span_time(&self, kind: Kind, id: EventId, time: SpanTime) {
+        self.recorder.record_time(self.name(kind, id), self.own_thread(), time.0);
     }
 
-    fn end_span(&self, id: EventId, start: SpanStart) {
+    fn end_span(&self, id: EventId, start: SpanTime) {
         let (name, thread_id) = (self.name(Kind::Span, id), self.own_thread());
         self.recorder.record_instant(name, thread_id);
         self.recorder.record_time(name, thread_id, start.0);

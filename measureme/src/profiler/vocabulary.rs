@@ -56,11 +56,20 @@ pub(super) enum Kind {
     Gauge,
     Span,
     SpanStart,
+    SpanEnd,
+    SpanCancel,
 }
 
 /// In the order of [`Kind`].
-const KIND_TEXTS: [&str; 5] =
-    [GENERIC_ACTIVITY_EVENT_KIND, kinds::MARK, kinds::GAUGE, kinds::SPAN, kinds::SPAN_START];
+const KIND_TEXTS: [&str; 7] = [
+    GENERIC_ACTIVITY_EVENT_KIND,
+    kinds::MARK,
+    kinds::GAUGE,
+    kinds::SPAN,
+    kinds::SPAN_START,
+    kinds::SPAN_END,
+    kinds::SPAN_CANCEL,
+];
 
 /// A text that a cache can keep without calling the allocator.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -92,6 +101,7 @@ impl Hash for CopiedText {
 #[derive(Default)]
 struct Labels {
     constant: Cache<&'static str, StringId>,
+    qualified: Cache<[&'static str; 2], StringId>,
     copied: Cache<CopiedText, StringId>,
 }
 
@@ -120,6 +130,22 @@ impl Profiler {
     #[doc(hidden)]
     pub fn constant_label(&self, text: &'static str, thread_id: u32) -> StringId {
         self.current().static_label(text, thread_id)
+    }
+
+    /// As [`constant_label`](Self::constant_label), for the label `target: name`.
+    #[doc(hidden)]
+    pub fn qualified_label(
+        &self,
+        target: &'static str,
+        name: &'static str,
+        thread_id: u32,
+    ) -> StringId {
+        let (profiler, key) = (self.current(), [target, name]);
+        let cache = &profiler.vocabulary.labels[ShardIndex::of(thread_id)].qualified;
+        let known = cache.get(&key, &profiler.recorder.pipeline);
+        known.unwrap_or_else(|| {
+            profiler.store_label(&key.join(kinds::TARGET_SEPARATOR), cache, Some(key))
+        })
     }
 
     pub(super) fn static_label(&self, text: &'static str, thread_id: u32) -> StringId {

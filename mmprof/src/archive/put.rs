@@ -6,7 +6,7 @@ use super::{Archive, Key};
 use crate::cargo::UNIT_MARKER;
 use crate::date::Date;
 use crate::files::files_under;
-use crate::input::{find_local, pack, single};
+use crate::input::{self, find_local, pack, single};
 use crate::messages;
 use crate::output::write_json;
 use analyzeme::build::{
@@ -24,7 +24,7 @@ fn is_probe(data: &ProfilingData) -> bool {
 
 /// A sound side file is stored as part of its profile. Any other is kept as the file that it is.
 fn is_part_of_profile(path: &Path) -> bool {
-    let profile = profile_of_side_file(path).and_then(|profile| Input::file(profile).open().ok());
+    let profile = profile_of_side_file(path).and_then(|profile| input::file(profile).open().ok());
     profile.is_some_and(|data| {
         let is_fault = |finding: &Finding| {
             matches!(finding.kind, FindingKind::DamagedSideFile | FindingKind::ForeignSideFile)
@@ -37,7 +37,7 @@ impl Archive {
     pub fn put(&self, key: &Key, source: &Path, date: Date, force: bool) -> Result<()> {
         let exists = || format!("`{}` exists; `--force` replaces it", self.address(key));
         let inputs = if source.is_dir() {
-            files_under(source).into_iter().map(Input::file).collect()
+            files_under(source).into_iter().map(input::file).collect()
         } else {
             vec![single(source, &find_local(source)?)?]
         };
@@ -80,13 +80,16 @@ impl Archive {
         manifest: &mut Manifest,
     ) -> Result<Vec<u8>> {
         let build = match source.is_dir() {
-            true => Build::open(source).unwrap_or_default(),
+            true => Build::open(source).unwrap_or_default().map(true),
             false => Build::from_iter(inputs.iter().cloned()),
         };
         let facts = build.facts();
+        let distinct = Build::join([Build::from_iter(inputs.iter().cloned())]);
+        let distinct = BTreeSet::from_iter(distinct.inputs().iter().map(Input::path));
         for input in inputs {
             if !input.path().ends_with(UNIT_MARKER) && !is_part_of_profile(input.path()) {
-                self.put_file(key, input, source, &facts, manifest)?;
+                let facts = distinct.contains(input.path()).then_some(&facts);
+                self.put_file(key, input, source, facts, manifest)?;
             }
         }
         let stored = self.scan_one(key)?.uploads.remove(&manifest.upload).unwrap_or_default();
@@ -101,12 +104,13 @@ impl Archive {
         Ok(json)
     }
 
+    /// Without `facts`, `input` is another form of a profile, and is stored as any file is.
     fn put_file(
         &self,
         key: &Key,
         input: &Input,
         source: &Path,
-        facts: &BuildFacts,
+        facts: Option<&BuildFacts>,
         manifest: &mut Manifest,
     ) -> Result<()> {
         let relative = input.path().strip_prefix(source).ok().filter(|_| source.is_dir());
@@ -118,7 +122,7 @@ impl Archive {
             name.with_context(|| format!("cannot store `{input}` under that name; rename it"))?;
 
         let profile = match input.open() {
-            Ok(data) => Some(data).filter(|data| !is_probe(data)),
+            Ok(data) => Some(data).filter(|data| facts.is_some() && !is_probe(data)),
             Err(error @ ReadError::TemporaryFile { .. }) => return Err(error.into()),
             Err(error) => {
                 if is_profile_name(input.path()) {
@@ -153,7 +157,7 @@ impl Archive {
             summary: summary.clone(),
         });
 
-        if let (Some(data), Some(object)) = (&profile, summary) {
+        if let (Some(data), Some(object), Some(facts)) = (&profile, summary, facts) {
             let summary = ProfileSummary::to_keep(input, data, facts);
             messages::report_findings(input, &summary.findings);
             self.store.upload(&key.object(&object)?, &|out| write_json(out, &summary))?;

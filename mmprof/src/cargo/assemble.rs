@@ -5,7 +5,8 @@ use super::note::Note;
 use super::plan::Plan;
 use super::reasons::{Dirty, explain};
 use super::{packages, waits};
-use analyzeme::build::{Build, BuildLog, By, CompilerStats, Input, Reuse, Scope, Status};
+use crate::input::{self, find_local};
+use analyzeme::build::{BuildLog, By, CompilerStats, Input, Reuse, Scope, Status};
 use analyzeme::{Filter, ReadError};
 use anyhow::Result;
 use std::fs;
@@ -72,7 +73,7 @@ fn settle_end(Note { unit, has_ended, .. }: &mut Note, log: &BuildLog) {
 
 fn reuse(note: &Note, plan: &Plan, cache: &Cache) -> Option<Reuse> {
     let profile = note.unit.profile.as_ref().filter(|_| note.unit.status == Status::Succeeded)?;
-    let build = Build::open(plan.folder.join(profile)).ok()?;
+    let build = find_local(&plan.folder.join(profile)).ok()?;
     // By activity, the queries that rustc runs only to name the others are left out.
     let count = |filter: Filter| {
         let summary = build.summarize(By::Activity, &filter).ok()?;
@@ -96,7 +97,7 @@ fn tidy_profile(note: &mut Note, plan: &Plan) -> Result<()> {
         return Ok(());
     };
     if note.unit.status != Status::Succeeded
-        && let Err(ReadError::Empty { .. }) = Input::file(&path).open()
+        && let Err(ReadError::Empty { .. }) = input::file(&path).open()
     {
         note.unit.profile = None;
         return Ok(fs::remove_dir_all(path.parent().unwrap_or(&path))?);

@@ -2,7 +2,7 @@
 
 use super::UNIT_MARKER;
 use super::plan::relative;
-use crate::input::pack;
+use crate::input::{self, pack};
 use crate::messages;
 use crate::output::Output;
 use analyzeme::build::{BuildLog, Input};
@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 
 pub(super) fn pack_profiles(log: &mut BuildLog, folder: &Path) {
     for profile in log.units.iter_mut().filter_map(|unit| unit.profile.as_mut()) {
-        match pack_in_place(&Input::file(folder.join(&profile))) {
+        match pack_in_place(&input::file(folder.join(&profile))) {
             Ok(packed) => *profile = relative(&packed, folder),
             Err(error) => messages::warn(format!("`{profile}` stays unpacked: {error:#}")),
         }

@@ -36,10 +36,10 @@ pub fn run() -> Result<Outcome> {
     Output::to("chrome_profiler.json").write(&args.file_prefix, |out| {
         let mut trace = TraceWriter::new(out, TraceFormat::Crox, options);
         for stem in &args.file_prefix {
-            let Opened { input, data } = open(stem)?;
-            let unit = data.metadata().compiler_unit();
-            trace
-                .add(&data, &unit.map_or_else(|| input.crate_name(None), |unit| unit.crate_name))?;
+            let Opened { data, .. } = open(stem)?;
+            let mut arguments = data.metadata().cmd.split(' ');
+            let crate_name = arguments.find(|it| *it == "--crate-name").and(arguments.next());
+            trace.add(&data, crate_name.unwrap_or_default())?;
         }
         Ok(trace.finish()?)
     })?;

@@ -20,7 +20,7 @@ struct Opened {
 
 /// Opens a file or a stem, as upstream's tools do.
 fn open(stem: &Path) -> Result<Opened> {
-    let input = Input::file(analyzeme::find_profile(stem));
+    let input = crate::input::file(analyzeme::find_profile(stem));
     let data = crate::input::open_and_report(&input)?;
     Ok(Opened { input, data })
 }

@@ -6,6 +6,7 @@ use crate::load::Side;
 use crate::outcome::Outcome;
 use crate::output::{Output, write_json};
 use crate::report::comparison::{show_spread, spread_cells};
+use crate::report::spans::key_of_mean;
 use crate::report::summary::{heading, marked};
 use crate::table::{Format, Table, csv_text, write_csv};
 use crate::text::{amount, plural, printable, quantity};
@@ -17,7 +18,7 @@ use std::path::{Path, PathBuf};
 /// Show how much each row varies over repeated runs
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  mmprof aggregate run1/ run2/ run3/\n  mmprof aggregate runs/ --by thread"
+    after_help = "Examples:\n  mmprof aggregate run1/ run2/ run3/\n  mmprof aggregate runs/* --by thread"
 )]
 pub struct Args {
     /// The runs, as for `diff`
@@ -45,7 +46,16 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let find = |word: &Path| args.store.find_runs(word, Contents::enough_for(by, &filter));
     let side = Side::load(&args.runs, find, Metric::Time, by, &filter)?;
     let counter = side.runs.counter();
-    let Aggregate { total, rows, .. } = side.runs.aggregate();
+    let Aggregate { total, mut rows, .. } = side.runs.aggregate();
+    let mut spans = side.runs.aggregate_spans();
+    if args.format == Format::Table {
+        rows.truncate(row_limit(args.top));
+        spans.truncate(row_limit(args.top));
+    }
+    for mut span in spans {
+        span.key = key_of_mean(&span.key);
+        rows.push(span);
+    }
     let show = |value| amount(counter, value);
     args.output.write(side.files(), |out| match args.format {
         Format::Json => {
@@ -81,7 +91,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
             )?;
             let mut table =
                 Table::new(["Minimum", "Median", "Maximum", "Spread", "Count", &heading(by)]);
-            for AggregateRow { key, time, count, .. } in rows.iter().take(row_limit(args.top)) {
+            for AggregateRow { key, time, count, .. } in &rows {
                 let width = match time.median {
                     0 => "-".to_owned(),
                     median => format!("{:.1}%", time.width() as f64 * 100.0 / median as f64),

@@ -28,7 +28,7 @@ pub struct Args {
     /// Count notes, such as queries without names, as damage too
     #[arg(long)]
     strict: bool,
-    /// Copy each file instead of mapping it, in case another process truncates it
+    /// Read each file into memory instead of mapping it, in case another process overwrites it
     #[arg(long)]
     no_map: bool,
     /// The form of the output

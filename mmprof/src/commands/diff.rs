@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 ///
 /// Each input is one run: a profile, a folder of them (paired by crate), a saved JSON summary
 /// or an archived key.
-/// A recording with `--runs`, or a folder that holds the same compilation several times, is that many runs.
+/// A recording made with `--runs` is that many runs.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -72,7 +72,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let comparison = Comparison::of(metric, &base.runs, &change.runs)?;
     let judgement = args.gate.judge(&comparison, &base, &change)?;
     if judgement.as_ref().is_some_and(Judgement::passes) {
-        if comparison.rows.rows.is_empty() {
+        if comparison.rows.rows.is_empty() && comparison.spans.is_empty() {
             messages::warn("the gate has compared nothing; labels and kinds must match exactly");
         }
         for setting in base.runs.settings_changed_in(&change.runs) {

@@ -1,6 +1,6 @@
 use crate::archive::StoreArgs;
 use crate::filter_args::FilterArgs;
-use crate::input::open_and_report;
+use crate::messages;
 use crate::outcome::Outcome;
 use crate::output::Output;
 use crate::table::{csv_text, write_csv};
@@ -122,7 +122,8 @@ impl<'a> Line<'a> {
 
 pub fn run(args: &Args) -> Result<Outcome> {
     let input = args.store.find_one(&args.input)?;
-    let (data, filter) = (open_and_report(&input)?, args.filter.filter());
+    let (data, filter) = (input.open()?, args.filter.filter());
+    messages::report_findings(&input, &data.findings_in(&filter));
     let mut lines = data.events(&filter).map(|event| Line::new(event, data.counter()));
     args.output.write([&input], |out| match args.format {
         LineFormat::Text => lines.try_for_each(|line| line.write_text(out, data.counter())),

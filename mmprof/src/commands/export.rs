@@ -2,7 +2,6 @@ use crate::archive::{Contents, StoreArgs};
 use crate::files::keep_going;
 use crate::filter_args::{FilterArgs, parse_amount};
 use crate::flame;
-use crate::input::open_and_report;
 use crate::messages;
 use crate::outcome::Outcome;
 use crate::output::Output;
@@ -35,10 +34,10 @@ pub struct Args {
     format: ExportFormat,
     #[command(flatten)]
     output: Output,
-    /// Leave out intervals shorter than this, such as 50us
+    /// Leave out instants, and intervals shorter than this, such as 50us
     #[arg(long, value_name = "TIME", value_parser = parse_amount, help_heading = "Timelines")]
     min_duration: Option<u64>,
-    /// Keep only the longest N intervals
+    /// Keep only N events: the longest intervals, and then instants and samples
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..), help_heading = "Timelines")]
     max_events: Option<u32>,
     /// Let threads that never run at once share a row
@@ -74,6 +73,14 @@ enum ExportFormat {
     Flamegraph,
     /// Tables of units, labels and items, in the folder `-o DIR`
     Parquet,
+}
+
+impl Args {
+    /// Whether the output has the arguments of every event that the filter takes.
+    fn shows_whole_names(&self) -> bool {
+        let is_timeline = matches!(self.format, ExportFormat::Chrome | ExportFormat::Perfetto);
+        self.items || (is_timeline && self.min_duration.is_none() && self.max_events.is_none())
+    }
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
@@ -119,11 +126,17 @@ struct Usable<'a> {
 
 /// Opens one profile at a time, so that a whole build needs the memory of its largest crate.
 fn visit<'a>(
+    args: &Args,
     inputs: &'a [Input],
     mut use_profile: impl FnMut(&Input, &ProfilingData) -> Result<()>,
 ) -> Result<Vec<Usable<'a>>> {
     let open = |input: &'a Input| {
-        let data = open_and_report(input)?;
+        let (data, filter) = (input.open()?, args.filter.filter());
+        let findings = match args.shows_whole_names() {
+            true => data.findings_in(&filter),
+            false => data.findings_in_intervals(&filter),
+        };
+        messages::report_findings(input, &findings);
         use_profile(input, &data)?;
         Ok(Usable { input, data: (inputs.len() == 1).then_some(data) })
     };
@@ -142,7 +155,7 @@ fn write_timeline(args: &Args, build: &Build) -> Result<()> {
         options.origin = Some(units.metadata().start_time);
         options.longest.iter_mut().for_each(|longest| longest.consider(units, &options.filter));
     }
-    let usable = visit(build.inputs(), |input, data| {
+    let usable = visit(args, build.inputs(), |input, data| {
         if !data.counter().is_time() {
             bail!(
                 "`{input}` counts {}, which a timeline would show as time; use `--format flamegraph`",
@@ -179,6 +192,9 @@ fn write_timeline(args: &Args, build: &Build) -> Result<()> {
             counts.written, counts.dropped
         ));
     }
+    if counts.dropped_points > 0 {
+        messages::note(format!("dropped {} instants and samples", counts.dropped_points));
+    }
     if counts.folded > 0 {
         messages::note(format!(
             "folded {} into those around them, as Perfetto cannot nest slices more than 512 deep",
@@ -198,7 +214,7 @@ fn write_stacks(args: &Args, build: &Build) -> Result<()> {
     let (mut counter, mut root) = (None::<CounterInfo>, None);
     let mut fold = |inputs| -> Result<FoldedStacks> {
         let mut stacks = FoldedStacks::default();
-        visit(inputs, |input, data| {
+        visit(args, inputs, |input, data| {
             let expected = counter.get_or_insert_with(|| data.counter().clone()).name();
             if expected != data.counter().name() {
                 bail!(

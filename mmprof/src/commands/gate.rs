@@ -14,7 +14,7 @@ pub struct GateArgs {
     /// What to compare
     #[arg(long, value_enum, default_value_t)]
     metric: MetricArg,
-    /// Exit with 1 if the metric grew by more than this (with several runs: with 95% confidence), or an input is incomplete
+    /// Exit with 1 if the metric, or the mean time of an async span, grew by more than this (with several runs: with 95% confidence), or an input is incomplete
     #[arg(long, value_name = "PERCENT", value_parser = parse_percent)]
     fail_above: Option<f64>,
 }
@@ -45,8 +45,9 @@ impl GateArgs {
         let Some(limit) = self.fail_above else { return Ok(None) };
         let (metric, diff) = (self.metric(), &comparison.rows);
         let is_complete = base.runs.is_complete() && change.runs.is_complete();
-        let verdict = is_complete.then(|| diff.judge(limit));
-        let growth = match verdict {
+        let verdict = is_complete.then(|| comparison.judge(limit));
+        let spans = comparison.spans_above(limit).filter(|_| is_complete).cloned().collect();
+        let growth = match is_complete.then(|| diff.judge(limit)) {
             Some(Verdict::Above) => Some(match base.by_item().zip(change.by_item()) {
                 Some((base, change)) => Growth::of(metric, &base, &change)?,
                 None => Growth::of(metric, &base.runs, &change.runs)?,
@@ -57,7 +58,7 @@ impl GateArgs {
         let has_one_run = base.runs.count().min(change.runs.count()) < 2;
         let cannot_tell_noise = metric.is_noisy() && !is_exact && has_one_run;
         let counter = comparison.counter.clone();
-        Ok(Some(Judgement { metric, counter, limit, verdict, growth, cannot_tell_noise }))
+        Ok(Some(Judgement { metric, counter, limit, verdict, growth, spans, cannot_tell_noise }))
     }
 }
 

@@ -9,11 +9,11 @@ use crate::output::{Output, write_json};
 use crate::report::artifacts::sizes_table;
 use crate::report::items::write_items;
 use crate::report::percentiles;
-use crate::report::spans::spans_table;
+use crate::report::spans::{gauges_table, key_of_sum, spans_table};
 use crate::report::summary::{summary_table, write_overview};
 use crate::table::{Format, csv_text, write_csv};
-use analyzeme::Row;
 use analyzeme::build::{BuildSummary, By, ItemRow, OwnerKind};
+use analyzeme::{Durations, Row};
 use anyhow::Result;
 use std::cmp::Ordering;
 use std::path::PathBuf;
@@ -104,13 +104,12 @@ pub fn run(args: &Args) -> Result<Outcome> {
     };
     rows.sort_by(|a, b| args.sort.compare(a, b));
     items.sort_by(|a, b| args.sort.compare(&a.row, &b.row));
-    let spans = summary.spans();
-    if rows.is_empty() && spans.is_empty() && !args.filter.is_empty() {
+    let (spans, gauges) = (summary.spans(), summary.gauges());
+    let has_other_tables = !spans.is_empty() || !gauges.is_empty();
+    if rows.is_empty() && !has_other_tables && !args.filter.is_empty() {
         messages::note("no interval matches the filters; labels and kinds must match exactly");
-    } else if rows.is_empty() && spans.is_empty() {
-        messages::note(
-            "there are no intervals; `mmprof events` and timelines show marks and gauges",
-        );
+    } else if rows.is_empty() && !has_other_tables {
+        messages::note("there are no intervals; `mmprof events` and timelines show marks");
     } else if items.iter().all(|item| item.kind != OwnerKind::Item)
         && summary.profiles.iter().any(|profile| profile.lacks_query_keys)
     {
@@ -126,11 +125,12 @@ pub fn run(args: &Args) -> Result<Outcome> {
             write_overview(out, &summary)?;
             match by {
                 By::Item => write_items(out, &items, top, counter)?,
-                _ if rows.is_empty() && !spans.is_empty() => {}
+                _ if rows.is_empty() && has_other_tables => {}
                 _ => summary_table(&summary, &rows, top).write_text(out)?,
             }
             let sizes = sizes_table(summary.artifact_sizes(), top);
-            for table in [spans_table(&spans, top, counter), sizes].into_iter().flatten() {
+            let tables = [spans_table(&spans, top, counter), gauges_table(&gauges, top), sizes];
+            for table in tables.into_iter().flatten() {
                 writeln!(out)?;
                 table.write_text(out)?;
             }
@@ -148,17 +148,25 @@ pub fn run(args: &Args) -> Result<Outcome> {
             if args.percentiles {
                 headings.extend(percentiles::NAMES);
             }
-            let record = |row: &Row| {
-                let mut cells = vec![csv_text(&row.key)];
-                let numbers = [row.self_time, row.total_time, row.count, row.cache_hits];
+            let record = |key: &str, numbers: [u64; 4], durations: Option<&Durations>| {
+                let mut cells = vec![csv_text(key)];
                 cells.extend(numbers.map(|number| number.to_string()));
                 cells.push(csv_text(counter.base_unit()));
                 if args.percentiles {
-                    cells.extend(percentiles::cells(row.durations.as_deref(), |it| it.to_string()));
+                    cells.extend(percentiles::cells(durations, |it| it.to_string()));
                 }
                 cells
             };
-            write_csv(out, &headings, top_rows.iter().map(record))
+            let rows = top_rows.iter().map(|row| {
+                let numbers = [row.self_time, row.total_time, row.count, row.cache_hits];
+                record(&row.key, numbers, row.durations.as_deref())
+            });
+            // A span has no self time, so that column still sums to the busy time.
+            let spans = spans.iter().take(top).map(|span| {
+                let numbers = [0, span.summed_time, span.count, 0];
+                record(&key_of_sum(&span.key), numbers, span.durations.as_deref())
+            });
+            write_csv(out, &headings, rows.chain(spans))
         }
     })?;
     Ok(Outcome::Done)

@@ -6,6 +6,9 @@ mod descendants;
 #[cfg_attr(windows, path = "windows.rs")]
 mod system;
 
+#[cfg(unix)]
+pub use system::end_on_bus_error;
+
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::process::Child;
@@ -61,6 +64,10 @@ fn respond(stop_descendants: impl FnOnce(), end_process: impl FnOnce()) {
         HAS_COME.store(true, SeqCst);
         return stop_descendants();
     }
+    end(end_process);
+}
+
+fn end(end_process: impl FnOnce()) {
     let files = lock_unfinished_files();
     for file in files.iter() {
         let _ = std::fs::remove_file(file);

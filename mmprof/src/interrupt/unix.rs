@@ -4,7 +4,7 @@
 use libc::{SIGHUP, SIGINT, SIGTERM, c_int};
 use signal_hook::iterator::{Handle, Signals};
 use signal_hook::low_level::emulate_default_handler;
-use std::sync::{LazyLock, Once};
+use std::sync::{LazyLock, Once, OnceLock};
 
 /// Without a thread to spare, signals keep their usual effect.
 static WATCHER: LazyLock<Option<Handle>> = LazyLock::new(|| {
@@ -41,6 +41,30 @@ pub(super) fn watch_all() {
             }
         }
     });
+}
+
+/// Turns a failed read of a mapped file into an error message from `explain`, and status 1.
+pub fn end_on_bus_error(explain: fn() -> String) {
+    static EXPLAIN: OnceLock<fn() -> String> = OnceLock::new();
+
+    extern "C" fn handle(_signal: c_int) {
+        let message = EXPLAIN.get().map(|explain| explain()).unwrap_or_default();
+        super::end(|| {
+            let line = format!("error: {message}\n");
+            // SAFETY: the bytes are valid for their length. The thread that faulted may be in the
+            // middle of printing, so this passes by the locks and buffers of `std`.
+            unsafe {
+                libc::write(libc::STDERR_FILENO, line.as_ptr().cast(), line.len());
+                libc::_exit(1);
+            }
+        });
+    }
+
+    if EXPLAIN.set(explain).is_ok() {
+        // SAFETY: the signal comes at an instruction that reads a profile. That is never inside the
+        // allocator or under the locks that the handler takes, and the handler does not return.
+        unsafe { libc::signal(libc::SIGBUS, handle as extern "C" fn(c_int) as libc::sighandler_t) };
+    }
 }
 
 fn is_ignored(signal: c_int) -> bool {

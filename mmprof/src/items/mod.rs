@@ -22,7 +22,6 @@ pub use llvm_trace::read_totals;
 
 use crate::messages;
 use crate::output::{NO_INPUTS, Output};
-use analyzeme::build::Input;
 use analyzeme::recording::{
     Definition, Details, Form, Function, NAMESAKE_MARK, without_namesake_mark,
 };
@@ -82,7 +81,7 @@ fn describe(
             evidence.crate_name
         ));
     }
-    let data = Input::file(&evidence.profile).open()?;
+    let data = crate::input::file(&evidence.profile).open()?;
     let mut headers = Headers::default();
     let compiled =
         functions::group(&std::mem::take(&mut evidence.symbols), &evidence, &mut headers);

@@ -1,8 +1,8 @@
 //! Prints what changed between two sides.
 
-use super::artifacts;
 use super::summary::marked;
 use super::verdict::Judgement;
+use super::{artifacts, spans};
 use crate::output::write_json;
 use crate::table::{Table, csv_text, write_csv};
 use crate::text::{amount, plural, printable, quantity};
@@ -35,11 +35,12 @@ pub struct ComparisonReport {
     /// Present when a side has several crates.
     pub crates: Option<Diff>,
     pub artifact_sizes: Vec<DiffRow>,
+    pub spans: Vec<DiffRow>,
 }
 
 impl ComparisonReport {
     pub fn of(comparison: Comparison, metric: Metric) -> Self {
-        let Comparison { counter, rows, key_name, crates, artifact_sizes, .. } = comparison;
+        let Comparison { counter, rows, key_name, crates, artifact_sizes, spans, .. } = comparison;
         let mut key_heading = key_name[..1].to_uppercase() + &key_name[1..];
         if let Some(crates) = &crates {
             key_heading = format!("Crate: {key_name}");
@@ -49,7 +50,15 @@ impl ComparisonReport {
                 );
             }
         }
-        Self { metric, counter, key_heading, rows, crates, artifact_sizes: artifact_sizes.rows }
+        Self {
+            metric,
+            counter,
+            key_heading,
+            rows,
+            crates,
+            artifact_sizes: artifact_sizes.rows,
+            spans,
+        }
     }
 
     pub fn write(
@@ -88,12 +97,14 @@ impl ComparisonReport {
         let crates = self
             .crates
             .as_ref()
-            .map(|crates| self.table(crates, "Crate", MAX_CRATES_SHOWN.min(top)));
+            .map(|crates| self.table(&crates.rows, "Crate", MAX_CRATES_SHOWN.min(top)));
         let sizes = artifacts::changes_table(&self.artifact_sizes, top)
             .filter(|_| self.metric != Metric::Size);
-        for table in
-            crates.into_iter().chain([self.table(&self.rows, &self.key_heading, top)]).chain(sizes)
-        {
+        let rows = (!self.rows.rows.is_empty() || self.spans.is_empty())
+            .then(|| self.table(&self.rows.rows, &self.key_heading, top));
+        let spans = (!self.spans.is_empty())
+            .then(|| self.table(&self.spans, "Async span, by mean time", top));
+        for table in [crates, rows, spans, sizes].into_iter().flatten() {
             if format == DiffFormat::Markdown {
                 table.write_markdown(out)?
             } else {
@@ -114,9 +125,8 @@ impl ComparisonReport {
         show_delta(delta, |value| amount(&self.counter, value))
     }
 
-    fn table(&self, diff: &Diff, key_heading: &str, top: usize) -> Table {
-        let has_counts =
-            diff.rows.iter().any(|row| row.count.before.max > 0 || row.count.after.max > 0);
+    fn table(&self, rows: &[DiffRow], key_heading: &str, top: usize) -> Table {
+        let has_counts = rows.iter().any(|row| row.count.before.max > 0 || row.count.after.max > 0);
         let mut table = Table::new(["Before", "After", "Change", "%"]);
         table.headings.extend(
             has_counts
@@ -125,7 +135,7 @@ impl ComparisonReport {
                 .flatten(),
         );
         table.headings.push(key_heading.to_owned());
-        for row in worth_showing(&diff.rows, top) {
+        for row in worth_showing(rows, top) {
             let star = |is_marked| if is_marked { "*" } else { " " };
             let share = share_of(row);
             let change =
@@ -146,7 +156,7 @@ impl ComparisonReport {
     }
 
     fn json(&self, judgement: Option<&Judgement>) -> Value {
-        let rows = |diff: &Diff| -> Value {
+        let rows = |rows: &[DiffRow]| -> Value {
             let row = |row: &DiffRow| {
                 let mut entry = json!({"key": row.key, "presence": row.presence, "value": change_json(&row.time)});
                 if self.metric == Metric::Time {
@@ -155,7 +165,7 @@ impl ComparisonReport {
                 }
                 entry
             };
-            diff.rows.iter().map(row).collect()
+            rows.iter().map(row).collect()
         };
         let mut total = change_json(&self.rows.total);
         total["interval"] = json!(self.rows.interval);
@@ -164,8 +174,9 @@ impl ComparisonReport {
             "counter": self.counter,
             "total": total,
             "gate": judgement.map(Judgement::json),
-            "crates": self.crates.as_ref().map(rows),
-            "rows": rows(&self.rows),
+            "crates": self.crates.as_ref().map(|crates| rows(&crates.rows)),
+            "rows": rows(&self.rows.rows),
+            "spans": rows(&self.spans),
             "artifact_sizes": artifacts::changes_json(&self.artifact_sizes),
         })
     }
@@ -173,9 +184,9 @@ impl ComparisonReport {
     fn write_csv(&self, out: &mut dyn Write) -> Result<()> {
         let headings =
             format!("key,presence,unit,{CHANGE_HEADINGS},count_before,count_after,count_change");
-        let record = |row: &DiffRow| {
+        let record = |key: &str, row: &DiffRow| {
             let mut cells = vec![
-                csv_text(&row.key),
+                csv_text(key),
                 format!("{:?}", row.presence).to_lowercase(),
                 csv_text(self.counter.base_unit()),
             ];
@@ -188,7 +199,9 @@ impl ComparisonReport {
             );
             cells
         };
-        write_csv(out, &headings.split(',').collect::<Vec<_>>(), self.rows.rows.iter().map(record))
+        let rows = self.rows.rows.iter().map(|row| record(&row.key, row));
+        let spans = self.spans.iter().map(|row| record(&spans::key_of_mean(&row.key), row));
+        write_csv(out, &headings.split(',').collect::<Vec<_>>(), rows.chain(spans))
     }
 }
 

@@ -1,10 +1,35 @@
-//! The table of async spans.
+//! The tables of async spans and gauges.
 
 use super::percentiles;
 use crate::table::Table;
 use crate::text::amount;
 use analyzeme::CounterInfo;
-use analyzeme::build::SpanRow;
+use analyzeme::build::{GaugeRow, SpanRow};
+
+/// For a list of other rows, in which the span's polls may have its label.
+pub fn key_of_sum(label: &str) -> String {
+    format!("{label} (async span)")
+}
+
+/// As [`key_of_sum`], for a row with the span's mean time.
+pub fn key_of_mean(label: &str) -> String {
+    format!("{label} (async span mean)")
+}
+
+/// `None` if there are none.
+pub fn gauges_table(gauges: &[GaugeRow], top: usize) -> Option<Table> {
+    let mut table = Table::new(["Samples", "Min", "Mean", "Max", "Gauge"]);
+    for GaugeRow { key, count, min, mean, max, .. } in gauges.iter().take(top) {
+        let figures = [count.to_string(), min.to_string(), format!("{mean:.1}"), max.to_string()];
+        table.rows.push(figures.into_iter().chain([key.clone()]).collect());
+    }
+    if gauges.len() > top {
+        let mut cells = vec![String::new(); table.headings.len() - 1];
+        cells.push(format!("({} more)", gauges.len() - top));
+        table.rows.push(cells);
+    }
+    Some(table).filter(|table| !table.rows.is_empty())
+}
 
 /// The first `top` rows, and one for all the others. It has no shares, since spans overlap.
 pub fn spans_table(spans: &[SpanRow], top: usize, counter: &CounterInfo) -> Option<Table> {

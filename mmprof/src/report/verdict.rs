@@ -3,12 +3,13 @@
 use crate::table::{markdown_text, shortened};
 use crate::text::{INCOMPLETE, amount, printable};
 use analyzeme::build::{ChangedSetting, Grown, Growth, Metric};
-use analyzeme::{CounterInfo, Verdict};
+use analyzeme::{CounterInfo, DiffRow, Verdict};
 use anyhow::Result;
 use serde_json::{Value, json};
 use std::io::Write;
 
 const MAX_NAME_CHARS: usize = 120;
+const MAX_SPANS_NAMED: usize = 5;
 
 pub struct Judgement {
     pub metric: Metric,
@@ -16,7 +17,10 @@ pub struct Judgement {
     pub limit: f64,
     /// `None` if an input is incomplete.
     pub verdict: Option<Verdict>,
+    /// Present if the total is above the limit.
     pub growth: Option<Growth>,
+    /// The async spans that are above the limit.
+    pub spans: Vec<DiffRow>,
     pub cannot_tell_noise: bool,
 }
 
@@ -29,6 +33,9 @@ impl Judgement {
         let (name, limit) = (self.metric.name(), self.limit);
         match self.verdict {
             None => format!("{INCOMPLETE}, so the totals prove nothing; record it again"),
+            Some(Verdict::Above) if self.growth.is_none() => {
+                format!("the mean time of an async span grew by more than {limit}%")
+            }
             Some(Verdict::Above) => format!("the total grew by more than {limit}%, in `{name}`"),
             Some(_) => format!("`{name}` is not shown to have grown by more than {limit}%"),
         }
@@ -44,7 +51,13 @@ impl Judgement {
     }
 
     pub fn growth_lines(&self) -> Vec<String> {
-        self.growth.iter().flat_map(|growth| growth_lines(growth, &self.counter)).collect()
+        let span_line = |DiffRow { key, time, .. }: &DiffRow| {
+            let [before, after] =
+                [time.before, time.after].map(|it| amount(&self.counter, it.median));
+            format!("async span: `{}` went from {before} to {after}", name(key))
+        };
+        let lines = self.growth.iter().flat_map(|growth| growth_lines(growth, &self.counter));
+        lines.chain(self.spans.iter().take(MAX_SPANS_NAMED).map(span_line)).collect()
     }
 
     pub fn write_markdown(&self, out: &mut dyn Write) -> Result<()> {
@@ -62,7 +75,8 @@ impl Judgement {
 
     pub fn json(&self) -> Value {
         let verdict = self.verdict.map_or("incomplete".into(), |verdict| json!(verdict));
-        json!({"limit": self.limit, "passed": self.passes(), "verdict": verdict, "growth": self.growth})
+        let spans = Vec::from_iter(self.spans.iter().map(|span| &span.key));
+        json!({"limit": self.limit, "passed": self.passes(), "verdict": verdict, "growth": self.growth, "spans": spans})
     }
 }
 
@@ -71,9 +85,12 @@ pub fn setting_line(ChangedSetting { name, before, after, .. }: &ChangedSetting)
     format!("not only the code differs: the {name} went from `{before}` to `{after}`")
 }
 
+fn name(text: &str) -> String {
+    shortened(printable(text), MAX_NAME_CHARS).replace('`', "'")
+}
+
 /// A line for each sort of row, with names between backticks.
 pub fn growth_lines(growth: &Growth, counter: &CounterInfo) -> Vec<String> {
-    let name = |text: &str| shortened(printable(text), MAX_NAME_CHARS).replace('`', "'");
     let row = |Grown { key, location, before, after, .. }: &Grown| {
         let place = location.as_ref().filter(|place| !key.contains(*place));
         let place = place.map(|place| format!(" at `{}`", name(place))).unwrap_or_default();

@@ -1,5 +1,6 @@
 //! The stand-ins for upstream's tools.
 
+use crate::report::each;
 use crate::support::*;
 use serde_json::{Value, json};
 
@@ -91,6 +92,49 @@ Total cpu time: 1.234574ms
 }
 
 #[test]
+fn removed_rows_exclusions_and_json_are_as_upstreams() {
+    let sandbox = with_profiles();
+    sandbox.write("sizes.mm_profdata", with_sizes(1000, 10));
+    let diff = tool!(sandbox, "summarize", "diff sizes new -e work_");
+    assert!(!diff.stdout.contains("work_product"));
+    diff.prints("| -1µs | -100.00% | -1µs | -100.00% | -1 | +0 | -0ns | -0ns | -0ns |")
+        .prints("| rlib | -10 bytes |");
+    tool!(sandbox, "summarize", "summarize old -p 101").exits(1).tells("between 0 and 100");
+    for (line, output) in
+        [("summarize old --json", "old.json"), ("diff old new --json", "new.json")]
+    {
+        tool!(sandbox, "summarize", line).exits(0);
+        assert!(!sandbox.text(output).contains(char::is_whitespace), "{line}");
+    }
+}
+
+#[test]
+fn crox_writes_one_line_keeps_pids_and_numbers_collapsed_threads_from_zero() {
+    let sandbox = Sandbox::new();
+    let mut threads = profile(|builder| {
+        for (thread, start, end) in [(9, 0, 5000), (4, 1000, 9000), (7, 6000, 8000)] {
+            builder.interval("Task", "work", thread, start, end, |_| {});
+        }
+    });
+    sandbox.write("other.mm_profdata", &threads);
+    tool!(sandbox, "crox", "other other --collapse-threads").exits(0);
+    assert!(!sandbox.text("chrome_profiler.json").contains(['\n', ' ']));
+    let trace = json_file(&sandbox, "chrome_profiler.json");
+    assert_eq!(each(&trace, "tid"), json!([0, 1, 0, 0, 0, 1, 0, 0]));
+    assert_eq!(each(&trace, "pid"), json!([0, 0, 0, 0, 0, 0, 0, 0]));
+    assert_eq!(trace[3]["name"], "process_sort_index");
+
+    let metadata = br#"{"start_time":0,"process_id":1,"cmd":"rustc --crate-name app "}"#;
+    let start = threads.windows(2).position(|window| window == b"{\"").unwrap();
+    let len = threads[start..].iter().position(|&byte| byte == 0xFF).unwrap();
+    threads[start..][..len].fill(b' ');
+    threads[start..][..metadata.len()].copy_from_slice(metadata);
+    sandbox.write("rustc.mm_profdata", threads);
+    tool!(sandbox, "crox", "rustc").exits(0);
+    assert_eq!(json_file(&sandbox, "chrome_profiler.json")[3]["args"], json!({"name": "app"}));
+}
+
+#[test]
 fn diff_reads_the_json_it_was_given() {
     let sandbox = with_profiles();
     tool!(sandbox, "summarize", "summarize old.mm_profdata --json").exits(0);
@@ -118,7 +162,6 @@ fn outputs_have_upstreams_names_and_survive_a_mistyped_path() {
             trace[1],
             json!({"name": "compile", "cat": "GenericActivity", "ph": "X", "ts": 0, "dur": 3, "pid": 0, "tid": 1, "args": null})
         );
-        assert_eq!([&trace[2]["name"], &trace[3]["name"]], ["process_name", "process_sort_index"]);
         assert!(sandbox.text("rustc.svg").contains("check (2,400 ns"));
         assert_eq!(
             sandbox.text("out.stacks_folded"),

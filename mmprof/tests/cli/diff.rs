@@ -38,9 +38,7 @@ fn only_what_exceeds_the_spread_is_marked_or_fails() {
     for (side, times) in
         [("old", [380, 400, 420]), ("noisy", [410, 500, 590]), ("slow", [590, 600, 610])]
     {
-        times.iter().for_each(|&time| {
-            _ = sandbox.write(&format!("{side}/app-{time}.mm_profdata"), compilation(time))
-        });
+        sandbox.write_runs(side, times);
     }
     sandbox
         .run("diff old noisy --fail-above 5")
@@ -52,11 +50,11 @@ fn only_what_exceeds_the_spread_is_marked_or_fails() {
         .prints("+200ns* +50.00%")
         .tells("more than 5%");
     sandbox.run("diff old slow --fail-above 25").exits(0);
-    sandbox.run("diff old/app-400 noisy/app-500 --fail-above 5").exits(1);
+    sandbox.run("diff old/app-380 noisy/mmprof-runs/1 --fail-above 5").exits(1);
     sandbox.write("cut.mm_profdata", &plain()[..plain().len() - 30]);
     sandbox.run("diff old cut --fail-above 5").exits(1).tells("prove nothing");
     let listed =
-        sandbox.run("diff --base old/app-380 old/app-420 --change slow --format json").json();
+        sandbox.run("diff --base old/app-380 old/mmprof-runs/2 --change slow --format json").json();
     assert_eq!(
         listed["rows"][0]["time"]["before"],
         serde_json::json!({"min": 380, "median": 400, "max": 420, "runs": 2})
@@ -65,6 +63,17 @@ fn only_what_exceeds_the_spread_is_marked_or_fails() {
         .run("diff old slow --format markdown")
         .prints("| +200ns\\* | +50.00% | 1 | 1 | +0 | `check` |");
     sandbox.run("aggregate old").exits(0).prints("380ns 400ns 420ns 10.0% 1 check");
+}
+
+#[test]
+fn processes_of_one_name_add_up() {
+    let sandbox = Sandbox::new();
+    for (directory, workers) in [("two", 2), ("eight", 8)] {
+        for pid in 100..100 + workers {
+            sandbox.write(&format!("{directory}/worker-{pid}.mm_profdata"), plain());
+        }
+    }
+    sandbox.run("diff two eight --fail-above 20").exits(1).prints("2.00µs -> 8.00µs");
 }
 
 #[test]

@@ -47,3 +47,89 @@ fn a_cause_is_told_once() {
     let stderr = Sandbox::new().run("summarize missing.mm_profdata").exits(1).stderr;
     assert_eq!(stderr.matches("os error 2").count(), 1, "{stderr}");
 }
+
+#[test]
+fn two_stems_never_stand_for_one_profile() {
+    let sandbox = Sandbox::new();
+    sandbox.write("run.mm_profdata", plain());
+    sandbox.run("diff run.before run.after --fail-above 5").exits(1).tells("`run.before`");
+    sandbox
+        .write("run.before.mm_profdata", plain())
+        .write("run.after.mm_profdata", compilation(900));
+    sandbox.run("diff run.before run.after --fail-above 5").exits(1).prints("+50.00%");
+}
+
+#[test]
+fn a_profile_counts_once_in_all_its_forms() {
+    let sandbox = Sandbox::new();
+    sandbox.write("all/app.v1.mm_profdata", plain());
+    for packed in ["app.v1.mmz", "app.v1.mm_profdata.mmz"] {
+        sandbox.run(&format!("pack all/app.v1 -o all/{packed}")).exits(0);
+    }
+    #[cfg(unix)]
+    std::os::unix::fs::symlink("app.v1.mm_profdata", sandbox.path("all/latest.mm_profdata"))
+        .unwrap();
+    sandbox.run("archive put key all").exits(0);
+    for inputs in ["all", "all/app.v1.mmz all/app.v1", "key"] {
+        sandbox.run(&format!("summarize {inputs} --format csv")).prints("check,400,400,1,");
+    }
+    sandbox.run("diff all all/app.v1").prints("1.00µs -> 1.00µs");
+
+    // A later recording under the same name is another profile.
+    sandbox.write("all/app.v1.mm_profdata", compilation(50));
+    sandbox.run("summarize all --format csv").prints("check,450,450,2,");
+}
+
+#[cfg(unix)]
+#[test]
+fn no_output_is_more_readable_than_its_input() {
+    use std::fs::{Permissions, set_permissions};
+    use std::os::unix::fs::PermissionsExt;
+    let sandbox = Sandbox::new();
+    let mode = |path: &std::path::Path| path.metadata().unwrap().permissions().mode() & 0o777;
+    sandbox.write("secret.mm_profdata", plain()).write("open.mm_profdata", plain());
+    sandbox.write("replaced", "old");
+    set_permissions(sandbox.path("secret.mm_profdata"), Permissions::from_mode(0o600)).unwrap();
+    sandbox.run("archive put key secret --store store").exits(0);
+    for (line, output) in [
+        ("pack secret -o OUT", "a"),
+        ("repair secret -o OUT", "b"),
+        ("summarize open secret --format json -o OUT", "replaced"),
+        ("diff open secret -o OUT", "c"),
+        ("export secret --format chrome -o OUT", "d"),
+        ("summarize key --store store -o OUT", "e"),
+        ("archive get key --store store -o back", "back/secret.mm_profdata"),
+    ] {
+        sandbox.run(&line.replace("OUT", output)).exits(0);
+        assert_eq!(mode(&sandbox.path(output)), 0o600, "{line}");
+    }
+    let redirected = std::fs::File::open(sandbox.path("secret.mm_profdata")).unwrap();
+    run(sandbox.mmprof("pack - -o f").stdin(redirected)).exits(0);
+    assert_eq!(mode(&sandbox.path("f")), 0o600);
+    sandbox.run("pack open -o g").exits(0);
+    assert_eq!(mode(&sandbox.path("g")), mode(&sandbox.path("open.mm_profdata")));
+}
+
+#[cfg(unix)]
+#[test]
+fn an_input_that_shrinks_while_it_is_read_is_an_error() {
+    use std::io::Read;
+    use std::process::Stdio;
+    let bytes = profile(|builder| {
+        (0..50_000).for_each(|time| _ = builder.instant("Tick", "tick", 1, time));
+    });
+    // The loss of whole pages raises a signal, and that of one byte does not.
+    for new_len in [0, bytes.len() - 1] {
+        let sandbox = Sandbox::new();
+        let mut command = sandbox.write("app.mm_profdata", &bytes).mmprof("events app");
+        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        // It has started, and the full pipe keeps it from finishing.
+        child.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+        let file = std::fs::File::options().write(true).open(sandbox.path("app.mm_profdata"));
+        file.unwrap().set_len(new_len as u64).unwrap();
+        let output = child.wait_with_output().unwrap();
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        assert_eq!(output.status.code(), Some(1), "{stderr}");
+        assert!(stderr.contains("`app.mm_profdata` shrank while it was being read"), "{stderr}");
+    }
+}

@@ -76,9 +76,7 @@ fn a_metric_that_is_missing_says_how_to_record_it() {
 fn time_fails_only_if_its_whole_interval_is_above_the_limit() {
     let sandbox = Sandbox::new();
     for (side, times) in [("old", [380, 400, 420]), ("new", [480, 500, 520])] {
-        for time in times {
-            sandbox.write(&format!("{side}/app-{time}.mm_profdata"), compilation(time));
-        }
+        sandbox.write_runs(side, times);
     }
     sandbox.run("diff old new --fail-above 5").exits(1).prints("+5.3% to +14.9%");
     sandbox.run("diff old new --fail-above 6").exits(0).tells("vary too much to be sure");

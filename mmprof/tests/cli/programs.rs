@@ -54,9 +54,12 @@ fn chrome_shows_instants_counters_and_spans() {
     assert_eq!(chrome(&sandbox, "--kind QueryCacheHit"), ["i hit 0.71"]);
     assert_eq!(chrome(&sandbox, "--to 105ns"), [expected[0], expected[2], expected[3]]);
     assert_eq!(
-        chrome(&sandbox, "--max-events 1")[4..],
+        chrome(&sandbox, "--max-events 1"),
         ["b request 0.15 {#1} {arg0:/b}", "e request 0.9 {#1}"]
     );
+    // Four intervals and three spans leave room for two more.
+    assert_eq!(chrome(&sandbox, "--max-events 9"), [&expected[..2], &expected[4..]].concat());
+    assert_eq!(chrome(&sandbox, "--min-duration 1ns"), [&expected[..2], &expected[3..]].concat());
 }
 
 #[test]
@@ -99,6 +102,96 @@ fn summaries_have_percentiles_arguments_and_spans() {
     sandbox.run("summarize key --percentiles --by crate").prints("40ns 100ns 300ns 300ns server");
     sandbox.run("summarize server --format json -o saved.json").exits(0);
     sandbox.run("summarize saved.json --percentiles").exits(1).tells("give the profile");
+}
+
+#[test]
+fn summaries_have_gauges_and_spans_in_any_time_range() {
+    let sandbox = server();
+    for range in ["", "--from 0", "--to 5m", "--from 0 --to 2h"] {
+        sandbox.run(&format!("summarize server {range}")).prints("1 0 0.0 0 depth");
+        let csv = sandbox.run(&format!("summarize server --format csv {range}"));
+        csv.prints("\nrequest (async span),0,1540,3,0,ns\n");
+    }
+    assert!(!sandbox.run("summarize server --from 61ns").stdout.contains("depth"));
+    let clipped = sandbox.run("summarize server --percentiles --from 390ns --to 399ns");
+    clipped.prints("18ns 2 290ns 290ns 750ns 750ns request").prints("300ns 300ns 300ns 300ns link");
+
+    let samples = profile(|builder| {
+        for value in [4, 10, 1] {
+            builder.instant("MeasuremeGauge", "depth", 1, 5).integer(
+                "MeasuremeGauge",
+                "depth",
+                1,
+                value,
+            );
+        }
+    });
+    sandbox.write("more.mm_profdata", samples).run("summarize more --format json -o more.json");
+    sandbox.run("summarize server more.json").prints("4 0 3.8 10 depth");
+}
+
+/// Equal polls, a span for the whole run, a tiny one, and `count` requests.
+fn service(count: u64, request: u64, tiny: u64) -> Vec<u8> {
+    profile(|builder| {
+        builder.interval("app", "app: request", 1, 0, 1000, |_| {});
+        let requests = (0..count).map(|_| ("app: request", request));
+        for (label, end) in requests.chain([("app: serve", 1_000_000), ("app: tiny", tiny)]) {
+            builder.integer("MeasuremeSpanEnd", label, 1, end).integer(
+                "MeasuremeSpan",
+                label,
+                1,
+                0,
+            );
+        }
+    })
+}
+
+#[test]
+fn the_gate_judges_the_mean_time_of_each_async_span() {
+    let sandbox = Sandbox::new();
+    sandbox.write("old.mm_profdata", service(100, 8, 1));
+    sandbox
+        .write("slow.mm_profdata", service(5, 103, 1))
+        .write("same.mm_profdata", service(200, 8, 5));
+    let failed = sandbox.run("diff old slow --fail-above 20").exits(1);
+    failed
+        .prints("8ns 103ns +95ns +1187.50% 100 5 -95* app: request")
+        .tells("`app: request` went from 8ns to 103ns");
+    sandbox.run("diff old same --fail-above 20").exits(0);
+    sandbox.run("diff slow old --fail-above 20").exits(0);
+    sandbox.run("diff old slow --fail-above 20 --label serve").exits(0);
+    sandbox
+        .run("diff old slow --format csv")
+        .prints("\napp: request (async span mean),both,ns,8,8,8,103,");
+    let json = sandbox.run("diff old slow --fail-above 20 --format json").json();
+    assert_eq!(
+        (&json["gate"]["spans"], &json["spans"][0]["value"]["change"]),
+        (&json!(["app: request"]), &json!(95))
+    );
+    sandbox.run("aggregate old slow").prints("8ns 55ns 103ns");
+    sandbox.run("archive put key old").exits(0);
+    sandbox.run("diff key slow --fail-above 20").exits(1);
+}
+
+#[test]
+fn a_damaged_name_is_read_only_by_a_command_that_shows_it() {
+    let mut bytes = profile(|builder| {
+        builder.interval("Task", "work", 1, 0, 10, |_| {}).instant("Log", "a late line", 1, 500);
+    });
+    let at = bytes.windows(4).position(|window| window == b"late").unwrap();
+    bytes[at] = 0xC0;
+    let sandbox = Sandbox::new();
+    sandbox.write("app.mm_profdata", bytes);
+    for line in ["events app", "export app --format chrome"] {
+        sandbox.run(line).exits(0).tells("not UTF-8");
+    }
+    for line in [
+        "events app --to 100ns",
+        "export app --format chrome --max-events 1",
+        "export app --format folded",
+    ] {
+        assert!(!sandbox.run(line).exits(0).stderr.contains("UTF-8"), "{line}");
+    }
 }
 
 #[test]

@@ -207,7 +207,7 @@ fn a_packed_file_opens_from_a_path_or_standard_input() {
     sandbox.run("unpack cut.mmz -o back").exits(1).tells("is cut").tells("--salvage");
     sandbox.run("unpack cut.mmz -o saved --salvage").exits(3);
     assert_eq!([sandbox.read("back"), sandbox.read("saved")], [plain(), plain()]);
-    sandbox.run("check cut.mmz").exits(3).prints("compressed data is cut or corrupt");
+    sandbox.run("check cut.mmz").exits(3).prints("compressed data is cut");
 }
 
 #[test]

@@ -28,6 +28,13 @@ impl Sandbox {
         self
     }
 
+    /// A recording with a run of [`compilation`] for each of `times`.
+    pub fn write_runs(&self, directory: &str, times: [u64; 3]) {
+        for (run, time) in ["", "mmprof-runs/1/", "mmprof-runs/2/"].into_iter().zip(times) {
+            self.write(&format!("{directory}/{run}app-{time}.mm_profdata"), compilation(time));
+        }
+    }
+
     pub fn read(&self, name: &str) -> Vec<u8> {
         fs::read(self.path(name)).unwrap()
     }

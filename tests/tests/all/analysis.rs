@@ -112,7 +112,17 @@ proptest! {
         let mut repaired = Vec::new();
         data.repair(&mut repaired).unwrap();
         assert_same_events_as_upstream(&repaired);
+        assert_eq!(open(&repaired).findings(), []);
+        let self_times = |data: &ProfilingData| BTreeMap::from_iter(data.rows_by_label(&Filter::new()).into_iter().map(|row| (row.key, row.self_time)));
+        prop_assert_eq!(self_times(&open(&repaired)), self_times(&data));
         prop_assert_eq!(open_upstream(&repaired).perform_analysis().query_data.len(), data.analysis().query_data.len());
+    }
+
+    /// As a recorder stores them.
+    #[test]
+    fn so_do_overlapping_intervals_in_order_of_their_ends(mut spans in prop::collection::vec(span(), 0..30)) {
+        spans.sort_by_key(|span| span.end.max(span.start));
+        assert_matches_naive(&open(&file_of(&spans, 9, 4096)), &spans);
     }
 
     #[test]
@@ -143,32 +153,48 @@ fn recursion_counts_each_level_upstream_and_once_here() {
     );
 }
 
-#[test]
-fn hit_counts_replace_hit_instants_in_any_order() {
-    let mut fixture = Fixture::new(9);
-    fixture.named("QueryCacheHitCount", "counted", 1, 2, INTEGER);
-    for label in ["counted", "counted", "instants only"] {
-        fixture.named("QueryCacheHit", label, 2, 110, INSTANT);
-    }
-    fixture.named("Marker", "no row", 2, 120, INSTANT);
-    let data = open(&fixture.file());
-    let hits: Vec<_> = data
-        .analysis()
-        .query_data
-        .into_iter()
-        .map(|row| (row.label, row.number_of_cache_hits))
-        .collect();
-    assert_eq!(hits, [("counted".to_owned(), 2), ("instants only".to_owned(), 1)]);
+fn cache_hits(data: &ProfilingData, filter: &Filter) -> Vec<u64> {
+    data.rows_by_label(filter).iter().map(|row| row.cache_hits).collect()
+}
 
-    let mut repaired = Vec::new();
-    data.repair(&mut repaired).unwrap();
-    assert!(
-        open_upstream(&repaired)
-            .perform_analysis()
-            .query_data
-            .iter()
-            .any(|row| row.label == "counted" && row.number_of_cache_hits == 2)
-    );
+#[test]
+fn a_hit_count_stands_for_the_instants_before_it() {
+    // With the filler, each step is in a batch of its own.
+    for filler in [0, 9000] {
+        let mut fixture = Fixture::new(9);
+        let [hit, count, mark, label] =
+            ["QueryCacheHit", "QueryCacheHitCount", "Mark", "a"].map(|text| fixture.string(text));
+        for (thread, instants, total) in [(1, 1, Some(100)), (2, 20, Some(1000)), (3, 3, None)] {
+            (0..instants).for_each(|_| fixture.event(hit, label, thread, 5, INSTANT));
+            (0..filler).for_each(|_| fixture.event(mark, mark, 1, 5, INSTANT));
+            total.into_iter().for_each(|total| fixture.event(count, label, 1, total, INTEGER));
+            (0..filler).for_each(|_| fixture.event(mark, mark, 1, 5, INSTANT));
+        }
+        let (data, mut repaired) = (open(&fixture.file()), Vec::new());
+        assert_eq!(cache_hits(&data, &Filter::new()), [1103]);
+        assert_eq!(cache_hits(&data, &Filter::new().time(0..)), [1103]);
+        assert_same_analyses_as_upstream(&fixture.file());
+        data.repair(&mut repaired).unwrap();
+        assert_eq!(cache_hits(&open(&repaired), &Filter::new()), [1103]);
+    }
+}
+
+#[test]
+fn a_time_range_places_integers_and_keeps_durations_whole() {
+    let mut fixture = Fixture::new(9);
+    for (start, hits) in [(0, 7), (1000, 30)] {
+        fixture.named("Query", "a", 1, start, start + 200);
+        fixture.named("QueryCacheHitCount", "a", 1, hits, INTEGER);
+    }
+    let data = open(&fixture.file());
+    assert_eq!(cache_hits(&data, &Filter::new().time(..500)), [7]);
+    assert_eq!(cache_hits(&data, &Filter::new().time(500..)), [30]);
+    assert_eq!(data.events(&Filter::new().time(500..)).rev().count(), 2);
+
+    let filter = Filter::new().time(191..1009).keeping_durations();
+    let row = &data.rows_by_label(&filter)[0];
+    assert_eq!((row.self_time, row.shortest, row.longest), (18, Some(200), Some(200)));
+    assert_eq!(serde_json::to_value(row).unwrap()["p50"], 200);
 }
 
 #[test]

@@ -90,7 +90,18 @@ fn one_profile_and_a_build_agree_on_who_owns_the_work() {
 #[test]
 fn runs_pair_by_crate() {
     let runs = |crates, by| Runs::from(summary(&recording(crates), by));
-    let before = runs(&[("app", 1), ("app", 3), ("lib", 2), ("lib", 2), ("lib", 9)], By::Label);
+    let recorded = recording(&[("app", 1), ("lib", 2)]);
+    fs::create_dir(recorded.path().join("mmprof-runs")).unwrap();
+    for (number, crates) in [("1", &[("app", 3), ("lib", 2)][..]), ("2", &[("lib", 9)])] {
+        fs::rename(recording(crates).keep(), recorded.path().join("mmprof-runs").join(number))
+            .unwrap();
+    }
+    let all =
+        Build::open_runs(recorded.path()).unwrap().summarize(By::Label, &Filter::new()).unwrap();
+    let saved = Input::from_reader("saved", &serde_json::to_vec(&all).unwrap()[..]).unwrap();
+    let saved = Build::from_iter([saved]).summarize(By::Label, &Filter::new()).unwrap();
+    assert_eq!(Runs::from(saved).count(), 2);
+    let before = Runs::from(all);
     assert_eq!((before.count(), before.left_out()), (2, 1));
     let compared =
         Comparison::between(&before, &runs(&[("app", 7), ("lib", 2)], By::Label)).unwrap();

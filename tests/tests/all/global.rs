@@ -88,7 +88,7 @@ fn an_exit_among_busy_threads_keeps_each_scope_exactly_once() {
 fn the_exit_ends_open_spans_of_tracing() {
     for sink in FILE_STRATEGIES {
         let data = profile("spans", &sink.to_string());
-        assert_eq!(open_labels(&data), ["outer", "inner"]);
+        assert_eq!(open_labels(&data), ["host::daemons: outer", "host::daemons: inner"]);
         assert_eq!(data.open_intervals()[0].args, ["file=main.js"]);
     }
 }
@@ -125,7 +125,11 @@ fn each_child_of_a_daemon_has_a_profile_of_its_own_with_true_names() {
             assert_same_events_as_upstream(data.as_bytes());
             let describe =
                 |it: analyzeme::Event<'_>| format!("{}{:?}", it.label, it.additional_data);
-            Vec::from_iter(data.iter_full().map(describe)).join(" ").replace('"', "")
+            let timed = data.iter_full().filter(|it| !it.payload.is_integer());
+            Vec::from_iter(timed.map(describe))
+                .join(" ")
+                .replace('"', "")
+                .replace("host::daemons: ", "")
         }));
         found.sort();
         let own = |who| format!("traced[arg={who}] step[{who}] held[] kept[] service[port=80]");
@@ -133,6 +137,19 @@ fn each_child_of_a_daemon_has_a_profile_of_its_own_with_true_names() {
             [own("child"), own("grandchild"), own("parent") + " entered across[] across[]"];
         assert_eq!(found, expected);
     }
+}
+
+#[test]
+fn arguments_are_stored_only_on_request() {
+    let name = format!("host{} ", std::env::consts::EXE_SUFFIX);
+    assert_eq!(profile("return", "background").metadata().cmd, name);
+
+    let directory = tempfile::tempdir().unwrap();
+    let mut host = program(env!("CARGO_BIN_EXE_host"));
+    host.args(["global:return", "--token=abc"]).env("MEASUREME_STORE_ARGUMENTS", "1");
+    assert!(host.env("MEASUREME_PROFILE_DIR", directory.path()).output().unwrap().status.success());
+    let data = analyzeme::build::Build::open(directory.path()).unwrap().inputs()[0].open().unwrap();
+    assert!(data.metadata().cmd.ends_with(" global:return --token=abc "));
 }
 
 #[test]

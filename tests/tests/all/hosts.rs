@@ -80,8 +80,11 @@ fn each_child_of_a_daemon_thread_records_and_ends_with_that_thread() {
     let output = host.command.env("MEASUREME_PROFILE_DIR", ".").output().unwrap();
     assert!(output.status.success(), "{output:?}");
     let build = analyzeme::build::Build::open(host.folder.path()).unwrap();
-    let filter = analyzeme::Filter::new().label("traced");
-    let traced = build.inputs().iter().map(|input| input.open().unwrap().events(&filter).count());
+    let filter = analyzeme::Filter::new().kind("host::daemons").label("traced");
+    let traced = build
+        .inputs()
+        .iter()
+        .map(|input| input.open().unwrap().events(&filter).filter_map(|it| it.duration()).count());
     assert_eq!(traced.sum::<usize>(), 20);
 }
 

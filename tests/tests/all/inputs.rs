@@ -80,7 +80,7 @@ fn compression_is_known_by_its_first_bytes() {
         let strict = OpenOptions::new().strict(true);
         for data in [
             ProfilingData::new(&path).unwrap(),
-            strict.map(false).open(&path).unwrap(),
+            strict.map(true).open(&path).unwrap(),
             open(&bytes),
             strict.open_reader(bytes.as_slice(), None).unwrap(),
         ] {
@@ -118,10 +118,34 @@ fn cut_compressed_data_yields_what_came_before() {
     (0..40_000).for_each(|n| fixture.event(name, name, 1, n * 977, n * 977 + n % 900));
     for compression in COMPRESSIONS {
         let packed = compress(&fixture.file(), compression);
+        assert!(ProfilingData::from_paged_buffer(packed[..packed.len() / 2].into(), None).is_err());
         let data = open(&packed[..packed.len() / 2]);
         assert!((10_000..30_000).contains(&data.num_events()), "{compression}");
         assert_eq!(data.findings()[0].kind, FindingKind::DamagedCompression);
         assert!(matches!(refusal(&packed[..11]), ReadError::Decompression { .. }), "{compression}");
+    }
+}
+
+#[test]
+fn no_flipped_bit_in_compressed_data_gives_other_numbers() {
+    let mut fixture = Fixture::new(9);
+    let name = fixture.string("a");
+    (0..60).for_each(|n| fixture.event(name, name, 1, n * 977, n * 977 + n * n % 900));
+    let plain = fixture.file();
+    let mut zstd = zstd::Encoder::new(Vec::new(), 1).unwrap();
+    zstd.include_checksum(true).unwrap();
+    zstd.write_all(&plain).unwrap();
+    let mut mmz = Vec::new();
+    analyzeme::pack(plain.as_slice(), &mut mmz).unwrap();
+    let [gzip, snappy] = [Compression::Gzip, Compression::Snappy].map(|it| compress(&plain, it));
+    for whole in [gzip, snappy, zstd.finish().unwrap(), mmz] {
+        for bit in 0..whole.len() * 8 {
+            let mut flipped = whole.clone();
+            flipped[bit / 8] ^= 1 << (bit % 8);
+            if let Ok(data) = OpenOptions::new().open_buffer(flipped, None) {
+                assert!(plain.starts_with(data.as_bytes()), "bit {bit}: {data:?}");
+            }
+        }
     }
 }
 
@@ -176,6 +200,8 @@ fn stems_find_their_profile() {
         assert_plain(&ProfilingData::new(&path(stem)).unwrap());
     }
 
+    fs::write(path("app.before.mm_profdata"), Fixture::new(7).file()).unwrap();
+    assert_eq!(ProfilingData::new(&path("app.before")).unwrap().file_info().version, 7);
     fs::write(path("app.exact"), Fixture::new(8).file()).unwrap();
     assert_eq!(ProfilingData::new(&path("app.exact")).unwrap().file_info().version, 8);
     fs::write(path("old.events"), b"MMES\x02\0\0\0").unwrap();

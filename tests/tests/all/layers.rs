@@ -8,7 +8,7 @@ const MEASUREME: &str =
 const ANALYZEME: &str = "write export build diff open analysis compiler recover events strings \
     container source packed metadata error finding format parallel";
 const MMPROF: &str = "main bin classic commands report history parquet_tables archive git cargo items profilers xperf load input \
-    filter_args flame table output draft files date parallel messages text interrupt outcome";
+    filter_args flame table output draft access mapping files date parallel messages text interrupt outcome";
 
 /// Tests may use anything.
 const TEST_FILES: [&str; 2] = ["tests.rs", "model.rs"];

@@ -69,7 +69,9 @@ fn the_blocks_before_damage_are_salvaged() {
         Err(PackError::Corrupt { intact: 0x80_0000, .. })
     ));
     assert!(salvaged == file[..8 << 20]);
-    let data = open(&packed);
+    let error = analyzeme::OpenOptions::new().open_buffer(packed.clone(), None).unwrap_err();
+    assert!(error.to_string().contains("is corrupt in the block"), "{error}");
+    let data = open(&packed[..in_second_block]);
     assert!(data.num_events() > 260_000);
     assert_eq!(data.findings()[0].kind, FindingKind::DamagedCompression);
 }

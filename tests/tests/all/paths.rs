@@ -35,7 +35,7 @@ fn reusing_a_path_spares_a_reader_that_has_it_mapped() {
     for strategy in FILE_STRATEGIES {
         for reused in [&path, if cfg!(unix) { &link } else { &path }] {
             fs::write(&path, &old_bytes).unwrap();
-            let old = analyzeme::ProfilingData::new(&path).unwrap();
+            let old = analyzeme::OpenOptions::new().map(true).open(&path).unwrap();
             drop(builder(strategy).create(reused).unwrap());
             assert_eq!(old.analysis().query_data[0].invocation_count, 5000);
             assert_eq!(analyzeme::ProfilingData::new(&path).unwrap().num_events(), 0);

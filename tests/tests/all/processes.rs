@@ -75,7 +75,7 @@ impl Host {
 
     /// The profile, with its side file.
     pub fn open(&self) -> analyzeme::ProfilingData {
-        analyzeme::ProfilingData::new(&self.folder.path().join("run")).unwrap()
+        analyzeme::OpenOptions::new().open(self.folder.path().join("run.mm_profdata")).unwrap()
     }
 
     pub fn read(&self, name: &str) -> Vec<u8> {

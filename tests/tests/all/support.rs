@@ -1,4 +1,4 @@
-use analyzeme::{FindingKind, ProfilingData};
+use analyzeme::{FindingKind, OpenOptions, ProfilingData};
 use measureme::{MemoryBuffer, Profiler, ProfilerBuilder, RawEvent, Strategy};
 use proptest::test_runner::{Config, RngSeed};
 use std::collections::BTreeMap;
@@ -22,8 +22,9 @@ pub fn record(builder: ProfilerBuilder, work: impl FnOnce(&Profiler)) -> Vec<u8>
     memory.to_vec()
 }
 
+/// Salvages a damaged file.
 pub fn open(bytes: &[u8]) -> ProfilingData {
-    ProfilingData::from_paged_buffer(bytes.to_vec(), None).unwrap()
+    OpenOptions::new().open_buffer(bytes.to_vec(), None).unwrap()
 }
 
 pub fn labels(data: &ProfilingData) -> Vec<String> {

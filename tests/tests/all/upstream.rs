@@ -4,6 +4,7 @@ use crate::support::*;
 use std::fs;
 use std::path::Path;
 use std::process::Command;
+use tests::fixture::{Fixture, INSTANT, INTEGER};
 
 const SOURCE: &str = "
     pub trait Shape { fn area(&self) -> f64; }
@@ -29,11 +30,12 @@ fn rustc_profile(folder: &Path, flags: &[&str]) -> Vec<u8> {
 #[test]
 fn real_rustc_profiles_read_as_upstream_reads_them() {
     let folder = tempfile::tempdir().unwrap();
-    let incremental: &[&str] = &["-Cincremental=cache", "-Zself-profile-events=default,args"];
+    let incremental: &[&str] = &["-Cincremental=cache", "-Zself-profile-events=all"];
     for flags in [
         &[] as &[&str],
         &["-Zself-profile-events=all", "-O"],
         &["-Zthreads=4", "-O"],
+        &["-Zself-profile-events=default,args"],
         incremental,
         incremental,
     ] {
@@ -42,6 +44,65 @@ fn real_rustc_profiles_read_as_upstream_reads_them() {
         assert_eq!(open(&file).findings(), [], "{flags:?}");
         assert_same_events_as_upstream(&file);
         assert_same_analyses_as_upstream(&file);
+    }
+}
+
+/// Whether upstream opens the file and can count its events.
+fn upstream_accepts(file: &[u8]) -> bool {
+    let open = || upstream_analyzeme::ProfilingData::from_paged_buffer(file.to_vec(), None);
+    std::panic::catch_unwind(|| open().map(|data| data.num_events()).is_ok()).unwrap_or(false)
+}
+
+#[test]
+fn the_constructors_refuse_exactly_the_damage_that_upstreams_refuse() {
+    let directory = tempfile::tempdir().unwrap();
+    let path = directory.path().join("app.mm_profdata");
+    let (fixture, mut accepted) = (Fixture::new(9).plain(), 0);
+    let unfinished = record(builder(measureme::Strategy::Blocking).page_size(256), |profiler| {
+        (0..20).for_each(|_| drop(profiler.scope("work")));
+    });
+    let whole = [[1, 2, 0], [0, 1, 2], [2, 0, 1]].map(|order| fixture.paged(&order, 40));
+    for whole in whole.into_iter().chain([unfinished]) {
+        for len in 0..=whole.len() {
+            let truncated = whole[..len].to_vec();
+            let zeroed = [truncated.clone(), vec![0; whole.len() - len + 7]].concat();
+            for file in [truncated, zeroed] {
+                let ours = analyzeme::ProfilingData::from_paged_buffer(file.clone(), None);
+                assert_eq!(ours.is_ok(), upstream_accepts(&file), "{len}: {ours:?}");
+                accepted += usize::from(ours.is_ok());
+            }
+        }
+    }
+    assert!(accepted > 4, "some files that end between pages must be among them");
+
+    let whole = fixture.file();
+    fs::write(&path, &whole[..whole.len() - 9]).unwrap();
+    let error = analyzeme::ProfilingData::new(&path).unwrap_err().to_string();
+    assert!(error.contains("app.mm_profdata") && error.contains("inside a page"), "{error}");
+    assert_eq!(analyzeme::OpenOptions::new().open(&path).unwrap().num_events(), 2);
+}
+
+#[test]
+fn an_open_profile_outlives_the_bytes_of_its_file() {
+    let directory = tempfile::tempdir().unwrap();
+    let path = directory.path().join("app.mm_profdata");
+    fs::write(&path, Fixture::new(9).plain().file()).unwrap();
+    let build = analyzeme::build::Build::open(&path).unwrap();
+    let opened = [
+        analyzeme::ProfilingData::new(&path).unwrap(),
+        analyzeme::OpenOptions::new().open(&path).unwrap(),
+        build.inputs()[0].open().unwrap(),
+    ];
+    fs::write(&path, "").unwrap();
+    opened.iter().for_each(assert_plain);
+}
+
+#[test]
+fn profiles_without_intervals_read_as_upstream_reads_them() {
+    for sort in [None, Some(INSTANT), Some(INTEGER)] {
+        let mut fixture = Fixture::new(9);
+        sort.inspect(|&sort| fixture.named("Kind", "a", 1, 5, sort));
+        assert_same_analyses_as_upstream(&fixture.file());
     }
 }
 

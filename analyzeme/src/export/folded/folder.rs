@@ -3,7 +3,7 @@
 use super::frame::{Ending, Frame, Text, frame_text};
 use super::functions::Stage;
 use super::{FoldedStacks, Frames};
-use crate::analysis::walk::{SelfTime, Visit, Visitor, find_tangled_threads, walk_untangling};
+use crate::analysis::walk::{SelfTime, Visit, Visitor, find_tangles, walk_untangling};
 use crate::analysis::{Needs, StackId};
 use crate::compiler::{Details, EXPAND_PROC_MACRO, Owners, Rest};
 use crate::events::{Filter, ProfilingData};
@@ -30,8 +30,7 @@ impl FoldedStacks {
             items,
             stages,
         };
-        let walked =
-            walk_untangling(data, filter, needs, &find_tangled_threads(data, filter), folder);
+        let walked = walk_untangling(data, filter, needs, &find_tangles(data, filter), folder);
         let mut stages = walked.visitor.stages;
         if filter.takes_everything() {
             self.add_functions(root, &mut stages, &details.functions, &owners);

@@ -11,7 +11,7 @@ mod tracks;
 mod unnested;
 
 use super::{Cutoff, Process};
-use crate::analysis::walk::{Visit, Visitor, find_tangled_threads, walk_untangling};
+use crate::analysis::walk::{Visit, Visitor, find_tangles, walk_untangling};
 use crate::analysis::{Interval, Needs};
 use crate::parallel::{Width, with_pipeline};
 use foldhash::HashMap;
@@ -41,7 +41,7 @@ impl<W: Write> PerfettoEncoder<W> {
         let tracks = Tracks::start(process, &mut self.track_count, &mut packets)?;
         self.output.write_all(&packets.finish()?)?;
         let Process { data, filter, .. } = *process;
-        let tangles = find_tangled_threads(data, filter);
+        let tangles = find_tangles(data, filter);
         let encode = |(): &mut (), marks: Vec<Mark>| encode(&marks, process, &tracks.by_lane);
         let written = with_pipeline(
             Width::BLOCKS,

@@ -5,7 +5,8 @@ use super::packets::Packets;
 use super::proto::{self, TracePacket, TrackEvent};
 use super::tracks::Tracks;
 use super::{Cutoff, Process};
-use crate::analysis::{Point, Unnested};
+use crate::analysis::{AsyncSpan, Point, Unnested};
+use crate::events::EventRef;
 use crate::strings::Label;
 use foldhash::HashMap;
 use std::cmp::Reverse;
@@ -42,16 +43,20 @@ pub(super) fn write<'a>(
     let (namer, packets) = (Namer::new(process.data), Packets::default());
     let mut encoder =
         Encoder { process, tracks, namer, counters: HashMap::default(), packets, output };
-    let mut slices = Vec::new();
+    let (mut slices, mut labels) = (Vec::new(), process.data.labels());
+    let mut label_of = |event: EventRef<'_>| labels.of(event.raw.event_id.to_string_id());
     process.data.for_each_unnested(process.filter, process.kinds, |unnested| match unnested {
-        Unnested::Instant(point) => encoder.instant(point),
-        Unnested::Integer { point, value } => encoder.counter(point, value),
-        Unnested::Span { span, label } => {
-            if cutoff.admits(span.duration()) {
-                let (index, never_ended) = (span.event.index, span.never_ended);
-                let named = Named { index, kind: Label::SPAN, label, never_ended };
-                slices.push(Slice { named, start: span.start, end: span.end });
-            }
+        _ if !cutoff.admits_unnested(&unnested) => Ok(()),
+        Unnested::Instant(point) => encoder.instant(point, label_of(point.event)),
+        Unnested::Integer { point, value } => encoder.counter(point, label_of(point.event), value),
+        Unnested::Span(AsyncSpan { event, start, end, never_ended }) => {
+            let named = Named {
+                index: event.index,
+                kind: Label::SPAN,
+                label: label_of(event),
+                never_ended,
+            };
+            slices.push(Slice { named, start, end });
             Ok(())
         }
     })?;
@@ -60,7 +65,7 @@ pub(super) fn write<'a>(
 }
 
 impl<W: Write> Encoder<'_, W> {
-    fn instant(&mut self, Point { event, kind, label, time }: Point<'_>) -> io::Result<()> {
+    fn instant(&mut self, Point { event, kind, time }: Point<'_>, label: Label) -> io::Result<()> {
         let lane = self.process.lanes.of(event.thread_id());
         let track = self.tracks.of_lane(lane, &mut self.packets)?;
         let named = Named { index: event.index, kind, label, never_ended: false };
@@ -69,7 +74,8 @@ impl<W: Write> Encoder<'_, W> {
 
     fn counter(
         &mut self,
-        Point { kind, label, time, .. }: Point<'_>,
+        Point { kind, time, .. }: Point<'_>,
+        label: Label,
         value: u64,
     ) -> io::Result<()> {
         let track = match self.counters.get(&[kind, label]) {

@@ -1,6 +1,7 @@
 //! A store in a folder, in which an object is the file of its name.
 
 use super::{Key, Listing, Object, ObjectName, Produce, Store};
+use crate::access;
 use crate::archive::key::{MANIFEST_DRAFT, is_upload};
 use crate::draft::Draft;
 use anyhow::{Context, Result};
@@ -52,11 +53,11 @@ impl FolderStore {
         Ok(Some(Object { name, size: metadata.len(), modified: metadata.modified()? }))
     }
 
-    fn start(&self, path: &Path, prefix: &str) -> io::Result<Draft> {
+    fn start(&self, path: &Path, create: impl Fn(&Path) -> io::Result<Draft>) -> io::Result<Draft> {
         // Another process's `delete` may take a folder away while it is still empty.
         let attempt = || {
             fs::create_dir_all(path.parent().unwrap_or(&self.root))?;
-            Draft::beside_as(path, prefix)
+            create(path)
         };
         attempt().or_else(|_| attempt())
     }
@@ -107,14 +108,18 @@ impl Store for FolderStore {
     }
 
     fn download(&self, name: &ObjectName) -> Result<Option<Box<dyn Read + '_>>> {
-        let file = unless_missing(File::open(self.path_of(name.as_str())));
+        let path = self.path_of(name.as_str());
+        access::limit_by_path(&path);
+        let file = unless_missing(File::open(path));
         let file = file.with_context(|| self.failed("read", name.as_str()))?;
         Ok(file.map(|file| Box::new(file) as _))
     }
 
     fn commit(&self, name: &ObjectName, bytes: Vec<u8>, replace: bool) -> Result<bool> {
         let (path, failed) = (self.path_of(name.as_str()), || self.failed("write", name.as_str()));
-        let draft = self.start(&path, MANIFEST_DRAFT).with_context(failed)?;
+        // Everyone who shares the store must be able to list and prune it.
+        let draft = self.start(&path, |path| Draft::unrestricted(path, MANIFEST_DRAFT));
+        let draft = draft.with_context(failed)?;
         draft.file().write_all(&bytes).with_context(failed)?;
         match self.finish(draft, &path, replace) {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(false),
@@ -125,7 +130,7 @@ impl Store for FolderStore {
     fn upload(&self, name: &ObjectName, produce: Produce<'_>) -> Result<()> {
         let path = self.path_of(name.as_str());
         let write = || {
-            let draft = self.start(&path, ".tmp")?;
+            let draft = self.start(&path, Draft::beside)?;
             let mut out = BufWriter::with_capacity(128 * 1024, draft.file());
             produce(&mut out)?;
             out.into_inner().map_err(io::IntoInnerError::into_error)?;

@@ -1,7 +1,7 @@
 //! `summarize diff`, which subtracts every field of every row.
 
 use super::{Read, renamed, show_exactly, widest, write_dotted};
-use crate::output::{Output, write_json};
+use crate::output::Output;
 use crate::table::Table;
 use analyzeme::{CounterInfo, QueryData};
 use anyhow::{Result, ensure};
@@ -43,9 +43,13 @@ struct Row<'a> {
 }
 
 impl<'a> Row<'a> {
-    fn between(label: &'a str, before: &QueryData, after: &QueryData) -> Self {
+    fn between(label: &'a str, sides: [Option<&QueryData>; 2]) -> Self {
+        let absent = QueryData::default();
+        let [before, after] = sides.map(|side| side.unwrap_or(&absent));
         let time = |field: fn(&QueryData) -> Duration| {
-            SignedDuration::between(field(before), field(after))
+            let change = SignedDuration::between(field(before), field(after));
+            // In a row that was removed, upstream gives even a zero a minus sign.
+            SignedDuration { is_positive: change.is_positive && sides[1].is_some(), ..change }
         };
         let count = |field: fn(&QueryData) -> usize| field(after) as i128 - field(before) as i128;
         let percent = |before: Duration, after: Duration| match before {
@@ -90,24 +94,23 @@ pub(super) fn run(base: &Read, change: &Read, exclude: &[String], json: bool) ->
         base.input,
         change.input
     );
-    let (before, after, absent) = (&base.results, &change.results, QueryData::default());
-    let mut pairs = BTreeMap::<&str, [&QueryData; 2]>::new();
+    let (before, after) = (&base.results, &change.results);
+    let mut pairs = BTreeMap::<&str, [Option<&QueryData>; 2]>::new();
     let mut sizes = BTreeMap::<&str, i128>::new();
     for (side, results, sign) in [(0, before, -1), (1, after, 1)] {
         results
             .query_data
             .iter()
-            .for_each(|row| pairs.entry(&row.label).or_insert([&absent; 2])[side] = row);
+            .for_each(|row| pairs.entry(&row.label).or_default()[side] = Some(row));
         results.artifact_sizes.iter().for_each(|size| {
             *sizes.entry(&size.label).or_default() += sign * i128::from(size.value)
         });
     }
-    pairs.retain(|label, _| !exclude.iter().any(|text| label.contains(text)));
+    let is_kept = |label: &str| !exclude.iter().any(|text| label.contains(text));
+    pairs.retain(|label, _| is_kept(label));
+    sizes.retain(|label, _| is_kept(label));
     let mut changes = Changes {
-        query_data: pairs
-            .into_iter()
-            .map(|(label, [before, after])| Row::between(label, before, after))
-            .collect(),
+        query_data: pairs.into_iter().map(|(label, sides)| Row::between(label, sides)).collect(),
         artifact_sizes: sizes
             .into_iter()
             .map(|(label, size_change)| SizeChange { label, size_change })
@@ -134,7 +137,7 @@ pub(super) fn run(base: &Read, change: &Read, exclude: &[String], json: bool) ->
             path.display()
         ));
     }
-    Output::to(path).write(inputs, |out| write_json(out, &changes))
+    Output::to(path).write(inputs, |out| Ok(serde_json::to_writer(out, &changes)?))
 }
 
 fn write_tables(out: &mut dyn Write, changes: &Changes<'_>, counter: &CounterInfo) -> Result<()> {

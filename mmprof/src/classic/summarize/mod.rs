@@ -3,12 +3,12 @@ mod diff;
 use super::renamed;
 use crate::load::summarize;
 use crate::outcome::Outcome;
-use crate::output::{NO_INPUTS, Output, write_json};
+use crate::output::{NO_INPUTS, Output};
 use crate::table::Table;
 use crate::text::printable;
 use analyzeme::build::{Build, By, Input};
 use analyzeme::{Aggregate, AggregateRow, AnalysisResults, CounterInfo, Filter, QueryData, Run};
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Parser;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -56,7 +56,8 @@ struct Read {
 /// A JSON file is read itself, never a profile of the same stem.
 fn read(path: &Path) -> Result<Read> {
     let is_json = path.extension().is_some_and(|extension| extension == "json");
-    let input = Input::file(if is_json { path.to_owned() } else { analyzeme::find_profile(path) });
+    let input =
+        crate::input::file(if is_json { path.to_owned() } else { analyzeme::find_profile(path) });
     let summary = summarize(&Build::from_iter([input.clone()]), By::Label, &Filter::new())?;
     Ok(Read { input, results: summary.results(), counter: summary.counter })
 }
@@ -64,10 +65,15 @@ fn read(path: &Path) -> Result<Read> {
 pub fn run() -> Result<Outcome> {
     match Command::parse() {
         Command::Summarize { file_prefix, json, percent_above } => {
+            ensure!(
+                (0.0..=100.0).contains(&percent_above),
+                "`--percent-above` must be between 0 and 100"
+            );
             let summary = read(&file_prefix)?;
             if json {
-                Output::to(renamed(summary.input.path(), "json"))
-                    .write([&summary.input], |out| write_json(out, &summary.results))
+                Output::to(renamed(summary.input.path(), "json")).write([&summary.input], |out| {
+                    Ok(serde_json::to_writer(out, &summary.results)?)
+                })
             } else {
                 Output::default()
                     .write(NO_INPUTS, |out| write_summary(out, &summary, percent_above))

@@ -255,6 +255,7 @@ fn compare_functions(
         })?;
     }
     Ok(ComparisonReport {
+        spans: Vec::new(),
         metric: Metric::Time,
         counter: external.counter(),
         key_heading: "Function".to_owned(),

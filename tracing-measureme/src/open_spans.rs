@@ -1,12 +1,11 @@
-//! What is kept of each span until it closes.
+//! The table of the spans that have not closed.
 //!
 //! The registry's extensions would cost a lookup, a lock and an allocation more, and two layers
 //! could not both keep this type there.
 
 use crate::fields::Fields;
-use crate::sites::SiteNames;
+use crate::span::OpenSpan;
 use foldhash::HashMap;
-use measureme::{DetachedTiming, EventId, SpanStart, StringId};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use tracing_core::Metadata;
 use tracing_core::span::Id;
@@ -15,75 +14,6 @@ const SHARD_BITS: u32 = 8;
 /// Above these, the registry's ids count how often their slot was reused. Without that count, a
 /// thread keeps coming back to the same few shards.
 const SLOT_BITS: u32 = 51;
-
-pub(crate) struct OpenSpan {
-    pub(crate) site: Option<&'static Metadata<'static>>,
-    pub(crate) names: SiteNames,
-    /// The label with the fields.
-    pub(crate) id: EventId,
-    pub(crate) fields: Fields,
-    pub(crate) start: Option<SpanStart>,
-    pub(crate) times_entered: u8,
-    /// A span may be entered on several threads, and within itself.
-    pub(crate) entries: Vec<Entry>,
-}
-
-pub(crate) struct AsyncSpan {
-    pub(crate) id: EventId,
-    pub(crate) start: SpanStart,
-}
-
-pub(crate) struct Entry {
-    pub(crate) thread_id: u32,
-    pub(crate) timing: DetachedTiming,
-}
-
-impl Default for OpenSpan {
-    fn default() -> Self {
-        Self {
-            site: None,
-            names: SiteNames { kind: StringId::INVALID, label: StringId::INVALID },
-            id: EventId::INVALID,
-            fields: Fields::default(),
-            start: None,
-            times_entered: 0,
-            entries: Vec::new(),
-        }
-    }
-}
-
-impl OpenSpan {
-    /// A future's span is entered for each poll, and once more when the future is dropped.
-    const ASYNC_ENTRIES: u8 = 2;
-
-    /// `None` unless it has been entered again, under a counter of wall time.
-    #[inline]
-    pub(crate) fn as_async(&self) -> Option<AsyncSpan> {
-        if self.times_entered < Self::ASYNC_ENTRIES {
-            return None;
-        }
-        Some(AsyncSpan { id: self.id, start: self.start? })
-    }
-
-    /// Returns the span, if this makes it async.
-    #[inline]
-    pub(crate) fn enter(&mut self, entry: Entry) -> Option<AsyncSpan> {
-        self.entries.push(entry);
-        self.times_entered = self.times_entered.saturating_add(1);
-        self.as_async().filter(|_| self.times_entered == Self::ASYNC_ENTRIES)
-    }
-
-    #[inline]
-    pub(crate) fn exit(&mut self, thread_id: u32) -> Option<DetachedTiming> {
-        let position = self.entries.iter().rposition(|entry| entry.thread_id == thread_id)?;
-        let mut timing = match self.entries.len() - position {
-            1 => self.entries.pop()?.timing,
-            _ => self.entries.remove(position).timing,
-        };
-        timing.set_event_id(self.id);
-        Some(timing)
-    }
-}
 
 /// Most spans are short, and find `front` free. Its buffers are kept from one span to the next.
 #[derive(Default)]
