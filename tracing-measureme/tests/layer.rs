@@ -183,7 +183,12 @@ fn a_future_that_hangs_after_its_first_poll_never_ended() {
             }
             info_span!("sync").in_scope(|| ());
         }
+        std::thread::sleep(Duration::from_millis(20));
     });
+    let mut repaired = Vec::new();
+    data.repair(&mut repaired).unwrap();
+    let data = ProfilingData::from_paged_buffer(repaired, None).unwrap();
+    assert!(spans(&data, &Filter::new())[2].duration() > 18_000_000);
     let ends = Vec::from_iter(spans(&data, &Filter::new()).iter().map(|span| span.never_ended));
     assert_eq!(ends, [false, true, true]);
     // Only the first of the sync spans has a start to withdraw.

@@ -21,9 +21,6 @@ pub fn collapse_stacks(profiling_data: &ProfilingData) -> FxHashMap<String, u64>
         Collapser { strings, tree, root }
     };
     let walked = walk(profiling_data, &Filter::new(), Needs::LABELS, new_collapser);
-    if profiling_data.num_events() == 0 {
-        return FxHashMap::default();
-    }
     let Collapser { mut tree, root, .. } = walked.visitor;
     tree.account(root, SelfTime::Gains(walked.timeline.idle_time()));
 

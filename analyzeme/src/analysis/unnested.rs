@@ -188,8 +188,9 @@ impl ProfilingData {
                 _ => offer(Unnested::Instant(point))?,
             }
         }
+        let end = clock.last_known.max(self.index().last_time.unwrap_or(0));
         for event in pairing.into_lone_starts().into_iter().filter_map(|index| self.event(index)) {
-            let (start, end) = (event.value().first(), clock.last_known);
+            let start = event.value().first();
             offer(Unnested::Span(AsyncSpan { event, start, end, never_ended: true }))?;
         }
         Ok(())

@@ -5,9 +5,10 @@ use crate::format::Version;
 use foldhash::HashMap;
 use measureme::format::ids::{FIRST_REGULAR_STRING_ID, METADATA_STRING_ID, StringId};
 use measureme::format::index::{
-    CLOSE_MARK_ID, IndexEntry, LOST_MARK_ID, OPEN_MARK_ID, RECOVERED_MARK_ID, UNMEASURED_MARK_ID,
+    CLOSE_MARK_ID, IndexEntry, LAST_TIME_MARK_ID, LOST_MARK_ID, OPEN_MARK_ID, RECOVERED_MARK_ID,
+    UNMEASURED_MARK_ID,
 };
-use measureme::format::wide_event::Offsets;
+use measureme::format::wide_event::{MAX_TIME, Offsets};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -74,6 +75,8 @@ pub(crate) struct StringIndex {
     pub(crate) unmeasured_events: u64,
     /// How many events the recorder could not store, if it lost anything.
     pub(crate) lost_events: Option<u64>,
+    /// When the recording ended, if it has spans and got to its end.
+    pub(crate) last_time: Option<u64>,
     /// By the alias that an event has as its kind.
     pub(crate) offsets: HashMap<StringId, Offsets>,
     pub(crate) thread_names: BTreeMap<u32, StringId>,
@@ -105,6 +108,9 @@ impl StringIndex {
             OPEN_MARK_ID => self.open_events.extend([entry.addr.as_usize()]),
             UNMEASURED_MARK_ID => self.unmeasured_events = self.unmeasured_events.max(entry.addr.0),
             LOST_MARK_ID => self.lost_events = self.lost_events.max(Some(entry.addr.0)),
+            LAST_TIME_MARK_ID => {
+                self.last_time = self.last_time.max(Some(entry.addr.0.min(MAX_TIME)))
+            }
             _ => {
                 if let Some(alias) = Offsets::alias_in(entry) {
                     self.offsets.entry(alias).or_default().apply(entry);

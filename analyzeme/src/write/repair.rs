@@ -77,6 +77,9 @@ impl ProfilingData {
                 copier.writer.name_thread(thread_id, &name)?;
             }
         }
+        if let Some(time) = self.index().last_time {
+            copier.writer.mark(IndexEntry::last_time_mark(time))?;
+        }
         // No repair can bring back what was never measured or stored.
         if let events @ 1.. = self.index().unmeasured_events {
             copier.writer.mark(IndexEntry::unmeasured_mark(events))?;

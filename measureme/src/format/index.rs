@@ -16,8 +16,16 @@ pub const OPEN_MARK_ID: u64 = u64::from_le_bytes(*b"NOTENDED");
 pub const UNMEASURED_MARK_ID: u64 = u64::from_le_bytes(*b"NOTCOUNT");
 /// The id of entries whose greatest address is the number of events that the profile lacks.
 pub const LOST_MARK_ID: u64 = u64::from_le_bytes(*b"NOTSAVED");
-pub const MARK_IDS: [u64; 5] =
-    [CLOSE_MARK_ID, LOST_MARK_ID, RECOVERED_MARK_ID, OPEN_MARK_ID, UNMEASURED_MARK_ID];
+/// The id of entries whose greatest address is the time at which the recording ended.
+pub const LAST_TIME_MARK_ID: u64 = u64::from_le_bytes(*b"LASTTIME");
+pub const MARK_IDS: [u64; 6] = [
+    LAST_TIME_MARK_ID,
+    CLOSE_MARK_ID,
+    LOST_MARK_ID,
+    RECOVERED_MARK_ID,
+    OPEN_MARK_ID,
+    UNMEASURED_MARK_ID,
+];
 /// The high half of the id of an entry whose address is that of a name. The low half is a thread id.
 const THREAD_NAME_TAG: u32 = u32::from_le_bytes(*b"NAME");
 
@@ -46,6 +54,10 @@ impl IndexEntry {
 
     pub fn lost_mark(events: u64) -> Self {
         Self { id: StringId::new(LOST_MARK_ID), addr: Addr(events) }
+    }
+
+    pub fn last_time_mark(time: u64) -> Self {
+        Self { id: StringId::new(LAST_TIME_MARK_ID), addr: Addr(time) }
     }
 
     pub fn thread_name_mark(thread_id: u32, name: Addr) -> Self {

@@ -26,6 +26,7 @@ use crate::stringtable::{SerializableString, StringWriter};
 use crate::sync::Lock;
 use crate::system::fork::Process;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// More events than this on one page, which a sweep would have emptied, are a burst.
 const BURST_EVENTS: usize = 256;
@@ -62,6 +63,8 @@ pub(super) struct Recorder {
     pub(super) activity_names: Option<ActivityNames>,
     pub(super) is_process_wide: bool,
     pub(super) closing: Lock<()>,
+    /// A span that never ends lasts until the end of the recording, which then needs a mark.
+    pub(super) has_spans: AtomicBool,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -125,6 +128,7 @@ impl Recorder {
             corrections: Corrections::default(),
             activity_names: None,
             is_process_wide,
+            has_spans: AtomicBool::new(false),
             closing: Lock::new(()),
             pipeline,
         };
@@ -359,13 +363,17 @@ impl Recorder {
         self.aliases.kind_for(event, &self.strings, &self.pipeline, trace)
     }
 
-    /// Tells the profile of the events that were not measured, and of those that it lacks.
+    /// Tells the profile of the events that were not measured, of those that it lacks, and of its end.
     pub(super) fn add_due_marks(&self, is_last: bool, trace: &mut Trace<'_>) {
         // A caller that cannot get a buffer would lose the mark, and each loss would make another.
         let lost_events =
             self.pipeline.lost_events().filter(|_| is_last || self.pipeline.reentry.may_wait());
-        let marks =
-            [self.corrections.due_mark(is_last), self.corrections.due_loss_mark(lost_events)];
+        let last_time = (is_last && self.has_spans.load(Relaxed)).then(|| self.meter.wall_time());
+        let marks = [
+            self.corrections.due_mark(is_last),
+            self.corrections.due_loss_mark(lost_events),
+            last_time.flatten().map(IndexEntry::last_time_mark),
+        ];
         for mark in marks.into_iter().flatten() {
             self.strings.add_mark(mark, trace);
         }

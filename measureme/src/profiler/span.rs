@@ -7,6 +7,7 @@ use super::Profiler;
 use super::vocabulary::Kind;
 use crate::format::ids::EventId;
 use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// A span that ends, and is recorded, when this is dropped, on whatever thread.
 #[derive(Debug)]
@@ -59,7 +60,12 @@ impl Profiler {
 
     #[doc(hidden)]
     pub fn record_span_start(&self, id: EventId, start: SpanTime) {
-        self.current().record_span_time(Kind::SpanStart, id, start);
+        let profiler = self.current();
+        // A store each time would make the threads contend.
+        if !profiler.recorder.has_spans.load(Relaxed) {
+            profiler.recorder.has_spans.store(true, Relaxed);
+        }
+        profiler.record_span_time(Kind::SpanStart, id, start);
     }
 
     #[doc(hidden)]
