@@ -2,8 +2,8 @@
 //! Unlike times, counts repeat from build to build.
 
 use analyzeme::Filter;
-use analyzeme::build::{Build, BuildError, By, Comparison, Runs};
 use analyzeme::export::printable;
+use mmprof_core::{Build, BuildError, By, Comparison, Runs};
 use std::error::Error;
 use std::ffi::OsString;
 use std::process::ExitCode;

@@ -1,8 +1,8 @@
 //! The ten items of source code that cost the most in a folder that `mmprof record` has filled.
 
 use analyzeme::Filter;
-use analyzeme::build::{Build, By, OwnerKind};
 use analyzeme::export::printable;
+use mmprof_core::{Build, By, OwnerKind};
 use std::error::Error;
 
 fn main() -> Result<(), Box<dyn Error>> {

@@ -13,7 +13,8 @@ pub(crate) type BoxError = Box<dyn std::error::Error + Send + Sync>;
 pub struct Origin(Option<PathBuf>);
 
 impl Origin {
-    pub(crate) fn new(path: Option<&Path>) -> Self {
+    #[doc(hidden)]
+    pub fn new(path: Option<&Path>) -> Self {
         Self(path.map(Path::to_owned))
     }
 
@@ -169,6 +170,11 @@ pub enum ReadError {
 }
 
 impl ReadError {
+    #[doc(hidden)]
+    pub fn io(path: &Path, cause: io::Error) -> Self {
+        Self::Io { origin: Origin::new(Some(path)), cause }
+    }
+
     pub(crate) fn bad_header(origin: &Origin, fault: BadHeader) -> Self {
         let origin = origin.clone();
         match fault {

@@ -19,8 +19,8 @@
 //! | look at events | [`ProfilingData::events`], [`ProfilingData::event`], [`Filter`] |
 //! | total by label | [`ProfilingData::rows_by_label`], [`ProfilingData::analysis`] |
 //! | total by any key | [`ProfilingData::rows_by`] |
-//! | total by item of source code | [`build::BuildSummary::items`], [`ProfilingData::rows_by_item`] |
-//! | total and compare whole builds | [`build`] |
+//! | total by item of source code | [`ProfilingData::rows_by_item`] |
+//! | total and compare whole builds | the crate `mmprof-core` |
 //! | compare runs of anything | [`Diff`], [`Aggregate`], [`Step`] |
 //! | write traces and folded stacks | [`export`] |
 //! | follow the nesting | [`ProfilingData::call_tree`], [`collapse_stacks`] |
@@ -33,8 +33,6 @@
 //! shared with upstream hold the same numbers as the nanoseconds of a `Duration`.
 
 mod analysis;
-pub mod build;
-mod compiler;
 mod container;
 mod diff;
 mod error;
@@ -48,25 +46,32 @@ mod open;
 mod packed;
 mod parallel;
 mod recover;
+#[allow(missing_docs)]
+mod rustc;
 mod source;
 mod strings;
 mod write;
 
-/// What `mmprof record` needs to describe a profile's items. It may change in any release.
+/// What `mmprof-core` shares with this crate. It may change in any release.
 #[doc(hidden)]
-pub mod recording {
-    pub use crate::compiler::{
-        Definition, Details, Form, Function, LargestMacro, NAMESAKE_MARK, demangled_path, file_of,
-        last_segment, without_namesake_mark,
+pub mod unstable {
+    pub use crate::analysis::{Overview, Owned, SpansAndGauges, nanos};
+    pub use crate::metadata::epoch_nanos;
+    pub use crate::parallel::{Width, in_order, map_in_parallel};
+    pub use crate::rustc::{
+        Arguments, Definition, Details, Form, Function, GenericCopy, LIBRARY_MARK, LargestMacro,
+        NO_ITEM, OVERFLOW_PATH, Owner, OwnerKind, Owners, Pass, Work, WorkTimes, demangled_path,
+        file_of, labels, last_segment, without_library_mark,
     };
+    pub use crate::source::{StreamCopy, complete_stem, first_bytes, without_compressor};
+    pub use crate::strings::UNKNOWN;
 }
 
 pub use analysis::{
-    AnalysisResults, ArtifactSize, AsyncSpan, Call, CallTree, Durations, Group, LabelSummary,
-    MAX_STACK_DEPTH, NestedInterval, OpenInterval, QueryData, Row, Summary, ThreadTime, Timeline,
-    collapse_stacks,
+    AnalysisResults, ArtifactSize, AsyncSpan, Call, CallTree, Durations, GaugeRow, LabelSummary,
+    MAX_STACK_DEPTH, NestedInterval, OpenInterval, QueryData, Row, SpanRow, Summary, ThreadTime,
+    Timeline, collapse_stacks,
 };
-pub use compiler::{CompilerUnit, Phases, item_path, only_waits};
 pub use diff::{
     Aggregate, AggregateRow, Change, ConfidenceInterval, Diff, DiffRow, Presence, Run, Spread,
     Step, Verdict,
@@ -83,5 +88,7 @@ pub use open::OpenOptions;
 #[cfg(feature = "zstd")]
 pub use packed::{PackError, PackSizes, pack, unpack};
 pub use recover::find_side_file;
+pub use rustc::labels::only_waits;
+pub use rustc::{Phases, item_path};
 pub use source::find_profile;
 pub use write::{ProfilingDataBuilder, RepairReport};

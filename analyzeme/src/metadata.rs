@@ -16,7 +16,8 @@ pub struct Metadata {
     pub cmd: String,
 }
 
-pub(crate) mod epoch_nanos {
+#[doc(hidden)]
+pub mod epoch_nanos {
     use super::{Deserialize, Duration, SystemTime};
 
     fn of(time: SystemTime) -> u64 {
@@ -24,16 +25,11 @@ pub(crate) mod epoch_nanos {
         elapsed.as_nanos().try_into().unwrap_or(u64::MAX)
     }
 
-    pub(crate) fn serialize<S: serde::Serializer>(
-        time: &SystemTime,
-        to: S,
-    ) -> Result<S::Ok, S::Error> {
+    pub fn serialize<S: serde::Serializer>(time: &SystemTime, to: S) -> Result<S::Ok, S::Error> {
         to.serialize_u64(of(*time))
     }
 
-    pub(crate) fn deserialize<'de, D: serde::Deserializer<'de>>(
-        from: D,
-    ) -> Result<SystemTime, D::Error> {
+    pub fn deserialize<'de, D: serde::Deserializer<'de>>(from: D) -> Result<SystemTime, D::Error> {
         Ok(SystemTime::UNIX_EPOCH + Duration::from_nanos(u64::deserialize(from)?))
     }
 }
@@ -55,7 +51,8 @@ pub struct CounterInfo {
 
 impl CounterInfo {
     /// A counter of nanoseconds that are not wall time.
-    pub(crate) fn timing(name: &str) -> Self {
+    #[doc(hidden)]
+    pub fn timing(name: &str) -> Self {
         Self { name: name.to_owned(), ..Self::default() }
     }
 

@@ -3,7 +3,7 @@
 use crate::error::{BoxError, Origin, ReadError};
 use crate::events::ProfilingData;
 use crate::recover::SideFile;
-use crate::source::{self, Bytes, Limits, Source, find_profile};
+use crate::source::{self, Bytes, Limits, Source, StreamCopy, find_profile};
 use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
@@ -114,16 +114,17 @@ impl OpenOptions {
         bytes: Vec<u8>,
         name: Option<&Path>,
     ) -> Result<ProfilingData, ReadError> {
-        self.open_bytes(Arc::new(Bytes::Owned(bytes)), name)
+        self.open_copy(&StreamCopy(Arc::new(Bytes::Owned(bytes))), name)
     }
 
-    pub(crate) fn open_bytes(
+    #[doc(hidden)]
+    pub fn open_copy(
         self,
-        bytes: Arc<Bytes>,
+        copy: &StreamCopy,
         name: Option<&Path>,
     ) -> Result<ProfilingData, ReadError> {
         let origin = Origin::new(name);
-        self.decode(source::from_bytes(bytes, &origin, self.limits)?, origin)
+        self.decode(source::from_bytes(Arc::clone(&copy.0), &origin, self.limits)?, origin)
     }
 
     /// Reads `reader` to its end; past 32 MiB, into a temporary file. `name` appears in errors.

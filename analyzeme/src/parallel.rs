@@ -74,7 +74,9 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 /// How much goes on at once.
 #[derive(Clone, Copy)]
-pub(crate) struct Width {
+pub struct Width {
+    /// Whether a helper needs a spare core.
+    computes: bool,
     helpers: usize,
     /// The jobs for each thread that may be started and not yet handed back.
     jobs_each: usize,
@@ -82,12 +84,18 @@ pub(crate) struct Width {
 
 impl Width {
     /// For pieces of one profile. The calling thread could not keep up with more helpers.
-    pub(crate) const PIECES: Self = Self { helpers: 5, jobs_each: 3 };
+    pub(crate) const PIECES: Self = Self { computes: true, helpers: 5, jobs_each: 3 };
     /// For pieces of several megabytes each.
     #[cfg(any(feature = "zstd", feature = "perfetto"))]
-    pub(crate) const BLOCKS: Self = Self { helpers: 3, jobs_each: 2 };
+    pub(crate) const BLOCKS: Self = Self { computes: true, helpers: 3, jobs_each: 2 };
     /// For jobs of very different lengths, with small results.
-    pub(crate) const WHOLE_PROFILES: Self = Self { helpers: usize::MAX, jobs_each: usize::MAX };
+    pub const WHOLE_PROFILES: Self =
+        Self { computes: true, helpers: usize::MAX, jobs_each: usize::MAX };
+
+    /// For jobs that mostly wait, such as downloads, of which `threads` run at once on any machine.
+    pub const fn waiting(threads: usize) -> Self {
+        Self { computes: false, helpers: threads.saturating_sub(1), jobs_each: usize::MAX }
+    }
 }
 
 struct Ticket<Job, Done> {
@@ -102,7 +110,7 @@ pub(crate) struct Pipeline<'p, Job, Done> {
     unstarted: &'p Receiver<Ticket<Job, Done>>,
     pending: VecDeque<Receiver<Done>>,
     helpers: usize,
-    start_helper: &'p dyn Fn(SpareCore) -> bool,
+    start_helper: &'p dyn Fn(Option<SpareCore>) -> bool,
     work_here: &'p mut dyn FnMut(Job) -> Done,
 }
 
@@ -132,11 +140,11 @@ impl<Job, Done> Pipeline<'_, Job, Done> {
 
     /// A single job is not worth a thread.
     fn recruit(&mut self) {
-        if self.unstarted.len() > 1
-            && self.helpers < self.width.helpers
-            && let Some(core) = SpareCore::take()
-            && (self.start_helper)(core)
-        {
+        if self.unstarted.len() <= 1 || self.helpers >= self.width.helpers {
+            return;
+        }
+        let core = self.width.computes.then(SpareCore::take).flatten();
+        if (core.is_some() || !self.width.computes) && (self.start_helper)(core) {
             self.helpers += 1;
         }
     }
@@ -157,7 +165,7 @@ pub(crate) fn with_pipeline<State: Send, Job: Send, Done: Send, Outcome>(
 ) -> Finished<Outcome, State> {
     let (submit, unstarted) = unbounded::<Ticket<Job, Done>>();
     let helpers_states = Mutex::new(Vec::new());
-    let help = |_core: SpareCore| {
+    let help = |_core: Option<SpareCore>| {
         let mut state = new_state();
         while let Ok(Ticket { job, reply }) = unstarted.recv() {
             let _ = reply.send(work(&mut state, job));
@@ -193,7 +201,7 @@ pub(crate) fn with_pipeline<State: Send, Job: Send, Done: Send, Outcome>(
 }
 
 /// Does all `jobs`, hands each result to `take` in order, and returns the threads' states.
-pub(crate) fn in_order<State: Send, Job: Send, Done: Send>(
+pub fn in_order<State: Send, Job: Send, Done: Send>(
     width: Width,
     jobs: impl IntoIterator<Item = Job>,
     new_state: impl Fn() -> State + Sync,
@@ -213,6 +221,17 @@ pub(crate) fn in_order<State: Send, Job: Send, Done: Send>(
         }
     });
     states
+}
+
+/// Does all `jobs`, and returns their results in the same order.
+pub fn map_in_parallel<Job: Send, Done: Send>(
+    width: Width,
+    jobs: impl IntoIterator<Item = Job>,
+    work: impl Fn(Job) -> Done + Sync,
+) -> Vec<Done> {
+    let mut results = Vec::new();
+    in_order(width, jobs, || (), |(), job| work(job), |done| results.push(done));
+    results
 }
 
 #[cfg(test)]

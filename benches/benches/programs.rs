@@ -3,9 +3,10 @@
 //! Each run is a process of its own, since a process has one process-wide profiler and one global
 //! subscriber. It times itself from before its recorder starts until its file is whole.
 
-use analyzeme::{EventCounts, build::Build};
+use analyzeme::EventCounts;
 use benches::report::{Race, Spread, heading, is_selected, row, verdict};
 use measureme::{EventId, Profiler};
+use mmprof_core::Build;
 use std::hint::black_box;
 use std::path::Path;
 use std::process::Command;

@@ -3,7 +3,7 @@
 
 // The source itself, which spares instrumenting all that `mmprof` depends on.
 #[allow(dead_code, unused_imports)]
-#[path = "../../mmprof/src/xperf/mod.rs"]
+#[path = "../../mmprof-core/src/xperf/mod.rs"]
 mod xperf;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {

@@ -1,23 +1,11 @@
 //! From a word of the command line to profiles on this machine: a file, a stem, a folder or `-`.
 
-use crate::{access, mapping, messages};
-use analyzeme::build::{Build, BuildError, Input};
-use analyzeme::{Compression, Filter, PackSizes, ProfilingData};
-use anyhow::{Context, Result, bail};
-use std::io::{self, Read, Write};
-use std::path::{Path, PathBuf};
-
-/// Exactly this file.
-pub fn file(path: impl Into<PathBuf>) -> Input {
-    let input = Input::file(path).map(true);
-    prepare_to_read(&input);
-    input
-}
-
-fn prepare_to_read(input: &Input) {
-    access::limit_by_path(input.path());
-    mapping::watch(input.path());
-}
+use crate::messages;
+use analyzeme::{Filter, ProfilingData, ReadError};
+use anyhow::{Result, bail};
+use mmprof_core::archive::ArchiveError;
+use mmprof_core::{Build, BuildError, Input};
+use std::path::Path;
 
 pub fn find_local(word: &Path) -> Result<Build> {
     find(word, || Build::open(word))
@@ -30,11 +18,9 @@ pub fn find_local_runs(word: &Path) -> Result<Build> {
 
 fn find(word: &Path, open: impl FnOnce() -> Result<Build, BuildError>) -> Result<Build> {
     if word == Path::new("-") {
-        access::limit_by_standard_input();
-        return Ok(Build::from_iter([Input::from_reader("standard input", io::stdin().lock())?]));
+        return Ok(Build::from_iter([Input::standard_input()?]));
     }
-    let build = open()?.map(true);
-    build.inputs().iter().for_each(prepare_to_read);
+    let build = open()?;
     for error in build.unlisted() {
         messages::report_skipped(error);
     }
@@ -62,15 +48,25 @@ pub fn open_and_report(input: &Input) -> Result<ProfilingData> {
     Ok(data)
 }
 
-/// Packs the uncompressed bytes, whatever damage they have, with what a side file adds.
-pub fn pack(input: &Input, out: &mut dyn Write) -> Result<PackSizes> {
-    let failed = || format!("cannot pack `{input}`");
-    let mut start = Vec::new();
-    input.reader()?.take(8).read_to_end(&mut start).with_context(failed)?;
-    let packed = if Compression::detect(&start).is_some() || input.side_file().is_some() {
-        analyzeme::pack(open_and_report(input)?.as_bytes(), out)
-    } else {
-        analyzeme::pack(input.reader()?, out)
-    };
-    packed.with_context(failed)
+/// Names each failure and keeps the rest. It fails if nothing is left, or if the machine is at fault.
+pub fn keep_going<T>(results: Vec<Result<T>>) -> Result<Vec<T>> {
+    let (mut kept, mut errors) = (Vec::new(), Vec::new());
+    for result in results {
+        match result {
+            Ok(value) => kept.push(value),
+            Err(error) if lacks_temporary_room(&error) => return Err(error),
+            Err(error) => errors.push(error),
+        }
+    }
+    let fatal = if kept.is_empty() { errors.pop() } else { None };
+    for error in errors {
+        messages::report_skipped(&*error);
+    }
+    fatal.map_or(Ok(kept), Err)
+}
+
+fn lacks_temporary_room(error: &anyhow::Error) -> bool {
+    matches!(error.downcast_ref(), Some(ReadError::TemporaryFile { .. }))
+        || matches!(error.downcast_ref(), Some(ArchiveError::Read(ReadError::TemporaryFile { .. })))
+        || matches!(error.downcast_ref(), Some(BuildError::Read(ReadError::TemporaryFile { .. })))
 }

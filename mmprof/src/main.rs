@@ -1,5 +1,5 @@
 //! `mmprof` answers why a Rust build is slow, and what changed. See `mmprof --help`.
 
 fn main() -> std::process::ExitCode {
-    mmprof::exit_code(mmprof::run())
+    mmprof::run(mmprof::mmprof)
 }

@@ -2,6 +2,7 @@
 
 use crate::text::printable;
 use analyzeme::Finding;
+use mmprof_core::Notice;
 use std::error::Error;
 use std::fmt::Display;
 use std::io::Write;
@@ -40,11 +41,11 @@ pub fn report_skipped(error: &dyn Error) {
     warn(format!("skipped: {}", describe(error)));
 }
 
+/// Shows the progress and the warnings of the library.
+pub fn notify(notice: Notice) {
+    tell(if notice.is_warning() { "warning" } else { "note" }, describe(&notice));
+}
+
 pub fn report_findings(input: impl Display, findings: &[Finding]) {
-    for finding in findings {
-        tell(
-            if finding.kind.is_damage() { "warning" } else { "note" },
-            format!("{input}: {finding}"),
-        );
-    }
+    Notice::of_findings(input, findings, &notify);
 }

@@ -1,8 +1,7 @@
 //! Where results go: standard output, or a file that appears whole or not at all.
 
-use crate::draft::Draft;
-use crate::{access, mapping};
 use anyhow::{Context, Result, bail};
+use mmprof_core::os::{Draft, access, mapping};
 use same_file::Handle;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
@@ -47,7 +46,7 @@ impl Output {
         inputs().for_each(access::limit_by_path);
         let produce = |out: &mut dyn Write| {
             let produced = produce(out);
-            inputs().try_for_each(mapping::ensure_not_shrunk)?;
+            inputs().try_for_each(mapping::ensure_not_overwritten)?;
             produced
         };
         let Some(path) = self.file() else {

@@ -1,6 +1,6 @@
 //! Tables for a terminal, a pull request or a spreadsheet. Each escapes labels its own way.
 
-use crate::text::printable;
+use crate::text::{printable, shortened};
 use anyhow::Result;
 use comfy_table::{CellAlignment, presets};
 use std::io::Write;
@@ -102,11 +102,9 @@ pub fn markdown_text(text: &str) -> String {
 /// A label of kilobytes would make every row as wide. JSON and CSV have it whole.
 pub const MAX_CHARACTERS: usize = 200;
 
-pub fn shortened(cell: String, characters: usize) -> String {
-    match cell.char_indices().nth(characters) {
-        Some((end, _)) => format!("{}…", &cell[..end]),
-        None => cell,
-    }
+/// `--top 0` means every row.
+pub fn row_limit(top: usize) -> usize {
+    if top == 0 { usize::MAX } else { top }
 }
 
 /// Keeps a spreadsheet from running a label as a formula, and a terminal from acting on it.

@@ -1,6 +1,6 @@
 //! Figures and names as text that is safe to show.
 
-pub use analyzeme::export::printable;
+pub use analyzeme::export::{printable, shortened};
 
 use analyzeme::CounterInfo;
 

@@ -30,15 +30,15 @@ pub fn analyse(data: &ProfilingData) {
     assert_eq!(self_times(data).values().sum::<u128>(), busy.into());
     let mut calls = BTreeMap::new();
     for call in data.call_tree().iter() {
-        calls.insert(call.event().index(), (call.depth(), call.own_time()));
+        calls.insert(call.event().index(), (call.depth(), call.self_time()));
     }
     assert_eq!(calls.values().map(|(_, own_time)| own_time).sum::<u64>(), busy);
     data.for_each_interval(|it| {
         assert_eq!(calls.remove(&it.event.index()), Some((it.depth, it.self_time)));
     });
     assert!(calls.is_empty());
-    let groups = data.group_by(&everything, |event| event.thread_id());
-    assert_eq!(groups.iter().map(|group| group.own_time).sum::<u64>(), busy);
+    let groups = data.rows_by(&everything, |event| event.thread_id());
+    assert_eq!(groups.iter().map(|group| group.self_time).sum::<u64>(), busy);
     assert_eq!(groups.iter().map(|group| group.total_time).sum::<u64>(), busy);
     assert_eq!(analyzeme::collapse_stacks(data).values().sum::<u64>(), busy + timeline.idle_time());
     let busy_in = |filter: Filter| data.summary(&filter).timeline.busy_time();

@@ -1,10 +1,10 @@
 //! The part of a walk that needs no order, and so is done in batches on all cores: reading events,
 //! filtering them, naming them, and counting those that are not intervals.
 
-use crate::compiler::{Item, Items};
 use crate::events::{EventValue, NameMatcher, ProfilingData, TimedFilter};
 use crate::finding::{EventFaults, FindingKind};
 use crate::format::Version;
+use crate::rustc::{Item, Items};
 use crate::strings::{Faults, Label, Labels};
 use measureme::{RawEvent, StringId};
 use std::ops::Range;

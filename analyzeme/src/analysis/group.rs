@@ -2,9 +2,9 @@
 
 use super::tally::Tally;
 use super::walk::{SelfTime, Visit, Visitor, walk};
-use super::{Group, Needs, Row};
+use super::{Needs, Row};
 use crate::events::{EventRef, Filter, ProfilingData};
-use crate::strings::Label;
+use crate::strings::{ArgumentTexts, Label};
 use foldhash::HashMap;
 use std::cell::RefCell;
 use std::cmp::Reverse;
@@ -46,13 +46,12 @@ impl ProfilingData {
         rows
     }
 
-    /// [`rows_by`](Self::rows_by), as groups.
-    pub fn group_by<'a, K: Eq + Hash>(
-        &'a self,
-        filter: &Filter,
-        key_of: impl FnMut(EventRef<'a>) -> K,
-    ) -> Vec<Group<K>> {
-        self.rows_by(filter, key_of).into_iter().map(Group::from).collect()
+    /// As [`rows_by`](Self::rows_by) the arguments of each interval, with commas between several.
+    #[doc(hidden)]
+    pub fn rows_by_arguments(&self, filter: &Filter) -> Vec<Row> {
+        let mut texts = ArgumentTexts::new(self.strings());
+        let rows = self.rows_by(filter, |it| texts.number(it.raw.event_id.to_string_id()));
+        Row::merge(rows.iter().map(|row| row.with_key(texts.text(row.key).to_string())))
     }
 }
 

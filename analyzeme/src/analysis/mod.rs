@@ -1,16 +1,17 @@
 //! Everything that follows from nesting. One walk computes it, and each analysis is a visitor.
 
+mod attribution;
 mod check;
 mod collapse;
 mod decode;
 mod durations;
 mod group;
-mod items;
 mod open_intervals;
-mod owners;
+mod owner_table;
 mod results;
 mod row;
 mod self_times;
+mod spans;
 mod stack_tree;
 mod summary;
 mod tally;
@@ -20,18 +21,19 @@ mod unnested;
 mod untangle;
 pub(crate) mod walk;
 
+pub use attribution::Owned;
 pub use collapse::collapse_stacks;
 pub(crate) use decode::{Interval, Needs, is_zeroed};
 pub use durations::Durations;
 pub use open_intervals::OpenInterval;
-pub(crate) use owners::Owned;
-pub(crate) use results::nanos;
-pub use results::{AnalysisResults, ArtifactSize, Group, LabelSummary, QueryData, Summary};
+pub(crate) use owner_table::OwnerTable;
+pub use results::{AnalysisResults, ArtifactSize, LabelSummary, QueryData, Summary, nanos};
 pub use row::Row;
 pub use self_times::NestedInterval;
+pub use spans::{GaugeRow, SpanRow, SpansAndGauges};
 pub use stack_tree::MAX_STACK_DEPTH;
 pub(crate) use stack_tree::{Node, StackId, StackTree};
-pub(crate) use summary::Overview;
+pub use summary::Overview;
 pub use timeline::{ThreadTime, Timeline};
 pub use tree::{Call, CallTree};
 pub use unnested::AsyncSpan;

@@ -1,8 +1,8 @@
 //! Other views of [`Row`]: upstream's, as its JSON files hold them, and those with fewer fields.
 
 use super::{Row, Timeline};
-use crate::compiler::Phases;
 use crate::finding::Finding;
+use crate::rustc::Phases;
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
@@ -50,7 +50,8 @@ impl QueryData {
     }
 }
 
-pub(crate) fn nanos(duration: Duration) -> u64 {
+/// Converts to nanoseconds, and saturates.
+pub fn nanos(duration: Duration) -> u64 {
     duration.as_nanos().try_into().unwrap_or(u64::MAX)
 }
 
@@ -146,36 +147,5 @@ impl Summary {
 impl From<Row> for LabelSummary {
     fn from(row: Row) -> Self {
         Self { total_time: row.total_time, data: row.into() }
-    }
-}
-
-/// The totals of the intervals that share a key: a view of a [`Row`].
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Group<K> {
-    /// The key.
-    pub key: K,
-    /// The number of intervals.
-    pub count: u64,
-    /// Their self time: the time in them and in none of their children.
-    pub own_time: u64,
-    /// The time inside them, with recursion counted once.
-    pub total_time: u64,
-    /// The shortest duration.
-    pub min: u64,
-    /// The longest duration.
-    pub max: u64,
-}
-
-impl<K> From<Row<K>> for Group<K> {
-    fn from(row: Row<K>) -> Self {
-        Self {
-            key: row.key,
-            count: row.count,
-            own_time: row.self_time,
-            total_time: row.total_time,
-            min: row.shortest.unwrap_or(0),
-            max: row.longest.unwrap_or(0),
-        }
     }
 }

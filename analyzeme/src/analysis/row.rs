@@ -9,8 +9,8 @@ use std::hash::Hash;
 /// What the intervals that share a key cost. The key may be a label, an item, a crate or anything
 /// else. Times are in the unit of the profile's [counter](crate::CounterInfo).
 ///
-/// [`QueryData`](crate::QueryData), [`LabelSummary`](crate::LabelSummary) and
-/// [`Group`](crate::Group) are views of this. As JSON it has its first five fields, and
+/// [`QueryData`](crate::QueryData) and [`LabelSummary`](crate::LabelSummary) are
+/// views of this. As JSON it has its first five fields, and
 /// those of its durations.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
@@ -46,7 +46,7 @@ pub struct Row<K = String> {
     /// The longest duration, likewise.
     #[serde(skip)]
     pub longest: Option<u64>,
-    /// Those of the intervals in its count, if the filter [asked](crate::Filter::keeping_durations).
+    /// Histogram of interval durations. `None` unless [`Filter::keeping_durations`](crate::Filter::keeping_durations) was set.
     #[serde(flatten)]
     pub durations: Option<Box<Durations>>,
 }
@@ -57,8 +57,8 @@ impl<K> Row<K> {
         Row::<()>::default().with_key(key)
     }
 
-    /// The same costs under another key.
-    pub(crate) fn with_key<Other>(&self, key: Other) -> Row<Other> {
+    /// Returns the same costs under another key.
+    pub fn with_key<Other>(&self, key: Other) -> Row<Other> {
         Row {
             key,
             self_time: self.self_time,

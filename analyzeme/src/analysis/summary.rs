@@ -3,20 +3,21 @@
 use super::tally::Tally;
 use super::walk::{SelfTime, Visit, Visitor, Walked, walk};
 use super::{AnalysisResults, ArtifactSize, Needs, Row, Summary, Timeline};
-use crate::compiler::{Phase, PhaseTimes, Phases};
 use crate::events::{Filter, ProfilingData};
 use crate::finding::Finding;
+use crate::rustc::{Meaning, Phase, PhaseTimes, Phases, Role};
 use crate::strings::{Label, Strings};
 
 /// What one pass finds out. [`Summary`] is its public view.
-pub(crate) struct Overview {
-    pub(crate) labels: Vec<Row>,
-    pub(crate) artifact_sizes: Vec<ArtifactSize>,
-    pub(crate) timeline: Timeline,
-    pub(crate) phases: Option<Phases>,
-    pub(crate) findings: Vec<Finding>,
+#[doc(hidden)]
+pub struct Overview {
+    pub labels: Vec<Row>,
+    pub artifact_sizes: Vec<ArtifactSize>,
+    pub timeline: Timeline,
+    pub phases: Option<Phases>,
+    pub findings: Vec<Finding>,
     /// Whether there are spans or gauges.
-    pub(crate) has_unnested: bool,
+    pub has_unnested: bool,
 }
 
 impl ProfilingData {
@@ -53,13 +54,14 @@ impl ProfilingData {
         self.overview(filter).labels
     }
 
-    pub(crate) fn overview(&self, filter: &Filter) -> Overview {
+    #[doc(hidden)]
+    pub fn overview(&self, filter: &Filter) -> Overview {
         let strings = self.strings();
         let new_summarizer = || Summarizer {
             strings,
             tally: Tally::default(),
             phases: PhaseTimes::default(),
-            phase_starts: Vec::new(),
+            meanings: Vec::new(),
         };
         let Walked { visitor, timeline, faults, points, has_queries, has_unnested, .. } =
             walk(self, filter, Needs { points: true, ..Needs::LABELS }, new_summarizer);
@@ -81,7 +83,7 @@ impl ProfilingData {
         Row::sort(&mut labels);
         artifact_sizes.sort_by(|a, b| a.label.cmp(&b.label));
         // Any other program is spared the search for rustc's queries.
-        let may_be_rustc = has_queries || self.metadata().asks_for_self_profile();
+        let may_be_rustc = has_queries || self.arguments().asks_for_self_profile();
         let phases = (may_be_rustc && self.is_of_rustc()).then_some(visitor.phases.into());
         let findings = self.findings_with(faults);
         Overview { labels, artifact_sizes, timeline, phases, findings, has_unnested }
@@ -92,30 +94,33 @@ struct Summarizer<'a> {
     strings: Strings<'a>,
     tally: Tally,
     phases: PhaseTimes,
-    /// For each name that has been looked at, the phase that it starts.
-    phase_starts: Vec<Option<Option<Phase>>>,
+    /// By label, for those that have been looked up.
+    meanings: Vec<Option<Meaning>>,
 }
 
 #[derive(Clone, Copy)]
 struct Open {
     kind: Label,
     label: Label,
+    /// The phase of its children.
     phase: Phase,
+    /// The phase of its self time.
+    own_phase: Phase,
     is_taken: bool,
 }
 
 impl Summarizer<'_> {
     #[inline(always)]
-    fn phase_started_by(&mut self, name: Label) -> Option<Phase> {
-        match self.phase_starts.get(name.number()) {
-            Some(&Some(started)) => started,
-            _ => self.look_up_phase(name),
+    fn meaning_of(&mut self, name: Label) -> Meaning {
+        match self.meanings.get(name.number()) {
+            Some(&Some(meaning)) => meaning,
+            _ => self.look_up(name),
         }
     }
 
     #[cold]
-    fn look_up_phase(&mut self, name: Label) -> Option<Phase> {
-        *name.slot(&mut self.phase_starts).insert(Phase::started_by(&self.strings.text_of(name)))
+    fn look_up(&mut self, name: Label) -> Meaning {
+        *name.slot(&mut self.meanings).insert(Meaning::of(&self.strings.text_of(name)))
     }
 }
 
@@ -126,23 +131,25 @@ impl Visitor for Summarizer<'_> {
     fn enter(&mut self, visit: Visit<'_>, parent: Option<&Open>) -> Open {
         let (kind, label) = (visit.interval.kind, visit.interval.label);
         let outer = parent.map_or(Phase::default(), |parent| parent.phase);
-        let mut phase = self.phase_started_by(label).unwrap_or(outer);
+        let meaning = self.meaning_of(label);
+        let mut phase = meaning.phase.unwrap_or(outer);
         let mut runs = true;
         if !kind.is_plain_work() {
-            phase = self.phase_started_by(kind).unwrap_or(phase);
+            phase = self.meaning_of(kind).phase.unwrap_or(phase);
             runs = ![Label::QUERY_BLOCKED, Label::INCREMENTAL_LOAD, Label::INCREMENTAL_HASHING]
                 .contains(&kind);
         }
         if visit.is_taken {
             self.tally.enter(label.number(), &visit).count(&visit, runs);
         }
-        Open { kind, label, phase, is_taken: visit.is_taken }
+        let own_phase = if meaning.role == Role::Waits { Phase::Waiting } else { phase };
+        Open { kind, label, phase, own_phase, is_taken: visit.is_taken }
     }
 
     #[inline(always)]
     fn account(&mut self, open: Open, change: SelfTime) {
         if open.is_taken {
-            change.apply(self.phases.of(open.phase));
+            change.apply(self.phases.of(open.own_phase));
             self.tally.account(open.label.number(), open.kind, change);
         }
     }

@@ -70,8 +70,8 @@ impl Timeline {
         self.threads.iter().map(ThreadTime::idle).fold(0, u64::saturating_add)
     }
 
-    /// What upstream calls the total time.
-    pub(crate) fn thread_time(&self) -> u64 {
+    /// Returns busy time plus idle gaps, which upstream calls the total time.
+    pub fn thread_time(&self) -> u64 {
         self.busy_time().saturating_add(self.idle_time())
     }
 }

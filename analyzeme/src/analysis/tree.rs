@@ -138,11 +138,6 @@ impl<'t> Call<'t> {
         self.node.self_time
     }
 
-    /// Another name for [`self_time`](Self::self_time).
-    pub fn own_time(&self) -> u64 {
-        self.self_time()
-    }
-
     fn at(&self, position: Option<usize>) -> Option<Call<'t>> {
         position.map(|position| self.tree.call(position))
     }

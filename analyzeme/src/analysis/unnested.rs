@@ -111,8 +111,7 @@ impl Sieve<'_, '_> {
                 (event, EventValue::Interval { start, end })
             }
         };
-        // An index after all others keeps it out of `Filter::except_inside`.
-        self.filter.takes_thread_and_time(usize::MAX, event.thread_id(), value)
+        self.filter.takes_thread_and_time(event.thread_id(), value)
             && self.matcher.takes_event(&mut self.labels, &event.raw)
     }
 }

@@ -79,7 +79,7 @@ fn for_each_backwards<T>(
         if let value @ EventValue::Interval { start, end } = event.value()
             && let Some(state) = by_thread.get_mut(&event.thread_id())
             && !is_zeroed(&event.raw)
-            && filter.takes_thread_and_time(event.index, event.thread_id(), value)
+            && filter.takes_thread_and_time(event.thread_id(), value)
         {
             take(state, Place::as_recorded(event.index, start, end));
         }

@@ -26,16 +26,9 @@ impl Run {
         self.0.entry(key.into()).or_default().add(&Row { self_time, count, ..Row::new(()) });
     }
 
-    /// The same rows, each with its time divided by its count.
-    pub(crate) fn means(&self) -> Self {
-        let mean = |(key, row): (&String, &Row<()>)| {
-            (key.clone(), Row { self_time: row.self_time / row.count.max(1), ..row.clone() })
-        };
-        Self(self.0.iter().map(mean).collect())
-    }
-
     /// The time of the row `key`, or 0.
-    pub(crate) fn time_of(&self, key: &str) -> u64 {
+    #[doc(hidden)]
+    pub fn time_of(&self, key: &str) -> u64 {
         self.0.get(key).map_or(0, |row| row.self_time)
     }
 
@@ -234,13 +227,15 @@ impl Diff {
         Self::new(rows, &base.totals(), &change.totals())
     }
 
-    pub(crate) fn new(rows: Vec<DiffRow>, before: &[u64], after: &[u64]) -> Self {
+    #[doc(hidden)]
+    pub fn new(rows: Vec<DiffRow>, before: &[u64], after: &[u64]) -> Self {
         let total = Change::new(Spread::of(before.to_vec()), Spread::of(after.to_vec()));
         Self { total, interval: ConfidenceInterval::between(before, after), rows }
     }
 
     /// For a figure whose total is not the sum of its rows.
-    pub(crate) fn with_totals(self, before: &[u64], after: &[u64]) -> Self {
+    #[doc(hidden)]
+    pub fn with_totals(self, before: &[u64], after: &[u64]) -> Self {
         Self::new(self.rows, before, after)
     }
 

@@ -83,7 +83,7 @@ impl<'a, 'f> TimedFilter<'a, 'f> {
             bits[index / 64] & 1 << (index % 64) != 0
         };
         let needs_time = matches!(value, EventValue::Integer(_)) && self.filter.limits_time();
-        self.filter.takes_thread_and_time(index, thread_id, value) && (!needs_time || is_in_range())
+        self.filter.takes_thread_and_time(thread_id, value) && (!needs_time || is_in_range())
     }
 
     fn find_integers_in_range(&self) -> Vec<u64> {

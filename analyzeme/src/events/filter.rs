@@ -1,6 +1,6 @@
 //! Selecting events.
 
-use super::{EventRef, EventValue};
+use super::EventValue;
 use crate::strings::{Label, Labels, Strings, or_placeholder};
 use measureme::RawEvent;
 use measureme::format::ids::METADATA_STRING_ID;
@@ -27,18 +27,8 @@ pub struct Filter {
     kinds: Vec<String>,
     labels: Vec<String>,
     time: Option<Range<u64>>,
-    leaves: Vec<Leaf>,
     pub(crate) hides_naming: bool,
     pub(crate) keeps_durations: bool,
-}
-
-/// An interval whose children are left out.
-#[derive(Clone, Debug)]
-struct Leaf {
-    index: usize,
-    thread_id: u32,
-    start: u64,
-    end: u64,
 }
 
 impl Filter {
@@ -59,7 +49,8 @@ impl Filter {
         self
     }
 
-    /// Takes events with exactly this label, or with `TARGET: LABEL`, as those of `tracing` have.
+    /// Takes events with exactly this label. It also takes `KIND: LABEL`, as events of `tracing` are
+    /// labelled, and async spans that are labelled so for any kind.
     pub fn label(mut self, label: impl Into<String>) -> Self {
         self.labels.push(label.into());
         self
@@ -80,20 +71,6 @@ impl Filter {
         Self { time: Some(start..end.max(start)), ..self }
     }
 
-    /// Leaves out the intervals inside `interval`. Unlike with the other filters, their time then
-    /// counts as its own.
-    pub fn except_inside(mut self, interval: EventRef<'_>) -> Self {
-        if let EventValue::Interval { start, end } = interval.value() {
-            self.leaves.push(Leaf {
-                index: interval.index(),
-                thread_id: interval.thread_id(),
-                start,
-                end,
-            });
-        }
-        self
-    }
-
     /// Has each row keep its [`durations`](crate::Row::durations), for percentiles.
     pub fn keeping_durations(self) -> Self {
         Self { keeps_durations: true, ..self }
@@ -101,7 +78,8 @@ impl Filter {
 
     /// To print query keys, rustc runs queries that a normal build never would. In a small crate
     /// they outweigh the user's own code, so this counts them for the activity that causes them.
-    pub(crate) fn hiding_naming(&self) -> Self {
+    #[doc(hidden)]
+    pub fn hiding_naming(&self) -> Self {
         Self { hides_naming: true, ..self.clone() }
     }
 
@@ -110,7 +88,8 @@ impl Filter {
     }
 
     /// Whether it is as good as a new one.
-    pub(crate) fn is_plain(&self) -> bool {
+    #[doc(hidden)]
+    pub fn is_plain(&self) -> bool {
         self.takes_everything() && !self.hides_naming && !self.keeps_durations
     }
 
@@ -126,11 +105,13 @@ impl Filter {
         self.time.is_some()
     }
 
-    pub(crate) fn limits_thread_or_time(&self) -> bool {
-        !self.threads.is_empty() || self.time.is_some() || !self.leaves.is_empty()
+    #[doc(hidden)]
+    pub fn limits_thread_or_time(&self) -> bool {
+        !self.threads.is_empty() || self.time.is_some()
     }
 
-    pub(crate) fn limits_names(&self) -> bool {
+    #[doc(hidden)]
+    pub fn limits_names(&self) -> bool {
         self.limits_kinds() || !self.labels.is_empty()
     }
 
@@ -139,16 +120,7 @@ impl Filter {
     }
 
     /// An integer's time is left to [`TimedFilter`](super::TimedFilter).
-    pub(crate) fn takes_thread_and_time(
-        &self,
-        index: usize,
-        thread_id: u32,
-        value: EventValue,
-    ) -> bool {
-        let is_inside = |leaf: &Leaf| {
-            let is_within = matches!(value, EventValue::Interval { start, end } if leaf.start <= start && end <= leaf.end);
-            is_within && thread_id == leaf.thread_id && index < leaf.index
-        };
+    pub(crate) fn takes_thread_and_time(&self, thread_id: u32, value: EventValue) -> bool {
         let in_time = |range: &Range<u64>| match value {
             EventValue::Interval { start, end } => {
                 range.contains(&start) || (start < range.start && range.start < end)
@@ -158,17 +130,28 @@ impl Filter {
         };
         (self.threads.is_empty() || self.threads.contains(&thread_id))
             && self.time.as_ref().is_none_or(in_time)
-            && !self.leaves.iter().any(is_inside)
     }
 
     fn takes_kind(&self, kind: &str) -> bool {
         self.kinds.iter().any(|wanted| wanted == kind)
     }
 
-    fn takes_label(&self, label: &str) -> bool {
-        let name = label.split_once(TARGET_SEPARATOR).map_or(label, |(_, name)| name);
-        self.labels.iter().any(|wanted| wanted == label || wanted == name)
+    fn match_label(&self, label: &str) -> LabelMatch {
+        let is_wanted = |text| self.labels.iter().any(|wanted| wanted == text);
+        match label.split_once(TARGET_SEPARATOR) {
+            _ if is_wanted(label) => LabelMatch::Whole,
+            Some((_, name)) if is_wanted(name) => LabelMatch::AfterTarget,
+            _ => LabelMatch::No,
+        }
     }
+}
+
+#[derive(Clone, Copy)]
+enum LabelMatch {
+    No,
+    Whole,
+    /// It matches if what comes before the separator is the event's kind.
+    AfterTarget,
 }
 
 /// Applies a filter's kinds and labels, comparing each distinct text once.
@@ -177,7 +160,7 @@ pub(crate) struct NameMatcher<'a, 'f> {
     strings: Strings<'a>,
     pub(crate) takes_all: bool,
     kinds: Vec<Option<bool>>,
-    labels: Vec<Option<bool>>,
+    labels: Vec<Option<LabelMatch>>,
 }
 
 impl<'a, 'f> NameMatcher<'a, 'f> {
@@ -188,7 +171,7 @@ impl<'a, 'f> NameMatcher<'a, 'f> {
 
     #[inline(always)]
     pub(crate) fn takes(&mut self, kind: Label, label: Label) -> bool {
-        self.takes_all || (self.takes_kind(kind) && self.takes_label(label))
+        self.takes_all || (self.takes_kind(kind) && self.takes_label(kind, label))
     }
 
     /// Unlike [`takes`](Self::takes), it reads only the names that it needs.
@@ -212,9 +195,10 @@ impl<'a, 'f> NameMatcher<'a, 'f> {
         }
         // The instants of a program that logs may each have a new label, which is not worth keeping.
         if raw.is_instant() && id.as_u64() > METADATA_STRING_ID {
-            return self.filter.takes_label(&or_placeholder(strings.label(id)));
+            let label = or_placeholder(strings.label(id));
+            return self.confirm(self.filter.match_label(&label), kind, || &*label);
         }
-        self.takes_label(labels.of(id))
+        self.takes_label(kind, labels.of(id))
     }
 
     fn takes_kind(&mut self, kind: Label) -> bool {
@@ -222,8 +206,29 @@ impl<'a, 'f> NameMatcher<'a, 'f> {
         !self.filter.limits_kinds() || *kind.slot(&mut self.kinds).get_or_insert_with(is_wanted)
     }
 
-    fn takes_label(&mut self, label: Label) -> bool {
-        let is_wanted = || self.filter.takes_label(&self.strings.text_of(label));
-        self.filter.labels.is_empty() || *label.slot(&mut self.labels).get_or_insert_with(is_wanted)
+    fn takes_label(&mut self, kind: Label, label: Label) -> bool {
+        if self.filter.labels.is_empty() {
+            return true;
+        }
+        let look_up = || self.filter.match_label(&self.strings.text_of(label));
+        let found = *label.slot(&mut self.labels).get_or_insert_with(look_up);
+        self.confirm(found, kind, || self.strings.text_of(label))
+    }
+
+    fn confirm<T: AsRef<str>>(
+        &self,
+        found: LabelMatch,
+        kind: Label,
+        label: impl Fn() -> T,
+    ) -> bool {
+        let is_kind = |(target, _): (&str, &str)| *target == *self.strings.text_of(kind);
+        match found {
+            LabelMatch::No => false,
+            LabelMatch::Whole => true,
+            LabelMatch::AfterTarget => {
+                kind.is_of_span()
+                    || label().as_ref().split_once(TARGET_SEPARATOR).is_some_and(is_kind)
+            }
+        }
     }
 }

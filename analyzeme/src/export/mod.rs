@@ -9,7 +9,7 @@ mod text;
 
 pub use folded::{FoldedStacks, Frames, frame_text};
 pub use selection::LongestIntervals;
-pub use text::printable;
+pub use text::{printable, shortened};
 
 use crate::analysis::Kinds;
 use crate::events::{Filter, ProfilingData};

@@ -27,3 +27,12 @@ fn acts_on_its_display(character: char) -> bool {
         _ => character.is_control(),
     }
 }
+
+/// Truncates `cell` to this many characters, and marks that with an ellipsis.
+#[doc(hidden)]
+pub fn shortened(cell: String, characters: usize) -> String {
+    match cell.char_indices().nth(characters) {
+        Some((end, _)) => format!("{}…", &cell[..end]),
+        None => cell,
+    }
+}

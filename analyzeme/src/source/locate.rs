@@ -18,7 +18,7 @@ pub fn find_profile(stem: &Path) -> PathBuf {
 }
 
 /// As [`find_profile`], but no part of the name is dropped, so two stems never give one file.
-pub(crate) fn complete_stem(stem: &Path) -> PathBuf {
+pub fn complete_stem(stem: &Path) -> PathBuf {
     if looks_like_a_profile(stem) {
         return stem.to_owned();
     }
@@ -35,7 +35,7 @@ fn with_suffix(stem: &Path, extension: &str) -> PathBuf {
 }
 
 /// The name that `path` had before gzip, zstd or Snappy added to it, if one did.
-pub(crate) fn without_compressor(path: &Path) -> Option<PathBuf> {
+pub fn without_compressor(path: &Path) -> Option<PathBuf> {
     let extension = path.extension()?;
     ["gz", "zst", "sz"].iter().any(|known| extension == *known).then(|| path.with_extension(""))
 }

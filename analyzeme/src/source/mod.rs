@@ -1,15 +1,17 @@
 //! Gets the uncompressed bytes of a profile.
 
+mod copy;
 mod locate;
 mod map;
 mod spool;
 mod stream;
 
-pub use locate::find_profile;
-pub(crate) use locate::{complete_stem, without_compressor};
+pub use copy::StreamCopy;
+pub use locate::{complete_stem, find_profile, without_compressor};
 pub(crate) use map::{Bytes, Trail};
 pub(crate) use spool::Spool;
-pub(crate) use stream::{Limits, first_bytes, from_reader};
+pub use stream::first_bytes;
+pub(crate) use stream::{Limits, from_reader};
 
 use crate::error::{Origin, ReadError};
 use crate::format::{Compression, Version};

@@ -89,7 +89,7 @@ pub(crate) fn from_reader(
 }
 
 /// Up to `len` bytes from the start of a profile, uncompressed. An error only makes them fewer.
-pub(crate) fn first_bytes(path: &Path, len: usize) -> Vec<u8> {
+pub fn first_bytes(path: &Path, len: usize) -> Vec<u8> {
     let mut start = io::Cursor::new(vec![0; len].into_boxed_slice());
     if let Ok(mut file) = File::open(path) {
         let mut magic = Vec::new();

@@ -6,6 +6,9 @@ use measureme::format::kinds;
 use measureme::{StringId, rustc};
 use std::sync::Arc;
 
+/// The activity in which rustc writes the names of its queries.
+pub(crate) const NAMING_QUERIES: &str = "self_profile_alloc_query_strings";
+
 /// A label or a kind. Equal texts have equal numbers, counted from 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Label(u32);
@@ -41,7 +44,7 @@ impl Label {
         rustc::QUERY_CACHE_HIT_EVENT_KIND,
         rustc::QUERY_CACHE_HIT_COUNT_EVENT_KIND,
         rustc::ARTIFACT_SIZE_EVENT_KIND,
-        "self_profile_alloc_query_strings",
+        NAMING_QUERIES,
         kinds::GAUGE,
         kinds::SPAN,
         kinds::SPAN_START,

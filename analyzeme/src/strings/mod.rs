@@ -16,7 +16,7 @@ pub(crate) use arguments::ArgumentIds;
 pub(crate) use dictionary::Dictionary;
 pub(crate) use faults::Faults;
 pub(crate) use index::StringIndex;
-pub(crate) use labels::{Label, Labels};
+pub(crate) use labels::{Label, Labels, NAMING_QUERIES};
 
 use crate::container::{Container, Stream};
 use crate::finding::FindingKind;
@@ -29,7 +29,8 @@ use std::borrow::Cow;
 use std::ops::ControlFlow;
 use std::sync::Mutex;
 
-pub(crate) const UNKNOWN: &str = "<unknown>";
+#[doc(hidden)]
+pub const UNKNOWN: &str = "<unknown>";
 pub(crate) const INVALID: &str = "<invalid>";
 pub(crate) const SEPARATOR: u8 = SEPARATOR_BYTE.as_bytes()[0];
 
@@ -107,7 +108,7 @@ pub(crate) struct StringTable {
     pub(crate) labels: Dictionary,
     pub(crate) items: Dictionary,
     /// The name of the compiled crate, if it uses a library of that name. Items depend on it.
-    pub(crate) namesake: std::sync::OnceLock<Option<String>>,
+    pub(crate) own_library: std::sync::OnceLock<Option<String>>,
     faults: VirtualAnswers,
 }
 
@@ -119,7 +120,7 @@ impl StringTable {
             budget: Mutex::default(),
             labels: Dictionary::new(text_len, &Label::WELL_KNOWN),
             items: Dictionary::new(text_len, &[]),
-            namesake: Default::default(),
+            own_library: Default::default(),
             faults: VirtualAnswers::default(),
         }
     }

@@ -1,10 +1,12 @@
 use super::writer::ProfileWriter;
+use crate::analysis::nanos;
 use crate::events::ProfilingData;
 use crate::format::Version;
-use crate::metadata::Description;
+use crate::metadata::{Description, Metadata};
 use crate::source::{Bytes, Source};
 use measureme::format::wide_event::{Values, WideEvent};
 use measureme::{EventId, MAX_SINGLE_VALUE};
+use std::time::UNIX_EPOCH;
 use std::{fmt, io};
 
 /// Makes a profile in memory with chosen times, for tests. Its start time is the Unix epoch.
@@ -28,13 +30,17 @@ fn in_memory<T>(result: io::Result<T>) -> T {
 impl ProfilingDataBuilder {
     /// A profile with no events.
     pub fn new() -> ProfilingDataBuilder {
-        let mut description = Description::default();
-        description.metadata.cmd = "test cmd".to_owned();
-        Self::described_by(&description)
+        Self::with_metadata(Metadata {
+            cmd: "test cmd".to_owned(),
+            ..Description::default().metadata
+        })
     }
 
-    pub(super) fn described_by(description: &Description) -> Self {
-        Self { writer: in_memory(ProfileWriter::start(Vec::new(), description)) }
+    /// A profile with no events, of the process that `metadata` describes.
+    pub fn with_metadata(metadata: Metadata) -> ProfilingDataBuilder {
+        let start_nanos = nanos(metadata.start_time.duration_since(UNIX_EPOCH).unwrap_or_default());
+        let description = Description { metadata, start_nanos, ..Description::default() };
+        Self { writer: in_memory(ProfileWriter::start(Vec::new(), &description)) }
     }
 
     /// Adds the events that `inner` adds, and then an interval.

@@ -3,7 +3,6 @@
 mod builder;
 mod repair;
 mod truncate;
-mod units;
 mod writer;
 
 pub use builder::ProfilingDataBuilder;

@@ -1,10 +1,11 @@
-use super::{Opened, open};
+use super::opened::{Opened, open};
 use crate::input::find_local;
 use crate::outcome::Outcome;
 use crate::output::Output;
 use analyzeme::export::{TraceFormat, TraceOptions, TraceWriter};
 use anyhow::Result;
 use clap::Parser;
+use mmprof_core::CompilerUnit;
 use std::path::PathBuf;
 
 /// Writes profiles to chrome_profiler.json in the current folder
@@ -33,13 +34,13 @@ pub fn run() -> Result<Outcome> {
     let mut options = TraceOptions::default();
     options.collapse_threads = args.collapse_threads;
     options.min_duration = args.minimum_duration.unwrap_or(0).saturating_mul(1000);
-    Output::to("chrome_profiler.json").write(&args.file_prefix, |out| {
+    let paths = Vec::from_iter(args.file_prefix.iter().map(|it| analyzeme::find_profile(it)));
+    Output::to("chrome_profiler.json").write(&paths, |out| {
         let mut trace = TraceWriter::new(out, TraceFormat::Crox, options);
-        for stem in &args.file_prefix {
-            let Opened { data, .. } = open(stem)?;
-            let mut arguments = data.metadata().cmd.split(' ');
-            let crate_name = arguments.find(|it| *it == "--crate-name").and(arguments.next());
-            trace.add(&data, crate_name.unwrap_or_default())?;
+        for path in &paths {
+            let Opened { data, .. } = open(path)?;
+            let unit = CompilerUnit::of(data.metadata());
+            trace.add(&data, unit.as_ref().map_or("", |unit| &unit.crate_name))?;
         }
         Ok(trace.finish()?)
     })?;

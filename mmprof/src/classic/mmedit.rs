@@ -1,4 +1,4 @@
-use super::{Opened, open, renamed};
+use super::opened::{Opened, open, renamed};
 use crate::outcome::Outcome;
 use crate::output::Output;
 use anyhow::Result;

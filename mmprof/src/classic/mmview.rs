@@ -1,4 +1,4 @@
-use super::{Opened, open};
+use super::opened::{Opened, open};
 use crate::outcome::Outcome;
 use crate::output::Output;
 use crate::text::printable;

@@ -1,6 +1,6 @@
 //! `flamegraph` and `stack_collapse`.
 
-use super::{Opened, open};
+use super::opened::{Opened, open};
 use crate::flame;
 use crate::outcome::Outcome;
 use crate::output::Output;

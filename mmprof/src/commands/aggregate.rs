@@ -1,18 +1,18 @@
 use super::choices::ByArg;
-use super::row_limit;
-use crate::archive::{Contents, StoreArgs};
 use crate::filter_args::FilterArgs;
-use crate::load::Side;
+use crate::load::load_side;
 use crate::outcome::Outcome;
 use crate::output::{Output, write_json};
-use crate::report::comparison::{show_spread, spread_cells};
-use crate::report::spans::key_of_mean;
-use crate::report::summary::{heading, marked};
-use crate::table::{Format, Table, csv_text, write_csv};
+use crate::render::comparison::{show_spread, spread_cells};
+use crate::render::spans::key_of_mean;
+use crate::render::summary::{heading, marked};
+use crate::store_args::StoreArgs;
+use crate::table::{Format, Table, csv_text, row_limit, write_csv};
 use crate::text::{amount, plural, printable, quantity};
-use analyzeme::build::{By, Metric};
 use analyzeme::{Aggregate, AggregateRow};
 use anyhow::Result;
+use mmprof_core::archive::Contents;
+use mmprof_core::{Build, By, Metric};
 use std::path::{Path, PathBuf};
 
 /// Show how much each row varies over repeated runs
@@ -44,7 +44,7 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<Outcome> {
     let (by, filter) = (By::from(args.by), args.filter.filter());
     let find = |word: &Path| args.store.find_runs(word, Contents::enough_for(by, &filter));
-    let side = Side::load(&args.runs, find, Metric::Time, by, &filter)?;
+    let side = load_side(&args.runs, find, Metric::Time, by, &filter)?;
     let counter = side.runs.counter();
     let Aggregate { total, mut rows, .. } = side.runs.aggregate();
     let mut spans = side.runs.aggregate_spans();
@@ -57,7 +57,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
         rows.push(span);
     }
     let show = |value| amount(counter, value);
-    args.output.write(side.files(), |out| match args.format {
+    args.output.write(side.builds.iter().flat_map(Build::files), |out| match args.format {
         Format::Json => {
             write_json(out, &serde_json::json!({"counter": counter, "total": total, "rows": rows}))
         }
@@ -103,7 +103,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
                     show(time.max),
                     width,
                     count,
-                    marked(key),
+                    marked(key, by == By::Label && side.runs.may_be_of_rustc()),
                 ]);
             }
             table.write_text(out)

@@ -1,11 +1,11 @@
-use crate::archive::{Key, Listed, StoreArgs};
-use crate::date::Date;
-use crate::messages;
 use crate::outcome::Outcome;
 use crate::output::{NO_INPUTS, Output, write_json};
+use crate::store_args::StoreArgs;
 use crate::table::{Format, Table, csv_text, write_csv};
-use crate::text::{self, plural, printable};
+use crate::text::{plural, printable};
+use crate::{messages, text};
 use anyhow::Result;
+use mmprof_core::archive::{Date, Key, Listed};
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 

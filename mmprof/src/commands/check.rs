@@ -1,13 +1,14 @@
-use crate::archive::{Contents, StoreArgs};
-use crate::messages;
 use crate::outcome::Outcome;
 use crate::output::{Output, write_json};
-use crate::report::open_intervals::write_stacks;
+use crate::render::open_intervals::write_stacks;
+use crate::store_args::StoreArgs;
 use crate::table::{Format, csv_text, write_csv};
-use crate::text::{self, printable};
-use analyzeme::build::Build;
+use crate::text::printable;
+use crate::{messages, text};
 use analyzeme::{CounterInfo, EventCounts, FileInfo, Finding, Metadata, OpenInterval, OpenOptions};
 use anyhow::Result;
+use mmprof_core::Build;
+use mmprof_core::archive::Contents;
 use std::io::Write;
 use std::path::PathBuf;
 
@@ -63,7 +64,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let build = Build::join(found.filter_map(|it| it.inspect_err(|error| report(&**error)).ok()));
     let mut all = Vec::new();
     for input in build.profiles()? {
-        match input.open_with(OpenOptions::new().map(!args.no_map)) {
+        match if args.no_map { input.open_with(OpenOptions::new()) } else { input.open() } {
             Ok(data) => all.push(Checked {
                 path: input.to_string(),
                 file: data.file_info(),

@@ -1,6 +1,6 @@
 //! The library's choices, as the values of flags.
 
-use analyzeme::build::{By, Metric};
+use mmprof_core::{By, Metric};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum ByArg {

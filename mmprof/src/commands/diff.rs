@@ -1,16 +1,18 @@
 use super::choices::ByArg;
 use super::gate::{GateArgs, conclude};
-use super::row_limit;
-use crate::archive::{Contents, StoreArgs};
 use crate::filter_args::FilterArgs;
-use crate::load::Side;
+use crate::load::load_side;
 use crate::messages;
 use crate::outcome::Outcome;
 use crate::output::Output;
-use crate::report::comparison::{ComparisonReport, DiffFormat};
-use crate::report::verdict::{Judgement, setting_line};
-use analyzeme::build::{By, Comparison, Metric};
+use crate::render::comparison::{ComparisonReport, DiffFormat};
+use crate::render::verdict::setting_line;
+use crate::store_args::StoreArgs;
+use crate::table::row_limit;
 use anyhow::{Result, ensure};
+use mmprof_core::archive::Contents;
+use mmprof_core::compare::Judgement;
+use mmprof_core::{Build, By, Comparison, Metric};
 use std::path::{Path, PathBuf};
 
 /// Show what changed between two builds
@@ -66,7 +68,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
     );
     let find = |word: &Path| args.store.find_runs(word, Contents::enough_to_compare(by, &filter));
     let load = |one: &Option<PathBuf>, several: &[PathBuf]| {
-        Side::load(&[one.as_slice(), several].concat(), find, metric, by, &filter)
+        load_side(&[one.as_slice(), several].concat(), find, metric, by, &filter)
     };
     let (base, change) = (load(&args.one_base, &args.base)?, load(&args.one_change, &args.change)?);
     let comparison = Comparison::of(metric, &base.runs, &change.runs)?;
@@ -80,7 +82,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
         }
     }
     let report = ComparisonReport::of(comparison, metric);
-    args.output.write(base.files().chain(change.files()), |out| {
+    args.output.write(base.builds.iter().chain(&change.builds).flat_map(Build::files), |out| {
         report.write(out, args.format, row_limit(args.top), judgement.as_ref())
     })?;
     Ok(conclude(judgement.as_ref()))

@@ -1,8 +1,8 @@
-use crate::archive::StoreArgs;
 use crate::filter_args::FilterArgs;
 use crate::messages;
 use crate::outcome::Outcome;
 use crate::output::Output;
+use crate::store_args::StoreArgs;
 use crate::table::{csv_text, write_csv};
 use crate::text::printable;
 use analyzeme::{CounterInfo, EventRef, EventValue};

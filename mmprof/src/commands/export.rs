@@ -1,18 +1,17 @@
-use crate::archive::{Contents, StoreArgs};
-use crate::files::keep_going;
 use crate::filter_args::{FilterArgs, parse_amount};
-use crate::flame;
-use crate::messages;
+use crate::input::keep_going;
 use crate::outcome::Outcome;
 use crate::output::Output;
-use crate::text;
-use analyzeme::build::{Build, Input};
+use crate::store_args::StoreArgs;
+use crate::{flame, messages, text};
 use analyzeme::export::{
     FoldedStacks, Frames, LongestIntervals, TraceFormat, TraceOptions, TraceWriter,
 };
 use analyzeme::{CounterInfo, ProfilingData};
 use anyhow::{Result, bail};
 use clap::error::ErrorKind;
+use mmprof_core::archive::Contents;
+use mmprof_core::{Build, Input};
 use std::path::PathBuf;
 use std::time::SystemTime;
 
@@ -229,7 +228,8 @@ fn write_stacks(args: &Args, build: &Build) -> Result<()> {
             let (root, filter) = (root.insert(name), args.filter.filter());
             if !args.items {
                 stacks.add(data, root, &filter, Frames::Labels);
-            } else if let Err(error) = stacks.add_with_items(input, data, root, &filter) {
+            } else if let Err(error) = input.add_stacks_with_items(&mut stacks, data, root, &filter)
+            {
                 messages::warn(messages::describe(&error));
             }
             Ok(())

@@ -1,12 +1,13 @@
 //! `export --format parquet`.
 
-use crate::archive::{Contents, DatedBuild, Key, StoreArgs, Wanted};
 use crate::input::find_local;
 use crate::messages;
 use crate::outcome::Outcome;
 use crate::parquet_tables::{Source, export};
-use analyzeme::build::Build;
+use crate::store_args::StoreArgs;
 use anyhow::{Result, ensure};
+use mmprof_core::Build;
+use mmprof_core::archive::{Contents, DatedBuild, Key, Wanted};
 use std::path::{Component, Path, PathBuf};
 use std::time::SystemTime;
 
@@ -52,7 +53,7 @@ fn each_key(store: &StoreArgs, prefix: &Key, mut write: impl FnMut(Result<Source
         if source.as_ref().is_ok_and(|source| source.build.files().next().is_none()) {
             messages::warn(format!("skipped `{key}`, which holds no profile"));
         } else {
-            write(source);
+            write(source.map_err(Into::into));
         }
     }
     Ok(())

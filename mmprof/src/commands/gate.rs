@@ -1,13 +1,12 @@
 //! What `diff` and `compare` share: the metric, and the limit on its growth.
 
 use super::choices::MetricArg;
-use crate::load::Side;
 use crate::messages;
 use crate::outcome::Outcome;
-use crate::report::verdict::Judgement;
-use analyzeme::Verdict;
-use analyzeme::build::{Comparison, Growth, Metric};
+use crate::render::verdict::{caveat, explanation, sentence};
 use anyhow::Result;
+use mmprof_core::compare::{Judgement, Side};
+use mmprof_core::{Comparison, Metric};
 
 #[derive(clap::Args)]
 pub struct GateArgs {
@@ -43,34 +42,19 @@ impl GateArgs {
         change: &Side,
     ) -> Result<Option<Judgement>> {
         let Some(limit) = self.fail_above else { return Ok(None) };
-        let (metric, diff) = (self.metric(), &comparison.rows);
-        let is_complete = base.runs.is_complete() && change.runs.is_complete();
-        let verdict = is_complete.then(|| comparison.judge(limit));
-        let spans = comparison.spans_above(limit).filter(|_| is_complete).cloned().collect();
-        let growth = match is_complete.then(|| diff.judge(limit)) {
-            Some(Verdict::Above) => Some(match base.by_item().zip(change.by_item()) {
-                Some((base, change)) => Growth::of(metric, &base, &change)?,
-                None => Growth::of(metric, &base.runs, &change.runs)?,
-            }),
-            _ => None,
-        };
-        let is_exact = metric == Metric::Time && !comparison.counter.is_time();
-        let has_one_run = base.runs.count().min(change.runs.count()) < 2;
-        let cannot_tell_noise = metric.is_noisy() && !is_exact && has_one_run;
-        let counter = comparison.counter.clone();
-        Ok(Some(Judgement { metric, counter, limit, verdict, growth, spans, cannot_tell_noise }))
+        Ok(Some(Judgement::of(self.metric(), limit, comparison, base, change)?))
     }
 }
 
 /// Tells the user what needs their attention.
 pub fn conclude(judgement: Option<&Judgement>) -> Outcome {
     let Some(judgement) = judgement else { return Outcome::Done };
-    if let Some(caveat) = judgement.caveat() {
+    if let Some(caveat) = caveat(judgement) {
         messages::warn(caveat);
     }
     if judgement.passes() {
         return Outcome::Done;
     }
-    messages::error([vec![judgement.sentence()], judgement.growth_lines()].concat().join("\n  "));
+    messages::error([vec![sentence(judgement)], explanation(judgement)].concat().join("\n  "));
     Outcome::Failed
 }

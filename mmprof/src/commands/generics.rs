@@ -1,14 +1,14 @@
-use super::row_limit;
-use crate::archive::{Contents, StoreArgs};
 use crate::load::summarize;
 use crate::messages;
 use crate::outcome::Outcome;
 use crate::output::{Output, write_json};
-use crate::report::items::{estimate_note, generics_table};
-use crate::table::{Format, csv_text, write_csv};
+use crate::render::items::{estimate_note, generics_table};
+use crate::store_args::StoreArgs;
+use crate::table::{Format, csv_text, row_limit, write_csv};
 use analyzeme::Filter;
-use analyzeme::build::{By, ItemRow};
 use anyhow::Result;
+use mmprof_core::archive::Contents;
+use mmprof_core::{By, ItemRow};
 use std::cmp::Reverse;
 use std::path::PathBuf;
 

@@ -1,12 +1,12 @@
 use super::choices::MetricArg;
 use super::gate::parse_percent;
-use crate::archive::{Key, StoreArgs};
-use crate::history::History;
 use crate::outcome::Outcome;
 use crate::output::{NO_INPUTS, Output};
-use crate::report::history::{HistoryFormat, write_history};
-use analyzeme::build::Metric;
+use crate::render::history::{HistoryFormat, write_history};
+use crate::store_args::StoreArgs;
 use anyhow::Result;
+use mmprof_core::Metric;
+use mmprof_core::archive::{History, Key};
 
 /// Follow archived keys through time, and find where a metric changed for good
 ///

@@ -94,11 +94,6 @@ pub fn run() -> Result<Outcome> {
     }
 }
 
-/// `--top 0` means every row.
-fn row_limit(top: usize) -> usize {
-    if top == 0 { usize::MAX } else { top }
-}
-
 #[test]
 fn the_arguments_are_consistent() {
     Command::command().debug_assert();

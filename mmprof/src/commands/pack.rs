@@ -1,9 +1,7 @@
-use crate::archive::StoreArgs;
-use crate::input;
-use crate::messages;
 use crate::outcome::Outcome;
 use crate::output::Output;
-use crate::text;
+use crate::store_args::StoreArgs;
+use crate::{messages, text};
 use analyzeme::PackError;
 use anyhow::{Context, Result, bail};
 use std::path::PathBuf;
@@ -39,8 +37,9 @@ pub struct UnpackArgs {
 
 pub fn pack(args: &PackArgs) -> Result<Outcome> {
     let input = args.store.find_one(&args.input)?;
-    let sizes =
-        Output::to(&args.output).for_binary()?.write([&input], |out| input::pack(&input, out))?;
+    let sizes = Output::to(&args.output)
+        .for_binary()?
+        .write([&input], |out| Ok(input.pack(out, &messages::notify)?))?;
     messages::note(format!(
         "packed {} into {}",
         text::bytes(sizes.unpacked),

@@ -1,17 +1,17 @@
-use crate::cargo::{Extent, Recorded, Recording, Workspace, units};
 use crate::input::find_local;
 use crate::messages;
 use crate::outcome::Outcome;
 use crate::output::{NO_INPUTS, Output};
-use crate::profilers::{
-    External, FIRST_MINOR_WITH_PROFILE, Profiler, ProfilerArgs, Purpose, Samples, counters,
-};
-use crate::report::build::{self, ReportFormat, tell_of_signals};
-use crate::report::counters::write_build;
-use crate::report::summary::functions_table;
+use crate::profiler_args::{ProfilerArgs, Purpose};
+use crate::render::build;
+use crate::render::build::{ReportFormat, tell_of_signals};
+use crate::render::counters::write_build;
+use crate::render::summary::functions_table;
 use analyzeme::Row;
-use analyzeme::build::Status;
 use anyhow::{Result, bail, ensure};
+use mmprof_core::Status;
+use mmprof_core::profilers::{External, FIRST_MINOR_WITH_PROFILE, Profiler, Samples, counters};
+use mmprof_core::record::{Extent, Recorded, Recording, Workspace, units};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -72,6 +72,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
         with_deps: args.deps,
         packs: args.pack,
         runs: args.runs,
+        notify: &messages::notify,
         extent: match (args.rebuild, args.incremental) {
             (true, _) => Extent::Changed,
             (_, true) => Extent::Incremental,
@@ -148,12 +149,13 @@ fn report_counters(folder: &Path) -> Result<()> {
 
 fn report_functions(external: &External, folder: &Path) -> Result<()> {
     let mut samples = Samples::default();
-    let rows =
-        Row::merge(external.read(folder, &mut samples)?.into_iter().map(|(function, cost)| {
+    let rows = Row::merge(external.read(folder, &mut samples, &messages::notify)?.into_iter().map(
+        |(function, cost)| {
             let mut row = Row::new(function);
             row.self_time = cost;
             row
-        }));
+        },
+    ));
     let (counter, has_stacks) = (external.counter(), samples.stacks.total() > 0);
     let flame_graph = folder.join("mmprof-flamegraph.svg");
     if has_stacks {

@@ -1,7 +1,7 @@
-use crate::archive::StoreArgs;
 use crate::messages;
 use crate::outcome::Outcome;
 use crate::output::Output;
+use crate::store_args::StoreArgs;
 use analyzeme::RepairReport;
 use anyhow::Result;
 use std::path::PathBuf;

@@ -1,11 +1,12 @@
-use super::row_limit;
-use crate::archive::{Contents, StoreArgs};
 use crate::messages;
 use crate::outcome::Outcome;
 use crate::output::Output;
-use crate::report::build::{ROWS, ReportFormat, write_report};
-use analyzeme::build::Build;
+use crate::render::build::{ROWS, ReportFormat, write_report};
+use crate::store_args::StoreArgs;
+use crate::table::row_limit;
 use anyhow::Result;
+use mmprof_core::Build;
+use mmprof_core::archive::Contents;
 use std::path::PathBuf;
 
 /// Say why a recorded build took as long as it did

@@ -1,11 +1,10 @@
-use super::row_limit;
 use crate::messages;
 use crate::outcome::Outcome;
 use crate::output::{Output, write_json};
-use crate::table::{Format, Table, csv_text, write_csv};
-use crate::xperf::{Dump, Pid, Process};
+use crate::table::{Format, Table, csv_text, row_limit, write_csv};
 use analyzeme::CounterInfo;
 use anyhow::{Context, Result};
+use mmprof_core::xperf::{Dump, Pid, Process};
 use serde_json::{Map, Value, json};
 use std::cmp::Reverse;
 use std::fs::File;

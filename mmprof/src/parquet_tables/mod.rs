@@ -3,12 +3,12 @@
 mod rows;
 mod writer;
 
-use crate::date::Date;
-use crate::files::keep_going;
+use crate::input::keep_going;
 use crate::messages;
-use analyzeme::build::{Build, BuildError, By, Input, ProfileSummary};
 use analyzeme::{Filter, ProfilingData};
 use anyhow::{Context, Result, ensure};
+use mmprof_core::archive::Date;
+use mmprof_core::{Build, BuildError, By, Input, ProfileSummary};
 use rows::{COMMON, EVENTS, ITEMS, LABELS, Origin, Schema, UNITS};
 use std::fs;
 use std::io::ErrorKind;

@@ -2,9 +2,9 @@
 
 use super::writer::Type::{Boolean, Integer, Text, Timestamp};
 use super::writer::{Cell, Column, TableWriter};
-use analyzeme::build::{ItemRow, Unit};
 use analyzeme::{EventValue, NestedInterval, Row};
 use anyhow::Result;
+use mmprof_core::{ItemRow, Unit};
 use serde::Serialize;
 
 pub struct Schema {

@@ -1,7 +1,7 @@
 //! Writes one Parquet file, a row at a time, in the memory of one row group.
 
-use crate::draft::{ClosedDraft, Draft};
 use anyhow::{Result, bail};
+use mmprof_core::os::{ClosedDraft, Draft};
 use parquet::basic::{Compression, ZstdLevel};
 use parquet::column::writer::ColumnWriter;
 use parquet::data_type::ByteArray;

@@ -134,6 +134,29 @@ fn crox_writes_one_line_keeps_pids_and_numbers_collapsed_threads_from_zero() {
     assert_eq!(json_file(&sandbox, "chrome_profiler.json")[3]["args"], json!({"name": "app"}));
 }
 
+#[cfg(unix)]
+#[test]
+fn outputs_are_as_private_as_the_profile() {
+    use std::os::unix::fs::PermissionsExt;
+    let sandbox = with_profiles();
+    let private = std::fs::Permissions::from_mode(0o600);
+    std::fs::set_permissions(sandbox.path("new.mm_profdata"), private).unwrap();
+    tool!(sandbox, "crox", "old new").exits(0);
+    tool!(sandbox, "flamegraph", "new").exits(0);
+    tool!(sandbox, "stack_collapse", "new").exits(0);
+    tool!(sandbox, "summarize", "diff new old --json").exits(0);
+    tool!(sandbox, "mmedit", "truncate new").exits(0);
+    for output in [
+        "chrome_profiler.json",
+        "rustc.svg",
+        "out.stacks_folded",
+        "old.json",
+        "new.truncated.mm_profdata",
+    ] {
+        assert_eq!(sandbox.path(output).metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    }
+}
+
 #[test]
 fn diff_reads_the_json_it_was_given() {
     let sandbox = with_profiles();

@@ -63,7 +63,7 @@ fn two_stems_never_stand_for_one_profile() {
 fn a_profile_counts_once_in_all_its_forms() {
     let sandbox = Sandbox::new();
     sandbox.write("all/app.v1.mm_profdata", plain());
-    for packed in ["app.v1.mmz", "app.v1.mm_profdata.mmz"] {
+    for packed in ["app.v1.mmz", "app.v1.mm_profdata.mmz", "other.mmz"] {
         sandbox.run(&format!("pack all/app.v1 -o all/{packed}")).exits(0);
     }
     #[cfg(unix)]
@@ -76,6 +76,7 @@ fn a_profile_counts_once_in_all_its_forms() {
     sandbox.run("diff all all/app.v1").prints("1.00µs -> 1.00µs");
 
     // A later recording under the same name is another profile.
+    std::fs::remove_file(sandbox.path("all/other.mmz")).unwrap();
     sandbox.write("all/app.v1.mm_profdata", compilation(50));
     sandbox.run("summarize all --format csv").prints("check,450,450,2,");
 }
@@ -112,24 +113,24 @@ fn no_output_is_more_readable_than_its_input() {
 
 #[cfg(unix)]
 #[test]
-fn an_input_that_shrinks_while_it_is_read_is_an_error() {
+fn an_input_that_is_overwritten_while_it_is_read_is_an_error() {
     use std::io::Read;
     use std::process::Stdio;
-    let bytes = profile(|builder| {
-        (0..50_000).for_each(|time| _ = builder.instant("Tick", "tick", 1, time));
-    });
-    // The loss of whole pages raises a signal, and that of one byte does not.
-    for new_len in [0, bytes.len() - 1] {
+    let ticks = |times: std::ops::Range<u64>| {
+        profile(|builder| times.for_each(|time| _ = builder.instant("Tick", "tick", 1, time)))
+    };
+    let bytes = ticks(0..50_000);
+    // The loss of whole pages raises a signal. The loss of one byte, and a longer profile, do not.
+    for new_bytes in [&[][..], &bytes[..bytes.len() - 1], &ticks(7..60_000)] {
         let sandbox = Sandbox::new();
         let mut command = sandbox.write("app.mm_profdata", &bytes).mmprof("events app");
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         // It has started, and the full pipe keeps it from finishing.
         child.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
-        let file = std::fs::File::options().write(true).open(sandbox.path("app.mm_profdata"));
-        file.unwrap().set_len(new_len as u64).unwrap();
+        sandbox.write("app.mm_profdata", new_bytes);
         let output = child.wait_with_output().unwrap();
         let stderr = String::from_utf8_lossy(&output.stderr);
         assert_eq!(output.status.code(), Some(1), "{stderr}");
-        assert!(stderr.contains("`app.mm_profdata` shrank while it was being read"), "{stderr}");
+        assert!(stderr.contains("`app.mm_profdata` shrank or was overwritten"), "{stderr}");
     }
 }

@@ -174,6 +174,49 @@ fn the_gate_judges_the_mean_time_of_each_async_span() {
 }
 
 #[test]
+fn neither_requests_in_flight_nor_a_time_range_lower_the_mean_of_a_span() {
+    let sandbox = Sandbox::new();
+    for (name, duration, in_flight) in [("old", 20, 0), ("new", 100, 100)] {
+        let requests = profile(|builder| {
+            builder.instant("MeasuremeSpan", "request", 1, duration).integer(
+                "MeasuremeSpan",
+                "request",
+                1,
+                0,
+            );
+            (0..in_flight)
+                .for_each(|_| _ = builder.integer("MeasuremeSpanStart", "request", 1, 99));
+        });
+        sandbox.write(&format!("{name}.mm_profdata"), requests);
+    }
+    for range in ["", "--from 19ns"] {
+        sandbox.run(&format!("diff old new --fail-above 20 {range}")).exits(1).prints("20ns 100ns");
+    }
+}
+
+#[test]
+fn a_label_matches_after_its_kind_and_after_nothing_else() {
+    let bytes = profile(|builder| {
+        for (kind, label, start) in
+            [("Task", "parse", 0), ("Task", "error: parse", 10), ("app", "app: parse", 20)]
+        {
+            builder.interval(kind, label, 1, start, start + 5, |_| {}).instant(
+                kind,
+                label,
+                1,
+                start + 5,
+            );
+        }
+    });
+    let sandbox = Sandbox::new();
+    sandbox.write("app.mm_profdata", bytes);
+    for (command, count) in [("summarize", 2), ("events", 4)] {
+        let shown = sandbox.run(&format!("{command} app --label parse")).stdout;
+        assert!(shown.matches("parse").count() == count && !shown.contains("error"), "{shown}");
+    }
+}
+
+#[test]
 fn a_damaged_name_is_read_only_by_a_command_that_shows_it() {
     let mut bytes = profile(|builder| {
         builder.interval("Task", "work", 1, 0, 10, |_| {}).instant("Log", "a late line", 1, 500);
@@ -202,6 +245,9 @@ fn nothing_is_said_of_compilers() {
         for word in ["front end", "linking", "wait", "rustc"] {
             assert!(!(ran.stdout.clone() + &ran.stderr).contains(word), "{word}: {}", ran.stdout);
         }
+    }
+    for line in ["diff server server", "aggregate server server"] {
+        assert!(!sandbox.run(line).prints("join_worker_thread").stdout.contains("wait"));
     }
     sandbox.run("report server").exits(1).tells("not a profile of rustc");
 }

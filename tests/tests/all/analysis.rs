@@ -131,12 +131,12 @@ proptest! {
         prop_assert_eq!(data.findings(), []);
         assert_matches_naive(&data, &spans);
 
-        for group in data.group_by(&Filter::new(), |event| event.label()) {
+        for group in data.rows_by(&Filter::new(), |event| event.label()) {
             let own: Vec<_> = spans.iter().filter(|span| span.label == group.key).collect();
             let covered = |thread| (0..HORIZON).filter(|moment| own.iter().any(|span| span.thread == thread && (span.start..span.end).contains(moment))).count();
             let durations = || own.iter().map(|span| span.end - span.start);
             prop_assert_eq!(group.total_time as usize, covered(1) + covered(2));
-            prop_assert_eq!([group.count, group.min, group.max], [own.len() as u64, durations().min().unwrap(), durations().max().unwrap()]);
+            prop_assert_eq!([group.count, group.shortest.unwrap(), group.longest.unwrap()], [own.len() as u64, durations().min().unwrap(), durations().max().unwrap()]);
         }
     }
 }
@@ -235,7 +235,7 @@ fn filters_narrow_events_and_summaries() {
     assert_eq!(self_times(Filter::new().label("compile")), [300]);
     assert_eq!(self_times(Filter::new().time(350..700)), [200, 100, 50]);
     assert_eq!(
-        data.group_by(&Filter::new().kind("Query"), |event| event.thread_id())[0].own_time,
+        data.rows_by(&Filter::new().kind("Query"), |event| event.thread_id())[0].self_time,
         700
     );
 }
@@ -252,7 +252,7 @@ fn the_tree_runs_in_order_of_time() {
                 call.event().label(),
                 call.depth(),
                 call.duration(),
-                call.own_time()
+                call.self_time()
             )
         })
         .collect();

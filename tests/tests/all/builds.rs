@@ -1,7 +1,7 @@
 //! Many profiles as one build, and the summaries that are saved of them.
 
-use analyzeme::build::{Build, BuildError, BuildSummary, By, Comparison, Input, NO_ITEM, Runs};
 use analyzeme::{Filter, FindingKind, OpenOptions, ProfilingData, ProfilingDataBuilder};
+use mmprof_core::{Build, BuildError, BuildSummary, By, Comparison, Input, NO_ITEM, Runs};
 use serde_json::{Value, json};
 use std::error::Error;
 use std::{fs, io};
@@ -75,16 +75,16 @@ fn a_folder_is_summarised_by_any_key_with_its_statistics() {
 
 #[test]
 fn one_profile_and_a_build_agree_on_who_owns_the_work() {
-    let groups = compilation(3).group_by_item(&Filter::new());
+    let groups = compilation(3).rows_by_item(&Filter::new());
     let rows = summary(&recording(&[("app", 3)]), By::Item).rows();
-    assert_eq!((groups[1].key.as_deref(), groups[1].own_time), (Some("app::main"), 300));
+    assert_eq!((groups[1].key.as_deref(), groups[1].self_time), (Some("app::main"), 300));
     let main = rows.iter().find(|row| row.key == "app::main").unwrap();
     assert_eq!(
-        [groups[1].own_time, groups[1].total_time, groups[1].count],
+        [groups[1].self_time, groups[1].total_time, groups[1].count],
         [main.self_time, main.total_time, main.count]
     );
     let others = rows.iter().filter(|row| row.key != main.key);
-    assert_eq!(groups[0].own_time, others.map(|row| row.self_time).sum::<u64>());
+    assert_eq!(groups[0].self_time, others.map(|row| row.self_time).sum::<u64>());
 }
 
 #[test]

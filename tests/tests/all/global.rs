@@ -23,7 +23,7 @@ fn run(ending: &str, folder: &Path, sink: &str) -> Ran {
 fn profile(ending: &str, sink: &str) -> ProfilingData {
     let folder = tempfile::tempdir().unwrap();
     assert_eq!(run(ending, &folder.path().join("new"), sink).stderr, "");
-    let build = analyzeme::build::Build::open(folder.path()).unwrap();
+    let build = mmprof_core::Build::open(folder.path()).unwrap();
     let [input] = build.inputs() else { panic!("{build:?}") };
     assert!(input.path().file_name().unwrap().to_str().unwrap().starts_with("host-"));
     open(input.open().unwrap().as_bytes())
@@ -118,7 +118,7 @@ fn each_child_of_a_daemon_has_a_profile_of_its_own_with_true_names() {
         let output = host.env("MEASUREME_PROFILE_DIR", "relative").output().unwrap();
         assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
 
-        let build = analyzeme::build::Build::open(folder.path()).unwrap();
+        let build = mmprof_core::Build::open(folder.path()).unwrap();
         let mut found = Vec::from_iter(build.inputs().iter().map(|input| {
             let data = input.open().unwrap();
             assert_eq!(data.findings(), []);
@@ -148,7 +148,7 @@ fn arguments_are_stored_only_on_request() {
     let mut host = program(env!("CARGO_BIN_EXE_host"));
     host.args(["global:return", "--token=abc"]).env("MEASUREME_STORE_ARGUMENTS", "1");
     assert!(host.env("MEASUREME_PROFILE_DIR", directory.path()).output().unwrap().status.success());
-    let data = analyzeme::build::Build::open(directory.path()).unwrap().inputs()[0].open().unwrap();
+    let data = mmprof_core::Build::open(directory.path()).unwrap().inputs()[0].open().unwrap();
     assert!(data.metadata().cmd.ends_with(" global:return --token=abc "));
 }
 
@@ -167,7 +167,7 @@ fn it_is_off_without_a_folder_and_warns_once_of_a_bad_one() {
 fn an_earlier_profile_of_the_same_process_id_stays() {
     let folder = tempfile::tempdir().unwrap();
     run("name-taken", folder.path(), "blocking");
-    let build = analyzeme::build::Build::open(folder.path()).unwrap();
+    let build = mmprof_core::Build::open(folder.path()).unwrap();
     let [earlier, new] = build.inputs() else { panic!("{build:?}") };
     assert_eq!(std::fs::read(earlier.path()).unwrap(), b"earlier");
     assert_eq!(new.open().unwrap().num_events(), 10);

@@ -1,96 +1,169 @@
-//! Imports point one way. A module may name only those after it in its crate's list.
+//! Imports point one way: in no directory do the files and subdirectories depend on each other in a
+//! cycle.
+//!
+//! A path counts for the file that defines what it names, however that is re-exported.
 
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-const MEASUREME: &str =
-    "event_id profiler stringtable sink counters setting rustc format sync system";
-const ANALYZEME: &str = "write export build diff open analysis compiler recover events strings \
-    container source packed metadata error finding format parallel";
-const MMPROF: &str = "main bin classic commands report history parquet_tables archive git cargo items profilers xperf load input \
-    filter_args flame table output draft access mapping files date parallel messages text interrupt outcome";
-
+const CRATES: [&str; 5] = ["measureme", "analyzeme", "mmprof-core", "mmprof", "tracing-measureme"];
 /// Tests may use anything.
-const TEST_FILES: [&str; 2] = ["tests.rs", "model.rs"];
+const TEST_FILES: [&str; 3] = ["tests.rs", "model.rs", "races.rs"];
 
-/// What follows each path that reaches the crate's root, from a module `depth` below it.
-fn roots_named(code: TokenStream, depth: usize, named: &mut Vec<String>) {
-    let tokens: Vec<_> = code.into_iter().collect();
-    let is = |at: usize, text: &str| tokens.get(at).is_some_and(|it| it.to_string() == text);
-    let leads_on = |at: usize| is(at + 1, ":") && is(at + 2, ":");
-    let mut at = 0;
-    while at < tokens.len() {
-        if let TokenTree::Group(group) = &tokens[at] {
-            let is_module = at >= 2 && is(at - 2, "mod");
-            if !(is_module && is(at - 1, "tests")) {
-                roots_named(group.stream(), depth + usize::from(is_module), named);
+type ModulePath = Vec<String>;
+
+/// Each path that starts at `tokens[*at]`. A `use` with braces has several.
+fn read_paths(tokens: &[TokenTree], at: &mut usize, mut prefix: ModulePath) -> Vec<ModulePath> {
+    loop {
+        match tokens.get(*at) {
+            Some(TokenTree::Ident(name)) => prefix.push(name.to_string()),
+            Some(TokenTree::Group(list)) if list.delimiter() == Delimiter::Brace => {
+                *at += 1;
+                let list = Vec::from_iter(list.stream());
+                let entries = list.split(|it| it.to_string() == ",").filter(|it| !it.is_empty());
+                return entries.flat_map(|it| read_paths(it, &mut 0, prefix.clone())).collect();
             }
-            at += 1;
-            continue;
+            _ => return vec![prefix],
         }
-        // A macro is expanded in another crate, which sees only the root.
-        if is(at, "$") && is(at + 1, "crate") {
-            at += 2;
-            continue;
+        let leads_on =
+            (1..3).all(|it| tokens.get(*at + it).is_some_and(|it| it.to_string() == ":"));
+        *at += if leads_on { 3 } else { 1 };
+        if !leads_on {
+            return vec![prefix];
         }
-        let mut levels_up = 0;
-        while (is(at, "super") || is(at, "crate")) && leads_on(at) {
-            levels_up += if is(at, "crate") { depth } else { 1 };
-            at += 3;
-        }
-        match &tokens[at] {
-            _ if levels_up < depth => {}
-            TokenTree::Group(list) if list.delimiter() == Delimiter::Brace => {
-                let list: Vec<_> = list.stream().into_iter().map(|it| it.to_string()).collect();
-                named.extend(list.split(|it| it == ",").filter_map(<[_]>::first).cloned());
-            }
-            name => named.push(name.to_string()),
-        }
-        at += 1;
     }
 }
 
-/// `file` is relative to `src`.
-fn upward_imports(layers: &str, file: &Path, code: &str) -> Vec<String> {
-    let own = file.with_extension("").iter().next().unwrap().to_str().unwrap().to_owned();
-    let allowed: Vec<_> = layers.split(' ').skip_while(|layer| *layer != own).collect();
-    assert!(!allowed.is_empty(), "`{own}` has no place among the layers");
-    let depth = file.iter().count() - usize::from(file.ends_with("mod.rs"));
-    let mut named = Vec::new();
-    roots_named(code.parse().unwrap(), depth, &mut named);
-    named.retain(|name| !allowed.contains(&name.as_str()));
-    named
+#[derive(Default)]
+struct Module {
+    /// Every path in it, from the crate's root.
+    paths: Vec<ModulePath>,
+    /// The paths of its `use` declarations.
+    imports: Vec<ModulePath>,
+}
+
+impl Module {
+    fn read(&mut self, code: TokenStream, here: &[String], all: &BTreeSet<ModulePath>) {
+        let tokens = Vec::from_iter(code);
+        let text = |at: Option<usize>| at.and_then(|at| tokens.get(at)).map(|it| it.to_string());
+        let mut at = 0;
+        while let Some(token) = tokens.get(at) {
+            let before = text(at.checked_sub(1));
+            if let TokenTree::Group(group) = token {
+                let is_module = text(at.checked_sub(2)).as_deref() == Some("mod");
+                let inline = before.filter(|_| is_module);
+                if inline.as_deref() != Some("tests") {
+                    self.read(group.stream(), &[here, inline.as_slice()].concat(), all);
+                }
+            }
+            // A macro's `$crate` is expanded in another crate.
+            if !matches!(token, TokenTree::Ident(_))
+                || text(at.checked_sub(1)).as_deref() == Some("$")
+            {
+                at += 1;
+                continue;
+            }
+            let is_import = text(at.checked_sub(1)).as_deref() == Some("use");
+            for path in read_paths(&tokens, &mut at, Vec::new()).iter().filter(|it| it.len() > 1) {
+                let levels = path.iter().take_while(|it| *it == "super").count();
+                let absolute = match path[0].as_str() {
+                    "crate" => path[1..].to_vec(),
+                    "super" => [&here[..here.len() - levels], &path[levels..]].concat(),
+                    _ if all.contains(&[here, &path[..1]].concat()) => [here, path].concat(),
+                    _ => continue,
+                };
+                self.imports.extend(is_import.then(|| absolute.clone()));
+                self.paths.push(absolute);
+            }
+        }
+    }
+}
+
+/// The module that defines what `path` names.
+fn definer(path: &[String], modules: &BTreeMap<ModulePath, Module>) -> ModulePath {
+    let len = (0..=path.len()).rfind(|&len| modules.contains_key(&path[..len])).unwrap();
+    let imports = &modules[&path[..len]].imports;
+    match imports.iter().find(|it| it.last() == path.get(len) && *it != path) {
+        Some(import) => definer(&[import, &path[len + 1..]].concat(), modules),
+        None => path[..len].to_vec(),
+    }
+}
+
+/// The imports that are part of a cycle. Each file's path is relative to `src`.
+fn cycles(files: &[(&Path, &str)]) -> Vec<String> {
+    let module_path = |file: &Path| -> ModulePath {
+        let parts =
+            Vec::from_iter(file.with_extension("").iter().map(|it| it.display().to_string()));
+        parts.into_iter().filter(|it| it != "mod" && it != "lib").collect()
+    };
+    let all = BTreeSet::from_iter(files.iter().map(|(file, _)| module_path(file)));
+    let mut modules = BTreeMap::<ModulePath, Module>::new();
+    for (file, code) in files {
+        let here = module_path(file);
+        modules.entry(here.clone()).or_default().read(code.parse().unwrap(), &here, &all);
+    }
+
+    // An edge joins two entries of the directory in which the two modules' paths part.
+    let mut edges = BTreeSet::new();
+    for (from, module) in &modules {
+        for to in module.paths.iter().map(|path| definer(path, &modules)).filter(|to| to != from) {
+            let shared = from.iter().zip(&to).take_while(|(a, b)| a == b).count();
+            edges.insert([from, &to].map(|it| it[..it.len().min(shared + 1)].join("::")));
+        }
+    }
+    let leads_back = |[from, to]: &&[String; 2]| {
+        let (mut seen, mut pending) = (BTreeSet::new(), vec![to]);
+        while let Some(next) = pending.pop() {
+            pending.extend(
+                edges.iter().filter(|it| it[0] == *next && seen.insert(&it[1])).map(|it| &it[1]),
+            );
+        }
+        seen.contains(from)
+    };
+    edges.iter().filter(leads_back).map(|[from, to]| format!("{from} -> {to}")).collect()
 }
 
 #[test]
-fn no_import_goes_up_the_layers_or_through_the_root() {
-    for (name, layers) in [("measureme", MEASUREME), ("analyzeme", ANALYZEME), ("mmprof", MMPROF)] {
+fn no_directory_has_an_import_cycle() {
+    let mut faults = Vec::new();
+    for name in CRATES {
         let source = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name(name).join("src");
-        let (mut faults, mut checked) = (Vec::new(), 0);
+        let mut files = Vec::new();
         for entry in walkdir::WalkDir::new(&source).into_iter().map(Result::unwrap) {
-            let file = entry.path().strip_prefix(&source).unwrap();
-            let is_exempt =
-                file == Path::new("lib.rs") || TEST_FILES.iter().any(|it| file.ends_with(it));
-            if file.extension().is_some_and(|it| it == "rs") && !is_exempt {
-                let code = std::fs::read_to_string(entry.path()).unwrap();
-                let upward = upward_imports(layers, file, &code).into_iter();
-                faults
-                    .extend(upward.map(|it| format!("{name}/src/{} names `{it}`", file.display())));
-                checked += 1;
+            let file = entry.path().strip_prefix(&source).unwrap().to_owned();
+            if file.extension().is_some_and(|it| it == "rs")
+                && !TEST_FILES.iter().any(|it| file.ends_with(it))
+            {
+                files.push((file, std::fs::read_to_string(entry.path()).unwrap()));
             }
         }
-        assert!(checked > 30 && faults.is_empty(), "{faults:#?}");
+        assert!(files.len() > 3, "{name}");
+        let files =
+            Vec::from_iter(files.iter().map(|(file, code)| (file.as_path(), code.as_str())));
+        faults.extend(cycles(&files).into_iter().map(|edge| format!("{name}: {edge}")));
     }
+    assert!(faults.is_empty(), "{faults:#?}");
 }
 
 #[test]
-fn every_way_up_is_noticed() {
-    let upward = |file: &str, code| upward_imports("top mid low", Path::new(file), code);
-    let fine = "use crate::low::A; use super::b; /// [crate::top]\n pub(crate) fn f() {} \
-        mod tests { use crate::top; }";
-    assert!(upward("mid/a.rs", fine).is_empty());
-    assert_eq!(upward("mid/a.rs", "use crate::{low::{A, B}, top::C, Root};"), ["top", "Root"]);
-    assert_eq!(upward("mid/a.rs", "fn f() { g(super::super::top::h()) }"), ["top"]);
-    assert_eq!(upward("mid/mod.rs", "use super::top; mod b { use super::c; }"), ["top"]);
-    assert_eq!(upward("low.rs", "use crate::*; use crate::mid::A;"), ["*", "mid"]);
+fn every_sort_of_cycle_is_noticed() {
+    let with = |a: &str, b: &str, top: &str| {
+        let parent = "mod a; mod b; pub use a::A; pub use b::{B, C}; pub fn shared() {}";
+        let files = [
+            ("lib.rs", "pub use top::T;"),
+            ("top.rs", top),
+            ("low/mod.rs", parent),
+            ("low/a.rs", a),
+            ("low/b.rs", b),
+        ];
+        cycles(&files.map(|(file, code)| (Path::new(file), code))).join(", ")
+    };
+    let fine = "/// [super::A]\n pub(crate) fn f() {} mod tests { use crate::T; }";
+    assert_eq!(with("use super::{B, b::C};", fine, "use crate::low::A;"), "");
+    let siblings = "low::a -> low::b, low::b -> low::a";
+    assert_eq!(with("use super::B;", "fn f() { g(crate::low::A::new()) }", ""), siblings);
+    assert_eq!(with("use super::b;", "mod inner { use super::super::a::*; }", ""), siblings);
+    assert_eq!(with("use super::shared;", "", ""), "low -> low::a, low::a -> low");
+    assert_eq!(with("use crate::T;", "", "use crate::low::{B};"), "low -> top, top -> low");
 }

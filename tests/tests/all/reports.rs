@@ -1,7 +1,7 @@
 //! The account of a build's wall time, on schedules whose right answer is known.
 
 use analyzeme::ProfilingDataBuilder;
-use analyzeme::build::{Build, BuildError, CauseKind, Input, Part, Report, Scope};
+use mmprof_core::{Build, BuildError, CauseKind, Input, Part, Report, Scope};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
@@ -179,7 +179,7 @@ fn a_log_of_version_1_opens_and_a_later_one_is_refused() {
     for unit in stored["units"].as_array_mut().unwrap() {
         unit["profiler_time"] = json!(0);
     }
-    assert_eq!(json!(analyzeme::build::BuildLog::read(&input).unwrap()), stored);
+    assert_eq!(json!(mmprof_core::BuildLog::read(&input).unwrap()), stored);
     assert_eq!(report(&stored).causes[0].kind, CauseKind::AlwaysDirty);
 
     stored["units"][0]["kind"] = json!("not-yet-invented");

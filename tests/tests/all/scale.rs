@@ -1,8 +1,8 @@
 //! Profiles that are large enough to be read in batches, deep, or full of one long key.
 
-use analyzeme::build::{Build, By, Input};
 use analyzeme::export::{FoldedStacks, Frames, TraceFormat, TraceOptions, TraceWriter};
 use analyzeme::{Filter, FindingKind, ProfilingData, ProfilingDataBuilder};
+use mmprof_core::{Build, By, Input};
 use std::collections::BTreeMap;
 use tests::exercise;
 use tests::fixture::{Fixture, INSTANT};

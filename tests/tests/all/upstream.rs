@@ -87,7 +87,7 @@ fn an_open_profile_outlives_the_bytes_of_its_file() {
     let directory = tempfile::tempdir().unwrap();
     let path = directory.path().join("app.mm_profdata");
     fs::write(&path, Fixture::new(9).plain().file()).unwrap();
-    let build = analyzeme::build::Build::open(&path).unwrap();
+    let build = mmprof_core::Build::open(&path).unwrap();
     let opened = [
         analyzeme::ProfilingData::new(&path).unwrap(),
         analyzeme::OpenOptions::new().open(&path).unwrap(),

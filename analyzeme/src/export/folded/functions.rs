@@ -4,11 +4,11 @@ use super::FoldedStacks;
 use super::frame::frame_text;
 use crate::analysis::StackId;
 use crate::analysis::walk::SelfTime;
-use crate::compiler::{Function, Owners, Rest};
+use crate::rustc::{Function, Owners, Pass};
 
 /// The self time that a profile has just added to a stack of LLVM's.
 pub(super) struct Stage {
-    pub(super) rest: Rest,
+    pub(super) pass: Pass,
     pub(super) stack: StackId,
     pub(super) time: u64,
 }
@@ -23,15 +23,15 @@ impl FoldedStacks {
         functions: &[Function],
         owners: &Owners<'_>,
     ) {
-        for (rest, frame) in
-            [(Rest::Optimizing, "LLVM, optimising"), (Rest::Emitting, "LLVM, making machine code")]
+        for (pass, frame) in
+            [(Pass::Optimizing, "LLVM, optimising"), (Pass::Emitting, "LLVM, making machine code")]
         {
             for function in functions {
                 let Some(owner) = owners.of_item(&function.path) else { continue };
                 let wanted =
-                    if rest == Rest::Optimizing { function.optimizing } else { function.emitting };
+                    if pass == Pass::Optimizing { function.optimizing } else { function.emitting };
                 let mut moved = 0;
-                for stage in stages.iter_mut().filter(|stage| stage.rest == rest) {
+                for stage in stages.iter_mut().filter(|stage| stage.pass == pass) {
                     let part = stage.time.min(wanted - moved);
                     (stage.time, moved) = (stage.time - part, moved + part);
                     self.tree.account(stage.stack, SelfTime::Loses(part));

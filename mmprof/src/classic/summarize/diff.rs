@@ -1,6 +1,7 @@
 //! `summarize diff`, which subtracts every field of every row.
 
-use super::{Read, renamed, show_exactly, widest, write_dotted};
+use super::common::{Read, show_exactly, widest, write_dotted};
+use crate::classic::opened::renamed;
 use crate::output::Output;
 use crate::table::Table;
 use analyzeme::{CounterInfo, QueryData};

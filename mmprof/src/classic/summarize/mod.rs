@@ -1,17 +1,16 @@
+mod common;
 mod diff;
 
-use super::renamed;
-use crate::load::summarize;
+use crate::classic::opened::renamed;
+use crate::classic::summarize::common::{Read, read, show, show_exactly, widest, write_dotted};
 use crate::outcome::Outcome;
 use crate::output::{NO_INPUTS, Output};
 use crate::table::Table;
-use crate::text::printable;
-use analyzeme::build::{Build, By, Input};
-use analyzeme::{Aggregate, AggregateRow, AnalysisResults, CounterInfo, Filter, QueryData, Run};
+use analyzeme::{Aggregate, AggregateRow, QueryData, Run};
 use anyhow::{Result, ensure};
 use clap::Parser;
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 /// Totals profiles by label
@@ -47,21 +46,6 @@ enum Command {
     },
 }
 
-struct Read {
-    input: Input,
-    counter: CounterInfo,
-    results: AnalysisResults,
-}
-
-/// A JSON file is read itself, never a profile of the same stem.
-fn read(path: &Path) -> Result<Read> {
-    let is_json = path.extension().is_some_and(|extension| extension == "json");
-    let input =
-        crate::input::file(if is_json { path.to_owned() } else { analyzeme::find_profile(path) });
-    let summary = summarize(&Build::from_iter([input.clone()]), By::Label, &Filter::new())?;
-    Ok(Read { input, results: summary.results(), counter: summary.counter })
-}
-
 pub fn run() -> Result<Outcome> {
     match Command::parse() {
         Command::Summarize { file_prefix, json, percent_above } => {
@@ -88,31 +72,6 @@ pub fn run() -> Result<Outcome> {
         }
     }?;
     Ok(Outcome::Done)
-}
-
-fn show(counter: &CounterInfo, duration: Duration) -> String {
-    if counter.is_time() {
-        format!("{duration:.2?}")
-    } else {
-        counter.format(duration.as_nanos().try_into().unwrap_or(u64::MAX))
-    }
-}
-
-fn show_exactly(counter: &CounterInfo, duration: Duration) -> String {
-    if counter.is_time() { format!("{duration:?}") } else { printable(&show(counter, duration)) }
-}
-
-/// The width of the widest of `labels`, in characters.
-fn widest<'a>(labels: impl IntoIterator<Item = &'a str>) -> usize {
-    labels.into_iter().map(|label| printable(label).chars().count()).max().unwrap_or(0)
-}
-
-/// Follows each label in the first column by a space, and then by dots up to `width`.
-fn write_dotted(out: &mut dyn Write, mut table: Table, width: usize) -> Result<()> {
-    for row in &mut table.rows {
-        row[0] = format!("{:.<width$}", printable(&row[0]) + " ");
-    }
-    table.write_ruled(out)
 }
 
 fn write_summary(

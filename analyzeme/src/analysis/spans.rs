@@ -1,0 +1,158 @@
+//! The totals of a profile's async spans and gauges.
+
+use super::{AsyncSpan, Durations, Kinds, Unnested};
+use crate::events::{Filter, ProfilingData};
+use crate::strings::{ArgumentTexts, Label};
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+/// The [spans](crate::AsyncSpan) that share a label, or in a summary by argument, their
+/// arguments. They overlap, and are part of no thread's time.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct SpanRow {
+    /// What they share.
+    pub key: String,
+    /// How many there are.
+    pub count: u64,
+    /// How many of them never ended.
+    pub never_ended: u64,
+    /// The sum of their durations, clipped to the filter's time range.
+    pub summed_time: u64,
+    /// The sum of the whole durations of those that ended.
+    #[serde(default)]
+    pub ended_time: u64,
+    /// Histogram of the spans that ended. `None` unless [`Filter::keeping_durations`] was set.
+    #[serde(flatten, skip_deserializing)]
+    pub durations: Option<Box<Durations>>,
+}
+
+/// The samples of one [gauge](measureme::Profiler::gauge).
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct GaugeRow {
+    /// Its label.
+    pub key: String,
+    /// How many samples there are.
+    pub count: u64,
+    /// The least of them.
+    pub min: u64,
+    /// Their mean, without regard to the time between them.
+    pub mean: f64,
+    /// The greatest of them.
+    pub max: u64,
+}
+
+impl GaugeRow {
+    fn new(key: &str) -> Self {
+        Self { key: key.to_owned(), count: 0, min: u64::MAX, mean: 0.0, max: 0 }
+    }
+
+    fn add(&mut self, more: &Self) {
+        self.count = self.count.saturating_add(more.count);
+        self.mean += (more.mean - self.mean) * (more.count as f64 / self.count.max(1) as f64);
+        self.min = self.min.min(more.min);
+        self.max = self.max.max(more.max);
+    }
+
+    /// Adds up the rows of each key, in order of key.
+    pub fn merge<'a>(rows: impl IntoIterator<Item = &'a Self>) -> Vec<Self> {
+        let mut sums = BTreeMap::<&str, Self>::new();
+        for row in rows {
+            sums.entry(&row.key).or_insert_with(|| Self::new(&row.key)).add(row);
+        }
+        sums.into_values().collect()
+    }
+}
+
+#[derive(Default)]
+#[doc(hidden)]
+pub struct SpansAndGauges {
+    pub spans: Vec<SpanRow>,
+    pub gauges: Vec<GaugeRow>,
+}
+
+impl SpansAndGauges {
+    /// Totals them by label, or with `by_arguments` the spans by their arguments.
+    pub fn of(data: &ProfilingData, by_arguments: bool, filter: &Filter) -> Self {
+        let (strings, mut labels) = (data.strings(), data.labels());
+        let mut arguments = ArgumentTexts::new(strings);
+        let mut spans = HashMap::<usize, SpanRow>::default();
+        let mut gauges = HashMap::<Label, GaugeRow>::default();
+        let Ok(()) = data.for_each_unnested(filter, Kinds::SpansAndGauges, |unnested| {
+            match unnested {
+                Unnested::Span(span) => {
+                    let id = span.event.raw.event_id.to_string_id();
+                    let row = if by_arguments {
+                        let number = arguments.number(id);
+                        spans
+                            .entry(number as usize)
+                            .or_insert_with(|| SpanRow::new(&arguments.text(number)))
+                    } else {
+                        let label = labels.of(id);
+                        spans
+                            .entry(label.number())
+                            .or_insert_with(|| SpanRow::new(&strings.text_of(label)))
+                    };
+                    row.note(span, filter);
+                }
+                Unnested::Integer { point, value } => {
+                    let label = labels.of(point.event.raw.event_id.to_string_id());
+                    let row = gauges
+                        .entry(label)
+                        .or_insert_with(|| GaugeRow::new(&strings.text_of(label)));
+                    let (key, mean) = (String::new(), value as f64);
+                    row.add(&GaugeRow { key, count: 1, min: value, mean, max: value });
+                }
+                Unnested::Instant(_) => {}
+            }
+            Ok::<(), std::convert::Infallible>(())
+        });
+        Self { spans: SpanRow::merge(spans.values()), gauges: GaugeRow::merge(gauges.values()) }
+    }
+}
+
+impl SpanRow {
+    fn note(&mut self, span: AsyncSpan<'_>, filter: &Filter) {
+        let window = filter.window();
+        let clipped = span.end.min(window.end).saturating_sub(span.start.max(window.start));
+        self.count += 1;
+        self.never_ended += u64::from(span.never_ended);
+        self.summed_time = self.summed_time.saturating_add(clipped);
+        if span.never_ended {
+            return;
+        }
+        self.ended_time = self.ended_time.saturating_add(span.duration());
+        if filter.keeps_durations {
+            Durations::note(&mut self.durations, span.duration());
+        }
+    }
+
+    /// Returns the mean duration. A span that never ended was cut short, so it can only raise the mean.
+    pub fn mean_time(&self) -> u64 {
+        let ended = self.count.saturating_sub(self.never_ended);
+        (self.ended_time / ended.max(1)).max(self.summed_time / self.count.max(1))
+    }
+
+    fn new(key: &str) -> Self {
+        Self { key: key.to_owned(), ..Self::default() }
+    }
+
+    /// Adds up the rows of each key, by falling time and then by key.
+    pub fn merge<'a>(rows: impl IntoIterator<Item = &'a Self>) -> Vec<Self> {
+        let mut sums = HashMap::<&str, Self>::default();
+        for row in rows {
+            let sum = sums.entry(&row.key).or_insert_with(|| Self::new(&row.key));
+            sum.count = sum.count.saturating_add(row.count);
+            sum.never_ended = sum.never_ended.saturating_add(row.never_ended);
+            sum.summed_time = sum.summed_time.saturating_add(row.summed_time);
+            sum.ended_time = sum.ended_time.saturating_add(row.ended_time);
+            Durations::join(&mut sum.durations, row.durations.as_deref());
+        }
+        let mut rows = Vec::from_iter(sums.into_values());
+        rows.sort_by_cached_key(|row| (Reverse(row.summed_time), row.key.clone()));
+        rows
+    }
+}

@@ -1,0 +1,67 @@
+//! The tree of stacks, and what can be done with it as a whole.
+
+use super::frame::{Ending, Frame, Texts};
+use crate::analysis::walk::SelfTime;
+use crate::analysis::{StackId, StackTree};
+
+/// Self time by stack, over any number of profiles: the input of flame graph tools.
+///
+/// In a frame, `;` becomes `；` and the rest is [`printable`](crate::export::printable). The frame of an
+/// interval that [never ended](crate::EventRef::never_ended) says so. Depth is limited as for
+/// [`collapse_stacks`](crate::collapse_stacks).
+///
+/// ```
+/// # let mut builder = analyzeme::ProfilingDataBuilder::new();
+/// # builder.interval("Query", "drop [u8; 4]", 1, 0, 100, |_| {});
+/// # let data = builder.into_profiling_data();
+/// use analyzeme::export::{FoldedStacks, Frames};
+///
+/// let mut stacks = FoldedStacks::default();
+/// stacks.add(&data, "app", &analyzeme::Filter::new(), Frames::Labels);
+/// assert_eq!(stacks.into_map()["app;drop [u8； 4]"], 100);
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct FoldedStacks {
+    pub(super) texts: Texts,
+    pub(super) tree: StackTree<Frame>,
+    /// The self time of each node on the other side of a comparison.
+    pub(super) base: Option<Vec<u64>>,
+}
+
+impl FoldedStacks {
+    /// Adds time to a stack that is already folded.
+    pub fn add_stack(&mut self, stack: String, self_time: u64) {
+        let mut innermost = None;
+        for frame in stack.split(';') {
+            innermost = Some(self.folded_child(innermost, frame));
+        }
+        if let Some(stack) = innermost {
+            self.tree.account(stack, SelfTime::Gains(self_time));
+        }
+    }
+
+    pub(super) fn folded_child(&mut self, parent: Option<StackId>, text: &str) -> StackId {
+        let frame = Frame { name: self.texts.add(text), item: None, ending: Ending::Folded };
+        self.tree.child(parent, frame, || text.len())
+    }
+
+    /// The sum of all self times.
+    pub fn total(&self) -> u64 {
+        self.tree.nodes().iter().map(|node| node.self_time).fold(0, u64::saturating_add)
+    }
+
+    /// Makes each written line give the stack's time in `base` before its own, which is the input
+    /// of a differential flame graph.
+    pub fn compare_with(&mut self, base: &FoldedStacks) {
+        let (mut ids, mut times) = (Vec::<StackId>::new(), Vec::new());
+        for node in base.tree.nodes() {
+            let frame = self.texts.adopt(node.frame, &base.texts);
+            let parent = node.parent.map(|parent| ids[parent.index()]);
+            let id = self.tree.child(parent, frame, || self.texts.len_of(frame));
+            times.resize(self.tree.nodes().len(), 0);
+            times[id.index()] = node.self_time;
+            ids.push(id);
+        }
+        self.base = Some(times);
+    }
+}

@@ -1,0 +1,41 @@
+//! A copy of a stream, which can be read any number of times.
+
+use super::map::Bytes;
+use super::spool::Spool;
+use crate::error::{Origin, ReadError};
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::Path;
+use std::sync::Arc;
+
+/// A build may have hundreds of copies at once.
+const MEMORY_LIMIT: u64 = 1 << 20;
+
+#[derive(Clone)]
+#[doc(hidden)]
+pub struct StreamCopy(pub(crate) Arc<Bytes>);
+
+impl StreamCopy {
+    /// Reads `reader` to its end; past 1 MiB, into a temporary file. `name` appears in errors.
+    pub fn read(reader: impl Read, name: &Path) -> Result<Self, ReadError> {
+        let origin = || Origin::new(Some(name));
+        let lacks_room = |cause| ReadError::TemporaryFile { origin: origin(), cause };
+        let mut reader = BufReader::with_capacity(256 * 1024, reader);
+        let mut spool = Spool::with_memory_limit(MEMORY_LIMIT);
+        loop {
+            let chunk = match reader.fill_buf() {
+                Ok([]) => return Ok(Self(Arc::new(spool.finish().map_err(lacks_room)?))),
+                Ok(chunk) => chunk,
+                Err(cause) if cause.kind() == io::ErrorKind::Interrupted => continue,
+                Err(cause) => return Err(ReadError::io(name, cause)),
+            };
+            let len = chunk.len();
+            spool.push(chunk).map_err(lacks_room)?;
+            reader.consume(len);
+        }
+    }
+
+    /// Returns the bytes as they were read.
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.0
+    }
+}

@@ -1,0 +1,68 @@
+//! Restores a key's files.
+
+use super::error::{ArchiveError, Result};
+use super::key::Key;
+use super::keys::Archive;
+use super::manifest::{Encoding, Manifest};
+use crate::error::BoxError;
+use crate::os::{Action, ClosedDraft, Draft, OnFile};
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+
+struct Fetched {
+    draft: ClosedDraft,
+    path: PathBuf,
+}
+
+impl Archive<'_> {
+    /// No file gets its name until all have arrived, so that two uploads never mix.
+    pub fn get(&self, key: &Key, folder: &Path, force: bool) -> Result<Vec<PathBuf>> {
+        let fetched = self.with_manifest(key, |it| self.fetch(key, it, folder, force))?;
+        let name = |Fetched { draft, path }| {
+            fs::create_dir_all(path.parent().unwrap_or(folder))
+                .and_then(|()| draft.replace(&path))
+                .on(Action::Write, &path)?;
+            Ok(path)
+        };
+        fetched.into_iter().map(name).collect()
+    }
+
+    fn fetch(
+        &self,
+        key: &Key,
+        manifest: &Manifest,
+        folder: &Path,
+        force: bool,
+    ) -> Result<Vec<Fetched>> {
+        let paths: Vec<_> = manifest.files.iter().map(|file| folder.join(&file.name)).collect();
+        if let Some(existing) = paths.iter().find(|path| path.exists() && !force) {
+            return Err(ArchiveError::FileExists { path: existing.clone() });
+        }
+        let mut fetched = Vec::new();
+        for (file, path) in manifest.files.iter().zip(paths) {
+            let mut download = self.download(key, &file.object)?;
+            let restore = || {
+                fs::create_dir_all(folder)?;
+                // The nearest folder that exists is on the file system that the file will be on.
+                let near = path.ancestors().find(|it| it.parent().is_some_and(Path::is_dir));
+                let draft = Draft::beside(near.unwrap_or(&path))?;
+                draft.fill(|out| match file.encoding {
+                    Encoding::Mmz => Ok(analyzeme::unpack(download, out).map(drop)?),
+                    Encoding::Zstd => Ok(zstd::stream::copy_decode(download, out)?),
+                    Encoding::Plain => {
+                        io::copy(&mut download, out).map(drop).map_err(BoxError::from)
+                    }
+                })??;
+                Ok(draft.close())
+            };
+            let draft = restore().map_err(|cause| ArchiveError::Restore {
+                address: format!("{}/{}", self.address(key), file.object),
+                path: path.clone(),
+                cause,
+            })?;
+            fetched.push(Fetched { draft, path });
+        }
+        Ok(fetched)
+    }
+}

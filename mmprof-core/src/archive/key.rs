@@ -1,0 +1,136 @@
+//! Keys, and the names of the objects under one.
+//!
+//! ```text
+//! KEY/mmprof-manifest.json               written last, in one request: the key exists if this does
+//! KEY/mmprof-0123456789abcdef/FILE.mmz   one upload's files; `--force` makes a new such folder
+//! ```
+
+use super::error::{ArchiveError, Result};
+use std::fmt;
+use std::hash::BuildHasher;
+use std::str::FromStr;
+
+const MANIFEST: &str = "mmprof-manifest.json";
+/// How the name of a manifest starts while it is written to a folder.
+pub(super) const MANIFEST_DRAFT: &str = "mmprof-manifest.json#";
+const UPLOAD_PREFIX: &str = "mmprof-";
+
+/// A relative path that cannot leave the store, nor reach into another key's objects.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Key(String);
+
+/// Whether `path` stays inside the folder that it is joined to, on every system.
+pub(super) fn is_contained(path: &str) -> bool {
+    let is_drive = |part: &str| part.len() >= 2 && part.as_bytes()[1] == b':';
+    path.split('/')
+        .all(|part| !matches!(part, "" | "." | "..") && !part.contains('\\') && !is_drive(part))
+}
+
+impl FromStr for Key {
+    type Err = ArchiveError;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let text = text.strip_suffix('/').unwrap_or(text);
+        if !is_contained(text) {
+            return Err(ArchiveError::KeyLeavesStore);
+        }
+        if text.split('/').any(|part| part == MANIFEST || is_upload(part)) {
+            return Err(ArchiveError::ReservedKey);
+        }
+        Ok(Self(ObjectName::new(text.to_owned())?.0))
+    }
+}
+
+/// Where an object is, as a relative path with `/` that every store can hold.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct ObjectName(String);
+
+impl ObjectName {
+    pub(super) fn new(path: String) -> Result<Self> {
+        if !is_contained(&path) || path.contains(|character: char| character.is_ascii_control()) {
+            return Err(ArchiveError::InvalidName { name: path });
+        }
+        Ok(Self(path))
+    }
+
+    pub(super) fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl Key {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// The components that follow those of `ancestor`, if it is one.
+    pub fn below(&self, ancestor: &Key) -> Option<&str> {
+        self.0.strip_prefix(&ancestor.0)?.strip_prefix('/')
+    }
+
+    pub fn parent(&self) -> Option<Key> {
+        self.0.rsplit_once('/').map(|(parent, _)| Self(parent.to_owned()))
+    }
+
+    pub(super) fn starts_with(&self, prefix: Option<&Key>) -> bool {
+        prefix.is_none_or(|prefix| self.0.starts_with(&prefix.0))
+    }
+
+    pub(super) fn object(&self, name: &str) -> Result<ObjectName> {
+        ObjectName::new(format!("{self}/{name}"))
+    }
+
+    pub(super) fn manifest(&self) -> Result<ObjectName> {
+        self.object(MANIFEST)
+    }
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+pub(super) fn new_upload_name() -> String {
+    format!("{UPLOAD_PREFIX}{:016x}", std::hash::RandomState::new().hash_one(std::process::id()))
+}
+
+/// Relative to the key. No stored file has such a name, as each gets an ending.
+pub(super) fn manifest_copy(upload: &str) -> String {
+    format!("{upload}/upload.json")
+}
+
+pub(super) fn is_upload(name: &str) -> bool {
+    name.strip_prefix(UPLOAD_PREFIX)
+        .is_some_and(|id| id.len() == 16 && id.bytes().all(|byte| byte.is_ascii_hexdigit()))
+}
+
+/// What an object in the store is to us.
+pub(super) enum Role {
+    Manifest(Key),
+    File {
+        key: Key,
+        upload: String,
+    },
+    /// What a killed `put` to a folder was writing. 12.1.0 called every such file `NAME#1`.
+    Draft(Key),
+}
+
+impl Role {
+    /// `None` for an object that `put` did not write.
+    pub(super) fn of(object: &ObjectName) -> Option<Self> {
+        let parts: Vec<_> = object.0.split('/').collect();
+        let key = |len: usize| parts[..len].join("/").parse().ok();
+        let name = parts[parts.len() - 1];
+        let is_numbered = name.rsplit_once('#').is_some_and(|(_, end)| end.parse::<u32>().is_ok());
+        match parts[..parts.len() - 1].iter().position(|part| is_upload(part)) {
+            Some(position) if is_numbered => key(position).map(Self::Draft),
+            Some(position) => {
+                Some(Self::File { key: key(position)?, upload: parts[position].to_owned() })
+            }
+            None if name == MANIFEST => key(parts.len() - 1).map(Self::Manifest),
+            None if name.starts_with(MANIFEST_DRAFT) => key(parts.len() - 1).map(Self::Draft),
+            None => None,
+        }
+    }
+}

@@ -1,0 +1,14 @@
+//! Where an archive's objects are kept.
+
+mod directory;
+mod interface;
+#[cfg(feature = "s3")]
+mod s3;
+
+pub(super) use directory::FolderStore;
+pub use interface::Patience;
+#[cfg(test)]
+pub(super) use interface::Produce;
+pub(super) use interface::{Listing, Object, Store};
+#[cfg(feature = "s3")]
+pub(super) use s3::S3Store;

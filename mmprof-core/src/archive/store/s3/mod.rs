@@ -1,0 +1,261 @@
+//! A store on S3, behind blocking calls, each with a time limit and a plain error.
+
+mod transport;
+
+use crate::archive::error::{ArchiveError, Result};
+use crate::archive::key::{Key, ObjectName};
+use crate::archive::store::interface::{Listing, Object, Patience, Produce, Store};
+use crate::error::BoxError;
+use futures::stream::{BoxStream, StreamExt};
+use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey as Setting};
+use object_store::path::Path as ObjectPath;
+use object_store::prefix::PrefixStore;
+use object_store::{MultipartUpload, ObjectStore, ObjectStoreExt, PutMode};
+use std::io::{self, Read, Write};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+use transport::{Connector, Failure, causes};
+
+/// The least that S3 allows.
+const PART_SIZE: usize = 5 << 20;
+const READERS: usize = 16;
+
+pub(in crate::archive) struct S3Store {
+    objects: Box<dyn ObjectStore>,
+    address: String,
+    runtime: tokio::runtime::Runtime,
+    failure: OnceLock<Arc<BoxError>>,
+}
+
+impl S3Store {
+    /// `url` starts with `s3://`.
+    pub(in crate::archive) fn open(
+        url: &str,
+        instance_credentials: bool,
+        patience: Patience,
+    ) -> Result<Self> {
+        let path = &url["s3://".len()..];
+        let (bucket, prefix) = path.split_once('/').unwrap_or((path, ""));
+        let builder = AmazonS3Builder::from_env().with_bucket_name(bucket);
+        let value = |setting| builder.get_config_value(&setting).filter(|value| !value.is_empty());
+        let has = |setting| value(setting).is_some();
+
+        // With none of these, the library would go on to ask the metadata service.
+        let has_credentials = (has(Setting::AccessKeyId) && has(Setting::SecretAccessKey))
+            || (has(Setting::WebIdentityTokenFile) && has(Setting::RoleArn));
+        if !has_credentials && !instance_credentials {
+            return Err(ArchiveError::NoCredentials { address: url.to_owned() });
+        }
+        let endpoint = value(Setting::S3Endpoint).or_else(|| value(Setting::Endpoint));
+        // These are left for a download that breaks off, and for an error inside a reply of success.
+        let retry = object_store::RetryConfig {
+            max_retries: if patience.retry.is_zero() { 0 } else { 3 },
+            retry_timeout: Duration::MAX,
+            ..Default::default()
+        };
+        let builder = builder
+            .with_retry(retry)
+            .with_http_connector(Connector(patience))
+            .with_allow_http(endpoint.is_some_and(|url| url.starts_with("http://")));
+        let unusable = |cause: BoxError| ArchiveError::Unavailable {
+            address: url.into(),
+            cause: cause.into(),
+        };
+        let bucket = builder.build().map_err(|cause| unusable(cause.into()))?;
+        Ok(Self {
+            objects: Box::new(PrefixStore::new(bucket, path_of(prefix)?)),
+            address: url.trim_end_matches('/').to_owned(),
+            runtime: tokio::runtime::Builder::new_current_thread().enable_all().build()?,
+            failure: OnceLock::new(),
+        })
+    }
+
+    fn wait<T>(&self, request: impl Future<Output = object_store::Result<T>>) -> Result<T> {
+        self.runtime.block_on(request).map_err(|error| {
+            let cause = Arc::new(BoxError::from(explain(&error)));
+            self.failure.get_or_init(|| Arc::clone(&cause));
+            ArchiveError::Unavailable { address: self.address.clone(), cause }
+        })
+    }
+}
+
+fn path_of(name: &str) -> Result<ObjectPath> {
+    ObjectPath::parse(name).map_err(|_| ArchiveError::InvalidName { name: name.to_owned() })
+}
+
+impl Store for S3Store {
+    fn readers(&self) -> usize {
+        READERS
+    }
+
+    fn failure(&self) -> Option<ArchiveError> {
+        let cause = Arc::clone(self.failure.get()?);
+        Some(ArchiveError::Unavailable { address: self.address.clone(), cause })
+    }
+
+    fn list(&self, prefix: Option<&Key>, _: Listing) -> Result<Vec<Object>> {
+        let prefix = prefix.map(|key| path_of(key.as_str())).transpose()?;
+        let (mut listing, mut objects) = (self.objects.list(prefix.as_ref()), Vec::new());
+        while let Some(found) = self.wait(async { listing.next().await.transpose() })? {
+            if let Ok(name) = ObjectName::new(found.location.into()) {
+                objects.push(Object {
+                    name,
+                    size: found.size,
+                    modified: found.last_modified.into(),
+                });
+            }
+        }
+        Ok(objects)
+    }
+
+    fn download(&self, name: &ObjectName) -> Result<Option<Box<dyn Read + '_>>> {
+        let path = &path_of(name.as_str())?;
+        self.wait(async {
+            match self.objects.get(path).await {
+                Ok(found) => Ok(Some(Box::new(Download {
+                    store: self,
+                    chunks: found.into_stream().map(|chunk| chunk.map(Vec::from)).boxed(),
+                    chunk: io::Cursor::default(),
+                }) as _)),
+                Err(error @ object_store::Error::NotFound { .. })
+                    if !error.to_string().contains("NoSuchBucket") =>
+                {
+                    Ok(None)
+                }
+                Err(error) => Err(error),
+            }
+        })
+    }
+
+    fn commit(&self, name: &ObjectName, bytes: Vec<u8>, replace: bool) -> Result<bool> {
+        let path = &path_of(name.as_str())?;
+        let mode = if replace { PutMode::Overwrite } else { PutMode::Create };
+        self.wait(async {
+            match self.objects.put_opts(path, bytes.into(), mode.into()).await {
+                Err(object_store::Error::AlreadyExists { .. }) => Ok(false),
+                result => result.map(|_| true),
+            }
+        })
+    }
+
+    fn upload(&self, name: &ObjectName, produce: Produce<'_>) -> Result<()> {
+        let path = &path_of(name.as_str())?;
+        let mut upload = Upload { store: self, path, part: Vec::new(), parts: None };
+        let result = produce(&mut upload).and_then(|()| upload.finish());
+        if let (Err(_), Some(parts)) = (&result, &mut upload.parts) {
+            let _ = self.wait(parts.abort());
+        }
+        result
+    }
+
+    fn delete(&self, name: &ObjectName) -> Result<()> {
+        let path = &path_of(name.as_str())?;
+        self.wait(async {
+            match self.objects.delete(path).await {
+                Err(object_store::Error::NotFound { .. }) => Ok(()),
+                result => result,
+            }
+        })
+    }
+}
+
+/// S3's errors are pages of XML, and the library's repeat themselves at each level.
+fn explain(error: &object_store::Error) -> String {
+    if let Some(failure) = causes(error).find_map(|it| it.downcast_ref::<Failure>()) {
+        return failure.to_string();
+    }
+    let text = error.to_string();
+    let root_cause = causes(error).last().map(ToString::to_string).unwrap_or_default();
+    match text.split_once("<Code>").and_then(|(_, rest)| rest.split_once('<')) {
+        Some(("NoSuchBucket", _)) => {
+            "the bucket does not exist; create it, or check its name and the endpoint".to_owned()
+        }
+        Some((
+            code @ ("InvalidAccessKeyId"
+            | "SignatureDoesNotMatch"
+            | "AccessDenied"
+            | "ExpiredToken"),
+            _,
+        )) => {
+            format!(
+                "the server refused the credentials ({code}); check the AWS variables and the bucket's policy"
+            )
+        }
+        None if text.contains("HTTP error") => Failure::Lost(root_cause).to_string(),
+        _ => text,
+    }
+}
+
+struct Download<'a> {
+    store: &'a S3Store,
+    chunks: BoxStream<'static, object_store::Result<Vec<u8>>>,
+    chunk: io::Cursor<Vec<u8>>,
+}
+
+impl Read for Download<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while self.chunk.position() == self.chunk.get_ref().len() as u64 {
+            match self
+                .store
+                .wait(async { self.chunks.next().await.transpose() })
+                .map_err(io::Error::other)?
+            {
+                Some(chunk) => self.chunk = io::Cursor::new(chunk),
+                None => {
+                    // A finished stream must not be asked again.
+                    self.chunks = futures::stream::empty().boxed();
+                    break;
+                }
+            }
+        }
+        self.chunk.read(buffer)
+    }
+}
+
+struct Upload<'a> {
+    store: &'a S3Store,
+    path: &'a ObjectPath,
+    part: Vec<u8>,
+    /// Started only for an object of more than one part.
+    parts: Option<Box<dyn MultipartUpload>>,
+}
+
+impl Upload<'_> {
+    fn send_part(&mut self) -> Result<()> {
+        let parts = match &mut self.parts {
+            Some(parts) => parts,
+            None => {
+                self.parts.insert(self.store.wait(self.store.objects.put_multipart(self.path))?)
+            }
+        };
+        let part = std::mem::take(&mut self.part);
+        self.store.wait(async { parts.put_part(part.into()).await })
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        if self.parts.is_some() {
+            self.send_part()?;
+        }
+        let Self { store, path, part, parts } = self;
+        let Some(parts) = parts else {
+            return store.wait(store.objects.put(path, std::mem::take(part).into())).map(drop);
+        };
+        // If the reply is lost, the next request finds no upload to complete. No one else writes
+        // this name, so an object there is ours.
+        let completed = store.wait(parts.complete()).map(drop);
+        completed.or_else(|error| store.wait(store.objects.head(path)).map(drop).map_err(|_| error))
+    }
+}
+
+impl Write for Upload<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.part.len() == PART_SIZE && !bytes.is_empty() {
+            self.send_part().map_err(io::Error::other)?;
+        }
+        self.part.write(&bytes[..bytes.len().min(PART_SIZE - self.part.len())])
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

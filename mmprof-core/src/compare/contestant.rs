@@ -1,0 +1,77 @@
+//! What each side of a comparison builds, and with which compiler.
+
+use super::error::{CompareError, Result};
+use super::git::Repository;
+use crate::record::{Toolchain, Workspace};
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::{env, fs};
+use tempfile::TempDir;
+
+pub struct Contestant {
+    pub name: &'static str,
+    /// Its compiler's version, or its commit.
+    pub description: String,
+    /// In place of the user's own.
+    pub rustc: Option<PathBuf>,
+    pub workspace: Workspace,
+    /// Of the same length on both sides, since paths cost the compiler instructions.
+    pub cache: String,
+    _copy: Option<TempDir>,
+}
+
+/// What is fixed for each side.
+#[derive(Clone, Copy)]
+pub struct Corner {
+    name: &'static str,
+    letter: char,
+}
+
+pub const BASE: Corner = Corner { name: "base", letter: 'a' };
+pub const CHANGE: Corner = Corner { name: "change", letter: 'b' };
+
+impl Contestant {
+    pub fn of_toolchain(corner: Corner, toolchain: &str, cargo_args: &[OsString]) -> Result<Self> {
+        let Toolchain { rustc, version } = Toolchain::find(toolchain)?;
+        Ok(Self {
+            name: corner.name,
+            description: version,
+            rustc: Some(rustc),
+            workspace: Workspace::find(cargo_args)?,
+            cache: format!("cache-{}", corner.letter),
+            _copy: None,
+        })
+    }
+
+    /// The copy is outside the repository, where cargo would also find the user's manifest and
+    /// configuration above it. Its cache is with the user's, so dependencies are built once.
+    pub fn of_revision(corner: Corner, revision: &str, cargo_args: &[OsString]) -> Result<Self> {
+        let repository = Repository::find()?;
+        let revision = repository.revision(revision)?;
+        let users = Workspace::find(cargo_args)?;
+        let copy = tempfile::Builder::new().prefix("mmprof-").tempdir()?;
+        repository.copy(&revision, copy.path())?;
+
+        let lock_file = copy.path().join(repository.relative(&users.root)?).join("Cargo.lock");
+        if !lock_file.exists() {
+            // If the user has none either, cargo makes one in the copy.
+            let _ = fs::copy(users.root.join("Cargo.lock"), lock_file);
+        }
+        let folder = copy.path().join(repository.relative(&env::current_dir()?)?);
+        fs::create_dir_all(&folder)?;
+        let workspace = users.in_copy(&folder, cargo_args).map_err(|cause| {
+            CompareError::Workspace { revision: revision.description.clone(), cause }
+        })?;
+        if !workspace.root.canonicalize()?.starts_with(copy.path().canonicalize()?) {
+            return Err(CompareError::OutsideCopy { root: workspace.root });
+        }
+        Ok(Self {
+            name: corner.name,
+            description: revision.description,
+            rustc: None,
+            workspace,
+            cache: format!("cache-rev-{}", corner.letter),
+            _copy: Some(copy),
+        })
+    }
+}

@@ -1,0 +1,117 @@
+//! Builds two sides in turn, under one profiler.
+
+use super::contestant::Contestant;
+use super::error::{CompareError, Result};
+use crate::notice::{Notice, Notify};
+use crate::profilers::{External, Profiler, Samples};
+use crate::record::{Extent, RecordError, Recorded, Recording, remove_recording};
+use analyzeme::{Diff, Run};
+use std::path::{Path, PathBuf};
+
+pub struct Experiment<'a> {
+    /// The base, and then the change.
+    pub sides: &'a [Contestant; 2],
+    pub profiler: &'a Profiler,
+    /// Where the recordings go.
+    pub folder: &'a Path,
+    /// How many profiled builds each side gets.
+    pub runs: u32,
+    pub extent: Extent,
+    pub notify: Notify<'a>,
+}
+
+/// What differs between the sides by function, and the stacks of each side if there are any.
+pub struct FunctionComparison {
+    pub rows: Diff,
+    pub samples: [Samples; 2],
+}
+
+impl Experiment<'_> {
+    /// Builds each side once, and then removes the recordings of an earlier experiment.
+    ///
+    /// This builds the dependencies, so that they disturb no run, and fills the incremental cache.
+    pub fn prepare(&self) -> Result<()> {
+        // A trace that cannot start should say so before the first build, which has none.
+        drop(
+            self.profiler
+                .start_logger(&self.sides[0].workspace.home, self.notify)
+                .map_err(RecordError::from)?,
+        );
+        // The incremental cache is valid only for the same flags, so the self-profiler has to be on.
+        let warm_up = Some(self.profiler).filter(|it| matches!(it, Profiler::SelfProfile { .. }));
+        for side in self.sides {
+            (self.notify)(Notice::PreparingSide { side: side.name });
+            self.build(side, tempfile::tempdir()?.path(), warm_up)?;
+        }
+        for side in self.sides {
+            for run in self.folders_of(side).take_while(|run| run.exists()) {
+                remove_recording(&run)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Records all runs. The sides alternate, so that a slow spell of the machine hits both.
+    pub fn run(&self) -> Result<()> {
+        for number in 1..=self.runs {
+            for side in self.sides {
+                (self.notify)(Notice::RunOfSide { side: side.name, number, total: self.runs });
+                self.build(side, &self.run_folder(side, number), Some(self.profiler))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns the recordings of each side.
+    pub fn recordings(&self) -> [Vec<PathBuf>; 2] {
+        self.sides.each_ref().map(|side| self.folders_of(side).take(self.runs as usize).collect())
+    }
+
+    pub fn compare_functions(&self, profiler: &External) -> Result<FunctionComparison> {
+        let (mut samples, mut runs): ([Samples; 2], [Vec<Run>; 2]) = Default::default();
+        for (side, folders) in self.recordings().iter().enumerate() {
+            for folder in folders {
+                let mut run = Run::new();
+                for (function, cost) in profiler
+                    .read(folder, &mut samples[side], self.notify)
+                    .map_err(RecordError::from)?
+                {
+                    run.add(function, cost, 0);
+                }
+                runs[side].push(run);
+            }
+        }
+        Ok(FunctionComparison { rows: Diff::between(&runs[0], &runs[1]), samples })
+    }
+
+    fn run_folder(&self, side: &Contestant, number: u32) -> PathBuf {
+        self.folder.join(side.name).join(format!("run-{number}"))
+    }
+
+    fn folders_of(&self, side: &Contestant) -> impl Iterator<Item = PathBuf> {
+        (1..).map(move |number| self.run_folder(side, number))
+    }
+
+    fn build(&self, side: &Contestant, folder: &Path, profiler: Option<&Profiler>) -> Result<()> {
+        let recording = Recording {
+            folder,
+            profiler,
+            with_deps: false,
+            packs: false,
+            extent: self.extent,
+            runs: 1,
+            rustc: side.rustc.as_deref(),
+            cache: &side.cache,
+            notify: self.notify,
+        };
+        let Recorded { exit, has_profiles, log, .. } = recording.run(&side.workspace)?;
+        if !exit.success() {
+            let description = side.description.clone();
+            return Err(CompareError::BuildFailed { description, exit, units: log.units });
+        }
+        if !has_profiles && profiler.is_some() {
+            return Err(CompareError::NothingCompiled);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,22 @@
+//! Compares builds, and judges a change against a limit.
+
+mod comparison;
+mod contestant;
+mod error;
+mod experiment;
+mod git;
+mod growth;
+mod items;
+mod judgement;
+mod measure;
+mod runs;
+mod settings;
+
+pub use comparison::Comparison;
+pub use contestant::{BASE, CHANGE, Contestant};
+pub use error::CompareError;
+pub use experiment::{Experiment, FunctionComparison};
+pub use growth::{Grown, Growth};
+pub use judgement::{Judgement, Side};
+pub use runs::Runs;
+pub use settings::ChangedSetting;

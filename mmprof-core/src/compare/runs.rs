@@ -1,0 +1,174 @@
+//! Repeated builds.
+
+use crate::by::By;
+use crate::error::{BuildError, ensure_same_counter};
+use crate::metric::Metric;
+use crate::recording::CompilerUnit;
+use crate::summary::{BuildSummary, ProfileSummary};
+use analyzeme::{Aggregate, AggregateRow, CounterInfo, Row, Run, SpanRow};
+use std::collections::{BTreeMap, BTreeSet};
+
+/// One or more runs of the same build: a side of a [`Comparison`](crate::Comparison).
+#[derive(Debug)]
+pub struct Runs {
+    pub(super) by: By,
+    counter: CounterInfo,
+    /// The profiles of each run.
+    runs: Vec<Vec<ProfileSummary>>,
+    is_complete: bool,
+    left_out: usize,
+}
+
+/// What two profiles have in common if they are of the same compilation.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Compilation {
+    crate_name: String,
+    disambiguator: Option<String>,
+}
+
+impl Compilation {
+    fn of(profile: &ProfileSummary) -> Self {
+        let unit = profile.metadata.as_ref().and_then(CompilerUnit::of);
+        let recorded = || profile.stats.as_ref()?.disambiguator.clone();
+        let disambiguator = unit.and_then(|unit| unit.disambiguator).or_else(recorded);
+        Self { crate_name: profile.crate_name.clone(), disambiguator }
+    }
+}
+
+/// A summary is one run, unless `mmprof record --runs` made several. Processes of one name, such
+/// as the workers of a pool, add up.
+impl From<BuildSummary> for Runs {
+    fn from(summary: BuildSummary) -> Self {
+        let is_complete = summary.is_complete();
+        let BuildSummary { by, counter, profiles, .. } = summary;
+        let compilations =
+            |run: &[ProfileSummary]| BTreeSet::from_iter(run.iter().map(Compilation::of)).len();
+        let all_compilations = compilations(&profiles);
+        let mut by_number = BTreeMap::<Option<u32>, Vec<ProfileSummary>>::new();
+        for profile in profiles {
+            by_number.entry(profile.earlier_run).or_default().push(profile);
+        }
+
+        // A run that lacks a compilation would pass for a fast one.
+        let (mut runs, mut partial): (Vec<_>, Vec<_>) =
+            by_number.into_values().partition(|run| compilations(run) == all_compilations);
+        if runs.is_empty() && !partial.is_empty() {
+            runs.push(partial.remove(0));
+        }
+        Self { by, counter, runs, is_complete, left_out: partial.iter().map(Vec::len).sum() }
+    }
+}
+
+impl Runs {
+    /// Adds more runs, which must have the same counter and sort of rows.
+    pub fn add(&mut self, more: Runs) -> Result<(), BuildError> {
+        self.ensure_pairs_with(&more)?;
+        self.runs.extend(more.runs);
+        self.is_complete &= more.is_complete;
+        self.left_out += more.left_out;
+        Ok(())
+    }
+
+    /// The number of runs.
+    pub fn count(&self) -> usize {
+        self.runs.len()
+    }
+
+    /// How many profiles are left out, because their run lacks a crate that another has.
+    pub fn left_out(&self) -> usize {
+        self.left_out
+    }
+
+    /// Whether every summary [was complete](BuildSummary::is_complete).
+    pub fn is_complete(&self) -> bool {
+        self.is_complete
+    }
+
+    /// What all times are measured in.
+    pub fn counter(&self) -> &CounterInfo {
+        &self.counter
+    }
+
+    /// What `metric` is [measured](Self::totals) in.
+    pub fn counter_of(&self, metric: Metric) -> CounterInfo {
+        metric.counter(&self.counter)
+    }
+
+    /// The figure of each run. It is an error if a run lacks it.
+    pub fn totals(&self, metric: Metric) -> Result<Vec<u64>, BuildError> {
+        let lacks = || BuildError::LacksMetric { metric };
+        let total = |run: &Vec<ProfileSummary>| {
+            let values: Option<Vec<_>> = run.iter().map(|profile| metric.of(profile)).collect();
+            // Some compilations write no artifact, but a whole build does.
+            let total = values.map(|values| metric.over(values.into_iter()));
+            total.filter(|&total| total > 0 || metric != Metric::Size).ok_or_else(lacks)
+        };
+        self.runs.iter().map(total).collect()
+    }
+
+    pub(super) fn profiles(&self) -> impl Iterator<Item = &ProfileSummary> + Clone {
+        self.runs.iter().flatten()
+    }
+
+    /// The spread of each row over the runs.
+    pub fn aggregate(&self) -> Aggregate {
+        Aggregate::of(&self.each(|profile| profile.rows_among_others(false)))
+    }
+
+    /// The spread of each async span's mean duration over the runs.
+    pub fn aggregate_spans(&self) -> Vec<AggregateRow> {
+        Aggregate::of(&self.span_means(false)).rows
+    }
+
+    /// Returns each run's async spans, with `crate: ` before each key if `names_crate`.
+    pub(super) fn spans(&self, names_crate: bool) -> impl Iterator<Item = Vec<SpanRow>> {
+        self.runs.iter().map(move |run| {
+            let mut spans = Vec::new();
+            for profile in run {
+                for mut span in profile.spans.iter().cloned() {
+                    if names_crate {
+                        span.key = format!("{}: {}", profile.crate_name, span.key);
+                    }
+                    spans.push(span);
+                }
+            }
+            SpanRow::merge(&spans)
+        })
+    }
+
+    /// As [`spans`](Self::spans), with each span's mean duration as its time.
+    pub(super) fn span_means(&self, names_crate: bool) -> Vec<Run> {
+        let means = |spans: Vec<SpanRow>| {
+            let mut run = Run::new();
+            for span in spans {
+                run.add(&span.key, span.mean_time(), span.count);
+            }
+            run
+        };
+        self.spans(names_crate).map(means).collect()
+    }
+
+    /// Returns false if the profiles are known to be of another program than rustc.
+    #[doc(hidden)]
+    pub fn may_be_of_rustc(&self) -> bool {
+        self.profiles().any(ProfileSummary::may_be_of_rustc)
+    }
+
+    pub(super) fn each<'a, I: IntoIterator<Item = Row>>(
+        &'a self,
+        rows: impl Fn(&'a ProfileSummary) -> I,
+    ) -> Vec<Run> {
+        self.runs.iter().map(|run| run.iter().flat_map(&rows).collect()).collect()
+    }
+
+    pub(super) fn has_several_crates(&self) -> bool {
+        self.runs.iter().any(|run| run.iter().any(|it| it.crate_name != run[0].crate_name))
+    }
+
+    pub(super) fn ensure_pairs_with(&self, other: &Self) -> Result<(), BuildError> {
+        if self.by != other.by {
+            return Err(BuildError::MixedRows { first: self.by, other: other.by });
+        }
+        ensure_same_counter(&self.counter, &other.counter)
+    }
+}

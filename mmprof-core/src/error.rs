@@ -1,0 +1,199 @@
+//! Why a build cannot be summarised or compared.
+
+use crate::by::By;
+use crate::metric::Metric;
+use analyzeme::{CounterInfo, Origin, PackError, ReadError};
+use std::io;
+use std::path::PathBuf;
+
+pub(crate) type BoxError = Box<dyn std::error::Error + Send + Sync>;
+
+/// Why a [`Build`](crate::Build), or one of its inputs, gives no answer. Causes are told as in
+/// [`ReadError`].
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum BuildError {
+    /// A profile could not be opened.
+    #[error(transparent)]
+    Read(#[from] ReadError),
+    /// A folder holds no profile.
+    #[error(
+        "there is no .mm_profdata file under `{}`; `mmprof record` makes some, under its default profiler",
+        .folder.display()
+    )]
+    #[non_exhaustive]
+    NoProfiles {
+        /// The folder.
+        folder: PathBuf,
+    },
+    /// A part of a folder could not be searched.
+    #[error("cannot search `{}`: {cause}", .path.display())]
+    #[non_exhaustive]
+    Unlisted {
+        /// The folder or link.
+        path: PathBuf,
+        /// What is in the way.
+        #[source]
+        cause: io::Error,
+    },
+    /// A saved summary is in UTF-16, as Windows PowerShell's `>` makes it.
+    #[error(
+        "{origin} is UTF-16 text; save it as UTF-8, as `mmprof summarize --format json -o PATH` does"
+    )]
+    #[non_exhaustive]
+    Utf16 {
+        /// The input.
+        origin: Origin,
+    },
+    /// An input starts like JSON, and is no saved summary.
+    #[error("{origin} is not a summary from `summarize`: {cause}")]
+    #[non_exhaustive]
+    NotASummary {
+        /// The input.
+        origin: Origin,
+        /// What the parser said.
+        #[source]
+        cause: BoxError,
+    },
+    /// A saved summary is of a later version.
+    #[error(
+        "{origin} is a saved summary of version {version}, newer than this reader knows; update the reader"
+    )]
+    #[non_exhaustive]
+    NewerSummary {
+        /// The input.
+        origin: Origin,
+        /// Its version.
+        version: u64,
+    },
+    /// A recording's log is damaged.
+    #[error(
+        "{origin} is not the log of a recording: {cause}; record again, or delete it to use the profiles alone"
+    )]
+    #[non_exhaustive]
+    NotALog {
+        /// The input.
+        origin: Origin,
+        /// What the parser said.
+        #[source]
+        cause: BoxError,
+    },
+    /// A recording's log is of a later version.
+    #[error(
+        "{origin} is a log of version {version}, newer than this reader knows; update the reader"
+    )]
+    #[non_exhaustive]
+    NewerLog {
+        /// The input.
+        origin: Origin,
+        /// Its version.
+        version: u64,
+    },
+    /// The file in which a recording describes a profile's items cannot be used.
+    #[error("{origin} gives no names, places or times of LLVM: {cause}")]
+    #[non_exhaustive]
+    NotItemDetails {
+        /// The file.
+        origin: Origin,
+        /// What is wrong with it.
+        #[source]
+        cause: BoxError,
+    },
+    /// A saved summary was asked what only its profile can answer.
+    #[error(
+        "{origin} is a saved summary, which has only totals by label and crate; give the profile instead"
+    )]
+    #[non_exhaustive]
+    NeedsProfile {
+        /// The input.
+        origin: Origin,
+    },
+    /// A report was asked of a profile that counts something other than wall time.
+    #[error("{origin} counts `{counter}`, and a report needs wall time; use `mmprof summarize`")]
+    #[non_exhaustive]
+    NotWallTime {
+        /// The input.
+        origin: Origin,
+        /// The name of its counter.
+        counter: String,
+    },
+    /// A report was asked of another program's profile.
+    #[error(
+        "{origin} is not a profile of rustc, and a report is about a build; use `mmprof summarize`"
+    )]
+    #[non_exhaustive]
+    NotOfRustc {
+        /// The input.
+        origin: Origin,
+    },
+    /// A profile could not be packed.
+    #[error("cannot pack {origin}: {cause}")]
+    #[non_exhaustive]
+    Pack {
+        /// The input.
+        origin: Origin,
+        /// What went wrong.
+        #[source]
+        cause: PackError,
+    },
+    /// Several inputs all failed, or there were none.
+    #[error("no input could be read{}", .causes.iter().map(|it| format!("\n  {it}")).collect::<String>())]
+    #[non_exhaustive]
+    NothingReadable {
+        /// The error of each.
+        causes: Vec<BuildError>,
+    },
+    /// The profiles do not all count the same thing.
+    #[error("the inputs mix the counters `{first}` and `{other}`; give inputs of one counter")]
+    #[non_exhaustive]
+    MixedCounters {
+        /// The name of one counter.
+        first: String,
+        /// The name of another.
+        other: String,
+    },
+    /// A run does not hold the figure that was asked for.
+    #[error("the metric `{}` was not recorded; {}", .metric.name(), .metric.remedy())]
+    #[non_exhaustive]
+    LacksMetric {
+        /// The figure.
+        metric: Metric,
+    },
+    /// Summaries whose rows are of different sorts were put together.
+    #[error("rows by {} do not pair with rows by {}", .first.name(), .other.name())]
+    #[non_exhaustive]
+    MixedRows {
+        /// What some rows are keyed by.
+        first: By,
+        /// What others are keyed by.
+        other: By,
+    },
+}
+
+pub(crate) fn ensure_same_counter(
+    first: &CounterInfo,
+    other: &CounterInfo,
+) -> Result<(), BuildError> {
+    if first.name() == other.name() {
+        return Ok(());
+    }
+    Err(BuildError::MixedCounters { first: first.name().into(), other: other.name().into() })
+}
+
+impl BuildError {
+    /// For when every input has failed.
+    pub(crate) fn of_all(mut causes: Vec<Self>) -> Self {
+        if causes.len() == 1 { causes.swap_remove(0) } else { Self::NothingReadable { causes } }
+    }
+}
+
+/// A full temporary folder is no input's fault. To skip one for it would pass off a part of the
+/// build as all of it.
+pub(crate) fn ensure_room(mut skipped: Vec<BuildError>) -> Result<Vec<BuildError>, BuildError> {
+    let lacks_room =
+        |it: &BuildError| matches!(it, BuildError::Read(ReadError::TemporaryFile { .. }));
+    match skipped.iter().position(lacks_room) {
+        Some(position) => Err(skipped.swap_remove(position)),
+        None => Ok(skipped),
+    }
+}

@@ -1,0 +1,80 @@
+//! The kinds of cause.
+
+use analyzeme::unstable::Work;
+use serde::Serialize;
+
+/// The sorts of [`Cause`](crate::Cause).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum CauseKind {
+    /// A change that made units run again. Their work may be further causes.
+    Rebuild,
+    /// A build script that runs in every build.
+    AlwaysDirty,
+    /// A unit that still ran when the build was stopped.
+    Unfinished,
+    /// The run of a build script.
+    BuildScript,
+    /// Compiling crates from outside the workspace.
+    Dependency,
+    /// Compiling a crate of the workspace that has no profile to tell more.
+    Crate,
+    /// Expanding macros, or compiling what one generates.
+    Macros,
+    /// Running a procedural macro.
+    ProcMacro,
+    /// Running a derive, and compiling what it generates.
+    Derive,
+    /// Checking that the many impls of one trait do not overlap.
+    Impls,
+    /// Compiling the many copies of one generic function.
+    Copies,
+    /// Checking the types in function bodies.
+    TypeChecking,
+    /// Proving and comparing implementations of traits.
+    Traits,
+    /// Checking borrows.
+    BorrowChecking,
+    /// Evaluating constants and statics.
+    Constants,
+    /// Loading and saving the incremental cache.
+    IncrementalCache,
+    /// The rest of the front end.
+    Checking,
+    /// Finding the copies of generic code.
+    Generics,
+    /// Generating and optimising machine code.
+    Codegen,
+    /// Linking.
+    Linking,
+    /// rustdoc, writing pages.
+    Documentation,
+    /// Compiling and running doctests.
+    Doctests,
+    /// Running tests or benchmarks.
+    Tests,
+    /// Running any other program.
+    Program,
+    /// The time in which no unit ran.
+    Cargo,
+}
+
+impl CauseKind {
+    /// The profiler's own work is never a cause.
+    pub(super) fn of_work(work: Work) -> Option<Self> {
+        Some(match work {
+            Work::Checking => Self::Checking,
+            Work::Macros => Self::Macros,
+            Work::Types => Self::TypeChecking,
+            Work::Traits | Work::Impls => Self::Traits,
+            Work::Borrows => Self::BorrowChecking,
+            Work::Constants => Self::Constants,
+            Work::IncrementalCache => Self::IncrementalCache,
+            Work::Generics => Self::Generics,
+            Work::Codegen => Self::Codegen,
+            Work::Linking => Self::Linking,
+            Work::Profiler => return None,
+        })
+    }
+}

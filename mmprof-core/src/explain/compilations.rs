@@ -1,0 +1,144 @@
+//! Looks into the units that have a profile.
+
+use super::inside::Inside;
+use crate::error::{BuildError, ensure_room};
+use crate::recording::{
+    Build, BuildLog, CompilerUnit, Input, Role, Scope, Status, Unit, UnitKind, identity,
+};
+use analyzeme::unstable::{Arguments, Width, map_in_parallel, nanos};
+use foldhash::HashMap;
+use std::time::{Duration, SystemTime};
+
+pub(super) struct Compilations {
+    pub(super) log: BuildLog,
+    /// For each unit.
+    pub(super) insides: Vec<Option<Inside>>,
+    pub(super) skipped: Vec<BuildError>,
+}
+
+impl Compilations {
+    pub(super) fn read(build: &Build) -> Result<Self, BuildError> {
+        match build.log()? {
+            Some(log) => Self::of_log(log.sanitized(), build.inputs()),
+            None => Self::of_profiles(build.inputs()),
+        }
+    }
+
+    fn of_log(log: BuildLog, inputs: &[Input]) -> Result<Self, BuildError> {
+        let inputs: HashMap<_, _> = inputs.iter().map(|it| (identity(it.path()), it)).collect();
+        let look_into = |unit: &Unit, faults: &mut Vec<BuildError>| {
+            let profile = unit.profile.as_ref().filter(|_| unit.is_own)?;
+            let input = inputs.get(&identity(profile.as_ref()))?;
+            let at = |time| log.start_time.checked_add(Duration::from_nanos(time));
+            match input.open() {
+                Ok(data) => {
+                    let details = input.details_or_none(faults);
+                    return Inside::of(&data, details, unit.metadata_ready.and_then(at));
+                }
+                // A compiler that is stopped seldom leaves anything to read.
+                Err(_) if unit.status != Status::Succeeded => {}
+                Err(error) => faults.push(error.into()),
+            }
+            None
+        };
+        let read = |unit: &Unit| {
+            let mut faults = Vec::new();
+            (look_into(unit, &mut faults), faults)
+        };
+        let (mut insides, mut skipped) = (Vec::new(), Vec::new());
+        for (inside, faults) in map_in_parallel(Width::WHOLE_PROFILES, &log.units, read) {
+            insides.push(inside);
+            skipped.extend(faults);
+        }
+        Ok(Self { log, insides, skipped: ensure_room(skipped)? })
+    }
+
+    fn of_profiles(inputs: &[Input]) -> Result<Self, BuildError> {
+        let (mut found, mut skipped) = (Vec::new(), Vec::new());
+        for read in map_in_parallel(Width::WHOLE_PROFILES, inputs, Found::read) {
+            match read {
+                Ok(mut one) => {
+                    skipped.append(&mut one.faults);
+                    found.push(one);
+                }
+                Err(error) => skipped.push(error),
+            }
+        }
+        let skipped = ensure_room(skipped)?;
+        found.sort_by_key(|one| one.start_time);
+        // Without metadata, a profile has no start, and is put at the others'.
+        let mut starts = found.iter().map(|one| one.start_time);
+        let start_time = starts.find(|&start| start != SystemTime::UNIX_EPOCH);
+        if found.is_empty() {
+            return Err(BuildError::of_all(skipped));
+        }
+
+        let mut log = BuildLog::new("", start_time.unwrap_or(SystemTime::UNIX_EPOCH));
+        log.scope = Scope::ProfilesOnly;
+        let mut insides = Vec::new();
+        for Found { start_time, mut unit, inside, .. } in found {
+            unit.start = nanos(start_time.duration_since(log.start_time).unwrap_or_default());
+            unit.end = unit.end.saturating_add(unit.start);
+            log.wall_time = log.wall_time.max(unit.end);
+            if unit.status != Status::Succeeded {
+                log.status = unit.status;
+            }
+            log.units.push(unit);
+            insides.push(inside);
+        }
+        Ok(Self { log: log.sanitized(), insides, skipped })
+    }
+}
+
+/// A unit of which only the profile tells, with times that count from its own start.
+struct Found {
+    start_time: SystemTime,
+    unit: Unit,
+    inside: Option<Inside>,
+    faults: Vec<BuildError>,
+}
+
+impl Found {
+    fn read(input: &Input) -> Result<Self, BuildError> {
+        if input.is_json()? {
+            return Err(BuildError::NeedsProfile { origin: input.origin() });
+        }
+        let (data, stats) = (input.open()?, input.stats());
+        if !data.counter().is_wall_time() {
+            let counter = data.counter().name().to_owned();
+            return Err(BuildError::NotWallTime { origin: input.origin(), counter });
+        }
+        if !data.is_of_rustc() {
+            return Err(BuildError::NotOfRustc { origin: input.origin() });
+        }
+        let name = input.crate_name(Some(data.metadata()));
+        let compiled = CompilerUnit::of(data.metadata()).map(|unit| unit.name);
+        let is_doc = compiled.as_ref().is_some_and(|name| name.role == Role::Doc);
+        let target = compiled.map_or(name.clone(), |name| name.subject);
+        let mut faults = Vec::new();
+        let inside = Inside::of(&data, input.details_or_none(&mut faults), None);
+        let status = match &stats {
+            _ if !data.open_intervals().is_empty() => Status::Interrupted,
+            Some(stats) if !stats.succeeded => Status::Failed,
+            _ => Status::Succeeded,
+        };
+        let unit = Unit {
+            kind: if is_doc { UnitKind::Rustdoc } else { UnitKind::Compilation },
+            package: target.clone(),
+            target,
+            name,
+            // Cargo caps the lints of everything that does not come from a path.
+            is_own: Arguments::of_command(&data.metadata().cmd)
+                .values_of("--cap-lints")
+                .next()
+                .is_none(),
+            end: data.timeline().threads.iter().map(|thread| thread.end).max().unwrap_or(0),
+            cpu_time: stats.as_ref().map(|stats| nanos(stats.cpu_time)),
+            peak_memory_bytes: stats.map(|stats| stats.peak_memory_bytes),
+            status,
+            profile: Some(input.path().display().to_string()),
+            ..Unit::default()
+        };
+        Ok(Self { start_time: data.metadata().start_time, unit, inside, faults })
+    }
+}

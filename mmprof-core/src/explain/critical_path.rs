@@ -1,0 +1,98 @@
+//! The longest chain of units that wait for each other.
+
+use crate::recording::{Milestone, Unit};
+use serde::Serialize;
+
+/// One unit of the critical path.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct PathStep {
+    /// The unit.
+    #[serde(flatten)]
+    pub unit: Unit,
+    /// How much of it is on the path: up to its metadata, if that is all the next one needs.
+    pub time: u64,
+}
+
+/// The longest chain that starts with a certain unit.
+#[derive(Clone, Copy, Default)]
+struct Chain {
+    first: Option<usize>,
+    time: u64,
+}
+
+impl Chain {
+    fn keep_if_longer(&mut self, other: Self) {
+        if other.time >= self.time {
+            *self = other;
+        }
+    }
+}
+
+/// What has to follow each of a unit's milestones.
+#[derive(Clone, Copy, Default)]
+struct Tail {
+    after_metadata: Chain,
+    after_end: Chain,
+}
+
+impl Tail {
+    fn after(&self, milestone: Milestone) -> Chain {
+        if milestone == Milestone::Metadata { self.after_metadata } else { self.after_end }
+    }
+
+    /// When the build would end at the earliest, as far as that milestone has a say.
+    fn horizon(&self, unit: &Unit, milestone: Milestone) -> u64 {
+        unit.time_of(milestone).saturating_add(self.after(milestone).time)
+    }
+
+    /// The milestone through which the unit's longest chain goes.
+    fn binding(&self, unit: &Unit) -> Milestone {
+        let is_metadata =
+            self.horizon(unit, Milestone::Metadata) > self.horizon(unit, Milestone::End);
+        if is_metadata { Milestone::Metadata } else { Milestone::End }
+    }
+}
+
+pub(super) struct Tails {
+    of_units: Vec<Tail>,
+    longest: Chain,
+}
+
+impl Tails {
+    /// A unit waits only for earlier ones, so one pass backwards is enough.
+    pub(super) fn of(units: &[Unit]) -> Self {
+        let (mut tails, mut longest) = (vec![Tail::default(); units.len()], Chain::default());
+        for (position, unit) in units.iter().enumerate().rev() {
+            let tail = tails[position];
+            let time = tail.horizon(unit, tail.binding(unit)) - unit.start;
+            let chain = Chain { first: Some(position), time };
+            longest.keep_if_longer(chain);
+            for wait in &unit.waited_for {
+                match wait.until {
+                    Milestone::Metadata => tails[wait.unit].after_metadata.keep_if_longer(chain),
+                    Milestone::End => tails[wait.unit].after_end.keep_if_longer(chain),
+                }
+            }
+        }
+        Self { of_units: tails, longest }
+    }
+
+    /// When the build would end with any number of cores, as far as the unit has a say while it
+    /// works toward `next`.
+    pub(super) fn horizon(&self, position: usize, unit: &Unit, next: Milestone) -> u64 {
+        let tail = &self.of_units[position];
+        tail.horizon(unit, next).max(tail.horizon(unit, Milestone::End))
+    }
+
+    pub(super) fn critical_path(&self, units: &[Unit]) -> Vec<PathStep> {
+        let (mut path, mut next) = (Vec::new(), self.longest.first);
+        while let Some(position) = next {
+            let (unit, tail) = (&units[position], &self.of_units[position]);
+            let milestone = tail.binding(unit);
+            path.push(PathStep { unit: unit.clone(), time: unit.time_of(milestone) - unit.start });
+            next = tail.after(milestone).first;
+        }
+        path
+    }
+}

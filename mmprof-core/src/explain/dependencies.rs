@@ -1,0 +1,117 @@
+//! What each direct dependency alone brings into a build.
+
+use super::wall_costs::WallCost;
+use crate::recording::{BuildLog, Package};
+use serde::Serialize;
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+/// A package that a member of the workspace uses directly, with all that would leave the build if
+/// no member did.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Dependency {
+    /// Its name.
+    pub package: String,
+    /// Its version.
+    pub version: String,
+    /// The features that were on.
+    pub features: Vec<String>,
+    /// The names of the packages that only it brings in, its own among them.
+    pub brings_in: Vec<String>,
+    /// The sum of the durations of their units.
+    pub time: u64,
+    /// How much of the build's wall time those cost.
+    pub wall_time: u64,
+    /// The sum of the durations that their other units had when they were last built.
+    pub earlier_time: u64,
+    /// Other dependencies that use it. If there are any, it brings in nothing alone.
+    pub also_used_by: Vec<String>,
+}
+
+pub(super) struct Direct {
+    pub(super) package: usize,
+    /// The first member that uses it.
+    pub(super) member: usize,
+    pub(super) reaches: BTreeSet<usize>,
+    pub(super) only_its_own: BTreeSet<usize>,
+}
+
+pub(super) struct Graph<'a> {
+    pub(super) log: &'a BuildLog,
+    pub(super) direct: Vec<Direct>,
+    /// For each unit.
+    pub(super) package_of: Vec<Option<usize>>,
+}
+
+fn is_member(package: &Package) -> bool {
+    package.manifest.is_some()
+}
+
+/// `roots` and what they lead to, without going through a member.
+fn reach(packages: &[Package], roots: impl IntoIterator<Item = usize>) -> BTreeSet<usize> {
+    let (mut reached, mut pending) = (BTreeSet::new(), Vec::from_iter(roots));
+    while let Some(next) = pending.pop() {
+        if !is_member(&packages[next]) && reached.insert(next) {
+            pending.extend(&packages[next].dependencies);
+        }
+    }
+    reached
+}
+
+impl<'a> Graph<'a> {
+    pub(super) fn of(log: &'a BuildLog) -> Self {
+        let packages = &log.packages;
+        let (mut direct, mut package_of) = (Vec::<Direct>::new(), vec![None; log.units.len()]);
+        // For each package, how many direct dependencies lead to it.
+        let (mut ways_in, mut seen) = (vec![0; packages.len()], BTreeSet::new());
+        for (position, package) in packages.iter().enumerate() {
+            for &unit in &package.units {
+                package_of[unit] = Some(position);
+            }
+            for &used in package.dependencies.iter().filter(|_| is_member(package)) {
+                if !is_member(&packages[used]) && seen.insert(used) {
+                    let reaches = reach(packages, [used]);
+                    reaches.iter().for_each(|&reached| ways_in[reached] += 1);
+                    let only_its_own = BTreeSet::new();
+                    direct.push(Direct { package: used, member: position, reaches, only_its_own });
+                }
+            }
+        }
+        for one in &mut direct {
+            one.only_its_own.extend(one.reaches.iter().filter(|&&reached| ways_in[reached] == 1));
+        }
+        Self { log, direct, package_of }
+    }
+
+    /// The direct dependencies that lead to `package`.
+    pub(super) fn ways_to(&self, package: usize) -> impl Iterator<Item = &Direct> {
+        self.direct.iter().filter(move |direct| direct.reaches.contains(&package))
+    }
+
+    pub(super) fn direct_dependencies(&self, costs: &[WallCost]) -> Vec<Dependency> {
+        let BuildLog { packages, units, .. } = self.log;
+        let describe = |direct: &Direct| {
+            let Package { name, version, features, .. } = &packages[direct.package];
+            let brought = || direct.only_its_own.iter().map(|&package| &packages[package]);
+            let sum = |figure: &dyn Fn(usize) -> u64| {
+                let units = brought().flat_map(|package| &package.units);
+                units.map(|&unit| figure(unit)).fold(0, u64::saturating_add)
+            };
+            let others = self.ways_to(direct.package).filter(|it| it.package != direct.package);
+            Dependency {
+                package: name.clone(),
+                version: version.clone(),
+                features: features.clone(),
+                brings_in: brought().map(|package| package.name.clone()).collect(),
+                time: sum(&|unit| units[unit].duration()),
+                wall_time: sum(&|unit| costs[unit].total()),
+                earlier_time: brought().map(|it| it.earlier_time).fold(0, u64::saturating_add),
+                also_used_by: others.map(|other| packages[other.package].name.clone()).collect(),
+            }
+        };
+        let mut all: Vec<_> = self.direct.iter().map(describe).collect();
+        all.sort_by_cached_key(|it| (Reverse((it.time, it.earlier_time)), it.package.clone()));
+        all
+    }
+}

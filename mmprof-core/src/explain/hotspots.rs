@@ -1,0 +1,149 @@
+//! The causes that are one function, type, constant or macro.
+
+use super::advice;
+use super::cause::Cause;
+use super::cause_kind::CauseKind;
+use super::inside::Candidate;
+use super::spending::Piece;
+use crate::recording::BuildLog;
+use analyzeme::unstable::{OwnerKind, Work, WorkTimes, file_of};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// With fewer copies, a function is slow for what is in it.
+const MANY_COPIES: u64 = 4;
+
+/// One owner's wall time over all units.
+struct Case<'a> {
+    /// As its costliest piece has it, which is that long and in that unit.
+    candidate: &'a Candidate,
+    longest: u64,
+    unit: usize,
+    time: u64,
+    by_work: WorkTimes,
+    /// By unit.
+    copies: BTreeMap<usize, u64>,
+}
+
+#[derive(Default)]
+pub(super) struct Hotspots<'a> {
+    pub(super) causes: Vec<Cause>,
+    /// The owners whose time is in those.
+    pub(super) names: BTreeSet<&'a str>,
+}
+
+pub(super) fn of<'a>(
+    log: &BuildLog,
+    pieces: &[Piece<'a>],
+    stands_out: impl Fn(&Cause) -> bool,
+) -> Hotspots<'a> {
+    let mut cases = BTreeMap::<&str, Case<'_>>::new();
+    for &Piece { unit, work, candidate, time } in pieces {
+        let (Some(work), Some(candidate)) = (work, candidate) else { continue };
+        let (by_work, copies) = Default::default();
+        let new = Case { candidate, longest: 0, unit, time: 0, by_work, copies };
+        let case = cases.entry(&candidate.owner.name).or_insert(new);
+        if time > case.longest {
+            (case.candidate, case.longest, case.unit) = (candidate, time, unit);
+        }
+        case.time += time;
+        *case.by_work.of(work) += time;
+        case.copies.insert(unit, candidate.copies);
+    }
+
+    let mut hotspots = Hotspots::default();
+    let mut small_calls = BTreeMap::<&str, Vec<(&str, Case<'_>)>>::new();
+    for (name, case) in cases {
+        let cause = case.cause(log);
+        if stands_out(&cause) && case.candidate.owner.macro_name.is_none() {
+            hotspots.causes.push(cause);
+            hotspots.names.insert(name);
+        } else if let Some(macro_name) = &case.candidate.owner.macro_name {
+            small_calls.entry(macro_name).or_default().push((name, case));
+        }
+    }
+    for (macro_name, mut calls) in small_calls {
+        calls.sort_by_key(|(_, case)| case.time);
+        // A call that is most of what is left is a cause by itself, and the others are one together.
+        while let Some((_, largest)) = calls.last() {
+            let time: u64 = calls.iter().map(|(_, case)| case.time).sum();
+            let alone = largest.cause(log);
+            let (cause, count) = if largest.time > time / 2 && stands_out(&alone) {
+                (alone, 1)
+            } else {
+                (largest.with_its_like(alone, macro_name, calls.len(), time), calls.len())
+            };
+            if !stands_out(&cause) {
+                break;
+            }
+            hotspots.causes.push(cause);
+            hotspots.names.extend(calls.drain(calls.len() - count..).map(|(name, _)| name));
+        }
+    }
+    hotspots
+}
+
+impl Case<'_> {
+    fn cause(&self, log: &BuildLog) -> Cause {
+        let Candidate { owner, impls, first_impl, .. } = self.candidate;
+        let (name, macro_name) = (&owner.name, owner.macro_name.as_deref().unwrap_or_default());
+        let work = Work::ALL.into_iter().min_by_key(|&work| Reverse(self.by_work.get(work)));
+        let (work, copies) =
+            (work.unwrap_or_default(), self.copies.values().copied().fold(0, u64::saturating_add));
+        let is_mixed = self.by_work.get(work) < self.time / 3 * 2;
+        let mut location = owner.location.as_deref();
+        let (kind, text) = match (owner.kind, work) {
+            (OwnerKind::Derive, _) => {
+                let type_name = owner.type_name.as_deref().unwrap_or_default();
+                (CauseKind::Derive, format!("deriving `{macro_name}` for `{type_name}`"))
+            }
+            (OwnerKind::Macro, Work::Macros) => {
+                (CauseKind::ProcMacro, format!("running the macro `{macro_name}`"))
+            }
+            (OwnerKind::Macro, _) => {
+                (CauseKind::Macros, format!("compiling what `{macro_name}` generates"))
+            }
+            (_, Work::Impls) if *impls > 1 => {
+                location = first_impl.as_deref().or(location.map(file_of));
+                (CauseKind::Impls, format!("checking {impls} impls of `{name}` in pairs"))
+            }
+            (_, Work::Codegen | Work::Generics) if copies >= MANY_COPIES => {
+                (CauseKind::Copies, format!("compiling `{name}`, in {copies} copies"))
+            }
+            _ if is_mixed => (
+                CauseKind::of_work(work).unwrap_or(CauseKind::Checking),
+                format!("compiling `{name}`"),
+            ),
+            (_, Work::Codegen) => (CauseKind::Codegen, format!("LLVM's work on `{name}`")),
+            _ => {
+                let kind = CauseKind::of_work(work).unwrap_or(CauseKind::Checking);
+                (kind, format!("{} for `{name}`", kind.activity()))
+            }
+        };
+        let mut cause = Cause::in_unit(kind, text, self.time, &log.units[self.unit]);
+        cause.location = location.map_or(cause.location, String::from);
+        match kind {
+            CauseKind::Codegen if is_mixed => cause.advice = advice::LARGE_ITEM.into(),
+            CauseKind::Codegen => cause.advice = advice::LARGE_FUNCTION.into(),
+            CauseKind::Copies if location.is_none() => cause.advice = advice::FOREIGN_COPIES.into(),
+            CauseKind::Macros => cause.advice = advice::GENERATED_CODE.into(),
+            CauseKind::Checking => cause.advice = advice::LARGE_ITEM.into(),
+            _ => {}
+        }
+        cause
+    }
+
+    /// `cause` is its own, and it is the largest of `count` calls that took `time`.
+    fn with_its_like(&self, cause: Cause, macro_name: &str, count: usize, time: u64) -> Cause {
+        let name = match &self.candidate.owner.type_name {
+            _ if count == 1 => cause.name,
+            Some(largest) => {
+                format!(
+                    "deriving `{macro_name}` for {count} types, of which `{largest}` costs most"
+                )
+            }
+            None => format!("{} at {count} places, of which this costs most", cause.name),
+        };
+        Cause { name, time, ..cause }
+    }
+}

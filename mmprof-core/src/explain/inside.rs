@@ -1,0 +1,142 @@
+//! What one compilation's wall time went to, and for whom.
+
+use crate::items::{Share, in_proportion, shares};
+use analyzeme::unstable::{Details, LargestMacro, Owner, OwnerKind, Pass, Work, nanos};
+use analyzeme::{Filter, ProfilingData};
+use foldhash::HashMap;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+/// An item with less than this in one unit is not worth keeping apart. A build has millions.
+const MIN_TIME: u64 = 1_000_000;
+
+/// An owner that a cause could name.
+pub(super) struct Candidate {
+    pub(super) owner: Owner,
+    pub(super) copies: u64,
+    /// For a trait, how many impls of it the crate has.
+    pub(super) impls: usize,
+    /// Where the first of them is.
+    pub(super) first_impl: Option<String>,
+}
+
+/// The wall time that one sort of work took for one owner, or for none of note.
+pub(super) struct Spent {
+    pub(super) work: Work,
+    pub(super) candidate: Option<Arc<Candidate>>,
+    pub(super) time: u64,
+}
+
+pub(super) struct Inside {
+    pub(super) before_metadata: Vec<Spent>,
+    pub(super) after_metadata: Vec<Spent>,
+    /// The innermost named activity that it was in when it was stopped.
+    pub(super) stuck_in: Option<String>,
+    pub(super) largest_macro: Option<LargestMacro>,
+}
+
+impl Inside {
+    /// `metadata_ready` is the time at which its unit had its metadata.
+    pub(super) fn of(
+        data: &ProfilingData,
+        details: Details,
+        metadata_ready: Option<SystemTime>,
+    ) -> Option<Self> {
+        // The thread that drives rustc is busy, if only with waiting, for as long as any other.
+        let threads = data.timeline().threads.into_iter();
+        let main =
+            threads.max_by_key(|thread| thread.busy).filter(|_| data.counter().is_wall_time())?;
+        let (filter, whole) = (Filter::new().thread(main.thread_id), Whole::of(data, &details));
+        let elapsed =
+            metadata_ready.and_then(|time| time.duration_since(data.metadata().start_time).ok());
+        let spent = |filter: Filter| whole.divide(data, &details, &filter);
+        let (before_metadata, after_metadata) = match elapsed.map(nanos) {
+            Some(time) => (spent(filter.clone().time(..time)), spent(filter.time(time..))),
+            None => (spent(filter), Vec::new()),
+        };
+        let open = data.open_intervals().into_iter().filter(|it| it.thread_id == main.thread_id);
+        let stuck_in = open.map(|interval| interval.label).rfind(|label| !label.starts_with('<'));
+        Some(Self {
+            before_metadata,
+            after_metadata,
+            stuck_in,
+            largest_macro: details.largest_macro,
+        })
+    }
+}
+
+/// The work of all threads.
+struct Whole {
+    shares: Vec<Share>,
+    candidates: HashMap<String, Arc<Candidate>>,
+}
+
+impl Whole {
+    fn of(data: &ProfilingData, details: &Details) -> Self {
+        let (shares, owners) = (shares(data, details, &Filter::new()), data.owners(details));
+        let mut candidates = HashMap::default();
+        for Share { item, owned } in &shares {
+            let is_of_note = match item.kind {
+                OwnerKind::Item | OwnerKind::Module => item.row.self_time >= MIN_TIME,
+                OwnerKind::Derive | OwnerKind::Macro => true,
+                _ => false,
+            };
+            if is_of_note {
+                let candidate = Candidate {
+                    owner: owned.owner.clone(),
+                    copies: item.copies,
+                    impls: owned.impls.len(),
+                    first_impl: owned.impls.first().and_then(|it| owners.of_item(it)?.location),
+                };
+                candidates.insert(item.row.key.clone(), Arc::new(candidate));
+            }
+        }
+        Self { shares, candidates }
+    }
+
+    /// The main thread works on many functions at once when it builds LLVM's input, and waits for
+    /// many. That time is shared out by what those functions took on all threads.
+    fn divide(&self, data: &ProfilingData, details: &Details, filter: &Filter) -> Vec<Spent> {
+        let mut spent = TimesByCandidate::default();
+        for owned in data.attribute(Some(details), filter) {
+            for (work, time) in Work::ALL.map(|work| (work, owned.by_work.get(work))) {
+                let weight: fn(&Share) -> u64 = match owned.pass.filter(|_| work == Work::Codegen) {
+                    Some(Pass::Translating) => |it| it.item.estimated_time,
+                    Some(pass) if pass.is_llvm() || pass == Pass::Waiting => |it| it.item.llvm_time,
+                    _ => {
+                        spent.add(work, self.candidates.get(&owned.owner.name), time);
+                        continue;
+                    }
+                };
+                let parts = in_proportion(time, &Vec::from_iter(self.shares.iter().map(weight)));
+                for (share, &part) in self.shares.iter().zip(&parts) {
+                    spent.add(work, self.candidates.get(&share.item.row.key), part);
+                }
+                spent.add(work, None, time - parts.iter().sum::<u64>());
+            }
+        }
+        spent.finish()
+    }
+}
+
+#[derive(Default)]
+struct TimesByCandidate {
+    of_candidates: Vec<Spent>,
+    of_others: analyzeme::unstable::WorkTimes,
+}
+
+impl TimesByCandidate {
+    fn add(&mut self, work: Work, candidate: Option<&Arc<Candidate>>, time: u64) {
+        if candidate.is_some() && time > 0 {
+            self.of_candidates.push(Spent { work, candidate: candidate.cloned(), time });
+        } else {
+            *self.of_others.of(work) = self.of_others.get(work).saturating_add(time);
+        }
+    }
+
+    fn finish(mut self) -> Vec<Spent> {
+        let others = |work| Spent { work, candidate: None, time: self.of_others.get(work) };
+        self.of_candidates.extend(Work::ALL.map(others));
+        self.of_candidates
+    }
+}

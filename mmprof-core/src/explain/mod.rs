@@ -1,0 +1,22 @@
+//! Why a build took as long as it did.
+
+mod advice;
+mod cause;
+mod cause_kind;
+mod causes;
+mod compilations;
+mod critical_path;
+mod dependencies;
+mod hotspots;
+mod inside;
+mod rebuilds;
+mod report;
+mod spending;
+mod wall_costs;
+
+pub use cause::Cause;
+pub use cause_kind::CauseKind;
+pub use critical_path::PathStep;
+pub use dependencies::Dependency;
+pub use report::Report;
+pub use spending::{Part, Spending};

@@ -1,0 +1,89 @@
+//! Accounts for the wall time of a build.
+
+use super::cause::Cause;
+use super::causes;
+use super::compilations::Compilations;
+use super::critical_path::{PathStep, Tails};
+use super::dependencies::Dependency;
+use super::spending::Spending;
+use super::{dependencies, spending, wall_costs};
+use crate::error::BuildError;
+use crate::recording::{Build, BuildLog, Scope, Status, Unit};
+use serde::Serialize;
+
+/// Where the wall time of a build went, and what to do about it. Times are nanoseconds, and
+/// shares are fractions of the wall time.
+#[derive(Debug, Serialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// The cargo command, or nothing if the build has no log.
+    pub command: String,
+    /// What was built.
+    pub scope: Scope,
+    /// How it ended.
+    pub status: Status,
+    /// How long it took.
+    pub wall_time: u64,
+    /// The wall time by sort of work, largest first and with the rest last. These add up to it.
+    pub spending: Vec<Spending>,
+    /// What stands out, by falling wall time. It may be nothing.
+    pub causes: Vec<Cause>,
+    /// The chain of units that would bound the build with any number of cores, first to last.
+    pub critical_path: Vec<PathStep>,
+    /// How long that chain takes.
+    pub critical_path_time: u64,
+    /// The cores that the build could use.
+    pub cores: Option<u32>,
+    /// The wall time of all cores, less the CPU time of all units.
+    pub idle_core_time: Option<u64>,
+    /// The workspace's direct dependencies, by falling time.
+    pub dependencies: Vec<Dependency>,
+    /// Everything that ran, in order of start.
+    pub units: Vec<Unit>,
+    /// Why some profiles could not be used. Their units count as if they had none.
+    #[serde(skip)]
+    pub skipped: Vec<BuildError>,
+}
+
+impl Build {
+    /// Accounts for the build's wall time. Without a [log](Self::log), it knows only of the
+    /// profiled compilers.
+    ///
+    /// ```no_run
+    /// let report = mmprof_core::Build::open("target/mmprof/profiles")?.report()?;
+    /// for cause in &report.causes {
+    ///     println!("{:.0}% {}: {}", cause.share * 100.0, cause.name, cause.advice);
+    /// }
+    /// # Ok::<(), mmprof_core::BuildError>(())
+    /// ```
+    pub fn report(&self) -> Result<Report, BuildError> {
+        let Compilations { log, insides, skipped } = Compilations::read(self)?;
+        let tails = Tails::of(&log.units);
+        let costs = wall_costs::of(&log, &tails);
+        let pieces = spending::pieces(&log, &costs, &insides);
+        let graph = dependencies::Graph::of(&log);
+        let critical_path = tails.critical_path(&log.units);
+        Ok(Report {
+            spending: spending::by_part(&log, &pieces),
+            causes: causes::of(&log, &pieces, &insides, &graph),
+            critical_path_time: critical_path.iter().map(|it| it.time).fold(0, u64::saturating_add),
+            critical_path,
+            idle_core_time: idle_core_time(&log),
+            dependencies: graph.direct_dependencies(&costs),
+            command: log.command.clone(),
+            scope: log.scope,
+            status: log.status,
+            wall_time: log.wall_time,
+            cores: log.cores,
+            units: log.units,
+            skipped,
+        })
+    }
+}
+
+/// A unit whose CPU time is unknown is taken to have kept one core busy.
+fn idle_core_time(log: &BuildLog) -> Option<u64> {
+    let available = log.wall_time.saturating_mul(log.cores?.into());
+    let busy = log.units.iter().map(|unit| unit.cpu_time.unwrap_or(unit.duration()));
+    Some(busy.fold(available, u64::saturating_sub))
+}

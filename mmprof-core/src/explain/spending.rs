@@ -1,0 +1,159 @@
+//! Divides each unit's wall cost by what it was doing, and adds that up by sort of work.
+
+use super::inside::{Candidate, Inside, Spent};
+use super::wall_costs::WallCost;
+use crate::recording::{BuildLog, Milestone, Status, UnitKind};
+use analyzeme::unstable::Work;
+use serde::Serialize;
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+/// A sort of work that a build's wall time goes to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Part {
+    /// The front end, on the workspace's crates.
+    Checking,
+    /// Generating and optimising their machine code.
+    Codegen,
+    /// Linking them.
+    Linking,
+    /// Compiling those of them that have no profile to tell more.
+    OwnCrates,
+    /// Compiling all other crates.
+    Dependencies,
+    /// Running anyone's build scripts.
+    BuildScripts,
+    /// rustdoc, writing pages.
+    Documentation,
+    /// Compiling and running doctests.
+    Doctests,
+    /// Running tests, benchmarks and programs.
+    Running,
+    /// Naming rustc's queries for the profile, and writing and reading LLVM's trace.
+    Profiler,
+    /// The time in which no unit ran.
+    Rest,
+}
+
+impl Part {
+    /// In words.
+    pub fn description(self) -> &'static str {
+        match self {
+            Self::Checking => "checking your crates",
+            Self::Codegen => "generating machine code for your crates",
+            Self::Linking => "linking",
+            Self::OwnCrates => "compiling your crates",
+            Self::Dependencies => "compiling dependencies",
+            Self::BuildScripts => "running build scripts",
+            Self::Documentation => "writing documentation",
+            Self::Doctests => "doctests",
+            Self::Running => "running tests and programs",
+            Self::Profiler => "profiler overhead (not in a normal build)",
+            Self::Rest => "the rest, when nothing ran but cargo",
+        }
+    }
+}
+
+/// The wall time that went to one [`Part`].
+#[derive(Clone, Copy, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Spending {
+    /// The sort of work.
+    pub kind: Part,
+    /// Its wall time.
+    pub time: u64,
+    /// That, as a fraction of the build's.
+    pub share: f64,
+}
+
+/// A part of one unit's wall cost. The pieces of a unit add up to it.
+pub(super) struct Piece<'a> {
+    pub(super) unit: usize,
+    /// Known for a finished compilation of the workspace that has a profile.
+    pub(super) work: Option<Work>,
+    pub(super) candidate: Option<&'a Candidate>,
+    pub(super) time: u64,
+}
+
+pub(super) fn pieces<'a>(
+    log: &BuildLog,
+    costs: &[WallCost],
+    insides: &'a [Option<Inside>],
+) -> Vec<Piece<'a>> {
+    let mut pieces = Vec::new();
+    for (position, ((unit, cost), inside)) in log.units.iter().zip(costs).zip(insides).enumerate() {
+        let is_told =
+            unit.is_own && unit.kind == UnitKind::Compilation && unit.status == Status::Succeeded;
+        let Some(inside) = inside.as_ref().filter(|_| is_told) else {
+            pieces.push(Piece { unit: position, work: None, candidate: None, time: cost.total() });
+            continue;
+        };
+        let metadata = unit.time_of(Milestone::Metadata);
+        // The end of a unit that has no metadata of its own lies in its first stretch.
+        let last = unit.profiler_time.min(unit.end - metadata);
+        for (spent, duration, cost, reading) in [
+            (
+                &inside.before_metadata,
+                metadata - unit.start,
+                cost.before_metadata,
+                unit.profiler_time - last,
+            ),
+            (&inside.after_metadata, unit.end - metadata, cost.after_metadata, last),
+        ] {
+            let reading = [Spent { work: Work::Profiler, candidate: None, time: reading }];
+            // A unit that cost only a part of its duration is taken to have done so evenly.
+            let times = spent.iter().chain(&reading).map(|it| u128::from(it.time));
+            let whole = times.sum::<u128>().max(duration.into()).max(1);
+            let mut left = cost;
+            let mut piece = |Spent { work, time, .. }: &Spent, candidate| {
+                let time = (u128::from(*time) * u128::from(cost) / whole) as u64;
+                left -= time;
+                Piece { unit: position, work: Some(*work), candidate, time }
+            };
+            pieces.extend(spent.iter().map(|it| piece(it, it.candidate.as_deref())));
+            pieces.push(piece(&reading[0], None));
+            // Starting and ending the process are outside every interval.
+            pieces.push(Piece {
+                unit: position,
+                work: Some(Work::Checking),
+                candidate: None,
+                time: left,
+            });
+        }
+    }
+    pieces
+}
+
+fn part_of(log: &BuildLog, piece: &Piece<'_>) -> Part {
+    let unit = &log.units[piece.unit];
+    match (unit.kind, piece.work) {
+        (UnitKind::BuildScript, _) => Part::BuildScripts,
+        (UnitKind::Rustdoc, _) => Part::Documentation,
+        (UnitKind::Doctests, _) => Part::Doctests,
+        (UnitKind::Test | UnitKind::Run, _) => Part::Running,
+        (UnitKind::Compilation, None) if unit.is_own => Part::OwnCrates,
+        (UnitKind::Compilation, None) => Part::Dependencies,
+        (_, Some(Work::Generics | Work::Codegen)) => Part::Codegen,
+        (_, Some(Work::Linking)) => Part::Linking,
+        (_, Some(Work::Profiler)) => Part::Profiler,
+        (_, Some(_)) => Part::Checking,
+    }
+}
+
+pub(super) fn rest(log: &BuildLog, pieces: &[Piece<'_>]) -> u64 {
+    pieces.iter().map(|piece| piece.time).fold(log.wall_time, u64::saturating_sub)
+}
+
+pub(super) fn by_part(log: &BuildLog, pieces: &[Piece<'_>]) -> Vec<Spending> {
+    let mut times = BTreeMap::<Part, u64>::new();
+    for piece in pieces.iter().filter(|piece| piece.time > 0) {
+        *times.entry(part_of(log, piece)).or_default() += piece.time;
+    }
+    let row = |(kind, time)| Spending { kind, time, share: log.share(time) };
+    let mut rows: Vec<_> = times.into_iter().map(row).collect();
+    rows.sort_by_key(|row| Reverse(row.time));
+    rows.push(row((Part::Rest, rest(log, pieces))));
+    rows
+}

@@ -1,0 +1,99 @@
+//! Shares out the wall time among the units that kept the build from ending sooner.
+//!
+//! While a unit is ready and has to wait for a core, all that run are in its way, and they share
+//! the moment equally. At any other moment, only the unit with the longest chain still ahead of it
+//! matters, and those beside it cost nothing. Chains that all but tie share the moment, since to
+//! shorten only one would gain nothing. A moment in which no unit runs is cargo's own.
+
+use super::critical_path::Tails;
+use crate::recording::{BuildLog, Milestone, Scope};
+use std::collections::BTreeMap;
+
+/// Chains within this fraction of the wall time count as equally long.
+const TIE: u64 = 40;
+
+/// The wall time that one unit cost. One that has no metadata of its own has only the first part.
+#[derive(Clone, Copy, Default)]
+pub(super) struct WallCost {
+    pub(super) before_metadata: u64,
+    pub(super) after_metadata: u64,
+}
+
+impl WallCost {
+    pub(super) fn total(self) -> u64 {
+        self.before_metadata + self.after_metadata
+    }
+}
+
+/// In the order in which they apply to one unit at one time.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Step {
+    BecomesReady,
+    Starts,
+    HasMetadata,
+    Ends,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Moment {
+    time: u64,
+    step: Step,
+    position: usize,
+}
+
+fn moments(log: &BuildLog) -> Vec<Moment> {
+    let units = &log.units;
+    let first_start = units.iter().map(|unit| unit.start).min().unwrap_or(0);
+    let mut moments = Vec::new();
+    for (position, unit) in units.iter().enumerate() {
+        let waits = unit.waited_for.iter().map(|wait| units[wait.unit].time_of(wait.until));
+        let ready = waits.fold(first_start, u64::max).min(unit.start);
+        for (step, time) in [
+            (Step::BecomesReady, ready),
+            (Step::Starts, unit.start),
+            (Step::HasMetadata, unit.time_of(Milestone::Metadata)),
+            (Step::Ends, unit.end),
+        ] {
+            moments.push(Moment { time, step, position });
+        }
+    }
+    moments.sort_unstable();
+    moments
+}
+
+/// For each unit.
+pub(super) fn of(log: &BuildLog, tails: &Tails) -> Vec<WallCost> {
+    let mut costs = vec![WallCost::default(); log.units.len()];
+    // By position, the milestone that each works toward.
+    let mut running = BTreeMap::<usize, Milestone>::new();
+    let (mut waiting, mut now) = (0_usize, 0);
+    for Moment { time, step, position } in moments(log) {
+        let horizon = |(&position, &next): (&usize, &Milestone)| {
+            tails.horizon(position, &log.units[position], next)
+        };
+        let furthest = running.iter().map(horizon).max().unwrap_or(0);
+        let all_share = waiting > 0 || log.scope == Scope::ProfilesOnly;
+        let is_in_the_way =
+            |unit: &_| all_share || furthest - horizon(*unit) <= log.wall_time / TIE;
+        let blamed: Vec<_> = running.iter().filter(is_in_the_way).collect();
+        for &(&position, &next) in &blamed {
+            let cost = &mut costs[position];
+            *match next {
+                Milestone::Metadata => &mut cost.before_metadata,
+                Milestone::End => &mut cost.after_metadata,
+            } += (time - now) / blamed.len() as u64;
+        }
+
+        now = time;
+        match step {
+            Step::BecomesReady => waiting += 1,
+            Step::Starts => {
+                waiting -= 1;
+                running.insert(position, Milestone::Metadata);
+            }
+            Step::HasMetadata => drop(running.insert(position, Milestone::End)),
+            Step::Ends => drop(running.remove(&position)),
+        }
+    }
+    costs
+}

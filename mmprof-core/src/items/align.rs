@@ -1,0 +1,271 @@
+//! Pairs the items that were written with the paths that rustc gave them.
+//!
+//! Named items pair by name. Impls have only numbers: within one parent, rustc numbers first those
+//! that are plainly written, in order, and then those that come out of macros, in an order that the
+//! source does not show. But the profile lists a parent's children in the order of the expanded
+//! source, where what a macro generated stands in the macro's place. So whatever lies between two
+//! items that are already paired came from the macros between those two.
+
+use super::evidence::Evidence;
+use super::functions::Headers;
+use super::makers::{Generated, makers_of};
+use super::outline::{Outline, is_impl, is_wrapper};
+use super::source::{Entry, What};
+use analyzeme::unstable::{Definition, Form, file_of, last_segment};
+use foldhash::{HashMap, HashSet};
+use std::collections::BTreeMap;
+
+/// Beyond this, telling an impl from those that a macro dropped would take quadratic time.
+const MAX_RIVALS: usize = 64;
+
+pub(super) fn definitions(
+    root: &Entry,
+    outline: &Outline,
+    headers: &Headers,
+    evidence: &Evidence,
+) -> BTreeMap<String, Definition> {
+    let mut aligner =
+        Aligner { outline, headers, definitions: BTreeMap::new(), written: HashSet::default() };
+    aligner.define(&evidence.crate_name, root);
+    aligner.definitions
+}
+
+struct Aligner<'a> {
+    outline: &'a Outline,
+    headers: &'a Headers,
+    definitions: BTreeMap<String, Definition>,
+    /// The paths of the functions and types that were found in the source.
+    written: HashSet<String>,
+}
+
+impl Aligner<'_> {
+    fn insert(&mut self, path: &str, form: Form, location: Option<&str>) {
+        let definition = Definition { form, location: location.map(String::from) };
+        // A module and a function may have one path, and then it is the function that takes time.
+        if definition.form != Form::Module || !self.definitions.contains_key(path) {
+            self.definitions.insert(path.to_owned(), definition);
+        }
+    }
+
+    fn define(&mut self, path: &str, entry: &Entry) {
+        let form = match &entry.what {
+            What::Module(_) => Form::Module,
+            What::Trait(_) | What::Wrapper => Form::Scope,
+            What::MacroRules(_) if self.written.contains(path) => return,
+            What::MacroRules(_) => Form::Item,
+            // Of two with one name, a macro has dropped one, and nothing tells which.
+            What::Item(_) if !self.written.insert(path.to_owned()) => {
+                let first = self.definitions.get(path).and_then(|it| it.location.clone());
+                let shared = match (first.as_deref(), entry.location.as_deref()) {
+                    (a, b) if a == b => a,
+                    (a, b) => a.map(file_of).filter(|file| Some(*file) == b.map(file_of)),
+                };
+                return self.insert(path, Form::Item, shared);
+            }
+            What::Item(_) => Form::Item,
+            What::Impl(header) => Form::Impl { name: header.to_string() },
+            What::Derive { macro_name, type_name } => {
+                let form =
+                    Form::Derive { macro_name: macro_name.clone(), type_name: type_name.clone() };
+                return self.insert(path, form, entry.location.as_deref());
+            }
+            What::Call(macro_name) => {
+                return self.define_generated(path, Some(macro_name), entry.location.as_deref());
+            }
+        };
+        self.insert(path, form, entry.location.as_deref());
+        self.define_members(path, entry);
+    }
+
+    /// What a macro has made keeps its own name, if it has one that is known.
+    fn define_generated(&mut self, path: &str, macro_name: Option<&str>, location: Option<&str>) {
+        let children = self.outline.children(path);
+        let form = match (self.headers.get(path), macro_name) {
+            (Some(header), _) => Form::Impl { name: header.to_string() },
+            (None, Some(name)) if is_impl(path) || is_wrapper(path) => {
+                return self.insert(
+                    path,
+                    Form::MacroCall { macro_name: name.to_owned() },
+                    location,
+                );
+            }
+            (None, _) if is_impl(path) || !children.is_empty() => Form::Scope,
+            (None, _) => Form::Item,
+        };
+        self.insert(path, form, location);
+        for child in children {
+            self.define_generated(child, macro_name, location);
+        }
+    }
+
+    fn trait_of(&self, path: &str) -> Option<&str> {
+        self.outline.trait_of(path).or_else(|| self.headers.get(path)?.of_trait.as_deref())
+    }
+
+    /// Whether nothing speaks against the impl at `path` being `entry`.
+    fn fits(&self, path: &str, entry: &Entry) -> bool {
+        let What::Impl(header) = &entry.what else { return false };
+        let names: HashSet<_> = entry.members.iter().filter_map(name_of).collect();
+        let children = self.outline.children(path);
+        let has_same_members = children.iter().all(|child| names.contains(last_segment(child)));
+        match (self.trait_of(path), header.trait_name()) {
+            (Some(_), None) => false,
+            (Some(known), Some(written)) if known == written => true,
+            // The trait may have been imported under another name.
+            (Some(_), Some(_)) => has_same_members && !entry.is_late,
+            (None, Some(_)) if entry.is_late => has_same_members && !children.is_empty(),
+            (None, _) => has_same_members || !entry.is_late,
+        }
+    }
+
+    /// Whether the impl at `path` can be no other of `rivals` than `entry`.
+    fn is_only_fit(&self, path: &str, entry: &Entry, rivals: &[&Entry]) -> bool {
+        let has_type = |rival: &Entry| match (&rival.what, self.headers.get(path)) {
+            (What::Impl(written), Some(compiled)) => written.type_name() == compiled.type_name(),
+            _ => true,
+        };
+        let is_other = |rival: &&Entry| {
+            !std::ptr::eq(*rival, entry) && has_type(rival) && self.fits(path, rival)
+        };
+        rivals.len() <= MAX_RIVALS && has_type(entry) && !rivals.iter().any(is_other)
+    }
+
+    /// By path, the position of each entry that is paired by its name or number.
+    fn plainly_written(&self, parent: &str, entries: &[Entry]) -> HashMap<String, usize> {
+        let (mut paired, mut impls, mut wrappers) = (HashMap::default(), 0.., 0..);
+        for (position, entry) in entries.iter().enumerate() {
+            let segment = match &entry.what {
+                What::Impl(_) if !entry.is_late => impls.next().map(|it| format!("{{impl#{it}}}")),
+                What::Wrapper if !entry.is_late => {
+                    wrappers.next().map(|it| if it == 0 { "_".into() } else { format!("_#{it}") })
+                }
+                _ => name_of(entry).map(String::from),
+            };
+            let Some(path) = segment.map(|segment| format!("{parent}::{segment}")) else {
+                continue;
+            };
+            if !is_impl(&path) || self.fits(&path, entry) {
+                paired.insert(path, position);
+            }
+        }
+        paired
+    }
+
+    fn define_members(&mut self, parent: &str, scope: &Entry) {
+        let (entries, children) = (&scope.members, self.outline.children(parent));
+        let paired = self.plainly_written(parent, entries);
+        for (position, entry) in entries.iter().enumerate() {
+            match (&entry.what, name_of(entry)) {
+                (_, Some(name)) => self.define(&format!("{parent}::{name}"), entry),
+                // By this the reader knows the call of the derive.
+                (What::Derive { .. }, _) => {
+                    self.define(&format!("{parent}::{{derive#{position}}}"), entry)
+                }
+                _ => {}
+            }
+        }
+        for (path, &position) in paired.iter().filter(|(path, _)| is_impl(path) || is_wrapper(path))
+        {
+            self.define(path, &entries[position]);
+        }
+
+        let in_body = matches!(scope.what, What::Item(_));
+        let mut start = 0;
+        for run in children.split_inclusive(|child| paired.contains_key(child)) {
+            let next = run.last().and_then(|last| paired.get(last)).copied();
+            let generated = &run[..run.len() - usize::from(next.is_some())];
+            let between = entries.get(start..next.unwrap_or(entries.len())).unwrap_or_default();
+            self.define_run(generated, between, scope, in_body);
+            start = next.map_or(start, |next| next + 1);
+        }
+        self.define_by_symbols(parent, entries);
+    }
+
+    fn define_run(&mut self, paths: &[String], between: &[Entry], scope: &Entry, in_body: bool) {
+        // A type that the profile does not list leaves it open whose derive made what.
+        let is_whole = between.iter().all(|it| it.is_late || !matches!(it.what, What::Item(_)));
+        let generated = |path: &'_ String| {
+            let first_impl = self.outline.children(path).iter().find(|child| is_impl(child));
+            let main = first_impl.filter(|_| is_wrapper(path)).unwrap_or(path);
+            Generated { path: path.clone(), of_trait: self.trait_of(main).map(String::from) }
+        };
+        let generated = Vec::from_iter(paths.iter().map(generated));
+        let between = if is_whole { between } else { &[] };
+        let in_doubt = traits_in_doubt(&generated, between);
+        let made = |path: &str, entry: &Entry| {
+            let What::Impl(written) = &entry.what else { return false };
+            let is_sure = || match in_doubt.get(&written.trait_name()) {
+                Some(rivals) => self.is_only_fit(path, entry, rivals),
+                None => true,
+            };
+            is_impl(path) && self.fits(path, entry) && is_sure()
+        };
+        let makers = makers_of(&generated, between, made);
+        let file = scope.location.as_deref().map(file_of);
+        for (path, maker) in paths.iter().zip(makers) {
+            match maker.only {
+                Some(entry) if !in_body || !matches!(entry.what, What::Call(_)) => {
+                    self.define(path, entry)
+                }
+                _ if in_body => {}
+                _ => self.define_generated(path, maker.macro_name, file),
+            }
+        }
+    }
+
+    /// Where the order did not tell, a symbol may have the type and the trait of a derive.
+    fn define_by_symbols(&mut self, parent: &str, entries: &[Entry]) {
+        let derives: HashMap<_, _> = entries
+            .iter()
+            .filter_map(|entry| match &entry.what {
+                What::Derive { macro_name, type_name } => {
+                    Some((format!("<{type_name} as {macro_name}>"), entry))
+                }
+                _ => None,
+            })
+            .collect();
+        for path in self.outline.unnamed_children(parent) {
+            let known = self.definitions.get(path).and_then(|it| it.location.as_deref());
+            if known.is_some_and(|location| file_of(location) != location) {
+                continue;
+            }
+            let main = if is_wrapper(path) { format!("{path}::{{impl#0}}") } else { path.clone() };
+            if let Some(entry) = self.headers.get(&main).and_then(|it| derives.get(&it.to_string()))
+            {
+                self.define(path, entry);
+            }
+        }
+    }
+}
+
+/// The impls that went into macros, by their trait, where fewer of that trait came out. The likes
+/// of `cfg_windows!` drop what they are given, so the order proves nothing about those.
+fn traits_in_doubt<'e>(
+    generated: &[Generated],
+    entries: &'e [Entry],
+) -> HashMap<Option<&'e str>, Vec<&'e Entry>> {
+    let mut by_trait = HashMap::<_, Vec<_>>::default();
+    for entry in entries.iter().filter(|entry| entry.is_late) {
+        if let What::Impl(header) = &entry.what {
+            by_trait.entry(header.trait_name()).or_default().push(entry);
+        }
+    }
+    let mut came_out = HashMap::<_, usize>::default();
+    for impl_made in generated.iter().filter(|it| is_impl(&it.path)) {
+        *came_out.entry(impl_made.of_trait.as_deref()).or_default() += 1;
+    }
+    let count = |of_trait: Option<&str>| came_out.get(&of_trait).copied().unwrap_or(0);
+    // Without the traits, as from an old compiler, only the number of all tells.
+    let has_all = by_trait.values().map(Vec::len).sum::<usize>() <= count(None);
+    by_trait.retain(|of_trait, written| !has_all && written.len() > count(*of_trait));
+    by_trait
+}
+
+fn name_of(entry: &Entry) -> Option<&str> {
+    match &entry.what {
+        What::Module(name) | What::Trait(name) | What::Item(name) | What::MacroRules(name) => {
+            Some(name)
+        }
+        _ => None,
+    }
+}

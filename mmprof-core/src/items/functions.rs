@@ -1,0 +1,128 @@
+//! Joins the symbols that are copies of one function.
+
+use super::evidence::Evidence;
+use super::llvm_trace::Totals;
+use super::rows::ItemRow;
+use super::sizes;
+use super::symbol::{Header, OwnLibrary, item_path};
+use analyzeme::export::shortened;
+use analyzeme::unstable::{
+    Details, Form, Function, GenericCopy, demangled_path, last_segment, without_library_mark,
+};
+use foldhash::HashMap;
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+const MAX_NAME_CHARS: usize = 400;
+
+/// The impls that symbols have shown, by path.
+#[derive(Default)]
+pub(super) struct Headers(HashMap<String, Header>);
+
+impl Headers {
+    pub(super) fn get(&self, path: &str) -> Option<&Header> {
+        self.0.get(path)
+    }
+
+    /// Adds those of one unit. What is in a program or a test, no other unit can name.
+    pub(super) fn share(&mut self, own: &Self, evidence: &Evidence) {
+        for (path, header) in own.0.iter().filter(|(path, _)| !evidence.keeps_to_itself(path)) {
+            self.add(&without_library_mark(path), header.clone());
+        }
+    }
+
+    /// A symbol has the type of one copy. Where those differ, the impl is for any.
+    fn add(&mut self, path: &str, header: Header) {
+        let Some(known) = self.0.get_mut(path) else {
+            return self.0.extend([(path.to_owned(), header)]);
+        };
+        if known.self_type != header.self_type {
+            let has = |prefix: &&str| {
+                [&*known, &header].iter().all(|it| it.self_type.starts_with(prefix))
+            };
+            known.self_type =
+                format!("{}T", ["&mut ", "&"].into_iter().find(has).unwrap_or_default());
+        }
+    }
+}
+
+pub(super) fn group(
+    symbols: &[Totals],
+    evidence: &Evidence,
+    headers: &mut Headers,
+) -> Vec<Function> {
+    let time = |copy: &Totals| copy.optimizing.saturating_add(copy.emitting);
+    let mut by_path = BTreeMap::<String, Vec<&Totals>>::new();
+    let names = symbols.iter().map(|totals| &*totals.symbol);
+    let own_library = evidence
+        .args
+        .uses_own_library()
+        .then(|| OwnLibrary::among(&evidence.crate_name, names))
+        .flatten();
+    for totals in symbols {
+        let symbol = &totals.symbol;
+        let path = item_path(symbol, own_library, &mut |path, header| headers.add(path, header))
+            .or_else(|| {
+                match rustc_demangle::try_demangle(symbol) {
+                    Ok(name) => demangled_path(&format!("{name:#}")),
+                    // Loops have names of this sort too, but no time outside their functions.
+                    Err(_) => (time(totals) > 0).then(|| unmangled(symbol, evidence)),
+                }
+            });
+        if let Some(path) = path {
+            by_path.entry(path).or_default().push(totals);
+        }
+    }
+    let function = |(path, mut copies): (String, Vec<&Totals>)| {
+        // The `main` that the system calls is no copy of the program's.
+        if copies.len() > 1 {
+            copies.retain(|copy| copy.symbol != "main");
+        }
+        copies.sort_by_key(|copy| Reverse(time(copy)));
+        let listed = if copies.len() > 1 { ItemRow::COPIES_KEPT } else { 0 };
+        let listed = copies.iter().take(listed).map(|totals| {
+            let mut copy = GenericCopy::default();
+            let name = format!("{:#}", rustc_demangle::demangle(&totals.symbol));
+            (copy.name, copy.llvm_time) = (shortened(name, MAX_NAME_CHARS), time(totals));
+            copy
+        });
+        let sum = |part: fn(&Totals) -> u64| {
+            copies.iter().copied().map(part).fold(0, u64::saturating_add)
+        };
+        Function {
+            path,
+            copies: copies.len() as u64,
+            size: None,
+            optimizing: sum(|copy| copy.optimizing),
+            emitting: sum(|copy| copy.emitting),
+            largest_copies: listed.collect(),
+        }
+    };
+    by_path.into_iter().map(function).collect()
+}
+
+/// A `#[no_mangle]` function has lost its module.
+fn unmangled(symbol: &str, evidence: &Evidence) -> String {
+    format!("{}::{symbol}", evidence.crate_name)
+}
+
+/// Gives the functions their sizes, and those without a mangled name their modules.
+pub(super) fn finish(
+    compiled: &[Function],
+    evidence: &Evidence,
+    details: &Details,
+    headers: &Headers,
+) -> Vec<Function> {
+    let mut by_name = HashMap::<String, Vec<&str>>::default();
+    for (path, _) in details.definitions.iter().filter(|(_, it)| it.form == Form::Item) {
+        by_name.entry(unmangled(last_segment(path), evidence)).or_default().push(path);
+    }
+    let mut functions = compiled.to_vec();
+    for function in &mut functions {
+        if let Some([only]) = by_name.get(&function.path).map(Vec::as_slice) {
+            function.path = (*only).to_owned();
+        }
+    }
+    sizes::add(&mut functions, evidence, headers);
+    functions
+}

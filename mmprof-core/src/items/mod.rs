@@ -1,0 +1,23 @@
+//! The items of source code that time belongs to: their rows, names, places and instantiations.
+
+mod align;
+mod bodies;
+mod cfg;
+mod describe;
+mod evidence;
+mod functions;
+mod llvm_trace;
+mod macro_stats;
+mod makers;
+mod outline;
+mod rows;
+mod sizes;
+mod source;
+mod spelling;
+mod symbol;
+
+pub(crate) use describe::describe_all;
+pub(crate) use evidence::{Evidence, Variable};
+pub(crate) use llvm_trace::read_totals;
+pub use rows::ItemRow;
+pub(crate) use rows::{Share, in_proportion, shares};

@@ -1,0 +1,100 @@
+//! Pairs the entries of `-Zdump-mono-stats` with the functions that LLVM saw.
+//!
+//! An entry has only a name as users would import it: `std::vec::Vec::<T, A>::push` for
+//! `alloc::vec::{impl#2}::push`. So names are compared whole, and then by less and less of their
+//! ends. A pair is made only of the one entry and the one function that are left with a key.
+
+use super::evidence::Evidence;
+use super::functions::Headers;
+use super::outline::prefixes;
+use crate::recording::search;
+use analyzeme::unstable::{Function, demangled_path, last_segment};
+use foldhash::HashMap;
+use serde::Deserialize;
+
+#[derive(Deserialize)]
+struct Entry {
+    name: String,
+    instantiation_count: u64,
+    total_estimate: u64,
+}
+
+struct Named {
+    segments: Vec<String>,
+    copies: u64,
+    /// Among the entries, or among the functions.
+    position: usize,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Likeness {
+    WholeName,
+    Parent,
+    ParentAndCopies,
+    TraitAndCopies,
+}
+
+impl Named {
+    fn key(&self, likeness: Likeness) -> String {
+        let own = self.segments.iter().rposition(|it| !it.starts_with('{')).unwrap_or(0);
+        let (parents, name) = self.segments.split_at(own);
+        let (parent, name) = (parents.last().map_or("", String::as_str), name.join("::"));
+        let of_trait = parent.split_once(" as ").map_or("", |(_, of_trait)| of_trait);
+        match likeness {
+            Likeness::WholeName => self.segments.join("::"),
+            Likeness::Parent => format!("{parent} {name}"),
+            Likeness::ParentAndCopies => format!("{parent} {name} {}", self.copies),
+            Likeness::TraitAndCopies => format!("{of_trait} {name} {}", self.copies),
+        }
+    }
+}
+
+/// By key, the position of the only one that has it.
+fn unique(all: &[Named], likeness: Likeness) -> HashMap<String, Option<usize>> {
+    let mut found = HashMap::default();
+    for named in all {
+        found
+            .entry(named.key(likeness))
+            .and_modify(|only| *only = None)
+            .or_insert(Some(named.position));
+    }
+    found
+}
+
+pub(super) fn add(functions: &mut [Function], evidence: &Evidence, headers: &Headers) {
+    let read = |path| serde_json::from_slice::<Vec<Entry>>(&std::fs::read(path).ok()?).ok();
+    let files = evidence.mono_stats.iter().flat_map(|folder| search(folder).files);
+    let entries = Vec::from_iter(files.filter_map(read).flatten());
+
+    let name_entry = |(position, entry): (usize, &Entry)| {
+        let segments = demangled_path(&entry.name)?.split("::").map(String::from).collect();
+        Some(Named { segments, copies: entry.instantiation_count, position })
+    };
+    let name_function = |(position, function): (usize, &Function)| {
+        let segment = |prefix| match (headers.get(prefix), last_segment(prefix)) {
+            (Some(header), _) => header.to_string(),
+            (None, name) if name.starts_with('{') => name.to_owned(),
+            (None, name) => name.split('#').next().unwrap_or_default().to_owned(),
+        };
+        let mut segments = Vec::from_iter(prefixes(&function.path).map(segment));
+        if segments.len() > 1 && segments[0] == evidence.crate_name {
+            segments.remove(0);
+        }
+        Named { segments, copies: function.copies, position }
+    };
+    let mut unused = Vec::from_iter(entries.iter().enumerate().filter_map(name_entry));
+    let mut sizeless = Vec::from_iter(functions.iter().enumerate().map(name_function));
+    let mut is_used = vec![false; entries.len()];
+    use Likeness::{Parent, ParentAndCopies, TraitAndCopies, WholeName};
+    for likeness in [WholeName, Parent, ParentAndCopies, TraitAndCopies] {
+        let candidates = unique(&unused, likeness);
+        for (key, function) in unique(&sizeless, likeness) {
+            if let (Some(function), Some(&Some(entry))) = (function, candidates.get(&key)) {
+                functions[function].size = Some(entries[entry].total_estimate);
+                is_used[entry] = true;
+            }
+        }
+        unused.retain(|entry| !is_used[entry.position]);
+        sizeless.retain(|function| functions[function.position].size.is_none());
+    }
+}

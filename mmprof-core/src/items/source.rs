@@ -1,0 +1,348 @@
+//! Reads a crate's source into a tree of the items that were written.
+
+use super::bodies::items_in;
+use super::cfg::Options;
+use super::evidence::Evidence;
+use super::spelling;
+use super::spelling::{Modules, last_name};
+use super::symbol::Header;
+use crate::notice::{Notice, Notify};
+use foldhash::HashMap;
+use std::path::{Path, PathBuf};
+use syn::punctuated::Punctuated;
+use syn::{Attribute, Block, Expr, Ident, ImplItem, Item, Lit, Macro, Meta, Token, TraitItem};
+
+/// Files that include each other do not compile, but they may have been edited since.
+const MAX_FILE_DEPTH: usize = 32;
+
+/// The attributes that are no macros.
+const BUILT_IN: &str = "allow automatically_derived cold deny deprecated doc expect export_name forbid \
+    ignore inline link link_section macro_export macro_use must_use no_implicit_prelude no_mangle \
+    non_exhaustive path proc_macro proc_macro_attribute proc_macro_derive repr should_panic \
+    target_feature track_caller unsafe used warn";
+/// Their attributes generate nothing, but rustc puts the item off as it does for a macro.
+const TOOLS: [&str; 4] = ["clippy", "diagnostic", "rust_analyzer", "rustfmt"];
+
+pub(super) struct Entry {
+    pub(super) what: What,
+    pub(super) location: Option<String>,
+    pub(super) members: Vec<Entry>,
+    /// Whether it passes through a macro, which may change it and makes rustc number it later.
+    pub(super) is_late: bool,
+}
+
+pub(super) enum What {
+    Module(String),
+    Trait(String),
+    /// A function, type or constant.
+    Item(String),
+    MacroRules(String),
+    /// A `const _`.
+    Wrapper,
+    Impl(Header),
+    /// It follows its type.
+    Derive {
+        macro_name: String,
+        type_name: String,
+    },
+    /// Any other macro. An attribute follows its item.
+    Call(String),
+}
+
+/// The crate as a module. What cannot be read or parsed is left out.
+pub(super) fn read(evidence: &Evidence, options: &Options, notify: Notify<'_>) -> Entry {
+    let file = evidence.source.clone().unwrap_or_default();
+    let folder = file.parent().unwrap_or(Path::new("")).to_owned();
+    let reader = Reader {
+        evidence,
+        options,
+        notify,
+        file: File::default(),
+        paths_from: folder.clone(),
+        modules_in: folder,
+        depth: 0,
+    };
+    let reader = reader.in_file(&file);
+    let (location, members) = (reader.file.shown.clone(), reader.whole_file().unwrap_or_default());
+    Entry { what: What::Module(evidence.crate_name.clone()), location, members, is_late: false }
+}
+
+#[derive(Clone, Default)]
+struct File {
+    path: PathBuf,
+    shown: Option<String>,
+    /// Whether a build script wrote it. It is then shown as the line that includes it.
+    is_generated: bool,
+}
+
+#[derive(Clone)]
+struct Reader<'a> {
+    evidence: &'a Evidence,
+    options: &'a Options,
+    notify: Notify<'a>,
+    file: File,
+    /// Where a `#[path]` starts.
+    paths_from: PathBuf,
+    /// Where the files of other modules are.
+    modules_in: PathBuf,
+    depth: usize,
+}
+
+impl Reader<'_> {
+    fn in_file(&self, path: &Path) -> Self {
+        let file =
+            File { path: path.to_owned(), shown: self.evidence.shown(path), is_generated: false };
+        let folder = path.parent().unwrap_or(Path::new("")).to_owned();
+        Self {
+            file,
+            paths_from: folder.clone(),
+            modules_in: folder,
+            depth: self.depth + 1,
+            ..*self
+        }
+    }
+
+    /// `None` if a `cfg` at its top removes it.
+    fn whole_file(&self) -> Option<Vec<Entry>> {
+        let text = std::fs::read_to_string(self.evidence.folder.join(&self.file.path)).ok();
+        match text.filter(|_| self.depth < MAX_FILE_DEPTH).map(|text| syn::parse_file(&text)) {
+            Some(Ok(file)) => self.options.apply(&file.attrs).map(|_| self.items(&file.items)),
+            Some(Err(error)) if self.file.shown.is_some() && !self.file.is_generated => {
+                let (file, line) = (self.file.path.clone(), error.span().start().line);
+                (self.notify)(Notice::UnparsedSource { file, line, cause: error.into() });
+                Some(Vec::new())
+            }
+            _ => Some(Vec::new()),
+        }
+    }
+
+    fn entry(&self, what: What, span: proc_macro2::Span, members: Vec<Entry>) -> Entry {
+        let with_line = |file: &String| match self.file.is_generated {
+            true => file.clone(),
+            false => format!("{file}:{}", span.start().line),
+        };
+        Entry { what, location: self.file.shown.as_ref().map(with_line), members, is_late: false }
+    }
+
+    fn named(&self, what: fn(String) -> What, ident: &Ident, members: Vec<Entry>) -> Entry {
+        self.entry(what(spelling::name(ident)), ident.span(), members)
+    }
+
+    fn call(&self, path: &syn::Path, spell: fn(String) -> String) -> Option<Entry> {
+        let what = What::Call(spell(last_name(path)));
+        Some(self.entry(what, path.segments.first()?.ident.span(), Vec::new()))
+    }
+
+    fn items<'i>(&self, items: impl IntoIterator<Item = &'i Item> + Clone) -> Vec<Entry> {
+        let short_name = |item: &Item| match item {
+            Item::Impl(it) if it.trait_.is_some() && self.options.apply(&it.attrs).is_some() => {
+                Some(spelling::header(it, Modules::Dropped).to_string())
+            }
+            _ => None,
+        };
+        let names = Vec::from_iter(items.clone().into_iter().map(short_name));
+        let mut uses = HashMap::<_, usize>::default();
+        for name in names.iter().flatten() {
+            *uses.entry(name).or_default() += 1;
+        }
+        let entries = items.into_iter().zip(&names).filter_map(|(item, name)| {
+            let is_shared = name.as_ref().is_some_and(|name| uses[name] > 1);
+            self.item(item, if is_shared { Modules::Kept } else { Modules::Dropped })
+        });
+        entries.flatten().collect()
+    }
+
+    fn body(&self, block: &Block) -> Vec<Entry> {
+        self.items(items_in(block))
+    }
+
+    /// The item, and then the macros on it.
+    fn item(&self, item: &Item, modules: Modules) -> Option<Vec<Entry>> {
+        let plain = |ident| self.named(What::Item, ident, Vec::new());
+        let attributes = self.options.apply(attributes_of(item))?;
+        let mut entry = match item {
+            Item::Const(it) if it.ident == "_" => {
+                let members = if let Expr::Block(body) = &*it.expr {
+                    self.body(&body.block)
+                } else {
+                    Vec::new()
+                };
+                self.entry(What::Wrapper, it.ident.span(), members)
+            }
+            Item::Const(it) => plain(&it.ident),
+            Item::Enum(it) => plain(&it.ident),
+            Item::Static(it) => plain(&it.ident),
+            Item::Struct(it) => plain(&it.ident),
+            Item::Type(it) => plain(&it.ident),
+            Item::Union(it) => plain(&it.ident),
+            Item::Fn(it) => self.named(What::Item, &it.sig.ident, self.body(&it.block)),
+            Item::Mod(it) => self.module(it, &attributes)?,
+            Item::Trait(it) => {
+                let members = it.items.iter().filter_map(|member| self.in_trait(member));
+                self.named(What::Trait, &it.ident, members.collect())
+            }
+            Item::Impl(it) => {
+                let members = it.items.iter().filter_map(|member| self.in_impl(member));
+                self.entry(
+                    What::Impl(spelling::header(it, modules)),
+                    it.impl_token.span,
+                    members.collect(),
+                )
+            }
+            Item::Macro(it) => match &it.ident {
+                Some(ident) => self.named(What::MacroRules, ident, Vec::new()),
+                None => return self.expansion(&it.mac),
+            },
+            _ => return None,
+        };
+        let macros = self.macros_on(&mut entry, &attributes);
+        Some([entry].into_iter().chain(macros).collect())
+    }
+
+    fn macros_on(&self, entry: &mut Entry, attributes: &[Meta]) -> Vec<Entry> {
+        let (mut macros, mut first_derive) = (Vec::new(), None);
+        for attribute in attributes {
+            let path = attribute.path();
+            if let (Meta::List(list), What::Item(type_name)) = (attribute, &entry.what)
+                && last_name(path) == "derive"
+            {
+                let paths =
+                    list.parse_args_with(Punctuated::<syn::Path, Token![,]>::parse_terminated);
+                let derive = |path: &syn::Path| {
+                    let what =
+                        What::Derive { macro_name: last_name(path), type_name: type_name.clone() };
+                    Some(self.entry(what, path.segments.first()?.ident.span(), Vec::new()))
+                };
+                // Each attribute puts what it makes right after the type, and so before the last's.
+                let at = *first_derive.get_or_insert(macros.len());
+                macros.splice(at..at, paths.unwrap_or_default().iter().filter_map(derive));
+            // After a derive, an attribute is one of its helpers.
+            } else if first_derive.is_none() && !BUILT_IN.split(' ').any(|name| path.is_ident(name))
+            {
+                entry.is_late = true;
+                if !path
+                    .segments
+                    .first()
+                    .is_some_and(|it| TOOLS.iter().any(|tool| it.ident == tool))
+                {
+                    macros.extend(self.call(path, |name| format!("#[{name}]")));
+                }
+            }
+        }
+        macros
+    }
+
+    fn in_impl(&self, member: &ImplItem) -> Option<Entry> {
+        let (attributes, entry) = match member {
+            ImplItem::Fn(it) => {
+                (&it.attrs, self.named(What::Item, &it.sig.ident, self.body(&it.block)))
+            }
+            ImplItem::Const(it) => (&it.attrs, self.named(What::Item, &it.ident, Vec::new())),
+            ImplItem::Type(it) => (&it.attrs, self.named(What::Item, &it.ident, Vec::new())),
+            ImplItem::Macro(it) => (&it.attrs, self.call(&it.mac.path, |name| name + "!")?),
+            _ => return None,
+        };
+        self.options.apply(attributes).map(|_| entry)
+    }
+
+    fn in_trait(&self, member: &TraitItem) -> Option<Entry> {
+        let (attributes, ident, body) = match member {
+            TraitItem::Fn(it) => (&it.attrs, &it.sig.ident, it.default.as_ref()),
+            TraitItem::Const(it) => (&it.attrs, &it.ident, None),
+            TraitItem::Type(it) => (&it.attrs, &it.ident, None),
+            _ => return None,
+        };
+        self.options.apply(attributes)?;
+        Some(self.named(What::Item, ident, body.map(|body| self.body(body)).unwrap_or_default()))
+    }
+
+    fn module(&self, module: &syn::ItemMod, attributes: &[Meta]) -> Option<Entry> {
+        let name = spelling::name(&module.ident);
+        let given = attributes.iter().find_map(|attribute| match attribute {
+            Meta::NameValue(pair) if pair.path.is_ident("path") => self.text_of(&pair.value),
+            _ => None,
+        });
+        let given = given.map(|path| self.paths_from.join(path));
+        let folder = self.modules_in.join(&name);
+        if let Some((_, items)) = &module.content {
+            let folder = given.unwrap_or(folder);
+            let inner = Self { paths_from: folder.clone(), modules_in: folder, ..self.clone() };
+            return Some(self.named(What::Module, &module.ident, inner.items(items)));
+        }
+        let beside = self.modules_in.join(format!("{name}.rs"));
+        let inner = match given {
+            Some(file) => self.in_file(&file),
+            None if self.evidence.folder.join(&beside).exists() => {
+                Self { modules_in: folder, ..self.in_file(&beside) }
+            }
+            None => self.in_file(&folder.join("mod.rs")),
+        };
+        let members = inner.whole_file()?;
+        Some(Entry {
+            what: What::Module(name),
+            location: inner.file.shown,
+            members,
+            is_late: false,
+        })
+    }
+
+    /// Many macros pass items through, as `include!` and the likes of `cfg_if!` do.
+    fn expansion(&self, call: &Macro) -> Option<Vec<Entry>> {
+        let entry = self.call(&call.path, |name| name + "!")?;
+        let included = call.parse_body().ok().filter(|_| call.path.is_ident("include"));
+        let mut entries = match included.and_then(|argument| self.text_of(&argument)) {
+            Some(file) => {
+                let mut inner = self.in_file(&self.file.path.with_file_name("").join(&file));
+                if Path::new(&file).is_absolute() {
+                    (inner.file.shown, inner.file.is_generated) = (entry.location.clone(), true);
+                }
+                inner.whole_file().unwrap_or_default()
+            }
+            None => {
+                call.parse_body().map(|it: syn::File| self.items(&it.items)).unwrap_or_default()
+            }
+        };
+        for entry in &mut entries {
+            entry.is_late = true;
+        }
+        entries.push(entry);
+        Some(entries)
+    }
+
+    /// The value of a literal, `env!` or `concat!`.
+    fn text_of(&self, written: &Expr) -> Option<String> {
+        let call = match written {
+            Expr::Lit(syn::ExprLit { lit: Lit::Str(text), .. }) => return Some(text.value()),
+            Expr::Macro(it) => &it.mac,
+            _ => return None,
+        };
+        let arguments =
+            call.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated).ok()?;
+        match &*last_name(&call.path) {
+            "concat" => arguments.iter().map(|part| self.text_of(part)).collect(),
+            "env" => {
+                let name = self.text_of(arguments.first()?)?;
+                let variable = self.evidence.variables.iter().find(|it| it.name == *name)?;
+                variable.value.to_str().map(String::from)
+            }
+            _ => None,
+        }
+    }
+}
+
+fn attributes_of(item: &Item) -> &[Attribute] {
+    match item {
+        Item::Const(it) => &it.attrs,
+        Item::Enum(it) => &it.attrs,
+        Item::Fn(it) => &it.attrs,
+        Item::Impl(it) => &it.attrs,
+        Item::Macro(it) => &it.attrs,
+        Item::Mod(it) => &it.attrs,
+        Item::Static(it) => &it.attrs,
+        Item::Struct(it) => &it.attrs,
+        Item::Trait(it) => &it.attrs,
+        Item::Type(it) => &it.attrs,
+        Item::Union(it) => &it.attrs,
+        _ => &[],
+    }
+}

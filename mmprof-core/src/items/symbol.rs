@@ -1,0 +1,148 @@
+//! From a v0 symbol to the item path that rustc's queries use for the same function.
+
+use analyzeme::unstable::{LIBRARY_MARK, last_segment};
+use ast_demangle::rust_v0::{ImplPath, Path, Symbol, Type};
+use std::collections::BTreeMap;
+use std::fmt;
+
+/// What an impl is for, without arguments.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Header {
+    pub(super) self_type: String,
+    pub(super) of_trait: Option<String>,
+}
+
+impl Header {
+    /// Without modules and arguments.
+    pub(super) fn type_name(&self) -> &str {
+        bare(&self.self_type)
+    }
+
+    /// Likewise.
+    pub(super) fn trait_name(&self) -> Option<&str> {
+        self.of_trait.as_deref().map(bare)
+    }
+}
+
+fn bare(name: &str) -> &str {
+    last_segment(name.split('<').next().unwrap_or_default())
+}
+
+impl fmt::Display for Header {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.of_trait {
+            Some(of_trait) => write!(f, "<{} as {of_trait}>", self.self_type),
+            None => f.write_str(&self.self_type),
+        }
+    }
+}
+
+/// A crate that uses a library of its own name, which symbols tell from it by a number.
+#[derive(Clone, Copy)]
+pub(super) struct OwnLibrary<'a> {
+    name: &'a str,
+    own_number: u64,
+}
+
+impl<'a> OwnLibrary<'a> {
+    /// A copy of a generic function names the crate that made it, which is nearly always the one
+    /// that was compiled. Any program has such copies, for starting `main`.
+    pub(super) fn among(name: &'a str, symbols: impl Iterator<Item = &'a str>) -> Option<Self> {
+        let mut votes = BTreeMap::<u64, usize>::new();
+        for symbol in symbols.filter_map(parse) {
+            if let Some(Path::CrateRoot(maker)) = symbol.instantiating_crate.as_deref()
+                && maker.name == name
+            {
+                *votes.entry(maker.disambiguator).or_default() += 1;
+            }
+        }
+        let (own_number, _) = votes.into_iter().max_by_key(|&(_, count)| count)?;
+        Some(Self { name, own_number })
+    }
+}
+
+fn parse(symbol: &str) -> Option<Symbol<'_>> {
+    Symbol::parse_from_str(symbol).ok().filter(|_| symbol.starts_with("_R")).map(|(it, _)| it)
+}
+
+/// `found` is told of each impl on the way, with its path.
+pub(super) fn item_path(
+    symbol: &str,
+    own_library: Option<OwnLibrary<'_>>,
+    found: &mut impl FnMut(&str, Header),
+) -> Option<String> {
+    Some(spell(&parse(symbol)?.path, own_library, found))
+}
+
+fn spell(
+    path: &Path<'_>,
+    own_library: Option<OwnLibrary<'_>>,
+    found: &mut impl FnMut(&str, Header),
+) -> String {
+    let mut spell_impl = |at: &ImplPath<'_>, self_type: &Type<'_>, of_trait: Option<&Path<'_>>| {
+        let path =
+            format!("{}::{{impl#{}}}", spell(&at.path, own_library, found), at.disambiguator);
+        found(&path, Header { self_type: head(self_type), of_trait: of_trait.map(last_name) });
+        path
+    };
+    match path {
+        Path::CrateRoot(root) => {
+            let is_library = own_library
+                .is_some_and(|it| it.name == root.name && it.own_number != root.disambiguator);
+            format!("{}{}", root.name, if is_library { LIBRARY_MARK } else { "" })
+        }
+        Path::InherentImpl { impl_path, type_ } => spell_impl(impl_path, type_, None),
+        Path::TraitImpl { impl_path, type_, trait_ } => spell_impl(impl_path, type_, Some(trait_)),
+        Path::TraitDefinition { trait_: path, .. } | Path::Generic { path, .. } => {
+            spell(path, own_library, found)
+        }
+        Path::Nested { namespace, path, identifier } => {
+            let parent = spell(path, own_library, found);
+            match (namespace, &*identifier.name, identifier.disambiguator) {
+                (b'C', _, number) => format!("{parent}::{{closure#{number}}}"),
+                (b'S', ..) => format!("{parent}::{{shim#0}}"),
+                (_, "", number) => format!("{parent}::{{constant#{number}}}"),
+                (_, name, 0) => format!("{parent}::{name}"),
+                (_, name, number) => format!("{parent}::{name}#{number}"),
+            }
+        }
+    }
+}
+
+fn last_name(path: &Path<'_>) -> String {
+    match path {
+        Path::Generic { path, .. } => last_name(path),
+        Path::Nested { identifier, .. } if !identifier.name.is_empty() => {
+            identifier.name.to_string()
+        }
+        _ => "T".to_owned(),
+    }
+}
+
+fn head(of: &Type<'_>) -> String {
+    match of {
+        Type::Basic(basic) => basic.to_string(),
+        Type::Named(path) => last_name(path),
+        Type::Array(..) | Type::Slice(_) => "[_]".to_owned(),
+        Type::Tuple(_) => "(..)".to_owned(),
+        Type::Ref { type_, .. } => format!("&{}", head(type_)),
+        Type::RefMut { type_, .. } => format!("&mut {}", head(type_)),
+        Type::PtrConst(_) => "*const T".to_owned(),
+        Type::PtrMut(_) => "*mut T".to_owned(),
+        Type::Fn(_) => "fn".to_owned(),
+        Type::DynTrait { dyn_bounds, .. } => {
+            let first = dyn_bounds.dyn_traits.first().map(|bound| last_name(&bound.path));
+            format!("dyn {}", first.unwrap_or_default())
+        }
+    }
+}
+
+#[test]
+fn a_symbol_gives_its_impls_number_and_header() {
+    let mut impls = Vec::new();
+    let symbol = "_RNvXs2_NtCsgEmfK2I1SDS_4core7convertNtNtCslNYArtu3iFV_5alloc6string6StringINtB5_4FromBy_E4fromCscAEuU5ehQ2G_3app";
+    let path = item_path(symbol, None, &mut |path, header| impls.push(format!("{path} {header}")));
+    assert_eq!(path.unwrap(), "core::convert::{impl#4}::from");
+    assert_eq!(impls, ["core::convert::{impl#4} <String as From>"]);
+    assert_eq!(item_path("Read", None, &mut |_, _| {}), None);
+}

@@ -1,0 +1,112 @@
+//! A file that gets its name only when it is whole, and is otherwise removed, also on Ctrl-C.
+
+use super::access;
+use super::file_error::{Action, FileError, OnFile};
+use super::interrupt::unfinished_files;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+use tempfile::{NamedTempFile, TempPath};
+
+/// The fields drop in this order, so the file is listed for as long as it exists.
+pub struct Draft {
+    file: NamedTempFile,
+    _listing: Listing,
+}
+
+/// A whole draft that waits for others, and so holds no descriptor.
+pub struct ClosedDraft {
+    file: TempPath,
+    _listing: Listing,
+}
+
+impl ClosedDraft {
+    pub fn replace(self, target: &Path) -> io::Result<()> {
+        Ok(self.file.persist(target)?)
+    }
+}
+
+struct Listing(PathBuf);
+
+impl Drop for Listing {
+    fn drop(&mut self) {
+        unfinished_files().remove(&self.0);
+    }
+}
+
+/// Writes the file at `path` whole or not at all.
+pub(crate) fn write_file<E: From<FileError>>(
+    path: &Path,
+    produce: impl FnOnce(&mut dyn Write) -> Result<(), E>,
+) -> Result<(), E> {
+    let draft = Draft::beside(path).on(Action::Write, path)?;
+    draft.fill(produce).on(Action::Write, path)??;
+    Ok(draft.replace(path).on(Action::Write, path)?)
+}
+
+pub(crate) fn write_json(path: &Path, value: &impl Serialize) -> Result<(), FileError> {
+    write_file(path, |out| serde_json::to_writer_pretty(out, value).on(Action::Write, path))
+}
+
+pub(crate) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T, FileError> {
+    serde_json::from_slice(&std::fs::read(path).on(Action::Read, path)?).on(Action::Read, path)
+}
+
+impl Draft {
+    /// Lends `produce` a buffered writer. The error is that of flushing it.
+    pub(crate) fn fill<T>(&self, produce: impl FnOnce(&mut dyn Write) -> T) -> io::Result<T> {
+        let mut out = BufWriter::with_capacity(128 * 1024, self.file());
+        let produced = produce(&mut out);
+        out.flush().map(|()| produced)
+    }
+
+    /// It is no more readable than the [inputs](super::access).
+    pub fn beside(target: &Path) -> io::Result<Self> {
+        #[cfg_attr(not(unix), allow(unused_mut))]
+        let mut builder = tempfile::Builder::new();
+        #[cfg(unix)]
+        builder.permissions(access::mode());
+        let draft = Self::build(target, &builder)?;
+        access::restrict(draft.file(), &draft.file().metadata()?.permissions())?;
+        Ok(draft)
+    }
+
+    /// For a file that holds no data from the inputs. Its own name starts with `prefix`.
+    pub fn unrestricted(target: &Path, prefix: &str) -> io::Result<Self> {
+        let mut builder = tempfile::Builder::new();
+        builder.prefix(prefix);
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+        Self::build(target, &builder)
+    }
+
+    fn build(target: &Path, builder: &tempfile::Builder<'_, '_>) -> io::Result<Self> {
+        let folder = target.parent().filter(|folder| !folder.as_os_str().is_empty());
+
+        let mut unfinished = unfinished_files();
+        let file = builder.tempfile_in(folder.unwrap_or(Path::new(".")))?;
+        unfinished.insert(file.path().to_owned());
+        Ok(Self { _listing: Listing(file.path().to_owned()), file })
+    }
+
+    pub fn file(&self) -> &File {
+        self.file.as_file()
+    }
+
+    pub fn replace(self, target: &Path) -> io::Result<()> {
+        self.file.persist(target)?;
+        Ok(())
+    }
+
+    pub fn close(self) -> ClosedDraft {
+        ClosedDraft { file: self.file.into_temp_path(), _listing: self._listing }
+    }
+
+    /// Fails with `AlreadyExists` if `target` does.
+    pub fn create(self, target: &Path) -> io::Result<()> {
+        self.file.persist_noclobber(target)?;
+        Ok(())
+    }
+}

@@ -1,0 +1,14 @@
+//! Files, signals and mappings.
+
+pub mod access;
+mod draft;
+mod file_error;
+pub mod interrupt;
+pub mod mapping;
+mod process;
+
+pub use draft::{ClosedDraft, Draft};
+pub(crate) use draft::{read_json, write_file, write_json};
+pub(crate) use file_error::OnFile;
+pub use file_error::{Action, FileError};
+pub use process::take_over_process;

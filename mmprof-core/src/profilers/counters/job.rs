@@ -1,0 +1,64 @@
+//! A job object, through which Windows counts the faults and memory of a process and its children.
+#![allow(unsafe_code)]
+
+use super::unit::{Quantity, Reading, Readings};
+use std::io;
+use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
+use std::process::Child;
+use std::ptr::{null, null_mut};
+use windows_sys::Win32::System::JobObjects::{
+    AssignProcessToJobObject, CreateJobObjectW, JOBOBJECT_BASIC_ACCOUNTING_INFORMATION,
+    JOBOBJECT_EXTENDED_LIMIT_INFORMATION, JOBOBJECTINFOCLASS, JobObjectBasicAccountingInformation,
+    JobObjectExtendedLimitInformation, QueryInformationJobObject,
+};
+
+pub(super) struct Job(OwnedHandle);
+
+fn check(has_worked: bool) -> io::Result<()> {
+    if has_worked { Ok(()) } else { Err(io::Error::last_os_error()) }
+}
+
+impl Job {
+    /// A compiler starts its linker long after this has returned.
+    pub(super) fn around(child: &Child) -> io::Result<Self> {
+        // SAFETY: both arguments may be null.
+        let handle = unsafe { CreateJobObjectW(null(), null()) };
+        check(!handle.is_null())?;
+        // SAFETY: the handle is new, and nothing else owns it.
+        let job = Self(unsafe { OwnedHandle::from_raw_handle(handle) });
+        // SAFETY: both handles are open.
+        check(unsafe { AssignProcessToJobObject(handle, child.as_raw_handle()) } != 0)?;
+        Ok(job)
+    }
+
+    /// `T` is the structure of plain numbers that goes with `class`.
+    fn query<T: Default>(&self, class: JOBOBJECTINFOCLASS) -> io::Result<T> {
+        let (mut answer, len) = (T::default(), size_of::<T>() as u32);
+        let (job, place) = (self.0.as_raw_handle(), (&raw mut answer).cast());
+        // SAFETY: the handle is open, and the call writes at most `len` bytes to `answer`.
+        check(unsafe { QueryInformationJobObject(job, class, place, len, null_mut()) } != 0)?;
+        Ok(answer)
+    }
+
+    fn page_faults(&self) -> io::Result<u64> {
+        let totals: JOBOBJECT_BASIC_ACCOUNTING_INFORMATION =
+            self.query(JobObjectBasicAccountingInformation)?;
+        Ok(totals.TotalPageFaultCount.into())
+    }
+
+    fn peak_memory(&self) -> io::Result<u64> {
+        let limits: JOBOBJECT_EXTENDED_LIMIT_INFORMATION =
+            self.query(JobObjectExtendedLimitInformation)?;
+        Ok(limits.PeakProcessMemoryUsed as u64)
+    }
+}
+
+pub(super) fn readings(job: io::Result<Job>) -> Readings {
+    let missing = |error: &io::Error| Reading::Missing(format!("cannot use a job object: {error}"));
+    let read = |query: fn(&Job) -> io::Result<u64>| match &job {
+        Ok(job) => query(job).map_or_else(|error| missing(&error), Reading::unless_zero),
+        Err(error) => missing(error),
+    };
+    [(Quantity::PageFaults, read(Job::page_faults)), (Quantity::PeakMemory, read(Job::peak_memory))]
+        .into()
+}

@@ -1,0 +1,26 @@
+//! What each compiler process costs as a whole, with its children.
+//!
+//! Linux counts for each process as it runs. Windows has one trace for the whole machine, so a
+//! process first notes who it is, and gets its share when the build has ended.
+
+mod divide;
+#[cfg(windows)]
+mod job;
+mod logger;
+mod measure;
+#[cfg(not(windows))]
+#[cfg_attr(
+    not(all(
+        target_os = "linux",
+        not(target_env = "ohos"),
+        any(target_arch = "x86_64", target_arch = "aarch64")
+    )),
+    path = "no_perf.rs"
+)]
+mod perf;
+mod unit;
+
+pub(crate) use divide::divide_trace;
+pub use logger::{Logger, NEEDS_TRACE, guard_logger_if_invoked};
+pub(crate) use measure::measure;
+pub use unit::{FILE_NAME, Quantity, Reading, UnitCounts, read_units};

@@ -1,0 +1,15 @@
+//! What a compiler can be run under, and how to read what each leaves.
+
+mod cachegrind;
+pub mod counters;
+mod error;
+mod perf;
+mod profiler;
+mod samples;
+mod symbols;
+
+pub use cachegrind::check_valgrind;
+pub use error::ProfilerError;
+pub use perf::Sampling;
+pub use profiler::{External, FIRST_MINOR_WITH_PROFILE, Insight, Profiler};
+pub use samples::{Functions, Samples};

@@ -1,0 +1,110 @@
+//! From the shims' notes to a recording's log.
+
+use super::cache::Cache;
+use super::error::Result;
+use super::note::Note;
+use super::plan::Plan;
+use super::reasons::{Dirty, explain};
+use super::{packages, waits};
+use crate::by::By;
+use crate::recording::{Build, BuildLog, CompilerStats, Input, Reuse, Scope, Status};
+use analyzeme::unstable::labels;
+use analyzeme::{Filter, ReadError};
+use std::fs;
+use std::time::{Duration, Instant};
+
+/// Long enough for a shim to kill a child that ignores the signal.
+const LAST_NOTES: Duration = Duration::from_secs(3);
+
+/// Fills in the units and the packages of `log`, which has all else.
+pub(super) fn complete(
+    log: &mut BuildLog,
+    plan: &Plan,
+    cache: &mut Cache,
+    told: Vec<Dirty>,
+) -> Result<()> {
+    let mut notes = final_notes(plan)?;
+    notes.retain(|note| note.unit.start < log.wall_time);
+    for note in &mut notes {
+        settle_end(note, log);
+        note.last_run = cache.last_run(note);
+        if log.scope != Scope::Full && note.is_incremental {
+            note.unit.reuse = reuse(note, plan, cache);
+        }
+    }
+    cache.remember(&notes)?;
+    packages::describe_runs(&mut notes, cache);
+    log.packages = packages::of(&notes, cache, plan);
+    packages::name_units(&mut notes, &log.packages);
+    waits::connect(&mut notes);
+    if log.scope == Scope::Rebuild {
+        explain(&mut notes, told, plan);
+    }
+    for note in &mut notes {
+        tidy_profile(note, plan)?;
+    }
+    log.units = notes.into_iter().map(|note| note.unit).collect();
+    Ok(())
+}
+
+/// A cargo that is stopped does not wait for its children.
+fn final_notes(plan: &Plan) -> Result<Vec<Note>> {
+    let started = Instant::now();
+    loop {
+        let notes = Note::read_all(&plan.scratch)?;
+        if notes.iter().all(|note| note.has_ended) || started.elapsed() > LAST_NOTES {
+            return Ok(notes);
+        }
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
+
+fn settle_end(Note { unit, has_ended, .. }: &mut Note, log: &BuildLog) {
+    let was_asked_to_end = matches!(unit.signal.as_deref(), Some("SIGINT" | "SIGTERM" | "SIGHUP"));
+    if log.status == Status::Interrupted && was_asked_to_end {
+        (unit.status, unit.signal) = (Status::Interrupted, None);
+    }
+    if !*has_ended || unit.end > log.wall_time {
+        unit.end = log.wall_time;
+    }
+    if !*has_ended && log.status != Status::Interrupted {
+        unit.status = Status::Failed;
+    }
+}
+
+fn reuse(note: &Note, plan: &Plan, cache: &Cache) -> Option<Reuse> {
+    let profile = note.unit.profile.as_ref().filter(|_| note.unit.status == Status::Succeeded)?;
+    let build = Build::open(plan.folder.join(profile)).ok()?;
+    // By activity, the queries that rustc runs only to name the others are left out.
+    let count = |filter: Filter| {
+        let summary = build.summarize(By::Activity, &filter).ok()?;
+        Some(summary.rows().iter().map(|row| row.count).sum::<u64>())
+    };
+    let earlier = note.key.as_ref().and_then(|key| cache.notes.get(key)?.unit.reuse);
+    let mut reuse = Reuse::default();
+    reuse.queries = count(Filter::new().kind(measureme::rustc::QUERY_EVENT_KIND))?;
+    // The first compilation had an empty cache, and the crate may have grown since.
+    reuse.queries_from_scratch = reuse.queries.max(earlier.map_or(0, |it| it.queries_from_scratch));
+    reuse.codegen_units_reused = count(Filter::new().label(labels::REUSED_CODEGEN_UNIT))?;
+    reuse.codegen_units =
+        reuse.codegen_units_reused + count(Filter::new().label(labels::CODEGEN_UNIT))?;
+    Some(reuse)
+}
+
+/// Gives the profile its unit's final name, or removes it if its compiler wrote nothing into it.
+fn tidy_profile(note: &mut Note, plan: &Plan) -> Result<()> {
+    let Some(path) = note.unit.profile.as_ref().map(|path| plan.folder.join(path)) else {
+        return Ok(());
+    };
+    if note.unit.status != Status::Succeeded
+        && let Err(ReadError::Empty { .. }) = Input::file(&path).open()
+    {
+        note.unit.profile = None;
+        return Ok(fs::remove_dir_all(path.parent().unwrap_or(&path))?);
+    }
+    if let Some(mut stats) = CompilerStats::beside(&path) {
+        stats.crate_name = Some(note.unit.name.clone());
+        stats.write_beside(&path)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,166 @@
+//! A recording's folder, which has a subfolder for each compilation and may hold the user's files.
+
+use super::error::{RecordError, Result};
+use super::lock::Lock;
+use crate::notice::Notify;
+use crate::os::{Action, OnFile};
+use crate::recording::{
+    BuildLog, RUNS_FOLDER, UNFINISHED_FOLDER, UNIT_MARKER, is_profile_name, search,
+};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+/// The endings of the files that a recording writes.
+const OUR_FILES: [&str; 9] = [
+    ".mm_profdata",
+    ".mm_profdata.buffers",
+    ".stats.json",
+    ".items.json",
+    "cachegrind.out",
+    "cachegrind.log",
+    "perf.data",
+    crate::profilers::counters::FILE_NAME,
+    UNIT_MARKER,
+];
+
+fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
+    let entries = fs::read_dir(folder).on(Action::Read, folder)?;
+    Ok(entries.flatten().map(|entry| entry.path()).collect())
+}
+
+/// The folders of the compilations, in order of name.
+pub fn units(folder: &Path) -> Result<Vec<PathBuf>> {
+    let is_unit = |entry: &PathBuf| !entry.is_symlink() && entry.join(UNIT_MARKER).exists();
+    let mut units: Vec<_> = entries(folder)?.into_iter().filter(is_unit).collect();
+    units.sort();
+    Ok(units)
+}
+
+/// A recording's folder, held for a new one. That grows out of sight, so that the folder always
+/// shows one whole recording, whatever becomes of this process and its children.
+pub(super) struct Destination {
+    folder: PathBuf,
+    pub(super) staging: PathBuf,
+    lock: Option<Lock>,
+}
+
+const LOCK_FILE: &str = "lock";
+
+impl Destination {
+    pub(super) fn open(folder: &Path, notify: Notify<'_>) -> Result<Self> {
+        let unfinished = std::path::absolute(folder)?.join(UNFINISHED_FOLDER);
+        let lock = Lock::wait(&unfinished.join(LOCK_FILE), folder, notify)?;
+        for abandoned in entries(&unfinished)?.iter().filter(|entry| entry.is_dir()) {
+            let _ = fs::remove_dir_all(abandoned);
+        }
+        // Its name is new, as the children of a killed recording may still write to theirs.
+        let staging = tempfile::Builder::new().prefix("recording-").tempdir_in(&unfinished)?.keep();
+        let destination = Self { folder: folder.to_owned(), staging, lock: Some(lock) };
+        refuse_foreign_profiles(folder)?;
+        Ok(destination)
+    }
+
+    pub(super) fn has_recording(&self) -> Result<bool> {
+        Ok(self.folder.join(BuildLog::FILE_NAME).exists() || !units(&self.folder)?.is_empty())
+    }
+
+    /// Makes room for the next run.
+    pub(super) fn keep_run(&self, number: u32) -> Result<()> {
+        move_run(&self.staging, &self.staging.join(RUNS_FOLDER).join(number.to_string()))
+    }
+
+    pub(super) fn discard_run(&self) -> Result<()> {
+        clear_run(&self.staging)
+    }
+
+    /// The old recording goes before the new one comes, so that they never mix.
+    pub(super) fn replace_recording(self) -> Result<PathBuf> {
+        clear(&self.folder)?;
+        for run in earlier_runs(&self.staging) {
+            move_run(&run, &self.folder.join(run.strip_prefix(&self.staging).unwrap_or(&run)))?;
+        }
+        move_run(&self.staging, &self.folder)?;
+        Ok(self.folder.clone())
+    }
+
+    /// Keeps the new recording apart from the old: at `place`, or else where it is.
+    pub(super) fn set_aside(mut self, place: &Path) -> PathBuf {
+        let _ = remove_recording(place);
+        match fs::rename(&self.staging, place) {
+            Ok(()) => place.to_owned(),
+            Err(_) => std::mem::take(&mut self.staging),
+        }
+    }
+}
+
+impl Drop for Destination {
+    fn drop(&mut self) {
+        let unfinished = self.folder.join(UNFINISHED_FOLDER);
+        let _ = fs::remove_dir_all(&self.staging);
+        let _ = fs::remove_file(unfinished.join(LOCK_FILE));
+        // On Windows, a file may stay for as long as it is open.
+        self.lock = None;
+        let _ = fs::remove_dir(unfinished);
+    }
+}
+
+fn earlier_runs(folder: &Path) -> Vec<PathBuf> {
+    let mut runs = entries(&folder.join(RUNS_FOLDER)).unwrap_or_default();
+    runs.retain(|run| run.is_dir() && !run.is_symlink());
+    runs
+}
+
+fn move_run(from: &Path, to: &Path) -> Result<()> {
+    for source in units(from)?.into_iter().chain([from.join(BuildLog::FILE_NAME)]) {
+        let target = to.join(source.file_name().unwrap_or_default());
+        fs::create_dir_all(to)
+            .and_then(|()| fs::rename(&source, &target))
+            .on(Action::Write, &target)?;
+    }
+    Ok(())
+}
+
+fn refuse_foreign_profiles(folder: &Path) -> Result<()> {
+    let earlier = earlier_runs(folder).iter().map(|run| units(run)).collect::<Result<Vec<_>>>()?;
+    let units = [units(folder)?, earlier.concat()].concat();
+    let is_ours =
+        |path: &Path| units.iter().any(|unit| path.parent() == Some(unit)) && is_our_file(path);
+    let foreign =
+        search(folder).files.into_iter().find(|path| is_profile_name(path) && !is_ours(path));
+    foreign.map_or(Ok(()), |path| Err(RecordError::ForeignProfile { path }))
+}
+
+fn is_our_file(path: &Path) -> bool {
+    let packed = fs::read_to_string(path.with_file_name(UNIT_MARKER)).unwrap_or_default();
+    OUR_FILES.iter().any(|ending| path.to_string_lossy().ends_with(ending))
+        || (path.is_file() && path.file_name() == Some(packed.as_ref()))
+}
+
+fn clear(folder: &Path) -> Result<()> {
+    for run in earlier_runs(folder) {
+        clear_run(&run)?;
+        let _ = fs::remove_dir(run);
+    }
+    let _ = fs::remove_dir(folder.join(RUNS_FOLDER));
+    clear_run(folder)
+}
+
+/// A folder stays if the user has put something in it.
+fn clear_run(folder: &Path) -> Result<()> {
+    let _ = fs::remove_file(folder.join(BuildLog::FILE_NAME));
+    for unit in &units(folder)? {
+        let mut files = entries(unit)?;
+        files.retain(|file| is_our_file(file));
+        for file in &files {
+            fs::remove_file(file).on(Action::Remove, file)?;
+        }
+        let _ = fs::remove_dir(unit);
+    }
+    Ok(())
+}
+
+pub fn remove_recording(folder: &Path) -> Result<()> {
+    clear(folder)?;
+    let _ = fs::remove_dir(folder);
+    Ok(())
+}

@@ -1,0 +1,29 @@
+//! Runs cargo with this program standing in front of all that it runs.
+//!
+//! Only the profiled compiler gets the nightly flags and `RUSTC_BOOTSTRAP`. Cargo and the build
+//! scripts see the user's own toolchain, flags and configuration.
+
+mod arguments;
+mod assemble;
+mod cache;
+mod destination;
+mod error;
+mod lock;
+mod note;
+mod packages;
+mod packing;
+mod plan;
+mod reasons;
+mod recording;
+mod settings;
+mod shim;
+mod toolchain;
+mod waits;
+mod workspace;
+
+pub use destination::{remove_recording, units};
+pub use error::RecordError;
+pub use recording::{Extent, Recorded, Recording};
+pub use shim::run_if_invoked;
+pub use toolchain::Toolchain;
+pub use workspace::Workspace;

@@ -1,0 +1,105 @@
+//! What a shim writes down about its unit, from which the recording's log is put together.
+
+use super::error::Result;
+use crate::os::read_json;
+use crate::recording::{Unit, UnitName};
+use serde::{Deserialize, Serialize};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+const EXTENSION: &str = "note";
+
+/// A name for a unit's output that whoever uses it can also work out: a path without extension.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) struct Key(String);
+
+impl Key {
+    pub(super) fn of(path: &Path) -> Self {
+        Self(path.with_extension("").to_string_lossy().into_owned())
+    }
+
+    /// A library's name starts with `lib` on every system and for every sort.
+    pub(super) fn of_library(path: &Path) -> Self {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let prefix = if name.ends_with(".dll") { "lib" } else { "" };
+        Self::of(&path.with_file_name(format!("{prefix}{name}")))
+    }
+
+    pub(super) fn of_folder(path: &Path) -> Self {
+        Self(path.canonicalize().as_deref().unwrap_or(path).to_string_lossy().into_owned())
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Use {
+    pub(super) key: Key,
+    /// Whether it was given only the metadata.
+    pub(super) is_metadata: bool,
+}
+
+/// What a compilation makes.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub(super) enum Product {
+    /// Only metadata or pages, or it is no compilation.
+    #[default]
+    NoCode,
+    /// An `rlib`, which needs only the metadata of the libraries that it uses.
+    Library,
+    Test,
+    /// Anything else that is linked, such as a program or a procedural macro.
+    OtherLinked,
+}
+
+/// What became of a unit in the earlier builds in the same cache.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum LastRun {
+    #[default]
+    Never,
+    Unfinished,
+    Done,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Note {
+    pub(super) unit: Unit,
+    pub(super) name: UnitName,
+    /// The note is first written when the unit starts, so that it is known even if it never ends.
+    pub(super) has_ended: bool,
+    pub(super) package_folder: String,
+    pub(super) key: Option<Key>,
+    pub(super) uses: Vec<Use>,
+    pub(super) product: Product,
+    /// Whether it is a build script whose package has `links`, which dependents' scripts wait for.
+    pub(super) has_links: bool,
+    pub(super) is_incremental: bool,
+    /// In a rebuild, a source file that is newer than the last compilation.
+    pub(super) changed_file: Option<String>,
+    #[serde(skip)]
+    pub(super) last_run: LastRun,
+}
+
+impl Note {
+    /// A place in `folder` for one unit's note.
+    pub(super) fn reserve(folder: &Path) -> Result<PathBuf> {
+        let placeholder = tempfile::Builder::new()
+            .suffix(".reserved")
+            .tempfile_in(folder)?
+            .into_temp_path()
+            .keep();
+        Ok(placeholder.map_err(std::io::Error::from)?.with_extension(EXTENSION))
+    }
+
+    /// In order of start.
+    pub(super) fn read_all(folder: &Path) -> Result<Vec<Self>> {
+        let mut notes = Vec::<Self>::new();
+        for entry in fs::read_dir(folder)? {
+            let path = entry?.path();
+            if path.extension().is_some_and(|extension| extension == EXTENSION) {
+                notes.push(read_json(&path)?);
+            }
+        }
+        notes.sort_by_key(|note| note.unit.start);
+        Ok(notes)
+    }
+}

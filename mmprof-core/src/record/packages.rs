@@ -1,0 +1,80 @@
+//! The packages of a build and which uses which, as its units show.
+
+use super::cache::Cache;
+use super::note::{Key, Note, Product};
+use super::plan::Plan;
+use crate::recording::{Package, Role, UnitKind, UnitName, has_other_version};
+use foldhash::{HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+/// Gives each run what only the compilation of its program could know.
+pub(super) fn describe_runs(notes: &mut [Note], cache: &Cache) {
+    for note in notes
+        .iter_mut()
+        .filter(|note| note.unit.kind == UnitKind::Run || note.unit.kind == UnitKind::BuildScript)
+    {
+        let Some(program) = note.uses.first().and_then(|it| cache.notes.get(&it.key)) else {
+            continue;
+        };
+        let unit = &mut note.unit;
+        (unit.target, unit.source) = (program.unit.target.clone(), program.unit.source.clone());
+        unit.features.clone_from(&program.unit.features);
+        if program.product == Product::Test {
+            (unit.kind, note.name) = (UnitKind::Test, UnitName::new(&unit.target, Role::TestRun));
+        }
+    }
+}
+
+/// Gives each unit its final name, with the version if the build has several of its package.
+pub(super) fn name_units(notes: &mut [Note], packages: &[Package]) {
+    for Note { unit, name, .. } in notes {
+        name.version =
+            has_other_version(packages, &unit.package, &unit.version).then(|| unit.version.clone());
+        unit.name = name.to_string();
+    }
+}
+
+/// In order of name and version.
+pub(super) fn of(notes: &[Note], cache: &Cache, plan: &Plan) -> Vec<Package> {
+    let ran: HashMap<&Key, &Note> =
+        notes.iter().filter_map(|it| Some((it.key.as_ref()?, it))).collect();
+    let find = |key: &Key| ran.get(key).copied().or_else(|| cache.notes.get(key));
+    let (mut all, mut seen) = (Vec::from_iter(notes), HashSet::from_iter(ran.keys().copied()));
+    let mut next = 0;
+    while let Some(&note) = all.get(next) {
+        all.extend(
+            note.uses.iter().filter(|it| seen.insert(&it.key)).filter_map(|it| find(&it.key)),
+        );
+        next += 1;
+    }
+
+    fn identity(note: &Note) -> [&str; 3] {
+        [&note.unit.package, &note.unit.version, &note.package_folder]
+    }
+    let identities = BTreeSet::from_iter(all.iter().map(|note| identity(note)));
+    let positions: BTreeMap<_, _> = identities.into_iter().zip(0..).collect();
+    let mut packages = vec![Package::default(); positions.len()];
+    for (unit_position, note) in all.iter().enumerate() {
+        let position: usize = positions[&identity(note)];
+        let package = &mut packages[position];
+        (package.name, package.version) = (note.unit.package.clone(), note.unit.version.clone());
+        let manifest = Path::new(&note.package_folder).join("Cargo.toml");
+        package.manifest = note.unit.is_own.then(|| plan.shown(&manifest));
+        package.features.extend(note.unit.features.iter().cloned());
+        let used =
+            note.uses.iter().filter_map(|it| find(&it.key)).map(|it| positions[&identity(it)]);
+        package.dependencies.extend(used.filter(|&other| other != position));
+        if unit_position < notes.len() {
+            package.units.push(unit_position);
+        } else {
+            package.earlier_time += note.unit.duration();
+        }
+    }
+    for package in &mut packages {
+        package.features = BTreeSet::from_iter(package.features.drain(..)).into_iter().collect();
+        package.dependencies =
+            BTreeSet::from_iter(package.dependencies.drain(..)).into_iter().collect();
+    }
+    packages
+}

@@ -1,0 +1,162 @@
+//! Puts this program in front of everything that cargo runs, and tells it there what to do.
+
+use super::error::{RecordError, Result};
+use super::settings::{Runner, Settings, users_value};
+use crate::os::{Action, OnFile, read_json, write_json};
+use crate::profilers::Profiler;
+use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, BTreeSet};
+use std::env::consts::EXE_EXTENSION;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::SystemTime;
+use std::{env, fs};
+
+// Under these names, the program is a shim. A variable could not decide that: the programs that
+// cargo runs may be `mmprof` themselves.
+pub(super) const RUSTC_SHIM: &str = "mmprof-rustc";
+pub(super) const RUSTDOC_SHIM: &str = "mmprof-rustdoc";
+pub(super) const SCRIPT_SHIM: &str = "mmprof-script";
+pub(super) const RUNNER_SHIM: &str = "mmprof-runner";
+
+/// The path of the plan. Each crate of the workspace tells cargo that it was built with this
+/// unset, so cargo builds it anew for every recording.
+pub(super) const PLAN_VARIABLE: &str = "MMPROF_PLAN";
+/// The same for dependencies. It is set only when they are profiled.
+pub(super) const DEPS_VARIABLE: &str = "MMPROF_DEPS";
+
+/// The longest `#!` line that every system reads.
+const MAX_INTERPRETER_LEN: usize = 120;
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Plan {
+    pub(super) start_time: SystemTime,
+    /// Where the profiles go.
+    pub(super) folder: PathBuf,
+    /// Where cargo builds.
+    pub(super) cache: PathBuf,
+    /// Where this and the units' notes are.
+    pub(super) scratch: PathBuf,
+    pub(super) shims: PathBuf,
+    pub(super) profiler: Option<Profiler>,
+    pub(super) root: PathBuf,
+    pub(super) members: Vec<PathBuf>,
+    pub(super) with_deps: bool,
+    /// Whether cargo alone decides what to build.
+    pub(super) is_rebuild: bool,
+    pub(super) jobs: u32,
+    pub(super) rustdoc: PathBuf,
+    pub(super) users_wrapper: Option<PathBuf>,
+    pub(super) users_runners: BTreeMap<String, Runner>,
+    /// The user's own value of each variable that we set for cargo.
+    pub(super) users_variables: BTreeMap<String, Option<OsString>>,
+    /// The names of the variables that we run with. Their values, which may be secret, stay unwritten.
+    pub(super) inherited: BTreeSet<String>,
+}
+
+impl Plan {
+    pub(super) fn read() -> Result<Self> {
+        let path = env::var_os(PLAN_VARIABLE).ok_or(RecordError::NotRecording)?;
+        read_json(path.as_ref()).map_err(RecordError::RecordingEnded)
+    }
+
+    pub(super) fn shim(&self, name: &str) -> PathBuf {
+        self.shims.join(name).with_extension(EXE_EXTENSION)
+    }
+
+    /// A runner's variable and a `#!` line both end a path at a space. Failing this, they use `PATH`.
+    fn has_plain_path(&self) -> bool {
+        let path = self.shim(SCRIPT_SHIM).into_os_string().into_string();
+        path.is_ok_and(|path| {
+            path.len() <= MAX_INTERPRETER_LEN && !path.contains(char::is_whitespace)
+        })
+    }
+
+    /// What stands in a build script's place.
+    pub(super) fn script_stub(&self) -> String {
+        match self.has_plain_path() {
+            true => format!("#!{}\n", self.shim(SCRIPT_SHIM).display()),
+            false => format!("#!/usr/bin/env {SCRIPT_SHIM}\n"),
+        }
+    }
+
+    /// Makes `cargo` call the shims. Its children will see none of the variables set on it so far.
+    pub(super) fn install(&mut self, cargo: &mut Command, settings: &Settings) -> Result<()> {
+        self.link_shims().on(Action::WriteIn, &self.shims)?;
+        cargo.env("RUSTC_WRAPPER", self.shim(RUSTC_SHIM)).env("RUSTDOC", self.shim(RUSTDOC_SHIM));
+        let runner =
+            if self.has_plain_path() { self.shim(RUNNER_SHIM) } else { RUNNER_SHIM.into() };
+        for triple in self.users_runners.keys() {
+            let variable =
+                format!("CARGO_TARGET_{}_RUNNER", triple.to_uppercase().replace(['-', '.'], "_"));
+            cargo.env(variable, format!("{} {triple}", runner.display()));
+        }
+        let path = self.scratch.join("plan.json");
+        cargo.env(PLAN_VARIABLE, &path).env_remove(DEPS_VARIABLE);
+        if self.with_deps {
+            cargo.env(DEPS_VARIABLE, "1");
+        }
+        let names = cargo.get_envs().map(|(name, _)| name.to_string_lossy().into_owned());
+        self.users_variables =
+            names.map(|name| (name.clone(), users_value(&name, settings))).collect();
+        if !self.has_plain_path() {
+            let users = env::var_os("PATH").unwrap_or_default();
+            cargo.env(
+                "PATH",
+                env::join_paths(env::split_paths(&users).chain([self.shims.clone()]))
+                    .map_err(std::io::Error::other)?,
+            );
+        }
+        self.start_time = SystemTime::now();
+        Ok(write_json(&path, self)?)
+    }
+
+    fn link_shims(&self) -> std::io::Result<()> {
+        fs::create_dir_all(&self.shims)?;
+        let this_program = env::current_exe()?;
+        let mut original = this_program.clone();
+        for shim in [RUSTC_SHIM, RUSTDOC_SHIM, SCRIPT_SHIM, RUNNER_SHIM].map(|name| self.shim(name))
+        {
+            let _ = fs::remove_file(&shim);
+            // Windows would not let the next recording remove a link to a program that runs.
+            let may_link = !cfg!(windows) || original != this_program;
+            if !may_link || fs::hard_link(&original, &shim).is_err() {
+                fs::copy(&original, &shim)?;
+            }
+            original = shim;
+        }
+        Ok(())
+    }
+
+    /// A command for a shim to run, in the user's own environment. With ours, a cargo that it runs
+    /// in turn would wait for ever for the lock on our cache.
+    pub(super) fn command(&self, words: &[impl AsRef<OsStr>]) -> Result<Command> {
+        let (program, args) = words.split_first().ok_or(RecordError::NoProgram)?;
+        let mut command = Command::new(program);
+        command.args(args);
+        self.restore_variables(&mut command);
+        Ok(command)
+    }
+
+    pub(super) fn restore_variables(&self, command: &mut Command) {
+        for (name, value) in &self.users_variables {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
+        }
+    }
+
+    /// `path` from the workspace's root, with `/`.
+    pub(super) fn shown(&self, path: &Path) -> String {
+        relative(path, &self.root)
+    }
+}
+
+pub(super) fn relative(path: &Path, root: &Path) -> String {
+    path.strip_prefix(root)
+        .unwrap_or(path)
+        .to_string_lossy()
+        .replace(std::path::MAIN_SEPARATOR, "/")
+}

@@ -1,0 +1,242 @@
+//! Runs cargo once for each run, and assembles the recording.
+
+use super::cache::Cache;
+use super::destination::{Destination, units};
+use super::error::{RecordError, Result};
+use super::lock::Lock;
+use super::plan::Plan;
+use super::reasons::{Dirty, Listener, Verbosity};
+use super::shim::{is_compiler_cache, nanos_since};
+use super::workspace::Workspace;
+use super::{assemble, packing};
+use crate::items::describe_all;
+use crate::notice::{Notice, Notify};
+use crate::os::{interrupt, write_json};
+use crate::profilers::Profiler;
+use crate::profilers::counters::divide_trace;
+use crate::recording::{BuildLog, Scope, Status};
+use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus, Stdio};
+use std::time::SystemTime;
+
+pub struct Recorded {
+    pub exit: ExitStatus,
+    pub log: BuildLog,
+    pub has_profiles: bool,
+    /// Where it is: nowhere if nothing ran, and apart if it was not good enough to replace another.
+    pub folder: Option<PathBuf>,
+}
+
+struct Built {
+    exit: ExitStatus,
+    log: BuildLog,
+    has_profiles: bool,
+}
+
+/// What is built.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Extent {
+    /// The workspace's crates, from scratch.
+    Full,
+    /// The same, with rustc's incremental cache.
+    Incremental,
+    /// What cargo finds out of date, as the user's profile says.
+    Changed,
+}
+
+pub struct Recording<'a> {
+    pub folder: &'a Path,
+    /// Without one, the build only fills the cache.
+    pub profiler: Option<&'a Profiler>,
+    /// In place of the user's own.
+    pub rustc: Option<&'a Path>,
+    /// The name of the build cache, in our folder.
+    pub cache: &'a str,
+    pub with_deps: bool,
+    /// Whether to store the profiles as `.mmz`.
+    pub packs: bool,
+    pub extent: Extent,
+    /// How many times to build.
+    pub runs: u32,
+    pub notify: Notify<'a>,
+}
+
+impl Recording<'_> {
+    pub fn run(&self, workspace: &Workspace) -> Result<Recorded> {
+        let _lock = Lock::wait(&workspace.home.join("lock"), &workspace.home, self.notify)?;
+        let destination = Destination::open(self.folder, self.notify)?;
+        let mut cache = Cache::open(workspace.home.join(self.cache))?;
+        if workspace.settings.wrapper.as_deref().is_some_and(is_compiler_cache)
+            && self.profiler.is_some()
+        {
+            (self.notify)(Notice::BypassesCompilerCache);
+        }
+
+        interrupt::defer_interrupts();
+        let Built { exit, log, has_profiles } =
+            self.build_runs(workspace, &destination, &mut cache)?;
+        // A mistyped command or Ctrl-C must not cost the user the last recording. A failed
+        // compilation does replace it, or a comparison would pass on what is out of date.
+        let is_whole = match log.status {
+            Status::Succeeded => has_profiles || self.extent == Extent::Changed,
+            Status::Failed => has_profiles,
+            _ => false,
+        };
+        let folder = if !is_whole && log.units.is_empty() {
+            None
+        } else if is_whole || !destination.has_recording()? {
+            Some(destination.replace_recording()?)
+        } else {
+            Some(destination.set_aside(&workspace.home.join("unfinished")))
+        };
+        interrupt::allow_interrupts();
+        Ok(Recorded { exit, log, has_profiles, folder })
+    }
+
+    /// Returns the last run, or the first that goes wrong.
+    fn build_runs(
+        &self,
+        workspace: &Workspace,
+        destination: &Destination,
+        cache: &mut Cache,
+    ) -> Result<Built> {
+        let (mut run, mut is_first) = (1, true);
+        loop {
+            if self.runs > 1 {
+                (self.notify)(Notice::Run { number: run, total: self.runs });
+            }
+            let built = self.build(workspace, &destination.staging, cache)?;
+            if run == self.runs || built.log.status != Status::Succeeded || !built.has_profiles {
+                return Ok(built);
+            }
+            if is_first && !self.with_deps && built.log.units.iter().any(|unit| !unit.is_own) {
+                (self.notify)(Notice::RunDiscarded);
+                destination.discard_run()?;
+            } else {
+                destination.keep_run(run)?;
+                run += 1;
+            }
+            is_first = false;
+        }
+    }
+
+    fn build(&self, workspace: &Workspace, folder: &Path, cache: &mut Cache) -> Result<Built> {
+        let scratch = cache.new_scratch()?;
+        let mut plan = self.plan(workspace, folder, cache, scratch.path());
+        let mut cargo = self.cargo(workspace, cache);
+
+        let logger = match self.profiler {
+            Some(profiler) => profiler.start_logger(&workspace.home, self.notify)?,
+            None => None,
+        };
+        plan.install(&mut cargo, &workspace.settings)?;
+        let mut log = BuildLog::new(workspace.args.command_line(), plan.start_time);
+        log.cores = Some(workspace.settings.cores);
+        log.scope = match self.extent {
+            Extent::Changed if cache.notes.is_empty() => Scope::FirstRebuild,
+            Extent::Changed => Scope::Rebuild,
+            _ => Scope::Full,
+        };
+        let Ended { exit, told } = run_cargo(cargo, workspace, &mut log)?;
+        assemble::complete(&mut log, &plan, cache, told)?;
+        describe_all(scratch.path(), self.notify);
+        drop(scratch);
+        if self.packs {
+            packing::pack_profiles(&mut log, &plan.folder, self.notify);
+        }
+
+        let profiled = units(folder)?;
+        let has_profiles = !profiled.is_empty();
+        if let Some(logger) = logger.filter(|_| has_profiles) {
+            divide_trace(&logger.finish()?, &profiled)?;
+        }
+        write_json(&folder.join(BuildLog::FILE_NAME), &log)?;
+        Ok(Built { exit, log, has_profiles })
+    }
+
+    fn plan(&self, workspace: &Workspace, folder: &Path, cache: &Cache, scratch: &Path) -> Plan {
+        Plan {
+            start_time: SystemTime::now(),
+            folder: folder.to_owned(),
+            cache: cache.folder.clone(),
+            scratch: scratch.to_owned(),
+            shims: workspace.home.join("bin"),
+            profiler: self.profiler.cloned(),
+            root: workspace.root.clone(),
+            members: workspace.member_folders.clone(),
+            with_deps: self.with_deps,
+            is_rebuild: self.extent == Extent::Changed,
+            jobs: workspace.settings.jobs,
+            rustdoc: workspace.rustdoc(self.rustc),
+            users_wrapper: workspace.settings.wrapper.clone(),
+            users_runners: workspace.settings.runners.clone(),
+            users_variables: Default::default(),
+            inherited: std::env::vars_os().map(|(name, _)| name.to_string_lossy().into()).collect(),
+        }
+    }
+
+    fn cargo(&self, workspace: &Workspace, cache: &Cache) -> Command {
+        let mut cargo = Command::new("cargo");
+        cargo.current_dir(&workspace.folder).args(&workspace.args.toolchain);
+        cargo.env("CARGO_TARGET_DIR", &cache.folder).env("CARGO_BUILD_BUILD_DIR", &cache.folder);
+        cargo.envs(self.rustc.map(|rustc| ("RUSTC", rustc)));
+        let mut added = Vec::new();
+        if workspace.settings.has_build_folder {
+            // TOML reads a string of JSON.
+            let folder = serde_json::Value::from(cache.folder.to_string_lossy());
+            added = vec!["--config".into(), format!("build.build-dir={folder}").into()];
+        }
+        // Standard output is for the report.
+        cargo.stdout(std::io::stderr());
+        if self.extent == Extent::Changed {
+            // Only a verbose cargo gives its reasons.
+            cargo.args(workspace.args.edited(&QUIET, &added)).stderr(Stdio::piped());
+            cargo.env("CARGO_TERM_VERBOSE", "true").env("CARGO_TERM_QUIET", "false");
+            if std::io::stderr().is_terminal() && std::env::var_os("CARGO_TERM_COLOR").is_none() {
+                cargo.env("CARGO_TERM_COLOR", "always");
+            }
+        } else {
+            cache.remove_pages();
+            cargo.args(workspace.args.edited(&[], &added));
+            cargo.env(
+                "CARGO_INCREMENTAL",
+                if self.extent == Extent::Incremental { "1" } else { "0" },
+            );
+        }
+        cargo
+    }
+}
+
+const QUIET: [&str; 2] = ["-q", "--quiet"];
+
+struct Ended {
+    exit: ExitStatus,
+    told: Vec<Dirty>,
+}
+
+/// Notes in `log` when and how it ended.
+fn run_cargo(mut cargo: Command, workspace: &Workspace, log: &mut BuildLog) -> Result<Ended> {
+    if interrupt::was_interrupted() {
+        return Err(RecordError::Interrupted);
+    }
+    let mut child = cargo.spawn().map_err(RecordError::NoCargo)?;
+    interrupt::stop_if_missed(&mut child);
+    let verbosity = if workspace.args.has_any(&["-v", "-vv", "--verbose"]) {
+        Verbosity::Verbose
+    } else if workspace.args.has_any(&QUIET) {
+        Verbosity::Quiet
+    } else {
+        Verbosity::Normal
+    };
+    let listener =
+        child.stderr.take().map(|stderr| Listener::start(stderr, verbosity)).transpose()?;
+    let exit = child.wait()?;
+    log.wall_time = nanos_since(log.start_time);
+    log.status = match exit.code() {
+        Some(0) => Status::Succeeded,
+        Some(_) if !interrupt::was_interrupted() => Status::Failed,
+        _ => Status::Interrupted,
+    };
+    Ok(Ended { exit, told: listener.map(Listener::finish).unwrap_or_default() })
+}

@@ -1,0 +1,191 @@
+//! What a command line of rustc or rustdoc says about its unit.
+
+use super::watch::{new_note, variable};
+use crate::record::note::{Key, Note, Product, Use};
+use crate::record::plan::Plan;
+use crate::recording::{Role, UnitKind, UnitName};
+use analyzeme::unstable::Arguments;
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Tool {
+    Rustc,
+    Rustdoc,
+}
+
+pub(super) struct Invocation {
+    tool: Tool,
+    role: Role,
+    pub(super) crate_name: String,
+    pub(super) args: Arguments,
+}
+
+/// Before 1.47 or so, cargo neither names the crate in a variable nor watches variables for rustc.
+pub(super) fn is_old_cargo() -> bool {
+    env::var_os("CARGO_CRATE_NAME").is_none()
+}
+
+impl Invocation {
+    /// `None` for one of cargo's questions about the compiler.
+    pub(super) fn of(tool: Tool, words: &[OsString]) -> Option<Self> {
+        // Cargo moves a command line that is too long into a file.
+        let expand = |word: &OsString| {
+            let word = word.to_string_lossy();
+            match word.strip_prefix('@').and_then(|path| fs::read_to_string(path).ok()) {
+                Some(file) => file.lines().map(String::from).collect(),
+                None => vec![word.into_owned()],
+            }
+        };
+        let args = Arguments(words.iter().flat_map(expand).collect());
+        let name = args.crate_name()?.to_owned();
+        let is_unit = match is_old_cargo() {
+            true => name.contains(|c| c != '_'),
+            false => name == variable("CARGO_CRATE_NAME"),
+        };
+        let role = match Role::of(&args, tool == Tool::Rustdoc) {
+            // A program may have such a name too.
+            Role::BuildScript if env::var_os("CARGO_BIN_NAME").is_some() => Role::Program,
+            role => role,
+        };
+        is_unit.then_some(Self { tool, role, crate_name: name, args })
+    }
+
+    pub(super) fn is_doctests(&self) -> bool {
+        self.role == Role::Doctests
+    }
+
+    pub(super) fn source(&self) -> Option<&str> {
+        self.args
+            .flags()
+            .iter()
+            .map(String::as_str)
+            .find(|arg| arg.ends_with(".rs") && !arg.starts_with('-'))
+    }
+
+    pub(super) fn makes_code(&self) -> bool {
+        self.product() != Product::NoCode
+    }
+
+    /// The name of its file without the extension, if other crates can use it.
+    pub(super) fn library_name(&self) -> Option<String> {
+        let path = self.output("lib").filter(|_| self.role == Role::Library)?;
+        Some(path.file_name()?.to_string_lossy().into_owned())
+    }
+
+    pub(super) fn output(&self, prefix: &str) -> Option<PathBuf> {
+        let suffix = self.args.option("extra-filename").unwrap_or_default();
+        let folder = self.args.values_of("--out-dir").next()?;
+        Some(Path::new(folder).join(format!("{prefix}{}{suffix}", self.crate_name)))
+    }
+
+    /// The program that it makes, if that is a build script.
+    pub(super) fn build_script(&self) -> Option<PathBuf> {
+        let script = self.output("").filter(|_| self.role == Role::BuildScript)?;
+        Some(script.with_extension(env::consts::EXE_EXTENSION))
+    }
+
+    fn dep_info(&self) -> Option<PathBuf> {
+        Some(self.output("")?.with_extension("d")).filter(|path| path.exists())
+    }
+
+    /// Makes cargo build this unit again whenever `variable` is set.
+    pub(super) fn depend_on_unset(&self, variable: &str) -> io::Result<()> {
+        let Some(path) = self.dep_info() else { return Ok(()) };
+        writeln!(fs::OpenOptions::new().append(true).open(path)?, "\n# env-dep:{variable}")
+    }
+
+    /// Makes cargo build this unit again every time.
+    pub(super) fn depend_on_missing_file(&self) -> io::Result<()> {
+        let Some(path) = self.dep_info() else { return Ok(()) };
+        let text = fs::read_to_string(&path)?;
+        fs::write(path, text.replacen(": ", ": mmprof-missing ", 1))
+    }
+
+    /// Where cargo and rustc see different values, cargo would find a change in every build.
+    pub(super) fn ignore_variables(&self, differs: impl Fn(&str) -> bool) -> io::Result<()> {
+        let Some(path) = self.dep_info() else { return Ok(()) };
+        let text = fs::read_to_string(&path)?;
+        let is_ignored = |line: &str| {
+            line.strip_prefix("# env-dep:")
+                .and_then(|it| it.trim_end().split('=').next())
+                .is_some_and(&differs)
+        };
+        let kept: String = text.split_inclusive('\n').filter(|line| !is_ignored(line)).collect();
+        if kept == text { Ok(()) } else { fs::write(path, kept) }
+    }
+
+    /// One of the files that the last compilation read, if it is newer than that or gone.
+    fn changed_file(&self) -> Option<PathBuf> {
+        let modified = |path: &Path| path.metadata().and_then(|it| it.modified()).ok();
+        let dep_info = self.dep_info()?;
+        let (compiled, text) = (modified(&dep_info)?, fs::read_to_string(&dep_info).ok()?);
+        let files = text
+            .lines()
+            .filter(|line| !line.starts_with('#'))
+            .filter_map(|line| line.strip_suffix(':'));
+        let mut files = files.map(|file| PathBuf::from(file.replace("\\ ", " ")));
+        // What a build script has written is that script's doing.
+        let generated = env::var_os("OUT_DIR");
+        files.find(|file| {
+            modified(file).is_none_or(|time| time > compiled)
+                && generated.as_ref().is_none_or(|folder| !file.starts_with(folder))
+        })
+    }
+
+    fn product(&self) -> Product {
+        if !self.args.values_of("--emit").any(|it| it.split(',').any(|output| output == "link")) {
+            Product::NoCode
+        } else if self.role == Role::Test {
+            Product::Test
+        } else if self.args.values_of("--crate-type").all(|it| it == "lib" || it == "rlib") {
+            Product::Library
+        } else {
+            Product::OtherLinked
+        }
+    }
+
+    pub(super) fn note(&self, plan: &Plan) -> Note {
+        let (kind, subject) = match self.role {
+            Role::Doctests => (UnitKind::Doctests, self.crate_name.clone()),
+            Role::Doc => (UnitKind::Rustdoc, self.crate_name.clone()),
+            Role::BuildScript => (UnitKind::Compilation, variable("CARGO_PKG_NAME")),
+            _ => (UnitKind::Compilation, self.crate_name.clone()),
+        };
+        let mut note = new_note(plan, kind, UnitName::new(subject, self.role));
+        note.unit.target.clone_from(&self.crate_name);
+        let features = self
+            .args
+            .values_of("--cfg")
+            .filter_map(|it| it.strip_prefix("feature=\"")?.strip_suffix('"'));
+        note.unit.features = features.map(String::from).collect();
+        note.unit.source =
+            self.source().filter(|_| note.unit.is_own).map(|path| plan.shown(path.as_ref()));
+
+        for library in self.args.values_of("--extern").filter_map(|it| Some(it.split_once('=')?.1))
+        {
+            let key = Key::of_library(library.as_ref());
+            // Newer cargos pass a library's metadata beside its code.
+            if note.uses.last().is_none_or(|last| last.key != key) {
+                note.uses.push(Use { key, is_metadata: library.ends_with(".rmeta") });
+            }
+        }
+        if let Some(folder) = env::var_os("OUT_DIR").filter(|_| self.role != Role::BuildScript) {
+            note.uses.push(Use { key: Key::of_folder(folder.as_ref()), is_metadata: false });
+        }
+        if self.tool == Tool::Rustc {
+            note.key = match self.build_script() {
+                Some(script) => script.parent().map(Key::of_folder),
+                None if self.role != Role::Library => self.output("").map(|it| Key::of(&it)),
+                None => self.output("lib").map(|it| Key::of(&it)),
+            };
+            note.product = self.product();
+            note.is_incremental = self.args.option("incremental").is_some();
+            let changed = plan.is_rebuild.then(|| self.changed_file()).flatten();
+            note.changed_file = changed.map(|file| plan.shown(&file));
+        }
+        note
+    }
+}

@@ -1,0 +1,87 @@
+//! Stands in for build scripts, and runs tests and programs.
+//!
+//! Cargo has no hook for a build script. So once one is compiled into our own cache, it gets
+//! another name, and its place goes to a stub that calls us.
+
+use super::watch::{Watch, new_note, pass_through, variable};
+use crate::os::{Action, OnFile};
+use crate::record::error::{RecordError, Result};
+use crate::record::note::{Key, Use};
+use crate::record::plan::{Plan, SCRIPT_SHIM};
+use crate::recording::{Role, UnitKind, UnitName};
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::SystemTime;
+
+fn real_script(stub: &Path) -> PathBuf {
+    stub.with_file_name("mmprof-real-script").with_extension(std::env::consts::EXE_EXTENSION)
+}
+
+pub(super) fn is_script_stub(program: &Path) -> bool {
+    real_script(program).exists()
+}
+
+pub(super) fn stand_in_for_script(plan: &Plan, script: &Path) -> Result<()> {
+    // A setting that we could not see may have sent cargo to the user's own cache.
+    if !script.canonicalize()?.starts_with(plan.cache.canonicalize()?) {
+        return Ok(());
+    }
+    let replace = || {
+        let permissions = script.metadata()?.permissions();
+        fs::rename(script, real_script(script))?;
+        if cfg!(windows) {
+            fs::copy(plan.shim(SCRIPT_SHIM), script)?;
+            // Cargo would take a script that is older than its dependencies for out of date.
+            File::options().write(true).open(script)?.set_modified(SystemTime::now())
+        } else {
+            fs::write(script, plan.script_stub())?;
+            fs::set_permissions(script, permissions)
+        }
+    };
+    Ok(replace().on(Action::Write, script)?)
+}
+
+/// `words` are the stub and its arguments.
+pub(super) fn run_script(mut words: Vec<OsString>) -> Result<u8> {
+    let stub = PathBuf::from(words.first().ok_or(RecordError::NoProgram)?);
+    words[0] = real_script(&stub).into();
+    // The stub outlasts its recording, and an earlier release may use the same cache.
+    let Ok(plan) = &Plan::read() else {
+        let mut command = Command::new(&words[0]);
+        command.args(&words[1..]);
+        return pass_through(command);
+    };
+    let mut command = plan.command(&words)?;
+    // Cargo tells a script these, whichever setting they came from.
+    command.env("RUSTDOC", &plan.rustdoc).envs(std::env::var_os("RUSTC").map(|it| ("RUSTC", it)));
+    match &plan.users_wrapper {
+        Some(wrapper) => command.env("RUSTC_WRAPPER", wrapper),
+        None => command.env_remove("RUSTC_WRAPPER"),
+    };
+
+    let name = UnitName::new(variable("CARGO_PKG_NAME"), Role::BuildScriptRun);
+    let mut note = new_note(plan, UnitKind::BuildScript, name);
+    note.key = Some(Key::of_folder(variable("OUT_DIR").as_ref()));
+    note.uses.push(Use { key: Key::of_folder(stub.parent().unwrap_or(&stub)), is_metadata: false });
+    note.has_links = !variable("CARGO_MANIFEST_LINKS").is_empty();
+    Watch::start(plan, note)?.run(command)
+}
+
+/// `words` are the target triple, the program and its arguments.
+pub(super) fn run_program(plan: &Plan, words: Vec<OsString>) -> Result<u8> {
+    let [triple, program, ..] = words.as_slice() else { return Err(RecordError::NoProgram) };
+    let users_runner = triple.to_str().and_then(|triple| plan.users_runners.get(triple));
+    let line: Vec<_> = users_runner.into_iter().flatten().chain(&words[1..]).collect();
+
+    let program = std::path::absolute(program)?;
+    let target = program.file_stem().unwrap_or_default().to_string_lossy();
+    let mut note = new_note(plan, UnitKind::Run, UnitName::new(&*target, Role::Run));
+    note.unit.target = target.into_owned();
+    note.uses.push(Use { key: Key::of(&program), is_metadata: false });
+    let mut command = plan.command(&line)?;
+    // Tests look there for the programs that were built, and cargo has let go of its lock by now.
+    command.env("CARGO_TARGET_DIR", &plan.cache);
+    Watch::start(plan, note)?.run(command)
+}

@@ -1,0 +1,119 @@
+//! Times one unit, and keeps its note up to date.
+
+use crate::os::{Action, OnFile, interrupt, write_json};
+use crate::record::error::Result;
+use crate::record::note::Note;
+use crate::record::plan::Plan;
+use crate::recording::{Status, Unit, UnitKind, UnitName};
+use std::env;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus};
+use std::time::SystemTime;
+use wait4::{ResUse, Wait4};
+
+/// What a shell adds to a signal's number, to tell of it in an exit code.
+const SIGNAL_CODES: i32 = 128;
+
+/// Only the system's clock is the same for all processes.
+pub(in crate::record) fn nanos_since(start: SystemTime) -> u64 {
+    start.elapsed().unwrap_or_default().as_nanos() as u64
+}
+
+pub(super) fn variable(name: &str) -> String {
+    env::var_os(name).unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// What cargo's variables say of the unit that starts now.
+pub(super) fn new_note(plan: &Plan, kind: UnitKind, name: UnitName) -> Note {
+    let unit = Unit { name: name.to_string(), ..Unit::default() };
+    let mut note =
+        Note { unit, name, package_folder: variable("CARGO_MANIFEST_DIR"), ..Note::default() };
+    let unit = &mut note.unit;
+    (unit.kind, unit.start) = (kind, nanos_since(plan.start_time));
+    (unit.package, unit.version) = (variable("CARGO_PKG_NAME"), variable("CARGO_PKG_VERSION"));
+    unit.is_own = plan.members.iter().any(|member| member == Path::new(&note.package_folder));
+    note
+}
+
+pub(super) fn run_to_end(mut command: Command) -> Result<ResUse> {
+    let mut child = command.spawn().on(Action::Run, command.get_program())?;
+    interrupt::stop_if_missed(&mut child);
+    Ok(child.wait4()?)
+}
+
+/// For a process that is no unit.
+pub(super) fn pass_through(command: Command) -> Result<u8> {
+    Ok(exit_code(run_to_end(command)?.status))
+}
+
+pub(super) struct Watch<'a> {
+    plan: &'a Plan,
+    path: PathBuf,
+    pub(super) note: Note,
+}
+
+impl<'a> Watch<'a> {
+    pub(super) fn start(plan: &'a Plan, note: Note) -> Result<Self> {
+        interrupt::defer_interrupts();
+        let path = Note::reserve(&plan.scratch)?;
+        write_json(&path, &note)?;
+        Ok(Self { plan, path, note })
+    }
+
+    /// Takes down how the process ended. [`Self::finish`] must follow.
+    pub(super) fn observe(&mut self, ended: &ResUse) {
+        let unit = &mut self.note.unit;
+        unit.cpu_time = Some((ended.rusage.utime + ended.rusage.stime).as_nanos() as u64);
+        unit.peak_memory_bytes = Some(ended.rusage.maxrss).filter(|&bytes| bytes > 0);
+        // No compiler has such an exit code of its own, but a wrapper around one may.
+        let is_compiler = matches!(unit.kind, UnitKind::Compilation | UnitKind::Rustdoc);
+        let reported = ended.status.code().filter(|_| is_compiler).map(|code| code - SIGNAL_CODES);
+        unit.signal = signal_of(ended.status).or(reported).and_then(signal_name);
+        unit.status = if ended.status.success() { Status::Succeeded } else { Status::Failed };
+    }
+
+    pub(super) fn finish(mut self, ended: Result<ResUse>) -> Result<u8> {
+        let unit = &mut self.note.unit;
+        unit.end = nanos_since(self.plan.start_time);
+        if unit.status != Status::Succeeded {
+            unit.status = Status::Failed;
+            if interrupt::was_interrupted() {
+                (unit.status, unit.signal) = (Status::Interrupted, None);
+            }
+        }
+        self.note.has_ended = true;
+        write_json(&self.path, &self.note)?;
+        interrupt::allow_interrupts();
+        Ok(exit_code(ended?.status))
+    }
+
+    pub(super) fn run(mut self, command: Command) -> Result<u8> {
+        let ended = run_to_end(command).inspect(|ended| self.observe(ended));
+        self.finish(ended)
+    }
+}
+
+fn exit_code(status: ExitStatus) -> u8 {
+    let code = status.code().or(signal_of(status).map(|signal| SIGNAL_CODES + signal));
+    code.and_then(|code| u8::try_from(code).ok()).unwrap_or(1)
+}
+
+#[cfg(unix)]
+fn signal_of(status: ExitStatus) -> Option<i32> {
+    std::os::unix::process::ExitStatusExt::signal(&status)
+}
+
+#[cfg(unix)]
+fn signal_name(signal: i32) -> Option<String> {
+    signal_hook::low_level::signal_name(signal).map(String::from)
+}
+
+#[cfg(not(unix))]
+fn signal_of(_: ExitStatus) -> Option<i32> {
+    None
+}
+
+#[cfg(not(unix))]
+fn signal_name(_: i32) -> Option<String> {
+    None
+}

@@ -1,0 +1,70 @@
+//! A compiler that the user names.
+
+use super::error::{RecordError, Result};
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+pub struct Toolchain {
+    pub rustc: PathBuf,
+    pub version: String,
+}
+
+/// What a command prints, if it succeeds.
+pub(super) fn answer(command: &mut Command) -> Option<String> {
+    let output = command
+        .env("RUSTUP_AUTO_INSTALL", "0")
+        .output()
+        .ok()
+        .filter(|output| output.status.success())?;
+    Some(String::from_utf8_lossy(&output.stdout).trim().to_owned())
+}
+
+/// The compiler or documenter itself, behind rustup's proxy or any other launcher.
+pub(super) fn behind_proxy(rustc: &OsStr, tool: &str) -> Option<PathBuf> {
+    let sysroot = answer(Command::new(rustc).args(["--print", "sysroot"]))?;
+    Some(Path::new(&sysroot).join("bin").join(tool).with_extension(std::env::consts::EXE_EXTENSION))
+        .filter(|path| path.exists())
+}
+
+/// Whether `program` only launches the compiler. Any other is the one that the user means.
+pub(super) fn is_rustup_proxy(program: &Path) -> bool {
+    program.parent().is_none_or(|folder| folder.as_os_str().is_empty())
+        || program.with_file_name("rustup").with_extension(std::env::consts::EXE_EXTENSION).exists()
+}
+
+/// As `+NAME`, if `cargo` is rustup's proxy.
+pub(super) fn active_toolchain() -> Option<OsString> {
+    let shown = answer(Command::new("rustup").args(["show", "active-toolchain"]))?;
+    let name = shown.lines().next()?.split(" (").next()?;
+    let argument = format!("+{name}");
+    answer(Command::new("cargo").args([&argument, "--version"])).map(|_| argument.into())
+}
+
+impl Toolchain {
+    /// `name` is `+toolchain` or the path of a rustc.
+    pub fn find(name: &str) -> Result<Self> {
+        let rustc = match name.strip_prefix('+') {
+            Some(toolchain) => {
+                if answer(Command::new("rustup").arg("--version")).is_none() {
+                    return Err(RecordError::NoRustup { toolchain: toolchain.into() });
+                }
+                let found = answer(Command::new("rustup").args([
+                    "which",
+                    "--toolchain",
+                    toolchain,
+                    "rustc",
+                ]));
+                PathBuf::from(
+                    found
+                        .ok_or_else(|| RecordError::NoToolchain { toolchain: toolchain.into() })?,
+                )
+            }
+            None => std::path::absolute(name)?,
+        };
+        let version =
+            answer(Command::new(&rustc).arg("-V")).filter(|version| version.starts_with("rustc "));
+        let version = version.ok_or_else(|| RecordError::NotRustc { name: name.into() })?;
+        Ok(Self { rustc, version })
+    }
+}

@@ -1,0 +1,94 @@
+//! What cargo says about the workspace, and how the user runs it.
+
+use super::arguments::CargoArgs;
+use super::error::{RecordError, Result};
+use super::settings::Settings;
+use super::toolchain::{active_toolchain, behind_proxy};
+use crate::os::{Action, OnFile};
+use serde::Deserialize;
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+pub struct Workspace {
+    /// Our own folder inside the target folder.
+    pub home: PathBuf,
+    pub root: PathBuf,
+    /// Where cargo runs.
+    pub(super) folder: PathBuf,
+    pub(super) member_folders: Vec<PathBuf>,
+    pub(super) args: CargoArgs,
+    pub(super) settings: Settings,
+}
+
+#[derive(Deserialize)]
+struct Metadata {
+    packages: Vec<Package>,
+    /// Very old cargos give neither of these.
+    target_directory: Option<PathBuf>,
+    workspace_root: Option<PathBuf>,
+}
+
+#[derive(Deserialize)]
+struct Package {
+    manifest_path: PathBuf,
+}
+
+impl Workspace {
+    pub fn find(cargo_args: &[OsString]) -> Result<Self> {
+        Self::at(&std::env::current_dir()?, CargoArgs::parse(cargo_args)?)
+    }
+
+    /// The workspace that cargo finds from `folder`, with the toolchain and the home of this one.
+    pub fn in_copy(self, folder: &Path, cargo_args: &[OsString]) -> Result<Self> {
+        // Otherwise rustup would follow the copy's `rust-toolchain.toml`.
+        let toolchain = self.args.toolchain.or_else(active_toolchain);
+        let copy = Self::at(folder, CargoArgs { toolchain, ..CargoArgs::parse(cargo_args)? })?;
+        // What we write must not show in `git status`, whatever the user ignores.
+        fs::create_dir_all(&self.home)
+            .and_then(|()| fs::write(self.home.join(".gitignore"), "*\n"))
+            .on(Action::WriteIn, &self.home)?;
+        Ok(Self { home: self.home, ..copy })
+    }
+
+    fn at(folder: &Path, args: CargoArgs) -> Result<Self> {
+        let mut query = Command::new("cargo");
+        query.current_dir(folder);
+        query.args(&args.toolchain).args(["metadata", "--no-deps", "--format-version=1"]);
+        for flag in ["--manifest-path", "--config"] {
+            for value in args.values_of(flag) {
+                query.arg(flag).arg(value);
+            }
+        }
+        let answer = query.stderr(Stdio::inherit()).output().map_err(RecordError::NoCargo)?;
+        if !answer.status.success() {
+            return Err(RecordError::NoWorkspace);
+        }
+        let metadata: Metadata = serde_json::from_slice(&answer.stdout)
+            .map_err(|cause| RecordError::Metadata(cause.into()))?;
+
+        let folder_of = |package: &Package| package.manifest_path.parent().map(PathBuf::from);
+        let member_folders = Vec::from_iter(metadata.packages.iter().filter_map(folder_of));
+        let outermost = || member_folders.iter().min_by_key(|it| it.iter().count()).cloned();
+        let root = metadata.workspace_root.or_else(outermost).unwrap_or_default();
+        let target = args.target_folder.clone().or(metadata.target_directory);
+        Ok(Self {
+            home: target.unwrap_or_else(|| root.join("target")).join("mmprof"),
+            root,
+            folder: folder.to_owned(),
+            member_folders,
+            settings: Settings::load(&args, folder)?,
+            args,
+        })
+    }
+
+    /// The documenter that goes with `rustc`, or else the one that cargo would run.
+    pub(super) fn rustdoc(&self, rustc: Option<&Path>) -> PathBuf {
+        let paired = rustc.map(|rustc| {
+            behind_proxy(rustc.as_os_str(), "rustdoc")
+                .unwrap_or_else(|| rustc.with_file_name("rustdoc"))
+        });
+        paired.or_else(|| self.settings.rustdoc.clone()).unwrap_or_else(|| "rustdoc".into())
+    }
+}

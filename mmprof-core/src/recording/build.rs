@@ -1,0 +1,146 @@
+//! From a path to the profiles that it stands for.
+
+use super::input::Input;
+use super::log::BuildLog;
+use super::names::{
+    identity, is_of_earlier_run, is_profile_name, profile_of_side_file, resolve_stem,
+};
+use super::search::{Search, search, without_duplicates};
+use super::stats::CompilerStats;
+use crate::error::BuildError;
+use foldhash::HashSet;
+use std::path::Path;
+
+/// The profiles of a build, found but not yet read. Any of them may be a saved summary instead.
+#[derive(Debug, Default)]
+pub struct Build {
+    inputs: Vec<Input>,
+    unlisted: Vec<BuildError>,
+    log: Option<Input>,
+}
+
+impl Build {
+    /// Finds what `path` stands for: a file, a pipe, a profile's name without its extension, or all
+    /// the profiles under a folder, such as one that `mmprof record` has filled. Of a recording
+    /// with several runs, it takes the last. A profile beside its packed form counts once.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, BuildError> {
+        build_at(path.as_ref(), Extent::LastRun)
+    }
+
+    /// As [`open`](Self::open), but with every run, for [`Runs`](crate::Runs). Of a recording that has no
+    /// profiles, it takes the [statistics](CompilerStats).
+    pub fn open_runs(path: impl AsRef<Path>) -> Result<Self, BuildError> {
+        build_at(path.as_ref(), Extent::AllRuns)
+    }
+
+    /// The inputs of all `builds`, each profile once. It has a log only if it is made of one build.
+    pub fn join(builds: impl IntoIterator<Item = Build>) -> Self {
+        let mut joined = Self::default();
+        for (position, Self { inputs, unlisted, log }) in builds.into_iter().enumerate() {
+            joined.log = log.filter(|_| position == 0);
+            joined.inputs.extend(inputs);
+            joined.unlisted.extend(unlisted);
+        }
+        Self { inputs: without_duplicates(joined.inputs), ..joined }
+    }
+
+    /// Whether to [map](analyzeme::OpenOptions::map) the profiles instead of reading them into memory.
+    #[must_use]
+    pub fn map(self, map: bool) -> Self {
+        Self { inputs: self.inputs.into_iter().map(|input| input.map(map)).collect(), ..self }
+    }
+
+    /// Gives it the [`BuildLog`] that a recording's folder would have.
+    #[must_use]
+    pub fn with_log(self, log: Input) -> Self {
+        Self { log: Some(log), ..self }
+    }
+
+    /// What cargo ran, if `mmprof record` made this build.
+    pub fn log(&self) -> Result<Option<BuildLog>, BuildError> {
+        self.log.as_ref().map(BuildLog::read).transpose()
+    }
+
+    /// The profiles and the log.
+    pub fn files(&self) -> impl Iterator<Item = &Input> {
+        self.inputs.iter().chain(&self.log)
+    }
+
+    /// The profiles. Those of a folder are in order of path.
+    pub fn inputs(&self) -> &[Input] {
+        &self.inputs
+    }
+
+    /// As [`inputs`](Self::inputs), but an error for a recording that has only its log.
+    pub fn profiles(&self) -> Result<&[Input], BuildError> {
+        match self.log.as_ref().and_then(|log| log.path().parent()) {
+            Some(folder) if self.inputs.is_empty() => {
+                Err(BuildError::NoProfiles { folder: folder.to_owned() })
+            }
+            _ => Ok(&self.inputs),
+        }
+    }
+
+    /// Why parts of the folder could not be searched.
+    pub fn unlisted(&self) -> &[BuildError] {
+        &self.unlisted
+    }
+
+    /// Whether its log tells of a unit that did not finish, or of a profile that is not there.
+    pub(crate) fn is_cut_short(&self) -> bool {
+        let present = HashSet::from_iter(self.inputs.iter().map(|it| identity(it.path())));
+        let is_whole = |log: BuildLog| {
+            let mut profiles = log.units.iter().filter_map(|unit| unit.profile.as_ref());
+            log.built_everything() && profiles.all(|it| present.contains(&identity(it.as_ref())))
+        };
+        !self.log().is_ok_and(|log| log.is_none_or(is_whole))
+    }
+}
+
+impl FromIterator<Input> for Build {
+    fn from_iter<I: IntoIterator<Item = Input>>(inputs: I) -> Self {
+        Self { inputs: inputs.into_iter().collect(), ..Self::default() }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Extent {
+    LastRun,
+    AllRuns,
+}
+
+fn build_at(path: &Path, extent: Extent) -> Result<Build, BuildError> {
+    if path.is_dir() {
+        return build_under(path, extent);
+    }
+    let input = if !path.exists() {
+        Input::file(resolve_stem(path))
+    } else if path.is_file() {
+        Input::file(profile_of_side_file(path).unwrap_or(path.to_owned()))
+    } else {
+        Input::from_reader(path, Input::file(path).reader()?)?
+    };
+    Ok(Build::from_iter([input]))
+}
+
+fn build_under(folder: &Path, extent: Extent) -> Result<Build, BuildError> {
+    let Search { files, errors } = search(folder);
+    let inputs_named = |is_wanted: fn(&Path) -> bool| {
+        Vec::from_iter(files.iter().filter(|path| is_wanted(path)).map(Input::file))
+    };
+    let mut build = Build { inputs: inputs_named(is_profile_name), unlisted: errors, log: None };
+    let is_earlier = |input: &Input| input.path().strip_prefix(folder).is_ok_and(is_of_earlier_run);
+    if extent == Extent::LastRun {
+        build.inputs.retain(|input| !is_earlier(input));
+    } else if build.inputs.is_empty() {
+        build.inputs = inputs_named(CompilerStats::is_file_name);
+    }
+    build.inputs = without_duplicates(build.inputs);
+    build.log =
+        Some(folder.join(BuildLog::FILE_NAME)).filter(|path| path.exists()).map(Input::file);
+    if build.inputs.is_empty() && build.log.is_none() {
+        let no_profiles = || BuildError::NoProfiles { folder: folder.to_owned() };
+        return Err(build.unlisted.pop().unwrap_or_else(no_profiles));
+    }
+    Ok(build)
+}

@@ -1,0 +1,296 @@
+//! What a cargo command ran, as `mmprof record` saw it. `docs/formats.md` specifies the file.
+
+use super::input::Input;
+use crate::error::BuildError;
+use serde::{Deserialize, Serialize};
+use std::time::SystemTime;
+
+const VERSION: u64 = 1;
+
+/// Every unit of one cargo command. Times are nanoseconds from the command's start.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct BuildLog {
+    version: u64,
+    /// The command, such as `cargo build --release`.
+    pub command: String,
+    /// When it started. In JSON it is nanoseconds since the Unix epoch.
+    #[serde(with = "analyzeme::unstable::epoch_nanos")]
+    pub start_time: SystemTime,
+    /// How long it ran.
+    pub wall_time: u64,
+    /// How it ended.
+    pub status: Status,
+    /// The cores that it could use, if that is known.
+    pub cores: Option<u32>,
+    /// What it was asked to build.
+    pub scope: Scope,
+    /// The units that ran, in order of start.
+    pub units: Vec<Unit>,
+    /// Their packages, and all that those depend on.
+    pub packages: Vec<Package>,
+}
+
+impl BuildLog {
+    /// The file in a recording's folder that holds it.
+    pub const FILE_NAME: &str = "mmprof-build.json";
+
+    /// A command that has run nothing yet.
+    pub fn new(command: impl Into<String>, start_time: SystemTime) -> Self {
+        Self {
+            version: VERSION,
+            command: command.into(),
+            start_time,
+            wall_time: 0,
+            status: Status::Succeeded,
+            cores: None,
+            scope: Scope::Full,
+            units: Vec::new(),
+            packages: Vec::new(),
+        }
+    }
+
+    /// Reads one that was serialized as JSON.
+    pub fn read(input: &Input) -> Result<Self, BuildError> {
+        let origin = input.origin();
+        let newer = |version| BuildError::NewerLog { origin: origin.clone(), version };
+        let invalid = |cause| BuildError::NotALog { origin: origin.clone(), cause };
+        let log = input.parse_versioned(VERSION, newer, invalid)?;
+        log.ok_or_else(|| invalid("it is not a JSON object".into()))
+    }
+
+    /// Whether all was built that was asked for. Tests may have failed.
+    pub(crate) fn built_everything(&self) -> bool {
+        let builds = |unit: &&Unit| {
+            !matches!(unit.kind, UnitKind::Test | UnitKind::Doctests | UnitKind::Run)
+        };
+        self.status != Status::Interrupted
+            && self.units.iter().filter(builds).all(|unit| unit.status == Status::Succeeded)
+    }
+
+    /// Returns the package's name, followed by its version if the build has several.
+    pub(crate) fn package_name(&self, name: &str, version: &str) -> String {
+        match has_other_version(&self.packages, name, version) {
+            true => format!("{name} {version}"),
+            false => name.to_owned(),
+        }
+    }
+
+    /// Returns `time` as a fraction of the wall time.
+    pub(crate) fn share(&self, time: u64) -> f64 {
+        time as f64 / self.wall_time.max(1) as f64
+    }
+
+    /// Makes any log fit to compute with: times in order, and waits only for earlier units.
+    pub(crate) fn sanitized(mut self) -> Self {
+        // Sums over all units then cannot overflow.
+        self.wall_time = self.wall_time.min(measureme::MAX_INTERVAL_VALUE);
+        for (position, unit) in self.units.iter_mut().enumerate() {
+            unit.start = unit.start.min(self.wall_time);
+            unit.end = unit.end.clamp(unit.start, self.wall_time);
+            unit.metadata_ready = unit.metadata_ready.map(|time| time.clamp(unit.start, unit.end));
+            unit.profiler_time = unit.profiler_time.min(unit.end - unit.start);
+            unit.waited_for.retain(|wait| wait.unit < position);
+        }
+        let package_count = self.packages.len();
+        for package in &mut self.packages {
+            package.dependencies.retain(|&other| other < package_count);
+            package.units.retain(|&unit| unit < self.units.len());
+        }
+        self
+    }
+}
+
+pub(crate) fn has_other_version(packages: &[Package], name: &str, version: &str) -> bool {
+    packages.iter().any(|package| package.name == name && package.version != version)
+}
+
+/// What a recording had cargo build.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Scope {
+    /// Only what had changed, but with no earlier build to start from.
+    FirstRebuild,
+    /// Only what had changed since the last such build.
+    Rebuild,
+    /// There was no log. The units are the profiled compilers, and what they waited for is unknown.
+    ProfilesOnly,
+    /// All of the workspace's crates.
+    #[serde(other)]
+    Full,
+}
+
+/// How a command or a unit ended.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Status {
+    /// It exited with 0.
+    Succeeded,
+    /// It still ran when the build was stopped.
+    #[default]
+    Interrupted,
+    /// It exited with another code, or died of a [signal](Unit::signal).
+    #[serde(other)]
+    Failed,
+}
+
+/// The sorts of [`Unit`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum UnitKind {
+    /// rustc, also when it compiles a build script.
+    #[default]
+    Compilation,
+    /// The run of a build script.
+    BuildScript,
+    /// rustdoc, writing pages.
+    Rustdoc,
+    /// rustdoc, compiling and running a crate's examples.
+    Doctests,
+    /// The run of a test or benchmark program.
+    Test,
+    /// The run of any other program, as by `cargo run`.
+    #[serde(other)]
+    Run,
+}
+
+/// One process that cargo ran, with its children.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Unit {
+    /// Such as `app (bin)`. It has the version in it if the build has two of the package.
+    pub name: String,
+    /// What sort of process it is.
+    pub kind: UnitKind,
+    /// The name of its package.
+    pub package: String,
+    /// The version of its package.
+    pub version: String,
+    /// The crate name of the package's target that it is for.
+    pub target: String,
+    /// The features that were on.
+    pub features: Vec<String>,
+    /// Whether the package is a member of the workspace.
+    pub is_own: bool,
+    /// For a member, the target's first file, relative to the workspace's root.
+    pub source: Option<String>,
+    /// When it started.
+    pub start: u64,
+    /// When it ended, or was stopped.
+    pub end: u64,
+    /// When the compiler had written what other libraries need in order to start.
+    pub metadata_ready: Option<u64>,
+    /// User and system time.
+    pub cpu_time: Option<u64>,
+    /// The most memory that it had resident.
+    pub peak_memory_bytes: Option<u64>,
+    /// The last part of its duration, in which `mmprof` read what the compiler had recorded.
+    pub profiler_time: u64,
+    /// The earlier units without which it could not start.
+    pub waited_for: Vec<Wait>,
+    /// How it ended.
+    pub status: Status,
+    /// What it died of, such as `SIGKILL`.
+    pub signal: Option<String>,
+    /// Its self-profile, relative to the recording's folder and with `/`.
+    pub profile: Option<String>,
+    /// In a rebuild, why it ran.
+    pub reason: Option<String>,
+    /// The sort of that reason.
+    pub trigger: Option<Trigger>,
+    /// In a rebuild, how much it took from rustc's incremental cache.
+    pub reuse: Option<Reuse>,
+}
+
+impl Unit {
+    /// From its start to its end.
+    pub fn duration(&self) -> u64 {
+        self.end.saturating_sub(self.start)
+    }
+
+    /// When it let a unit that waited for `milestone` start.
+    pub(crate) fn time_of(&self, milestone: Milestone) -> u64 {
+        self.metadata_ready.filter(|_| milestone == Milestone::Metadata).unwrap_or(self.end)
+    }
+}
+
+/// What one unit needed of another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Wait {
+    /// The other's position among [`BuildLog::units`].
+    pub unit: usize,
+    /// How far that had to get.
+    pub until: Milestone,
+}
+
+/// A point that a unit reaches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Milestone {
+    /// [Its metadata is ready](Unit::metadata_ready).
+    Metadata,
+    /// It has ended.
+    End,
+}
+
+/// Why a unit ran in a rebuild.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Trigger {
+    /// A file has changed.
+    File,
+    /// An environment variable has.
+    Variable,
+    /// A build script watches a file that does not exist, so it runs in every build.
+    MissingFile,
+    /// A build script writes a file that it watches, so it runs in every build.
+    RewrittenFile,
+    /// It failed or was stopped the last time.
+    Retry,
+    /// A unit that it waited for ran.
+    Dependency,
+    /// Anything else, such as new flags or a target that was never built.
+    #[serde(other)]
+    Other,
+}
+
+/// How much of a compilation was taken from the incremental cache.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Reuse {
+    /// The queries, which are the steps of its analysis, that rustc ran.
+    pub queries: u64,
+    /// How many it ran when the cache was empty.
+    pub queries_from_scratch: u64,
+    /// The pieces that the crate's machine code is made in.
+    pub codegen_units: u64,
+    /// How many of them were copied from the cache.
+    pub codegen_units_reused: u64,
+}
+
+/// One version of a package, as this build used it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Package {
+    /// Its name.
+    pub name: String,
+    /// Its version.
+    pub version: String,
+    /// For a member of the workspace, its `Cargo.toml`, relative to the root. Others have none.
+    pub manifest: Option<String>,
+    /// The features that were on in any of its units.
+    pub features: Vec<String>,
+    /// The positions among [`BuildLog::packages`] of those that it uses directly.
+    pub dependencies: Vec<usize>,
+    /// The positions among [`BuildLog::units`] of those of its units that ran.
+    pub units: Vec<usize>,
+    /// How long those that were up to date took when they last ran.
+    pub earlier_time: u64,
+}

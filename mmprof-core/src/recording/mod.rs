@@ -1,0 +1,25 @@
+//! The files of a recording, and how they are found.
+
+mod build;
+mod input;
+mod json;
+mod log;
+mod names;
+mod search;
+mod stats;
+mod timeline;
+mod unit_name;
+
+pub use build::Build;
+pub use input::Input;
+pub(crate) use log::has_other_version;
+pub use log::{BuildLog, Milestone, Package, Reuse, Scope, Status, Trigger, Unit, UnitKind, Wait};
+pub use names::resolve_stem;
+pub(crate) use names::{
+    RUNS_FOLDER, UNFINISHED_FOLDER, UNIT_MARKER, details_path, earlier_run_of, identity,
+    is_of_earlier_run, is_profile_name, profile_of_side_file,
+};
+pub(crate) use search::{Search, search, without_duplicates};
+pub use stats::CompilerStats;
+pub use unit_name::CompilerUnit;
+pub(crate) use unit_name::{Role, UnitName};

@@ -1,0 +1,76 @@
+//! What the names of a recording's files and directories mean.
+
+use analyzeme::find_side_file;
+use analyzeme::unstable::{complete_stem, without_compressor};
+use std::path::{Path, PathBuf};
+
+/// The subfolder in which a recording grows until it is whole. Searches leave it out.
+pub const UNFINISHED_FOLDER: &str = ".mmprof-unfinished";
+
+/// Marks a subfolder as one that a recording made. If that packed its profile, this holds the
+/// name, since any other `.mmz` there is the user's.
+pub const UNIT_MARKER: &str = ".mmprof";
+
+/// The subfolder of a recording that has a folder for each run but the last.
+pub const RUNS_FOLDER: &str = "mmprof-runs";
+
+/// Whether a file, by its path inside a recording, is in [`RUNS_FOLDER`].
+pub fn is_of_earlier_run(relative: &Path) -> bool {
+    relative.iter().any(|name| name == RUNS_FOLDER)
+}
+
+/// The number of the earlier run that a file belongs to, if it belongs to one.
+pub(crate) fn earlier_run_of(path: &Path) -> Option<u32> {
+    let directories = Vec::from_iter(path.parent()?);
+    let pair = directories.windows(2).rfind(|pair| pair[0] == RUNS_FOLDER)?;
+    pair[1].to_str()?.parse().ok()
+}
+
+/// The profile that `path` is the [side file](find_side_file) of, if it is one.
+pub fn profile_of_side_file(path: &Path) -> Option<PathBuf> {
+    let profile = path.with_extension("");
+    let is_its_own = find_side_file(&profile)?.canonicalize().ok()? == path.canonicalize().ok()?;
+    is_its_own.then_some(profile)
+}
+
+/// Whether [`Build::open`](crate::Build::open) takes a file of this name from a folder: a profile, plain, compressed
+/// or packed, unless it is one of the `___-PID` that cargo's questions to rustc leave.
+pub fn is_profile_name(path: &Path) -> bool {
+    let plain = without_compressor(path).unwrap_or(path.to_owned());
+    let name = plain.file_name().unwrap_or_default().to_string_lossy();
+    (name.ends_with(".mm_profdata") || name.ends_with(".mmz")) && !name.starts_with("___-")
+}
+
+/// The path without the extensions of a profile, which packing and compressing leave as it is.
+pub(crate) fn stem_of(profile: &Path) -> PathBuf {
+    let mut stem = without_compressor(profile).unwrap_or(profile.to_owned());
+    for extension in ["mmz", "mm_profdata"] {
+        if stem.extension().is_some_and(|found| found == extension) {
+            stem.set_extension("");
+        }
+    }
+    stem
+}
+
+/// The last directory and the name of a profile's [stem](stem_of).
+pub(crate) fn identity(profile: &Path) -> PathBuf {
+    let stem = stem_of(profile);
+    let mut names = stem.iter().rev();
+    let name = names.next().unwrap_or_default();
+    Path::new(names.next().unwrap_or_default()).join(name)
+}
+
+/// Returns the path of the file with this extension that belongs to `profile`.
+pub(crate) fn beside(profile: &Path, extension: &str) -> PathBuf {
+    without_compressor(profile).as_deref().unwrap_or(profile).with_extension(extension)
+}
+
+/// Returns the path of the file that describes the items of `profile`.
+pub(crate) fn details_path(profile: &Path) -> PathBuf {
+    beside(profile, "items.json")
+}
+
+/// Returns the profile that a name without its extension stands for.
+pub fn resolve_stem(stem: &Path) -> PathBuf {
+    complete_stem(stem)
+}

@@ -1,0 +1,53 @@
+//! What the operating system measured of one compiler process.
+
+use super::names::beside;
+use crate::os::{FileError, read_json, write_json};
+use serde::{Deserialize, Serialize};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+/// What `mmprof record` measured of one compiler process, and saved as JSON beside its profile.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct CompilerStats {
+    /// What the compiler says to `--version`.
+    pub version: String,
+    /// From its start to its end.
+    pub wall_time: Duration,
+    /// User and system time, the linker's included.
+    pub cpu_time: Duration,
+    /// The most memory that it had resident.
+    pub peak_memory_bytes: u64,
+    /// Whether it exited with 0.
+    pub succeeded: bool,
+    /// Its instructions, if it ran under a profiler that counts them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub instructions: Option<u64>,
+    /// The [unit's name](crate::Unit::name), which a profile's command line does not always give.
+    #[serde(default, rename = "crate", skip_serializing_if = "Option::is_none")]
+    pub crate_name: Option<String>,
+    /// [The same](crate::CompilerUnit::disambiguator) for the value of `-C metadata`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub disambiguator: Option<String>,
+}
+
+impl CompilerStats {
+    /// Returns the path at which the statistics of `profile` are kept.
+    pub fn path_beside(profile: &Path) -> PathBuf {
+        beside(profile, "stats.json")
+    }
+
+    /// Returns true if `path` ends in `.stats.json`.
+    #[doc(hidden)]
+    pub fn is_file_name(path: &Path) -> bool {
+        path.as_os_str().as_encoded_bytes().ends_with(b".stats.json")
+    }
+
+    pub(crate) fn beside(profile: &Path) -> Option<Self> {
+        read_json(&Self::path_beside(profile)).ok()
+    }
+
+    pub(crate) fn write_beside(&self, profile: &Path) -> Result<(), FileError> {
+        write_json(&Self::path_beside(profile), self)
+    }
+}

@@ -1,0 +1,144 @@
+//! The totals of a whole build.
+
+use super::profile::ProfileSummary;
+use crate::by::By;
+use crate::error::{BuildError, ensure_same_counter};
+use crate::items::ItemRow;
+use analyzeme::unstable::nanos;
+use analyzeme::{
+    AnalysisResults, ArtifactSize, CounterInfo, GaugeRow, Phases, QueryData, Row, SpanRow,
+};
+use std::collections::BTreeMap;
+use std::time::{Duration, SystemTime};
+
+/// The totals of a [`Build`](crate::Build). It serializes as a saved summary, which a build can
+/// take as an input in place of the profiles.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct BuildSummary {
+    /// What the rows are keyed by.
+    pub by: By,
+    /// What all times are measured in.
+    pub counter: CounterInfo,
+    /// Each profile's totals, in the order of the inputs.
+    pub profiles: Vec<ProfileSummary>,
+    /// Why some inputs are not in the totals.
+    pub skipped: Vec<BuildError>,
+}
+
+impl BuildSummary {
+    pub(crate) fn new(
+        by: By,
+        mut profiles: Vec<ProfileSummary>,
+        skipped: Vec<BuildError>,
+    ) -> Result<Self, BuildError> {
+        // Cargo's questions to rustc are no part of a build.
+        let is_probe = |profile: &ProfileSummary| profile.crate_name == "___";
+        if !profiles.iter().all(is_probe) {
+            profiles.retain(|profile| !is_probe(profile));
+        }
+        let counter = profiles.first().map(|first| first.counter.clone()).unwrap_or_default();
+        for profile in &profiles {
+            ensure_same_counter(&counter, &profile.counter)?;
+        }
+        Ok(Self { by, counter, profiles, skipped })
+    }
+
+    /// The rows of all profiles, merged, by falling self time and then by key. A thread id means
+    /// nothing across processes, so among several it has its crate before it.
+    pub fn rows(&self) -> Vec<Row> {
+        if let [only] = self.profiles.as_slice() {
+            return only.rows().to_vec();
+        }
+        let names_crate = self.by == By::Thread;
+        Row::merge(self.profiles.iter().flat_map(|it| it.rows_among_others(names_crate)))
+    }
+
+    /// The [rows](Self::rows) of a summary [by item](By::Item), with all that is known of each.
+    ///
+    /// A recording gives the names that people wrote, their places, and LLVM's time. A bare profile
+    /// has only an impl's number, and often its trait: `app::<impl Display #2>::fmt`.
+    pub fn items(&self) -> Vec<ItemRow> {
+        ItemRow::merge(self.profiles.iter().flat_map(|profile| &profile.items))
+    }
+
+    /// The async spans of all profiles, merged, by falling time and then by key.
+    pub fn spans(&self) -> Vec<SpanRow> {
+        SpanRow::merge(self.profiles.iter().flat_map(|profile| &profile.spans))
+    }
+
+    /// The gauges of all profiles, merged, in order of label.
+    pub fn gauges(&self) -> Vec<GaugeRow> {
+        GaugeRow::merge(self.profiles.iter().flat_map(|profile| &profile.gauges))
+    }
+
+    /// Whether every input was read, has no findings and is of a build that got to its end.
+    pub fn is_complete(&self) -> bool {
+        let is_sound = |profile: &ProfileSummary| {
+            profile.findings.is_empty()
+                && !profile.facts.cut_short
+                && profile.stats.as_ref().is_none_or(|it| it.succeeded)
+        };
+        self.skipped.is_empty() && self.profiles.iter().all(is_sound)
+    }
+
+    /// The self times by stage, if any profile is rustc's.
+    pub fn phases(&self) -> Option<Phases> {
+        self.profiles.iter().filter_map(|profile| profile.phases).reduce(|sum, more| sum + more)
+    }
+
+    /// From the first start to the last end, over all processes, if the counter is wall time.
+    pub fn wall_time(&self) -> Option<u64> {
+        let mut moments = Vec::new();
+        for profile in self.profiles.iter().filter(|_| self.counter.is_wall_time()) {
+            let (Some(metadata), Some(timeline)) = (&profile.metadata, &profile.timeline) else {
+                continue;
+            };
+            // Without metadata, a profile's place among the others is unknown.
+            if self.profiles.len() == 1 || metadata.start_time != SystemTime::UNIX_EPOCH {
+                let start = metadata.start_time.duration_since(SystemTime::UNIX_EPOCH).ok()?;
+                let offsets = timeline.threads.iter().flat_map(|thread| [thread.start, thread.end]);
+                moments.extend(offsets.map(|it| start.saturating_add(Duration::from_nanos(it))));
+            }
+        }
+        Some(nanos(*moments.iter().max()? - *moments.iter().min()?))
+    }
+
+    /// The sums over all profiles, by label.
+    pub fn artifact_sizes(&self) -> Vec<ArtifactSize> {
+        let mut sizes = BTreeMap::<&str, u64>::new();
+        for size in self.profiles.iter().flat_map(|profile| &profile.artifact_sizes) {
+            let sum = sizes.entry(&size.label).or_default();
+            *sum = sum.saturating_add(size.value);
+        }
+        sizes
+            .into_iter()
+            .map(|(label, value)| ArtifactSize { label: label.into(), value })
+            .collect()
+    }
+
+    /// The totals by label, as upstream presents them.
+    pub fn results(&self) -> AnalysisResults {
+        if let [only] = self.profiles.as_slice() {
+            return only.results();
+        }
+        let labels = Row::merge(self.profiles.iter().flat_map(|it| it.labels.iter().cloned()));
+        let thread_time =
+            self.profiles.iter().map(|it| it.thread_time).fold(0, u64::saturating_add);
+        AnalysisResults {
+            query_data: labels.into_iter().map(QueryData::from).collect(),
+            artifact_sizes: self.artifact_sizes(),
+            total_time: Duration::from_nanos(thread_time),
+        }
+    }
+}
+
+impl ProfileSummary {
+    pub(crate) fn results(&self) -> AnalysisResults {
+        AnalysisResults {
+            query_data: self.labels.iter().cloned().map(QueryData::from).collect(),
+            artifact_sizes: self.artifact_sizes.clone(),
+            total_time: Duration::from_nanos(self.thread_time),
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! What a saved summary keeps of items and causes, so that comparing it needs no profile.
+
+use crate::explain::Cause;
+use crate::items::ItemRow;
+use crate::recording::Build;
+use analyzeme::Row;
+use analyzeme::unstable::{Owner, OwnerKind};
+use foldhash::HashSet;
+use serde::{Deserialize, Serialize};
+use std::cmp::Reverse;
+
+/// This many are kept by self time, and as many by count.
+const ITEMS_KEPT: usize = 200;
+
+/// What the summary of one profile keeps of its whole build.
+#[derive(Clone, Debug, Default)]
+pub struct BuildFacts {
+    pub(crate) causes: Vec<KeptCause>,
+    /// By its log, which also knows of units that left no profile.
+    pub(crate) cut_short: bool,
+}
+
+/// A [`Cause`], as a summary keeps it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct KeptCause {
+    /// As in the report's JSON, such as `derive`.
+    pub kind: String,
+    /// What it is, in words.
+    pub name: String,
+    /// Where to look.
+    pub location: String,
+    /// The wall time that it cost.
+    pub time: u64,
+}
+
+impl Build {
+    /// For `ProfileSummary::to_keep`. A build that gives no report has no causes.
+    #[doc(hidden)]
+    pub fn facts(&self) -> BuildFacts {
+        let causes = self.report().map(|report| report.causes).unwrap_or_default();
+        let kept = |Cause { kind, name, location, time, .. }| {
+            let kind = serde_json::to_value(kind).ok()?.as_str()?.to_owned();
+            Some(KeptCause { kind, name, location, time })
+        };
+        BuildFacts {
+            causes: causes.into_iter().filter_map(kept).collect(),
+            cut_short: self.is_cut_short(),
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct KeptItem {
+    key: String,
+    kind: OwnerKind,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    location: Option<String>,
+    self_time: u64,
+    total_time: u64,
+    count: u64,
+}
+
+/// The most that any item had which was not kept.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Floor {
+    pub(crate) self_time: u64,
+    pub(crate) count: u64,
+}
+
+pub(crate) struct KeptItems {
+    pub(crate) items: Vec<KeptItem>,
+    pub(crate) floor: Option<Floor>,
+}
+
+/// The row for the small items of a kind. The work that has no item has few rows, and all stay.
+pub(crate) fn rest_of(kind: OwnerKind) -> Option<&'static str> {
+    match kind {
+        OwnerKind::Item | OwnerKind::Module => Some("<smaller items>"),
+        OwnerKind::Derive => Some("<smaller derives>"),
+        OwnerKind::Macro => Some("<smaller macro calls>"),
+        _ => None,
+    }
+}
+
+impl KeptItems {
+    /// `floor` is that of `all`, if they come from a saved summary themselves.
+    pub(crate) fn of(all: &[ItemRow], mut floor: Option<Floor>) -> Self {
+        let mut owned = Vec::from_iter(all.iter().filter(|it| rest_of(it.kind).is_some()));
+        let mut large = HashSet::from_iter(owned.iter().take(ITEMS_KEPT).map(|it| &it.row.key));
+        owned.sort_by_key(|item| Reverse(item.row.count));
+        large.extend(owned.iter().take(ITEMS_KEPT).map(|it| &it.row.key));
+
+        let (mut items, mut rest) = (Vec::new(), Vec::new());
+        for ItemRow { row, kind, location, .. } in all {
+            let Some(name) = rest_of(*kind).filter(|_| !large.contains(&row.key)) else {
+                items.push(KeptItem::new(row, *kind, location.clone()));
+                continue;
+            };
+            let Floor { self_time, count } = floor.get_or_insert_default();
+            (*self_time, *count) = (row.self_time.max(*self_time), row.count.max(*count));
+            // Their total times overlap.
+            let mut small = row.with_key(name.to_owned());
+            small.total_time = row.self_time;
+            rest.push(small);
+        }
+        items.extend(Row::merge(rest).iter().map(|row| KeptItem::new(row, OwnerKind::Other, None)));
+        Self { items, floor }
+    }
+}
+
+impl KeptItem {
+    fn new(row: &Row, kind: OwnerKind, location: Option<String>) -> Self {
+        let Row { self_time, total_time, count, .. } = *row;
+        Self { key: row.key.clone(), kind, location, self_time, total_time, count }
+    }
+
+    pub(crate) fn into_row(self) -> ItemRow {
+        let Self { key, kind, location, self_time, total_time, count } = self;
+        let mut costs = Row::new(());
+        (costs.self_time, costs.total_time, costs.count) = (self_time, total_time, count);
+        ItemRow { location, ..ItemRow::new(&Owner::new(key, kind), &costs) }
+    }
+}

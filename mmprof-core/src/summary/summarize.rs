@@ -1,0 +1,88 @@
+//! Summarises the profiles of a build in parallel.
+
+use super::build::BuildSummary;
+use super::profile::ProfileSummary;
+use super::saved;
+use crate::by::By;
+use crate::error::{BuildError, ensure_room};
+use crate::recording::{Build, Input};
+use analyzeme::Filter;
+use analyzeme::unstable::{Details, Width, in_order};
+
+impl Build {
+    /// Reads the profiles on all cores, and keeps only their totals.
+    ///
+    /// An input that cannot be read is [skipped](BuildSummary::skipped), unless none can.
+    pub fn summarize(&self, by: By, filter: &Filter) -> Result<BuildSummary, BuildError> {
+        self.summarize_with_progress(by, filter, |_| {})
+    }
+
+    /// As [`summarize`](Self::summarize), and tells `progress` how many inputs are done.
+    pub fn summarize_with_progress(
+        &self,
+        by: By,
+        filter: &Filter,
+        mut progress: impl FnMut(usize),
+    ) -> Result<BuildSummary, BuildError> {
+        self.profiles()?;
+        let (mut profiles, mut skipped, mut done) = (Vec::new(), Vec::new(), 0);
+        let read = |(): &mut (), input: &Input| {
+            let mut faults = Vec::new();
+            let details = (by == By::Item).then(|| input.details_or_none(&mut faults));
+            (ProfileSummary::read(input, &details.unwrap_or_default(), by, filter), faults)
+        };
+        in_order(
+            Width::WHOLE_PROFILES,
+            self.inputs(),
+            || (),
+            read,
+            |(read, faults)| {
+                skipped.extend(faults);
+                match read {
+                    Ok(parts) => profiles.extend(parts),
+                    Err(error) => skipped.push(error),
+                }
+                done += 1;
+                progress(done);
+            },
+        );
+
+        let skipped = ensure_room(skipped)?;
+        if profiles.is_empty() {
+            return Err(BuildError::of_all(skipped));
+        }
+        if self.is_cut_short() {
+            for profile in &mut profiles {
+                profile.facts.cut_short = true;
+            }
+        }
+        BuildSummary::new(by, profiles, skipped)
+    }
+}
+
+impl ProfileSummary {
+    /// One for a profile; for a saved summary, one for each profile that went into it.
+    fn read(
+        input: &Input,
+        details: &Details,
+        by: By,
+        filter: &Filter,
+    ) -> Result<Vec<Self>, BuildError> {
+        let Some(mut parts) = saved::read(input)? else {
+            return Ok(vec![Self::with_details(input, &input.open()?, details, by, filter)]);
+        };
+        for part in &mut parts {
+            part.grouped = match by {
+                By::Item if filter.is_plain() && !part.items.is_empty() => {
+                    Some(part.items.iter().map(|item| item.row.clone()).collect())
+                }
+                _ if part.has_events && !by.saved_summary_suffices(filter) => {
+                    return Err(BuildError::NeedsProfile { origin: input.origin() });
+                }
+                By::Crate => Some(vec![part.total()]),
+                _ => None,
+            };
+        }
+        Ok(parts)
+    }
+}

@@ -1,0 +1,25 @@
+//! Opens a profile, and names outputs after it, as upstream's tools do.
+
+use analyzeme::ProfilingData;
+use anyhow::Result;
+use mmprof_core::Input;
+use std::path::{Path, PathBuf};
+
+pub(super) struct Opened {
+    pub(super) input: Input,
+    pub(super) data: ProfilingData,
+}
+
+/// Opens a file or a stem, as upstream's tools do.
+pub(super) fn open(stem: &Path) -> Result<Opened> {
+    let input = Input::file(analyzeme::find_profile(stem));
+    let data = crate::input::open_and_report(&input)?;
+    Ok(Opened { input, data })
+}
+
+/// `path` with `ending` in place of its extension, and of a compressor's before that.
+pub(super) fn renamed(path: &Path, ending: &str) -> PathBuf {
+    let stem = path.with_extension("");
+    if stem.extension().is_some_and(|extension| extension == "mm_profdata") { &stem } else { path }
+        .with_extension(ending)
+}

@@ -1,0 +1,45 @@
+//! The sizes of what the compiler wrote.
+
+use super::comparison::{change_json, share_of, show_delta, show_spread};
+use crate::table::Table;
+use crate::text;
+use analyzeme::{ArtifactSize, DiffRow};
+use mmprof_core::is_size_in_bytes;
+use serde_json::{Value, json};
+use std::cmp::Reverse;
+
+fn show(label: &str, value: u64) -> String {
+    if is_size_in_bytes(label) { text::bytes(value) } else { value.to_string() }
+}
+
+/// `None` if there are none.
+pub fn sizes_table(mut sizes: Vec<ArtifactSize>, top: usize) -> Option<Table> {
+    sizes.sort_by_key(|size| Reverse(size.value));
+    let mut table = Table::new(["Size", "Artifact"]);
+    for ArtifactSize { label, value } in sizes.into_iter().take(top) {
+        table.rows.push(vec![show(&label, value), label]);
+    }
+    Some(table).filter(|table| !table.rows.is_empty())
+}
+
+/// `None` if no size has changed.
+pub fn changes_table(rows: &[DiffRow], top: usize) -> Option<Table> {
+    let mut table = Table::new(["Before", "After", "Change", "%", "Artifact"]);
+    for row in rows.iter().filter(|row| row.time.delta() != 0).take(top) {
+        let show = |value| show(&row.key, value);
+        let [before, after] = [row.time.before, row.time.after].map(|it| show_spread(it, show));
+        table.rows.push(vec![
+            before,
+            after,
+            show_delta(row.time.delta(), show),
+            share_of(row),
+            row.key.clone(),
+        ]);
+    }
+    Some(table).filter(|table| !table.rows.is_empty())
+}
+
+pub fn changes_json(rows: &[DiffRow]) -> Value {
+    let entry = |row: &DiffRow| json!({"key": row.key, "presence": row.presence, "size": change_json(&row.time)});
+    rows.iter().map(entry).collect()
+}

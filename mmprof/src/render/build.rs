@@ -1,0 +1,321 @@
+//! The report on a whole build, on one screen.
+
+use crate::output::write_json;
+use crate::table::{Table, markdown_text};
+use crate::text::{plural, printable, shares};
+use crate::{messages, text};
+use analyzeme::CounterInfo;
+use anyhow::Result;
+use mmprof_core::{Build, CauseKind, Dependency, Report, Reuse, Scope, Status, Unit};
+use std::cmp::Reverse;
+use std::io::Write;
+
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+pub enum ReportFormat {
+    #[default]
+    Table,
+    Markdown,
+    Json,
+    /// One page that needs no network
+    Html,
+}
+
+/// How many rows each part shows unless asked.
+pub const ROWS: usize = 4;
+const MAX_FEATURES: usize = 5;
+
+fn time(nanos: u64) -> String {
+    CounterInfo::default().format(nanos)
+}
+
+/// Lays out the same words for a terminal or as Markdown.
+struct Page<'a> {
+    out: &'a mut dyn Write,
+    is_markdown: bool,
+    top: usize,
+}
+
+pub fn write_report(
+    out: &mut dyn Write,
+    build: &Build,
+    report: &Report,
+    format: ReportFormat,
+    top: usize,
+) -> Result<()> {
+    match format {
+        ReportFormat::Json => return write_json(out, report),
+        ReportFormat::Html => return super::html::write_page(out, build, report),
+        ReportFormat::Table | ReportFormat::Markdown => {}
+    }
+    let mut page = Page { out, is_markdown: format == ReportFormat::Markdown, top };
+    page.spending(report)?;
+    if !report.units.is_empty() {
+        page.causes(report)?;
+        page.rebuilt(report)?;
+        page.critical_path(report)?;
+        page.dependencies(report)?;
+    }
+    Ok(())
+}
+
+impl Page<'_> {
+    fn escaped(&self, text: &str) -> String {
+        if self.is_markdown { markdown_text(text) } else { printable(text) }
+    }
+
+    fn paragraph(&mut self, text: &str) -> Result<()> {
+        let gap = if self.is_markdown { "\n" } else { "" };
+        Ok(writeln!(self.out, "{}{gap}", self.escaped(text))?)
+    }
+
+    fn section(&mut self, title: &str) -> Result<()> {
+        writeln!(self.out)?;
+        self.paragraph(title)
+    }
+
+    fn table(&mut self, table: &Table) -> Result<()> {
+        if self.is_markdown {
+            table.write_markdown_prose(self.out)
+        } else {
+            table.write_text(self.out)
+        }
+    }
+
+    fn spending(&mut self, report: &Report) -> Result<()> {
+        let (wall, units) = (time(report.wall_time), plural(report.units.len(), "unit"));
+        let command = &report.command;
+        self.paragraph(&match report.status {
+            _ if report.scope == Scope::ProfilesOnly => format!(
+                "The profiled compilers ran over {wall}, in {units}. The report knows of nothing else that cargo ran: for that, give it one whole recording with its log."
+            ),
+            Status::Succeeded => format!("`{command}` took {wall}, for {units}."),
+            Status::Interrupted => {
+                let finished = report.units.iter().filter(|it| it.status == Status::Succeeded).count();
+                format!("`{command}` was interrupted after {wall}, with {finished} of {units} finished.")
+            }
+            _ => format!("`{command}` failed after {wall}, in which {units} ran."),
+        })?;
+        if report.status == Status::Interrupted {
+            self.finished(report)?;
+        }
+        if report.scope == Scope::FirstRebuild {
+            self.paragraph("This first rebuild had nothing to start from. Edit a file, and run it again to see what that costs.")?;
+        } else if report.units.is_empty() {
+            return self.paragraph("Everything was up to date.");
+        }
+
+        let mut table = Table::new(["Time", &format!("Of {wall}"), "Where it went"]);
+        let shares = shares(&Vec::from_iter(report.spending.iter().map(|row| row.time)));
+        for (row, share) in report.spending.iter().zip(shares) {
+            let is_unknown =
+                report.scope == Scope::ProfilesOnly && row.kind == mmprof_core::Part::Rest;
+            let what = if is_unknown {
+                "the rest, when no profiled compiler ran"
+            } else {
+                row.kind.description()
+            };
+            table.rows.push(vec![time(row.time), share, what.to_owned()]);
+        }
+        writeln!(self.out)?;
+        self.table(&table)
+    }
+
+    fn finished(&mut self, report: &Report) -> Result<()> {
+        let mut units =
+            Vec::from_iter(report.units.iter().filter(|it| it.status == Status::Succeeded));
+        units.sort_by_key(|unit| Reverse(unit.duration()));
+        let shown = units
+            .iter()
+            .take(self.top)
+            .map(|it| format!("`{}` in {}", it.name, time(it.duration())));
+        let mut parts = Vec::from_iter(shown);
+        if units.len() > parts.len() {
+            parts.push(format!("{} more", units.len() - parts.len()));
+        }
+        if parts.is_empty() {
+            Ok(())
+        } else {
+            self.paragraph(&format!("Finished: {}.", parts.join(", ")))
+        }
+    }
+
+    fn causes(&mut self, report: &Report) -> Result<()> {
+        if report.causes.is_empty() {
+            return self.section("Nothing stands out.");
+        }
+        self.section("Causes, by the wall time that they cost:")?;
+        let (mut shown, mut advised) = (0, std::collections::BTreeMap::new());
+        for (cause, rank) in report.causes.iter().zip(1..) {
+            if rank > self.top && cause.kind != CauseKind::Unfinished {
+                continue;
+            }
+            shown += 1;
+            let (share, wall) = (cause.share * 100.0, time(report.wall_time));
+            let figures =
+                format!("{}, {share:.0}% of {wall}, at `{}`.", time(cause.time), cause.location);
+            let advice = match *advised.entry(&cause.advice).or_insert(rank) {
+                first if first == rank => cause.advice.clone(),
+                first => format!("As for {first}."),
+            };
+            let [name, figures, advice] =
+                [&cause.name, &figures, &advice].map(|text| self.escaped(text));
+            let gap = if self.is_markdown { "  \n   " } else { "\n   " };
+            writeln!(self.out, "{rank}. {name}{gap}{figures}{gap}{advice}")?;
+        }
+        self.and_more(report.causes.len() - shown)
+    }
+
+    fn and_more(&mut self, count: usize) -> Result<()> {
+        if count > 0 {
+            let gap = if self.is_markdown { "\n" } else { "" };
+            writeln!(self.out, "{gap}({count} more; `--top 0` shows all)")?;
+        }
+        Ok(())
+    }
+
+    fn rebuilt(&mut self, report: &Report) -> Result<()> {
+        let mut units: Vec<_> = report.units.iter().filter(|unit| unit.reason.is_some()).collect();
+        if units.is_empty() {
+            return Ok(());
+        }
+        units.sort_by_key(|unit| Reverse(unit.duration()));
+        let mut table =
+            Table::new(["Time", "Checks reused", "Code reused", "What ran again, and why"]);
+        for Unit { name, reason, reuse, start, end, .. } in units.iter().take(self.top) {
+            let Reuse {
+                queries, queries_from_scratch, codegen_units, codegen_units_reused, ..
+            } = reuse.unwrap_or_default();
+            let part = |part: u64, whole: u64| match whole {
+                0 => "-".to_owned(),
+                _ => format!("{part} of {whole}"),
+            };
+            table.rows.push(vec![
+                time(end - start),
+                part(queries_from_scratch.saturating_sub(queries), queries_from_scratch),
+                part(codegen_units_reused, codegen_units),
+                format!("`{name}`: {}", reason.as_deref().unwrap_or_default()),
+            ]);
+        }
+        writeln!(self.out)?;
+        self.table(&table)?;
+        self.and_more(units.len().saturating_sub(self.top))
+    }
+
+    fn critical_path(&mut self, report: &Report) -> Result<()> {
+        if report.scope == Scope::ProfilesOnly {
+            return self
+                .section("The critical path and the dependencies need a new `mmprof record`.");
+        }
+        let (path, length) = (&report.critical_path, time(report.critical_path_time));
+        self.section(&format!(
+            "The critical path, which would take {length} with any number of cores:"
+        ))?;
+        let mut times: Vec<_> = path.iter().map(|step| Reverse(step.time)).collect();
+        times.sort_unstable();
+        let shortest_shown = times.get(self.top).map_or(0, |time| time.0);
+        let mut steps = Vec::new();
+        for run in path.chunk_by(|a, b| a.time.max(b.time) < shortest_shown) {
+            let sum = time(run.iter().map(|step| step.time).fold(0, u64::saturating_add));
+            steps.push(match run {
+                [step] => format!("`{}` {sum}", step.unit.name),
+                _ => format!("{} short ones {sum}", run.len()),
+            });
+        }
+        self.wrapped(&steps, " -> ")?;
+        if let (Some(cores), Some(idle)) = (report.cores, report.idle_core_time) {
+            let all = time(report.wall_time.saturating_mul(cores.into()));
+            self.paragraph(&format!(
+                "Cores stood idle for {} of the {all} that {} had.",
+                time(idle),
+                plural(cores as usize, "core")
+            ))?;
+        }
+        Ok(())
+    }
+
+    fn wrapped(&mut self, parts: &[String], separator: &str) -> Result<()> {
+        const WIDTH: usize = 100;
+        let indent = if self.is_markdown { "" } else { "   " };
+        let mut line = indent.to_owned();
+        for (position, part) in parts.iter().enumerate() {
+            if position > 0
+                && !self.is_markdown
+                && line.len() + separator.len() + part.len() > WIDTH
+            {
+                self.paragraph(&std::mem::replace(&mut line, "  ".to_owned()))?;
+            }
+            line.extend([if position > 0 { separator } else { "" }, part]);
+        }
+        self.paragraph(&line)
+    }
+
+    fn dependencies(&mut self, report: &Report) -> Result<()> {
+        let all = &report.dependencies;
+        if all.is_empty() {
+            return Ok(());
+        }
+        let has_earlier = all.iter().any(|dependency| dependency.earlier_time > 0);
+        let mut table = Table::new(["Time"]);
+        if has_earlier {
+            table.headings.push("Built earlier".to_owned());
+        }
+        table.headings.extend(
+            ["Crates", "Direct dependency, with all that only it brings in"].map(String::from),
+        );
+        for dependency in all.iter().take(self.top) {
+            let mut cells = vec![time(dependency.time)];
+            if has_earlier {
+                cells.push(time(dependency.earlier_time));
+            }
+            cells.extend([
+                dependency.brings_in.len().to_string(),
+                describe(dependency, self.top == usize::MAX),
+            ]);
+            table.rows.push(cells);
+        }
+        writeln!(self.out)?;
+        self.table(&table)?;
+        self.and_more(all.len().saturating_sub(self.top))
+    }
+}
+
+fn describe(
+    Dependency { package, version, features, also_used_by, .. }: &Dependency,
+    is_in_full: bool,
+) -> String {
+    let shown = if is_in_full { features.len() } else { features.len().min(MAX_FEATURES) };
+    let mut text = format!("`{package}` {version}");
+    if shown > 0 {
+        let more = if shown < features.len() {
+            format!(" and {} more", features.len() - shown)
+        } else {
+            String::new()
+        };
+        text += &format!(", features {}{more}", features[..shown].join(", "));
+    }
+    if let Some(other) = also_used_by.first() {
+        text += &format!("; `{other}` needs it too");
+    }
+    text
+}
+
+/// Says which units died of a signal, as cargo can tell only of our shim's exit.
+pub fn tell_of_signals(units: &[Unit]) {
+    for unit in units {
+        let Some(signal) = &unit.signal else { continue };
+        let memory = unit
+            .peak_memory_bytes
+            .map(|bytes| format!(", with a peak memory of {}", text::bytes(bytes)));
+        let hint = if signal == "SIGKILL" {
+            "; the system may have run out of memory, so try fewer jobs with `-j`"
+        } else {
+            ""
+        };
+        messages::error(format!(
+            "`{}` died of {signal} after {}{}{hint}",
+            unit.name,
+            time(unit.duration()),
+            memory.unwrap_or_default()
+        ));
+    }
+}

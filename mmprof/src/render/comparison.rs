@@ -1,0 +1,310 @@
+//! Prints what changed between two sides.
+
+use super::summary::marked;
+use super::verdict::{judgement_json, write_judgement};
+use super::{artifacts, spans};
+use crate::output::write_json;
+use crate::table::{Table, csv_text, write_csv};
+use crate::text::{amount, plural, printable, quantity};
+use analyzeme::{Change, CounterInfo, Diff, DiffRow, Presence, Spread};
+use anyhow::Result;
+use mmprof_core::compare::Judgement;
+use mmprof_core::{By, Comparison, Metric};
+use serde_json::{Value, json};
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::io::Write;
+
+const MAX_CRATES_SHOWN: usize = 5;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum DiffFormat {
+    #[default]
+    Table,
+    Json,
+    Csv,
+    Markdown,
+}
+
+pub struct ComparisonReport {
+    /// What is in the place of each time.
+    pub metric: Metric,
+    pub counter: CounterInfo,
+    /// What the rows are keyed by, as a column's heading.
+    pub key_heading: String,
+    pub rows: Diff,
+    /// Present when a side has several crates.
+    pub crates: Option<Diff>,
+    pub artifact_sizes: Vec<DiffRow>,
+    pub spans: Vec<DiffRow>,
+    /// Whether the rows are rustc's labels, some of which only wait.
+    pub marks_waits: bool,
+}
+
+impl ComparisonReport {
+    pub fn of(comparison: Comparison, metric: Metric) -> Self {
+        let Comparison {
+            counter,
+            rows,
+            key_name,
+            crates,
+            artifact_sizes,
+            spans,
+            may_be_of_rustc,
+            ..
+        } = comparison;
+        let marks_waits = may_be_of_rustc && key_name == By::Label.name();
+        let mut key_heading = key_name[..1].to_uppercase() + &key_name[1..];
+        if let Some(crates) = &crates {
+            key_heading = format!("Crate: {key_name}");
+            if crates.rows.iter().all(|row| row.presence != Presence::Both) {
+                crate::messages::warn(
+                    "the sides have no crate in common; for archived keys, give both to the same depth",
+                );
+            }
+        }
+        Self {
+            metric,
+            counter,
+            key_heading,
+            rows,
+            crates,
+            artifact_sizes: artifact_sizes.rows,
+            marks_waits,
+            spans,
+        }
+    }
+
+    pub fn write(
+        &self,
+        out: &mut dyn Write,
+        format: DiffFormat,
+        top: usize,
+        judgement: Option<&Judgement>,
+    ) -> Result<()> {
+        match (format, judgement) {
+            (DiffFormat::Json, _) => return write_json(out, &self.json(judgement)),
+            (DiffFormat::Csv, _) => return self.write_csv(out),
+            (DiffFormat::Markdown, Some(judgement)) => write_judgement(judgement, out)?,
+            _ => {}
+        }
+        let total = &self.rows.total;
+        let subject = match self.metric {
+            Metric::Time => format!("Total self {}", quantity(&self.counter)),
+            Metric::Cpu => "Total CPU time".to_owned(),
+            Metric::Memory => "Largest peak memory".to_owned(),
+            other => format!("Total {}", other.name()),
+        };
+        let interval = self.rows.interval.filter(|interval| interval.low < interval.high);
+        let interval =
+            interval.map(|it| format!("; 95% interval {:+.1}% to {:+.1}%", it.low, it.high));
+        let line = format!(
+            "{subject}: {} -> {}, {} ({}){}{}",
+            self.spread(total.before),
+            self.spread(total.after),
+            self.signed(total.delta()),
+            percent(total),
+            if total.exceeds_spread() == Some(true) { ", beyond the spread" } else { "" },
+            interval.unwrap_or_default(),
+        );
+        writeln!(out, "{}\n", printable(&line))?;
+        let crates = self
+            .crates
+            .as_ref()
+            .map(|crates| self.table(&crates.rows, "Crate", MAX_CRATES_SHOWN.min(top)));
+        let sizes = artifacts::changes_table(&self.artifact_sizes, top)
+            .filter(|_| self.metric != Metric::Size);
+        let rows = (!self.rows.rows.is_empty() || self.spans.is_empty())
+            .then(|| self.table(&self.rows.rows, &self.key_heading, top));
+        let spans = (!self.spans.is_empty())
+            .then(|| self.table(&self.spans, "Async span, by mean time", top));
+        for table in [crates, rows, spans, sizes].into_iter().flatten() {
+            if format == DiffFormat::Markdown {
+                table.write_markdown(out)?
+            } else {
+                table.write_text(out)?
+            }
+            writeln!(out)?;
+        }
+        let repeats =
+            matches!(self.metric, Metric::Count | Metric::Size) && total.exceeds_spread().is_none();
+        if repeats { Ok(()) } else { write_noise_note(out, total) }
+    }
+
+    fn spread(&self, spread: Spread) -> String {
+        show_spread(spread, |value| amount(&self.counter, value))
+    }
+
+    fn signed(&self, delta: i128) -> String {
+        show_delta(delta, |value| amount(&self.counter, value))
+    }
+
+    fn table(&self, rows: &[DiffRow], key_heading: &str, top: usize) -> Table {
+        let has_counts = rows.iter().any(|row| row.count.before.max > 0 || row.count.after.max > 0);
+        let mut table = Table::new(["Before", "After", "Change", "%"]);
+        table.headings.extend(
+            has_counts
+                .then(|| ["Count before", "after", "change"].map(String::from))
+                .into_iter()
+                .flatten(),
+        );
+        table.headings.push(key_heading.to_owned());
+        for row in worth_showing(rows, top) {
+            let star = |is_marked| if is_marked { "*" } else { " " };
+            let share = share_of(row);
+            let change =
+                self.signed(row.time.delta()) + star(row.time.exceeds_spread() == Some(true));
+            let mut cells =
+                vec![self.spread(row.time.before), self.spread(row.time.after), change, share];
+            if has_counts {
+                cells.extend(
+                    [row.count.before, row.count.after]
+                        .map(|count| show_spread(count, |count| count.to_string())),
+                );
+                cells.push(format!("{:+}{}", row.count.delta(), star(count_moved(row))));
+            }
+            cells.push(marked(&row.key, self.marks_waits));
+            table.rows.push(cells);
+        }
+        table
+    }
+
+    fn json(&self, judgement: Option<&Judgement>) -> Value {
+        let rows = |rows: &[DiffRow]| -> Value {
+            let row = |row: &DiffRow| {
+                let mut entry = json!({"key": row.key, "presence": row.presence, "value": change_json(&row.time)});
+                if self.metric == Metric::Time {
+                    (entry["time"], entry["count"]) =
+                        (change_json(&row.time), change_json(&row.count));
+                }
+                entry
+            };
+            rows.iter().map(row).collect()
+        };
+        let mut total = change_json(&self.rows.total);
+        total["interval"] = json!(self.rows.interval);
+        json!({
+            "metric": self.metric.name(),
+            "counter": self.counter,
+            "total": total,
+            "gate": judgement.map(judgement_json),
+            "crates": self.crates.as_ref().map(|crates| rows(&crates.rows)),
+            "rows": rows(&self.rows.rows),
+            "spans": rows(&self.spans),
+            "artifact_sizes": artifacts::changes_json(&self.artifact_sizes),
+        })
+    }
+
+    fn write_csv(&self, out: &mut dyn Write) -> Result<()> {
+        let headings =
+            format!("key,presence,unit,{CHANGE_HEADINGS},count_before,count_after,count_change");
+        let record = |key: &str, row: &DiffRow| {
+            let mut cells = vec![
+                csv_text(key),
+                format!("{:?}", row.presence).to_lowercase(),
+                csv_text(self.counter.base_unit()),
+            ];
+            cells.extend(change_cells(&row.time));
+            let count = if self.metric == Metric::Count { &row.time } else { &row.count };
+            let counts = [count.before.median.into(), count.after.median.into(), count.delta()];
+            let is_known = matches!(self.metric, Metric::Time | Metric::Count);
+            cells.extend(
+                counts.map(|count| if is_known { count.to_string() } else { String::new() }),
+            );
+            cells
+        };
+        let rows = self.rows.rows.iter().map(|row| record(&row.key, row));
+        let spans = self.spans.iter().map(|row| record(&spans::key_of_mean(&row.key), row));
+        write_csv(out, &headings.split(',').collect::<Vec<_>>(), rows.chain(spans))
+    }
+}
+
+pub fn write_noise_note(out: &mut dyn Write, total: &Change) -> Result<()> {
+    let runs = format!("{} before, {} after", plural(total.before.runs, "run"), total.after.runs);
+    let note = match total.exceeds_spread() {
+        Some(_) => "median (minimum..maximum). A star marks a change beyond the spread.",
+        None => "the noise is unknown. Give several runs a side to measure it.",
+    };
+    Ok(writeln!(out, "{runs}: {note}")?)
+}
+
+pub fn change_json(change: &Change) -> Value {
+    json!({
+        "before": change.before,
+        "after": change.after,
+        "change": change.delta().clamp(i64::MIN.into(), i64::MAX.into()) as i64,
+        "percent": change.percent(),
+        "exceeds_spread": change.exceeds_spread(),
+    })
+}
+
+/// The CSV headings of [`change_cells`].
+pub const CHANGE_HEADINGS: &str =
+    "before_min,before,before_max,after_min,after,after_max,change,percent,exceeds_spread";
+
+pub fn change_cells(change: &Change) -> Vec<String> {
+    let mut cells = [change.before, change.after].map(spread_cells).concat();
+    cells.extend([
+        change.delta().to_string(),
+        change.percent().map(|percent| format!("{percent:.2}")).unwrap_or_default(),
+        change.exceeds_spread().map(|exceeds| exceeds.to_string()).unwrap_or_default(),
+    ]);
+    cells
+}
+
+pub fn spread_cells(spread: Spread) -> [String; 3] {
+    [spread.min, spread.median, spread.max].map(|value| value.to_string())
+}
+
+pub fn show_spread(spread: Spread, show: impl Fn(u64) -> String) -> String {
+    match spread.width() {
+        0 => show(spread.median),
+        _ => format!("{} ({}..{})", show(spread.median), show(spread.min), show(spread.max)),
+    }
+}
+
+pub fn show_delta(delta: i128, show: impl Fn(u64) -> String) -> String {
+    format!("{}{}", if delta < 0 { '-' } else { '+' }, show(delta.unsigned_abs() as u64))
+}
+
+pub fn share_of(row: &DiffRow) -> String {
+    match row.presence {
+        Presence::New => "new".to_owned(),
+        Presence::Gone => "gone".to_owned(),
+        Presence::Both => percent(&row.time),
+    }
+}
+
+pub fn percent(change: &Change) -> String {
+    change.percent().map_or_else(|| "-".to_owned(), |percent| format!("{percent:+.2}%"))
+}
+
+/// Counts repeat exactly, so one run a side is enough to trust them.
+fn count_moved(row: &DiffRow) -> bool {
+    row.count.exceeds_spread().unwrap_or(row.count.delta() != 0)
+}
+
+/// A third of the room goes to the costliest rows, so that they show even when nothing changed.
+/// The rest goes to real changes, then to the largest others.
+fn worth_showing(rows: &[DiffRow], top: usize) -> Vec<&DiffRow> {
+    let mut by_cost = Vec::from_iter(0..rows.len());
+    let mut by_change = by_cost.clone();
+    by_cost.sort_by_key(|&index| {
+        Reverse(rows[index].time.before.median.max(rows[index].time.after.median))
+    });
+    // The largest changes come first whatever their noise, ahead of many small and certain ones.
+    let is_real = |row: &DiffRow| {
+        row.time.exceeds_spread() == Some(true)
+            || count_moved(row)
+            || row.presence != Presence::Both
+    };
+    by_change.sort_by_key(|&index| index >= top.div_ceil(3) && !is_real(&rows[index]));
+
+    let mut chosen = BTreeSet::from_iter(by_cost.into_iter().take(top / 3));
+    for index in by_change {
+        if chosen.len() < top {
+            chosen.insert(index);
+        }
+    }
+    chosen.into_iter().map(|index| &rows[index]).collect()
+}

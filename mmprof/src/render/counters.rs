@@ -1,0 +1,199 @@
+//! Prints whole-process counters: of one build, and what changed between two sides.
+
+use super::comparison::{
+    CHANGE_HEADINGS, DiffFormat, change_cells, change_json, percent, share_of, show_delta,
+    show_spread, write_noise_note,
+};
+use crate::output::write_json;
+use crate::table::{Table, csv_text, write_csv};
+use crate::text;
+use crate::text::printable;
+use analyzeme::{Change, CounterInfo, Diff, DiffRow, Run, Spread};
+use anyhow::Result;
+use mmprof_core::profilers::counters::{Quantity, Reading, UnitCounts};
+use serde_json::{Value, json};
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::io::Write;
+
+/// The compilations of one run.
+pub type Counts = Vec<UnitCounts>;
+
+struct Missing {
+    quantity: Quantity,
+    reason: String,
+}
+
+fn missing_in<'a>(units: impl Iterator<Item = &'a UnitCounts> + Clone) -> Vec<Missing> {
+    let missing = |quantity: Quantity| match quantity.over(units.clone()) {
+        Reading::Missing(reason) => Some(Missing { quantity, reason }),
+        Reading::Count(_) => None,
+    };
+    Quantity::ALL.into_iter().filter_map(missing).collect()
+}
+
+/// Names each reason once.
+fn write_missing(out: &mut dyn Write, missing: &[Missing]) -> Result<()> {
+    for group in missing.chunk_by(|a, b| a.reason == b.reason) {
+        let names: Vec<_> = group.iter().map(|it| it.quantity.key().replace('_', " ")).collect();
+        writeln!(out, "Missing: {} ({})\n", names.join(", "), printable(&group[0].reason))?;
+    }
+    Ok(())
+}
+
+/// The costliest compilations come first, and those past `top` share a row.
+pub fn write_build(out: &mut dyn Write, mut units: Counts, top: usize) -> Result<()> {
+    let counted =
+        Quantity::ALL.into_iter().find(|quantity| quantity.over(&units).count().is_some());
+    units.sort_by_key(|unit| Reverse(counted.and_then(|quantity| unit.reading(quantity).count())));
+    let row = |units: &[UnitCounts], name: &str| {
+        let cell = |quantity: Quantity| {
+            quantity.over(units).count().map_or("missing".to_owned(), |value| show(quantity, value))
+        };
+        Quantity::ALL.map(cell).into_iter().chain([name.to_owned()]).collect()
+    };
+    let mut table = Table::new(Quantity::ALL.map(Quantity::heading).into_iter().chain(["Crate"]));
+    let (shown, rest) = units.split_at(top.min(units.len()));
+    table.rows.extend(shown.chunks(1).map(|unit| row(unit, &unit[0].crate_name)));
+    if !rest.is_empty() {
+        table.rows.push(row(rest, &format!("({} more)", rest.len())));
+    }
+    if units.len() > 1 {
+        table.rows.push(row(&units, "(the whole build)"));
+    }
+    table.write_text(out)?;
+    writeln!(out)?;
+    write_missing(out, &missing_in(units.iter()))
+}
+
+struct Compared {
+    quantity: Quantity,
+    total: Change,
+    crates: Vec<DiffRow>,
+}
+
+impl Compared {
+    /// Every compilation has `quantity`.
+    fn of(quantity: Quantity, base: &[Counts], change: &[Counts]) -> Self {
+        let spread = |side: &[Counts]| {
+            Spread::of(side.iter().filter_map(|build| quantity.over(build).count()))
+        };
+        let by_crate = |build: &Counts| {
+            let mut crates = BTreeMap::<_, Vec<_>>::new();
+            for unit in build {
+                crates.entry(&unit.crate_name).or_default().push(unit);
+            }
+            let mut run = Run::new();
+            for (name, units) in crates {
+                run.add(name, quantity.over(units).count().unwrap_or_default(), 0);
+            }
+            run
+        };
+        let runs = |side: &[Counts]| side.iter().map(by_crate).collect::<Vec<_>>();
+        let crates = Diff::between(&runs(base), &runs(change)).rows;
+        Self { quantity, total: Change::new(spread(base), spread(change)), crates }
+    }
+
+    fn cells(&self, change: &Change, share: String, name: &str) -> Vec<String> {
+        let show = |value| show(self.quantity, value);
+        let star = if change.exceeds_spread() == Some(true) { "*" } else { " " };
+        let [before, after] = [change.before, change.after].map(|spread| show_spread(spread, show));
+        vec![before, after, show_delta(change.delta(), show) + star, share, name.to_owned()]
+    }
+}
+
+pub struct CounterComparison {
+    counted: Vec<Compared>,
+    missing: Vec<Missing>,
+}
+
+impl CounterComparison {
+    pub fn of(base: &[Counts], change: &[Counts]) -> Self {
+        let missing = missing_in(base.iter().chain(change).flatten());
+        let is_counted = |quantity: &Quantity| missing.iter().all(|it| it.quantity != *quantity);
+        let counted = Quantity::ALL.into_iter().filter(is_counted);
+        Self { counted: counted.map(|it| Compared::of(it, base, change)).collect(), missing }
+    }
+
+    pub fn write(&self, out: &mut dyn Write, format: DiffFormat, top: usize) -> Result<()> {
+        match format {
+            DiffFormat::Json => return write_json(out, &self.json()),
+            DiffFormat::Csv => return self.write_csv(out),
+            DiffFormat::Table | DiffFormat::Markdown => {}
+        }
+        for table in self.tables(top) {
+            if format == DiffFormat::Markdown {
+                table.write_markdown(out)?;
+            } else {
+                table.write_text(out)?;
+            }
+            writeln!(out)?;
+        }
+        write_missing(out, &self.missing)?;
+        self.counted.first().map_or(Ok(()), |first| write_noise_note(out, &first.total))
+    }
+
+    /// Every counter's total, and the crates by the steadiest counter.
+    fn tables(&self, top: usize) -> Vec<Table> {
+        let table = |key_heading| Table::new(["Before", "After", "Change", "%", key_heading]);
+        let mut totals = table("Counter");
+        for quantity in Quantity::ALL {
+            totals.rows.push(match self.counted.iter().find(|it| it.quantity == quantity) {
+                Some(it) => it.cells(&it.total, percent(&it.total), quantity.heading()),
+                None => ["missing", "missing", "", "", quantity.heading()].map(String::from).into(),
+            });
+        }
+        let Some(first) = self.counted.first().filter(|first| first.crates.len() > 1) else {
+            return vec![totals];
+        };
+        let heading = format!("{} of crate", first.quantity.heading());
+        let mut crates = table(&heading);
+        let rows = first.crates.iter().take(top);
+        crates.rows.extend(rows.map(|row| first.cells(&row.time, share_of(row), &row.key)));
+        vec![totals, crates]
+    }
+
+    fn json(&self) -> Value {
+        let of_crate = |row: &DiffRow| json!({"key": row.key, "presence": row.presence, "value": change_json(&row.time)});
+        let counted = self.counted.iter().map(|Compared { quantity, total, crates }| {
+            let crates: Value = crates.iter().map(of_crate).collect();
+            (
+                quantity.key(),
+                json!({"unit": quantity.unit(), "total": change_json(total), "crates": crates}),
+            )
+        });
+        let missing = self.missing.iter().map(|it| (it.quantity.key(), it.reason.as_str()));
+        json!({"counters": Value::from_iter(counted), "missing": Value::from_iter(missing)})
+    }
+
+    /// A total has no crate, and a missing counter has only its reason.
+    fn write_csv(&self, out: &mut dyn Write) -> Result<()> {
+        let headings = format!("counter,crate,unit,{CHANGE_HEADINGS},missing");
+        let headings: Vec<_> = headings.split(',').collect();
+        let record = |quantity: Quantity, name: &str, values: Vec<String>, reason: &str| {
+            let mut cells =
+                [vec![quantity.key(), csv_text(name), quantity.unit().to_owned()], values].concat();
+            cells.resize(headings.len() - 1, String::new());
+            cells.push(csv_text(reason));
+            cells
+        };
+        let mut records = Vec::new();
+        for Compared { quantity, total, crates } in &self.counted {
+            records.push(record(*quantity, "", change_cells(total), ""));
+            records.extend(
+                crates.iter().map(|row| record(*quantity, &row.key, change_cells(&row.time), "")),
+            );
+        }
+        records
+            .extend(self.missing.iter().map(|it| record(it.quantity, "", Vec::new(), &it.reason)));
+        write_csv(out, &headings, records)
+    }
+}
+
+fn show(quantity: Quantity, value: u64) -> String {
+    match quantity {
+        Quantity::CpuTime => CounterInfo::default().format(value),
+        Quantity::PeakMemory => text::bytes(value),
+        _ => value.to_string(),
+    }
+}
