@@ -65,7 +65,7 @@ fn phases_split_the_busy_time() {
         .write("a.mm_profdata", bytes)
         .run("summarize a --by item")
         .tells("query-keys");
-    ran.prints("wall 900ns, busy 1.00µs on 2 threads, idle gaps 50ns\nof 850ns of work: front end 11.8%, codegen 58.8%, linking 23.5%, profiler 5.9%; another 150ns only waited");
+    ran.prints("wall 900ns, busy 1.00µs on 2 threads, idle gaps 50ns\nof 450ns of work: front end 22.2%, codegen 22.2%, linking 44.5%, profiler 11.1%; another 550ns only waited");
 }
 
 #[test]

@@ -203,7 +203,7 @@ fn a_killed_recording_still_counts_for_the_dependencies_that_it_built() {
     );
     // `app` starts when `quick`'s metadata is ready, which is before its end.
     let ended =
-        "until grep -rqs '\"has_ended\":true' target/mmprof/*/mmprof-notes; do sleep 0.05; done";
+        "until grep -rqs '\"has_ended\": true' target/mmprof/*/mmprof-notes; do sleep 0.05; done";
     let (mut first, _) = start_hanging(&sandbox, &format!("{ended}; kill -KILL 0"));
     first.wait().unwrap();
     std::fs::remove_file(sandbox.path("hang")).unwrap();
