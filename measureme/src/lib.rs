@@ -35,7 +35,7 @@
 //! | sink | [`SerializationSink`], [`Strategy`] | cuts streams into pages and writes them |
 //! | format | [`RawEvent`], [`file_header`] | the bytes on disk |
 //!
-//! The source's `sync` module states the order of the locks, and `system` holds the system calls.
+//! The source's `sync` module states the order of the locks, and `os` holds the system calls.
 //!
 //! Once created, a profiler does not panic or abort its host. It corrects and counts bad values
 //! ([`RecordingStats`]), and keeps I/O errors for [`Profiler::flush`] and [`Profiler::finish`].
@@ -47,13 +47,15 @@ pub mod counters;
 pub mod event_id;
 #[doc(hidden)]
 pub mod format;
+mod os;
 mod profiler;
+mod recorder;
 pub mod rustc;
+mod scopes;
 mod setting;
 mod sink;
 pub mod stringtable;
 mod sync;
-mod system;
 
 pub use event_id::{EventId, EventIdBuilder};
 #[doc(inline)]
@@ -62,15 +64,15 @@ pub use format::{
     page::{Addr, PageTag, split_streams},
     raw_event::{MAX_INTERVAL_VALUE, MAX_SINGLE_VALUE, RawEvent},
 };
-pub use profiler::{
-    DetachedTiming, Profiler, ProfilerBuilder, SINK_EVENT_KIND, SpanGuard, TimingGuard,
-    current_thread_id, global,
-};
+pub use profiler::{DetachedTiming, Profiler, ProfilerBuilder, TimingGuard};
+pub use recorder::SINK_EVENT_KIND;
 #[doc(hidden)]
-pub use profiler::{ScopeSite, SpanTime};
+pub use scopes::{ScopeSite, SpanTime};
+pub use scopes::{SpanGuard, global};
 pub use setting::UnknownName;
 pub use sink::{
     CreateError, MemoryBuffer, RecordingStats, SerializationSink, SerializationSinkBuilder,
     SinkOptions, Strategy, WriteError,
 };
 pub use stringtable::{SerializableString, StringComponent, StringId, StringTableBuilder};
+pub use sync::current_thread_id;

@@ -52,12 +52,12 @@ pub(super) struct Calibration {
     measured_rate: f64,
     pub(super) segment: Segment,
     /// The system's time at the start of the segment.
-    drawn_at: u64,
+    created_at: u64,
 }
 
 impl Calibration {
     pub(super) fn new(anchor: Anchor) -> Self {
-        Self { anchor, rate: None, measured_rate: 0.0, segment: Segment::default(), drawn_at: 0 }
+        Self { anchor, rate: None, measured_rate: 0.0, segment: Segment::default(), created_at: 0 }
     }
 
     /// The time at `now`, on a new segment if the current one does not reach it.
@@ -67,7 +67,8 @@ impl Calibration {
             return old.nanos_at(now.ticks);
         }
         // The thread that drew the segment read its clocks later, or on a core a few ticks ahead.
-        if now.nanos < self.drawn_at || old.start_ticks.wrapping_sub(now.ticks) < old.length_ticks {
+        if now.nanos < self.created_at || old.start_ticks.wrapping_sub(now.ticks) < old.length_ticks
+        {
             return old.start_nanos;
         }
         self.measure_rate(now);
@@ -83,7 +84,7 @@ impl Calibration {
         let length_ticks = (length_nanos as f64 / rate) as u64;
         let scale = ((length_nanos - lead) << SCALE_BITS) / length_ticks.max(1);
         self.segment = Segment { start_ticks: now.ticks, start_nanos, length_ticks, scale };
-        self.drawn_at = now.nanos;
+        self.created_at = now.nanos;
         start_nanos
     }
 

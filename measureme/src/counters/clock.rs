@@ -2,10 +2,10 @@
 
 use super::calibration::{Anchor, Calibration, Segment, WARM_UP_NANOS};
 use super::ticks::TickCounter;
+use crate::os::fork::Process;
 use crate::setting::UnknownName;
 use crate::setting::choose;
 use crate::sync::{Instant, Lock};
-use crate::system::fork::Process;
 use std::str::FromStr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU64, fence};
@@ -42,7 +42,7 @@ struct Ticker {
     counter: TickCounter,
     current: SharedSegment,
     calibration: Lock<Calibration>,
-    home: Process,
+    owner: Process,
 }
 
 impl WallClock {
@@ -53,7 +53,7 @@ impl WallClock {
             counter,
             current: SharedSegment::default(),
             calibration: Lock::new(Calibration::new(read_anchor(counter, origin))),
-            home: Process::current(),
+            owner: Process::current(),
         });
         Self { origin, ticker }
     }
@@ -99,10 +99,10 @@ impl Ticker {
             return nanos;
         }
         let anchor = read_anchor(self.counter, origin);
-        if self.home.has_forked() {
+        if self.owner.has_forked() {
             return nanos;
         }
-        let Some(mut calibration) = self.calibration.lock(self.home) else {
+        let Some(mut calibration) = self.calibration.lock(self.owner) else {
             return nanos;
         };
         let nanos = calibration.advance(anchor);

@@ -1,7 +1,5 @@
 //! The numbers by which events name strings.
 
-use super::page::Addr;
-
 /// Closes a string.
 pub const TERMINATOR: u8 = 0xFF;
 /// Starts a reference to another string.
@@ -17,6 +15,17 @@ pub const METADATA_STRING_ID: u64 = MAX_USER_VIRTUAL_STRING_ID + 1;
 const INVALID_STRING_ID: u64 = METADATA_STRING_ID + 1;
 /// The id of the string at address 0; later addresses count up from it.
 pub const FIRST_REGULAR_STRING_ID: u64 = INVALID_STRING_ID + 1;
+
+/// An offset into a stream, its header included.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Addr(pub u64);
+
+impl Addr {
+    /// The offset as an index. On a 32-bit target it saturates.
+    pub fn as_usize(self) -> usize {
+        usize::try_from(self.0).unwrap_or(usize::MAX)
+    }
+}
 
 /// Names a string: *concrete* ids by its address, *virtual* ids by a number that the caller picks
 /// and maps to a concrete id later.
@@ -116,5 +125,11 @@ impl EventId {
     #[inline]
     pub fn as_u64(self) -> u64 {
         self.0.0
+    }
+
+    /// Returns the id that represents this one in a file.
+    #[inline]
+    pub(crate) fn stored(self) -> EventId {
+        EventId(self.0.stored())
     }
 }

@@ -1,7 +1,6 @@
 //! Entries of the string index, and the marks that hide among them.
 
-use super::ids::StringId;
-use super::page::Addr;
+use super::ids::{Addr, StringId};
 use byteorder::{ByteOrder, LittleEndian};
 
 pub const INDEX_ENTRY_SIZE: usize = 16;

@@ -13,7 +13,7 @@ pub mod raw_event;
 pub mod side_file;
 pub mod wide_event;
 
-pub use crate::system::uptime::Uptime;
+pub use crate::os::uptime::Uptime;
 
 /// The error type of the signatures that upstream defines.
 pub(crate) type BoxError = Box<dyn std::error::Error + Send + Sync>;

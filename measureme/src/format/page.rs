@@ -8,20 +8,11 @@ use super::raw_event::EVENT_SIZE;
 use byteorder::{ByteOrder, LittleEndian};
 use rustc_hash::FxHashMap;
 
+pub use super::ids::Addr;
+
 pub const PAGE_HEADER_SIZE: usize = 5;
 /// The most contents that a writer puts in one page.
 pub const MAX_PAGE_SIZE: usize = 256 * 1024;
-
-/// An offset into a stream, its header included.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Addr(pub u64);
-
-impl Addr {
-    /// The offset as an index. On a 32-bit target it saturates.
-    pub fn as_usize(self) -> usize {
-        usize::try_from(self.0).unwrap_or(usize::MAX)
-    }
-}
 
 /// The stream that a page belongs to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -124,7 +124,8 @@ impl RawEvent {
     /// If there are fewer.
     #[inline]
     pub fn serialize(&self, bytes: &mut [u8]) {
-        bytes[..EVENT_SIZE].copy_from_slice(&self.with_stored_ids().to_bytes());
+        let (event_kind, event_id) = (self.event_kind.stored(), self.event_id.stored());
+        bytes[..EVENT_SIZE].copy_from_slice(&Self { event_kind, event_id, ..*self }.to_bytes());
     }
 
     /// Reads a record from the first 32 of `bytes`.
@@ -142,15 +143,6 @@ impl RawEvent {
             payload1_lower: LittleEndian::read_u32(&bytes[20..]),
             payload2_lower: LittleEndian::read_u32(&bytes[24..]),
             payloads_upper: LittleEndian::read_u32(&bytes[28..]),
-        }
-    }
-
-    #[inline]
-    pub(crate) fn with_stored_ids(self) -> Self {
-        RawEvent {
-            event_kind: self.event_kind.stored(),
-            event_id: EventId::from_label(self.event_id.to_string_id().stored()),
-            ..self
         }
     }
 

@@ -6,7 +6,8 @@
 
 use super::ids::{EventId, StringId};
 use super::page::{Addr, MAX_PAGE_SIZE, PageTag};
-use crate::system::uptime::Uptime;
+use super::wide_event::{MAX_TIME, Values, WideEvent};
+use crate::os::uptime::Uptime;
 use byteorder::{ByteOrder, LittleEndian};
 use std::path::{Path, PathBuf};
 
@@ -226,6 +227,19 @@ pub struct Started {
     pub id: EventId,
     pub thread_id: u32,
     pub start: u64,
+}
+
+impl Started {
+    /// Returns the start, unless the thread could not read its counter then.
+    pub fn measured_start(self) -> Option<u64> {
+        (self.start <= MAX_TIME).then_some(self.start)
+    }
+
+    /// Returns the event for an interval that never ended, given the last time known on its thread.
+    pub fn ended_at(self, end: u64) -> WideEvent {
+        let Self { kind, id, thread_id, start } = self;
+        WideEvent { kind, id, thread_id, values: Values::Interval { start: start.min(end), end } }
+    }
 }
 
 /// The place in the side file at which an event is about to be stored.

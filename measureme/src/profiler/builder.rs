@@ -1,20 +1,52 @@
-use super::Profiler;
-use super::recorder::{Recorder, RecorderOptions};
-use super::threads::ThreadNames;
-use crate::counters::{Clock, CounterKind, Meter};
+//! Creates profilers.
+
+use super::recording::{FindGlobal, Profiler};
+use crate::counters::{Clock, Counter, CounterKind, Meter};
+use crate::format::BoxError;
+use crate::format::file_header::FILE_EXTENSION;
 use crate::format::metadata::MetadataJson;
-use crate::format::side_file::{RunId, SideHeader};
+use crate::format::side_file::RunId;
+use crate::os::fork::process_id;
+use crate::recorder::{Recorder, RecorderOptions};
 use crate::setting::{UnknownName, choose};
-use crate::sink::{
-    Claim, CreateError, OldProfile, Pipeline, RecordingStats, SideFile, SinkOptions, Storage,
-    Strategy,
-};
-use crate::system::fork::process_id;
+use crate::sink::{CreateError, Destination, OldProfile, RecordingStats, SinkOptions, Strategy};
 use std::env;
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::SystemTime;
+
+impl Profiler {
+    /// Records wall time to `path_stem`, with its extension replaced by `mm_profdata`.
+    ///
+    /// It opens the file as [`ProfilerBuilder::create`] does, and honours the variables that
+    /// [`ProfilerBuilder::with_env`] lists.
+    pub fn new<P: AsRef<Path>>(path_stem: P) -> Result<Profiler, BoxError> {
+        Self::at_stem(path_stem.as_ref(), CounterKind::WallTime)
+    }
+
+    /// As [`new`](Self::new), with another counter. `MEASUREME_COUNTER` replaces only wall time.
+    pub fn with_counter<P: AsRef<Path>>(
+        path_stem: P,
+        counter: Counter,
+    ) -> Result<Profiler, BoxError> {
+        Self::at_stem(path_stem.as_ref(), counter.into())
+    }
+
+    fn at_stem(stem: &Path, counter: CounterKind) -> Result<Profiler, BoxError> {
+        Ok(Self::builder()
+            .counter(counter)
+            .store_arguments(true)
+            .with_env()?
+            .create(stem.with_extension(FILE_EXTENSION))?)
+    }
+
+    /// Chooses the storage, strategy, page size, counter and clock.
+    pub fn builder() -> ProfilerBuilder {
+        ProfilerBuilder::default()
+    }
+}
 
 /// The options of a [`Profiler`].
 ///
@@ -35,15 +67,10 @@ pub struct ProfilerBuilder {
     strategy: Option<Strategy>,
     counter: CounterKind,
     clock: Clock,
-    recorder: RecorderOptions,
+    trace_sink: bool,
+    find_global: Option<FindGlobal>,
     name_threads: bool,
     store_arguments: bool,
-}
-
-struct Files {
-    storage: Storage,
-    path: Option<PathBuf>,
-    side_file: Option<SideFile>,
 }
 
 impl ProfilerBuilder {
@@ -70,7 +97,7 @@ impl ProfilerBuilder {
 
     /// Records the sink's own writes and waits, as [`SINK_EVENT_KIND`](crate::SINK_EVENT_KIND).
     pub fn trace_sink(self, trace_sink: bool) -> Self {
-        Self { recorder: RecorderOptions { trace_sink, ..self.recorder }, ..self }
+        Self { trace_sink, ..self }
     }
 
     /// Has `scope`, `mark`, `gauge` and `span` [name each thread](Profiler::name_current_thread)
@@ -85,14 +112,9 @@ impl ProfilerBuilder {
         Self { store_arguments, ..self }
     }
 
-    pub(super) fn process_wide(self) -> Self {
-        Self { recorder: RecorderOptions { is_process_wide: true, ..self.recorder }, ..self }
-    }
-
-    fn sink_options(&self) -> SinkOptions {
-        let usual =
-            if self.counter.repeats_exactly() { Strategy::Blocking } else { Strategy::default() };
-        self.sink.strategy(self.strategy.unwrap_or(usual))
+    /// Makes this the process-wide profiler, which `find_global` replaces in a forked child.
+    pub(crate) fn process_wide(self, find_global: FindGlobal) -> Self {
+        Self { find_global: Some(find_global), ..self }
     }
 
     /// Applies the variables that are set and not empty. A builder ignores them otherwise.
@@ -109,7 +131,7 @@ impl ProfilerBuilder {
         self.strategy = variable("MEASUREME_SINK", str::parse)?.or(self.strategy);
         self.clock = variable("MEASUREME_CLOCK", str::parse)?.unwrap_or(self.clock);
         let trace_sink = variable("MEASUREME_TRACE_SINK", switch)?;
-        self.recorder.trace_sink = trace_sink.unwrap_or(self.recorder.trace_sink);
+        self.trace_sink = trace_sink.unwrap_or(self.trace_sink);
         let store_arguments = variable("MEASUREME_STORE_ARGUMENTS", switch)?;
         self.store_arguments = store_arguments.unwrap_or(self.store_arguments);
         let counter = variable("MEASUREME_COUNTER", str::parse)?;
@@ -123,21 +145,16 @@ impl ProfilerBuilder {
     /// directories above. An old profile is replaced, and keeps its permissions. If another profiler
     /// is still writing there, this one takes a [numbered name](Profiler::path) beside it.
     pub fn create(self, path: impl AsRef<Path>) -> Result<Profiler, CreateError> {
-        let path = path.as_ref();
-        self.sink.check()?;
-        if self.strategy == Some(Strategy::Mapped) && path.exists() && !path.is_file() {
-            let cause =
-                io::Error::new(io::ErrorKind::Unsupported, "the profile is not a regular file");
-            return Err(CreateError::Mapped { path: Some(path.to_owned()), cause });
-        }
+        // Process ids repeat, in a container on every run, and must not cost an earlier profile.
+        let old_profile =
+            if self.find_global.is_some() { OldProfile::Keep } else { OldProfile::Replace };
         let meter = self.start_meter()?;
-        self.start(meter, |builder, run| builder.open_files(path, run))
+        self.start(meter, |run| Destination::Path { path: path.as_ref(), old_profile, run })
     }
 
     /// Records to `writer`, which gets each page in one call, on any thread, and is flushed after
     /// each. A panic in it ends the recording. It may record, but what finds every buffer full is discarded.
     pub fn write_to(self, writer: impl Write + Send + 'static) -> Result<Profiler, CreateError> {
-        self.sink_options().check_without_path()?;
         let meter = self.start_meter()?;
         self.write_with_meter(writer, meter)
     }
@@ -147,10 +164,7 @@ impl ProfilerBuilder {
         writer: impl Write + Send + 'static,
         meter: Meter,
     ) -> Result<Profiler, CreateError> {
-        let open = |_: &Self, _| {
-            Ok(Files { storage: Storage::writer(writer), path: None, side_file: None })
-        };
-        self.start(meter, open)
+        self.start(meter, |_| Destination::Writer(Box::new(writer)))
     }
 
     fn command_line(&self) -> String {
@@ -167,10 +181,10 @@ impl ProfilerBuilder {
     }
 
     /// Opens the storage last, so that a wrong option does not cost the user an old profile.
-    fn start(
+    fn start<'a>(
         self,
         meter: Meter,
-        open: impl FnOnce(&Self, RunId) -> Result<Files, CreateError>,
+        destination: impl FnOnce(RunId) -> Destination<'a>,
     ) -> Result<Profiler, CreateError> {
         let start_time = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         let cmd = self.command_line();
@@ -186,56 +200,31 @@ impl ProfilerBuilder {
             start_time_nanos: start_time.as_nanos() as u64,
             process_id: metadata.process_id,
         };
-        let Files { storage, path, side_file } = open(&self, run)?;
-        let pipeline = Pipeline::new(storage, path, side_file, self.sink.page_size);
-        let recorder = Arc::new(Recorder::start(pipeline, meter, metadata, self.recorder));
-        let shared = Arc::clone(&recorder);
-        let work = move || shared.write_until_dismissed();
-        let strategy = recorder.writer.start(self.sink_options().strategy, work);
+        let default =
+            if self.counter.repeats_exactly() { Strategy::Blocking } else { Strategy::default() };
+        let strategy = self.strategy.unwrap_or(default);
+        let queue = self.sink.strategy(strategy).open(destination(run))?;
+        let is_process_wide = self.find_global.is_some();
+        let options = RecorderOptions { trace_sink: self.trace_sink, is_process_wide };
+        let recorder = Arc::new(Recorder::start(queue, meter, metadata, options));
+        let strategy = if recorder.start_sink() { strategy } else { Strategy::Blocking };
         #[cfg(not(all(test, measureme_loom)))]
-        super::exit::write_out_at_exit(&recorder);
-        let thread_names = ThreadNames::new(self.name_threads);
+        crate::recorder::exit::write_out_at_exit(&recorder);
+
+        static NEXT_SERIAL: AtomicUsize = AtomicUsize::new(1);
         let profiler = Profiler {
             recorder,
             strategy,
-            is_process_wide: self.recorder.is_process_wide,
-            vocabulary: Default::default(),
-            thread_names,
+            find_global: self.find_global,
+            serial: NEXT_SERIAL.fetch_add(1, Relaxed),
+            labels: Default::default(),
+            names_threads: self.name_threads,
+            named_threads: Default::default(),
         };
-        if profiler.recorder.pipeline.outcome(RecordingStats::default(), None).is_err() {
+        if profiler.recorder.queue.outcome(RecordingStats::default(), None).is_err() {
             profiler.finish().map_err(CreateError::Headers)?;
         }
         Ok(profiler)
-    }
-
-    /// Every sink removes an old side file, which loses its profile. The new side file comes before
-    /// an old profile is replaced, so that a failure to make it costs the user nothing.
-    fn open_files(&self, path: &Path, run: RunId) -> Result<Files, CreateError> {
-        // A process id comes again, in a container every time, and must not cost an earlier profile.
-        let old_profile =
-            if self.recorder.is_process_wide { OldProfile::Keep } else { OldProfile::Replace };
-        let claim = Claim::take(path, old_profile)
-            .map_err(|cause| CreateError::File { path: path.to_owned(), cause })?;
-        let path = claim.path().to_owned();
-        SideFile::remove_stale(&path);
-
-        let page_size = self.sink.page_size;
-        let header = SideHeader { run, page_size, buffers: Pipeline::buffers_needed(page_size) };
-        let is_mapped = self.strategy == Some(Strategy::Mapped);
-        let side_file = match is_mapped.then(|| SideFile::create(&claim, header)).transpose() {
-            Ok(side_file) => side_file,
-            Err(cause) => {
-                claim.abandon();
-                return Err(CreateError::Mapped { path: Some(path), cause });
-            }
-        };
-        match Storage::claimed(claim) {
-            Ok(storage) => Ok(Files { storage, path: Some(path), side_file }),
-            Err(cause) => {
-                side_file.inspect(SideFile::remove);
-                Err(CreateError::File { path, cause })
-            }
-        }
     }
 }
 

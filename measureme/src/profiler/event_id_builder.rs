@@ -1,4 +1,4 @@
-use super::Profiler;
+use super::recording::Profiler;
 use crate::format::ids::{EventId, SEPARATOR_BYTE, StringId};
 use crate::stringtable::StringComponent;
 

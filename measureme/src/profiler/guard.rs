@@ -1,9 +1,8 @@
 //! Intervals that have started and not yet ended.
 
-use super::open_intervals::{DetachedSlot, Slot};
-use super::recorder::Recorder;
 use crate::format::ids::EventId;
 use crate::format::side_file::Started;
+use crate::recorder::{DetachedSlot, EventName, Recorder, Slot};
 use std::fmt;
 
 /// An interval for [`Profiler::finish_recording_interval_event`](crate::Profiler::finish_recording_interval_event).
@@ -26,12 +25,18 @@ impl DetachedTiming {
 /// An interval that ends, and is recorded, when this is dropped.
 #[must_use = "the interval ends when the guard is dropped"]
 pub struct TimingGuard<'a> {
-    pub(super) recorder: &'a Recorder,
-    pub(super) interval: Started,
-    pub(super) slot: Option<Slot<'a>>,
+    recorder: &'a Recorder,
+    interval: Started,
+    slot: Option<Slot<'a>>,
 }
 
-impl TimingGuard<'_> {
+impl<'a> TimingGuard<'a> {
+    #[inline(always)]
+    pub(crate) fn start(recorder: &'a Recorder, name: EventName, thread_id: u32) -> Self {
+        let (interval, slot) = recorder.start_interval(name, thread_id);
+        Self { recorder, interval, slot }
+    }
+
     /// Ends the interval under another event id, for a name that is known only at the end.
     #[inline]
     pub fn finish_with_override_event_id(mut self, event_id: EventId) {

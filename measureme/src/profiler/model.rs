@@ -96,11 +96,16 @@ impl Run {
         self.labels().iter().any(|stored| stored == label)
     }
 
+    fn time_out_writer_thread(&self) {
+        let queue = &self.profiler.recorder.queue;
+        queue.sink.time_out(queue.lock_state().unwrap());
+    }
+
     /// Does nothing but let time pass, until the writer thread has stored `label`.
     fn idle_until_stored(&self, label: &str) {
         while !self.has(label) {
             Instant::advance(Duration::from_secs(20));
-            self.profiler.recorder.pipeline.time_out_writer_thread();
+            self.time_out_writer_thread();
             thread::yield_now();
         }
     }
@@ -136,7 +141,7 @@ fn model_with(builder: ProfilerBuilder, preemptions: usize, scenario: fn(Run)) {
         let main = move || {
             let disk = Disk::default();
             let profiler = builder.write_to(disk.clone()).unwrap();
-            profiler.recorder.pipeline.stop_warning_at_once();
+            profiler.recorder.queue.losses.suppress_outage_warnings();
             scenario(Run { profiler: Arc::new(profiler), disk });
         };
         thread::Builder::new().stack_size(STACK_SIZE).spawn(main).unwrap().join().unwrap();
@@ -198,11 +203,11 @@ fn racing_finishes_close_once_and_count_what_came_too_late() {
 }
 
 #[test]
-fn no_call_returns_while_a_sweep_is_overdue() {
+fn no_call_returns_while_a_periodic_flush_is_overdue() {
     model(|run| {
         run.record("a", 1);
         // In the model, only a lock makes a store visible that is a second old.
-        run.profiler.recorder.pipeline.time_out_writer_thread();
+        run.time_out_writer_thread();
         Instant::advance(Duration::from_secs(1));
         let record_late = |run: Run, label, thread_id| {
             run.record(label, thread_id);
@@ -253,10 +258,10 @@ fn pages_from_around_an_outage_keep_their_order() {
 
 #[test]
 fn an_interval_that_ends_during_the_close_is_stored_exactly_once() {
-    let builder = Profiler::builder().process_wide().strategy(Strategy::Blocking);
+    let builder = Profiler::builder().process_wide(|| None).strategy(Strategy::Blocking);
     model_with(builder, 2, |run| {
         let start = |label| {
-            let id = run.profiler.store_string(label);
+            let id = run.profiler.alloc_unkept_string(label);
             run.profiler.start_recording_interval_event_detached(id, EventId::from_label(id), 1)
         };
         let (outer, inner) = (start("outer"), start("inner"));

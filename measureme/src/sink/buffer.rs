@@ -1,9 +1,9 @@
 //! The memory of one page.
 
-use super::side_file::{Descriptor, SideFile};
+use super::descriptor::Descriptor;
 use crate::format::raw_event::{EVENT_SIZE, RawEvent};
 use crate::format::side_file::{EventPosition, Place, checksum};
-use crate::system::mapping::prefetch_for_write;
+use crate::os::mapping::prefetch_for_write;
 use std::io;
 
 /// A busy host evicts a buffer from the cache between two events, and releasing a lock waits for the
@@ -59,15 +59,15 @@ impl Buffer {
         Ok(Self { memory: Some(memory), ..Self::default() })
     }
 
-    #[cfg(not(any(unix, windows)))]
-    pub(super) fn in_side_file(_side_file: &SideFile, _number: usize) -> io::Result<Self> {
-        Err(io::ErrorKind::Unsupported.into())
+    /// Creates a buffer in `memory` that other processes read, and publishes it in `descriptor`.
+    #[cfg(any(unix, windows))]
+    pub(super) fn shared(memory: memmap2::MmapMut, descriptor: Descriptor) -> io::Result<Self> {
+        Ok(Self { memory: Some(memory), descriptor: Some(descriptor), ..Self::default() })
     }
 
-    #[cfg(any(unix, windows))]
-    pub(super) fn in_side_file(side_file: &SideFile, number: usize) -> io::Result<Self> {
-        let memory = Some(side_file.map_buffer(number)?);
-        Ok(Self { memory, descriptor: Some(side_file.descriptor(number)), ..Self::default() })
+    #[cfg(not(any(unix, windows)))]
+    pub(super) fn shared(_: memmap2::MmapMut, _: Descriptor) -> io::Result<Self> {
+        Err(io::ErrorKind::Unsupported.into())
     }
 
     /// What its producer is left with when this is sealed.

@@ -1,5 +1,7 @@
-use super::{SinkOptions, WriteError};
+use super::queue::MIN_PAGE_SIZE;
+use super::stats::WriteError;
 use crate::counters::CounterError;
+use crate::format::page::MAX_PAGE_SIZE;
 use crate::format::side_file::SUFFIX;
 use crate::setting::UnknownName;
 use std::path::PathBuf;
@@ -27,7 +29,7 @@ pub enum CreateError {
         /// Its value, and the valid ones.
         cause: UnknownName,
     },
-    /// The page size is outside the range that [`SinkOptions::page_size`] gives.
+    /// The page size is outside the range that [`SinkOptions::page_size`](crate::SinkOptions::page_size) gives.
     PageSize(usize),
     /// The counter is not available.
     Counter(CounterError),
@@ -52,9 +54,7 @@ impl fmt::Display for CreateError {
             Self::Variable { name, cause } => write!(f, "{name}: {cause}"),
             Self::PageSize(size) => write!(
                 f,
-                "a page size of {size} bytes is outside the range {} to {}",
-                SinkOptions::MIN_PAGE_SIZE,
-                SinkOptions::MAX_PAGE_SIZE
+                "a page size of {size} bytes is outside the range {MIN_PAGE_SIZE} to {MAX_PAGE_SIZE}"
             ),
             Self::Counter(cause) => cause.fmt(f),
             Self::Mapped { path, cause } => {

@@ -1,5 +1,5 @@
+use crate::os::fork::Process;
 use crate::sync::Lock;
-use crate::system::fork::Process;
 use std::io::{self, Write};
 use std::sync::Arc;
 
@@ -15,21 +15,21 @@ use std::sync::Arc;
 #[derive(Clone, Debug)]
 pub struct MemoryBuffer {
     bytes: Arc<Lock<Vec<u8>>>,
-    home: Process,
+    owner: Process,
 }
 
 impl MemoryBuffer {
     /// An empty buffer.
     pub fn new() -> Self {
-        Self { bytes: Arc::default(), home: Process::current() }
+        Self { bytes: Arc::default(), owner: Process::current() }
     }
 
     /// A copy of everything written so far.
     pub fn to_vec(&self) -> Vec<u8> {
         // The copy is allocated under no lock, since the allocator may record into this buffer.
-        let len = self.bytes.lock(self.home).map_or(0, |bytes| bytes.len());
+        let len = self.bytes.lock(self.owner).map_or(0, |bytes| bytes.len());
         let mut copy = Vec::with_capacity(len);
-        if let Some(bytes) = self.bytes.lock(self.home) {
+        if let Some(bytes) = self.bytes.lock(self.owner) {
             copy.extend_from_slice(&bytes[..len]);
         }
         copy
@@ -44,7 +44,7 @@ impl Default for MemoryBuffer {
 
 impl Write for MemoryBuffer {
     fn write(&mut self, more: &[u8]) -> io::Result<usize> {
-        let mut bytes = self.bytes.lock(self.home).ok_or(io::ErrorKind::Deadlock)?;
+        let mut bytes = self.bytes.lock(self.owner).ok_or(io::ErrorKind::Deadlock)?;
         // Running out of memory is a full disk here, not a reason to abort the host.
         bytes.try_reserve(more.len())?;
         bytes.extend_from_slice(more);

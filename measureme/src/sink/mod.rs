@@ -1,42 +1,47 @@
-//! Cuts streams into pages and gets them to storage. It knows nothing of the profiler.
+//! Splits streams into pages and moves them to storage. It knows nothing of the profiler.
 //!
 //! ```text
-//! write ─> its Buffer ─seal─> the Pipeline's list of full pages ─write─> Storage
-//!          under the producer's lock:            holding no producer's lock:
-//!          never waits, writes or allocates      back-pressure, I/O, allocation
+//! write ─> its Buffer ─seal─> the PageQueue ─write─> Storage
+//!          under the producer's lock:        holding no producer's lock:
+//!          never waits, writes or allocates  back-pressure, I/O, allocation
 //! ```
+//!
+//! All sinks share the [`queue`] and the [`storage`]. Each is one module that implements
+//! [`Sink`](queue::Sink), and one variant of [`Strategy`]:
+//!
+//! | sink | who writes a full page | where the buffers are |
+//! |---|---|---|
+//! | [`blocking`] | the thread that filled it | private memory |
+//! | [`background`] | a writer thread | private memory |
+//! | [`mapped`] | the thread that filled it | a side file that outlives the process |
 
-mod alignment;
+mod background;
+mod blocking;
 mod buffer;
 mod create_error;
+mod descriptor;
+mod destination;
+mod mapped;
 mod memory;
-mod options;
-mod path;
-mod pipeline;
+mod queue;
 mod reentry;
-mod reservation;
-mod retry;
 mod serialization;
-mod side_file;
 mod stats;
 mod storage;
+mod strategy;
 mod stream;
-mod target;
 mod trace;
-mod writer_thread;
 
-pub(crate) use buffer::{Buffer, Demand};
+pub(crate) use buffer::Buffer;
 pub use create_error::CreateError;
+pub(crate) use destination::Destination;
 pub use memory::MemoryBuffer;
-pub use options::{SinkOptions, Strategy};
-pub(crate) use path::{Claim, OldProfile};
-pub(crate) use pipeline::{Ending, ListIsFull, Pipeline};
+pub(crate) use queue::{Flusher, PageQueue, PageStage, QueueFull};
 pub(crate) use reentry::Reentry;
 pub use serialization::{SerializationSink, SerializationSinkBuilder};
-pub(crate) use side_file::SideFile;
 pub(crate) use stats::Refusal;
 pub use stats::{RecordingStats, WriteError};
-pub(crate) use storage::{Retry, Storage};
+pub(crate) use storage::{OldProfile, Retry};
+pub use strategy::{SinkOptions, Strategy};
 pub(crate) use stream::Stream;
 pub(crate) use trace::{Activity, Stopwatch, TimedActivity, Trace};
-pub(crate) use writer_thread::WriterThread;

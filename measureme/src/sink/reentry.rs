@@ -5,13 +5,13 @@
 //! of creation, and a thread that holds a turn may wait only for sinks of a lower rank. No chain of
 //! waits can then close into a ring, and a writer can still rely on the older sink that it wraps.
 
-use crate::system::exit::is_last_thread;
+use crate::os::exit::is_last_thread;
 use std::cell::Cell;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 const NONE: usize = usize::MAX;
 /// Below the rank of every sink.
-const HANDS_OFF: usize = 0;
+const NO_WRITES: usize = 0;
 
 // Without destructors, so that they also serve while a thread is being torn down.
 crate::sync::thread_local! {
@@ -27,7 +27,7 @@ pub(crate) struct Reentry {
 
 impl Reentry {
     pub(super) fn new() -> Self {
-        static NEXT_RANK: AtomicUsize = AtomicUsize::new(HANDS_OFF + 1);
+        static NEXT_RANK: AtomicUsize = AtomicUsize::new(NO_WRITES + 1);
         Self { rank: NEXT_RANK.fetch_add(1, Relaxed) }
     }
 
@@ -37,17 +37,17 @@ impl Reentry {
     }
 
     pub(super) fn may_write(self) -> bool {
-        lowest_rank_held() != HANDS_OFF
+        lowest_rank_held() != NO_WRITES
     }
 
     /// Notes that this thread holds the sink's turn, until the result is dropped.
-    pub(super) fn hold_turn(self) -> HeldRank {
+    pub(super) fn hold_writer(self) -> HeldRank {
         HeldRank::new(self.rank)
     }
 
     /// Until the result is dropped, whatever this thread records neither waits nor writes.
-    pub(crate) fn keep_hands_off() -> HeldRank {
-        HeldRank::new(HANDS_OFF)
+    pub(crate) fn forbid_writes() -> HeldRank {
+        HeldRank::new(NO_WRITES)
     }
 
     pub(super) fn become_writer_thread(self) {

@@ -1,44 +1,67 @@
 //! The public sinks, for programs that lay out their own streams.
 
-use super::{
-    CreateError, MemoryBuffer, Pipeline, RecordingStats, Refusal, Retry, SinkOptions, Storage,
-    Strategy, Stream, Trace, WriteError, WriterThread,
-};
+use super::blocking::Blocking;
+use super::create_error::CreateError;
+use super::destination::Destination;
+use super::memory::MemoryBuffer;
+use super::queue::{Flusher, PageQueue};
+use super::stats::{RecordingStats, Refusal, WriteError};
+use super::storage::{Retry, Storage};
+use super::strategy::{SinkOptions, Strategy};
+use super::stream::Stream;
+use super::trace::Trace;
 use crate::format::BoxError;
-use crate::format::page::{Addr, PageTag, split_streams};
+use crate::format::page::{Addr, MAX_PAGE_SIZE, PageTag, split_streams};
 use std::fmt;
 use std::fs::File;
 use std::io::{self, Write};
 use std::sync::Arc;
+use std::time::Duration;
 
 /// What a write gets if it is discarded.
 const NOWHERE: Addr = Addr(0);
 
 struct Shared {
-    pipeline: Arc<Pipeline>,
-    writer: WriterThread,
+    queue: Arc<PageQueue>,
     memory: Option<MemoryBuffer>,
 }
 
 impl Shared {
     /// These sinks have no statistics to count a discarded write in, so it is an error.
     fn refusal<T>(&self, result: Result<T, Refusal>) -> Option<Refusal> {
-        result.err().or(self.pipeline.has_refused_bytes().then_some(Refusal::InsideWriter))
+        result.err().or(self.queue.losses.has_refused_bytes().then_some(Refusal::InsideWriter))
     }
 }
 
 impl Drop for Shared {
     fn drop(&mut self) {
-        self.pipeline.stop_warning_at_once();
-        self.writer.dismiss();
-        let closed = self.pipeline.take_turn(&mut Trace::default()).map(|turn| turn.close(None));
-        self.pipeline.warn_of_error(self.refusal(closed));
+        let queue = &self.queue;
+        queue.losses.suppress_outage_warnings();
+        queue.sink.stop(queue);
+        let closed = queue.lock_writer(&mut Trace::default()).map(|writer| writer.close(None));
+        queue.warn_of_error(self.refusal(closed));
+        queue.sink.join(queue);
+        if queue.owner.has_forked_or_cloned() {
+            // Another thread may have been changing the queue at the fork, and dropping its writer
+            // might flush the parent's bytes again.
+            std::mem::forget(Arc::clone(queue));
+        }
     }
 }
 
-/// These sinks have no periodic flush, so a thread would save nothing from a kill.
-fn blocking() -> SinkOptions {
-    SinkOptions::default().strategy(Strategy::Blocking)
+/// These sinks write a page only when it is full or the caller flushes.
+struct NoPeriodicFlush;
+
+impl Flusher for NoPeriodicFlush {
+    fn time_until_due(&self) -> Option<Duration> {
+        None
+    }
+
+    fn traced(&self, work: &mut dyn FnMut(&mut Trace<'_>)) {
+        work(&mut Trace::default());
+    }
+
+    fn flush_if_due(&mut self, _is_running: bool) {}
 }
 
 /// Makes sinks that share one storage. It writes pages only: the file header is the caller's.
@@ -56,19 +79,20 @@ pub struct SerializationSinkBuilder(Arc<Shared>);
 impl SerializationSinkBuilder {
     /// Blocking sinks that append pages at the file's position.
     pub fn new_from_file(file: File) -> Result<Self, BoxError> {
-        Ok(Self::from_file(file, blocking())?)
+        // Without a periodic flush, a thread would save nothing from a kill.
+        Ok(Self::from_file(file, SinkOptions::default().strategy(Strategy::Blocking))?)
     }
 
     /// Blocking sinks in memory, for [`SerializationSink::into_bytes`].
     pub fn new_in_memory() -> Self {
         let memory = MemoryBuffer::new();
-        Self::start(Storage::writer(memory.clone()), blocking(), Some(memory))
+        let storage = Storage::writer(Box::new(memory.clone()));
+        Self::start(PageQueue::new(Arc::new(Blocking), storage, None, MAX_PAGE_SIZE), Some(memory))
     }
 
     /// Sinks that append pages at the file's position.
     pub fn from_file(file: File, options: SinkOptions) -> Result<Self, CreateError> {
-        options.check_without_path()?;
-        Ok(Self::start(Storage::file(file), options, None))
+        Ok(Self::start(options.open(Destination::File(file))?, None))
     }
 
     /// Sinks that hand each page to `writer` in one call.
@@ -76,26 +100,18 @@ impl SerializationSinkBuilder {
         writer: impl Write + Send + 'static,
         options: SinkOptions,
     ) -> Result<Self, CreateError> {
-        options.check_without_path()?;
-        Ok(Self::start(Storage::writer(writer), options, None))
+        Ok(Self::start(options.open(Destination::Writer(Box::new(writer)))?, None))
     }
 
-    fn start(storage: Storage, options: SinkOptions, memory: Option<MemoryBuffer>) -> Self {
-        let pipeline = Arc::new(Pipeline::new(storage, None, None, options.page_size));
-        let shared = Arc::clone(&pipeline);
-        let writer = WriterThread::new(&pipeline);
-        writer.start(
-            options.strategy,
-            move || {
-                while shared.write_or_sleep(None, &mut Trace::default()) {}
-            },
-        );
-        Self(Arc::new(Shared { pipeline, writer, memory }))
+    fn start(queue: PageQueue, memory: Option<MemoryBuffer>) -> Self {
+        let queue = Arc::new(queue);
+        Arc::clone(&queue.sink).start(&queue, Box::new(NoPeriodicFlush));
+        Self(Arc::new(Shared { queue, memory }))
     }
 
     /// A sink for the stream `page_tag`. Make one for each tag: addresses count from its creation.
     pub fn new_sink(&self, page_tag: PageTag) -> SerializationSink {
-        let stream = Stream::new(page_tag, Arc::clone(&self.0.pipeline), None, 0);
+        let stream = Stream::new(page_tag, Arc::clone(&self.0.queue), None, 0);
         SerializationSink { stream: Arc::new(stream), shared: Arc::clone(&self.0) }
     }
 }
@@ -140,7 +156,7 @@ impl SerializationSink {
     /// Puts everything written to this sink into storage, or returns the storage's error.
     pub fn flush(&self) -> Result<(), WriteError> {
         let refusal = self.shared.refusal(self.write_out());
-        self.shared.pipeline.final_outcome(RecordingStats::default(), refusal).map(drop)
+        self.shared.queue.final_outcome(RecordingStats::default(), refusal).map(drop)
     }
 
     /// The whole stream, for a sink from [`SerializationSinkBuilder::new_in_memory`]. Any other
@@ -153,9 +169,9 @@ impl SerializationSink {
 
     fn write_out(&self) -> Result<(), Refusal> {
         let trace = &mut Trace::default();
-        self.shared.pipeline.retry(Retry::Now, trace);
+        self.shared.queue.retry(Retry::Now, trace);
         self.stream.seal(trace)?;
-        self.shared.pipeline.flush(trace)
+        self.shared.queue.flush(trace)
     }
 }
 

@@ -1,6 +1,6 @@
 //! What a recording reports when it ends.
 
-use crate::system::exit::is_last_thread;
+use crate::os::exit::is_last_thread;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fmt, io};
@@ -53,7 +53,7 @@ pub(crate) enum Refusal {
 
 impl Refusal {
     /// The reason why the calling thread may not wait, which is `usual` unless it is the last.
-    pub(super) fn to_wait(usual: Self) -> Self {
+    pub(super) fn unless_exiting(usual: Self) -> Self {
         if is_last_thread() { Self::Exiting } else { usual }
     }
 }

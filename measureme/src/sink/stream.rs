@@ -1,10 +1,12 @@
 //! One stream: its open page, its addresses, and the splitting of oversize writes.
 
-use super::{Buffer, Ending, ListIsFull, Pipeline, Refusal, Trace};
+use super::buffer::Buffer;
+use super::queue::{PageQueue, PageStage, QueueFull, WriteEnd};
+use super::stats::Refusal;
+use super::trace::Trace;
 use crate::format::page::{Addr, PageRef, PageTag};
-use crate::format::side_file::Place;
+use crate::os::fork::Process;
 use crate::sync::{Guard, Lock};
-use crate::system::fork::Process;
 use std::sync::Arc;
 
 struct OpenPage {
@@ -34,9 +36,9 @@ impl OpenPage {
 #[repr(align(128))]
 pub(crate) struct Stream {
     open: Lock<OpenPage>,
-    home: Process,
+    owner: Process,
     tag: PageTag,
-    pipeline: Arc<Pipeline>,
+    queue: Arc<PageQueue>,
     /// The stream that this one refers to. It is sealed first, so a file cut at any page boundary
     /// holds everything that its pages name.
     refers_to: Option<Arc<Stream>>,
@@ -46,12 +48,12 @@ impl Stream {
     /// A stream whose first `len` bytes are in storage already.
     pub(crate) fn new(
         tag: PageTag,
-        pipeline: Arc<Pipeline>,
+        queue: Arc<PageQueue>,
         refers_to: Option<Arc<Stream>>,
         len: usize,
     ) -> Self {
         let open = Lock::new(OpenPage { buffer: Buffer::default(), start: len as u64 });
-        Self { open, home: pipeline.home, tag, pipeline, refers_to }
+        Self { open, owner: queue.owner, tag, queue, refers_to }
     }
 
     pub(crate) fn tag(&self) -> PageTag {
@@ -60,7 +62,7 @@ impl Stream {
 
     #[inline]
     pub(crate) fn page_size(&self) -> usize {
-        self.pipeline.page_size
+        self.queue.page_size
     }
 
     /// Appends `len` bytes. `fill` must set them all, and may run under the stream's lock.
@@ -129,7 +131,7 @@ impl Stream {
 
     #[inline(always)]
     fn try_lock_with_room(&self, len: usize) -> Option<Guard<'_, OpenPage>> {
-        if self.home.has_forked() {
+        if self.owner.has_forked() {
             return None;
         }
         self.open.try_lock().filter(|open| len <= open.buffer.room())
@@ -144,27 +146,27 @@ impl Stream {
         write: impl FnOnce(&mut Buffer),
         trace: &mut Trace<'_>,
     ) -> Option<Addr> {
-        let mut open = self.or_count_loss(self.pipeline.lock(&self.open), len)?;
+        let mut open = self.or_count_loss(self.queue.lock(&self.open), len)?;
         let needs_page = len > open.buffer.room();
         if needs_page {
-            open = self.or_count_loss(self.turn_page(open, len, trace), len)?;
+            open = self.or_count_loss(self.replace_page(open, len, trace), len)?;
         }
         let addr = open.append(write);
         drop(open);
         if needs_page {
-            self.pipeline.deliver(trace);
+            self.queue.deliver(trace);
         }
         Some(addr)
     }
 
     #[inline(always)]
     fn or_count_loss<T>(&self, result: Result<T, Refusal>, len: usize) -> Option<T> {
-        result.map_err(|refusal| self.pipeline.count_lost_bytes(len, refusal)).ok()
+        result.map_err(|refusal| self.queue.losses.count_bytes(len, refusal)).ok()
     }
 
     /// Lets go of `open`, and locks it again once it has room for `len` bytes. The caller delivers.
     #[cold]
-    fn turn_page<'a>(
+    fn replace_page<'a>(
         &'a self,
         mut open: Guard<'a, OpenPage>,
         len: usize,
@@ -175,18 +177,20 @@ impl Stream {
             let demand = open.buffer.take_demand();
             drop(open);
             if sealed.is_err() {
-                self.pipeline.flush(trace)?;
+                self.queue.flush(trace)?;
             }
-            let buffer = self.pipeline.take_buffer(demand, trace)?;
-            open = self.pipeline.lock(&self.open)?;
+            let buffer = self.queue.take_buffer(demand, trace)?;
+            open = self.queue.lock(&self.open)?;
             if open.buffer.is_empty() && open.buffer.room() == 0 {
-                buffer.set_place(Place::At(self.tag, Addr(open.start)));
+                self.queue
+                    .sink
+                    .page_advanced(&buffer, PageStage::Addressed(self.tag, Addr(open.start)));
                 open.buffer = buffer;
             } else {
                 // Another thread has turned the page, or the list was too full for it.
                 drop(open);
-                self.pipeline.return_buffer(buffer);
-                open = self.pipeline.lock(&self.open)?;
+                self.queue.return_buffer(buffer);
+                open = self.queue.lock(&self.open)?;
             }
         }
         Ok(open)
@@ -204,28 +208,28 @@ impl Stream {
         suffix: &[u8],
         trace: &mut Trace<'_>,
     ) -> Result<Addr, Refusal> {
-        let mut turn = self.pipeline.take_turn(trace)?;
-        let mut open = self.pipeline.lock(&self.open)?;
+        let mut writer = self.queue.lock_writer(trace)?;
+        let mut open = self.queue.lock(&self.open)?;
         while self.seal_after_referred(&mut open).is_err() {
             drop(open);
-            turn.write_list(Ending::Whole, trace);
-            open = self.pipeline.lock(&self.open)?;
+            writer.write_queued(WriteEnd::Whole, trace);
+            open = self.queue.lock(&self.open)?;
         }
         let addr = open.next_addr();
         open.start += (body.len() + suffix.len()) as u64;
-        let pages_ahead = turn.listed_pages();
+        let pages_ahead = writer.queued_pages();
         drop(open);
 
-        turn.write_first(pages_ahead, Ending::Whole, trace);
+        writer.write_first(pages_ahead, WriteEnd::Whole, trace);
         let split = |part| PageRef::split(self.tag, part, self.page_size());
-        turn.write_directly(split(body).chain(split(suffix)), trace);
+        writer.write_directly(None, split(body).chain(split(suffix)), trace);
         Ok(addr)
     }
 
     /// Seals the open page of this stream and of those it refers to. A page whose lock a lost thread
     /// holds is left out.
-    pub(crate) fn try_seal(&self) -> Result<(), ListIsFull> {
-        match self.pipeline.lock(&self.open) {
+    pub(crate) fn try_seal(&self) -> Result<(), QueueFull> {
+        match self.queue.lock(&self.open) {
             Ok(mut open) => self.seal_after_referred(&mut open),
             Err(_) => Ok(()),
         }
@@ -234,22 +238,22 @@ impl Stream {
     /// As [`Self::try_seal`], for a caller that holds no lock and so can make room on the list.
     pub(crate) fn seal(&self, trace: &mut Trace<'_>) -> Result<(), Refusal> {
         while self.try_seal().is_err() {
-            self.pipeline.flush(trace)?;
+            self.queue.flush(trace)?;
         }
         Ok(())
     }
 
-    fn seal_locked(&self, open: &mut OpenPage) -> Result<(), ListIsFull> {
+    fn seal_locked(&self, open: &mut OpenPage) -> Result<(), QueueFull> {
         if open.buffer.is_empty() { Ok(()) } else { self.seal_after_referred(open) }
     }
 
-    fn seal_after_referred(&self, open: &mut OpenPage) -> Result<(), ListIsFull> {
+    fn seal_after_referred(&self, open: &mut OpenPage) -> Result<(), QueueFull> {
         if let Some(referred) = &self.refers_to {
             referred.try_seal()?;
         }
         if !open.buffer.is_empty() {
             let end = open.next_addr();
-            self.pipeline.seal(self.tag, &mut open.buffer)?;
+            self.queue.seal(self.tag, &mut open.buffer)?;
             open.start = end.0;
         }
         Ok(())

@@ -3,7 +3,6 @@
 use super::serializable::{SerializableString, Shape};
 use crate::format::ids::{FIRST_REGULAR_STRING_ID, StringId, TERMINATOR};
 use crate::format::index::{INDEX_ENTRY_SIZE, IndexEntry};
-use crate::format::wide_event::{Offsets, alias_of};
 use crate::sink::{Stream, Trace};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -63,21 +62,13 @@ impl StringWriter {
         }
     }
 
-    pub(crate) fn add_mark(&self, mark: IndexEntry, trace: &mut Trace<'_>) {
-        self.index.write_bytes(&mark.to_bytes(), trace);
-    }
-
-    /// Stores an [alias](crate::format::wide_event) of `kind`, with its marks.
-    pub(crate) fn add_alias(
+    /// Appends `marks` to the index as one write. Returns false if they were discarded.
+    pub(crate) fn add_marks<const N: usize>(
         &self,
-        kind: StringId,
-        offsets: Offsets,
+        marks: [IndexEntry; N],
         trace: &mut Trace<'_>,
-    ) -> Option<StringId> {
-        let addr = self.data.write_bytes(&alias_of(kind), trace)?;
-        self.index
-            .write_bytes(offsets.marks(addr).map(IndexEntry::to_bytes).as_flattened(), trace)?;
-        Some(StringId::from_addr(addr))
+    ) -> bool {
+        self.index.write_bytes(marks.map(IndexEntry::to_bytes).as_flattened(), trace).is_some()
     }
 
     pub(crate) fn map_all(

@@ -23,8 +23,8 @@
 //!
 //! | atomics | why their orderings are enough |
 //! |---|---|
-//! | `filled`, `admitted` and `strings_swept` of the event buffers | Each says that a page is on the list. It is stored with `Release` after the seal, and trusted only after an `Acquire`. The `loom` model runs them. |
-//! | the times of `Sweeps` | `due` and `overdue` pass a finished sweep on by `AcqRel`. A stale `next_check` only sends a caller to look at those, or is the one from before a sweep that has ended. The model runs them too. |
+//! | `filled`, `admitted` and `strings_flushed` of the event buffers | Each says that a page is on the list. It is stored with `Release` after the seal, and trusted only after an `Acquire`. The `loom` model runs them. |
+//! | the times of `FlushSchedule` | `due` and `overdue` pass a finished sweep on by `AcqRel`. A stale `next_check` only sends a caller to look at those, or is the one from before a sweep that has ended. The model runs them too. |
 //! | the clock's segment | A sequence lock with two fences, explained at `SharedSegment`. |
 //! | a slot of an open interval | The claim's `Acquire` meets the `Release` that freed it, so two owners' fields never mix. The state is stored last, with `Release`. `top` and `is_free` are hints, which the claim checks. |
 //! | the words of a buffer in the side file | `Release`, after the bytes that they vouch for. A dead program's stores have all landed. The reader of a live one fences each read, and checks a checksum and the count of releases. |
@@ -35,22 +35,11 @@
 //! | the fork's generation | It changes only while the child has one thread. `IS_WATCHING` passes on the handler's registration. |
 //! | statistics, ids, ranks, verdicts and flags that say "done once" | `Relaxed`: each is changed by one indivisible step, and nothing else depends on it. A total is exact for the calls that happened before it was asked for. |
 
-#[cfg(not(all(test, measureme_loom)))]
-mod lock;
-#[cfg(all(test, measureme_loom))]
-mod modelled;
 mod monitor;
+#[cfg_attr(all(test, measureme_loom), path = "modelled.rs")]
+mod primitives;
+mod thread_id;
 
-#[cfg(all(test, measureme_loom))]
-pub(crate) use modelled::*;
 pub(crate) use monitor::{Monitor, Signal};
-#[cfg(not(all(test, measureme_loom)))]
-pub(crate) use {
-    crate::system::thread::Thread,
-    crossbeam_channel::{Receiver, Sender, bounded},
-    lock::{Guard, Lock},
-    std::sync::atomic::AtomicU64,
-    std::sync::{Condvar, Mutex, MutexGuard},
-    std::thread_local,
-    std::time::Instant,
-};
+pub(crate) use primitives::*;
+pub use thread_id::current_thread_id;

@@ -2,7 +2,7 @@
 //!
 //! No sleep times out here unless a test says so, so a lost wake-up shows as a deadlock.
 
-use crate::system::fork::Process;
+use crate::os::fork::Process;
 use crossbeam_channel::TrySendError;
 use std::cell::Cell;
 use std::collections::VecDeque;

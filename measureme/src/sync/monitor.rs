@@ -3,8 +3,8 @@
 //! These are `std`'s primitives, which need neither a global table nor the allocator to sleep.
 //! No code that can panic runs under them, so poison is ignored.
 
-use super::{Condvar, Mutex, MutexGuard};
-use crate::system::exit::is_last_thread;
+use super::primitives::{Condvar, Mutex, MutexGuard};
+use crate::os::exit::is_last_thread;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{PoisonError, TryLockError};
 use std::time::Duration;

@@ -65,7 +65,7 @@ pub(super) struct Coverage {
 
 impl Coverage {
     /// The count, unless it stands still now, or has stood still since the last one given.
-    pub(super) fn vouch_for(&mut self, sample: Sample) -> Option<u64> {
+    pub(super) fn validate(&mut self, sample: Sample) -> Option<u64> {
         let enabled = sample.enabled?;
         let stands_still = enabled > self.last_enabled && sample.running == self.last_running;
         (self.last_enabled, self.last_running) = (enabled, sample.running);
@@ -105,23 +105,23 @@ mod tests {
     fn both_kinds_of_core_add_up() {
         let mut coverage = Coverage::default();
         let on_big = counting(100, 10 * MS, 10 * MS + 30_000).and(stopped(0, 0));
-        assert_eq!(coverage.vouch_for(on_big), Some(100));
+        assert_eq!(coverage.validate(on_big), Some(100));
         let on_small = stopped(150, 15 * MS).and(counting(40, 20 * MS, 35 * MS));
-        assert_eq!(coverage.vouch_for(on_small), Some(190));
+        assert_eq!(coverage.validate(on_small), Some(190));
     }
 
     #[test]
     fn a_count_that_stands_still_is_never_given() {
         let mut coverage = Coverage::default();
-        assert_eq!(coverage.vouch_for(stopped(100, 10 * MS)), None);
-        assert_eq!(coverage.vouch_for(stopped(100, 10 * MS).and(stopped(7, MS))), None);
+        assert_eq!(coverage.validate(stopped(100, 10 * MS)), None);
+        assert_eq!(coverage.validate(stopped(100, 10 * MS).and(stopped(7, MS))), None);
     }
 
     #[test]
     fn nor_is_one_that_a_system_call_gives_with_fresh_times() {
         let mut coverage = Coverage::default();
         let mut read = |running, enabled| {
-            coverage.vouch_for(Sample { count: 9, running, enabled: Some(enabled) })
+            coverage.validate(Sample { count: 9, running, enabled: Some(enabled) })
         };
         assert_eq!([read(MS, MS), read(MS, MS)], [Some(9); 2]);
         assert!((1..1000).all(|step| read(MS, MS + step * 10_000).is_none()));
@@ -131,8 +131,8 @@ mod tests {
     #[test]
     fn time_missed_between_two_readings_is_reported_once() {
         let mut coverage = Coverage::default();
-        assert_eq!(coverage.vouch_for(counting(100, 10 * MS, 10 * MS)), Some(100));
-        assert_eq!(coverage.vouch_for(counting(110, 11 * MS, 40 * MS)), None);
-        assert_eq!(coverage.vouch_for(counting(120, 12 * MS, 41 * MS)), Some(120));
+        assert_eq!(coverage.validate(counting(100, 10 * MS, 10 * MS)), Some(100));
+        assert_eq!(coverage.validate(counting(110, 11 * MS, 40 * MS)), None);
+        assert_eq!(coverage.validate(counting(120, 12 * MS, 41 * MS)), Some(120));
     }
 }

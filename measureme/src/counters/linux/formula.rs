@@ -6,7 +6,7 @@ use super::perf_event::{EventSpec, PerfEvent};
 use crate::counters::CounterKind;
 use crate::counters::cores::configs_for_every_core;
 use crate::counters::error::Cause;
-use crate::system::stderr;
+use crate::os::stderr;
 use perf_event_open_sys::bindings as perf;
 use std::hint::black_box;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
@@ -114,7 +114,7 @@ impl Term {
     fn read(&mut self) -> Option<u64> {
         // A move to another kind of core, between two events, makes both look stopped.
         let sample = self.sample().filter(|it| it.enabled.is_some()).or_else(|| self.sample())?;
-        self.coverage.vouch_for(sample)
+        self.coverage.validate(sample)
     }
 }
 

@@ -38,7 +38,7 @@ impl PerThreadCounter {
     #[inline(never)]
     pub(super) fn read(&self) -> Option<u64> {
         match &self.0 {
-            Source::Usage(usage) => usage.since_first_reading(),
+            Source::Usage(usage) => usage.since_baseline(),
             Source::Perf(counter) => counter.read(),
         }
     }

@@ -2,7 +2,7 @@
 
 use super::formula::{Formula, OpenFormula};
 use crate::counters::error::Cause;
-use crate::system::fork::Process;
+use crate::os::fork::Process;
 use std::cell::RefCell;
 use std::sync::{Arc, Weak};
 
@@ -18,18 +18,18 @@ thread_local! {
 
 pub(super) struct PerfCounter {
     formula: Arc<Formula>,
-    home: Process,
+    owner: Process,
 }
 
 impl PerfCounter {
     pub(super) fn open(formula: Formula) -> Result<Self, Cause> {
         formula.open()?.read().ok_or(Cause::NotCounting)?;
-        Ok(Self { formula: Arc::new(formula), home: Process::current() })
+        Ok(Self { formula: Arc::new(formula), owner: Process::current() })
     }
 
     /// Also `None` if this thread was refused its events, has already dropped them, or is a fork.
     pub(super) fn read(&self) -> Option<u64> {
-        if self.home.has_forked() {
+        if self.owner.has_forked() {
             return None;
         }
         let read = |slots: &RefCell<Vec<Slot>>| {

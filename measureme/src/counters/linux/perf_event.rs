@@ -4,7 +4,7 @@
 use super::arch;
 use super::coverage::{Page, Sample};
 use crate::counters::error::Cause;
-use crate::system::fork::Process;
+use crate::os::fork::Process;
 use memmap2::{MmapOptions, MmapRaw};
 use perf_event_open_sys::bindings::{self as perf, perf_event_attr, perf_event_mmap_page};
 use std::fs::File;
@@ -105,7 +105,7 @@ fn open_descriptor(spec: EventSpec) -> io::Result<File> {
 pub(super) struct ControlPage {
     mapping: ManuallyDrop<MmapRaw>,
     /// The kernel does not give a forked child the page.
-    home: Process,
+    owner: Process,
 }
 
 macro_rules! load {
@@ -127,7 +127,7 @@ impl ControlPage {
             .len(size_of::<perf_event_mmap_page>())
             .map_raw_read_only(file)
             .ok()?;
-        let page = Self { mapping: ManuallyDrop::new(mapping), home: Process::current() };
+        let page = Self { mapping: ManuallyDrop::new(mapping), owner: Process::current() };
         page.grants_register().then_some(page)
     }
 
@@ -161,7 +161,7 @@ impl ControlPage {
 impl Drop for ControlPage {
     fn drop(&mut self) {
         // In a forked child the page's address may belong to something else by now.
-        if !self.home.has_forked() {
+        if !self.owner.has_forked() {
             // SAFETY: the mapping is not used again.
             unsafe { ManuallyDrop::drop(&mut self.mapping) };
         }

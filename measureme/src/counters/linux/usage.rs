@@ -2,7 +2,8 @@
 #![allow(unsafe_code)]
 
 use crate::counters::error::Cause;
-use crate::system::fork::generation;
+use crate::os::fork::generation;
+use crate::os::uptime::read_clock;
 use std::cell::Cell;
 use std::io;
 use std::mem::MaybeUninit;
@@ -15,14 +16,14 @@ pub(super) enum Usage {
 
 /// A forked child inherits its parent's, but the kernel counts from zero for it.
 #[derive(Clone, Copy)]
-struct FirstReading {
+struct Baseline {
     generation: u32,
     value: u64,
 }
 
 thread_local! {
     // Without a destructor, so that it also serves while a thread is being torn down.
-    static FIRST: [Cell<Option<FirstReading>>; 2] = const { [Cell::new(None), Cell::new(None)] };
+    static FIRST: [Cell<Option<Baseline>>; 2] = const { [Cell::new(None), Cell::new(None)] };
 }
 
 impl Usage {
@@ -30,9 +31,9 @@ impl Usage {
         self.total().map(|_| self).ok_or_else(|| Cause::NoUsage(io::Error::last_os_error()))
     }
 
-    pub(super) fn since_first_reading(self) -> Option<u64> {
-        let now = FirstReading { generation: generation(), value: self.total()? };
-        let since_first = |firsts: &[Cell<Option<FirstReading>>; 2]| {
+    pub(super) fn since_baseline(self) -> Option<u64> {
+        let now = Baseline { generation: generation(), value: self.total()? };
+        let since_first = |firsts: &[Cell<Option<Baseline>>; 2]| {
             let place = &firsts[self as usize];
             let first = place.get().filter(|it| it.generation == now.generation).unwrap_or(now);
             place.set(Some(first));
@@ -43,15 +44,7 @@ impl Usage {
 
     fn total(self) -> Option<u64> {
         match self {
-            Self::CpuTime => {
-                let mut time = MaybeUninit::uninit();
-                // SAFETY: `time` is read only after the call has filled it.
-                let time = unsafe {
-                    (libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, time.as_mut_ptr()) == 0)
-                        .then(|| time.assume_init())
-                }?;
-                Some(time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64)
-            }
+            Self::CpuTime => read_clock(libc::CLOCK_THREAD_CPUTIME_ID),
             Self::PageFaults => {
                 let mut usage = MaybeUninit::zeroed();
                 // SAFETY: the call fills `usage`, whose padding some C libraries leave as zeros.

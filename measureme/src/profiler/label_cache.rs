@@ -1,0 +1,170 @@
+//! The kinds and labels that the one-line calls have stored, so that each is stored once.
+
+use crate::format::ids::{EventId, StringId};
+use crate::format::kinds;
+use crate::recorder::{Cache, EventName, PerShard, Recorder, ShardIndex};
+use crate::rustc::GENERIC_ACTIVITY_EVENT_KIND;
+use std::borrow::Borrow;
+use std::hash::{Hash, Hasher};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Release};
+
+/// A longer label that is made at run time is stored each time.
+const LONGEST_COPIED: usize = 47;
+
+/// The id of a text that may not be stored yet. Two threads may both store it, which is harmless.
+///
+/// The top byte tells the generation of the process that stored it, since the process-wide profiler
+/// of a forked child has strings of its own.
+#[derive(Debug)]
+pub(crate) struct LazyString(AtomicU64);
+
+impl LazyString {
+    const ID_BITS: u32 = 56;
+
+    pub(crate) const fn new() -> Self {
+        Self(AtomicU64::new(0))
+    }
+
+    #[inline(always)]
+    pub(crate) fn get(&self, recorder: &Recorder, text: &str) -> StringId {
+        let stamp = u64::from(recorder.owner.generation() as u8 | 0x80) << Self::ID_BITS;
+        match self.0.load(Acquire) ^ stamp {
+            id if id >> Self::ID_BITS == 0 => StringId::new(id),
+            _ => self.store(recorder, text, stamp),
+        }
+    }
+
+    #[cold]
+    fn store(&self, recorder: &Recorder, text: &str, stamp: u64) -> StringId {
+        let id = recorder.store_string(text);
+        if id != StringId::INVALID {
+            self.0.store(id.as_u64() | stamp, Release);
+        }
+        id
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Kind {
+    Scope,
+    Mark,
+    Gauge,
+    Span,
+    SpanStart,
+    SpanEnd,
+    SpanCancel,
+}
+
+/// In the order of [`Kind`].
+const KIND_TEXTS: [&str; 7] = [
+    GENERIC_ACTIVITY_EVENT_KIND,
+    kinds::MARK,
+    kinds::GAUGE,
+    kinds::SPAN,
+    kinds::SPAN_START,
+    kinds::SPAN_END,
+    kinds::SPAN_CANCEL,
+];
+
+/// A text that a cache can keep without calling the allocator.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct CopiedText {
+    bytes: [u8; LONGEST_COPIED],
+    len: u8,
+}
+
+impl CopiedText {
+    fn of(text: &str) -> Option<Self> {
+        let mut bytes = [0; LONGEST_COPIED];
+        bytes.get_mut(..text.len())?.copy_from_slice(text.as_bytes());
+        Some(Self { bytes, len: text.len() as u8 })
+    }
+}
+
+impl Borrow<[u8]> for CopiedText {
+    fn borrow(&self) -> &[u8] {
+        &self.bytes[..usize::from(self.len)]
+    }
+}
+
+impl Hash for CopiedText {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        <[u8]>::hash(self.borrow(), state);
+    }
+}
+
+#[derive(Default)]
+struct Labels {
+    constant: Cache<&'static str, StringId>,
+    qualified: Cache<[&'static str; 2], StringId>,
+    copied: Cache<CopiedText, StringId>,
+}
+
+pub(crate) struct LabelCache {
+    kinds: [LazyString; KIND_TEXTS.len()],
+    /// Each shard has its own, so that threads share no lock.
+    shards: PerShard<Labels>,
+}
+
+impl Default for LabelCache {
+    fn default() -> Self {
+        Self { kinds: [const { LazyString::new() }; KIND_TEXTS.len()], shards: PerShard::default() }
+    }
+}
+
+impl LabelCache {
+    /// Returns the name of an event of a built-in `kind`.
+    #[inline(always)]
+    pub(crate) fn name(&self, recorder: &Recorder, kind: Kind, id: EventId) -> EventName {
+        EventName { kind: self.kinds[kind as usize].get(recorder, KIND_TEXTS[kind as usize]), id }
+    }
+
+    /// Returns the id of `text`, which is stored only if the cache of `thread_id` lacks it.
+    pub(crate) fn constant(
+        &self,
+        recorder: &Recorder,
+        text: &'static str,
+        thread_id: u32,
+    ) -> StringId {
+        let cache = &self.shards[ShardIndex::of(thread_id)].constant;
+        let known = cache.get(&text, &recorder.queue);
+        known.unwrap_or_else(|| store(recorder, text, cache, Some(text)))
+    }
+
+    /// Like [`Self::constant`], for the label `target: name`.
+    pub(crate) fn qualified(
+        &self,
+        recorder: &Recorder,
+        key: [&'static str; 2],
+        thread_id: u32,
+    ) -> StringId {
+        let cache = &self.shards[ShardIndex::of(thread_id)].qualified;
+        let known = cache.get(&key, &recorder.queue);
+        known.unwrap_or_else(|| {
+            store(recorder, &key.join(kinds::TARGET_SEPARATOR), cache, Some(key))
+        })
+    }
+
+    /// Like [`Self::constant`], for a label that is built at run time.
+    pub(crate) fn dynamic(&self, recorder: &Recorder, text: &str, thread_id: u32) -> StringId {
+        let cache = &self.shards[ShardIndex::of(thread_id)].copied;
+        let known = cache.get(text.as_bytes(), &recorder.queue);
+        known.unwrap_or_else(|| store(recorder, text, cache, CopiedText::of(text)))
+    }
+}
+
+/// Stores `text` and caches its id. The cache is not locked meanwhile, so two threads may both store it.
+#[cold]
+fn store<K: Copy + Eq + Hash>(
+    recorder: &Recorder,
+    text: &str,
+    cache: &Cache<K, StringId>,
+    key: Option<K>,
+) -> StringId {
+    let id = recorder.store_string(text);
+    if let Some(key) = key.filter(|_| id != StringId::INVALID) {
+        cache.insert(key, id, &recorder.queue);
+    }
+    id
+}

@@ -1,0 +1,228 @@
+//! The [`Profiler`] and the methods that record through it. Its constructors are in `builder`.
+
+use super::guard::{DetachedTiming, TimingGuard};
+use super::label_cache::LabelCache;
+use crate::format::ids::{EventId, StringId};
+use crate::recorder::{Cache, EventName, Recorder, inherited_strings};
+use crate::sink::{RecordingStats, Retry, Strategy, WriteError};
+use crate::stringtable::SerializableString;
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+/// Records events from any number of threads into one profile.
+///
+/// Dropping it finishes the profile, and reports an I/O error on standard error. Call
+/// [`finish`](Self::finish) to get the error instead. If it is still alive when the process exits,
+/// an exit handler writes its events, and the profile reads as unfinished.
+///
+/// ```
+/// use measureme::{EventId, MemoryBuffer, Profiler};
+///
+/// let profiler = Profiler::builder().write_to(MemoryBuffer::new())?;
+/// let kind = profiler.alloc_string("Query");
+/// let id = EventId::from_label(profiler.alloc_string("typeck"));
+/// let thread_id = 1;
+/// drop(profiler.start_recording_interval_event(kind, id, thread_id));
+/// profiler.record_integer_event(kind, id, thread_id, 42);
+/// assert_eq!(profiler.finish()?.events, 2);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub struct Profiler {
+    pub(crate) recorder: Arc<Recorder>,
+    pub(super) strategy: Strategy,
+    /// `Some` for the process-wide profiler.
+    pub(super) find_global: Option<FindGlobal>,
+    /// See [`Self::serial`]. An address would not do, since a later profiler may get the same one.
+    pub(crate) serial: usize,
+    pub(crate) labels: LabelCache,
+    /// Whether scopes name their threads, and the thread ids that have a name.
+    pub(crate) names_threads: bool,
+    pub(crate) named_threads: Cache<u32, ()>,
+}
+
+/// Returns the process-wide profiler of the calling process, and starts it if necessary.
+pub(super) type FindGlobal = fn() -> Option<&'static Profiler>;
+
+impl Profiler {
+    /// Returns the profiler that records this process's calls. In a forked child, the parent's
+    /// process-wide profiler forwards to the child's.
+    #[inline(always)]
+    pub(crate) fn current(&self) -> &Profiler {
+        if self.find_global.is_some() && self.recorder.owner.has_forked() {
+            self.current_in_child()
+        } else {
+            self
+        }
+    }
+
+    #[cold]
+    fn current_in_child(&self) -> &Profiler {
+        self.find_global.and_then(|find| find()).unwrap_or(self)
+    }
+
+    /// The strategy in use, which is blocking if the writer thread could not start.
+    pub fn strategy(&self) -> Strategy {
+        self.current().strategy
+    }
+
+    /// The file that this records to, or `None` for a writer. It has a numbered name if another
+    /// profiler was still writing to the path that was asked for.
+    ///
+    /// ```
+    /// # let directory = std::env::temp_dir().join(format!("measureme-path-{}", std::process::id()));
+    /// let first = measureme::Profiler::new(directory.join("app"))?;
+    /// let second = measureme::Profiler::new(directory.join("app"))?;
+    /// assert!(first.path().unwrap().ends_with("app.mm_profdata"));
+    /// assert!(second.path().unwrap().ends_with("app_2.mm_profdata"));
+    /// # drop((first, second));
+    /// # std::fs::remove_dir_all(directory)?;
+    /// # Ok::<(), Box<dyn std::error::Error + Send + Sync>>(())
+    /// ```
+    pub fn path(&self) -> Option<&Path> {
+        self.current().recorder.queue.path.as_deref()
+    }
+
+    /// Stores a string for events to refer to. Equal strings are stored again each time.
+    #[inline]
+    pub fn alloc_string<STR: SerializableString + ?Sized>(&self, s: &STR) -> StringId {
+        let id = self.current().recorder.store_string(s);
+        if self.find_global.is_some() {
+            inherited_strings::keep(id, s);
+        }
+        id
+    }
+
+    /// As [`alloc_string`](Self::alloc_string), for `tracing-measureme`, which uses an id only
+    /// while the [`serial`](Self::serial) stays the same.
+    #[doc(hidden)]
+    #[inline]
+    pub fn alloc_unkept_string<STR: SerializableString + ?Sized>(&self, s: &STR) -> StringId {
+        self.current().recorder.store_string(s)
+    }
+
+    /// A number that no other profiler of this process or its ancestors has.
+    #[doc(hidden)]
+    #[inline]
+    pub fn serial(&self) -> usize {
+        self.current().serial
+    }
+
+    /// Makes `virtual_id` read as `concrete_id`. The last mapping of an id wins.
+    #[inline]
+    pub fn map_virtual_to_concrete_string(&self, virtual_id: StringId, concrete_id: StringId) {
+        self.current()
+            .recorder
+            .with_strings(|strings, trace| strings.map(virtual_id, concrete_id, trace));
+    }
+
+    /// Makes each of `virtual_ids` read as `concrete_id`, without collecting them.
+    pub fn bulk_map_virtual_to_single_concrete_string<I>(
+        &self,
+        virtual_ids: I,
+        concrete_id: StringId,
+    ) where
+        I: Iterator<Item = StringId> + ExactSizeIterator,
+    {
+        self.current()
+            .recorder
+            .with_strings(|strings, trace| strings.map_all(virtual_ids, concrete_id, trace));
+    }
+
+    /// Records that something happened now.
+    #[inline]
+    pub fn record_instant_event(&self, event_kind: StringId, event_id: EventId, thread_id: u32) {
+        self.current()
+            .recorder
+            .record_instant(EventName { kind: event_kind, id: event_id }, thread_id);
+    }
+
+    /// Records a number, which saturates at [`MAX_SINGLE_VALUE`](crate::MAX_SINGLE_VALUE).
+    #[inline]
+    pub fn record_integer_event(
+        &self,
+        event_kind: StringId,
+        event_id: EventId,
+        thread_id: u32,
+        value: u64,
+    ) {
+        self.current().recorder.record_integer(
+            EventName { kind: event_kind, id: event_id },
+            thread_id,
+            value,
+        );
+    }
+
+    /// Starts an interval that ends when the guard is dropped.
+    #[inline]
+    pub fn start_recording_interval_event<'a>(
+        &'a self,
+        event_kind: StringId,
+        event_id: EventId,
+        thread_id: u32,
+    ) -> TimingGuard<'a> {
+        TimingGuard::start(
+            &self.current().recorder,
+            EventName { kind: event_kind, id: event_id },
+            thread_id,
+        )
+    }
+
+    /// Starts an interval that does not borrow the profiler. It is recorded only when it is passed
+    /// to [`finish_recording_interval_event`](Self::finish_recording_interval_event).
+    #[inline]
+    pub fn start_recording_interval_event_detached(
+        &self,
+        event_kind: StringId,
+        event_id: EventId,
+        thread_id: u32,
+    ) -> DetachedTiming {
+        let name = EventName { kind: event_kind, id: event_id };
+        let (interval, slot) = self.current().recorder.start_detached(name, thread_id);
+        DetachedTiming { interval, slot }
+    }
+
+    /// Ends an interval that this profiler started.
+    #[inline]
+    pub fn finish_recording_interval_event(&self, timing: DetachedTiming) {
+        self.current().recorder.end_detached(timing.interval, timing.slot);
+    }
+
+    /// Hands everything recorded so far, on any thread, to the operating system or the writer. It
+    /// returns an I/O error that has not passed yet, or that has cost events.
+    pub fn flush(&self) -> Result<(), WriteError> {
+        let recorder = &self.current().recorder;
+        let refusal = recorder.traced(None, |trace| recorder.write_out(Retry::Now, trace)).err();
+        recorder.queue.outcome(recorder.stats(), refusal).map(drop)
+    }
+
+    /// Writes what is left, marks the profile as complete and closes it.
+    ///
+    /// This takes `&self` so that a profiler in an `Arc` or a `static` can be finished. Whatever is
+    /// recorded afterwards is discarded, and counted by the next call. In a forked child, where
+    /// only the [process-wide profiler](crate::global()) records, this and [`flush`](Self::flush) give an error.
+    pub fn finish(&self) -> Result<RecordingStats, WriteError> {
+        let profiler = self.current();
+        let refusal = profiler.recorder.close().err();
+        profiler.recorder.queue.final_outcome(profiler.recorder.stats(), refusal)
+    }
+}
+
+impl Drop for Profiler {
+    fn drop(&mut self) {
+        let queue = &self.recorder.queue;
+        queue.warn_of_error(self.recorder.close().err());
+        if queue.owner.has_forked_or_cloned() {
+            // Threads that the child does not have may have left these half changed.
+            std::mem::forget(Arc::clone(&self.recorder));
+            std::mem::forget(std::mem::take(&mut self.labels));
+            std::mem::forget(std::mem::take(&mut self.named_threads));
+        }
+    }
+}
+
+impl fmt::Debug for Profiler {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Profiler").field("strategy", &self.strategy()).finish_non_exhaustive()
+    }
+}

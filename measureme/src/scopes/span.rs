@@ -1,0 +1,102 @@
+//! Stretches of time that belong to no thread.
+//!
+//! A span is stored as no interval, so no reader, upstream's included, nests it or counts it toward
+//! a thread's time.
+
+use crate::format::ids::EventId;
+use crate::profiler::Profiler;
+use crate::profiler::label_cache::Kind;
+use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// A span that ends, and is recorded, when this is dropped, on whatever thread.
+#[derive(Debug)]
+#[must_use = "the span ends when the guard is dropped"]
+pub struct SpanGuard<'a> {
+    profiler: &'a Profiler,
+    id: EventId,
+    start: Option<SpanTime>,
+}
+
+/// A reading of wall time, for the start or the end of a span.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug)]
+pub struct SpanTime(u64);
+
+impl Profiler {
+    /// Times something that may overlap others and move between threads, such as an async task.
+    /// The label may be made at run time. Only wall time can do that: under another counter, this
+    /// records nothing.
+    ///
+    /// ```
+    /// # async fn fetch() {}
+    /// async fn serve(profiler: &measureme::Profiler) {
+    ///     let _span = profiler.span("request");
+    ///     fetch().await;
+    /// }
+    /// ```
+    pub fn span(&self, label: &str) -> SpanGuard<'_> {
+        self.span_with_arg(label, "")
+    }
+
+    /// As [`span`](Self::span), with an argument, which is stored each time unless it is empty.
+    pub fn span_with_arg(&self, label: &str, arg: &str) -> SpanGuard<'_> {
+        let profiler = self.current();
+        let label = profiler.labels.dynamic(&profiler.recorder, label, profiler.own_thread());
+        let id = profiler.with_arg(label, arg);
+        let start = profiler.span_time();
+        if let Some(start) = start {
+            profiler.record_span_start(id, start);
+        }
+        SpanGuard { profiler, id, start }
+    }
+
+    // The steps of a span, for `tracing-measureme`, which learns only later whether it has one.
+
+    #[doc(hidden)]
+    #[inline]
+    pub fn span_time(&self) -> Option<SpanTime> {
+        self.current().recorder.meter.wall_time().map(SpanTime)
+    }
+
+    #[doc(hidden)]
+    pub fn record_span_start(&self, id: EventId, start: SpanTime) {
+        let profiler = self.current();
+        // A store each time would make the threads contend.
+        if !profiler.recorder.has_spans.load(Relaxed) {
+            profiler.recorder.has_spans.store(true, Relaxed);
+        }
+        profiler.record_span_time(Kind::SpanStart, id, start);
+    }
+
+    #[doc(hidden)]
+    pub fn cancel_span(&self, id: EventId, start: SpanTime) {
+        self.current().record_span_time(Kind::SpanCancel, id, start);
+    }
+
+    /// `time.end` is in the past, where no instant can be stored any more.
+    #[doc(hidden)]
+    pub fn record_span_end(&self, id: EventId, time: Range<SpanTime>) {
+        let profiler = self.current();
+        profiler.record_span_time(Kind::SpanEnd, id, time.end);
+        profiler.record_span_time(Kind::Span, id, time.start);
+    }
+
+    fn record_span_time(&self, kind: Kind, id: EventId, time: SpanTime) {
+        self.recorder.record_time(self.name(kind, id), self.own_thread(), time.0);
+    }
+
+    fn end_span(&self, id: EventId, start: SpanTime) {
+        let (name, thread_id) = (self.name(Kind::Span, id), self.own_thread());
+        self.recorder.record_instant(name, thread_id);
+        self.recorder.record_time(name, thread_id, start.0);
+    }
+}
+
+impl Drop for SpanGuard<'_> {
+    fn drop(&mut self) {
+        if let Some(start) = self.start {
+            self.profiler.end_span(self.id, start);
+        }
+    }
+}
