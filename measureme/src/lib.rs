@@ -29,10 +29,12 @@
 //!
 //! | layer | start at | job |
 //! |---|---|---|
-//! | profiler | [`Profiler`], [`ProfilerBuilder`] | turns calls into events |
+//! | scopes | [`Profiler::scope`], [`scope!`] | labels and thread ids for one-line calls |
+//! | profiler | [`Profiler`], [`ProfilerBuilder`] | the API that programs record through |
+//! | recorder | [`RecordingStats`] | turns calls into events, and orders their pages |
 //! | counters | [`counters`] | what an event's start and end are measured in |
 //! | strings | [`stringtable`], [`event_id`] | the names that events refer to |
-//! | sink | [`SerializationSink`], [`Strategy`] | cuts streams into pages and writes them |
+//! | sink | [`SerializationSink`], [`Strategy`] | splits streams into pages and writes them |
 //! | format | [`RawEvent`], [`file_header`] | the bytes on disk |
 //!
 //! The source's `sync` module states the order of the locks, and `os` holds the system calls.
@@ -40,7 +42,7 @@
 //! Once created, a profiler does not panic or abort its host. It corrects and counts bad values
 //! ([`RecordingStats`]), and keeps I/O errors for [`Profiler::flush`] and [`Profiler::finish`].
 
-// The model leaves out the exit handler, and WebAssembly cannot map a side file.
+// The model omits the exit handler, and WebAssembly cannot map a side file.
 #![cfg_attr(any(measureme_loom, not(any(unix, windows))), allow(dead_code))]
 
 pub mod counters;

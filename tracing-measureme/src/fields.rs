@@ -12,12 +12,12 @@ thread_local! {
     static SPARE: Cell<String> = const { Cell::new(String::new()) };
 }
 
-/// Each is the separator, and then `name=value`.
+/// The fields of a span or an event, each as the separator followed by `name=value`.
 #[derive(Clone, Default)]
 pub(crate) struct Fields(String);
 
 impl Fields {
-    /// Empty, in the buffer that this thread gave up last.
+    /// Creates an empty list in the buffer that this thread released last.
     #[inline]
     pub(crate) fn from_spare() -> Self {
         Self(SPARE.try_with(Cell::take).unwrap_or_default())
@@ -59,7 +59,7 @@ impl Fields {
     }
 }
 
-// A value that fails to format itself stays as far as it got.
+// A value that fails to format itself keeps the text written so far.
 impl Visit for Fields {
     fn record_u64(&mut self, field: &Field, value: u64) {
         self.start(field).0.push_str(itoa::Buffer::new().format(value));

@@ -37,7 +37,7 @@ pub struct MeasuremeLayer<P> {
 }
 
 impl<P: Deref<Target = Profiler>> MeasuremeLayer<P> {
-    /// A layer that takes every span and event that the subscriber's filters let through.
+    /// Creates a layer that records every span and event that the subscriber's filters let through.
     pub fn new(profiler: P) -> Self {
         Self { spans: OpenSpans::new(profiler.serial()), profiler, event_fields: false }
     }
@@ -71,7 +71,7 @@ impl<P: Deref<Target = Profiler>> MeasuremeLayer<P> {
         self.spans.of(self.profiler.serial())
     }
 
-    /// It leaves `fields` with an earlier span's buffer.
+    /// Adds a span to the table, and swaps `fields` with an earlier span's buffer.
     #[inline]
     fn open(&self, id: &Id, site: &'static Metadata<'static>, fields: &mut Fields) {
         let names = SiteNames::of(site, &self.profiler);
@@ -86,7 +86,7 @@ impl<P: Deref<Target = Profiler>> MeasuremeLayer<P> {
         });
     }
 
-    /// Changes a span. In a forked child, one from before the fork is first started anew.
+    /// Changes a span. In a forked child, one from before the fork is first started again.
     #[inline]
     fn change<R>(&self, id: &Id, change: impl Fn(&mut OpenSpan) -> R) -> Option<R> {
         self.spans().change(id, &change).or_else(|| {

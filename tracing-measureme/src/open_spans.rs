@@ -15,7 +15,8 @@ const SHARD_BITS: u32 = 8;
 /// thread keeps coming back to the same few shards.
 const SLOT_BITS: u32 = 51;
 
-/// Most spans are short, and find `front` free. Its buffers are kept from one span to the next.
+/// A part of the table. Most spans are short, and find `front` free. Its buffers are reused from
+/// one span to the next.
 #[derive(Default)]
 #[repr(align(128))]
 struct Shard {
@@ -35,7 +36,8 @@ impl Shard {
     }
 }
 
-/// No lock is held while anything is written or a value formats itself, since either may trace.
+/// The open spans of one profiler. No lock is held while anything is written or a value formats
+/// itself, since either may trace.
 pub(crate) struct OpenSpans {
     /// The serial number of the profiler that the spans' ids belong to.
     profiler: usize,
@@ -44,7 +46,7 @@ pub(crate) struct OpenSpans {
     of_child: OnceLock<Box<OpenSpans>>,
 }
 
-/// What a forked child needs to start a span anew.
+/// What a forked child needs to start a span again.
 pub(crate) struct Inherited {
     pub(crate) site: &'static Metadata<'static>,
     pub(crate) fields: Fields,
@@ -56,7 +58,7 @@ impl OpenSpans {
         Self { profiler, shards, of_child: OnceLock::new() }
     }
 
-    /// The spans of `profiler`.
+    /// Returns the spans of `profiler`.
     #[inline]
     pub(crate) fn of(&self, profiler: usize) -> &Self {
         let mut spans = self;
@@ -66,7 +68,8 @@ impl OpenSpans {
         spans
     }
 
-    /// A span of the nearest process that `profiler`'s was forked from, unless it was in use then.
+    /// Returns a span of the nearest process that `profiler`'s was forked from, unless it was in
+    /// use then.
     pub(crate) fn inherited(&self, id: &Id, profiler: usize) -> Option<Inherited> {
         if self.profiler == profiler {
             return None;
@@ -78,7 +81,7 @@ impl OpenSpans {
         })
     }
 
-    /// `fill` may get what an earlier span has left.
+    /// Adds a span and initializes it with `fill`, which may find an earlier span's data there.
     #[inline]
     pub(crate) fn insert(&self, id: &Id, fill: impl FnOnce(&mut OpenSpan)) {
         let shard = &mut *self.shard(id);

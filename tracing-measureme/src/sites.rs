@@ -1,4 +1,4 @@
-//! What is known of each place that makes spans or events.
+//! The cached state of each call site of a span or an event.
 
 use measureme::{Profiler, StringId, current_thread_id};
 use std::cell::Cell;
@@ -15,14 +15,15 @@ pub(crate) struct SiteNames {
 
 #[derive(Clone, Copy)]
 struct Remembered {
-    /// Its serial number, which changes in a forked child.
+    /// The profiler's serial number, which changes in a forked child.
     profiler: usize,
     address: usize,
     names: SiteNames,
 }
 
 thread_local! {
-    /// Spares the profiler's own cache, which takes a lock and hashes each text.
+    /// The names of recent sites. This avoids the profiler's label cache, which takes a lock and
+    /// hashes each text.
     static RECENT: [Cell<Option<Remembered>>; REMEMBERED] =
         const { [const { Cell::new(None) }; REMEMBERED] };
 }
@@ -52,7 +53,7 @@ impl SiteNames {
 ///
 /// After its first poll, a future that hangs looks like a span that is about to close. So the start
 /// of an async span is recorded at the first exit, and withdrawn if the span closes without being
-/// entered again. A site whose spans have only ever done that is spared those two events.
+/// entered again. A site whose spans have only ever done that skips those two events.
 #[derive(Clone, Copy)]
 pub(crate) struct SiteUsage {
     /// The address of a site that has this slot, with [`Self::ASYNC`] if it had an async span.

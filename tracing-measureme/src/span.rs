@@ -1,4 +1,4 @@
-//! The life of one span, from which it follows whether it is async.
+//! Tracks the entries and exits of one span, which show whether it is async.
 
 use crate::fields::Fields;
 use crate::sites::{SiteNames, SiteUsage};
@@ -15,7 +15,7 @@ pub(crate) struct OpenSpan {
     pub(crate) fields: Fields,
     /// `None` unless the counter is wall time.
     start: Option<SpanTime>,
-    /// Kept only once the start is recorded, which spares most spans a read of the clock.
+    /// Kept only once the start is recorded, which saves most spans a read of the clock.
     last_exit: Option<SpanTime>,
     stage: Stage,
     /// A span may be entered on several threads, and within itself.
@@ -88,7 +88,7 @@ impl Default for OpenSpan {
 
 // The calls to the profiler here only read the clock.
 impl OpenSpan {
-    /// Forgets the life of an earlier span, and keeps its buffers.
+    /// Resets an earlier span's state, and keeps its buffers.
     #[inline]
     pub(crate) fn restart(&mut self, start: Option<SpanTime>) {
         self.start = start;
@@ -109,8 +109,8 @@ impl OpenSpan {
         self.make_async()
     }
 
-    /// A guard that is held across an `await` may be dropped on another thread. Its interval stays
-    /// on the thread that entered the span.
+    /// Ends the innermost entry. A guard that is held across an `await` may be dropped on another
+    /// thread. Its interval stays on the thread that entered the span.
     #[inline]
     pub(crate) fn exit(&mut self, id: &Id, profiler: &Profiler) -> Option<Exit> {
         let thread_id = current_thread_id();
@@ -137,7 +137,8 @@ impl OpenSpan {
         Some(Exit { timing, event })
     }
 
-    /// The interval of a span that has been exited is written. Only an async span can take the field.
+    /// Gives the span a new event id. If it has been exited, its interval is already written, so
+    /// the span becomes async to keep the new field.
     pub(crate) fn rename(&mut self, id: EventId, profiler: &Profiler) -> Option<SpanEvent> {
         self.id = id;
         if self.stage == Stage::New || !self.entries.is_empty() {
@@ -147,7 +148,8 @@ impl OpenSpan {
         self.make_async()
     }
 
-    /// The registry keeps a span open for its children, so it ends at its last exit and not now.
+    /// Returns the event that ends the span. The registry keeps a span open for its children, so it
+    /// ends at its last exit and not now.
     #[inline]
     pub(crate) fn close(&self) -> Option<SpanEvent> {
         match self.stage {
@@ -185,9 +187,9 @@ impl OpenSpan {
 
 /// The sum of the ids of the spans that a thread is in.
 ///
-/// A poll finds the same sum at its exit as at its entry, and guards that are held across an `await`
-/// do not. The registry may never close such spans or their parents, and they must not pass for
-/// futures that hang.
+/// A poll finds the same sum at its exit as at its entry, and guards that are held across an
+/// `await` do not. The registry may never close such spans or their parents, and they must not be
+/// mistaken for futures that hang.
 #[derive(Clone, Copy, PartialEq)]
 struct Nesting(u64);
 

@@ -1,7 +1,7 @@
 //! Maps ticks to nanoseconds: monotonic, close to the system's clock, and without ever waiting.
 //!
-//! The map is a chain of short straight segments. Each is drawn when the last runs out, starts no
-//! earlier than that one ended, and aims back at the system's clock.
+//! The map is a chain of short linear segments. Each is created when the previous one expires,
+//! starts no earlier than that one ended, and converges on the system's clock.
 
 /// How long the system's clock is used before the tick rate is known well enough.
 pub(super) const WARM_UP_NANOS: u64 = 100_000;
@@ -10,12 +10,13 @@ const LONGEST_SEGMENT_NANOS: u64 = 100_000_000;
 const RATE_TOLERANCE: f64 = 0.01;
 const SCALE_BITS: u32 = 32;
 
-/// From 100 GHz down to 8 MHz. A slower counter's steps would spoil the first measurement.
+/// Returns true for a counter between 8 MHz and 100 GHz. A slower counter's steps would spoil the
+/// first measurement.
 pub(super) fn is_usable_rate(nanos_per_tick: f64) -> bool {
     (0.01..125.0).contains(&nanos_per_tick)
 }
 
-/// Both clocks, read at the same moment.
+/// The values of both clocks at the same moment.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Anchor {
     pub(super) ticks: u64,
@@ -37,7 +38,8 @@ impl Segment {
         ticks.wrapping_sub(self.start_ticks) < self.length_ticks
     }
 
-    /// `ticks` lies in the segment or at its end, which keeps the product within 64 bits.
+    /// Converts `ticks`, which must lie in the segment or at its end so that the product fits in 64
+    /// bits.
     #[inline(always)]
     pub(super) fn nanos_at(self, ticks: u64) -> u64 {
         self.start_nanos
@@ -60,13 +62,14 @@ impl Calibration {
         Self { anchor, rate: None, measured_rate: 0.0, segment: Segment::default(), created_at: 0 }
     }
 
-    /// The time at `now`, on a new segment if the current one does not reach it.
+    /// Returns the time at `now`, on a new segment if the current one does not reach it.
     pub(super) fn advance(&mut self, now: Anchor) -> u64 {
         let old = self.segment;
         if old.contains(now.ticks) {
             return old.nanos_at(now.ticks);
         }
-        // The thread that drew the segment read its clocks later, or on a core a few ticks ahead.
+        // The thread that created the segment read its clocks later, or on a core a few ticks
+        // ahead.
         if now.nanos < self.created_at || old.start_ticks.wrapping_sub(now.ticks) < old.length_ticks
         {
             return old.start_nanos;
@@ -95,7 +98,7 @@ impl Calibration {
         }
         let measured = nanos as f64 / now.ticks.wrapping_sub(self.anchor.ticks) as f64;
         let is_near = |other: f64| (measured / other - 1.0).abs() < RATE_TOLERANCE;
-        // Two measurements that agree outvote the rate in use.
+        // Two measurements that agree replace the rate in use.
         if is_usable_rate(measured)
             && (self.rate.is_none_or(is_near) || is_near(self.measured_rate))
         {
@@ -112,7 +115,7 @@ mod tests {
 
     const SECOND: u64 = 1_000_000_000;
 
-    /// Reads a simulated counter every 50 μs for ten seconds, checks that time never falls, and
+    /// Reads a simulated counter every 50 μs for ten seconds, checks that time never decreases, and
     /// returns the worst distance from the true time in the last second.
     fn final_error(ticks_at: impl Fn(u64) -> u64) -> u64 {
         let mut calibration = Calibration::new(Anchor { ticks: ticks_at(0), nanos: 0 });
@@ -152,7 +155,7 @@ mod tests {
     }
 
     #[test]
-    fn a_reading_that_was_overtaken_draws_no_segment() {
+    fn a_timestamp_that_was_overtaken_creates_no_segment() {
         let at = |nanos| Anchor { ticks: nanos * 3, nanos };
         let mut calibration = Calibration::new(at(0));
         calibration.advance(at(5 * SECOND));

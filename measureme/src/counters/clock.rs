@@ -58,7 +58,7 @@ impl WallClock {
         Self { origin, ticker }
     }
 
-    /// Nanoseconds from the start to the moment of the call.
+    /// Returns nanoseconds from the start to the moment of the call.
     #[inline(always)]
     pub(super) fn time_of_call(&self) -> u64 {
         match &self.ticker {
@@ -67,7 +67,7 @@ impl WallClock {
         }
     }
 
-    /// Nanoseconds from the start to the moment of the return.
+    /// Returns nanoseconds from the start to the moment of the return.
     #[inline(always)]
     pub(super) fn time_after_call(&self) -> u64 {
         match &self.ticker {
@@ -90,7 +90,7 @@ impl Ticker {
         fallback()
     }
 
-    /// Draws the next segment, and gives the time from before the wait for the lock.
+    /// Creates the next segment, and returns the time from before the wait for the lock.
     #[cold]
     #[inline(never)]
     fn renew(&self, origin: Instant) -> u64 {
@@ -110,7 +110,8 @@ impl Ticker {
         nanos
     }
 
-    /// A wait can outlast the segment that was drawn before it, so this tries twice.
+    /// Creates the next segment and reads the time. It tries twice, because a wait can outlast a
+    /// segment.
     #[cold]
     #[inline(never)]
     fn renew_and_read(&self, origin: Instant) -> u64 {
@@ -125,7 +126,8 @@ fn nanos_since(origin: Instant) -> u64 {
     elapsed.as_secs() * 1_000_000_000 + u64::from(elapsed.subsec_nanos())
 }
 
-/// Keeps the tightest of a few tries, because an interrupt can fall between the two clocks.
+/// Reads both clocks. It keeps the closest of a few tries, because an interrupt can fall between
+/// the two reads.
 fn read_anchor(counter: TickCounter, origin: Instant) -> Anchor {
     let mut best = Anchor { ticks: 0, nanos: 0 };
     let mut least_gap = u64::MAX;
@@ -143,13 +145,13 @@ fn read_anchor(counter: TickCounter, origin: Instant) -> Anchor {
 
 /// The current segment, which any thread reads without a lock.
 ///
-/// A reader must never mix the fields of two segments, which could give any time at all. So this
-/// is a sequence lock, with `start_ticks` as its sequence number: no two segments start on the same
+/// A reader must never mix the fields of two segments, which could give any time at all. So this is
+/// a sequence lock, with `start_ticks` as its sequence number: no two segments start on the same
 /// tick. The one writer, who holds the calibration's lock, first replaces the start by a mark, then
 /// stores the other fields, then the new start. A reader loads the start before and after the
 /// others. If one of those came from a later segment, the two fences make the second load see the
-/// mark or a later start, and the reading is thrown away. If both loads see the mark, the tick
-/// count lies in no segment that starts there.
+/// mark or a later start, and the result is discarded. If both loads see the mark, the tick count
+/// lies in no segment that starts there.
 #[derive(Default)]
 struct SharedSegment {
     start_ticks: AtomicU64,
@@ -159,7 +161,7 @@ struct SharedSegment {
 }
 
 impl SharedSegment {
-    /// So far from any real count that no reading falls in a segment that starts here.
+    /// So far from any real count that no tick count falls in a segment that starts here.
     const BEING_WRITTEN: u64 = 1 << 63;
 
     #[inline(always)]

@@ -5,12 +5,13 @@
 use std::fs;
 use std::path::Path;
 
-/// The `config`s that together count the generic hardware event `event` on every core.
+/// Returns the `config`s that together count the generic hardware event `event` on every core.
 pub fn configs_for_every_core(event: u64) -> Vec<u64> {
     configs_under(Path::new("/sys/bus/event_source/devices"), event)
 }
 
-/// A kind of core is a source of events that lists its `cpus`. Its type goes in the upper half.
+/// Finds the kinds of core: the event sources that list their `cpus`. The type of each goes in the
+/// upper half of its `config`.
 fn configs_under(sources: &Path, event: u64) -> Vec<u64> {
     let config = |source: &Path| {
         let has_cpus = !fs::read_to_string(source.join("cpus")).ok()?.trim().is_empty();

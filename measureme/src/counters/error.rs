@@ -30,12 +30,12 @@ impl CounterError {
         Self::new(kind, Cause::NeedsBuilder)
     }
 
-    /// The counter that was asked for.
+    /// Returns the counter that was asked for.
     pub fn kind(&self) -> CounterKind {
         self.kind
     }
 
-    /// The operating system's refusal, if that is the cause.
+    /// Returns the operating system's error, if that is the cause.
     pub fn io_error(&self) -> Option<&io::Error> {
         match &self.cause {
             Cause::Refused(error) | Cause::NoUsage(error) => Some(error),
@@ -49,7 +49,7 @@ impl fmt::Display for CounterError {
         write!(f, "cannot use the counter `{}`: ", self.kind)?;
         match &self.cause {
             Cause::Refused(error) => write!(f, "perf_event_open: {error}; {}", remedy(error)),
-            Cause::NoUsage(error) => write!(f, "the kernel does not tell: {error}; use `wall-time`"),
+            Cause::NoUsage(error) => write!(f, "the kernel does not report it: {error}; use `wall-time`"),
             Cause::FewDescriptors => f.write_str(
                 "it needs a descriptor, and the process has few to spare; raise the limit with `ulimit -n`",
             ),

@@ -26,7 +26,7 @@ pub enum CounterKind {
 }
 
 impl CounterKind {
-    /// Whether two runs of the same code give the same counts.
+    /// Returns true if two runs of the same code give the same counts.
     pub(crate) fn repeats_exactly(self) -> bool {
         matches!(
             self,

@@ -1,7 +1,7 @@
-//! What the start and end of an event are measured in.
+//! The counters in which the start and end of an event are measured.
 //!
 //! Wall time works everywhere. The other counters need Linux on x86-64 or aarch64, and count for
-//! each thread apart, from that thread's first event. The hardware ones also need a CPU that
+//! each thread separately, from that thread's first event. The hardware ones also need a CPU that
 //! exposes its performance counters, which many virtual machines do not.
 
 mod calibration;
@@ -45,7 +45,7 @@ pub enum Counter {
 }
 
 impl Counter {
-    /// The counter of this name, if the machine has it.
+    /// Returns the counter of this name, if the machine has it.
     pub fn by_name(name: &str) -> Result<Self, BoxError> {
         Ok(match name.parse()? {
             CounterKind::WallTime => Self::WallTime(WallTime::new()),
@@ -77,7 +77,7 @@ impl From<Counter> for CounterKind {
 pub struct WallTime(());
 
 impl WallTime {
-    /// Always available.
+    /// Creates the counter, which is always available.
     pub fn new() -> Self {
         Self(())
     }
@@ -112,7 +112,7 @@ hardware_counter! {
     InstructionsMinusRaw0420
 }
 
-/// What a [`Meter`] gives on a thread that cannot read its counter.
+/// The value that a [`Meter`] returns on a thread that cannot read its counter.
 pub(crate) const UNMEASURED: u64 = u64::MAX;
 
 /// A running counter.
@@ -129,7 +129,7 @@ impl Meter {
         }
     }
 
-    /// The value after whatever the reading itself had to wait for.
+    /// Reads the start of an interval. Any wait inside the read comes before the returned value.
     #[inline(always)]
     pub(crate) fn read_start(&self) -> u64 {
         match self {
@@ -138,7 +138,7 @@ impl Meter {
         }
     }
 
-    /// The value before whatever the reading itself had to wait for.
+    /// Reads the end of an interval. Any wait inside the read comes after the returned value.
     #[inline(always)]
     pub(crate) fn read_end(&self) -> u64 {
         match self {
@@ -147,7 +147,8 @@ impl Meter {
         }
     }
 
-    /// The time for deadlines. Under other counters there is none, so that their counts repeat.
+    /// Returns the time for deadlines, or `None` under any other counter, so that its counts stay
+    /// reproducible.
     #[inline(always)]
     pub(crate) fn wall_time(&self) -> Option<u64> {
         match self {

@@ -1,4 +1,4 @@
-//! Stands in for `linux` where there are no per-thread counters.
+//! Replaces `linux` on targets without per-thread counters.
 
 use super::error::Cause;
 use super::{CounterError, CounterKind};

@@ -75,7 +75,7 @@ pub fn verify_file_header(
     Err(format!("the {stream_tag} stream of `{path}` {problem}").into())
 }
 
-/// The bytes after the header; none if `data` is shorter than one.
+/// Returns the bytes after the header; none if `data` is shorter than one.
 pub fn strip_file_header(data: &[u8]) -> &[u8] {
     data.get(FILE_HEADER_SIZE..).unwrap_or_default()
 }

@@ -1,12 +1,12 @@
 //! The numbers by which events name strings.
 
-/// Closes a string.
+/// The byte that ends a string.
 pub const TERMINATOR: u8 = 0xFF;
-/// Starts a reference to another string.
+/// The byte that starts a reference to another string.
 pub const STRING_REF_TAG: u8 = 0xFE;
 /// The length of a reference: its tag and an id.
 pub const STRING_REF_ENCODED_SIZE: usize = 9;
-/// Precedes each argument in an event id.
+/// The byte that precedes each argument in an event id.
 pub const SEPARATOR_BYTE: &str = "\x1E";
 
 pub const MAX_USER_VIRTUAL_STRING_ID: u64 = 100_000_000;
@@ -21,7 +21,7 @@ pub const FIRST_REGULAR_STRING_ID: u64 = INVALID_STRING_ID + 1;
 pub struct Addr(pub u64);
 
 impl Addr {
-    /// The offset as an index. On a 32-bit target it saturates.
+    /// Returns the offset as an index. On a 32-bit target it saturates.
     pub fn as_usize(self) -> usize {
         usize::try_from(self.0).unwrap_or(usize::MAX)
     }
@@ -41,14 +41,14 @@ impl StringId {
     /// as [`Self::INVALID`].
     pub(crate) const OUT_OF_RANGE: StringId = StringId(u64::MAX);
 
-    /// The id with this number, as [`as_u64`](Self::as_u64) gave it.
+    /// Returns the id with this number, as [`as_u64`](Self::as_u64) gave it.
     #[inline]
     pub fn new(id: impl Into<u64>) -> StringId {
         StringId(id.into())
     }
 
-    /// A virtual id. One above 100,000,000 cannot be stored: its events have no name, and are
-    /// counted in [`RecordingStats::unnamed_events`](crate::RecordingStats::unnamed_events).
+    /// Creates a virtual id. One above 100,000,000 cannot be stored: its events have no name, and
+    /// are counted in [`RecordingStats::unnamed_events`](crate::RecordingStats::unnamed_events).
     #[inline]
     pub fn new_virtual(id: impl Into<u64>) -> StringId {
         match id.into() {
@@ -57,31 +57,31 @@ impl StringId {
         }
     }
 
-    /// Whether the id gets its string through a mapping.
+    /// Returns true if the id gets its string through a mapping.
     #[inline]
     pub fn is_virtual(self) -> bool {
         self.0 <= METADATA_STRING_ID
     }
 
-    /// The id's number.
+    /// Returns the id's number.
     #[inline]
     pub const fn as_u64(self) -> u64 {
         self.0
     }
 
-    /// The concrete id of the string at `addr`.
+    /// Returns the concrete id of the string at `addr`.
     #[inline]
     pub fn from_addr(addr: Addr) -> StringId {
         StringId(addr.0.saturating_add(FIRST_REGULAR_STRING_ID))
     }
 
-    /// The address of a concrete id. Any other id gives 0, where no string can be.
+    /// Returns the address of a concrete id. Any other id gives 0, where no string can be.
     #[inline]
     pub fn to_addr(self) -> Addr {
         Addr(self.stored().0.saturating_sub(FIRST_REGULAR_STRING_ID))
     }
 
-    /// The id that stands for this one in a file.
+    /// Returns the id that stands for this one in a file.
     #[inline]
     pub(crate) fn stored(self) -> StringId {
         if self == Self::OUT_OF_RANGE { Self::INVALID } else { self }
@@ -97,31 +97,31 @@ impl EventId {
     /// Names nothing, and reads as `<unknown>`.
     pub const INVALID: EventId = EventId(StringId::INVALID);
 
-    /// An event id without arguments.
+    /// Creates an event id without arguments.
     #[inline]
     pub fn from_label(label: StringId) -> EventId {
         EventId(label)
     }
 
-    /// An event id whose text is mapped later.
+    /// Creates an event id whose text is mapped later.
     #[inline]
     pub fn from_virtual(virtual_id: StringId) -> EventId {
         EventId(virtual_id)
     }
 
-    /// The id with this number, as [`as_u64`](Self::as_u64) gave it.
+    /// Returns the id with this number, as [`as_u64`](Self::as_u64) gave it.
     #[inline]
     pub fn from_u64(raw_id: u64) -> EventId {
         EventId(StringId(raw_id))
     }
 
-    /// The string that holds the label and arguments.
+    /// Returns the string that holds the label and arguments.
     #[inline]
     pub fn to_string_id(self) -> StringId {
         self.0
     }
 
-    /// The id's number.
+    /// Returns the id's number.
     #[inline]
     pub fn as_u64(self) -> u64 {
         self.0.0

@@ -1,4 +1,4 @@
-//! Entries of the string index, and the marks that hide among them.
+//! Entries of the string index, and the marks that are stored among them.
 
 use super::ids::{Addr, StringId};
 use byteorder::{ByteOrder, LittleEndian};
@@ -64,7 +64,7 @@ impl IndexEntry {
         Self { id: StringId::new(id), addr: name }
     }
 
-    /// The thread id, if this is the mark of its name.
+    /// Returns the thread id, if this is the mark of its name.
     pub fn named_thread(self) -> Option<u32> {
         let id = self.id.as_u64();
         (id >> 32 == u64::from(THREAD_NAME_TAG)).then_some(id as u32)

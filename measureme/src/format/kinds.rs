@@ -6,7 +6,7 @@ pub const MARK: &str = "Mark";
 pub const GAUGE: &str = "MeasuremeGauge";
 /// An instant at a span's end, and then an integer: the time of its start.
 pub const SPAN: &str = "MeasuremeSpan";
-/// An integer: the time of a span's start. It tells of a span that never ends.
+/// An integer: the time of a span's start. It reveals a span that never ends.
 pub const SPAN_START: &str = "MeasuremeSpanStart";
 /// An integer that replaces the instant of [`SPAN`] for a span that ended earlier: the time of its end.
 pub const SPAN_END: &str = "MeasuremeSpanEnd";

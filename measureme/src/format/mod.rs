@@ -18,7 +18,8 @@ pub use crate::os::uptime::Uptime;
 /// The error type of the signatures that upstream defines.
 pub(crate) type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
-/// The `N` bytes at `offset`. Callers pass fixed-size records, so the bounds check folds away.
+/// Returns the `N` bytes at `offset`. Callers pass fixed-size records, so the bounds check folds
+/// away.
 #[inline(always)]
 pub fn field<const N: usize>(record: &[u8], offset: usize) -> [u8; N] {
     let bytes = record.get(offset..).and_then(<[u8]>::first_chunk);

@@ -30,7 +30,7 @@ impl PageTag {
     #[doc(hidden)]
     pub const ALL: [Self; 3] = [Self::Events, Self::StringData, Self::StringIndex];
 
-    /// What a page of this stream holds a whole number of, in version 9.
+    /// Returns the size of this stream's records in version 9. A page holds a whole number of them.
     #[doc(hidden)]
     pub fn record_size(self) -> usize {
         match self {
@@ -40,7 +40,7 @@ impl PageTag {
         }
     }
 
-    /// The magic that starts this stream.
+    /// Returns the magic that starts this stream.
     #[doc(hidden)]
     pub fn magic(self) -> &'static [u8; 4] {
         match self {
@@ -79,7 +79,7 @@ pub enum BadPage<'a> {
 }
 
 impl<'a> PageRef<'a> {
-    /// The page at the start of `bytes`.
+    /// Returns the page at the start of `bytes`.
     pub fn parse(bytes: &'a [u8]) -> Result<Self, BadPage<'a>> {
         let (header, rest) = bytes.split_at_checked(PAGE_HEADER_SIZE).ok_or(BadPage::CutHeader)?;
         let len = LittleEndian::read_u32(&header[1..]) as usize;
@@ -94,7 +94,7 @@ impl<'a> PageRef<'a> {
         }
     }
 
-    /// `bytes` as pages of at most `page_size`.
+    /// Splits `bytes` into pages of at most `page_size`.
     pub fn split(tag: PageTag, bytes: &'a [u8], page_size: usize) -> impl Iterator<Item = Self> {
         bytes.chunks(page_size).map(move |contents| Self { tag, contents })
     }
@@ -109,7 +109,7 @@ impl<'a> PageRef<'a> {
         header
     }
 
-    /// The bytes that the page takes in a file.
+    /// Returns the bytes that the page takes in a file.
     pub fn stored_len(self) -> usize {
         PAGE_HEADER_SIZE + self.contents.len()
     }
@@ -117,7 +117,7 @@ impl<'a> PageRef<'a> {
 
 /// Joins the pages in `paged_data`, the bytes after the file header, into their streams.
 ///
-/// It stops at the first page that is cut or invalid.
+/// It stops at the first page that is truncated or invalid.
 pub fn split_streams(paged_data: &[u8]) -> FxHashMap<PageTag, Vec<u8>> {
     let mut streams = FxHashMap::<PageTag, Vec<u8>>::default();
     let mut rest = paged_data;

@@ -32,8 +32,8 @@ pub struct RawEvent {
 }
 
 impl RawEvent {
-    /// An interval. Values saturate at [`MAX_INTERVAL_VALUE`], and an end before the start is
-    /// moved to the start.
+    /// Creates an interval. Values saturate at [`MAX_INTERVAL_VALUE`], and an end before the start
+    /// is moved to the start.
     #[inline]
     pub fn new_interval(
         event_kind: StringId,
@@ -46,7 +46,7 @@ impl RawEvent {
         Self::pack(event_kind, event_id, thread_id, start, end.clamp(start, MAX_INTERVAL_VALUE))
     }
 
-    /// An instant, which saturates at [`MAX_SINGLE_VALUE`].
+    /// Creates an instant, which saturates at [`MAX_SINGLE_VALUE`].
     #[inline]
     pub fn new_instant(
         event_kind: StringId,
@@ -57,7 +57,7 @@ impl RawEvent {
         Self::pack(event_kind, event_id, thread_id, instant.min(MAX_SINGLE_VALUE), INSTANT_MARKER)
     }
 
-    /// An integer, which saturates at [`MAX_SINGLE_VALUE`].
+    /// Creates an integer, which saturates at [`MAX_SINGLE_VALUE`].
     #[inline]
     pub fn new_integer(
         event_kind: StringId,
@@ -68,7 +68,7 @@ impl RawEvent {
         Self::pack(event_kind, event_id, thread_id, value.min(MAX_SINGLE_VALUE), INTEGER_MARKER)
     }
 
-    /// Both values must fit in 48 bits.
+    /// Builds a record from two values, which must fit in 48 bits.
     #[inline(always)]
     pub(crate) fn pack(
         event_kind: StringId,
@@ -87,31 +87,31 @@ impl RawEvent {
         }
     }
 
-    /// The start of an interval, or the time of an instant.
+    /// Returns the start of an interval, or the time of an instant.
     #[inline]
     pub fn start_value(&self) -> u64 {
         u64::from(self.payloads_upper >> 16) << 32 | u64::from(self.payload1_lower)
     }
 
-    /// The end of an interval.
+    /// Returns the end of an interval.
     #[inline]
     pub fn end_value(&self) -> u64 {
         u64::from(self.payloads_upper & 0xFFFF) << 32 | u64::from(self.payload2_lower)
     }
 
-    /// The value of an integer event, or the time of an instant.
+    /// Returns the value of an integer event, or the time of an instant.
     #[inline]
     pub fn value(&self) -> u64 {
         self.start_value()
     }
 
-    /// Whether this is an instant.
+    /// Returns true if this is an instant.
     #[inline]
     pub fn is_instant(&self) -> bool {
         self.end_value() == INSTANT_MARKER
     }
 
-    /// Whether this is an integer.
+    /// Returns true if this is an integer.
     #[inline]
     pub fn is_integer(&self) -> bool {
         self.end_value() == INTEGER_MARKER
@@ -159,7 +159,8 @@ impl RawEvent {
     }
 }
 
-/// The record of any ids and 48-bit values, also of those that the constructors would correct.
+/// Returns the record of any ids and 48-bit values, also of those that the constructors would
+/// correct.
 #[inline(always)]
 pub fn record(kind: StringId, id: EventId, thread_id: u32, a: u64, b: u64) -> [u8; EVENT_SIZE] {
     RawEvent::pack(kind, id, thread_id, a, b).to_bytes()

@@ -41,7 +41,8 @@ pub const FIRST_SLOT_WORD: usize = (1 + MAX_BUFFERS) * DESCRIPTOR_WORDS;
 pub const CONTROL_WORDS: usize = FIRST_SLOT_WORD + SLOT_GROUPS * SLOTS_IN_GROUP * SLOT_WORDS;
 pub const CONTROL_SIZE: usize = CONTROL_WORDS * 8;
 
-/// Where the side file of the existing file `profile` is: beside what any links lead to.
+/// Returns the path of the side file of the existing file `profile`, after following symbolic
+/// links.
 pub fn path_beside(profile: &Path) -> std::io::Result<PathBuf> {
     let path =
         if profile.is_symlink() { profile.canonicalize() } else { std::path::absolute(profile) };
@@ -54,18 +55,18 @@ pub fn first_word_of_descriptor(buffer: usize) -> usize {
     (1 + buffer) * DESCRIPTOR_WORDS
 }
 
-/// Says when time 0 was, for the reader of a program that still runs.
+/// Encodes the uptime at time 0, for the reader of a running program.
 pub fn origin_words(origin: Uptime) -> [u64; 2] {
     [origin.nanos, scramble(origin.nanos ^ origin.clock_id)]
 }
 
-/// The time in the profile at `now`, unless `words` are damaged or from another clock.
+/// Returns the time in the profile at `now`, unless `words` are damaged or from another clock.
 pub fn time_since_origin(words: [u64; 2], now: Uptime) -> Option<u64> {
     let origin = Uptime { nanos: words[0], ..now };
     now.nanos.checked_sub(origin.nanos).filter(|_| origin_words(origin) == words)
 }
 
-/// Tells one recording from another. The profile's metadata holds the same values.
+/// Identifies a recording. The profile's metadata holds the same values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct RunId {
     pub start_time_nanos: u64,
@@ -129,8 +130,8 @@ impl SideHeader {
     }
 }
 
-/// What `bytes` at `offset` add, by exclusive or, to the checksum of a buffer: that of its 32-bit
-/// words. So it can be kept up one append at a time.
+/// Returns the contribution of `bytes` at `offset` to a buffer's checksum, which is the exclusive
+/// or of its 32-bit words. The checksum can therefore be updated with each append.
 #[inline(always)]
 pub fn checksum(bytes: &[u8], offset: usize) -> u32 {
     let (words, tail) = bytes.as_chunks::<8>();
@@ -143,7 +144,7 @@ pub fn checksum(bytes: &[u8], offset: usize) -> u32 {
     (sum as u32 ^ (sum >> 32) as u32).rotate_left(8 * (offset % 4) as u32)
 }
 
-/// A hash whose high bits depend on every bit of `value`, and are not zero for zero.
+/// Returns a hash whose high bits depend on every bit of `value`, and are not zero for zero.
 #[inline(always)]
 fn scramble(value: u64) -> u64 {
     (!value).wrapping_mul(0x9E37_79B9_7F4A_7C15)
@@ -151,7 +152,7 @@ fn scramble(value: u64) -> u64 {
 
 const VALUE_MASK: u64 = (1 << 48) - 1;
 
-/// A word that holds the low 48 bits of `value`, and a check of them above.
+/// Returns a word with the low 48 bits of `value`, and a check of them in the high bits.
 pub fn with_check(value: u64) -> u64 {
     value & VALUE_MASK | scramble(value & VALUE_MASK) & !VALUE_MASK
 }
@@ -163,7 +164,7 @@ pub fn without_check(word: u64) -> Option<u64> {
 /// The released length after a write error, which no profile reaches.
 pub const RELEASED_AFTER_ERROR: u64 = VALUE_MASK;
 
-/// How much of a buffer counts.
+/// The length and checksum of the valid bytes in a buffer.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Fill {
     pub len: u32,
@@ -171,7 +172,8 @@ pub struct Fill {
 }
 
 impl Fill {
-    /// The length is mixed into the checksum, so that a word of zeros is not an empty buffer.
+    /// Encodes the fill. The length is mixed into the checksum, so that a word of zeros is not an
+    /// empty buffer.
     #[inline(always)]
     pub fn to_word(self) -> u64 {
         u64::from(self.checksum ^ !self.len) << 32 | u64::from(self.len)

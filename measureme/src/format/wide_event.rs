@@ -1,9 +1,9 @@
 //! Events whose times do not fit in the 48 bits of a record: after 78 hours, in nanoseconds.
 //!
-//! The record of such an event holds its values less two [`Offsets`]. Its kind is an *alias*: a
+//! The record of such an event holds its values minus two [`Offsets`]. Its kind is an *alias*: a
 //! string that only refers to the real kind, and for which marks in the index give the offsets. So
-//! each record tells its own time, whatever its place in the file and whatever is lost around it.
-//! Upstream's reader sees the same kinds, and times that start again from 0 in each period.
+//! each record determines its own time, whatever its place in the file and whatever is lost around
+//! it. Upstream's reader sees the same kinds, and times that start again from 0 in each period.
 
 use super::ids::{EventId, STRING_REF_ENCODED_SIZE, STRING_REF_TAG, StringId, TERMINATOR};
 use super::index::IndexEntry;
@@ -31,7 +31,7 @@ pub struct Offsets {
 impl Offsets {
     pub const NONE: Self = Self { first: 0, second: 0 };
 
-    /// The marks that give these offsets to the alias at `alias`.
+    /// Returns the marks that give these offsets to the alias at `alias`.
     pub fn marks(self, alias: Addr) -> [IndexEntry; 2] {
         let mark = |tag: u64, offset| IndexEntry {
             id: StringId::new(tag << ADDR_BITS | alias.0),
@@ -40,21 +40,21 @@ impl Offsets {
         [mark(FIRST_TAG, self.first), mark(SECOND_TAG, self.second)]
     }
 
-    /// The alias that `entry` gives an offset to, if it is such a mark.
+    /// Returns the alias that `entry` gives an offset to, if it is such a mark.
     pub fn alias_in(entry: IndexEntry) -> Option<StringId> {
         let id = entry.id.as_u64();
         matches!(id >> ADDR_BITS, FIRST_TAG | SECOND_TAG)
             .then(|| StringId::from_addr(Addr(id & ((1 << ADDR_BITS) - 1))))
     }
 
-    /// Takes in a mark for which [`Self::alias_in`] gave an alias.
+    /// Sets an offset from a mark for which [`Self::alias_in`] returned an alias.
     pub fn apply(&mut self, mark: IndexEntry) {
         let is_first = mark.id.as_u64() >> ADDR_BITS == FIRST_TAG;
         *(if is_first { &mut self.first } else { &mut self.second }) = mark.addr.0.min(MAX_TIME);
     }
 }
 
-/// The string data of an alias of `kind`.
+/// Returns the string data of an alias of `kind`.
 pub fn alias_of(kind: StringId) -> [u8; STRING_REF_ENCODED_SIZE + 1] {
     let mut bytes = [TERMINATOR; STRING_REF_ENCODED_SIZE + 1];
     bytes[0] = STRING_REF_TAG;
@@ -71,7 +71,7 @@ pub enum Values {
 }
 
 impl Values {
-    /// The end of an interval, or the time of an instant.
+    /// Returns the end of an interval, or the time of an instant.
     pub fn end(self) -> Option<u64> {
         match self {
             Self::Interval { end: time, .. } | Self::Instant(time) => Some(time),
@@ -90,7 +90,8 @@ pub struct WideEvent {
 }
 
 impl WideEvent {
-    /// If these are not [`Offsets::NONE`], the record needs an alias as its kind.
+    /// Returns the offsets of the event's record. Unless they are [`Offsets::NONE`], the record
+    /// needs an alias as its kind.
     pub fn offsets(self) -> Offsets {
         let period_of = |value: u64| value.min(MAX_TIME) / PERIOD * PERIOD;
         match self.values {
@@ -109,8 +110,8 @@ impl WideEvent {
         }
     }
 
-    /// The record, with `kind` in place of the event's own. Values saturate at [`MAX_TIME`], and an
-    /// end before the start is moved to the start.
+    /// Returns the record, with `kind` in place of the event's own. Values saturate at
+    /// [`MAX_TIME`], and an end before the start is moved to the start.
     pub fn record(self, kind: StringId) -> RawEvent {
         let (Self { id, thread_id, .. }, Offsets { first, second }) = (self, self.offsets());
         let less = |value: u64, offset| value.min(MAX_TIME) - offset;

@@ -5,7 +5,8 @@
 //! each module under the loader's lock, where no new thread can start.
 #![allow(unsafe_code)]
 
-/// Has `handler` run when `main` returns or the process calls `exit`. Returns whether it will.
+/// Registers `handler` to run when `main` returns or the process calls `exit`. Returns false if
+/// that failed.
 #[cfg(any(unix, windows))]
 pub(crate) fn run_at_exit(handler: extern "C" fn()) -> bool {
     // SAFETY: the handler is a safe function, and the C library runs it before it unloads its code.
@@ -17,7 +18,8 @@ pub(crate) fn run_at_exit(_handler: extern "C" fn()) -> bool {
     false
 }
 
-/// If the caller is the process's first thread, has `handler` run should that end and the process not.
+/// Registers `handler` to run if the main thread ends while the process continues. Does nothing on
+/// other threads.
 #[cfg(unix)]
 pub(crate) fn run_at_end_of_main_thread(handler: extern "C" fn(*mut std::ffi::c_void)) {
     use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
@@ -59,7 +61,7 @@ mod platform {
         safe fn RtlDllShutdownInProgress() -> u8;
     }
 
-    /// Whether the exit has stopped every other thread.
+    /// Returns true if the exit has stopped every other thread.
     pub(crate) fn is_last_thread() -> bool {
         RtlDllShutdownInProgress() != 0
     }
@@ -79,11 +81,12 @@ mod platform {
 
     static HOOKS: OnceLock<Hooks> = OnceLock::new();
 
-    /// Has `handler` run under the loader's lock, when the process ends or this code is unloaded.
+    /// Registers `handler` to run under the loader's lock, when the process ends or this code is
+    /// unloaded.
     ///
-    /// If the calling thread is the one that exits, a fiber-local value has it run early, before
-    /// any library shuts down. Otherwise the loader's callback runs it, which Wine does only for
-    /// a DLL.
+    /// If the calling thread is the one that exits, a fiber-local value makes it run early, before
+    /// any library shuts down. Otherwise the loader's callback runs it, which Wine does only for a
+    /// DLL.
     pub(crate) fn run_at_unload(handler: fn()) {
         // The linker keeps the callback only if something refers to it.
         let callback = std::hint::black_box(&CALLBACK);

@@ -6,7 +6,8 @@
 
 use std::fs::File;
 
-/// Returns false only if another open file has the lock. Some file systems have no locks.
+/// Tries to lock `file`. Returns false only if another open file has the lock, since some file
+/// systems have no locks.
 pub(crate) fn try_lock(file: &File) -> bool {
     #[cfg(all(unix, not(any(miri, target_os = "solaris"))))]
     if let Err(error) = flock(file, libc::LOCK_EX | libc::LOCK_NB) {
@@ -16,7 +17,8 @@ pub(crate) fn try_lock(file: &File) -> bool {
     true
 }
 
-/// Closing the file is not enough, since a child that is being spawned may still have it open.
+/// Unlocks `file`. Closing it is not enough, since a child that is being spawned may still have it
+/// open.
 pub(crate) fn unlock(file: &File) {
     #[cfg(all(unix, not(any(miri, target_os = "solaris"))))]
     let _ = flock(file, libc::LOCK_UN);

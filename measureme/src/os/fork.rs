@@ -1,7 +1,7 @@
-//! Tells a forked child from the process that created a recorder.
+//! Distinguishes a forked child from the process that created a recorder.
 //!
 //! A child has copies of its parent's locks, but not the threads that held them. So it must learn
-//! that it is a child before it touches one, and for less than the price of a system call.
+//! that it is a child before it touches one, and without the cost of a system call.
 #![allow(unsafe_code)]
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 /// Grows in a child at each fork, while the child still has one thread.
 static GENERATION: AtomicU32 = AtomicU32::new(0);
 
-/// The process in which something was created.
+/// The owning process of something: the one in which it was created.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Process {
     id: u32,
@@ -27,31 +27,32 @@ impl Process {
         self.generation
     }
 
-    /// Whether the caller runs in a forked child of this process. It costs one load.
+    /// Returns true if the caller runs in a forked child of this process. It costs one load.
     #[inline(always)]
     pub(crate) fn has_forked(self) -> bool {
         generation() != self.generation
     }
 
-    /// As [`Self::has_forked`], but it also sees a child that a raw `clone` made, for which no fork
-    /// handler runs. It costs a system call, and comes before anything that waits or writes.
+    /// Like [`Self::has_forked`], but it also sees a child that a raw `clone` made, for which no
+    /// fork handler runs. It costs a system call, so call it only before something that waits or
+    /// writes.
     pub(crate) fn has_forked_or_cloned(self) -> bool {
         self.has_forked() || process_id() != self.id
     }
 }
 
-/// A number that differs from that of every process from which this one was forked.
+/// Returns a number that differs from that of every process from which this one was forked.
 #[inline(always)]
 pub(crate) fn generation() -> u32 {
     GENERATION.load(Relaxed)
 }
 
-/// WebAssembly has no processes, and panics when asked for an id.
+/// Returns the process id, or 0 on WebAssembly, where `std` would panic.
 pub(crate) fn process_id() -> u32 {
     if cfg!(any(unix, windows)) { std::process::id() } else { 0 }
 }
 
-/// Has `handler` run in the parent at the end of each fork, here and in every descendant.
+/// Registers `handler` to run in the parent at the end of each fork, here and in every descendant.
 pub(crate) fn run_after_fork(handler: extern "C" fn()) {
     #[cfg(all(unix, not(target_os = "emscripten")))]
     // SAFETY: the handler is a safe function, and the C library forgets it when it unloads its code.

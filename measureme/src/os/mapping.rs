@@ -1,6 +1,6 @@
 //! Files that are shared with their readers through memory.
 //!
-//! What is stored in a shared mapping is in the kernel's hands at once, and outlives the process.
+//! What is stored in a shared mapping is in the page cache at once, and outlives the process.
 #![allow(unsafe_code)]
 
 use memmap2::{MmapMut, MmapOptions, MmapRaw};
@@ -35,7 +35,7 @@ unsafe impl Send for SharedWords {}
 unsafe impl Sync for SharedWords {}
 
 impl SharedWords {
-    /// The first `count` words of `file`, which must be that long.
+    /// Returns the first `count` words of `file`, which must be that long.
     pub(crate) fn map(file: &File, count: usize) -> io::Result<Self> {
         let mapping = MmapOptions::new().len(count * size_of::<u64>()).map_raw(file)?;
         #[cfg(target_os = "linux")]
@@ -43,7 +43,7 @@ impl SharedWords {
         Self::all_of(mapping)
     }
 
-    /// Zeros that belong to no file.
+    /// Maps `count` zeroed words that belong to no file.
     pub(crate) fn anonymous(count: usize) -> io::Result<Self> {
         Self::all_of(MmapMut::map_anon(count * size_of::<u64>())?.into())
     }

@@ -16,7 +16,7 @@ pub(crate) struct Identity {
 }
 
 impl Identity {
-    /// Gives nothing after an error, and on systems that do not tell.
+    /// Returns the identity of a file, or `None` after an error and on systems that report none.
     pub(crate) fn of(metadata: io::Result<std::fs::Metadata>) -> Option<Self> {
         #[cfg(unix)]
         use std::os::unix::fs::MetadataExt;
@@ -28,16 +28,16 @@ impl Identity {
 }
 
 pub(crate) struct OwnFile {
-    /// Absent once the host has closed it, if it could not be opened again.
+    /// `None` once the host has closed it, if it could not be opened again.
     file: Option<File>,
     identity: Option<Identity>,
-    /// Present for a regular file that the recorder has opened.
+    /// `Some` for a regular file that the recorder has opened.
     path: Option<PathBuf>,
     is_locked: bool,
 }
 
 impl OwnFile {
-    /// A file that the host has handed over.
+    /// Wraps a file that the host has opened.
     pub(crate) fn given(file: File) -> Self {
         Self {
             identity: Identity::of(file.metadata()),
@@ -47,7 +47,7 @@ impl OwnFile {
         }
     }
 
-    /// A file that the recorder has opened at `path`.
+    /// Wraps a file that the recorder has opened at `path`.
     pub(crate) fn opened(file: File, path: &Path) -> Self {
         let is_regular = file.metadata().is_ok_and(|metadata| metadata.is_file());
         let mut own = Self::given(above_standard_streams(file));
@@ -69,7 +69,7 @@ impl OwnFile {
         }
     }
 
-    /// The file, opened again at its end if the host has closed it.
+    /// Returns the file, opened again at its end if the host has closed it.
     pub(crate) fn get(&mut self) -> io::Result<&mut File> {
         if self.forget_if_closed() {
             self.file = self.open_again().map(above_standard_streams);
@@ -104,7 +104,8 @@ impl Drop for OwnFile {
     }
 }
 
-/// What a daemon prints after it has closed its standard streams must not reach a profile.
+/// Moves `file` to a descriptor above 2, so that what a daemon prints after closing its standard
+/// streams cannot reach a profile.
 fn above_standard_streams(file: File) -> File {
     #[cfg(unix)]
     if std::os::fd::AsRawFd::as_raw_fd(&file) <= 2 {
@@ -139,7 +140,8 @@ mod inherited {
         }
     }
 
-    /// Runs in a child between fork and exec, and so makes only system calls.
+    /// Closes the inherited locked files. This runs in a child between fork and exec, and so makes
+    /// only system calls.
     pub(in crate::os) fn close_inherited() {
         for (descriptor, inode) in (0..).zip(&INODES).filter(|(_, inode)| inode.load(Relaxed) != 0)
         {

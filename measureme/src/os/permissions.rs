@@ -4,7 +4,7 @@
 use std::fs::{File, OpenOptions};
 use std::io;
 
-/// Has `options` create a file that only its owner can open, until [`copy`] has run.
+/// Makes `options` create a file that only its owner can open, until [`copy`] has run.
 pub(crate) fn make_private(options: &mut OpenOptions) -> &mut OpenOptions {
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(options, 0o600);
@@ -26,7 +26,7 @@ pub(crate) fn copy(from: &File, to: &File) -> io::Result<()> {
     to.set_permissions(old.permissions())
 }
 
-/// A new file inherits its directory's ACL.
+/// Does nothing, since a new file inherits its directory's ACL.
 #[cfg(not(unix))]
 pub(crate) fn copy(_from: &File, _to: &File) -> io::Result<()> {
     Ok(())

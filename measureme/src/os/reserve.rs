@@ -6,7 +6,7 @@ use std::io::{self, Read};
 
 pub(crate) use platform::{gains_from_reserving, reserve};
 
-/// Gives the empty `file` `len` bytes of zeros, all with their place on the disk.
+/// Extends the empty `file` to `len` bytes of zeros, and allocates disk space for all of them.
 pub(crate) fn allocate(mut file: &File, len: u64) -> io::Result<()> {
     match reserve(file, 0, len) {
         Ok(()) => file.set_len(len),
@@ -22,8 +22,8 @@ mod platform {
     use std::mem::MaybeUninit;
     use std::os::fd::AsRawFd;
 
-    /// Whether writes to `file` are faster into reserved space. On ext4 they are, by a fifth. On
-    /// tmpfs they are slower by half, and on btrfs they would go uncompressed.
+    /// Returns true if writes to `file` are faster into reserved space. On ext4 they are, by a
+    /// fifth. On tmpfs they are slower by half, and on btrfs they would go uncompressed.
     ///
     /// A file opened for appending may have other writers, whom giving the space back could hurt.
     pub(crate) fn gains_from_reserving(file: &File) -> bool {

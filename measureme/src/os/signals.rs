@@ -77,7 +77,7 @@ pub(crate) fn without_write_signals<T>(write: impl FnOnce() -> io::Result<T>) ->
     })
 }
 
-/// Other systems may send these signals to any thread, so a mask does not help.
+/// Runs `write`. Other systems may send these signals to any thread, so a mask does not help.
 #[cfg(not(all(target_os = "linux", not(miri))))]
 pub(crate) fn without_write_signals<T>(write: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
     write()

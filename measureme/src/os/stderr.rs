@@ -13,8 +13,8 @@ pub(crate) fn warn(message: impl Display) {
     warn_within(Duration::from_millis(100), message);
 }
 
-/// Returns false if standard error had no room within `limit`, as with a pipe that nobody reads
-/// or a log on a full disk.
+/// Prints a warning. Returns false if standard error had no room within `limit`, as with a pipe
+/// that nobody reads or a log on a full disk.
 ///
 /// Unlike `eprintln!`, this does not panic when standard error is closed. It also avoids `std`'s
 /// lock, which the host may hold, and a forked child or an exiting process may never get.
@@ -40,8 +40,8 @@ fn write_within(limit: Duration, line: String) -> bool {
     write(&*std::mem::ManuallyDrop::new(unsafe { File::from_raw_fd(descriptor) }), &line)
 }
 
-/// Windows cannot ask whether a pipe has room, so a thread of its own does the waiting. The last
-/// warning cannot have one: it may come from a DLL that is being unloaded.
+/// Writes `line`. Windows cannot ask whether a pipe has room, so a thread of its own does the
+/// waiting. The last warning cannot have one: it may come from a DLL that is being unloaded.
 #[cfg(windows)]
 fn write_within(limit: Duration, line: String) -> bool {
     let handle = std::os::windows::io::AsHandle::as_handle(&io::stderr()).try_clone_to_owned();

@@ -103,9 +103,9 @@ mod platform {
             thread::Builder::new().name(name.to_string_lossy().into()).spawn(work).map(Self)
         }
 
-        /// On Windows a thread needs the loader's lock to start and to end, and the caller holds
-        /// that if it is being torn down itself. So this waits only for the thread's work, and not
-        /// for long.
+        /// Waits briefly for the thread's work to finish. On Windows a thread needs the loader's
+        /// lock to start and to end, and a caller that is being torn down holds that lock, so a
+        /// real join could deadlock.
         pub(crate) fn join(self) {
             let deadline = Instant::now() + Duration::from_millis(100);
             while !self.0.is_finished() && Instant::now() < deadline {

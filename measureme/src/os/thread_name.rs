@@ -13,8 +13,8 @@ const CAPACITY: usize = 256;
 pub(crate) struct ThreadName([u8; CAPACITY]);
 
 impl ThreadName {
-    /// The calling thread's name, which is empty if it has none. As in `std`, the process's first
-    /// thread is `main`.
+    /// Returns the calling thread's name, which is empty if it has none. As in `std`, the process's
+    /// first thread is `main`.
     pub(crate) fn current() -> Self {
         let mut name = Self([0; CAPACITY]);
         if is_main_thread() {
@@ -25,7 +25,7 @@ impl ThreadName {
         name
     }
 
-    /// The name, without a last character that truncation has split.
+    /// Returns the name, without a last character that truncation has split.
     pub(crate) fn as_str(&self) -> &str {
         let bytes = self.0.split(|&byte| byte == 0).next().unwrap_or_default();
         bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid())
@@ -102,7 +102,7 @@ mod platform {
         fn LocalFree(memory: *mut c_void) -> *mut c_void;
     }
 
-    /// `std` has named it already.
+    /// Returns false, since `std` has already named the main thread.
     pub(crate) fn is_main_thread() -> bool {
         false
     }

@@ -3,12 +3,12 @@
 
 use std::hash::{Hash, Hasher};
 
-/// A reading of the clock behind `Instant`, which setting the date does not move.
+/// A timestamp of the clock behind `Instant`, which is unaffected by changes to the date.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Uptime {
     /// Nanoseconds since some moment, most often the boot.
     pub nanos: u64,
-    /// Readings can be compared only if this is equal.
+    /// Identifies the clock. Timestamps can be compared only if this is equal.
     pub clock_id: u64,
 }
 
@@ -19,7 +19,8 @@ impl Uptime {
     }
 }
 
-/// On Linux, each boot of each machine has its own clock, and a container can shift it.
+/// Returns a hash that identifies the clock. On Linux, each boot of each machine has its own, and a
+/// container can shift it.
 fn clock_id() -> u64 {
     let mut hasher = rustc_hash::FxHasher::default();
     if cfg!(all(target_os = "linux", not(miri))) {

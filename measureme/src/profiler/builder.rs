@@ -18,7 +18,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::SystemTime;
 
 impl Profiler {
-    /// Records wall time to `path_stem`, with its extension replaced by `mm_profdata`.
+    /// Creates a profiler that records wall time to `path_stem`, with its extension replaced by
+    /// `mm_profdata`.
     ///
     /// It opens the file as [`ProfilerBuilder::create`] does, and honours the variables that
     /// [`ProfilerBuilder::with_env`] lists.
@@ -26,7 +27,7 @@ impl Profiler {
         Self::at_stem(path_stem.as_ref(), CounterKind::WallTime)
     }
 
-    /// As [`new`](Self::new), with another counter. `MEASUREME_COUNTER` replaces only wall time.
+    /// Like [`new`](Self::new), with another counter. `MEASUREME_COUNTER` replaces only wall time.
     pub fn with_counter<P: AsRef<Path>>(
         path_stem: P,
         counter: Counter,
@@ -42,7 +43,7 @@ impl Profiler {
             .create(stem.with_extension(FILE_EXTENSION))?)
     }
 
-    /// Chooses the storage, strategy, page size, counter and clock.
+    /// Returns a builder, which chooses the storage, strategy, page size, counter and clock.
     pub fn builder() -> ProfilerBuilder {
         ProfilerBuilder::default()
     }
@@ -75,12 +76,12 @@ pub struct ProfilerBuilder {
 
 impl ProfilerBuilder {
     /// Sets who writes a full page. The default is background. Under a counter of instructions or
-    /// page faults it is blocking, because the dealings with a thread would make the counts vary.
+    /// page faults it is blocking, because synchronizing with a thread would make the counts vary.
     pub fn strategy(self, strategy: Strategy) -> Self {
         Self { strategy: Some(strategy), ..self }
     }
 
-    /// Sets the most bytes in one page, from 256 to the default, 256 KiB.
+    /// Sets the maximum size of a page in bytes, from 256 to the default, 256 KiB.
     pub fn page_size(self, page_size: usize) -> Self {
         Self { sink: self.sink.page_size(page_size), ..self }
     }
@@ -100,7 +101,7 @@ impl ProfilerBuilder {
         Self { trace_sink, ..self }
     }
 
-    /// Has `scope`, `mark`, `gauge` and `span` [name each thread](Profiler::name_current_thread)
+    /// Makes `scope`, `mark`, `gauge` and `span` [name each thread](Profiler::name_current_thread)
     /// that calls them. It is off by default.
     pub fn name_threads(self, name_threads: bool) -> Self {
         Self { name_threads, ..self }
@@ -141,9 +142,10 @@ impl ProfilerBuilder {
         Ok(self)
     }
 
-    /// Records to `path`, where [`File::create`](std::fs::File::create) would, and makes the
-    /// directories above. An old profile is replaced, and keeps its permissions. If another profiler
-    /// is still writing there, this one takes a [numbered name](Profiler::path) beside it.
+    /// Creates a profiler that records to `path`, where [`File::create`](std::fs::File::create)
+    /// would, and creates the parent directories. An old profile is replaced, and keeps its
+    /// permissions. If another profiler is still writing there, this one takes a [numbered
+    /// name](Profiler::path) beside it.
     pub fn create(self, path: impl AsRef<Path>) -> Result<Profiler, CreateError> {
         // Process ids repeat, in a container on every run, and must not cost an earlier profile.
         let old_profile =
@@ -152,8 +154,9 @@ impl ProfilerBuilder {
         self.start(meter, |run| Destination::Path { path: path.as_ref(), old_profile, run })
     }
 
-    /// Records to `writer`, which gets each page in one call, on any thread, and is flushed after
-    /// each. A panic in it ends the recording. It may record, but what finds every buffer full is discarded.
+    /// Creates a profiler that records to `writer`. The writer receives each page in one call, on
+    /// any thread, and is flushed after each. A panic in it ends the recording. It may itself
+    /// record, but those events are discarded if every buffer is full.
     pub fn write_to(self, writer: impl Write + Send + 'static) -> Result<Profiler, CreateError> {
         let meter = self.start_meter()?;
         self.write_with_meter(writer, meter)
@@ -180,7 +183,8 @@ impl ProfilerBuilder {
         Meter::start(self.counter, self.clock).map_err(CreateError::Counter)
     }
 
-    /// Opens the storage last, so that a wrong option does not cost the user an old profile.
+    /// Starts the profiler. The storage is opened last, so that an invalid option does not destroy
+    /// an old profile.
     fn start<'a>(
         self,
         meter: Meter,

@@ -11,25 +11,25 @@ pub struct EventIdBuilder<'p> {
 }
 
 impl<'p> EventIdBuilder<'p> {
-    /// A builder that stores its strings in `profiler`.
+    /// Creates a builder that stores its strings in `profiler`.
     pub fn new(profiler: &'p Profiler) -> EventIdBuilder<'p> {
         Self { profiler }
     }
 
-    /// A label alone, which stores nothing.
+    /// Returns the id of a label without arguments. This stores nothing.
     #[inline]
     pub fn from_label(&self, label: StringId) -> EventId {
         EventId::from_label(label)
     }
 
-    /// A label and one argument.
+    /// Stores a label with one argument, and returns its id.
     #[inline]
     pub fn from_label_and_arg(&self, label: StringId, arg: StringId) -> EventId {
         let parts = [StringComponent::Ref(label), SEPARATOR, StringComponent::Ref(arg)];
         EventId::from_label(self.profiler.alloc_string(&parts))
     }
 
-    /// A label and any number of arguments.
+    /// Stores a label with any number of arguments, and returns its id.
     pub fn from_label_and_args(&self, label: StringId, args: &[StringId]) -> EventId {
         // Enough for rustc's events, which then need no heap.
         const FEW_PARTS: usize = 9;

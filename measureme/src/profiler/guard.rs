@@ -15,7 +15,8 @@ pub struct DetachedTiming {
 }
 
 impl DetachedTiming {
-    /// For `tracing-measureme`, whose spans can gain fields while they are entered.
+    /// Replaces the event id, for `tracing-measureme`, whose spans can gain fields while they are
+    /// entered.
     #[doc(hidden)]
     pub fn set_event_id(&mut self, event_id: EventId) {
         self.interval.id = event_id;

@@ -1,4 +1,4 @@
-//! The kinds and labels that the one-line calls have stored, so that each is stored once.
+//! Caches the ids of the kinds and labels that scopes have stored, so that each is stored once.
 
 use crate::format::ids::{EventId, StringId};
 use crate::format::kinds;
@@ -14,7 +14,7 @@ const LONGEST_COPIED: usize = 47;
 
 /// The id of a text that may not be stored yet. Two threads may both store it, which is harmless.
 ///
-/// The top byte tells the generation of the process that stored it, since the process-wide profiler
+/// The top byte holds the generation of the process that stored it, since the process-wide profiler
 /// of a forked child has strings of its own.
 #[derive(Debug)]
 pub(crate) struct LazyString(AtomicU64);

@@ -1,5 +1,5 @@
 //! Runs the real code that seals, writes, flushes and finishes in every order, up to a bound on
-//! preemptions. Pages hold two events and the list three pages, so that a few calls fill both.
+//! preemptions. Pages hold two events and the queue three pages, so that a few calls fill both.
 //!
 //! ```sh
 //! RUSTFLAGS="--cfg measureme_loom" cargo test --release --manifest-path measureme/Cargo.toml --lib model

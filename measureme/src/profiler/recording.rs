@@ -61,13 +61,13 @@ impl Profiler {
         self.find_global.and_then(|find| find()).unwrap_or(self)
     }
 
-    /// The strategy in use, which is blocking if the writer thread could not start.
+    /// Returns the strategy in use, which is blocking if the writer thread could not start.
     pub fn strategy(&self) -> Strategy {
         self.current().strategy
     }
 
-    /// The file that this records to, or `None` for a writer. It has a numbered name if another
-    /// profiler was still writing to the path that was asked for.
+    /// Returns the file that this records to, or `None` for a writer. It has a numbered name if
+    /// another profiler was still writing to the path that was asked for.
     ///
     /// ```
     /// # let directory = std::env::temp_dir().join(format!("measureme-path-{}", std::process::id()));
@@ -93,7 +93,7 @@ impl Profiler {
         id
     }
 
-    /// As [`alloc_string`](Self::alloc_string), for `tracing-measureme`, which uses an id only
+    /// Like [`alloc_string`](Self::alloc_string), for `tracing-measureme`, which uses an id only
     /// while the [`serial`](Self::serial) stays the same.
     #[doc(hidden)]
     #[inline]
@@ -101,7 +101,7 @@ impl Profiler {
         self.current().recorder.store_string(s)
     }
 
-    /// A number that no other profiler of this process or its ancestors has.
+    /// Returns a number that no other profiler of this process or its ancestors has.
     #[doc(hidden)]
     #[inline]
     pub fn serial(&self) -> usize {

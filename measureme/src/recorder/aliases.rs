@@ -1,4 +1,5 @@
-//! The kinds under which [events with large times](crate::format::wide_event) are stored.
+//! Stores and caches the aliases that [events with large times](crate::format::wide_event) use as
+//! their kind.
 
 use super::cache::Cache;
 use super::shard::{PerShard, ShardIndex};
@@ -17,7 +18,8 @@ struct Key {
 pub(super) struct Aliases(PerShard<Cache<Key, StringId>>);
 
 impl Aliases {
-    /// The kind for the record of `event`. Call it with no lock held, since it may store a string.
+    /// Returns the kind for the record of `event`. Call it with no lock held, since it may store a
+    /// string.
     pub(super) fn kind_for(
         &self,
         event: WideEvent,

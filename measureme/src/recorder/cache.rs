@@ -7,7 +7,7 @@ use std::borrow::Borrow;
 use std::collections::HashMap;
 use std::hash::{BuildHasherDefault, Hash, Hasher};
 
-/// What a table of 4,096 places holds. A full cache starts afresh.
+/// The capacity of a table with 4,096 buckets. A full cache is cleared.
 const MAX_ENTRIES: usize = 3584;
 
 pub(super) type Map<K, V> = HashMap<K, V, BuildHasherDefault<MixedHasher>>;
@@ -29,7 +29,7 @@ impl<K: Copy + Eq + Hash, V: Copy> Cache<K, V> {
         queue.lock(&self.0).ok()?.get(key).copied()
     }
 
-    /// Does nothing if there is no memory to grow.
+    /// Inserts an entry, unless there is no memory to grow.
     pub(crate) fn insert(&self, key: K, value: V, queue: &PageQueue) {
         // Declared first, so that the table it ends up with is freed after the lock is released.
         let mut other_table = Map::default();
@@ -62,8 +62,9 @@ pub(super) fn make_room<K: Copy + Eq + Hash, V: Copy>(
     (map.len() == map.capacity()).then(|| (2 * map.len()).clamp(14, MAX_ENTRIES))
 }
 
-/// The table picks a place by a hash's low bits, and `FxHasher`'s depend only on a key's first
-/// bytes. Labels such as `l0`, `l1`, … would share a few places.
+/// A hasher that mixes the high bits of `FxHasher` into the low ones. The table picks a bucket by
+/// the low bits, which would depend only on a key's first bytes, so labels such as `l0`, `l1`, …
+/// would collide.
 #[derive(Default)]
 pub(super) struct MixedHasher(FxHasher);
 

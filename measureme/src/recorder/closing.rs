@@ -1,4 +1,4 @@
-//! The end of a recording: its last write, and what the exit of the process leaves of it.
+//! Ends a recording, either cleanly or at the exit of the process.
 
 use super::record::Recorder;
 use super::shard::ShardIndex;
@@ -26,7 +26,7 @@ impl Recorder {
         self.write_ending()
     }
 
-    /// Whether [`Self::close`] keeps the intervals that are open.
+    /// Returns true if [`Self::close`] keeps the intervals that are open.
     pub(super) fn ends_open_intervals(&self) -> bool {
         self.is_process_wide && self.open_intervals.is_some()
     }

@@ -12,9 +12,9 @@ pub(super) struct Corrections {
     saturated: AtomicU64,
     clamped: AtomicU64,
     unmeasured: AtomicU64,
-    /// How many unmeasured events the profile has been told of.
+    /// The number of unmeasured events in the latest mark.
     marked: AtomicU64,
-    /// One more than the lost events that it has been told of, or 0.
+    /// One more than the number of lost events in the latest mark, or 0.
     marked_as_lost: AtomicU64,
 }
 
@@ -55,15 +55,16 @@ impl Corrections {
         value.min(limit)
     }
 
-    /// The mark that the profile lacks for `lost_events`.
+    /// Returns a mark for `lost_events`, unless the profile already has one with that count.
     pub(super) fn due_loss_mark(&self, lost_events: Option<u64>) -> Option<IndexEntry> {
         let events = lost_events?;
         (self.marked_as_lost.fetch_max(events + 1, Relaxed) <= events)
             .then(|| IndexEntry::lost_mark(events))
     }
 
-    /// The mark that the profile lacks. Until the end, one is due only when the number has doubled,
-    /// so that a killed run has a mark without one for each event.
+    /// Returns a mark for the unmeasured events, if one is due. Until the end, one is due only when
+    /// their number has doubled, so that a killed run has a mark without needing one for each
+    /// event.
     pub(super) fn due_mark(&self, is_last: bool) -> Option<IndexEntry> {
         let (events, marked) = (self.unmeasured.load(Relaxed), self.marked.load(Relaxed));
         let is_due = events > marked && (is_last || events >= 2 * marked);

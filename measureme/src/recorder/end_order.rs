@@ -1,6 +1,6 @@
 //! Keeps the events of one thread id in the order in which they end, as readers require.
 //!
-//! An event's end is read before its buffer is locked, so that no wait is billed to it. When
+//! An event's end is read before its buffer is locked, so that no wait is counted in it. When
 //! several threads record under one id, a later end can therefore reach the buffer first. The event
 //! that comes second is then moved, whole, to end with the other: its length stays true. Only an
 //! end of the same id ever moves an event.
@@ -13,12 +13,13 @@ pub(super) struct EndOrder {
     /// The id that recorded last, and its latest end.
     thread_id: u32,
     end: u64,
-    /// The latest ends of the shard's other ids. It starts afresh when it reaches a cache's size.
+    /// The latest ends of the shard's other ids. It starts over when it reaches a cache's size.
     others: Map<u32, u64>,
 }
 
 impl EndOrder {
-    /// Notes `end`, if it is in order and continues the id that recorded last.
+    /// Accepts `end` and returns true if it is in order and `thread_id` is the id that recorded
+    /// last.
     #[inline(always)]
     pub(super) fn try_follow(&mut self, thread_id: u32, end: u64) -> bool {
         let follows = self.thread_id == thread_id && self.end <= end;
@@ -28,13 +29,13 @@ impl EndOrder {
         follows
     }
 
-    /// The latest end of `thread_id`, or 0.
+    /// Returns the latest end of `thread_id`, or 0.
     pub(super) fn latest_end(&self, thread_id: u32) -> u64 {
         let other = || self.others.get(&thread_id).copied().unwrap_or(0);
         if self.thread_id == thread_id { self.end } else { other() }
     }
 
-    /// The values with which an event of `thread_id` can be stored next.
+    /// Returns the values with which an event of `thread_id` can be stored next.
     pub(super) fn place(&self, thread_id: u32, values: Values) -> Values {
         let latest = self.latest_end(thread_id);
         match values {
@@ -55,7 +56,8 @@ impl EndOrder {
         self.thread_id != next_id && self.end > 0
     }
 
-    /// Notes an end that [`Self::place`] gave. It never allocates, and so may forget another id.
+    /// Remembers an end that [`Self::place`] returned. It never allocates, and so may forget
+    /// another id.
     pub(super) fn note(&mut self, thread_id: u32, end: u64) {
         if self.must_set_aside(thread_id) && self.others.len() < self.others.capacity() {
             self.others.insert(self.thread_id, self.end);

@@ -1,4 +1,4 @@
-//! Puts events into shards, and shards onto the queue's list in an order that readers rely on:
+//! Puts events into shards, and shards into the queue in an order that readers rely on:
 //!
 //! - A page of events follows the strings and index entries that it may name.
 //! - The first event in the file is the first that was recorded, because tools take its start as
@@ -24,10 +24,10 @@ const EVERY_SHARD: u64 = u64::MAX;
 
 #[derive(Default)]
 pub(super) struct Shard {
-    /// Whole events. It has no capacity from a seal until the next event.
+    /// Holds whole events. It has no capacity from a seal until the next event.
     pub(super) page: Buffer,
     pub(super) order: EndOrder,
-    /// The latest sweep for which the page was sealed.
+    /// The latest flush for which the page was sealed.
     flushed: FlushId,
     /// Whether it refuses events, because its open intervals have been ended.
     is_closed: bool,
@@ -39,7 +39,7 @@ impl Shard {
         self.page.room() >= events * EVENT_SIZE
     }
 
-    /// `slot` is that of the interval which `event` ends.
+    /// Appends `event`, and frees the `slot` of the interval that it ends.
     #[inline(always)]
     fn push(&mut self, event: RawEvent, slot: Option<Slot<'_>>) {
         let Some(slot) = slot else { return self.page.append_event(event, |_| ()) };
@@ -51,19 +51,20 @@ impl Shard {
 pub(super) struct EventBuffers {
     shards: PerShard<Lock<Shard>>,
     owner: Process,
-    /// The set of shards that hold events. A bit changes only under its shard's lock, and is cleared
-    /// after the page is on the list: whoever sees it clear may count on that page's place.
+    /// The set of shards that hold events. A bit changes only under its shard's lock, and is
+    /// cleared after the page is in the queue: whoever sees it clear may rely on that page's
+    /// position.
     filled: AtomicU64,
     /// None before the first event, then the shard that holds it, then [`EVERY_SHARD`].
     admitted: AtomicU64,
-    /// The latest sweep for which the strings were sealed.
+    /// The latest flush for which the strings were sealed.
     strings_flushed: AtomicU64,
     moved_events: std::sync::atomic::AtomicU64,
     queue: Arc<PageQueue>,
     string_index: Arc<Stream>,
 }
 
-/// What must be put right, with no lock held, before a shard can take an event.
+/// What must be resolved, with no lock held, before a shard can take an event.
 enum Obstacle {
     NoBuffer,
     QueueFull,
@@ -101,7 +102,8 @@ impl EventBuffers {
         }
     }
 
-    /// Stores an event that needs nothing but a place, if `accept` agrees under the shard's lock.
+    /// Stores an event on the fast path: if its shard is unlocked and has room, and `accept`
+    /// returns true under the shard's lock.
     ///
     /// The event that fills a page is left to [`Self::store`], which seals it.
     #[inline(always)]
@@ -122,8 +124,8 @@ impl EventBuffers {
         false
     }
 
-    /// Stores an event whatever it takes, and delivers the page that it fills. `alias` runs under
-    /// no lock, and gives the kind for an event that has offsets.
+    /// Stores an event, waiting and allocating as needed, and delivers the page that it fills.
+    /// `alias` runs under no lock, and returns the kind for an event that has offsets.
     pub(super) fn store(
         &self,
         event: WideEvent,
@@ -209,13 +211,14 @@ impl EventBuffers {
         }
         shard.push(placed.record(supplies.kind), slot);
         if !shard.has_room_for(1) {
-            // If the list is full, the next event or sweep seals the page.
+            // If the queue is full, the next event or flush seals the page.
             let _ = self.seal_locked(index, shard);
         }
         Ok(())
     }
 
-    /// The caller holds the shard's lock, and puts an event on the page before it lets go.
+    /// Turns `spare` into the shard's next page. The caller holds the shard's lock, and adds an
+    /// event before releasing it.
     fn open_page(&self, index: ShardIndex, spare: &mut Option<Buffer>) -> Result<Buffer, Obstacle> {
         let buffer = spare.take().ok_or(Obstacle::NoBuffer)?;
         if let Err(shards) = self.admitted.compare_exchange(0, index.bit(), Relaxed, Acquire)
@@ -239,7 +242,8 @@ impl EventBuffers {
         Ok(())
     }
 
-    /// With a `sweep`, it leaves out the shards that were sealed for that one already.
+    /// Seals the shards in `set`. With a `flush`, it skips those that were already sealed for that
+    /// flush.
     fn seal_shards(
         &self,
         set: u64,
@@ -251,7 +255,7 @@ impl EventBuffers {
         ShardIndex::all_in(set).map(seal).fold(Ok(()), Result::and)
     }
 
-    /// `then` runs after the seal, under the same lock.
+    /// Seals one shard, and then runs `then` under the same lock.
     fn seal_shard(
         &self,
         index: ShardIndex,
@@ -280,7 +284,7 @@ impl EventBuffers {
         self.string_index.seal(trace).and(events)
     }
 
-    /// Seals every event and string recorded before `sweep` fell due.
+    /// Seals every event and string recorded before `flush` fell due.
     pub(super) fn seal_for(&self, flush: FlushId, trace: &mut Trace<'_>) -> Result<(), Refusal> {
         self.seal_shards(self.filled.load(Acquire), Some(flush), trace)?;
         if FlushId(self.strings_flushed.load(Acquire)) < flush {
@@ -306,7 +310,7 @@ impl EventBuffers {
         Ok(self.queue.lock(&self.shards[ShardIndex::of(thread_id)])?.order.latest_end(thread_id))
     }
 
-    /// Whether any shard but `own` holds events.
+    /// Returns true if any shard but `own` holds events.
     #[inline(always)]
     pub(super) fn has_events_outside(&self, own: ShardIndex) -> bool {
         self.filled.load(Acquire) & !own.bit() != 0

@@ -9,7 +9,8 @@ pub(crate) struct EventName {
 }
 
 impl EventName {
-    /// Whether the ids and `value` can be stored as they are. A few that can also fail this.
+    /// Returns true if the ids and `value` can be stored as they are. The test is fast, and also
+    /// rejects a few that could be.
     #[inline(always)]
     pub(super) fn is_plain_with(self, value: u64) -> bool {
         self.kind.as_u64() | self.id.as_u64() | value <= MAX_INTERVAL_VALUE

@@ -23,7 +23,8 @@ const POLL_INTERVAL: Duration = Duration::from_micros(100);
 
 type Registry = Lock<Vec<Weak<Recorder>>>;
 
-/// A forked child gets a registry of its own, since its parent's may have been locked at the fork.
+/// The live recorders. A forked child gets a registry of its own, since its parent's may have been
+/// locked at the fork.
 static REGISTRIES: [Registry; 16] = [const { Lock::new(Vec::new()) }; 16];
 
 fn own_registry() -> &'static Registry {
@@ -56,8 +57,9 @@ extern "C" fn on_exit() {
         std::panic::catch_unwind(if is_last_thread() { write_out_files } else { write_out_all });
 }
 
-/// Without its main thread, a process lives until its last thread ends. That must not be one of
-/// ours, which takes no signals. A child that another thread has forked can end in this way too.
+/// Stops the writer threads when the main thread ends. The process then lives until its last thread
+/// ends, and that must not be one of ours, which take no signals. A child that another thread has
+/// forked can end in this way too.
 extern "C" fn stop_writer_threads(_: *mut std::ffi::c_void) {
     let recorders = own_registry().lock(Process::current()).map(|recorders| recorders.clone());
     for recorder in recorders.iter().flatten().filter_map(Weak::upgrade) {
@@ -69,8 +71,9 @@ fn on_unload() {
     let _ = std::panic::catch_unwind(write_out_files);
 }
 
-/// Uses the allocator only to report an error and to end open intervals, since a thread that is gone
-/// may hold its lock. The system's own heap is safe.
+/// Writes out the recorders of regular files on the calling thread. It uses the allocator only to
+/// report an error and to end open intervals, since a stopped thread may hold the allocator's lock.
+/// The system's own heap is safe.
 fn write_out_files() {
     let Some(mut registered) = own_registry().lock(Process::current()) else { return };
     let recorders = ManuallyDrop::new(std::mem::take(&mut *registered));
@@ -124,14 +127,15 @@ fn write_out_all() {
     drop(recorders);
     drop(no_writes);
 
-    // At the limit of threads. A regular file runs none of the host's code and has no reader to
-    // wait for, so it can be written from here.
+    // These could not get a thread. A regular file runs none of the host's code and has no reader
+    // to wait for, so it can be written from here.
     for recorder in without_thread.iter().filter(|recorder| recorder.queue.is_regular_file) {
         write_out(recorder);
     }
 }
 
-/// A profile that lacks its open intervals must not read as whole, so only one that has them is closed.
+/// Writes out one recorder. It is closed only if it keeps its open intervals, since a profile
+/// without them must not read as complete.
 fn write_out(recorder: &Recorder) {
     if recorder.ends_open_intervals() && recorder.close().is_ok() {
         recorder.queue.warn_of_error(None);

@@ -1,9 +1,9 @@
 //! Keeps the ids that a host has from the process-wide profiler valid in a forked child.
 //!
-//! An id is an address in the string data, and the child writes a new file. So the strings that
-//! the host has stored itself are also logged here, and the child's string data begins with them,
-//! each at its address and with empty strings between. The recorder's own caches need none of it:
-//! they start afresh in a child.
+//! An id is an address in the string data, and the child writes a new file. So the strings that the
+//! host has stored itself are also logged here, and the child's string data begins with them, each
+//! at its address and with empty strings between. The recorder's own caches need none of it: they
+//! start over in a child.
 
 use crate::format::file_header::FILE_HEADER_SIZE;
 use crate::format::ids::{StringId, TERMINATOR};
@@ -75,7 +75,7 @@ impl InheritedStrings {
         Self { strings, filler: vec![TERMINATOR; end.min(MAX_PAGE_SIZE as u64) as usize] }
     }
 
-    /// The bytes, in pieces. Nothing as large as the gaps is ever in memory.
+    /// Returns the bytes, in pieces. Nothing as large as the gaps is ever in memory.
     pub(super) fn pieces(&self) -> impl Iterator<Item = &[u8]> {
         let mut end = FILE_HEADER_SIZE as u64;
         self.strings.iter().flat_map(move |KeptString { addr, bytes }| {

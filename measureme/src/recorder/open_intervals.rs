@@ -20,11 +20,13 @@ use std::sync::{Arc, OnceLock};
 const FREE: u64 = 0;
 const OVERFLOW_SLOTS: usize = 4096;
 
-/// Not boxed, since each start of an interval would wait for one more load.
+/// The slots of every shard. The array is not boxed, since each start of an interval would wait for
+/// one more load.
 pub(super) struct OpenIntervals([Arc<Group>; SLOT_GROUPS]);
 
 impl OpenIntervals {
-    /// Gives nothing if there is no side file and no need to end them, or no memory.
+    /// Returns `None` if the sink has no slots and `must_hold_all` is false, or if there is no
+    /// memory.
     pub(super) fn new(queue: &PageQueue, must_hold_all: bool) -> Option<Self> {
         const GROUP_WORDS: usize = SLOTS_IN_GROUP * SLOT_WORDS;
         const WORDS: usize = SLOT_GROUPS * GROUP_WORDS;
@@ -76,7 +78,7 @@ impl Group {
         self.with_overflow().map(|group| group.slots().len()).sum()
     }
 
-    /// In the order of their slots.
+    /// Returns the open intervals, in the order of their slots.
     pub(super) fn open_intervals(&self) -> impl Iterator<Item = Started> {
         let slots = self.with_overflow().flat_map(Group::slots);
         let parse = |slot: &[AtomicU64; SLOT_WORDS]| {
@@ -88,8 +90,8 @@ impl Group {
             .map(|slot| slot.interval)
     }
 
-    /// A slot that was free just now. Most often the interval that started last has ended, or
-    /// else this one starts inside it.
+    /// Returns a slot that was free just now. Most often the interval that started last has ended,
+    /// or else this one starts inside it.
     #[inline(always)]
     pub(super) fn find_free(&self) -> Option<Slot<'_>> {
         let top = self.top.load(Relaxed);
@@ -105,8 +107,9 @@ impl Group {
         self.search()
     }
 
-    /// Steps down past the intervals that have ended. Those that end out of order leave holes in
-    /// the stack, which are used last, and not at all while there is an overflow to use.
+    /// Finds a free slot by stepping down past the intervals that have ended. Those that end out of
+    /// order leave holes in the stack, which are used last, and not at all while there is an
+    /// overflow to use.
     #[inline(never)]
     fn search(&self) -> Option<Slot<'_>> {
         let mut group = self;
@@ -134,7 +137,7 @@ impl Group {
         self.overflow.get().map(|next| &**next)
     }
 
-    /// Counts through the overflow too.
+    /// Returns the index of `slot`, counting through the overflow too.
     #[inline(always)]
     fn index_of(&self, slot: Slot<'_>) -> Option<usize> {
         let mut before = 0;
@@ -155,7 +158,7 @@ impl Group {
     }
 }
 
-/// The place of one open interval.
+/// The storage of one open interval.
 #[derive(Clone, Copy)]
 pub(crate) struct Slot<'a>(&'a [AtomicU64; SLOT_WORDS]);
 
@@ -165,7 +168,7 @@ impl Slot<'_> {
         self.0[0].load(Relaxed) == FREE
     }
 
-    /// Returns false if another thread has taken the slot.
+    /// Stores `interval` in the slot. Returns false if another thread has taken it.
     #[inline(always)]
     pub(super) fn try_open(self, interval: Started) -> bool {
         let [state, kind, id, start] = self.0;
@@ -180,7 +183,7 @@ impl Slot<'_> {
         true
     }
 
-    /// Comes before the interval's event is added at `position`, after which the slot is freed.
+    /// Records where the interval's event is about to be added. The slot is freed afterwards.
     ///
     /// No one store can both add the event and free the slot. So the slot first says where the
     /// event will be: a reader counts it as open exactly if the event is not there. The caller
@@ -204,7 +207,7 @@ impl Slot<'_> {
 pub(crate) struct DetachedSlot {
     group: ManuallyDrop<Option<Arc<Group>>>,
     index: u32,
-    /// That of the process in which the interval started.
+    /// The generation of the process in which the interval started.
     generation: u32,
 }
 
@@ -237,7 +240,7 @@ impl Drop for DetachedSlot {
     }
 }
 
-/// Frees the slot unless `group` is `own`.
+/// Returns the slot if `group` is `own`, and frees it otherwise.
 #[inline(never)]
 fn hand_over(group: Arc<Group>, index: u32, own: Option<&Arc<Group>>) -> Option<Slot<'_>> {
     if let Some(own) = own.filter(|own| Arc::ptr_eq(own, &group)) {

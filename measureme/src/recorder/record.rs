@@ -1,4 +1,5 @@
-//! Turns calls into events: at once where nothing is in the way, and otherwise step by step.
+//! Turns calls into events. Each has a fast path that only appends, and a slow path for everything
+//! else.
 
 use super::aliases::Aliases;
 use super::cache::Cache;
@@ -28,7 +29,7 @@ use crate::sync::Lock;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-/// More events than this on one page, which a sweep would have emptied, are a burst.
+/// More events than this on one page, which a periodic flush would have emptied, are a burst.
 const BURST_EVENTS: usize = 256;
 
 pub(crate) struct Recorder {
@@ -37,24 +38,26 @@ pub(crate) struct Recorder {
     pub(crate) owner: Process,
     pub(super) events: EventBuffers,
     pub(super) schedule: FlushSchedule,
-    /// Present under the mapped sink, and for the process-wide profiler.
+    /// `Some` under the mapped sink, and for the process-wide profiler.
     pub(super) open_intervals: Option<OpenIntervals>,
     strings: StringWriter,
     aliases: Aliases,
     /// The kinds of integer for which each shard has sealed the others.
     integer_kinds: PerShard<Cache<StringId, ()>>,
     pub(super) corrections: Corrections,
-    /// Present if the sink is traced.
+    /// `Some` if the sink is traced.
     pub(super) activity_names: Option<ActivityNames>,
     pub(super) is_process_wide: bool,
     pub(super) closing: Lock<()>,
-    /// A span that never ends lasts until the end of the recording, which then needs a mark.
+    /// Whether any span has started. One that never ends lasts until the end of the recording,
+    /// which then needs a mark.
     pub(crate) has_spans: AtomicBool,
 }
 
 pub(crate) struct RecorderOptions {
     pub(crate) trace_sink: bool,
-    /// Nobody can be counted on to finish the process-wide profiler, or to make one in a child.
+    /// Whether this is the process-wide profiler, which its host neither finishes nor creates again
+    /// in a child.
     pub(crate) is_process_wide: bool,
 }
 
@@ -65,7 +68,7 @@ impl Stopwatch for Meter {
 }
 
 impl Recorder {
-    /// Returns once the headers and the metadata are in storage.
+    /// Starts a recording, and returns once the headers and the metadata are in storage.
     pub(crate) fn start(
         queue: PageQueue,
         meter: Meter,
@@ -148,8 +151,9 @@ impl Recorder {
         result
     }
 
-    /// Recording an activity can fill a page, whose write is another activity, so this repeats. It ends
-    /// because a page holds several activities. Waits are left out, since each activity could meet one.
+    /// Records the activities in `trace`. That can fill a page, whose write is another activity, so
+    /// this repeats. It ends because a page holds several activities. Waits are omitted, since
+    /// recording each activity could cause another.
     #[cold]
     fn record_activities(&self, trace: &mut Trace<'_>, thread_id: Option<u32>) {
         let Some(names) = &self.activity_names else { return };
@@ -206,8 +210,9 @@ impl Recorder {
         (interval, DetachedSlot::new(group, slot, self.owner))
     }
 
-    /// A slot is picked before the counter is read, so that the interval does not hold a search.
-    /// It is claimed afterwards, where the CPU hides that behind the conversion to nanoseconds.
+    /// Starts an interval in a slot of `group`. The slot is picked before the counter is read, so
+    /// that the interval does not include the search. It is claimed afterwards, where the CPU
+    /// overlaps that with the conversion to nanoseconds.
     #[inline(always)]
     fn start_in<'a>(
         &self,
@@ -243,7 +248,7 @@ impl Recorder {
 
     #[inline]
     pub(crate) fn end_interval(&self, interval: Started, slot: Option<Slot<'_>>) {
-        // Read before anything that can wait, so that no wait is billed to the interval.
+        // Read before anything that can wait, so that no wait is counted in the interval.
         let end = self.meter.read_end();
         let Started { kind, id, thread_id, start } = interval;
         let name = EventName { kind, id };
@@ -296,6 +301,7 @@ impl Recorder {
         self.record_slowly(name, thread_id, Values::Integer(time), None);
     }
 
+    /// Returns true if an integer of `kind` must be ordered after the events of other shards.
     /// Upstream's reader counts cache hits twice unless every `QueryCacheHit` instant precedes the
     /// first `QueryCacheHitCount` integer. Kinds are only numbers here, so the first integer of any
     /// kind goes after everything recorded before it. A shard is in order with itself, so the kind
@@ -306,7 +312,8 @@ impl Recorder {
             && self.integer_kinds[own].get(&kind, &self.queue).is_none()
     }
 
-    /// For an event that needs a correction, a new page, a sweep, or a lock that is taken.
+    /// Records an event that needs a correction, a new page, a periodic flush, or a lock that is
+    /// taken.
     #[cold]
     #[inline(never)]
     fn record_slowly(
@@ -372,7 +379,8 @@ impl Recorder {
         self.aliases.kind_for(event, &self.strings, &self.queue, trace)
     }
 
-    /// Tells the profile of the events that were not measured, of those that it lacks, and of its end.
+    /// Adds marks for unmeasured events, for lost events, and with `is_last`, for the time of the
+    /// end.
     pub(super) fn add_due_marks(&self, is_last: bool, trace: &mut Trace<'_>) {
         // A caller that cannot get a buffer would lose the mark, and each loss would make another.
         let lost_events =
@@ -397,7 +405,7 @@ impl Recorder {
         Ok(())
     }
 
-    /// The counts that the sink does not know.
+    /// Returns the counts that the sink does not know.
     pub(crate) fn stats(&self) -> RecordingStats {
         let skipped_mappings = self.strings.skipped_mappings();
         RecordingStats {

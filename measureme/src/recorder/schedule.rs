@@ -1,15 +1,15 @@
-//! When buffered events are written although their pages are not full.
+//! Schedules the periodic flush, which writes buffered events although their pages are not full.
 //!
-//! A *sweep* seals every buffer and waits until it is written. One is *due* a short while after the
-//! last one ended, and a single thread makes it while the others go on recording. But that thread
-//! may get little of a busy machine, or wait for a lock whose holder gets little. So the sweep also
-//! becomes *overdue*, and from then on every call that reads the clock helps with it, and returns
-//! only when it has ended. That frees the cores, and bounds what a kill can take whatever the
-//! scheduler does.
+//! A flush seals every buffer and waits until it is written. One is *due* shortly after the
+//! previous one ended, and a single thread runs it while the others keep recording. On a busy
+//! machine that thread may rarely be scheduled, or may wait for a lock whose holder is rarely
+//! scheduled. So the flush also becomes *overdue*. From then on, every call that reads the clock
+//! helps with it, and returns only when it has ended. That frees the cores, and bounds what a kill
+//! can lose whatever the scheduler does.
 //!
-//! If a sweep ends `T` after it fell due, the events that are not yet written span at most the
+//! If a flush ends `T` after it fell due, the events that are not yet written span at most the
 //! longer of [`OVERDUE_AFTER_LAST_DUE`] and `T` + [`DUE_AFTER_END`]. The second term cannot be
-//! avoided: without a pause between sweeps, a slow disk would get one write for each event.
+//! avoided: without a pause between flushes, a slow disk would get one write for each event.
 
 use crate::sync::AtomicU64;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
@@ -17,22 +17,23 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 pub(super) const DUE_AFTER_END: u64 = 75_000_000;
 const OVERDUE_AFTER_LAST_DUE: u64 = 225_000_000;
 
-/// Wall times in nanoseconds.
+/// The deadlines of the next flush, as wall times in nanoseconds.
 pub(super) struct FlushSchedule {
-    /// When the next sweep is due, or once a volunteer has claimed it, when it is overdue.
+    /// When the next flush is due, or once a volunteer has claimed it, when it is overdue.
     next_check: AtomicU64,
     overdue: AtomicU64,
-    /// When the next sweep is due. It changes first, so the others are at worst too early.
+    /// When the next flush is due. It changes first, so the others are at worst too early.
     due: AtomicU64,
 }
 
-/// A sweep, known by the time at which it fell due. However many threads help with it, each buffer
-/// is sealed for it once: sealing the next event too would feed a slow disk one event at a time.
+/// Identifies a flush by the time at which it fell due. However many threads help with it, each
+/// buffer is sealed for it once: sealing the next event too would feed a slow disk one event at a
+/// time.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct FlushId(pub(super) u64);
 
 impl FlushSchedule {
-    /// Without a wall time, no sweep is ever due.
+    /// Creates the schedule. Without a wall time, no flush is ever due.
     pub(super) fn starting_at(now: Option<u64>) -> Self {
         let after = |delay| AtomicU64::new(now.map_or(u64::MAX, |now| now + delay));
         Self {
@@ -42,13 +43,14 @@ impl FlushSchedule {
         }
     }
 
-    /// Before this time, [`Self::claim`] gives nothing.
+    /// Returns the time before which [`Self::claim`] returns `None`.
     #[inline(always)]
     pub(super) fn next_check(&self) -> u64 {
         self.next_check.load(Relaxed)
     }
 
-    /// The sweep that the caller has to make, if any. Only a volunteer gets one that is merely due.
+    /// Returns the flush that the caller has to run, if any. Only a volunteer gets one that is due
+    /// but not yet overdue.
     pub(super) fn claim(&self, now: u64, is_volunteer: bool) -> Option<FlushId> {
         let overdue = self.overdue.load(Acquire);
         let due = self.due.load(Acquire);
@@ -56,14 +58,14 @@ impl FlushSchedule {
         (now >= due && (now >= overdue || (is_volunteer && is_first()))).then_some(FlushId(due))
     }
 
-    /// Only the first thread to see a sweep end sets the next times. One that was slow to notice
-    /// would put them off.
+    /// Schedules the flush after `flush`. Only the first thread to see it end does so, since a
+    /// later one would postpone the deadlines.
     pub(super) fn complete(&self, flush: FlushId, now: u64) {
         self.reschedule(flush, now + DUE_AFTER_END, flush.0 + OVERDUE_AFTER_LAST_DUE);
     }
 
-    /// Counts the moment `idle_at`, at which nothing was unwritten, as the end of a sweep. The
-    /// first event after a pause would otherwise find one overdue, and make it.
+    /// Counts the moment `idle_at`, at which nothing was unwritten, as the end of a flush. The
+    /// first event after a pause would otherwise find one overdue, and run it.
     pub(super) fn postpone(&self, idle_at: u64, now: u64) {
         let (next, due) = (FlushId(self.due.load(Acquire)), idle_at + DUE_AFTER_END);
         if now.max(next.0) < due {

@@ -22,7 +22,7 @@ impl ShardIndex {
         self.0
     }
 
-    /// This shard in a set of shards.
+    /// Returns this shard's bit in a set of shards.
     #[inline(always)]
     pub(super) fn bit(self) -> u64 {
         1 << self.0

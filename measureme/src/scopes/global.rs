@@ -1,4 +1,4 @@
-//! The process-wide profiler, which a variable turns on.
+//! The process-wide profiler, which an environment variable turns on.
 
 use crate::format::file_header::FILE_EXTENSION;
 use crate::os::fork::{Process, generation, process_id, run_after_fork};
@@ -14,11 +14,11 @@ use std::time::Duration;
 use std::{env, thread};
 
 const VARIABLE: &str = "MEASUREME_PROFILE_DIR";
-/// How long a line of forks without an `exec` can be.
+/// The maximum depth of forks without an `exec`.
 const GENERATIONS: usize = 64;
 
 static IS_OFF: AtomicBool = AtomicBool::new(false);
-/// A forked child has a place of its own, since its parent's may have been half filled at the fork.
+/// A forked child has a slot of its own, since its parent's may have been half filled at the fork.
 static SLOTS: [Slot; GENERATIONS] = [const { Slot::new() }; GENERATIONS];
 
 struct Slot {
@@ -32,14 +32,16 @@ struct Running {
     settings: Settings,
 }
 
-/// A child keeps its parent's, since a daemon changes its directory and clears its variables.
+/// The profiler's options. A child keeps its parent's, since a daemon changes its directory and
+/// clears its variables.
 #[derive(Clone)]
 struct Settings {
     builder: ProfilerBuilder,
     directory: PathBuf,
 }
 
-/// The process-wide profiler, if the variable `MEASUREME_PROFILE_DIR` names a directory for it.
+/// Returns the process-wide profiler, if the variable `MEASUREME_PROFILE_DIR` names a directory for
+/// it.
 ///
 /// The first call creates `PROGRAM-PID.mm_profdata` there, or a numbered file if that name is
 /// taken. If that fails, it warns and stays off. The profiler honours the
@@ -98,7 +100,7 @@ fn start_or_wait() -> Option<&'static Profiler> {
     // From here on, a fork changes the generation.
     Process::current();
     let Some(slot) = SLOTS.get(generation() as usize) else {
-        warn(format!("{VARIABLE} records nothing after {GENERATIONS} forks in a line"));
+        warn(format!("{VARIABLE} records nothing after {GENERATIONS} nested forks"));
         return None;
     };
     match slot.starter.compare_exchange(Slot::NOBODY, process_id(), Relaxed, Relaxed) {
@@ -122,7 +124,8 @@ fn start_or_wait() -> Option<&'static Profiler> {
     slot.profiler()
 }
 
-/// The parent of a daemon often leaves by `_exit`, which runs no exit handler.
+/// Flushes the parent's profile after a fork. The parent of a daemon often ends with `_exit`, which
+/// runs no exit handler.
 extern "C" fn flush_in_parent() {
     if let Some(profiler) = SLOTS.get(generation() as usize).and_then(Slot::profiler) {
         let _ = profiler.recorder.write_out(Retry::IfDue, &mut Trace::default());

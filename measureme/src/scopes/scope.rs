@@ -1,4 +1,4 @@
-//! Recording in one line, on the current thread.
+//! Scopes, marks and gauges, which record on the current thread.
 
 use crate::format::ids::EventId;
 use crate::profiler::label_cache::Kind;
@@ -21,8 +21,8 @@ impl Profiler {
         profiler.start_scope(EventId::from_label(label), thread_id)
     }
 
-    /// As [`scope`](Self::scope), with an argument such as a file name, which is stored each time.
-    /// An empty one is left out, because upstream's reader cannot parse it.
+    /// Like [`scope`](Self::scope), with an argument such as a file name, which is stored each
+    /// time. An empty one is left out, because upstream's reader cannot parse it.
     pub fn scope_with_arg(&self, label: &'static str, arg: &str) -> TimingGuard<'_> {
         let profiler = self.current();
         let thread_id = profiler.own_thread();
@@ -30,8 +30,8 @@ impl Profiler {
         profiler.start_scope(profiler.with_arg(label, arg), thread_id)
     }
 
-    /// As [`scope`](Self::scope), with a label that is made at run time. One of up to 47 bytes is
-    /// cached, as 3,584 can be, and a longer one is stored each time.
+    /// Like [`scope`](Self::scope), with a label that is made at run time. Up to 3,584 labels of at
+    /// most 47 bytes are cached. A longer label is stored each time.
     ///
     /// ```
     /// # let profiler = measureme::Profiler::builder().write_to(std::io::sink())?;

@@ -7,9 +7,9 @@ use std::marker::PhantomData;
 /// Times the rest of the block in the [process-wide profiler](crate::global). While that is off, it costs
 /// one test of a flag, and the argument is not evaluated.
 ///
-/// The label is a constant, and is stored once for each place. It may be followed by an argument
-/// that gives a `&str`. A future that has an `await` later in the block is not `Send`: that time
-/// belongs in a [span](Profiler::span).
+/// The label is a constant, and is stored once for each call site. It may be followed by an
+/// argument that gives a `&str`. A future that has an `await` later in the block is not `Send`:
+/// that time belongs in a [span](Profiler::span).
 ///
 /// ```
 /// fn load(file: &str) {
@@ -40,7 +40,7 @@ macro_rules! scope {
     };
 }
 
-/// One place that calls [`scope!`](crate::scope).
+/// A call site of [`scope!`](crate::scope).
 #[doc(hidden)]
 #[derive(Debug)]
 pub struct ScopeSite {
@@ -53,9 +53,10 @@ impl ScopeSite {
         Self { text, label: LazyString::new() }
     }
 
-    /// `profiler` must be the process-wide one, since the label's id is kept.
+    /// Starts the scope. `profiler` must be the process-wide one, since the label's id is cached.
     ///
-    /// Built out of line and as the macro's `Option`, the guard is written once, in its place.
+    /// This is not inlined and returns the macro's `Option`, so that the guard is written once, in
+    /// place.
     #[inline(never)]
     pub fn enter(&self, profiler: &'static Profiler, arg: &str) -> Option<OpenScope> {
         let id = profiler.with_arg(self.label.get(&profiler.recorder, self.text), arg);

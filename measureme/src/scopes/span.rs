@@ -1,7 +1,7 @@
-//! Stretches of time that belong to no thread.
+//! Spans: intervals that belong to no thread, such as async tasks.
 //!
-//! A span is stored as no interval, so no reader, upstream's included, nests it or counts it toward
-//! a thread's time.
+//! A span is not stored as an interval event, so no reader, upstream's included, nests it or counts
+//! it toward a thread's time.
 
 use crate::format::ids::EventId;
 use crate::profiler::Profiler;
@@ -18,7 +18,7 @@ pub struct SpanGuard<'a> {
     start: Option<SpanTime>,
 }
 
-/// A reading of wall time, for the start or the end of a span.
+/// A timestamp for the start or the end of a span.
 #[doc(hidden)]
 #[derive(Clone, Copy, Debug)]
 pub struct SpanTime(u64);
@@ -39,7 +39,7 @@ impl Profiler {
         self.span_with_arg(label, "")
     }
 
-    /// As [`span`](Self::span), with an argument, which is stored each time unless it is empty.
+    /// Like [`span`](Self::span), with an argument, which is stored each time unless it is empty.
     pub fn span_with_arg(&self, label: &str, arg: &str) -> SpanGuard<'_> {
         let profiler = self.current();
         let label = profiler.labels.dynamic(&profiler.recorder, label, profiler.own_thread());
@@ -74,7 +74,8 @@ impl Profiler {
         self.current().record_span_time(Kind::SpanCancel, id, start);
     }
 
-    /// `time.end` is in the past, where no instant can be stored any more.
+    /// Records the end of a span as an integer, since `time.end` is in the past, where no instant
+    /// can be stored any more.
     #[doc(hidden)]
     pub fn record_span_end(&self, id: EventId, time: Range<SpanTime>) {
         let profiler = self.current();

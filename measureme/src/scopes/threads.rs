@@ -1,4 +1,4 @@
-//! The numbers and names of threads.
+//! The names of threads.
 
 use crate::format::ids::StringId;
 use crate::format::index::IndexEntry;
@@ -30,8 +30,8 @@ impl Profiler {
         }
     }
 
-    /// Gives the [current thread](current_thread_id) the name that the operating system has for
-    /// it, unless it has one in this profile. Calling it again costs next to nothing.
+    /// Gives the [current thread](current_thread_id) the name that the operating system has for it,
+    /// unless it has one in this profile. Calling it again is almost free.
     ///
     /// `std` passes its names on to the system, but Linux keeps only their first 15 bytes.
     #[inline]
@@ -58,7 +58,7 @@ impl Profiler {
         }
     }
 
-    /// The id under which the one-line calls record.
+    /// Returns the id under which the one-line calls record.
     #[inline(always)]
     pub(super) fn own_thread(&self) -> u32 {
         if self.names_threads {

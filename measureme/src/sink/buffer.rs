@@ -11,7 +11,8 @@ use std::io;
 const PREFETCH_DISTANCE: usize = 256;
 const CACHE_LINE: usize = 64;
 
-/// Mapped, so that getting a buffer neither aborts nor calls an allocator that may be recording.
+/// A buffer's memory. It is mapped, so that getting a buffer neither aborts nor calls an allocator
+/// that may be recording.
 #[cfg(any(unix, windows))]
 type Memory = memmap2::MmapMut;
 #[cfg(not(any(unix, windows)))]
@@ -41,7 +42,7 @@ pub(crate) struct Buffer {
     memory: Option<Memory>,
     len: usize,
     demand: Demand,
-    /// Present if the memory lies in a side file.
+    /// `Some` if the memory lies in a side file.
     descriptor: Option<Descriptor>,
 }
 
@@ -70,13 +71,14 @@ impl Buffer {
         Err(io::ErrorKind::Unsupported.into())
     }
 
-    /// What its producer is left with when this is sealed.
+    /// Returns the empty buffer that the producer holds after sealing this one.
     pub(super) fn placeholder(&self) -> Self {
         let demand = if self.room() < self.len { Demand::WholePage } else { Demand::Unknown };
         Self { demand, ..Self::default() }
     }
 
-    /// Of several threads that fetch a buffer for one producer, only the first is told.
+    /// Takes the hint for the next buffer. Of several threads that fetch one for a producer, only
+    /// the first gets it.
     pub(crate) fn take_demand(&mut self) -> Demand {
         std::mem::take(&mut self.demand)
     }
@@ -113,7 +115,7 @@ impl Buffer {
         }
     }
 
-    /// As [`Self::append`], without reading the bytes back for their checksum, which would wait
+    /// Like [`Self::append`], without reading the bytes back for their checksum, which would wait
     /// for the stores to finish.
     #[inline(always)]
     pub(crate) fn append_parts(&mut self, body: &[u8], suffix: &[u8]) {
@@ -129,7 +131,7 @@ impl Buffer {
     }
 
     /// Appends to a page of events. In a side file, `announce` is told where the event will be,
-    /// just before it counts as being there.
+    /// just before it is published.
     #[inline(always)]
     pub(crate) fn append_event(&mut self, event: RawEvent, announce: impl FnOnce(EventPosition)) {
         let (start, record) = (self.len, event.to_bytes());

@@ -11,12 +11,12 @@ use std::{fmt, io};
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum CreateError {
-    /// The file, or a folder above it, could not be made.
+    /// The file, or a parent directory, could not be created.
     #[non_exhaustive]
     File {
         /// The profile's path.
         path: PathBuf,
-        /// What the operating system said.
+        /// The operating system's error.
         cause: io::Error,
     },
     /// The headers could not be written.
@@ -33,12 +33,12 @@ pub enum CreateError {
     PageSize(usize),
     /// The counter is not available.
     Counter(CounterError),
-    /// The [mapped sink](crate::Strategy::Mapped) cannot have its side file.
+    /// The [mapped sink](crate::Strategy::Mapped) cannot create its side file.
     #[non_exhaustive]
     Mapped {
         /// The profile's path, if it has one.
         path: Option<PathBuf>,
-        /// What is in the way, such as a full disk or a file system that cannot map.
+        /// The cause, such as a full disk or a file system that cannot map files.
         cause: io::Error,
     },
 }
@@ -58,7 +58,7 @@ impl fmt::Display for CreateError {
             ),
             Self::Counter(cause) => cause.fmt(f),
             Self::Mapped { path, cause } => {
-                f.write_str("the mapped sink cannot make its side file")?;
+                f.write_str("the mapped sink cannot create its side file")?;
                 if let Some(path) = path {
                     write!(f, " `{}{SUFFIX}`", path.display())?;
                 }

@@ -19,12 +19,12 @@ pub struct MemoryBuffer {
 }
 
 impl MemoryBuffer {
-    /// An empty buffer.
+    /// Creates an empty buffer.
     pub fn new() -> Self {
         Self { bytes: Arc::default(), owner: Process::current() }
     }
 
-    /// A copy of everything written so far.
+    /// Returns a copy of everything written so far.
     pub fn to_vec(&self) -> Vec<u8> {
         // The copy is allocated under no lock, since the allocator may record into this buffer.
         let len = self.bytes.lock(self.owner).map_or(0, |bytes| bytes.len());

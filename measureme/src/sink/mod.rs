@@ -37,6 +37,7 @@ pub use create_error::CreateError;
 pub(crate) use destination::Destination;
 pub use memory::MemoryBuffer;
 pub(crate) use queue::{Flusher, PageQueue, PageStage, QueueFull};
+#[cfg(not(all(test, measureme_loom)))]
 pub(crate) use reentry::Reentry;
 pub use serialization::{SerializationSink, SerializationSinkBuilder};
 pub(crate) use stats::Refusal;

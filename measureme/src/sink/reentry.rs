@@ -1,9 +1,10 @@
 //! Keeps a thread from waiting for a write that it is itself in the middle of.
 //!
-//! A thread that holds a sink's turn runs foreign code: the user's writer, and through it the
-//! allocator. That code may record, in this sink or in another. So each sink has a rank, in order
-//! of creation, and a thread that holds a turn may wait only for sinks of a lower rank. No chain of
-//! waits can then close into a ring, and a writer can still rely on the older sink that it wraps.
+//! A thread that holds a sink's writer lock runs foreign code: the user's writer, and through it
+//! the allocator. That code may record, in this sink or in another. So each sink has a rank, in
+//! order of creation, and a thread that holds a writer lock may wait only for sinks of a lower
+//! rank. Waits then cannot form a cycle, and a writer can still rely on the older sink that it
+//! wraps.
 
 use crate::os::exit::is_last_thread;
 use std::cell::Cell;
@@ -31,7 +32,8 @@ impl Reentry {
         Self { rank: NEXT_RANK.fetch_add(1, Relaxed) }
     }
 
-    /// The last thread of an exiting process has nobody to wait for.
+    /// Returns true if this thread may wait for the sink. The last thread of an exiting process may
+    /// not, since there is nobody to wait for.
     pub(crate) fn may_wait(self) -> bool {
         self.rank < lowest_rank_held() && !is_last_thread()
     }
@@ -40,12 +42,12 @@ impl Reentry {
         lowest_rank_held() != NO_WRITES
     }
 
-    /// Notes that this thread holds the sink's turn, until the result is dropped.
+    /// Marks this thread as holding the sink's writer lock, until the result is dropped.
     pub(super) fn hold_writer(self) -> HeldRank {
         HeldRank::new(self.rank)
     }
 
-    /// Until the result is dropped, whatever this thread records neither waits nor writes.
+    /// Keeps whatever this thread records from waiting or writing, until the result is dropped.
     pub(crate) fn forbid_writes() -> HeldRank {
         HeldRank::new(NO_WRITES)
     }

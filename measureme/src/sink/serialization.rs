@@ -18,7 +18,7 @@ use std::io::{self, Write};
 use std::sync::Arc;
 use std::time::Duration;
 
-/// What a write gets if it is discarded.
+/// The address returned for a discarded write.
 const NOWHERE: Addr = Addr(0);
 
 struct Shared {
@@ -27,7 +27,8 @@ struct Shared {
 }
 
 impl Shared {
-    /// These sinks have no statistics to count a discarded write in, so it is an error.
+    /// Returns the refusal to report. These sinks have no statistics to count a discarded write in,
+    /// so any such write is an error.
     fn refusal<T>(&self, result: Result<T, Refusal>) -> Option<Refusal> {
         result.err().or(self.queue.losses.has_refused_bytes().then_some(Refusal::InsideWriter))
     }
@@ -64,7 +65,7 @@ impl Flusher for NoPeriodicFlush {
     fn flush_if_due(&mut self, _is_running: bool) {}
 }
 
-/// Makes sinks that share one storage. It writes pages only: the file header is the caller's.
+/// Creates sinks that share one storage. It writes pages only: the file header is the caller's.
 ///
 /// ```
 /// use measureme::{Addr, PageTag, SerializationSinkBuilder};
@@ -77,25 +78,25 @@ impl Flusher for NoPeriodicFlush {
 pub struct SerializationSinkBuilder(Arc<Shared>);
 
 impl SerializationSinkBuilder {
-    /// Blocking sinks that append pages at the file's position.
+    /// Creates a builder of blocking sinks that append pages at the file's position.
     pub fn new_from_file(file: File) -> Result<Self, BoxError> {
         // Without a periodic flush, a thread would save nothing from a kill.
         Ok(Self::from_file(file, SinkOptions::default().strategy(Strategy::Blocking))?)
     }
 
-    /// Blocking sinks in memory, for [`SerializationSink::into_bytes`].
+    /// Creates a builder of blocking sinks in memory, for [`SerializationSink::into_bytes`].
     pub fn new_in_memory() -> Self {
         let memory = MemoryBuffer::new();
         let storage = Storage::writer(Box::new(memory.clone()));
         Self::start(PageQueue::new(Arc::new(Blocking), storage, None, MAX_PAGE_SIZE), Some(memory))
     }
 
-    /// Sinks that append pages at the file's position.
+    /// Creates a builder of sinks that append pages at the file's position.
     pub fn from_file(file: File, options: SinkOptions) -> Result<Self, CreateError> {
         Ok(Self::start(options.open(Destination::File(file))?, None))
     }
 
-    /// Sinks that hand each page to `writer` in one call.
+    /// Creates a builder of sinks that hand each page to `writer` in one call.
     pub fn from_writer(
         writer: impl Write + Send + 'static,
         options: SinkOptions,
@@ -109,7 +110,8 @@ impl SerializationSinkBuilder {
         Self(Arc::new(Shared { queue, memory }))
     }
 
-    /// A sink for the stream `page_tag`. Make one for each tag: addresses count from its creation.
+    /// Creates a sink for the stream `page_tag`. Make one for each tag: addresses count from its
+    /// creation.
     pub fn new_sink(&self, page_tag: PageTag) -> SerializationSink {
         let stream = Stream::new(page_tag, Arc::clone(&self.0.queue), None, 0);
         SerializationSink { stream: Arc::new(stream), shared: Arc::clone(&self.0) }
@@ -148,7 +150,7 @@ impl SerializationSink {
         self.stream.write_bytes(bytes, &mut Trace::default()).unwrap_or(NOWHERE)
     }
 
-    /// This sink as a [`Write`], whose `flush` is [`Self::flush`].
+    /// Returns this sink as a [`Write`], whose `flush` is [`Self::flush`].
     pub fn as_std_write<'a>(&'a self) -> impl Write + 'a {
         StdWrite(self)
     }
@@ -159,8 +161,8 @@ impl SerializationSink {
         self.shared.queue.final_outcome(RecordingStats::default(), refusal).map(drop)
     }
 
-    /// The whole stream, for a sink from [`SerializationSinkBuilder::new_in_memory`]. Any other
-    /// sink is flushed and gives no bytes.
+    /// Returns the whole stream, for a sink from [`SerializationSinkBuilder::new_in_memory`]. Any
+    /// other sink is flushed and gives no bytes.
     pub fn into_bytes(self) -> Vec<u8> {
         let _ = self.write_out();
         let pages = self.shared.memory.as_ref().map(MemoryBuffer::to_vec).unwrap_or_default();

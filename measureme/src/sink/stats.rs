@@ -9,7 +9,8 @@ use std::{fmt, io};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct RecordingStats {
-    /// Events that are known to be in storage. A writer's count once its `flush` has succeeded.
+    /// Events that are known to be in storage. For a writer, they count once its `flush` has
+    /// succeeded.
     pub events: u64,
     /// Bytes in storage, headers included.
     pub bytes: u64,
@@ -36,7 +37,7 @@ pub struct RecordingStats {
     pub moved_events: u64,
 }
 
-/// Why the sink could not do what a caller asked, although its storage may be sound.
+/// Why the sink could not do what a caller asked, although its storage may be working.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Refusal {
     /// The caller runs in a forked child.
@@ -52,7 +53,7 @@ pub(crate) enum Refusal {
 }
 
 impl Refusal {
-    /// The reason why the calling thread may not wait, which is `usual` unless it is the last.
+    /// Returns `usual`, unless the calling thread is the last of an exiting process.
     pub(super) fn unless_exiting(usual: Self) -> Self {
         if is_last_thread() { Self::Exiting } else { usual }
     }
@@ -78,7 +79,7 @@ impl From<Refusal> for io::Error {
     }
 }
 
-/// Why a profile is not whole.
+/// The reason why a profile is incomplete.
 ///
 /// Most often this is an I/O error that has not passed yet, or that lasted long enough to cost
 /// events. A forked child gets this error too, as does a recording that had no memory for a buffer.
@@ -90,17 +91,17 @@ pub struct WriteError {
 }
 
 impl WriteError {
-    /// The profile's path, if the profiler opened it.
+    /// Returns the profile's path, if the profiler opened it.
     pub fn path(&self) -> Option<&Path> {
         self.path.as_deref()
     }
 
-    /// What the operating system or the writer said.
+    /// Returns the error of the operating system or the writer.
     pub fn io_error(&self) -> &io::Error {
         &self.cause
     }
 
-    /// What had been written and discarded when this error was returned.
+    /// Returns what had been written and discarded when this error was returned.
     pub fn stats(&self) -> RecordingStats {
         *self.stats
     }

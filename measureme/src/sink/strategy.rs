@@ -9,22 +9,25 @@ use crate::setting::{UnknownName, choose};
 use std::fmt;
 use std::str::FromStr;
 
-/// Who writes a full page. All give the same streams for the same calls.
+/// The kind of sink, which decides who writes a full page. All produce the same streams for the
+/// same calls.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Strategy {
-    /// The thread that filled it, while the others keep recording. If another thread is writing
-    /// already, the page waits for the next write. The profiler starts no thread, so nothing is
-    /// written while the program is idle.
+    /// The thread that fills a page writes it, while the others keep recording. If another thread
+    /// is writing already, the page waits for the next write. The profiler starts no thread, so
+    /// nothing is written while the program is idle.
     Blocking,
-    /// A writer thread, which also writes out the last events of a program that has gone idle. When
-    /// it is behind, the thread that filled a page helps. If it cannot start, the sink is blocking.
+    /// A writer thread writes full pages, and also the last events of a program that has gone idle.
+    /// When it is behind, the thread that filled a page helps. If it cannot start, the sink is
+    /// blocking.
     #[default]
     Background,
-    /// As blocking, with the buffers in a shared mapping of a side file, `PROFILE.buffers`. Whatever
-    /// kills the process, `analyzeme` recovers every event from it, and the intervals that were
-    /// open. A clean close removes it. Only [`ProfilerBuilder::create`](crate::ProfilerBuilder::create)
-    /// and the constructors that take a path can use it.
+    /// Like blocking, with the buffers in a shared mapping of a side file, `PROFILE.buffers`.
+    /// Whatever kills the process, `analyzeme` recovers every event from it, and the intervals that
+    /// were open. A clean close removes it. Only
+    /// [`ProfilerBuilder::create`](crate::ProfilerBuilder::create) and the constructors that take a
+    /// path can use it.
     Mapped,
 }
 
@@ -54,7 +57,7 @@ impl FromStr for Strategy {
     }
 }
 
-/// How a [`SerializationSinkBuilder`](crate::SerializationSinkBuilder) pages and writes.
+/// The options of a [`SerializationSinkBuilder`](crate::SerializationSinkBuilder).
 #[derive(Clone, Copy, Debug)]
 pub struct SinkOptions {
     pub(crate) strategy: Strategy,
@@ -73,7 +76,8 @@ impl SinkOptions {
         Self { strategy, ..self }
     }
 
-    /// Sets the most bytes in one page, from [`Self::MIN_PAGE_SIZE`] to [`Self::MAX_PAGE_SIZE`].
+    /// Sets the maximum size of a page in bytes, from [`Self::MIN_PAGE_SIZE`] to
+    /// [`Self::MAX_PAGE_SIZE`].
     #[must_use]
     pub fn page_size(self, page_size: usize) -> Self {
         Self { page_size, ..self }

@@ -29,7 +29,8 @@ impl OpenPage {
     }
 }
 
-/// Each write gives the address of its bytes, or nothing if they were refused and counted as lost.
+/// An append-only stream. Each write returns the address of its bytes, or `None` if they were
+/// refused and counted as lost.
 ///
 /// A write that fits in a page is never split, so pages end on whole records.
 // Aligned, so that threads writing to different streams share no cache line.
@@ -39,13 +40,13 @@ pub(crate) struct Stream {
     owner: Process,
     tag: PageTag,
     queue: Arc<PageQueue>,
-    /// The stream that this one refers to. It is sealed first, so a file cut at any page boundary
-    /// holds everything that its pages name.
+    /// The stream that this one refers to. It is sealed first, so a file truncated at any page
+    /// boundary holds everything that its pages name.
     refers_to: Option<Arc<Stream>>,
 }
 
 impl Stream {
-    /// A stream whose first `len` bytes are in storage already.
+    /// Creates a stream whose first `len` bytes are in storage already.
     pub(crate) fn new(
         tag: PageTag,
         queue: Arc<PageQueue>,
@@ -82,7 +83,8 @@ impl Stream {
         self.append(len, |buffer| buffer.append(len, fill), trace)
     }
 
-    /// As [`Self::write_with`], but `fill` gets zeros, runs under no lock and may call the profiler.
+    /// Like [`Self::write_with`], but `fill` gets zeros, runs under no lock and may call the
+    /// profiler.
     #[cold]
     pub(crate) fn write_with_copy(
         &self,
@@ -118,7 +120,7 @@ impl Stream {
         self.append(len, move |buffer| buffer.append_parts(body, suffix), trace)
     }
 
-    /// As [`Self::write_parts`], but it does nothing unless the open page is free and has room.
+    /// Like [`Self::write_parts`], but it does nothing unless the open page is free and has room.
     #[inline(always)]
     pub(crate) fn try_write_parts<const N: usize>(
         &self,
@@ -137,7 +139,7 @@ impl Stream {
         self.open.try_lock().filter(|open| len <= open.buffer.room())
     }
 
-    /// Has `write` append `len` bytes, at most a page, whatever it takes.
+    /// Appends `len` bytes, at most a page, through `write`, waiting and allocating as needed.
     #[cold]
     #[inline(never)]
     fn append(
@@ -164,7 +166,7 @@ impl Stream {
         result.map_err(|refusal| self.queue.losses.count_bytes(len, refusal)).ok()
     }
 
-    /// Lets go of `open`, and locks it again once it has room for `len` bytes. The caller delivers.
+    /// Releases `open`, and locks it again once it has room for `len` bytes. The caller delivers.
     #[cold]
     fn replace_page<'a>(
         &'a self,
@@ -187,7 +189,7 @@ impl Stream {
                     .page_advanced(&buffer, PageStage::Addressed(self.tag, Addr(open.start)));
                 open.buffer = buffer;
             } else {
-                // Another thread has turned the page, or the list was too full for it.
+                // Another thread has replaced the page, or the queue was too full for it.
                 drop(open);
                 self.queue.return_buffer(buffer);
                 open = self.queue.lock(&self.open)?;
@@ -196,11 +198,11 @@ impl Stream {
         Ok(open)
     }
 
-    /// Writes a page or more from where it lies. Copying it into buffers would take the caller
-    /// about as long, so the background strategy does this too.
+    /// Writes a page or more directly from the caller's memory. Copying it into buffers would take
+    /// the caller about as long, so the background strategy does this too.
     ///
-    /// The turn is taken before the address, and is kept until the bytes are written. So the pages
-    /// that other threads seal meanwhile, with later addresses, cannot overtake them.
+    /// The writer lock is taken before the address, and is kept until the bytes are written. So the
+    /// pages that other threads seal meanwhile, with later addresses, cannot overtake them.
     #[cold]
     fn write_through(
         &self,
@@ -226,8 +228,8 @@ impl Stream {
         Ok(addr)
     }
 
-    /// Seals the open page of this stream and of those it refers to. A page whose lock a lost thread
-    /// holds is left out.
+    /// Seals the open page of this stream and of those it refers to. A page whose lock a stopped
+    /// thread holds is skipped.
     pub(crate) fn try_seal(&self) -> Result<(), QueueFull> {
         match self.queue.lock(&self.open) {
             Ok(mut open) => self.seal_after_referred(&mut open),
@@ -235,7 +237,7 @@ impl Stream {
         }
     }
 
-    /// As [`Self::try_seal`], for a caller that holds no lock and so can make room on the list.
+    /// Like [`Self::try_seal`], for a caller that holds no lock and so can make room in the queue.
     pub(crate) fn seal(&self, trace: &mut Trace<'_>) -> Result<(), Refusal> {
         while self.try_seal().is_err() {
             self.queue.flush(trace)?;

@@ -39,7 +39,7 @@ pub(crate) trait Stopwatch {
 #[derive(Default)]
 pub(crate) struct Trace<'a> {
     stopwatch: Option<&'a dyn Stopwatch>,
-    /// Absent until the first, which makes a trace that is not used cheaper to build.
+    /// `None` until the first, which makes a trace that is not used cheaper to build.
     activities: Option<Vec<TimedActivity>>,
     leaves_out_waits: bool,
 }
@@ -50,7 +50,8 @@ impl<'a> Trace<'a> {
         Self { stopwatch, activities: None, leaves_out_waits: false }
     }
 
-    /// This allocates, so the caller holds no lock but a turn.
+    /// Runs `work` and times it as `activity`. This allocates, so the caller must hold no lock but
+    /// the writer lock.
     pub(crate) fn time<R>(&mut self, activity: Activity, work: impl FnOnce(&mut Self) -> R) -> R {
         let is_wait = matches!(activity, Activity::WaitForQueue | Activity::WaitForStorage);
         let Some(stopwatch) = self.stopwatch.filter(|_| !(is_wait && self.leaves_out_waits)) else {

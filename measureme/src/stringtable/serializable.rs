@@ -22,7 +22,7 @@ pub enum Shape<'a> {
 
 /// A value that can write itself in the string table's encoding.
 pub trait SerializableString {
-    /// The length of the encoding, its [`TERMINATOR`] included.
+    /// Returns the length of the encoding, its [`TERMINATOR`] included.
     fn serialized_size(&self) -> usize;
 
     /// Writes the encoding to `bytes`, whose length is [`Self::serialized_size`].

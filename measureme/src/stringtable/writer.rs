@@ -23,7 +23,8 @@ impl StringWriter {
         Self { data, index, skipped_mappings: AtomicU64::new(0) }
     }
 
-    /// Stores plain text if nothing is in the way, which needs no trace.
+    /// Stores plain text on the fast path, which needs no trace. Returns `None` if that is not
+    /// possible.
     #[inline(always)]
     pub(crate) fn try_alloc<STR: SerializableString + ?Sized>(
         &self,

@@ -20,7 +20,7 @@ impl<T> Monitor<T> {
         matches!(self.0.try_lock(), Err(TryLockError::WouldBlock))
     }
 
-    /// The caller has ruled out that a thread which is gone holds it.
+    /// Locks the state. The caller must have checked that no stopped thread holds it.
     pub(crate) fn lock(&self) -> MutexGuard<'_, T> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -46,7 +46,8 @@ impl Signal {
         self.condvar.time_out();
     }
 
-    /// Lets go of `state` and sleeps, for at most any `limit`. It may also wake for no reason.
+    /// Releases `state` and sleeps, for at most `limit` if there is one. It may also wake
+    /// spuriously.
     pub(crate) fn sleep<T>(&self, state: MutexGuard<'_, T>, limit: Option<Duration>) {
         self.sleepers.fetch_add(1, Relaxed);
         match limit {

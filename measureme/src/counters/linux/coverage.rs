@@ -1,10 +1,10 @@
-//! Decides whether events have counted all that their thread did.
+//! Checks that `perf` events have counted everything that their thread did.
 //!
-//! The kernel stops an event in silence: when the thread moves to a kind of core that the event is
-//! not for, or when another program takes the hardware counter. The count then stands still. What
-//! gives that away is the time for which the event ran, beside the time for which it was enabled.
+//! The kernel stops an event silently when the thread moves to a kind of core that the event is not
+//! for, or when another program takes the hardware counter. The count then stalls. This is detected
+//! by comparing the time for which the event ran with the time for which it was enabled.
 
-/// The events of a hybrid start a moment apart, which must not pass for a loss.
+/// The events of a hybrid start a moment apart, which must not be mistaken for a loss.
 const TOLERANCE_NANOS: u64 = 1_000_000;
 
 /// The fields of an event's control page.
@@ -18,17 +18,18 @@ pub(super) struct Page {
     pub(super) running: u64,
 }
 
-/// One reading of one event.
+/// The state of one event at one moment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Sample {
     pub(super) count: u64,
     pub(super) running: u64,
-    /// Absent if it is out of date, as on the page of an event that does not count now.
+    /// `None` if it is out of date, as on the page of an event that does not count now.
     pub(super) enabled: Option<u64>,
 }
 
 impl Page {
-    /// The register holds a signed value of `width` bits, relative to the kernel's `offset`.
+    /// Reads the event. The register holds a signed value of `width` bits, relative to the kernel's
+    /// `offset`.
     pub(super) fn sample(self, read_register: impl FnOnce(u32) -> u64) -> Sample {
         let Some(register) = self.index.checked_sub(1) else {
             return Sample { count: self.offset as u64, running: self.running, enabled: None };
@@ -55,7 +56,7 @@ impl Sample {
     }
 }
 
-/// Follows the time that a thread's events have missed.
+/// Tracks the time that a thread's events have missed.
 #[derive(Default)]
 pub(super) struct Coverage {
     reported_nanos: u64,
@@ -64,13 +65,13 @@ pub(super) struct Coverage {
 }
 
 impl Coverage {
-    /// The count, unless it stands still now, or has stood still since the last one given.
+    /// Returns the count, unless it is stalled now or has stalled since the last one returned.
     pub(super) fn validate(&mut self, sample: Sample) -> Option<u64> {
         let enabled = sample.enabled?;
-        let stands_still = enabled > self.last_enabled && sample.running == self.last_running;
+        let is_stalled = enabled > self.last_enabled && sample.running == self.last_running;
         (self.last_enabled, self.last_running) = (enabled, sample.running);
         let missed = enabled.saturating_sub(sample.running);
-        if stands_still || missed > self.reported_nanos.saturating_add(TOLERANCE_NANOS) {
+        if is_stalled || missed > self.reported_nanos.saturating_add(TOLERANCE_NANOS) {
             self.reported_nanos = missed;
             return None;
         }
@@ -111,7 +112,7 @@ mod tests {
     }
 
     #[test]
-    fn a_count_that_stands_still_is_never_given() {
+    fn a_count_that_is_stalled_is_never_given() {
         let mut coverage = Coverage::default();
         assert_eq!(coverage.validate(stopped(100, 10 * MS)), None);
         assert_eq!(coverage.validate(stopped(100, 10 * MS).and(stopped(7, MS))), None);
@@ -129,7 +130,7 @@ mod tests {
     }
 
     #[test]
-    fn time_missed_between_two_readings_is_reported_once() {
+    fn time_missed_between_two_samples_is_reported_once() {
         let mut coverage = Coverage::default();
         assert_eq!(coverage.validate(counting(100, 10 * MS, 10 * MS)), Some(100));
         assert_eq!(coverage.validate(counting(110, 11 * MS, 40 * MS)), None);

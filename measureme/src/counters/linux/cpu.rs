@@ -18,7 +18,7 @@ const SMALL_CORES: [u32; 21] = [
 ];
 
 impl Cpu {
-    /// From the vendor's name and the signature that `cpuid` gives.
+    /// Identifies a CPU from the vendor's name and the signature that `cpuid` returns.
     pub(super) fn decode(vendor: &[u8], signature: u32) -> Self {
         let base_family = signature >> 8 & 0xF;
         let family = base_family + if base_family == 0xF { signature >> 20 & 0xFF } else { 0 };
@@ -34,7 +34,8 @@ impl Cpu {
         matches!(self, Self::Amd { family: FIRST_ZEN_FAMILY.. })
     }
 
-    /// Hardware interrupts. On a hybrid, the kernel counts a raw event on the big cores alone.
+    /// Returns the event that counts hardware interrupts. On a hybrid, the kernel counts a raw
+    /// event on the big cores alone.
     pub(super) fn interrupt_event(self) -> Option<u64> {
         match self {
             Self::Amd { family: FIRST_ZEN_FAMILY.. } => Some(0x2C),
@@ -54,8 +55,8 @@ impl Cpu {
         self.is_zen().then_some(0x0420)
     }
 
-    /// Atomic instructions that Zen's SpecLockMap ran ahead with. When it has to undo one, it
-    /// leaves the count of instructions too high.
+    /// Returns the event that counts atomic instructions which Zen's SpecLockMap ran speculatively.
+    /// Undoing one leaves the count of instructions too high.
     pub(super) fn speculative_lock_event(self) -> Option<u64> {
         self.is_zen().then_some(0x0825)
     }

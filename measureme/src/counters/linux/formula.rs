@@ -47,8 +47,8 @@ impl Formula {
     }
 }
 
-/// Kernels before 6.6 cannot be told the kind of an Arm core. The time on the others is then
-/// reported as missed.
+/// Returns the events that count `event` on each kind of core. Kernels before 6.6 cannot select the
+/// kind of an Arm core, so the time on the other kinds is reported as missed.
 fn on_every_core(event: u64) -> Vec<EventSpec> {
     let hardware = |config| EventSpec { source: perf::PERF_TYPE_HARDWARE, config };
     let specs: Vec<_> = configs_for_every_core(event).into_iter().map(hardware).collect();
@@ -69,7 +69,7 @@ fn warn_of_speculative_locks() {
     }
 }
 
-/// Whether a few atomic instructions move the counter.
+/// Returns true if a few atomic instructions move the counter.
 fn counts_atomics(mut read: impl FnMut() -> Option<u64>) -> bool {
     let (word, before) = (AtomicU32::new(0), read());
     for _ in 0..16 {
@@ -89,7 +89,7 @@ impl OpenFormula {
     pub(super) fn read(&mut self) -> Option<u64> {
         let counted = self.counted.read();
         let subtracted = self.subtracted.as_mut().map_or(Some(0), Term::read);
-        // An interrupt between the two reads must not make the difference fall.
+        // An interrupt between the two reads must not make the difference decrease.
         self.latest = self.latest.max(counted?.saturating_sub(subtracted?));
         Some(self.latest)
     }
@@ -120,9 +120,9 @@ impl Term {
 
 #[test]
 fn only_a_counter_that_moves_shows_speculative_locks() {
-    let verdict = |readings: [Option<u64>; 2]| {
-        let mut readings = readings.into_iter();
-        counts_atomics(|| readings.next().unwrap())
+    let verdict = |values: [Option<u64>; 2]| {
+        let mut values = values.into_iter();
+        counts_atomics(|| values.next().unwrap())
     };
     assert!(verdict([Some(3), Some(19)]));
     assert!(!verdict([Some(3), Some(3)]) && !verdict([None, Some(3)]));

@@ -23,7 +23,7 @@ enum Source {
 }
 
 impl PerThreadCounter {
-    /// Fails if the calling thread cannot read the counter.
+    /// Opens the counter. Fails if the calling thread cannot read it.
     pub(super) fn open(kind: CounterKind) -> Result<Self, CounterError> {
         let source = match kind {
             CounterKind::CpuClock => Usage::CpuTime.checked().map(Source::Usage),
@@ -33,7 +33,8 @@ impl PerThreadCounter {
         source.map(Self).map_err(|cause| CounterError::new(kind, cause))
     }
 
-    /// `None` if the reading failed, or is known to have missed something since the last one.
+    /// Reads the counter. Returns `None` if the read failed, or if the counter is known to have
+    /// missed something since the last one.
     #[cold]
     #[inline(never)]
     pub(super) fn read(&self) -> Option<u64> {

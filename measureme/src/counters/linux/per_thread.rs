@@ -8,7 +8,7 @@ use std::sync::{Arc, Weak};
 
 struct Slot {
     formula: Weak<Formula>,
-    /// A refusal is remembered, so that it costs one system call for each thread.
+    /// `None` if opening failed. That is remembered, so it costs one system call for each thread.
     events: Option<OpenFormula>,
 }
 
@@ -27,7 +27,8 @@ impl PerfCounter {
         Ok(Self { formula: Arc::new(formula), owner: Process::current() })
     }
 
-    /// Also `None` if this thread was refused its events, has already dropped them, or is a fork.
+    /// Reads the counter. Returns `None` also if this thread could not open its events, has already
+    /// dropped them, or is in a forked child.
     pub(super) fn read(&self) -> Option<u64> {
         if self.owner.has_forked() {
             return None;
@@ -51,7 +52,8 @@ impl PerfCounter {
 }
 
 impl Drop for PerfCounter {
-    /// Other threads close their events when they end, or when they next meet a new counter.
+    /// Closes this thread's events. Other threads close theirs when they end, or when they next use
+    /// a new counter.
     fn drop(&mut self) {
         let _ = SLOTS.try_with(|slots| {
             if let Ok(mut slots) = slots.try_borrow_mut() {

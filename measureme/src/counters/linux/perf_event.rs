@@ -21,7 +21,8 @@ pub(super) struct EventSpec {
     pub(super) config: u64,
 }
 
-/// Lives in a thread-local, because only the thread that opened it may read its register.
+/// An open event. It lives in a thread-local, because only the thread that opened it may read its
+/// register.
 pub(super) enum PerfEvent {
     /// The mapping keeps the event alive, so it needs no descriptor.
     Mapped(ControlPage),
@@ -40,7 +41,7 @@ impl PerfEvent {
         Ok(Self::Open(file))
     }
 
-    /// The caller has ruled out a fork.
+    /// Reads the event. This must not be called in a forked child.
     pub(super) fn sample(&self) -> Option<Sample> {
         match self {
             Self::Mapped(page) => Some(page.sample()),
@@ -55,8 +56,9 @@ impl PerfEvent {
     }
 }
 
-/// Only the lowest quarter of the host's descriptors is ever kept, however many threads record.
-/// The kernel hands out the lowest free number, so a host that is short of them loses none.
+/// Returns true if `descriptor` may stay open. Only those in the lowest quarter of the limit do,
+/// however many threads record. The kernel hands out the lowest free number, so a host that is
+/// short of them loses none.
 fn host_can_spare(descriptor: RawFd, limit: u64) -> bool {
     (descriptor as u64) < limit / 4
 }
@@ -118,7 +120,8 @@ macro_rules! load {
 }
 
 impl ControlPage {
-    /// Mapping fails once the user's limit of locked memory is reached.
+    /// Maps the event's control page, if the event can be read from its register. Mapping fails
+    /// once the user's limit of locked memory is reached.
     fn if_register_is_readable(file: &File) -> Option<Self> {
         if !arch::READS_REGISTERS {
             return None;

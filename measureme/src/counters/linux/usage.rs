@@ -1,4 +1,5 @@
-//! What the kernel counts for every thread anyway. Asking takes no descriptor and no permission.
+//! Counters that the kernel keeps for every thread. Reading them needs no descriptor and no
+//! permission.
 #![allow(unsafe_code)]
 
 use crate::counters::error::Cause;
@@ -14,7 +15,8 @@ pub(super) enum Usage {
     PageFaults,
 }
 
-/// A forked child inherits its parent's, but the kernel counts from zero for it.
+/// A thread's first value of a counter. A forked child inherits its parent's, but the kernel counts
+/// from zero for it.
 #[derive(Clone, Copy)]
 struct Baseline {
     generation: u32,

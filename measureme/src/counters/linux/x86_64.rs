@@ -19,8 +19,8 @@ pub(super) fn this_cpu() -> Cpu {
     Cpu::decode([ebx, edx, ecx].map(u32::to_le_bytes).as_flattened(), cpuid(1).eax)
 }
 
-/// `cpuid` makes every earlier instruction retire first, which `lfence` does not promise. Without
-/// it, the same code would give counts that differ by a few.
+/// Reads a performance counter. `cpuid` makes every earlier instruction retire first, which
+/// `lfence` does not promise. Without it, the same code would give counts that differ by a few.
 ///
 /// # Safety
 ///

@@ -6,7 +6,8 @@ use std::arch::asm;
 
 pub(super) const LINUX_CLOCK_SOURCE: Option<&str> = Some("arch_sys_counter");
 
-/// The architecture fixes the rate. Firmware states it, and may forget to.
+/// Returns true if the counter's rate is usable. The architecture fixes the rate, but firmware may
+/// fail to report it.
 pub(super) fn is_steady() -> bool {
     let hertz: u64;
     // SAFETY: a system that lets programs read the counter lets them read its frequency too.
@@ -14,7 +15,7 @@ pub(super) fn is_steady() -> bool {
     is_usable_rate(1e9 / hertz as f64)
 }
 
-/// Without the barrier, the CPU may read the counter ahead of an earlier reading.
+/// Reads the counter. Without the barrier, the CPU could reorder this with an earlier read.
 #[inline(always)]
 pub(super) fn ticks() -> u64 {
     let ticks: u64;

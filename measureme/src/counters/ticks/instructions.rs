@@ -1,4 +1,4 @@
-//! Stands in on the processors whose counter is not used.
+//! The fallback for processors whose counter is not used.
 
 pub(super) const LINUX_CLOCK_SOURCE: Option<&str> = None;
 

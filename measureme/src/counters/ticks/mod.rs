@@ -26,14 +26,15 @@ impl TickCounter {
         instructions::ticks()
     }
 
-    /// As [`Self::ticks`], but only after all earlier instructions have finished.
+    /// Like [`Self::ticks`], but only after all earlier instructions have finished.
     pub(super) fn ticks_in_order(self) -> u64 {
         instructions::ticks_in_order()
     }
 }
 
-/// Linux checks that the cores agree, and leaves the counter if they do not. Windows and macOS
-/// bring the cores into step at boot, and let every program read it. Other systems may not.
+/// Returns true if the operating system keeps the counter consistent across cores. Linux checks
+/// that, and otherwise picks another clock source. Windows and macOS synchronize the cores at boot,
+/// and let every program read the counter. Other systems may not.
 fn system_allows_it() -> bool {
     const SOURCE: &str = "/sys/devices/system/clocksource/clocksource0/current_clocksource";
     if cfg!(target_os = "linux") {

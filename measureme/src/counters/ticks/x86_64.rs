@@ -5,7 +5,8 @@ use std::arch::x86_64::{__cpuid, _mm_lfence, _rdtsc};
 
 pub(super) const LINUX_CLOCK_SOURCE: Option<&str> = Some("tsc");
 
-/// Whether the CPU calls the counter invariant: neither its own speed nor its sleep affects it.
+/// Returns true if the CPU calls the counter invariant: neither its own speed nor its sleep affects
+/// it.
 // Newer compilers than the oldest we support consider the intrinsic safe.
 #[allow(unused_unsafe)]
 pub(super) fn is_steady() -> bool {

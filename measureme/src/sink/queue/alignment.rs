@@ -1,7 +1,7 @@
 //! Ends writes on multiples of 256 KiB in the file.
 //!
 //! The kernel then caches each write in one piece of memory instead of about seven, which saves a
-//! fifth of its time. So a large page of events or index entries is cut where it crosses such a
+//! fifth of its time. So a large page of events or index entries is split where it crosses such a
 //! boundary, and the rest goes out with the next write.
 //!
 //! The file must still end on a whole page of whole records after every write, or a kill would
@@ -25,7 +25,8 @@ impl Split {
         Self { len: page.contents.len(), extra_pages: 0 }
     }
 
-    /// For a page that is to be written at `offset`. A small page is not worth holding back.
+    /// Splits a page that is to be written at `offset`. Returns `None` for a small page, which is
+    /// not worth holding back.
     pub(super) fn at_boundary(page: PageRef<'_>, offset: u64) -> Option<Self> {
         if page.tag == PageTag::StringData || page.contents.len() < MAX_PAGE_SIZE / 2 {
             return None;

@@ -53,7 +53,8 @@ impl Tally {
         self.event_bytes -= other.event_bytes;
     }
 
-    /// The stream's header is shorter than an event, so the division drops it.
+    /// Returns the number of events. The stream's header is shorter than an event, so the division
+    /// drops it.
     fn events(&self) -> u64 {
         self.event_bytes / EVENT_SIZE as u64
     }
@@ -120,7 +121,7 @@ struct Outage {
 }
 
 impl Outage {
-    /// After a write that began at `started` and has just failed.
+    /// Creates an outage after the failure of a write that began at `started`.
     fn new(queue: RetryQueue, started: Instant) -> Self {
         let pause = (started.elapsed() * RETRY_PAUSE_FACTOR).min(MAX_RETRY_PAUSE);
         Self { queue, failed_at: Instant::now(), pause }
@@ -132,7 +133,8 @@ pub(super) struct Storage {
     /// `Some` while writes fail and may work again.
     outage: Option<Outage>,
     is_stopped: bool,
-    /// Only a profile can do without some pages. Other streams have a layout that is not ours.
+    /// Whether this holds a profile, which stays valid without some pages. Other streams have the
+    /// caller's layout, and cannot have a gap.
     is_profile: bool,
     exit_began: Option<Instant>,
     totals: Totals,
@@ -179,12 +181,12 @@ impl Storage {
         self.target.end_to_align()
     }
 
-    /// The bytes in storage, unless some pages are still to follow them.
+    /// Returns the number of bytes in storage, or `None` while writes fail.
     pub(super) fn complete_len(&self) -> Option<u64> {
         (self.health() == Health::Working).then_some(self.totals.stored.bytes)
     }
 
-    /// The length of the event stream, once all pages that are held have been written.
+    /// Returns the length of the event stream, once all pages that are held have been written.
     pub(super) fn event_stream_len(&self) -> u64 {
         self.totals.stored.event_bytes + self.totals.waiting.event_bytes
     }
@@ -197,7 +199,7 @@ impl Storage {
         self.target.is_closed()
     }
 
-    /// Writes the beginning of a profile. An error here is final, and is the constructor's to tell.
+    /// Writes the beginning of a profile. An error here is final, and the constructor reports it.
     pub(super) fn begin_profile<'p>(
         &mut self,
         file_header: &[u8],
@@ -238,7 +240,7 @@ impl Storage {
         }
     }
 
-    /// Returns the pages that did not arrive.
+    /// Writes one group of pages, and returns those that were not stored.
     fn write_group<'g, 'p>(
         &mut self,
         preamble: &[u8],
@@ -267,7 +269,8 @@ impl Storage {
         pages
     }
 
-    /// Returns the time at which a write may start.
+    /// Sleeps if the process has just begun to exit, and returns the time at which the write
+    /// starts.
     fn pause_for_exit(&mut self) -> Instant {
         if let Some(began) = self.exit_began.take().filter(|_| !is_last_thread()) {
             std::thread::sleep(EXIT_PAUSE.saturating_sub(began.elapsed()));
@@ -290,8 +293,8 @@ impl Storage {
         self.is_stopped |= self.outage.take().is_some();
     }
 
-    /// Writes the pages that an error has held back, as far as that works now. If that ends an
-    /// outage, it returns any [gap](Report::gap).
+    /// Tries to write the pages that an error has held back. If that ends an outage and any pages
+    /// have been lost, it returns the number of lost events.
     pub(super) fn retry(&mut self, when: Retry) -> Option<u64> {
         let is_due =
             |outage: &mut Outage| when == Retry::Now || outage.failed_at.elapsed() >= outage.pause;
@@ -328,13 +331,14 @@ impl Storage {
         }
     }
 
-    /// The storage stays open, since a later exit handler may still record and finish.
+    /// Releases the reserved space and delays the next write. The storage stays open, since a later
+    /// exit handler may still record and finish.
     pub(super) fn prepare_for_exit(&mut self) {
         self.target.release_reserved_space();
         self.exit_began = Some(Instant::now());
     }
 
-    /// Lets go of the file or writer. Later pages are discarded.
+    /// Releases the file or writer. Later pages are discarded.
     pub(super) fn close(&mut self) {
         self.stop();
         if let Err(Failure { error, .. }) = self.target.close()

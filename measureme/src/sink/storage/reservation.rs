@@ -1,4 +1,4 @@
-//! Reserves disk space ahead of the writes, which spares the kernel work for each block.
+//! Reserves disk space ahead of the writes, which saves the kernel work for each block.
 
 use crate::os::reserve::{gains_from_reserving, reserve};
 use std::fs::File;
@@ -25,7 +25,8 @@ pub(super) enum Reservation {
 impl Reservation {
     pub(super) const NEW: Self = Self::NotYet { bytes_written: 0 };
 
-    /// Comes before each write of `len` bytes. A refusal is no error: the write will tell.
+    /// Reserves space for the next write, of `len` bytes. A failure is ignored, since the write
+    /// reports it.
     pub(super) fn cover(&mut self, file: &File, len: u64) {
         if let Self::NotYet { bytes_written } = self {
             *bytes_written += len;

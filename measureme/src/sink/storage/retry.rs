@@ -29,7 +29,7 @@ impl RetryQueue {
         Some(Self { pages, front: 0, accepted, is_full: false, missing_string_bytes: 0 })
     }
 
-    /// Returns whether there was room for `page`.
+    /// Holds `page`. Returns false if there is no room for it.
     pub(super) fn push(&mut self, page: PageRef<'_>) -> bool {
         if page.tag == PageTag::Events && self.pages.len() >= EVENT_LIMIT {
             return false;
@@ -43,7 +43,7 @@ impl RetryQueue {
         !self.is_full
     }
 
-    /// The pages that are still to be written, with their headers.
+    /// Returns the pages that are still to be written, with their headers.
     pub(super) fn bytes(&self) -> &[u8] {
         &self.pages.bytes()[self.front..]
     }
@@ -53,7 +53,7 @@ impl RetryQueue {
         self.accepted = 0;
     }
 
-    /// Once the queue is empty, adds the next page of stand-ins for dropped strings, if any is due.
+    /// Once the queue is empty, adds the next page of padding for dropped strings, if any is due.
     pub(super) fn refill(&mut self) -> Option<PageRef<'_>> {
         let len = self.missing_string_bytes.min(MAX_PAGE_SIZE as u64) as usize;
         if len == 0 || !self.bytes().is_empty() {

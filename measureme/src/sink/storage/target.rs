@@ -58,7 +58,8 @@ impl Target {
         matches!(self.output, Output::Closed)
     }
 
-    /// The length of the file, if it gains from aligned writes. Those that gain from reserving do.
+    /// Returns the length of the file, if it gains from aligned writes. Those that gain from
+    /// reserving do.
     pub(super) fn end_to_align(&self) -> Option<u64> {
         match self.output {
             Output::File { reservation: Reservation::Held { end, .. }, .. } => Some(end),
@@ -156,7 +157,8 @@ impl Target {
 }
 
 impl Failure {
-    /// Nobody knows how much of its page the writer has taken.
+    /// Returns the failure for a writer that panicked. It is permanent, since how much of its page
+    /// the writer took is unknown.
     fn panic() -> Self {
         Self::permanent(io::Error::other("the writer panicked"))
     }
@@ -166,7 +168,7 @@ impl Failure {
     }
 }
 
-/// Keeps a signal or a panic from the host.
+/// Runs `write`, and turns a signal or a panic into an error.
 fn guarded(write: impl FnOnce() -> io::Result<()>) -> Result<(), Failure> {
     match catch_unwind(AssertUnwindSafe(|| without_write_signals(write))) {
         // A pipe's next reader would get a profile without its beginning.

@@ -36,7 +36,7 @@ pub(crate) struct Claim {
 
 impl Claim {
     /// Claims `path`, or else the first free one of `STEM_2.EXTENSION`, `STEM_3.EXTENSION` and so
-    /// on. It makes the directories above.
+    /// on. It creates the parent directories.
     pub(crate) fn take(path: &Path, old_profile: OldProfile) -> io::Result<Self> {
         if let Some(directory) = path.parent() {
             fs::create_dir_all(directory)?;
@@ -47,7 +47,7 @@ impl Claim {
         )? {
             return Ok(claim);
         }
-        // Beside a name such as `/dev/stdout` is no place for a file.
+        // No file can be created beside a name such as `/dev/stdout`.
         let taken = if names_a_descriptor(path) { path.canonicalize()? } else { path.into() };
         // It holds what the user meant to put in the other file, so it is as private.
         let is_substitute = old_profile == OldProfile::Replace;

@@ -5,8 +5,8 @@ use std::fs::{self, File};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-/// Puts a new, locked file with the same permissions in the place of `old`, in one step. It
-/// gives nothing if `old` has other names, or if any permission would change.
+/// Puts a new, locked file with the same permissions in the place of `old`, in one step. Returns
+/// `None` if `old` has other names, or if any permission would change.
 pub(super) fn replace(path: &Path, old: &File) -> Option<File> {
     let metadata = old.metadata().ok().filter(|metadata| metadata.nlink() == 1)?;
     let name = follow_links(path)?;
@@ -19,8 +19,8 @@ pub(super) fn replace(path: &Path, old: &File) -> Option<File> {
     Some(new)
 }
 
-/// The name that `path` leads to, unless it leads through a descriptor such as `/dev/stdout`.
-/// Whoever holds that descriptor would be left with the old file.
+/// Returns the name that `path` leads to, unless it leads through a descriptor such as
+/// `/dev/stdout`. Whoever holds that descriptor would be left with the old file.
 pub(super) fn follow_links(path: &Path) -> Option<PathBuf> {
     const MAX_LINKS: usize = 40;
     let mut path = std::path::absolute(path).ok()?;

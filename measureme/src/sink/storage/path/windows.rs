@@ -6,7 +6,7 @@ use std::os::windows::fs::OpenOptionsExt;
 use std::path::Path;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-/// A file that is open like this can have no second writer.
+/// Returns options that keep any second writer from opening the file.
 pub(super) fn writable() -> fs::OpenOptions {
     const SHARE_READ_AND_DELETE: u32 = 0b101;
     let mut options = File::options();
@@ -19,8 +19,8 @@ pub(super) fn is_in_use(error: &io::Error) -> bool {
     error.raw_os_error() == Some(SHARING_VIOLATION)
 }
 
-/// Windows does not say how many names a file has, and only truncating keeps its ACL. So it is
-/// replaced only if a reader has it open or mapped.
+/// Replaces `old` with a new file, but only if a reader has it open or mapped. Windows does not
+/// report how many names a file has, and only truncating keeps its ACL.
 pub(super) fn replace(path: &Path, old: &File) -> Option<File> {
     const SHARE_WRITE_AND_DELETE: u32 = 0b110;
     let only_reader = File::options().read(true).share_mode(SHARE_WRITE_AND_DELETE).open(path);
