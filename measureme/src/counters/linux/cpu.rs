@@ -1,7 +1,7 @@
 //! Which raw events a CPU has.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Cpu {
+pub(crate) enum Cpu {
     Amd { family: u32 },
     Intel { family: u32, model: u32 },
     Other,

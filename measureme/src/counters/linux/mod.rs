@@ -1,7 +1,5 @@
 //! The counters of Linux, each of which counts for the calling thread.
 
-#[cfg_attr(target_arch = "x86_64", path = "x86_64.rs")]
-#[cfg_attr(target_arch = "aarch64", path = "aarch64.rs")]
 mod arch;
 mod coverage;
 mod cpu;

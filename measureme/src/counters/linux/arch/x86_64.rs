@@ -1,11 +1,11 @@
 //! The instructions of x86-64 that identify the CPU and read its counters.
 #![allow(unsafe_code)]
 
-use super::cpu::Cpu;
+use crate::counters::linux::cpu::Cpu;
 use std::arch::asm;
 use std::arch::x86_64::{__cpuid, CpuidResult};
 
-pub(super) const READS_REGISTERS: bool = true;
+pub(crate) const READS_REGISTERS: bool = true;
 
 // Newer compilers than the oldest we support consider the intrinsic safe.
 #[allow(unused_unsafe)]
@@ -14,7 +14,7 @@ fn cpuid(leaf: u32) -> CpuidResult {
     unsafe { __cpuid(leaf) }
 }
 
-pub(super) fn this_cpu() -> Cpu {
+pub(crate) fn this_cpu() -> Cpu {
     let CpuidResult { ebx, edx, ecx, .. } = cpuid(0);
     Cpu::decode([ebx, edx, ecx].map(u32::to_le_bytes).as_flattened(), cpuid(1).eax)
 }
@@ -25,7 +25,7 @@ pub(super) fn this_cpu() -> Cpu {
 /// # Safety
 ///
 /// The kernel must have granted `rdpmc` to this process, and named `register`.
-pub(super) unsafe fn read_register(register: u32) -> u64 {
+pub(crate) unsafe fn read_register(register: u32) -> u64 {
     let (low, high): (u32, u32);
     // SAFETY: the caller vouches for `rdpmc`. The compiler reserves `rbx`, so it is put back.
     unsafe {
