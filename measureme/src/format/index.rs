@@ -25,7 +25,8 @@ pub const MARK_IDS: [u64; 6] = [
     OPEN_MARK_ID,
     UNMEASURED_MARK_ID,
 ];
-/// The high half of the id of an entry whose address is that of a name. The low half is a thread id.
+/// The high half of the id of an entry whose address is that of a name. The low half is a thread
+/// id.
 const THREAD_NAME_TAG: u32 = u32::from_le_bytes(*b"NAME");
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -8,7 +8,8 @@ pub const GAUGE: &str = "MeasuremeGauge";
 pub const SPAN: &str = "MeasuremeSpan";
 /// An integer: the time of a span's start. It reveals a span that never ends.
 pub const SPAN_START: &str = "MeasuremeSpanStart";
-/// An integer that replaces the instant of [`SPAN`] for a span that ended earlier: the time of its end.
+/// An integer that replaces the instant of [`SPAN`] for a span that ended earlier: the time of its
+/// end.
 pub const SPAN_END: &str = "MeasuremeSpanEnd";
 /// An integer that withdraws a [`SPAN_START`] of the same value.
 pub const SPAN_CANCEL: &str = "MeasuremeSpanCancel";

@@ -17,7 +17,8 @@ pub const VERSION: u32 = 1;
 pub const SUFFIX: &str = ".buffers";
 
 pub const HEADER_SIZE: usize = 32;
-/// The word that holds how long the profile must be, for no bytes to lie between it and the buffers.
+/// The word that holds how long the profile must be, for no bytes to lie between it and the
+/// buffers.
 pub const RELEASED_WORD: usize = 4;
 /// The first of the two words of [`origin_words`]. Release 12.2.0 left them zero.
 pub const ORIGIN_WORD: usize = 5;
@@ -264,7 +265,8 @@ pub enum SlotState {
 
 impl SlotState {
     pub const CLAIMED_WORD: u64 = 1;
-    /// The bits that a position leaves unused hold a pattern, so that damage seldom makes this state.
+    /// The bits that a position leaves unused hold a pattern, so that damage seldom makes this
+    /// state.
     const ENDING_MASK: u64 = 0xF000_7C03;
     const ENDING_BITS: u64 = 0xA000_5803;
 

@@ -55,7 +55,8 @@ pub(crate) fn process_id() -> u32 {
 /// Registers `handler` to run in the parent at the end of each fork, here and in every descendant.
 pub(crate) fn run_after_fork(handler: extern "C" fn()) {
     #[cfg(all(unix, not(target_os = "emscripten")))]
-    // SAFETY: the handler is a safe function, and the C library forgets it when it unloads its code.
+    // SAFETY: the handler is a safe function, and the C library forgets it when it unloads its
+    // code.
     unsafe {
         libc::pthread_atfork(None, Some(handler), None);
     }
@@ -76,7 +77,8 @@ fn watch_for_forks() {
     // makes a fork count twice.
     static IS_WATCHING: AtomicBool = AtomicBool::new(false);
     if !IS_WATCHING.load(Acquire) {
-        // SAFETY: the handler only changes atomics and makes system calls, which is allowed between fork and exec.
+        // SAFETY: the handler only changes atomics and makes system calls, which is allowed between
+        // fork and exec.
         if unsafe { libc::pthread_atfork(None, None, Some(in_child)) } == 0 {
             IS_WATCHING.store(true, Release);
         }

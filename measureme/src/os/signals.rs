@@ -62,7 +62,8 @@ pub(crate) fn without_write_signals<T>(write: impl FnOnce() -> io::Result<T>) ->
     let blocked = Blocked::new(&set_of(SIGNALS));
     write().inspect_err(|_| {
         for signal in SIGNALS {
-            // SAFETY: the sets are initialised, a zeroed time is no time, and no details are asked for.
+            // SAFETY: the sets are initialised, a zeroed time is no time, and no details are asked
+            // for.
             unsafe {
                 // One that was blocked already may be pending for the host's own reasons.
                 if libc::sigismember(&blocked.before, signal) == 0 {

@@ -108,7 +108,8 @@ impl ProfilerBuilder {
     }
 
     /// Stores the program's arguments in the profile's metadata. By default only its name is
-    /// stored, because arguments may hold secrets. [`Profiler::new`] stores them, as upstream's does.
+    /// stored, because arguments may hold secrets. [`Profiler::new`] stores them, as upstream's
+    /// does.
     pub fn store_arguments(self, store_arguments: bool) -> Self {
         Self { store_arguments, ..self }
     }

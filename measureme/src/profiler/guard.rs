@@ -5,7 +5,8 @@ use crate::format::side_file::Started;
 use crate::recorder::{DetachedSlot, EventName, Recorder, Slot};
 use std::fmt;
 
-/// An interval for [`Profiler::finish_recording_interval_event`](crate::Profiler::finish_recording_interval_event).
+/// An interval for
+/// [`Profiler::finish_recording_interval_event`](crate::Profiler::finish_recording_interval_event).
 /// Dropping it records nothing.
 #[derive(Debug)]
 #[must_use]

@@ -121,6 +121,7 @@ impl LabelCache {
     }
 
     /// Returns the id of `text`, which is stored only if the cache of `thread_id` lacks it.
+    #[inline(always)]
     pub(crate) fn constant(
         &self,
         recorder: &Recorder,
@@ -147,6 +148,7 @@ impl LabelCache {
     }
 
     /// Like [`Self::constant`], for a label that is built at run time.
+    #[inline(always)]
     pub(crate) fn dynamic(&self, recorder: &Recorder, text: &str, thread_id: u32) -> StringId {
         let cache = &self.shards[ShardIndex::of(thread_id)].copied;
         let known = cache.get(text.as_bytes(), &recorder.queue);
@@ -154,7 +156,8 @@ impl LabelCache {
     }
 }
 
-/// Stores `text` and caches its id. The cache is not locked meanwhile, so two threads may both store it.
+/// Stores `text` and caches its id. The cache is not locked meanwhile, so two threads may both
+/// store it.
 #[cold]
 fn store<K: Copy + Eq + Hash>(
     recorder: &Recorder,

@@ -200,7 +200,8 @@ impl Profiler {
     ///
     /// This takes `&self` so that a profiler in an `Arc` or a `static` can be finished. Whatever is
     /// recorded afterwards is discarded, and counted by the next call. In a forked child, where
-    /// only the [process-wide profiler](crate::global()) records, this and [`flush`](Self::flush) give an error.
+    /// only the [process-wide profiler](crate::global()) records, this and [`flush`](Self::flush)
+    /// give an error.
     pub fn finish(&self) -> Result<RecordingStats, WriteError> {
         let profiler = self.current();
         let refusal = profiler.recorder.close().err();

@@ -59,7 +59,8 @@ impl Flusher for PeriodicFlusher {
             // Any of these writes may have ended an outage.
             recorder.add_due_marks(false, trace);
         };
-        // Tracing a flush of nothing but this thread's own trace would make another one due, forever.
+        // Tracing a flush of nothing but this thread's own trace would make another one due,
+        // forever.
         if recorder.activity_names.is_some()
             && recorder.events.has_events_outside(ShardIndex::of(own_thread_id()))
         {

@@ -47,7 +47,8 @@ impl OpenIntervals {
     }
 }
 
-/// The slots of one shard's thread ids. They are used as a stack, so an outer interval has a lower one.
+/// The slots of one shard's thread ids. They are used as a stack, so an outer interval has a lower
+/// one.
 #[derive(Debug)]
 #[repr(align(128))]
 pub(super) struct Group {

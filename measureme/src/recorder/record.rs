@@ -134,8 +134,8 @@ impl Recorder {
         recorder
     }
 
-    /// Runs `work`, and records the activities that the sink reports: on `thread_id`, or without one on
-    /// an id of the calling thread's own.
+    /// Runs `work`, and records the activities that the sink reports: on `thread_id`, or without
+    /// one on an id of the calling thread's own.
     #[inline(always)]
     pub(crate) fn traced<R>(
         &self,
@@ -278,8 +278,8 @@ impl Recorder {
         let event = RawEvent::new_integer(name.kind, name.id, thread_id, value);
         let is_routine = name.is_plain_with(value)
             && !self.must_follow_other_shards(name.kind, ShardIndex::of(thread_id));
-        // An integer has no time of its own, but a program may record nothing else for long. Reading
-        // the clock would double its cost, so in a burst only every eighth does.
+        // An integer has no time of its own, but a program may record nothing else for long.
+        // Reading the clock would double its cost, so in a burst only every eighth does.
         let is_before_flush = |shard: &mut Shard| {
             let events = shard.page.len() / EVENT_SIZE;
             (events > BURST_EVENTS && !events.is_multiple_of(8))

@@ -6,8 +6,9 @@ use crate::sink::{Activity, Trace};
 use crate::stringtable::StringWriter;
 use crate::sync::current_thread_id;
 
-/// The kind of the intervals that [`ProfilerBuilder::trace_sink`](crate::ProfilerBuilder::trace_sink)
-/// adds: `sink_write_pages`, `sink_wait_for_queue`, `sink_wait_for_storage` and `sink_final_flush`.
+/// The kind of the intervals that
+/// [`ProfilerBuilder::trace_sink`](crate::ProfilerBuilder::trace_sink) adds: `sink_write_pages`,
+/// `sink_wait_for_queue`, `sink_wait_for_storage` and `sink_final_flush`.
 ///
 /// Work that an event caused is on that event's thread id, inside whatever interval is open there.
 /// Other work, the writer thread's included, is on an id from 2^31 up, one for each thread.

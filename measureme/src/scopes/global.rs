@@ -44,10 +44,11 @@ struct Settings {
 /// it.
 ///
 /// The first call creates `PROGRAM-PID.mm_profdata` there, or a numbered file if that name is
-/// taken. If that fails, it warns and stays off. The profiler honours the
-/// [other variables](crate::ProfilerBuilder::with_env) and [names threads](crate::ProfilerBuilder::name_threads).
-/// The exit finishes it, and ends the intervals that are still open. A forked child records to a
-/// file of its own, also through a reference from before the fork. A global allocator must not use it.
+/// taken. If that fails, it warns and stays off. The profiler honours the [other
+/// variables](crate::ProfilerBuilder::with_env) and [names
+/// threads](crate::ProfilerBuilder::name_threads). The exit finishes it, and ends the intervals
+/// that are still open. A forked child records to a file of its own, also through a reference from
+/// before the fork. A global allocator must not use it.
 ///
 /// ```
 /// if let Some(profiler) = measureme::global() {

@@ -10,8 +10,7 @@ impl Profiler {
     /// Returns the id of `text`, which is stored only if the cache of `thread_id` lacks it.
     #[doc(hidden)]
     pub fn constant_label(&self, text: &'static str, thread_id: u32) -> StringId {
-        let profiler = self.current();
-        profiler.labels.constant(&profiler.recorder, text, thread_id)
+        self.current().static_label(text, thread_id)
     }
 
     /// Like [`constant_label`](Self::constant_label), for the label `target: name`.
@@ -26,12 +25,21 @@ impl Profiler {
         profiler.labels.qualified(&profiler.recorder, [target, name], thread_id)
     }
 
+    pub(super) fn static_label(&self, text: &'static str, thread_id: u32) -> StringId {
+        self.labels.constant(&self.recorder, text, thread_id)
+    }
+
+    pub(super) fn dynamic_label(&self, text: &str, thread_id: u32) -> StringId {
+        self.labels.dynamic(&self.recorder, text, thread_id)
+    }
+
     #[inline(always)]
     pub(super) fn name(&self, kind: Kind, id: EventId) -> EventName {
         self.labels.name(&self.recorder, kind, id)
     }
 
-    /// Joins `label` and `arg`. An empty argument is omitted, because upstream's reader cannot parse it.
+    /// Joins `label` and `arg`. An empty argument is omitted, because upstream's reader cannot
+    /// parse it.
     #[inline]
     pub(super) fn with_arg(&self, label: StringId, arg: &str) -> EventId {
         if arg.is_empty() {

@@ -17,7 +17,7 @@ impl Profiler {
     pub fn scope(&self, label: &'static str) -> TimingGuard<'_> {
         let profiler = self.current();
         let thread_id = profiler.own_thread();
-        let label = profiler.labels.constant(&profiler.recorder, label, thread_id);
+        let label = profiler.static_label(label, thread_id);
         profiler.start_scope(EventId::from_label(label), thread_id)
     }
 
@@ -26,7 +26,7 @@ impl Profiler {
     pub fn scope_with_arg(&self, label: &'static str, arg: &str) -> TimingGuard<'_> {
         let profiler = self.current();
         let thread_id = profiler.own_thread();
-        let label = profiler.labels.constant(&profiler.recorder, label, thread_id);
+        let label = profiler.static_label(label, thread_id);
         profiler.start_scope(profiler.with_arg(label, arg), thread_id)
     }
 
@@ -42,7 +42,7 @@ impl Profiler {
     pub fn scope_named(&self, label: &str) -> TimingGuard<'_> {
         let profiler = self.current();
         let thread_id = profiler.own_thread();
-        let label = profiler.labels.dynamic(&profiler.recorder, label, thread_id);
+        let label = profiler.dynamic_label(label, thread_id);
         profiler.start_scope(EventId::from_label(label), thread_id)
     }
 
@@ -50,7 +50,7 @@ impl Profiler {
     pub fn mark(&self, label: &str) {
         let profiler = self.current();
         let thread_id = profiler.own_thread();
-        let id = EventId::from_label(profiler.labels.dynamic(&profiler.recorder, label, thread_id));
+        let id = EventId::from_label(profiler.dynamic_label(label, thread_id));
         profiler.recorder.record_instant(profiler.name(Kind::Mark, id), thread_id);
     }
 
@@ -66,7 +66,7 @@ impl Profiler {
     pub fn gauge(&self, label: &str, value: u64) {
         let profiler = self.current();
         let thread_id = profiler.own_thread();
-        let id = EventId::from_label(profiler.labels.dynamic(&profiler.recorder, label, thread_id));
+        let id = EventId::from_label(profiler.dynamic_label(label, thread_id));
         let name = profiler.name(Kind::Gauge, id);
         // An event has room for a time or a number, so this takes two.
         profiler.recorder.record_instant(name, thread_id);

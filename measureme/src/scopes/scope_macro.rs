@@ -4,8 +4,8 @@ use crate::profiler::label_cache::{Kind, LazyString};
 use crate::profiler::{Profiler, TimingGuard};
 use std::marker::PhantomData;
 
-/// Times the rest of the block in the [process-wide profiler](crate::global). While that is off, it costs
-/// one test of a flag, and the argument is not evaluated.
+/// Times the rest of the block in the [process-wide profiler](crate::global). While that is off, it
+/// costs one test of a flag, and the argument is not evaluated.
 ///
 /// The label is a constant, and is stored once for each call site. It may be followed by an
 /// argument that gives a `&str`. A future that has an `await` later in the block is not `Send`:

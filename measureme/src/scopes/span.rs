@@ -42,7 +42,7 @@ impl Profiler {
     /// Like [`span`](Self::span), with an argument, which is stored each time unless it is empty.
     pub fn span_with_arg(&self, label: &str, arg: &str) -> SpanGuard<'_> {
         let profiler = self.current();
-        let label = profiler.labels.dynamic(&profiler.recorder, label, profiler.own_thread());
+        let label = profiler.dynamic_label(label, profiler.own_thread());
         let id = profiler.with_arg(label, arg);
         let start = profiler.span_time();
         if let Some(start) = start {

@@ -1,7 +1,7 @@
 //! The blocking sink: the thread that fills a page writes it.
 //!
-//! That thread holds no buffer's lock while it writes, so the others keep recording. The sink starts
-//! no thread, and therefore writes nothing while the program is idle.
+//! That thread holds no buffer's lock while it writes, so the others keep recording. The sink
+//! starts no thread, and therefore writes nothing while the program is idle.
 
 use super::create_error::CreateError;
 use super::destination::Destination;

@@ -6,8 +6,8 @@ use crate::format::side_file::{EventPosition, Place, checksum};
 use crate::os::mapping::prefetch_for_write;
 use std::io;
 
-/// A busy host evicts a buffer from the cache between two events, and releasing a lock waits for the
-/// stores under it. Fetching this far ahead takes that wait out of the next few calls.
+/// A busy host evicts a buffer from the cache between two events, and releasing a lock waits for
+/// the stores under it. Fetching this far ahead takes that wait out of the next few calls.
 const PREFETCH_DISTANCE: usize = 256;
 const CACHE_LINE: usize = 64;
 

@@ -29,7 +29,8 @@ pub enum CreateError {
         /// Its value, and the valid ones.
         cause: UnknownName,
     },
-    /// The page size is outside the range that [`SinkOptions::page_size`](crate::SinkOptions::page_size) gives.
+    /// The page size is outside the range that
+    /// [`SinkOptions::page_size`](crate::SinkOptions::page_size) gives.
     PageSize(usize),
     /// The counter is not available.
     Counter(CounterError),

@@ -10,7 +10,8 @@ use std::sync::atomic::Ordering::Release;
 /// Publishes a buffer's length, checksum and place. Only the buffer's owner changes it.
 ///
 /// Every store is `Release`, so that neither the compiler nor the CPU moves it ahead of the bytes
-/// that it describes. This is a concrete type, and no method of a sink, because each event uses it.
+/// that it describes. This is a concrete type, and not a method of `Sink`, because each event uses
+/// it.
 pub(super) struct Descriptor {
     words: SharedWords,
     buffer: usize,

@@ -27,7 +27,8 @@ pub struct RecordingStats {
     pub unnamed_events: u64,
     /// Mappings left out because they did not lead from a virtual id to a concrete one.
     pub skipped_mappings: u64,
-    /// Integers that did not fit in 48 bits, and times past 2^60, stored with the largest that fits.
+    /// Integers that did not fit in 48 bits, and times past 2^60, stored with the largest that
+    /// fits.
     pub saturated_values: u64,
     /// Intervals that ended before they started, stored with length 0.
     pub clamped_intervals: u64,

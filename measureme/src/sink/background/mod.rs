@@ -1,8 +1,8 @@
 //! The background sink: a writer thread writes the full pages.
 //!
 //! The thread also runs the periodic flush, which saves the last events of an idle program. Nothing
-//! depends on the thread making progress: a producer writes as under the blocking sink if the thread
-//! is behind, has no core to run on, or could not start.
+//! depends on the thread making progress: a producer writes as under the blocking sink if the
+//! thread is behind, has no core to run on, or could not start.
 
 mod producers;
 
@@ -64,8 +64,8 @@ impl Sink for Background {
         self.is_running.load(Relaxed)
     }
 
-    /// Restarts the timer of the periodic flush. A sealed page leaves its producer without a buffer,
-    /// so the first write after an idle period always comes through here.
+    /// Restarts the timer of the periodic flush. A sealed page leaves its producer without a
+    /// buffer, so the first write after an idle period always comes through here.
     fn buffer_taken(&self, locked: LockedQueue<'_>) {
         let needs_timer = self.needs_timer.swap(false, Relaxed);
         self.wake_if(needs_timer, locked);

@@ -67,7 +67,8 @@ impl Losses {
         (gap.is_some() || refused > 0).then(|| gap.unwrap_or(0) + refused)
     }
 
-    /// Returns true if a write was discarded because it came from inside a writer or found no memory.
+    /// Returns true if a write was discarded because it came from inside a writer or found no
+    /// memory.
     pub(crate) fn has_refused_bytes(&self) -> bool {
         self.in_owner.bytes.load(Relaxed) > 0
     }

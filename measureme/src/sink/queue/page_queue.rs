@@ -24,14 +24,15 @@ use std::time::Duration;
 
 /// The smallest page size. A page must hold more events than tracing its write adds.
 pub(crate) const MIN_PAGE_SIZE: usize = if cfg!(measureme_loom) { 64 } else { 256 };
-/// How long a waiting caller sleeps before it checks again, in case the thread that it waits for has
-/// left its work to others.
+/// How long a waiting caller sleeps before it checks again, in case the thread that it waits for
+/// has left its work to others.
 const RECHECK_INTERVAL: Option<Duration> = Some(Duration::from_millis(50));
 
-/// What differs between sinks: who writes a full page, and where the buffers are.
+/// The behaviour that differs between sinks: who writes a full page, and where the buffers are.
 ///
 /// The methods run for each page or for each recording, never for each event. Only
-/// [`deliver`](Self::deliver) is required. The defaults suit a sink with private buffers and no thread.
+/// [`deliver`](Self::deliver) is required. The defaults suit a sink with private buffers and no
+/// thread.
 pub(crate) trait Sink: Send + Sync + RefUnwindSafe {
     /// Disposes of the sealed pages, of which there is at least one. The caller holds no other
     /// lock. The sink must release `locked` before it waits, writes or allocates.
