@@ -1,7 +1,6 @@
-//! Entries of the string index, and the marks that hide among them.
+//! Entries of the string index, and the marks that are stored among them.
 
-use super::ids::StringId;
-use super::page::Addr;
+use super::ids::{Addr, StringId};
 use byteorder::{ByteOrder, LittleEndian};
 
 pub const INDEX_ENTRY_SIZE: usize = 16;
@@ -26,7 +25,8 @@ pub const MARK_IDS: [u64; 6] = [
     OPEN_MARK_ID,
     UNMEASURED_MARK_ID,
 ];
-/// The high half of the id of an entry whose address is that of a name. The low half is a thread id.
+/// The high half of the id of an entry whose address is that of a name. The low half is a thread
+/// id.
 const THREAD_NAME_TAG: u32 = u32::from_le_bytes(*b"NAME");
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,7 +65,7 @@ impl IndexEntry {
         Self { id: StringId::new(id), addr: name }
     }
 
-    /// The thread id, if this is the mark of its name.
+    /// Returns the thread id, if this is the mark of its name.
     pub fn named_thread(self) -> Option<u32> {
         let id = self.id.as_u64();
         (id >> 32 == u64::from(THREAD_NAME_TAG)).then_some(id as u32)

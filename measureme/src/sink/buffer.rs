@@ -1,17 +1,18 @@
 //! The memory of one page.
 
-use super::side_file::{Descriptor, SideFile};
+use super::descriptor::Descriptor;
 use crate::format::raw_event::{EVENT_SIZE, RawEvent};
 use crate::format::side_file::{EventPosition, Place, checksum};
-use crate::system::mapping::prefetch_for_write;
+use crate::os::mapping::prefetch_for_write;
 use std::io;
 
-/// A busy host evicts a buffer from the cache between two events, and releasing a lock waits for the
-/// stores under it. Fetching this far ahead takes that wait out of the next few calls.
+/// A busy host evicts a buffer from the cache between two events, and releasing a lock waits for
+/// the stores under it. Fetching this far ahead takes that wait out of the next few calls.
 const PREFETCH_DISTANCE: usize = 256;
 const CACHE_LINE: usize = 64;
 
-/// Mapped, so that getting a buffer neither aborts nor calls an allocator that may be recording.
+/// A buffer's memory. It is mapped, so that getting a buffer neither aborts nor calls an allocator
+/// that may be recording.
 #[cfg(any(unix, windows))]
 type Memory = memmap2::MmapMut;
 #[cfg(not(any(unix, windows)))]
@@ -41,7 +42,7 @@ pub(crate) struct Buffer {
     memory: Option<Memory>,
     len: usize,
     demand: Demand,
-    /// Present if the memory lies in a side file.
+    /// `Some` if the memory lies in a side file.
     descriptor: Option<Descriptor>,
 }
 
@@ -59,24 +60,25 @@ impl Buffer {
         Ok(Self { memory: Some(memory), ..Self::default() })
     }
 
+    /// Creates a buffer in `memory` that other processes read, and publishes it in `descriptor`.
+    #[cfg(any(unix, windows))]
+    pub(super) fn shared(memory: memmap2::MmapMut, descriptor: Descriptor) -> io::Result<Self> {
+        Ok(Self { memory: Some(memory), descriptor: Some(descriptor), ..Self::default() })
+    }
+
     #[cfg(not(any(unix, windows)))]
-    pub(super) fn in_side_file(_side_file: &SideFile, _number: usize) -> io::Result<Self> {
+    pub(super) fn shared(_: memmap2::MmapMut, _: Descriptor) -> io::Result<Self> {
         Err(io::ErrorKind::Unsupported.into())
     }
 
-    #[cfg(any(unix, windows))]
-    pub(super) fn in_side_file(side_file: &SideFile, number: usize) -> io::Result<Self> {
-        let memory = Some(side_file.map_buffer(number)?);
-        Ok(Self { memory, descriptor: Some(side_file.descriptor(number)), ..Self::default() })
-    }
-
-    /// What its producer is left with when this is sealed.
+    /// Returns the empty buffer that the producer holds after sealing this one.
     pub(super) fn placeholder(&self) -> Self {
         let demand = if self.room() < self.len { Demand::WholePage } else { Demand::Unknown };
         Self { demand, ..Self::default() }
     }
 
-    /// Of several threads that fetch a buffer for one producer, only the first is told.
+    /// Takes the hint for the next buffer. Of several threads that fetch one for a producer, only
+    /// the first gets it.
     pub(crate) fn take_demand(&mut self) -> Demand {
         std::mem::take(&mut self.demand)
     }
@@ -113,7 +115,7 @@ impl Buffer {
         }
     }
 
-    /// As [`Self::append`], without reading the bytes back for their checksum, which would wait
+    /// Like [`Self::append`], without reading the bytes back for their checksum, which would wait
     /// for the stores to finish.
     #[inline(always)]
     pub(crate) fn append_parts(&mut self, body: &[u8], suffix: &[u8]) {
@@ -129,7 +131,7 @@ impl Buffer {
     }
 
     /// Appends to a page of events. In a side file, `announce` is told where the event will be,
-    /// just before it counts as being there.
+    /// just before it is published.
     #[inline(always)]
     pub(crate) fn append_event(&mut self, event: RawEvent, announce: impl FnOnce(EventPosition)) {
         let (start, record) = (self.len, event.to_bytes());

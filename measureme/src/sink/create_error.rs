@@ -1,5 +1,7 @@
-use super::{SinkOptions, WriteError};
+use super::queue::MIN_PAGE_SIZE;
+use super::stats::WriteError;
 use crate::counters::CounterError;
+use crate::format::page::MAX_PAGE_SIZE;
 use crate::format::side_file::SUFFIX;
 use crate::setting::UnknownName;
 use std::path::PathBuf;
@@ -9,12 +11,12 @@ use std::{fmt, io};
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum CreateError {
-    /// The file, or a folder above it, could not be made.
+    /// The file, or a parent directory, could not be created.
     #[non_exhaustive]
     File {
         /// The profile's path.
         path: PathBuf,
-        /// What the operating system said.
+        /// The operating system's error.
         cause: io::Error,
     },
     /// The headers could not be written.
@@ -27,16 +29,17 @@ pub enum CreateError {
         /// Its value, and the valid ones.
         cause: UnknownName,
     },
-    /// The page size is outside the range that [`SinkOptions::page_size`] gives.
+    /// The page size is outside the range that
+    /// [`SinkOptions::page_size`](crate::SinkOptions::page_size) gives.
     PageSize(usize),
     /// The counter is not available.
     Counter(CounterError),
-    /// The [mapped sink](crate::Strategy::Mapped) cannot have its side file.
+    /// The [mapped sink](crate::Strategy::Mapped) cannot create its side file.
     #[non_exhaustive]
     Mapped {
         /// The profile's path, if it has one.
         path: Option<PathBuf>,
-        /// What is in the way, such as a full disk or a file system that cannot map.
+        /// The cause, such as a full disk or a file system that cannot map files.
         cause: io::Error,
     },
 }
@@ -52,13 +55,11 @@ impl fmt::Display for CreateError {
             Self::Variable { name, cause } => write!(f, "{name}: {cause}"),
             Self::PageSize(size) => write!(
                 f,
-                "a page size of {size} bytes is outside the range {} to {}",
-                SinkOptions::MIN_PAGE_SIZE,
-                SinkOptions::MAX_PAGE_SIZE
+                "a page size of {size} bytes is outside the range {MIN_PAGE_SIZE} to {MAX_PAGE_SIZE}"
             ),
             Self::Counter(cause) => cause.fmt(f),
             Self::Mapped { path, cause } => {
-                f.write_str("the mapped sink cannot make its side file")?;
+                f.write_str("the mapped sink cannot create its side file")?;
                 if let Some(path) = path {
                     write!(f, " `{}{SUFFIX}`", path.display())?;
                 }

@@ -1,17 +1,18 @@
 //! Keeps a thread from waiting for a write that it is itself in the middle of.
 //!
-//! A thread that holds a sink's turn runs foreign code: the user's writer, and through it the
-//! allocator. That code may record, in this sink or in another. So each sink has a rank, in order
-//! of creation, and a thread that holds a turn may wait only for sinks of a lower rank. No chain of
-//! waits can then close into a ring, and a writer can still rely on the older sink that it wraps.
+//! A thread that holds a sink's writer lock runs foreign code: the user's writer, and through it
+//! the allocator. That code may record, in this sink or in another. So each sink has a rank, in
+//! order of creation, and a thread that holds a writer lock may wait only for sinks of a lower
+//! rank. Waits then cannot form a cycle, and a writer can still rely on the older sink that it
+//! wraps.
 
-use crate::system::exit::is_last_thread;
+use crate::os::exit::is_last_thread;
 use std::cell::Cell;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 const NONE: usize = usize::MAX;
 /// Below the rank of every sink.
-const HANDS_OFF: usize = 0;
+const NO_WRITES: usize = 0;
 
 // Without destructors, so that they also serve while a thread is being torn down.
 crate::sync::thread_local! {
@@ -27,27 +28,28 @@ pub(crate) struct Reentry {
 
 impl Reentry {
     pub(super) fn new() -> Self {
-        static NEXT_RANK: AtomicUsize = AtomicUsize::new(HANDS_OFF + 1);
+        static NEXT_RANK: AtomicUsize = AtomicUsize::new(NO_WRITES + 1);
         Self { rank: NEXT_RANK.fetch_add(1, Relaxed) }
     }
 
-    /// The last thread of an exiting process has nobody to wait for.
+    /// Returns true if this thread may wait for the sink. The last thread of an exiting process may
+    /// not, since there is nobody to wait for.
     pub(crate) fn may_wait(self) -> bool {
         self.rank < lowest_rank_held() && !is_last_thread()
     }
 
     pub(super) fn may_write(self) -> bool {
-        lowest_rank_held() != HANDS_OFF
+        lowest_rank_held() != NO_WRITES
     }
 
-    /// Notes that this thread holds the sink's turn, until the result is dropped.
-    pub(super) fn hold_turn(self) -> HeldRank {
+    /// Marks this thread as holding the sink's writer lock, until the result is dropped.
+    pub(super) fn hold_writer(self) -> HeldRank {
         HeldRank::new(self.rank)
     }
 
-    /// Until the result is dropped, whatever this thread records neither waits nor writes.
-    pub(crate) fn keep_hands_off() -> HeldRank {
-        HeldRank::new(HANDS_OFF)
+    /// Keeps whatever this thread records from waiting or writing, until the result is dropped.
+    pub(crate) fn forbid_writes() -> HeldRank {
+        HeldRank::new(NO_WRITES)
     }
 
     pub(super) fn become_writer_thread(self) {

@@ -1,10 +1,12 @@
 //! One stream: its open page, its addresses, and the splitting of oversize writes.
 
-use super::{Buffer, Ending, ListIsFull, Pipeline, Refusal, Trace};
+use super::buffer::Buffer;
+use super::queue::{PageQueue, PageStage, QueueFull, WriteEnd};
+use super::stats::Refusal;
+use super::trace::Trace;
 use crate::format::page::{Addr, PageRef, PageTag};
-use crate::format::side_file::Place;
+use crate::os::fork::Process;
 use crate::sync::{Guard, Lock};
-use crate::system::fork::Process;
 use std::sync::Arc;
 
 struct OpenPage {
@@ -27,31 +29,32 @@ impl OpenPage {
     }
 }
 
-/// Each write gives the address of its bytes, or nothing if they were refused and counted as lost.
+/// An append-only stream. Each write returns the address of its bytes, or `None` if they were
+/// refused and counted as lost.
 ///
 /// A write that fits in a page is never split, so pages end on whole records.
 // Aligned, so that threads writing to different streams share no cache line.
 #[repr(align(128))]
 pub(crate) struct Stream {
     open: Lock<OpenPage>,
-    home: Process,
+    owner: Process,
     tag: PageTag,
-    pipeline: Arc<Pipeline>,
-    /// The stream that this one refers to. It is sealed first, so a file cut at any page boundary
-    /// holds everything that its pages name.
+    queue: Arc<PageQueue>,
+    /// The stream that this one refers to. It is sealed first, so a file truncated at any page
+    /// boundary holds everything that its pages name.
     refers_to: Option<Arc<Stream>>,
 }
 
 impl Stream {
-    /// A stream whose first `len` bytes are in storage already.
+    /// Creates a stream whose first `len` bytes are in storage already.
     pub(crate) fn new(
         tag: PageTag,
-        pipeline: Arc<Pipeline>,
+        queue: Arc<PageQueue>,
         refers_to: Option<Arc<Stream>>,
         len: usize,
     ) -> Self {
         let open = Lock::new(OpenPage { buffer: Buffer::default(), start: len as u64 });
-        Self { open, home: pipeline.home, tag, pipeline, refers_to }
+        Self { open, owner: queue.owner, tag, queue, refers_to }
     }
 
     pub(crate) fn tag(&self) -> PageTag {
@@ -60,7 +63,7 @@ impl Stream {
 
     #[inline]
     pub(crate) fn page_size(&self) -> usize {
-        self.pipeline.page_size
+        self.queue.page_size
     }
 
     /// Appends `len` bytes. `fill` must set them all, and may run under the stream's lock.
@@ -80,7 +83,8 @@ impl Stream {
         self.append(len, |buffer| buffer.append(len, fill), trace)
     }
 
-    /// As [`Self::write_with`], but `fill` gets zeros, runs under no lock and may call the profiler.
+    /// Like [`Self::write_with`], but `fill` gets zeros, runs under no lock and may call the
+    /// profiler.
     #[cold]
     pub(crate) fn write_with_copy(
         &self,
@@ -116,7 +120,7 @@ impl Stream {
         self.append(len, move |buffer| buffer.append_parts(body, suffix), trace)
     }
 
-    /// As [`Self::write_parts`], but it does nothing unless the open page is free and has room.
+    /// Like [`Self::write_parts`], but it does nothing unless the open page is free and has room.
     #[inline(always)]
     pub(crate) fn try_write_parts<const N: usize>(
         &self,
@@ -129,13 +133,13 @@ impl Stream {
 
     #[inline(always)]
     fn try_lock_with_room(&self, len: usize) -> Option<Guard<'_, OpenPage>> {
-        if self.home.has_forked() {
+        if self.owner.has_forked() {
             return None;
         }
         self.open.try_lock().filter(|open| len <= open.buffer.room())
     }
 
-    /// Has `write` append `len` bytes, at most a page, whatever it takes.
+    /// Appends `len` bytes, at most a page, through `write`, waiting and allocating as needed.
     #[cold]
     #[inline(never)]
     fn append(
@@ -144,27 +148,27 @@ impl Stream {
         write: impl FnOnce(&mut Buffer),
         trace: &mut Trace<'_>,
     ) -> Option<Addr> {
-        let mut open = self.or_count_loss(self.pipeline.lock(&self.open), len)?;
+        let mut open = self.or_count_loss(self.queue.lock(&self.open), len)?;
         let needs_page = len > open.buffer.room();
         if needs_page {
-            open = self.or_count_loss(self.turn_page(open, len, trace), len)?;
+            open = self.or_count_loss(self.replace_page(open, len, trace), len)?;
         }
         let addr = open.append(write);
         drop(open);
         if needs_page {
-            self.pipeline.deliver(trace);
+            self.queue.deliver(trace);
         }
         Some(addr)
     }
 
     #[inline(always)]
     fn or_count_loss<T>(&self, result: Result<T, Refusal>, len: usize) -> Option<T> {
-        result.map_err(|refusal| self.pipeline.count_lost_bytes(len, refusal)).ok()
+        result.map_err(|refusal| self.queue.losses.count_bytes(len, refusal)).ok()
     }
 
-    /// Lets go of `open`, and locks it again once it has room for `len` bytes. The caller delivers.
+    /// Releases `open`, and locks it again once it has room for `len` bytes. The caller delivers.
     #[cold]
-    fn turn_page<'a>(
+    fn replace_page<'a>(
         &'a self,
         mut open: Guard<'a, OpenPage>,
         len: usize,
@@ -175,28 +179,30 @@ impl Stream {
             let demand = open.buffer.take_demand();
             drop(open);
             if sealed.is_err() {
-                self.pipeline.flush(trace)?;
+                self.queue.flush(trace)?;
             }
-            let buffer = self.pipeline.take_buffer(demand, trace)?;
-            open = self.pipeline.lock(&self.open)?;
+            let buffer = self.queue.take_buffer(demand, trace)?;
+            open = self.queue.lock(&self.open)?;
             if open.buffer.is_empty() && open.buffer.room() == 0 {
-                buffer.set_place(Place::At(self.tag, Addr(open.start)));
+                self.queue
+                    .sink
+                    .page_advanced(&buffer, PageStage::Addressed(self.tag, Addr(open.start)));
                 open.buffer = buffer;
             } else {
-                // Another thread has turned the page, or the list was too full for it.
+                // Another thread has replaced the page, or the queue was too full for it.
                 drop(open);
-                self.pipeline.return_buffer(buffer);
-                open = self.pipeline.lock(&self.open)?;
+                self.queue.return_buffer(buffer);
+                open = self.queue.lock(&self.open)?;
             }
         }
         Ok(open)
     }
 
-    /// Writes a page or more from where it lies. Copying it into buffers would take the caller
-    /// about as long, so the background strategy does this too.
+    /// Writes a page or more directly from the caller's memory. Copying it into buffers would take
+    /// the caller about as long, so the background strategy does this too.
     ///
-    /// The turn is taken before the address, and is kept until the bytes are written. So the pages
-    /// that other threads seal meanwhile, with later addresses, cannot overtake them.
+    /// The writer lock is taken before the address, and is kept until the bytes are written. So the
+    /// pages that other threads seal meanwhile, with later addresses, cannot overtake them.
     #[cold]
     fn write_through(
         &self,
@@ -204,52 +210,52 @@ impl Stream {
         suffix: &[u8],
         trace: &mut Trace<'_>,
     ) -> Result<Addr, Refusal> {
-        let mut turn = self.pipeline.take_turn(trace)?;
-        let mut open = self.pipeline.lock(&self.open)?;
+        let mut writer = self.queue.lock_writer(trace)?;
+        let mut open = self.queue.lock(&self.open)?;
         while self.seal_after_referred(&mut open).is_err() {
             drop(open);
-            turn.write_list(Ending::Whole, trace);
-            open = self.pipeline.lock(&self.open)?;
+            writer.write_queued(WriteEnd::Whole, trace);
+            open = self.queue.lock(&self.open)?;
         }
         let addr = open.next_addr();
         open.start += (body.len() + suffix.len()) as u64;
-        let pages_ahead = turn.listed_pages();
+        let pages_ahead = writer.queued_pages();
         drop(open);
 
-        turn.write_first(pages_ahead, Ending::Whole, trace);
+        writer.write_first(pages_ahead, WriteEnd::Whole, trace);
         let split = |part| PageRef::split(self.tag, part, self.page_size());
-        turn.write_directly(split(body).chain(split(suffix)), trace);
+        writer.write_directly(None, split(body).chain(split(suffix)), trace);
         Ok(addr)
     }
 
-    /// Seals the open page of this stream and of those it refers to. A page whose lock a lost thread
-    /// holds is left out.
-    pub(crate) fn try_seal(&self) -> Result<(), ListIsFull> {
-        match self.pipeline.lock(&self.open) {
+    /// Seals the open page of this stream and of those it refers to. A page whose lock a stopped
+    /// thread holds is skipped.
+    pub(crate) fn try_seal(&self) -> Result<(), QueueFull> {
+        match self.queue.lock(&self.open) {
             Ok(mut open) => self.seal_after_referred(&mut open),
             Err(_) => Ok(()),
         }
     }
 
-    /// As [`Self::try_seal`], for a caller that holds no lock and so can make room on the list.
+    /// Like [`Self::try_seal`], for a caller that holds no lock and so can make room in the queue.
     pub(crate) fn seal(&self, trace: &mut Trace<'_>) -> Result<(), Refusal> {
         while self.try_seal().is_err() {
-            self.pipeline.flush(trace)?;
+            self.queue.flush(trace)?;
         }
         Ok(())
     }
 
-    fn seal_locked(&self, open: &mut OpenPage) -> Result<(), ListIsFull> {
+    fn seal_locked(&self, open: &mut OpenPage) -> Result<(), QueueFull> {
         if open.buffer.is_empty() { Ok(()) } else { self.seal_after_referred(open) }
     }
 
-    fn seal_after_referred(&self, open: &mut OpenPage) -> Result<(), ListIsFull> {
+    fn seal_after_referred(&self, open: &mut OpenPage) -> Result<(), QueueFull> {
         if let Some(referred) = &self.refers_to {
             referred.try_seal()?;
         }
         if !open.buffer.is_empty() {
             let end = open.next_addr();
-            self.pipeline.seal(self.tag, &mut open.buffer)?;
+            self.queue.seal(self.tag, &mut open.buffer)?;
             open.start = end.0;
         }
         Ok(())

@@ -1,7 +1,5 @@
 //! The counters of Linux, each of which counts for the calling thread.
 
-#[cfg_attr(target_arch = "x86_64", path = "x86_64.rs")]
-#[cfg_attr(target_arch = "aarch64", path = "aarch64.rs")]
 mod arch;
 mod coverage;
 mod cpu;
@@ -23,7 +21,7 @@ enum Source {
 }
 
 impl PerThreadCounter {
-    /// Fails if the calling thread cannot read the counter.
+    /// Opens the counter. Fails if the calling thread cannot read it.
     pub(super) fn open(kind: CounterKind) -> Result<Self, CounterError> {
         let source = match kind {
             CounterKind::CpuClock => Usage::CpuTime.checked().map(Source::Usage),
@@ -33,12 +31,13 @@ impl PerThreadCounter {
         source.map(Self).map_err(|cause| CounterError::new(kind, cause))
     }
 
-    /// `None` if the reading failed, or is known to have missed something since the last one.
+    /// Reads the counter. Returns `None` if the read failed, or if the counter is known to have
+    /// missed something since the last one.
     #[cold]
     #[inline(never)]
     pub(super) fn read(&self) -> Option<u64> {
         match &self.0 {
-            Source::Usage(usage) => usage.since_first_reading(),
+            Source::Usage(usage) => usage.since_baseline(),
             Source::Perf(counter) => counter.read(),
         }
     }

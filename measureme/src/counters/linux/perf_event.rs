@@ -4,7 +4,7 @@
 use super::arch;
 use super::coverage::{Page, Sample};
 use crate::counters::error::Cause;
-use crate::system::fork::Process;
+use crate::os::fork::Process;
 use memmap2::{MmapOptions, MmapRaw};
 use perf_event_open_sys::bindings::{self as perf, perf_event_attr, perf_event_mmap_page};
 use std::fs::File;
@@ -21,7 +21,8 @@ pub(super) struct EventSpec {
     pub(super) config: u64,
 }
 
-/// Lives in a thread-local, because only the thread that opened it may read its register.
+/// An open event. It lives in a thread-local, because only the thread that opened it may read its
+/// register.
 pub(super) enum PerfEvent {
     /// The mapping keeps the event alive, so it needs no descriptor.
     Mapped(ControlPage),
@@ -40,7 +41,7 @@ impl PerfEvent {
         Ok(Self::Open(file))
     }
 
-    /// The caller has ruled out a fork.
+    /// Reads the event. This must not be called in a forked child.
     pub(super) fn sample(&self) -> Option<Sample> {
         match self {
             Self::Mapped(page) => Some(page.sample()),
@@ -55,8 +56,9 @@ impl PerfEvent {
     }
 }
 
-/// Only the lowest quarter of the host's descriptors is ever kept, however many threads record.
-/// The kernel hands out the lowest free number, so a host that is short of them loses none.
+/// Returns true if `descriptor` may stay open. Only those in the lowest quarter of the limit do,
+/// however many threads record. The kernel hands out the lowest free number, so a host that is
+/// short of them loses none.
 fn host_can_spare(descriptor: RawFd, limit: u64) -> bool {
     (descriptor as u64) < limit / 4
 }
@@ -105,7 +107,7 @@ fn open_descriptor(spec: EventSpec) -> io::Result<File> {
 pub(super) struct ControlPage {
     mapping: ManuallyDrop<MmapRaw>,
     /// The kernel does not give a forked child the page.
-    home: Process,
+    owner: Process,
 }
 
 macro_rules! load {
@@ -118,7 +120,8 @@ macro_rules! load {
 }
 
 impl ControlPage {
-    /// Mapping fails once the user's limit of locked memory is reached.
+    /// Maps the event's control page, if the event can be read from its register. Mapping fails
+    /// once the user's limit of locked memory is reached.
     fn if_register_is_readable(file: &File) -> Option<Self> {
         if !arch::READS_REGISTERS {
             return None;
@@ -127,7 +130,7 @@ impl ControlPage {
             .len(size_of::<perf_event_mmap_page>())
             .map_raw_read_only(file)
             .ok()?;
-        let page = Self { mapping: ManuallyDrop::new(mapping), home: Process::current() };
+        let page = Self { mapping: ManuallyDrop::new(mapping), owner: Process::current() };
         page.grants_register().then_some(page)
     }
 
@@ -161,7 +164,7 @@ impl ControlPage {
 impl Drop for ControlPage {
     fn drop(&mut self) {
         // In a forked child the page's address may belong to something else by now.
-        if !self.home.has_forked() {
+        if !self.owner.has_forked() {
             // SAFETY: the mapping is not used again.
             unsafe { ManuallyDrop::drop(&mut self.mapping) };
         }
