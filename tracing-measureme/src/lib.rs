@@ -1,15 +1,17 @@
 #![doc = include_str!("../README.md")]
 
 mod fields;
+mod nesting;
 mod open_spans;
 mod sites;
 mod span;
 
 use fields::Fields;
 use measureme::{EventId, Profiler, StringComponent, StringId, current_thread_id};
+use nesting::Nesting;
 use open_spans::{Inherited, OpenSpans};
 use sites::SiteNames;
-use span::{Exit, OpenSpan, SpanEvent};
+use span::{Effects, Exit, HoldChange, OpenSpan, SpanEvent};
 use std::fmt;
 use std::ops::Deref;
 use tracing_core::span::{Attributes, Id, Record};
@@ -66,6 +68,15 @@ impl<P: Deref<Target = Profiler>> MeasuremeLayer<P> {
         }
     }
 
+    /// Records the effects of a change to a span, and passes `change` on to its ancestors.
+    #[inline]
+    fn apply(&self, mut effects: Option<Effects>, change: HoldChange) {
+        while let Some(Effects { event, parent }) = effects {
+            self.record(event);
+            effects = parent.and_then(|id| self.spans().change(&id, |it| it.count_child(change)));
+        }
+    }
+
     #[inline]
     fn spans(&self) -> &OpenSpans {
         self.spans.of(self.profiler.serial())
@@ -73,7 +84,13 @@ impl<P: Deref<Target = Profiler>> MeasuremeLayer<P> {
 
     /// Adds a span to the table, and swaps `fields` with an earlier span's buffer.
     #[inline]
-    fn open(&self, id: &Id, site: &'static Metadata<'static>, fields: &mut Fields) {
+    fn open(
+        &self,
+        id: &Id,
+        site: &'static Metadata<'static>,
+        parent: Option<Id>,
+        fields: &mut Fields,
+    ) {
         let names = SiteNames::of(site, &self.profiler);
         let event_id = self.event_id(names.label, fields);
         let start = self.profiler.span_time();
@@ -81,7 +98,7 @@ impl<P: Deref<Target = Profiler>> MeasuremeLayer<P> {
             span.site = Some(site);
             span.names = names;
             span.id = event_id;
-            span.restart(start);
+            span.restart(start, parent);
             std::mem::swap(&mut span.fields, fields);
         });
     }
@@ -92,7 +109,7 @@ impl<P: Deref<Target = Profiler>> MeasuremeLayer<P> {
         self.spans().change(id, &change).or_else(|| {
             let Inherited { site, mut fields } =
                 self.spans.inherited(id, self.profiler.serial())?;
-            self.open(id, site, &mut fields);
+            self.open(id, site, None, &mut fields);
             self.spans().change(id, &change)
         })
     }
@@ -102,7 +119,11 @@ impl<P: Deref<Target = Profiler> + 'static, S: Subscriber> Layer<S> for Measurem
     fn on_new_span(&self, attributes: &Attributes<'_>, id: &Id, _: Context<'_, S>) {
         let mut fields = Fields::from_spare();
         attributes.record(&mut fields);
-        self.open(id, attributes.metadata(), &mut fields);
+        let parent = match attributes.is_contextual() {
+            true => Nesting::current_span(&self.profiler),
+            false => attributes.parent().cloned(),
+        };
+        self.open(id, attributes.metadata(), parent, &mut fields);
         fields.into_spare();
     }
 
@@ -120,19 +141,27 @@ impl<P: Deref<Target = Profiler> + 'static, S: Subscriber> Layer<S> for Measurem
 
     fn on_enter(&self, id: &Id, _: Context<'_, S>) {
         self.profiler.name_current_thread();
-        self.record(self.change(id, |span| span.enter(id, &self.profiler)).flatten());
+        let Effects { event, parent } =
+            self.change(id, |span| span.enter(id, &self.profiler)).unwrap_or_default();
+        self.record(event);
+        if let Some(parent) = parent
+            && self.spans().change(&parent, |it| it.is_entered_on_this_thread()) == Some(false)
+        {
+            self.apply(self.spans().change(id, OpenSpan::mark_spawned), HoldChange::Hold);
+        }
     }
 
     fn on_exit(&self, id: &Id, _: Context<'_, S>) {
         let exit = self.spans().change(id, |span| span.exit(id, &self.profiler));
-        if let Some(Exit { timing, event }) = exit.flatten() {
+        if let Some(Exit { timing, event, provisional_end }) = exit.flatten() {
             self.profiler.finish_recording_interval_event(timing);
             self.record(event);
+            self.record(provisional_end);
         }
     }
 
     fn on_close(&self, id: Id, _: Context<'_, S>) {
-        self.record(self.spans().remove(&id, OpenSpan::close).flatten());
+        self.apply(self.spans().remove(&id, OpenSpan::close), HoldChange::Release);
     }
 
     fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {

@@ -1,9 +1,9 @@
 //! Tracks the entries and exits of one span, which show whether it is async.
 
 use crate::fields::Fields;
+use crate::nesting::Nesting;
 use crate::sites::{SiteNames, SiteUsage};
 use measureme::{DetachedTiming, EventId, Profiler, SpanTime, StringId, current_thread_id};
-use std::cell::Cell;
 use tracing_core::Metadata;
 use tracing_core::span::Id;
 
@@ -20,6 +20,42 @@ pub(crate) struct OpenSpan {
     stage: Stage,
     /// A span may be entered on several threads, and within itself.
     entries: Vec<Entry>,
+    pub(crate) parent: Option<Id>,
+    holds: Holds,
+}
+
+/// Tracks the spawned tasks that keep a span open.
+///
+/// The registry closes a span only after its children. If the recording ends first, a finished span
+/// with a spawned child would look like a future that hangs. So while such a child is open, the
+/// span's last exit is recorded as its provisional end, and the same goes for its ancestors.
+#[derive(Clone, Copy, Default)]
+struct Holds {
+    /// The span was first entered outside its parent.
+    is_spawned: bool,
+    /// The number of children for which [`Self::holds_parent`] is true.
+    children: u32,
+    has_provisional_end: bool,
+}
+
+impl Holds {
+    fn holds_parent(self) -> bool {
+        self.is_spawned || self.children > 0
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum HoldChange {
+    Hold,
+    Release,
+}
+
+/// What is left to do after a change to a span, when no lock is held.
+#[derive(Default)]
+pub(crate) struct Effects {
+    pub(crate) event: Option<SpanEvent>,
+    /// The parent, if the change affects whether the span holds it open.
+    pub(crate) parent: Option<Id>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -36,7 +72,8 @@ enum Stage {
 struct Entry {
     thread_id: u32,
     timing: DetachedTiming,
-    nesting: Nesting,
+    /// The thread's nesting before this entry.
+    outer: Nesting,
 }
 
 /// An event of an async span, to be recorded when no lock is held.
@@ -50,6 +87,7 @@ enum Step {
     Start,
     Cancel,
     End(Option<SpanTime>),
+    Provisional { withdraws: bool, end: Option<SpanTime> },
 }
 
 impl SpanEvent {
@@ -62,6 +100,14 @@ impl SpanEvent {
                 let end = end.or_else(|| profiler.span_time()).unwrap_or(start);
                 profiler.record_span_end(id, start..end);
             }
+            Step::Provisional { withdraws, end } => {
+                if let Some(end) = end {
+                    profiler.record_provisional_end(id, start..end);
+                }
+                if withdraws {
+                    profiler.withdraw_provisional_end(id, start);
+                }
+            }
         }
     }
 }
@@ -69,6 +115,7 @@ impl SpanEvent {
 pub(crate) struct Exit {
     pub(crate) timing: DetachedTiming,
     pub(crate) event: Option<SpanEvent>,
+    pub(crate) provisional_end: Option<SpanEvent>,
 }
 
 impl Default for OpenSpan {
@@ -82,6 +129,8 @@ impl Default for OpenSpan {
             last_exit: None,
             stage: Stage::New,
             entries: Vec::new(),
+            parent: None,
+            holds: Holds::default(),
         }
     }
 }
@@ -90,23 +139,62 @@ impl Default for OpenSpan {
 impl OpenSpan {
     /// Resets an earlier span's state, and keeps its buffers.
     #[inline]
-    pub(crate) fn restart(&mut self, start: Option<SpanTime>) {
+    pub(crate) fn restart(&mut self, start: Option<SpanTime>, parent: Option<Id>) {
         self.start = start;
+        self.parent = parent;
+        self.holds = Holds::default();
         self.last_exit = None;
         self.stage = Stage::New;
         self.entries.clear();
     }
 
+    /// Starts an entry. The result names the parent if the span may have been spawned.
     #[inline]
-    pub(crate) fn enter(&mut self, id: &Id, profiler: &Profiler) -> Option<SpanEvent> {
-        let (thread_id, nesting) = (current_thread_id(), Nesting::enter(id, profiler));
+    pub(crate) fn enter(&mut self, id: &Id, profiler: &Profiler) -> Effects {
+        let (thread_id, outer) = (current_thread_id(), Nesting::enter(id, profiler));
         let timing = self.start_interval(profiler, thread_id);
-        self.entries.push(Entry { thread_id, timing, nesting });
+        self.entries.push(Entry { thread_id, timing, outer });
         if self.stage == Stage::New {
             self.stage = Stage::Entered;
+            let parent = self.parent.clone().filter(|it| !outer.is_directly_in(it));
+            return Effects { event: None, parent };
+        }
+        Effects { event: self.make_async(), parent: None }
+    }
+
+    pub(crate) fn is_entered_on_this_thread(&self) -> bool {
+        self.entries.iter().any(|entry| entry.thread_id == current_thread_id())
+    }
+
+    pub(crate) fn mark_spawned(&mut self) -> Effects {
+        self.change_holds(|holds| holds.is_spawned = true)
+    }
+
+    /// Counts a child that starts or stops holding this span open.
+    pub(crate) fn count_child(&mut self, change: HoldChange) -> Effects {
+        self.change_holds(|holds| match change {
+            HoldChange::Hold => holds.children += 1,
+            HoldChange::Release => holds.children = holds.children.saturating_sub(1),
+        })
+    }
+
+    fn change_holds(&mut self, change: impl FnOnce(&mut Holds)) -> Effects {
+        let before = self.holds;
+        change(&mut self.holds);
+        let parent =
+            self.parent.clone().filter(|_| before.holds_parent() != self.holds.holds_parent());
+        let is_outdated = (self.holds.children > 0) != self.holds.has_provisional_end;
+        Effects { event: is_outdated.then(|| self.update_provisional_end()).flatten(), parent }
+    }
+
+    #[inline]
+    fn update_provisional_end(&mut self) -> Option<SpanEvent> {
+        let end = self.last_exit.filter(|_| self.holds.children > 0);
+        let withdraws = std::mem::replace(&mut self.holds.has_provisional_end, end.is_some());
+        if !withdraws && end.is_none() {
             return None;
         }
-        self.make_async()
+        self.event(Step::Provisional { withdraws, end })
     }
 
     /// Ends the innermost entry. A guard that is held across an `await` may be dropped on another
@@ -115,7 +203,7 @@ impl OpenSpan {
     pub(crate) fn exit(&mut self, id: &Id, profiler: &Profiler) -> Option<Exit> {
         let thread_id = current_thread_id();
         let own = self.entries.iter().rposition(|entry| entry.thread_id == thread_id);
-        let Entry { mut timing, nesting, .. } = match own {
+        let Entry { mut timing, outer, .. } = match own {
             Some(position) if position + 1 < self.entries.len() => self.entries.remove(position),
             _ => self.entries.pop()?,
         };
@@ -125,7 +213,7 @@ impl OpenSpan {
         }
         timing.set_event_id(self.id);
 
-        let may_be_a_poll = own.is_some() && Nesting::exit(id, profiler) == nesting;
+        let may_be_a_poll = own.is_some() && Nesting::exit(id, outer, profiler);
         let mut event = None;
         if may_be_a_poll && self.stage == Stage::Entered && !self.usage()?.is_always_sync() {
             self.stage = Stage::PerhapsAsync;
@@ -134,7 +222,7 @@ impl OpenSpan {
         if self.stage != Stage::Entered {
             self.last_exit = profiler.span_time();
         }
-        Some(Exit { timing, event })
+        Some(Exit { timing, event, provisional_end: self.update_provisional_end() })
     }
 
     /// Gives the span a new event id. If it has been exited, its interval is already written, so
@@ -151,7 +239,13 @@ impl OpenSpan {
     /// Returns the event that ends the span. The registry keeps a span open for its children, so it
     /// ends at its last exit and not now.
     #[inline]
-    pub(crate) fn close(&self) -> Option<SpanEvent> {
+    pub(crate) fn close(&self) -> Effects {
+        let parent = self.parent.clone().filter(|_| self.holds.holds_parent());
+        Effects { event: self.last_event(), parent }
+    }
+
+    #[inline]
+    fn last_event(&self) -> Option<SpanEvent> {
         match self.stage {
             Stage::New | Stage::Entered => None,
             Stage::PerhapsAsync => {
@@ -182,39 +276,5 @@ impl OpenSpan {
 
     fn event(&self, step: Step) -> Option<SpanEvent> {
         Some(SpanEvent { id: self.id, start: self.start?, step })
-    }
-}
-
-/// The sum of the ids of the spans that a thread is in.
-///
-/// A poll finds the same sum at its exit as at its entry, and guards that are held across an
-/// `await` do not. The registry may never close such spans or their parents, and they must not be
-/// mistaken for futures that hang.
-#[derive(Clone, Copy, PartialEq)]
-struct Nesting(u64);
-
-impl Nesting {
-    #[inline]
-    fn enter(id: &Id, profiler: &Profiler) -> Self {
-        Self(Self::add(id.into_u64(), profiler).wrapping_add(id.into_u64()))
-    }
-
-    /// Returns the sum from before the exit.
-    #[inline]
-    fn exit(id: &Id, profiler: &Profiler) -> Self {
-        Self(Self::add(id.into_u64().wrapping_neg(), profiler))
-    }
-
-    #[inline]
-    fn add(amount: u64, profiler: &Profiler) -> u64 {
-        // A subscriber may have several of these layers.
-        const SUMS: usize = 16;
-        thread_local! {
-            static BY_PROFILER: [Cell<u64>; SUMS] = const { [const { Cell::new(0) }; SUMS] };
-        }
-        BY_PROFILER.with(|sums| {
-            let sum = &sums[profiler.serial() % SUMS];
-            sum.replace(sum.get().wrapping_add(amount))
-        })
     }
 }

@@ -173,6 +173,50 @@ fn a_span_ends_at_its_last_exit_and_not_with_its_children() {
 }
 
 #[test]
+fn a_span_whose_spawned_child_outlives_the_recording_ends_at_its_last_exit() {
+    let never_ended = |child_hangs: bool, parent_hangs: bool| {
+        let data = record(|_| {
+            let child = std::cell::RefCell::new(None);
+            let request = async {
+                let future = std::future::pending::<()>();
+                let span = info_span!("handler").in_scope(|| info_span!("child"));
+                child.replace(Some(Box::pin(future.instrument(span))));
+                std::future::pending::<()>().await;
+            };
+            let mut request = Box::pin(request.instrument(info_span!("request")));
+            poll_once(request.as_mut());
+            let mut child = child.take().unwrap();
+            poll_once(child.as_mut());
+            poll_once(request.as_mut());
+            std::mem::forget((child_hangs.then_some(child), parent_hangs.then_some(request)));
+            std::thread::sleep(Duration::from_millis(2));
+        });
+        let [request] = spans(&data, &Filter::new().label("request"))[..] else { panic!() };
+        let [child] = spans(&data, &Filter::new().label("child"))[..] else { panic!() };
+        assert_eq!(child.never_ended, child_hangs);
+        if child_hangs && !request.never_ended {
+            assert!(request.start < request.end && request.end + 1_000_000 < child.end);
+        }
+        request.never_ended
+    };
+    assert!(!never_ended(true, false));
+    assert!(!never_ended(false, false));
+    assert!(never_ended(false, true), "a child that has finished hides no hang");
+}
+
+#[test]
+fn a_span_that_awaits_a_child_that_hangs_never_ended() {
+    let data = record(|_| {
+        let request = async { std::future::pending::<()>().instrument(info_span!("query")).await };
+        let mut request = Box::pin(request.instrument(info_span!("awaits")));
+        poll_once(request.as_mut());
+        std::mem::forget(request);
+    });
+    let ends = Vec::from_iter(spans(&data, &Filter::new()).iter().map(|span| span.never_ended));
+    assert_eq!(ends, [true, true]);
+}
+
+#[test]
 fn a_future_that_hangs_after_its_first_poll_never_ended() {
     let data = record(|_| {
         for hangs in [true, false, true] {

@@ -22,11 +22,15 @@ pub struct SpanRow {
     /// The sum of their durations, clipped to the filter's time range.
     pub summed_time: u64,
     /// The sum of the whole durations of those that ended.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "is_zero")]
     pub ended_time: u64,
     /// Histogram of the spans that ended. `None` unless [`Filter::keeping_durations`] was set.
     #[serde(flatten, skip_deserializing)]
     pub durations: Option<Box<Durations>>,
+}
+
+fn is_zero(time: &u64) -> bool {
+    *time == 0
 }
 
 /// The samples of one [gauge](measureme::Profiler::gauge).

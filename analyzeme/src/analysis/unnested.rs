@@ -66,10 +66,15 @@ struct SpanKey {
     start: u64,
 }
 
+/// What the events of a span have left open.
+#[derive(Default)]
 struct Unpaired {
-    /// Starts less ends.
-    balance: isize,
-    /// Of the latest of their events.
+    /// The number of starts minus the number of ends.
+    starts: isize,
+    /// The number of provisional ends that have not been withdrawn, and the latest one's time.
+    holds: isize,
+    provisional_end: u64,
+    /// The index of the span's latest event, which has its latest arguments.
     index: usize,
 }
 
@@ -77,21 +82,19 @@ struct Unpaired {
 struct Pairing(HashMap<SpanKey, Unpaired>);
 
 impl Pairing {
-    const START: isize = 1;
-    const END: isize = -1;
-
-    fn note(&mut self, key: SpanKey, side: isize, index: usize) {
-        let balance = self.0.remove(&key).map_or(0, |unpaired| unpaired.balance) + side;
-        if balance != 0 {
-            self.0.insert(key, Unpaired { balance, index });
+    fn note(&mut self, key: SpanKey, index: usize, change: impl FnOnce(&mut Unpaired)) {
+        let mut span = Unpaired { index, ..self.0.remove(&key).unwrap_or_default() };
+        change(&mut span);
+        if span.starts != 0 || span.holds != 0 {
+            self.0.insert(key, span);
         }
     }
 
-    fn into_lone_starts(self) -> Vec<usize> {
-        let starts = |it: Unpaired| std::iter::repeat_n(it.index, it.balance.max(0) as usize);
-        let mut starts = Vec::from_iter(self.0.into_values().flat_map(starts));
-        starts.sort_unstable();
-        starts
+    /// Returns the spans that have a start and no end, in the order of the file.
+    fn into_open_spans(self) -> Vec<Unpaired> {
+        let mut spans = Vec::from_iter(self.0.into_values().filter(|span| span.starts > 0));
+        spans.sort_unstable_by_key(|span| span.index);
+        spans
     }
 }
 
@@ -163,21 +166,33 @@ impl ProfilingData {
                 continue;
             }
             let point = Point { event, kind, time };
-            let mut pair = |start, side| {
+            let mut pair = |start, change: &dyn Fn(&mut Unpaired)| {
                 let label = labels.of(event.raw.event_id.to_string_id());
-                pairing.note(SpanKey { label, start }, side, event.index);
+                pairing.note(SpanKey { label, start }, event.index, change);
             };
             match (value, kind) {
                 (EventValue::Integer(start), Label::SPAN_START) => {
-                    pair(start, Pairing::START);
+                    pair(start, &|span| span.starts += 1);
                     clock.last_known = clock.last_known.max(start);
                 }
-                (EventValue::Integer(start), Label::SPAN_CANCEL) => pair(start, Pairing::END),
+                (EventValue::Integer(start), Label::SPAN_CANCEL) => {
+                    pair(start, &|span| span.starts -= 1);
+                }
+                (EventValue::Integer(start), Label::SPAN_HOLD) => {
+                    let end = stated_ends.remove(&event.thread_id()).unwrap_or(time).max(start);
+                    pair(start, &|span| {
+                        span.holds += 1;
+                        span.provisional_end = span.provisional_end.max(end);
+                    });
+                }
+                (EventValue::Integer(start), Label::SPAN_RELEASE) => {
+                    pair(start, &|span| span.holds -= 1);
+                }
                 (EventValue::Integer(end), Label::SPAN_END) => {
                     stated_ends.insert(event.thread_id(), end);
                 }
                 (EventValue::Integer(start), Label::SPAN) => {
-                    pair(start, Pairing::END);
+                    pair(start, &|span| span.starts -= 1);
                     let end = stated_ends.remove(&event.thread_id()).unwrap_or(time).max(start);
                     offer(Unnested::Span(AsyncSpan { event, start, end, never_ended: false }))?;
                 }
@@ -187,10 +202,14 @@ impl ProfilingData {
                 _ => offer(Unnested::Instant(point))?,
             }
         }
-        let end = clock.last_known.max(self.index().last_time.unwrap_or(0));
-        for event in pairing.into_lone_starts().into_iter().filter_map(|index| self.event(index)) {
-            let start = event.value().first();
-            offer(Unnested::Span(AsyncSpan { event, start, end, never_ended: true }))?;
+        let last_time = clock.last_known.max(self.index().last_time.unwrap_or(0));
+        for open in pairing.into_open_spans() {
+            let Some(event) = self.event(open.index) else { continue };
+            for ordinal in 0..open.starts {
+                let (start, never_ended) = (event.value().first(), ordinal >= open.holds);
+                let end = if never_ended { last_time } else { open.provisional_end };
+                offer(Unnested::Span(AsyncSpan { event, start, end, never_ended }))?;
+            }
         }
         Ok(())
     }

@@ -145,9 +145,10 @@ fn end_at_last_known_time(
         }
     }
     // A start that is out of range is one that the thread could not measure.
-    let is_measured = |interval: &Started| interval.start <= MAX_TIME;
-    for interval in open.iter().filter(|interval| is_measured(interval)) {
-        note(interval.thread_id, interval.start);
+    for interval in &open {
+        if let Some(start) = interval.measured_start() {
+            note(interval.thread_id, start);
+        }
     }
     if let Some(now) = snapshot.current_time().filter(|_| is_wall_time) {
         note(0, now);
@@ -155,9 +156,6 @@ fn end_at_last_known_time(
 
     // Of equal starts, the lower slot is the outer interval, and the sort keeps that order.
     open.sort_by_key(|interval| (interval.thread_id, interval.start));
-    let event = |&Started { kind, id, thread_id, start }: &Started| {
-        let end = latest.get(&scale_of(thread_id)).copied().unwrap_or(0);
-        WideEvent { kind, id, thread_id, values: Values::Interval { start: start.min(end), end } }
-    };
-    open.iter().rev().map(event).collect()
+    let end = |thread_id| latest.get(&scale_of(thread_id)).copied().unwrap_or(0);
+    open.iter().rev().map(|interval| interval.ended_at(end(interval.thread_id))).collect()
 }

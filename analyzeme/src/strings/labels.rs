@@ -31,9 +31,11 @@ impl Label {
     pub(crate) const SPAN_START: Self = Self(13);
     pub(crate) const SPAN_END: Self = Self(14);
     pub(crate) const SPAN_CANCEL: Self = Self(15);
+    pub(crate) const SPAN_HOLD: Self = Self(16);
+    pub(crate) const SPAN_RELEASE: Self = Self(17);
 
     /// The texts of the constants above, in their order.
-    pub(super) const WELL_KNOWN: [&'static str; 16] = [
+    pub(super) const WELL_KNOWN: [&'static str; 18] = [
         UNKNOWN,
         INVALID,
         rustc::QUERY_EVENT_KIND,
@@ -50,6 +52,8 @@ impl Label {
         kinds::SPAN_START,
         kinds::SPAN_END,
         kinds::SPAN_CANCEL,
+        kinds::SPAN_HOLD,
+        kinds::SPAN_RELEASE,
     ];
 
     #[inline(always)]
@@ -65,7 +69,7 @@ impl Label {
 
     #[inline(always)]
     pub(crate) fn is_of_span(self) -> bool {
-        matches!(self, Self::SPAN | Self::SPAN_START | Self::SPAN_END | Self::SPAN_CANCEL)
+        (Self::SPAN.0..=Self::SPAN_RELEASE.0).contains(&self.0)
     }
 
     pub(crate) fn is_cache_hit(self) -> bool {

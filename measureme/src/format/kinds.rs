@@ -13,6 +13,11 @@ pub const SPAN_START: &str = "MeasuremeSpanStart";
 pub const SPAN_END: &str = "MeasuremeSpanEnd";
 /// An integer that withdraws a [`SPAN_START`] of the same value.
 pub const SPAN_CANCEL: &str = "MeasuremeSpanCancel";
+/// An integer, the time of a span's start, which makes the [`SPAN_END`] before it a provisional
+/// end. That end applies if the span gets no other.
+pub const SPAN_HOLD: &str = "MeasuremeSpanHold";
+/// An integer that withdraws a [`SPAN_HOLD`] of the same value.
+pub const SPAN_RELEASE: &str = "MeasuremeSpanRelease";
 
 /// Separates the target and the name in a label of `tracing-measureme`.
 pub const TARGET_SEPARATOR: &str = ": ";

@@ -54,10 +54,12 @@ pub(crate) enum Kind {
     SpanStart,
     SpanEnd,
     SpanCancel,
+    SpanHold,
+    SpanRelease,
 }
 
 /// In the order of [`Kind`].
-const KIND_TEXTS: [&str; 7] = [
+const KIND_TEXTS: [&str; 9] = [
     GENERIC_ACTIVITY_EVENT_KIND,
     kinds::MARK,
     kinds::GAUGE,
@@ -65,6 +67,8 @@ const KIND_TEXTS: [&str; 7] = [
     kinds::SPAN_START,
     kinds::SPAN_END,
     kinds::SPAN_CANCEL,
+    kinds::SPAN_HOLD,
+    kinds::SPAN_RELEASE,
 ];
 
 /// A text that a cache can keep without calling the allocator.

@@ -83,6 +83,19 @@ impl Profiler {
         profiler.record_span_time(Kind::Span, id, time.start);
     }
 
+    /// Records an end that applies unless the span gets another, or it is withdrawn.
+    #[doc(hidden)]
+    pub fn record_provisional_end(&self, id: EventId, time: Range<SpanTime>) {
+        let profiler = self.current();
+        profiler.record_span_time(Kind::SpanEnd, id, time.end);
+        profiler.record_span_time(Kind::SpanHold, id, time.start);
+    }
+
+    #[doc(hidden)]
+    pub fn withdraw_provisional_end(&self, id: EventId, start: SpanTime) {
+        self.current().record_span_time(Kind::SpanRelease, id, start);
+    }
+
     fn record_span_time(&self, kind: Kind, id: EventId, time: SpanTime) {
         self.recorder.record_time(self.name(kind, id), self.own_thread(), time.0);
     }
