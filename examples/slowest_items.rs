@@ -1,4 +1,4 @@
-//! The ten items of source code that cost the most in a folder that `mmprof record` has filled.
+//! The ten items of source code that cost the most in a directory that `mmprof record` has filled.
 
 use analyzeme::Filter;
 use analyzeme::export::printable;
@@ -6,8 +6,8 @@ use mmprof_core::{Build, By, OwnerKind};
 use std::error::Error;
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let folder = std::env::args_os().nth(1).ok_or("usage: slowest_items RECORDING")?;
-    let summary = Build::open(folder)?.summarize(By::Item, &Filter::new())?;
+    let directory = std::env::args_os().nth(1).ok_or("usage: slowest_items RECORDING")?;
+    let summary = Build::open(directory)?.summarize(By::Item, &Filter::new())?;
     for error in &summary.skipped {
         eprintln!("warning: {error}");
     }

@@ -133,7 +133,7 @@ pub enum ReadError {
     },
     /// A large input could not be put in a temporary file. The input is not at fault.
     #[error(
-        "cannot write to the temporary folder `{}`: {cause}; point TMPDIR at a disk with room for a copy of {origin}",
+        "cannot write to the temporary directory `{}`: {cause}; point TMPDIR at a disk with room for a copy of {origin}",
         std::env::temp_dir().display()
     )]
     #[non_exhaustive]

@@ -144,13 +144,14 @@ fn race(case: &Case, mmprof: &Path, output: PathBuf) -> PathBuf {
 }
 
 fn main() {
-    let (mmprof, folder) = (mmprof(), benches::scratch_folder());
+    let (mmprof, directory) = (mmprof(), benches::scratch_directory());
     heading(
         "Whole commands, and times as long as `cat`: median (minimum to maximum)",
         &["command", "profile", "ms", "times `cat`", "peak MB", "target"],
     );
     let cases = CASES.iter().filter(|case| is_selected(case.command)).enumerate();
-    let run = |(number, case)| (case, race(case, &mmprof, folder.path().join(format!("{number}"))));
+    let run =
+        |(number, case)| (case, race(case, &mmprof, directory.path().join(format!("{number}"))));
     // The checks come last, since upstream's memory would count toward each child's peak.
     for (case, output) in Vec::from_iter(cases.map(run)) {
         (case.check)(&fs::read(output).unwrap(), &Facts::of(&real::profile(case.events)));

@@ -25,8 +25,8 @@ struct Written {
 
 /// Runs each writer from `input` to a file, which `check` then reads.
 fn race(writers: &[Writer], input: &Path, check: impl Fn(usize, &Path)) -> Written {
-    let folder = benches::scratch_folder();
-    let output = |rival: usize| folder.path().join(writers[rival].name);
+    let directory = benches::scratch_directory();
+    let output = |rival: usize| directory.path().join(writers[rival].name);
     let race = Race::run(writers.len(), ROUNDS, |rival| {
         let _ = fs::remove_file(output(rival));
         let start = Instant::now();

@@ -26,11 +26,11 @@ struct Outcome {
     percent: f64,
 }
 
-fn judge(mmprof: &Path, folder: &Path, gate: &Gate) -> Outcome {
+fn judge(mmprof: &Path, directory: &Path, gate: &Gate) -> Outcome {
     let output = Command::new(mmprof)
         .args(["diff", "before", "after", "--format", "json"])
         .args(["--metric", gate.metric, "--fail-above", gate.percent])
-        .current_dir(folder)
+        .current_dir(directory)
         .output()
         .unwrap();
     let json: Value = serde_json::from_slice(&output.stdout).unwrap();
@@ -41,13 +41,13 @@ fn judge(mmprof: &Path, folder: &Path, gate: &Gate) -> Outcome {
 }
 
 fn compare(mmprof: &Path, runs: usize) -> [Outcome; GATES.len()] {
-    let folder = benches::scratch_folder();
+    let directory = benches::scratch_directory();
     for side in ["before", "after"] {
         let mut record = Command::new(mmprof);
-        record.args(["record", "--runs", &runs.to_string(), "-o"]).arg(folder.path().join(side));
+        record.args(["record", "--runs", &runs.to_string(), "-o"]).arg(directory.path().join(side));
         measure(record.args(["--", "check"]).current_dir(HYPERFINE.workspace()));
     }
-    GATES.map(|gate| judge(mmprof, folder.path(), &gate))
+    GATES.map(|gate| judge(mmprof, directory.path(), &gate))
 }
 
 fn main() {

@@ -1,4 +1,4 @@
-//! `mmprof history` over 1,000 keys in a folder, against reading and parsing the same files.
+//! `mmprof history` over 1,000 keys in a directory, against reading and parsing the same files.
 
 use benches::command::{measure, mmprof};
 use benches::real;
@@ -34,7 +34,7 @@ fn scaled(summary: &Value, factor: f64) -> Value {
 
 /// Copies of one real key, with noise and one step. Returns their manifests and summaries.
 fn fill(store: &Path, mmprof: &Path) -> Vec<PathBuf> {
-    let original = benches::scratch_folder();
+    let original = benches::scratch_directory();
     let mut put = Command::new(mmprof);
     put.args(["archive", "put", "key"]).arg(real::profile("default,args"));
     measure(put.arg("--store").arg(original.path()));
@@ -58,8 +58,8 @@ fn fill(store: &Path, mmprof: &Path) -> Vec<PathBuf> {
 }
 
 fn main() {
-    let (mmprof, folder) = (mmprof(), benches::scratch_folder());
-    let (store, output) = (folder.path().join("store"), folder.path().join("history.json"));
+    let (mmprof, directory) = (mmprof(), benches::scratch_directory());
+    let (store, output) = (directory.path().join("store"), directory.path().join("history.json"));
     let files = fill(&store, &mmprof);
     let mut history = Command::new(mmprof);
     history.args(["history", "--format", "json", "--store"]).arg(&store).arg("-o").arg(&output);

@@ -71,11 +71,11 @@ fn trace(work: &str) {
     }
 }
 
-fn trace_with(layer: &str, work: &str, folder: &Path) {
+fn trace_with(layer: &str, work: &str, directory: &Path) {
     struct Nothing;
     impl<S: tracing::Subscriber> tracing_subscriber::Layer<S> for Nothing {}
 
-    let (registry, file) = (tracing_subscriber::registry(), folder.join("trace"));
+    let (registry, file) = (tracing_subscriber::registry(), directory.join("trace"));
     match layer {
         "tracing-flame" => {
             let (layer, _flushes) = tracing_flame::FlameLayer::with_file(file).unwrap();
@@ -101,17 +101,17 @@ fn trace_with(layer: &str, work: &str, folder: &Path) {
 }
 
 fn time_child(words: &[&str], is_on: bool, check: impl Fn(&Path)) -> Duration {
-    let folder = benches::scratch_folder();
+    let directory = benches::scratch_directory();
     let mut child = Command::new(env::current_exe().unwrap());
-    child.arg("child").args(words).current_dir(&folder);
+    child.arg("child").args(words).current_dir(&directory);
     let output = child.env("MEASUREME_PROFILE_DIR", if is_on { "." } else { "" }).output().unwrap();
     assert!(output.status.success(), "{output:?}");
-    check(folder.path());
+    check(directory.path());
     Duration::from_nanos(String::from_utf8(output.stdout).unwrap().parse().unwrap())
 }
 
-fn count_events(folder: &Path) -> EventCounts {
-    let data = Build::open(folder).unwrap().inputs()[0].open().unwrap();
+fn count_events(directory: &Path) -> EventCounts {
+    let data = Build::open(directory).unwrap().inputs()[0].open().unwrap();
     assert_eq!(data.findings(), []);
     data.event_counts()
 }
@@ -120,8 +120,8 @@ fn race_calls() {
     let calls = ["explicit", "scope!", "scope", "scope_named", "mark", "gauge", "span"];
     let events = [1, 1, 1, 1, 1, 2, 3];
     let race = Race::run(calls.len(), ROUNDS, |rival| {
-        let check = |folder: &Path| {
-            let EventCounts { intervals, instants, integers, .. } = count_events(folder);
+        let check = |directory: &Path| {
+            let EventCounts { intervals, instants, integers, .. } = count_events(directory);
             assert_eq!(intervals + instants + integers, CALLS * events[rival]);
         };
         time_child(&[calls[rival]], true, check)
@@ -139,7 +139,7 @@ fn race_calls() {
         let nanos = race.median(rival) * 1e9 / CALLS as f64;
         row(&[format!("`{name}`"), format!("{nanos:.1}"), ratio.show(2), target]);
     }
-    let is_empty = |folder: &Path| assert_eq!(fs::read_dir(folder).unwrap().count(), 0);
+    let is_empty = |directory: &Path| assert_eq!(fs::read_dir(directory).unwrap().count(), 0);
     let off = Race::run(1, ROUNDS, |_| time_child(&["scope! off"], false, is_empty));
     let nanos = off.median(0) * 1e9 / CALLS_WHEN_OFF as f64;
     row(&[
@@ -150,12 +150,12 @@ fn race_calls() {
     ]);
 }
 
-fn check_trace(layer: &str, folder: &Path) {
-    let text = || fs::read_to_string(folder.join("trace")).unwrap();
+fn check_trace(layer: &str, directory: &Path) {
+    let text = || fs::read_to_string(directory.join("trace")).unwrap();
     let spans = match layer {
         "tracing-flame" => text().lines().count() as u64 / 2,
         "tracing-chrome" => text().matches(r#""ph":"E""#).count() as u64,
-        "tracing-measureme" => count_events(folder).intervals,
+        "tracing-measureme" => count_events(directory).intervals,
         _ => return,
     };
     assert_eq!(spans, SPANS, "{layer}");
@@ -166,7 +166,9 @@ fn race_layers() {
     heading("Nanoseconds of wall time for each span, with `tracing`'s own work", &columns);
     for work in SPAN_WORK {
         let race = Race::run(LAYERS.len(), ROUNDS, |rival| {
-            time_child(&[LAYERS[rival], work], true, |folder| check_trace(LAYERS[rival], folder))
+            time_child(&[LAYERS[rival], work], true, |directory| {
+                check_trace(LAYERS[rival], directory)
+            })
         });
         let [flame, chrome, ours, _] = &race.0[..] else { unreachable!() };
         let ratio =

@@ -132,8 +132,8 @@ fn growth() {
         &["profile", "GB", "seconds", "seconds for each GB", "peak MB"],
     );
     let long_arg = "k".repeat(1000);
-    let folder = benches::scratch_folder();
-    let path = folder.path().join("large.mm_profdata");
+    let directory = benches::scratch_directory();
+    let path = directory.path().join("large.mm_profdata");
     for (name, pairs_in_5_gb, arg) in
         [("events", 78_125_000, None), ("strings", 4_650_000, Some(long_arg.as_str()))]
     {

@@ -50,7 +50,7 @@ fn owned(mmprof: &Path, recording: &Path) -> Owned {
 }
 
 fn race(subject: &Subject, profile: &str, mmprof: &Path) {
-    let (workspace, recording) = (subject.workspace(), benches::scratch_folder());
+    let (workspace, recording) = (subject.workspace(), benches::scratch_directory());
     let mut shares = Vec::new();
     let mut time = |rival| {
         let mut command = cargo(&workspace);

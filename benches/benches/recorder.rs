@@ -13,9 +13,9 @@ use std::{hint, thread};
 const ROUNDS: usize = 15;
 const LONG_RUN: usize = 8 << 20;
 
-fn race(workload: Workload<'_>, rounds: usize, folder: &Path) -> Race {
+fn race(workload: Workload<'_>, rounds: usize, directory: &Path) -> Race {
     let contenders = workload.contenders();
-    Race::run(contenders.len(), rounds, |rival| workload.time(contenders[rival], folder))
+    Race::run(contenders.len(), rounds, |rival| workload.time(contenders[rival], directory))
 }
 
 /// The least ratio for a sink.
@@ -36,7 +36,7 @@ fn target(workload: Workload<'_>, strategy: Strategy) -> Option<f64> {
     }
 }
 
-fn compare(workload: Workload<'_>, folder: &Path) {
+fn compare(workload: Workload<'_>, directory: &Path) {
     let name = match workload.work {
         Work::Replay { .. } => workload.work.to_string(),
         work if workload.calls == LONG_RUN => format!("{work}, {} thr, long run", workload.threads),
@@ -45,7 +45,7 @@ fn compare(workload: Workload<'_>, folder: &Path) {
     if !is_selected(&name) {
         return;
     }
-    let race = race(workload, ROUNDS, folder);
+    let race = race(workload, ROUNDS, directory);
     let nanos = |rival| race.median(rival) * 1e9 / workload.calls as f64;
     let mut cells = vec![name, format!("{:.1}", nanos(0))];
     let mut verdicts = Vec::new();
@@ -66,7 +66,7 @@ fn compare(workload: Workload<'_>, folder: &Path) {
 const FLOOR_LIMITS: [(Strategy, f64); 3] =
     [(Strategy::Blocking, 1.4), (Strategy::Background, 1.2), (Strategy::Mapped, 1.55)];
 
-fn compare_with_floor(folder: &Path) {
+fn compare_with_floor(directory: &Path) {
     heading(
         "Median nanoseconds for each interval on one thread, and multiples of the floor",
         &["intervals", "floor", "blocking", "background", "mapped", "targets"],
@@ -75,7 +75,7 @@ fn compare_with_floor(folder: &Path) {
         let workload = Workload { work: Work::Intervals, threads: 1, calls };
         let race = Race::run(1 + FLOOR_LIMITS.len(), ROUNDS, |rival| match rival {
             0 => floor::time(calls),
-            _ => workload.time(Contender::Ours(FLOOR_LIMITS[rival - 1].0), folder),
+            _ => workload.time(Contender::Ours(FLOOR_LIMITS[rival - 1].0), directory),
         });
         let nanos = |rival| race.median(rival) * 1e9 / calls as f64;
         let mut cells = vec![calls.to_string(), format!("{:.1}", nanos(0))];
@@ -91,7 +91,7 @@ fn compare_with_floor(folder: &Path) {
 }
 
 /// The default must not be slower than blocking when its thread gets no core of its own.
-fn compare_on_busy_cores(folder: &Path) {
+fn compare_on_busy_cores(directory: &Path) {
     /// What two equal rivals can differ by here.
     const NOISE: f64 = 1.03;
     heading(
@@ -112,7 +112,7 @@ fn compare_on_busy_cores(folder: &Path) {
                 });
             }
             let sinks = [Strategy::Blocking, Strategy::Background].map(Contender::Ours);
-            let race = Race::run(2, 3 * ROUNDS, |rival| workload.time(sinks[rival], folder));
+            let race = Race::run(2, 3 * ROUNDS, |rival| workload.time(sinks[rival], directory));
             is_over.store(true, Relaxed);
             race
         });
@@ -131,12 +131,12 @@ fn compare_on_busy_cores(folder: &Path) {
 }
 
 fn main() {
-    let folder = benches::scratch_folder();
+    let directory = benches::scratch_directory();
     if is_selected("floor") {
-        compare_with_floor(folder.path());
+        compare_with_floor(directory.path());
     }
     if is_selected("busy cores") {
-        compare_on_busy_cores(folder.path());
+        compare_on_busy_cores(directory.path());
     }
     heading(
         "Median nanoseconds for each call, and times as fast as upstream (in the worst and best round)",
@@ -144,31 +144,34 @@ fn main() {
     );
     for work in [Work::Intervals, Work::Instants, Work::Integers, Work::Strings] {
         for threads in THREAD_COUNTS {
-            compare(Workload::new(work, threads), folder.path());
+            compare(Workload::new(work, threads), directory.path());
         }
     }
     for work in [Work::OsClockIntervals, Work::IntegersOfSevenKinds, Work::IntegersOfNewKinds] {
-        compare(Workload::new(work, 1), folder.path());
+        compare(Workload::new(work, 1), directory.path());
     }
     // A scheduler can keep two threads on one core for all of a run of 30 ms.
     for threads in THREAD_COUNTS {
-        compare(Workload { work: Work::Intervals, threads, calls: LONG_RUN }, folder.path());
+        compare(Workload { work: Work::Intervals, threads, calls: LONG_RUN }, directory.path());
     }
     if is_selected("replay of rustc with work") {
         let replay = &Replay::of(&benches::real::profile("default"));
         for steps_between_calls in [0, 200] {
-            compare(Workload::new(Work::Replay { replay, steps_between_calls }, 1), folder.path());
+            compare(
+                Workload::new(Work::Replay { replay, steps_between_calls }, 1),
+                directory.path(),
+            );
         }
     }
     for work in
         WRITE_SIZES.map(Work::SliceWrites).into_iter().chain(WRITE_SIZES.map(Work::ClosureWrites))
     {
-        compare(Workload::new(work, 1), folder.path());
+        compare(Workload::new(work, 1), directory.path());
     }
 
     if is_selected("create and drop") {
         let race =
-            race(Workload { work: Work::Intervals, threads: 1, calls: 10 }, 501, folder.path());
+            race(Workload { work: Work::Intervals, threads: 1, calls: 10 }, 501, directory.path());
         let micros = [0, 1, 2, 3].map(|rival| race.median(rival) * 1e6);
         heading(
             "Microseconds to create, record 10 events and drop: median",

@@ -17,7 +17,7 @@ struct Shape {
     name: &'static str,
     /// The larger size.
     size: u64,
-    /// Fills the current folder.
+    /// Fills the current directory.
     generate: fn(u64),
     command: &'static str,
     /// Gets the output and the size.
@@ -159,15 +159,15 @@ const SHAPES: [Shape; 7] = [
 
 fn race(number: usize, shape: &Shape, mmprof: &Path) {
     let sizes = [shape.size / 10, shape.size];
-    let folders = sizes.map(|size| {
-        let folder = benches::scratch_folder();
+    let directories = sizes.map(|size| {
+        let directory = benches::scratch_directory();
         let mut generator = Command::new(std::env::current_exe().unwrap());
-        measure(generator.env(GENERATE, format!("{number} {size}")).current_dir(&folder));
-        folder
+        measure(generator.env(GENERATE, format!("{number} {size}")).current_dir(&directory));
+        directory
     });
     let command = |side: usize| {
         let mut command = Command::new(mmprof);
-        command.args(shape.command.split(' ')).current_dir(&folders[side]);
+        command.args(shape.command.split(' ')).current_dir(&directories[side]);
         command
     };
     let mut peak = 0;

@@ -12,14 +12,14 @@ pub mod workload;
 
 use std::path::{Path, PathBuf};
 
-/// A folder on the build's disk. The system's temporary folder may be memory.
+/// A directory on the build's disk. The system's temporary directory may be memory.
 pub fn scratch_root() -> PathBuf {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../target/bench-data");
     std::fs::create_dir_all(&root).unwrap();
     root.canonicalize().unwrap()
 }
 
-pub fn scratch_folder() -> tempfile::TempDir {
+pub fn scratch_directory() -> tempfile::TempDir {
     tempfile::tempdir_in(scratch_root()).unwrap()
 }
 

@@ -37,7 +37,7 @@ pub fn profile(events: &str) -> PathBuf {
         return kept;
     }
     eprintln!("profiling regex-automata with the events `{events}`");
-    // A new folder is a new flag, so cargo cannot skip the compilation.
+    // A new directory is a new flag, so cargo cannot skip the compilation.
     let output = tempfile::tempdir_in(&project).unwrap();
     let status = Command::new(env!("CARGO"))
         .args(["rustc", "--quiet", "-p", "regex-automata", "--lib", "--"])

@@ -1,7 +1,7 @@
 //! Published crates, to be built as a workspace of one's own.
 
 use crate::command::measure;
-use crate::{scratch_folder, scratch_root};
+use crate::{scratch_directory, scratch_root};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -14,9 +14,9 @@ pub struct Subject {
 pub const REGEX_AUTOMATA: Subject = Subject { name: "regex-automata", version: "0.4.9" };
 pub const HYPERFINE: Subject = Subject { name: "hyperfine", version: "1.19.0" };
 
-pub fn cargo(folder: &Path) -> Command {
+pub fn cargo(directory: &Path) -> Command {
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.current_dir(folder).env("CARGO_INCREMENTAL", "0");
+    cargo.current_dir(directory).env("CARGO_INCREMENTAL", "0");
     cargo
 }
 
@@ -28,7 +28,7 @@ impl Subject {
         if kept.exists() {
             return kept;
         }
-        let user = scratch_folder();
+        let user = scratch_directory();
         let manifest = format!(
             "package.name = 'user'\nlib.path = 'lib.rs'\ndependencies.{name} = '={version}'\n[workspace]"
         );

@@ -84,8 +84,8 @@ impl<'a> Workload<'a> {
         Contender::ALL.into_iter().filter(takes_part).collect()
     }
 
-    pub fn time(self, contender: Contender, folder: &Path) -> Duration {
-        let path = folder.join("bench.mm_profdata");
+    pub fn time(self, contender: Contender, directory: &Path) -> Duration {
+        let path = directory.join("bench.mm_profdata");
         let payload: Vec<u8> = match self.work {
             Work::SliceWrites(size) | Work::ClosureWrites(size) => {
                 (0..size).map(|i| i as u8).collect()

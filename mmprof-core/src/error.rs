@@ -16,21 +16,21 @@ pub enum BuildError {
     /// A profile could not be opened.
     #[error(transparent)]
     Read(#[from] ReadError),
-    /// A folder holds no profile.
+    /// A directory holds no profile.
     #[error(
         "there is no .mm_profdata file under `{}`; `mmprof record` makes some, under its default profiler",
-        .folder.display()
+        .directory.display()
     )]
     #[non_exhaustive]
     NoProfiles {
-        /// The folder.
-        folder: PathBuf,
+        /// The directory.
+        directory: PathBuf,
     },
-    /// A part of a folder could not be searched.
+    /// A part of a directory could not be searched.
     #[error("cannot search `{}`: {cause}", .path.display())]
     #[non_exhaustive]
     Unlisted {
-        /// The folder or link.
+        /// The directory or link.
         path: PathBuf,
         /// What is in the way.
         #[source]
@@ -187,7 +187,7 @@ impl BuildError {
     }
 }
 
-/// A full temporary folder is no input's fault. To skip one for it would pass off a part of the
+/// A full temporary directory is no input's fault. To skip one for it would pass off a part of the
 /// build as all of it.
 pub(crate) fn ensure_room(mut skipped: Vec<BuildError>) -> Result<Vec<BuildError>, BuildError> {
     let lacks_room =

@@ -1,4 +1,4 @@
-//! From a word of the command line to profiles on this machine: a file, a stem, a folder or `-`.
+//! From a word of the command line to profiles on this machine: a file, a stem, a directory or `-`.
 
 use crate::messages;
 use analyzeme::{Filter, ProfilingData, ReadError};

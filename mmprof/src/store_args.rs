@@ -11,7 +11,7 @@ use std::time::Duration;
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Archive")]
 pub struct StoreArgs {
-    /// A folder, or s3://BUCKET/PREFIX [default: mmprof/archive in your data folder]
+    /// A directory, or s3://BUCKET/PREFIX [default: mmprof/archive in your data directory]
     #[arg(long, env = "MMPROF_STORE", value_name = "LOCATION", global = true)]
     store: Option<String>,
     /// Ask the instance's or container's metadata service for S3 credentials

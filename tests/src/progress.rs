@@ -18,14 +18,14 @@ pub struct ThreadProgress {
 pub struct Progress(MmapRaw);
 
 impl Progress {
-    pub fn in_folder(folder: &Path) -> Self {
+    pub fn in_directory(directory: &Path) -> Self {
         let mut options = File::options();
         let file = options
             .read(true)
             .write(true)
             .create(true)
             .truncate(false)
-            .open(folder.join("progress"))
+            .open(directory.join("progress"))
             .unwrap();
         // Windows does not resize a file that the other process has mapped.
         if file.metadata().unwrap().len() == 0 {

@@ -21,15 +21,15 @@ pub fn sample_side_file() -> Vec<u8> {
 }
 
 /// Returns the profile's path.
-pub fn write_pair(folder: &Path, profile: &[u8], side_file: &[u8]) -> PathBuf {
-    std::fs::write(folder.join("run.mm_profdata.buffers"), side_file).unwrap();
-    let path = folder.join("run.mm_profdata");
+pub fn write_pair(directory: &Path, profile: &[u8], side_file: &[u8]) -> PathBuf {
+    std::fs::write(directory.join("run.mm_profdata.buffers"), side_file).unwrap();
+    let path = directory.join("run.mm_profdata");
     std::fs::write(&path, profile).unwrap();
     path
 }
 
 /// Each four bytes are an edit. Most keep the checks right, or they would reach nothing behind them.
-pub fn open_edited(folder: &Path, edits: &[u8]) -> Option<ProfilingData> {
+pub fn open_edited(directory: &Path, edits: &[u8]) -> Option<ProfilingData> {
     let (mut profile, mut side) = (SAMPLE_PROFILE.to_vec(), sample_side_file());
     let mut side_len = side.len();
     let set = |side: &mut [u8], word: usize, value: u64| {
@@ -64,7 +64,7 @@ pub fn open_edited(folder: &Path, edits: &[u8]) -> Option<ProfilingData> {
             _ => profile.truncate(profile.len().saturating_sub(which.into())),
         }
     }
-    let path = write_pair(folder, &profile, &side[..side_len]);
+    let path = write_pair(directory, &profile, &side[..side_len]);
     let data = OpenOptions::new().max_size(1 << 20).map(false).open(path).ok()?;
     exercise::read_events(&data);
     exercise::analyse(&data);

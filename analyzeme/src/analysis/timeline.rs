@@ -1,8 +1,5 @@
 //! Wall time, and each thread's share of it.
 
-use super::Needs;
-use super::walk::walk;
-use crate::events::{Filter, ProfilingData};
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
@@ -73,23 +70,5 @@ impl Timeline {
     /// Returns busy time plus idle gaps, which upstream calls the total time.
     pub fn thread_time(&self) -> u64 {
         self.busy_time().saturating_add(self.idle_time())
-    }
-}
-
-impl ProfilingData {
-    /// Wall time, and each thread's busy time.
-    ///
-    /// ```
-    /// # let mut builder = analyzeme::ProfilingDataBuilder::new();
-    /// # builder.interval("Task", "a", 1, 0, 30, |_| {}).interval("Task", "b", 1, 60, 100, |_| {});
-    /// # builder.interval("Task", "c", 2, 50, 120, |_| {});
-    /// # let data = builder.into_profiling_data();
-    /// let timeline = data.timeline();
-    /// assert_eq!(timeline.wall_time(), 120);
-    /// assert_eq!(timeline.threads[0].busy, 70);
-    /// assert_eq!(timeline.threads[0].idle(), 30);
-    /// ```
-    pub fn timeline(&self) -> Timeline {
-        walk(self, &Filter::new(), Needs::NOTHING, || ()).timeline
     }
 }

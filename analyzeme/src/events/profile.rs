@@ -1,15 +1,13 @@
 //! An open profile.
 
-use super::{
-    Event, EventRef, EventValue, Filter, LightweightEvent, NameMatcher, RawEvents, TimedFilter,
-};
+use super::EventValue;
 use crate::container::Container;
 use crate::error::{Origin, ReadError};
 use crate::finding::{EventFaults, Finding, FindingKind};
 use crate::format::{Compression, Version};
 use crate::metadata::{CounterInfo, Description, Metadata};
 use crate::source::Source;
-use crate::strings::{Labels, StringIndex, StringTable, Strings, UNKNOWN};
+use crate::strings::{Labels, StringIndex, StringTable, Strings};
 use measureme::stringtable::METADATA_STRING_ID;
 use measureme::{PageTag, RawEvent, StringId};
 use serde::Serialize;
@@ -52,20 +50,6 @@ pub struct FileInfo {
     pub recovered_events: Option<u64>,
     /// Whether the program still ran when this was opened. Only a side file tells.
     pub running: bool,
-}
-
-/// How many events of each sort a profile holds.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct EventCounts {
-    /// Events with a start and an end.
-    pub intervals: u64,
-    /// Events with one time.
-    pub instants: u64,
-    /// Events with a number.
-    pub integers: u64,
-    /// Distinct thread ids.
-    pub threads: u64,
 }
 
 impl ProfilingData {
@@ -212,71 +196,6 @@ impl ProfilingData {
     /// The number of events of all sorts.
     pub fn num_events(&self) -> usize {
         self.container.events().len()
-    }
-
-    /// Counts the events by sort, and the threads.
-    pub fn event_counts(&self) -> EventCounts {
-        let mut counts = EventCounts::default();
-        let mut threads = foldhash::HashSet::default();
-        let mut latest_thread = None;
-        for event in RawEvents::new(self) {
-            if latest_thread.replace(event.thread_id()) != Some(event.thread_id()) {
-                threads.insert(event.thread_id());
-            }
-            match event.value() {
-                EventValue::Interval { .. } => counts.intervals += 1,
-                EventValue::Instant(_) => counts.instants += 1,
-                EventValue::Integer(_) => counts.integers += 1,
-            }
-        }
-        EventCounts { threads: threads.len() as u64, ..counts }
-    }
-
-    /// The event at `index`, in file order. [`EventRef`] has an example.
-    pub fn event(&self, index: usize) -> Option<EventRef<'_>> {
-        let mut records = self.container.events();
-        let raw = (index < records.len())
-            .then(|| self.container.version.read_event(records.copy(index)))?;
-        Some(EventRef { data: self, index, raw })
-    }
-
-    /// The events that `filter` takes, in file order: within a thread, the order in which they
-    /// ended. [`Filter`] has an example.
-    pub fn events<'a, 'f>(
-        &'a self,
-        filter: &'f Filter,
-    ) -> impl DoubleEndedIterator<Item = EventRef<'a>> + use<'a, 'f> {
-        let mut labels = filter.limits_names().then(|| self.labels());
-        let mut matcher = NameMatcher::new(filter, self.strings());
-        let timed_filter = TimedFilter::new(self, filter);
-        RawEvents::new(self).filter(move |event| {
-            timed_filter.takes(event.index, event.thread_id(), event.value())
-                && labels.as_mut().is_none_or(|labels| matcher.takes_event(labels, &event.raw))
-        })
-    }
-
-    /// Every event without its text, in file order.
-    pub fn iter(
-        &self,
-    ) -> impl DoubleEndedIterator<Item = LightweightEvent> + ExactSizeIterator + '_ {
-        RawEvents::new(self).map(EventRef::to_lightweight)
-    }
-
-    /// Every event with all its text, in file order.
-    pub fn iter_full(&self) -> impl DoubleEndedIterator<Item = Event<'_>> + ExactSizeIterator + '_ {
-        RawEvents::new(self).map(|event| event.to_event())
-    }
-
-    /// Adds the text to an event of this profile. An index past the last event reads `<unknown>`.
-    pub fn to_full_event<'a>(&'a self, light_weight_event: &LightweightEvent) -> Event<'a> {
-        let &LightweightEvent { event_index, thread_id, payload } = light_weight_event;
-        self.event(event_index).map(|event| event.to_event()).unwrap_or(Event {
-            event_kind: Cow::Borrowed(UNKNOWN),
-            label: Cow::Borrowed(UNKNOWN),
-            additional_data: Vec::new(),
-            payload,
-            thread_id,
-        })
     }
 }
 

@@ -4,16 +4,18 @@ mod chrome;
 mod folded;
 #[cfg(feature = "perfetto")]
 mod perfetto;
+mod process;
 mod selection;
 mod text;
 
 pub use folded::{FoldedStacks, Frames, frame_text};
-pub use selection::LongestIntervals;
+pub use selection::{LongestIntervals, TraceCounts};
 pub use text::{printable, shortened};
 
 use crate::analysis::Kinds;
 use crate::events::{Filter, ProfilingData};
 use foldhash::HashSet;
+use process::Process;
 use selection::{Cutoff, Lanes};
 use std::io::{self, Write};
 use std::time::SystemTime;
@@ -47,42 +49,6 @@ pub struct TraceOptions {
     pub longest: Option<LongestIntervals>,
     /// Takes rustc's cache hits, of which there may be millions. So does a filter for their kind.
     pub cache_hits: bool,
-}
-
-/// How many intervals and spans a timeline holds, and how many it leaves out.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct TraceCounts {
-    /// Intervals written.
-    pub written: u64,
-    /// Intervals left out for their duration.
-    pub dropped: u64,
-    /// Instants and integers left out for either limit.
-    pub dropped_points: u64,
-    /// The duration below which all were left out.
-    pub shortest_kept: u64,
-    /// Intervals left out of Perfetto's format for lying more than 512 deep, which its viewer
-    /// cannot take. Their time shows as that of the deepest one around them.
-    pub folded: u64,
-}
-
-/// One profile's place in a timeline.
-struct Process<'a> {
-    data: &'a ProfilingData,
-    filter: &'a Filter,
-    name: &'a str,
-    pid: u32,
-    /// Nanoseconds from the timeline's origin to the profile's.
-    offset: u64,
-    lanes: Lanes,
-    kinds: Kinds,
-}
-
-impl Process<'_> {
-    fn lane_name(&self, lane: u32) -> String {
-        let name = self.data.thread_name(lane).filter(|_| !self.lanes.is_shared(lane));
-        name.map_or_else(|| format!("thread {lane}"), String::from)
-    }
 }
 
 enum Encoder<W: Write> {

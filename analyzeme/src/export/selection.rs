@@ -1,11 +1,27 @@
 //! Makes a timeline small enough to open: fewer intervals, fewer rows.
 
-use super::TraceCounts;
 use crate::analysis::walk::walk;
 use crate::analysis::{Needs, Unnested};
 use crate::events::{Filter, ProfilingData};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
+
+/// How many intervals and spans a timeline holds, and how many it leaves out.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct TraceCounts {
+    /// Intervals written.
+    pub written: u64,
+    /// Intervals left out for their duration.
+    pub dropped: u64,
+    /// Instants and integers left out for either limit.
+    pub dropped_points: u64,
+    /// The duration below which all were left out.
+    pub shortest_kept: u64,
+    /// Intervals left out of Perfetto's format for lying more than 512 deep, which its viewer
+    /// cannot take. Their time shows as that of the deepest one around them.
+    pub folded: u64,
+}
 
 /// Finds how long an interval must be to be among the longest so many. It takes 8 bytes for each.
 #[derive(Clone, Debug)]

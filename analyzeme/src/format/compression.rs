@@ -3,6 +3,9 @@
 use serde::Serialize;
 use std::fmt;
 
+/// This many bytes tell every format apart.
+pub(crate) const SNIFF_LEN: usize = measureme::file_header::FILE_HEADER_SIZE;
+
 pub(crate) const PACKED_MAGIC: &[u8; 4] = b"MMPZ";
 
 /// How a profile was compressed.

@@ -1,11 +1,21 @@
 //! The outside of a packed file: its header, each block's header and checksums, and the end mark.
 
+use super::PackError;
 use super::block::BLOCK_SIZE;
-use super::{PackError, PackSizes};
 use crate::format::PACKED_MAGIC as MAGIC;
 use measureme::file_header::{FILE_HEADER_SIZE, Header};
 use measureme::format::field;
 use std::io::{self, Read, Write};
+
+/// The sizes of both forms.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct PackSizes {
+    /// The profile's bytes.
+    pub unpacked: u64,
+    /// The `.mmz` file's bytes.
+    pub packed: u64,
+}
 
 const VERSION: u32 = 1;
 const BLOCK_HEADER_SIZE: usize = 28;

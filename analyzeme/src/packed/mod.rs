@@ -8,21 +8,12 @@ mod frame;
 mod layout;
 
 pub use error::PackError;
+pub use frame::PackSizes;
 
 use crate::parallel::{Width, with_pipeline};
 use block::{BLOCK_SIZE, BlockDecoder, BlockEncoder};
 use frame::{Frame, FrameReader, FrameWriter};
 use std::io::{Read, Write};
-
-/// The sizes of both forms.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct PackSizes {
-    /// The profile's bytes.
-    pub unpacked: u64,
-    /// The `.mmz` file's bytes.
-    pub packed: u64,
-}
 
 /// Compresses an uncompressed profile to `.mmz`, in bounded memory. Any bytes, however damaged,
 /// come back the same from [`unpack`].

@@ -14,7 +14,7 @@ use foldhash::HashMap;
 use measureme::format::index::IndexEntry;
 use measureme::format::raw_event::EVENT_SIZE;
 use measureme::format::side_file::{BadHeader, RunId, Started, path_beside};
-use measureme::format::wide_event::{MAX_TIME, Offsets, Values, WideEvent};
+use measureme::format::wide_event::{Offsets, WideEvent};
 use measureme::{PageTag, RawEvent};
 use merge::{Merger, WholePages};
 use snapshot::Snapshot;

@@ -1,7 +1,6 @@
 //! From a stem to a path.
 
-use super::SNIFF_LEN;
-use crate::format::Compression;
+use crate::format::{Compression, SNIFF_LEN};
 use measureme::file_header::{FILE_EXTENSION, FILE_MAGIC_TOP_LEVEL};
 use std::fs::File;
 use std::io::Read;

@@ -11,31 +11,14 @@ pub use locate::{complete_stem, find_profile, without_compressor};
 pub(crate) use map::{Bytes, Trail};
 pub(crate) use spool::Spool;
 pub use stream::first_bytes;
-pub(crate) use stream::{Limits, from_reader};
+pub(crate) use stream::{Limits, Source, from_reader};
 
 use crate::error::{Origin, ReadError};
-use crate::format::{Compression, Version};
-use measureme::file_header::FILE_HEADER_SIZE;
+use crate::format::{Compression, SNIFF_LEN, Version};
 use std::fs::File;
 use std::io::{self, Read, Seek};
 use std::path::Path;
 use std::sync::Arc;
-
-/// Enough to tell every format apart.
-const SNIFF_LEN: usize = FILE_HEADER_SIZE;
-
-pub(crate) struct Source {
-    pub(crate) bytes: Arc<Bytes>,
-    pub(crate) compression: Option<Compression>,
-    /// The compressed data is truncated after `bytes`.
-    pub(crate) is_partial: bool,
-}
-
-impl Source {
-    pub(crate) fn plain(bytes: impl Into<Arc<Bytes>>) -> Self {
-        Self { bytes: bytes.into(), compression: None, is_partial: false }
-    }
-}
 
 pub(crate) fn from_path(path: &Path, map: bool, limits: Limits) -> Result<Source, ReadError> {
     let origin = Origin::new(Some(path));

@@ -1,13 +1,27 @@
 //! Reads a profile that cannot be mapped, and decompresses it if need be.
 
-use super::{SNIFF_LEN, Source, Spool};
+use super::{Bytes, Spool};
 use crate::error::{Origin, ReadError};
-use crate::format::{Compression, Version};
+use crate::format::{Compression, SNIFF_LEN, Version};
 use measureme::file_header::FILE_HEADER_SIZE;
 use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, BufReader, Read, Write};
 use std::path::Path;
+use std::sync::Arc;
+
+pub(crate) struct Source {
+    pub(crate) bytes: Arc<Bytes>,
+    pub(crate) compression: Option<Compression>,
+    /// The compressed data is truncated after `bytes`.
+    pub(crate) is_partial: bool,
+}
+
+impl Source {
+    pub(crate) fn plain(bytes: impl Into<Arc<Bytes>>) -> Self {
+        Self { bytes: bytes.into(), compression: None, is_partial: false }
+    }
+}
 
 const CHUNK_LEN: usize = 256 * 1024;
 

@@ -1,11 +1,10 @@
 //! Asks one question of many strings, such as what their label is, and remembers the answers.
 
-use super::Strings;
 use super::index::{batches, for_each_entry, for_each_in};
+use super::{Strings, VirtualAnswers};
 use crate::parallel::{Width, in_order};
 use measureme::StringId;
 use std::ops::Range;
-use std::sync::OnceLock;
 
 /// Something to find out about a string. For an id that has no string, the answer must be 0.
 pub(crate) trait Question<'a>: Send {
@@ -53,10 +52,6 @@ impl Recent {
         slot.answer
     }
 }
-
-/// The answers for all of a profile's virtual ids, found on first use.
-#[derive(Default)]
-pub(crate) struct VirtualAnswers(OnceLock<Vec<u32>>);
 
 /// One thread's way to the answers.
 pub(crate) struct Answers<'a, Q> {

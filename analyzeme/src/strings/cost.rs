@@ -7,11 +7,11 @@
 //! profile's names in file order, so that every analysis and thread gets the same verdicts.
 
 use super::parts::{Cursor, Part};
-use super::{Fault, Strings};
-use crate::parallel::lock;
+use super::{Fault, StringIndex};
+use crate::container::{Container, Stream};
 use foldhash::{HashMap, HashSet};
-use measureme::StringId;
 use measureme::format::ids::METADATA_STRING_ID;
+use measureme::{PageTag, StringId};
 
 /// What following a reference counts for, in bytes of text.
 pub(super) const REF_COST: u64 = 16;
@@ -38,13 +38,31 @@ struct Unfinished<'a> {
     cost: u64,
 }
 
-impl Strings<'_> {
-    #[cold]
-    pub(super) fn approve(&self, addr: usize) -> Result<(), Fault> {
-        let Budget { costs, approved } = &mut *lock(&self.table.budget);
+/// A profile's strings, as a graph of references.
+pub(super) struct References<'a> {
+    pub(super) container: &'a Container,
+    pub(super) index: &'a StringIndex,
+}
+
+impl<'a> References<'a> {
+    fn stream(&self) -> Stream<'a> {
+        self.container.stream(PageTag::StringData)
+    }
+
+    fn addr_of(&self, id: StringId) -> Option<usize> {
+        self.index.resolve(id, self.container.stream(PageTag::StringIndex))
+    }
+
+    pub(super) fn approve(
+        &self,
+        addr: usize,
+        budget: &mut Budget,
+        is_budgeted: bool,
+    ) -> Result<(), Fault> {
+        let Budget { costs, approved } = budget;
         let is_approved = match self.cost_of(addr, costs)? {
             ..=FREE_COST => true,
-            cost if !self.is_budgeted => cost <= self.beyond_stored(MAX_STRING_COST),
+            cost if !is_budgeted => cost <= self.beyond_stored(MAX_STRING_COST),
             _ => approved.get_or_insert_with(|| self.spend_budget(costs)).contains(&addr),
         };
         if is_approved { Ok(()) } else { Err(Fault::Oversize) }
@@ -52,7 +70,7 @@ impl Strings<'_> {
 
     /// A reference costs at most four times its stored size.
     fn beyond_stored(&self, cost: u64) -> u64 {
-        (self.stream.len() as u64).saturating_mul(4).saturating_add(cost)
+        (self.stream().len() as u64).saturating_mul(4).saturating_add(cost)
     }
 
     fn spend_budget(&self, costs: &mut Costs) -> HashSet<usize> {
@@ -73,7 +91,7 @@ impl Strings<'_> {
             // Its label and its key are also read by themselves.
             let mut cursor = Cursor::at(addr);
             for _ in 0..3 {
-                if let Part::Ref(part) = cursor.next(self.stream) {
+                if let Part::Ref(part) = cursor.next(self.stream()) {
                     approved.extend(self.addr_of(part));
                 }
             }
@@ -102,7 +120,7 @@ impl Strings<'_> {
                         continue;
                     }
                 },
-                (None, Some(top)) => match top.cursor.next(self.stream) {
+                (None, Some(top)) => match top.cursor.next(self.stream()) {
                     Part::Text(text) => text.len() as u64,
                     Part::Ref(id) => {
                         entering = self.addr_of(id);

@@ -1,14 +1,17 @@
 //! Numbers each distinct text, so that a pass over events handles integers only.
 
-use super::VirtualAnswers;
 use crate::parallel::lock;
 use foldhash::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 /// The most text to keep beyond what the string data itself holds.
 const MAX_EXTRA_TEXT: usize = 256 << 20;
 /// Leaves two bits of a `u32` for a fault.
 const MAX_TEXTS: usize = 1 << 30;
+
+/// The answers for all of a profile's virtual ids, found on first use.
+#[derive(Default)]
+pub(crate) struct VirtualAnswers(pub(super) OnceLock<Vec<u32>>);
 
 /// Numbers count from 0. Threads race for them, so no result may depend on their order.
 /// Only which texts still find room in a full dictionary does.

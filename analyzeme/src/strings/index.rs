@@ -87,6 +87,16 @@ fn addr_in(entry: IndexEntry) -> usize {
 }
 
 impl StringIndex {
+    /// Returns the address of any id's string, or `None` if it has none.
+    #[inline]
+    pub(super) fn resolve(&self, id: StringId, index_stream: Stream<'_>) -> Option<usize> {
+        if id.is_virtual() {
+            return self.addr_of(id.as_u64(), index_stream);
+        }
+        let addr = id.as_u64().checked_sub(measureme::format::ids::FIRST_REGULAR_STRING_ID)?;
+        Some(usize::try_from(addr).unwrap_or(usize::MAX))
+    }
+
     pub(crate) fn read(stream: Stream<'_>) -> Self {
         let entries = stream.len() / stream.version.index_entry_size();
         let dense_len = entries.saturating_mul(4).min(METADATA_STRING_ID as usize);

@@ -21,7 +21,7 @@ pub struct Profiling {
 pub struct Compiler {
     rustc: PathBuf,
     args: Vec<OsString>,
-    folder: tempfile::TempDir,
+    directory: tempfile::TempDir,
 }
 
 fn source_of(package: &str) -> PathBuf {
@@ -52,20 +52,20 @@ fn check_args(package: &str, features: &str, output: &Path) -> Vec<OsString> {
 
 impl Compiler {
     pub fn prepare(rustc: &Path) -> Self {
-        let folder = benches::scratch_folder();
-        let dependency = check_args("regex-syntax", "std", folder.path());
+        let directory = benches::scratch_directory();
+        let dependency = check_args("regex-syntax", "std", directory.path());
         assert!(Command::new(rustc).args(dependency).status().unwrap().success());
-        let mut args = check_args("regex-automata", FEATURES, folder.path());
+        let mut args = check_args("regex-automata", FEATURES, directory.path());
         args.push("--extern=regex_syntax".into());
-        Self { rustc: rustc.to_owned(), args, folder }
+        Self { rustc: rustc.to_owned(), args, directory }
     }
 
-    pub fn folder(&self) -> &Path {
-        self.folder.path()
+    pub fn directory(&self) -> &Path {
+        self.directory.path()
     }
 
     fn profiles(&self) -> PathBuf {
-        self.folder().join("profiles")
+        self.directory().join("profiles")
     }
 
     /// Runs the compiler through `command`, or by itself. Its profile stays until the next run.

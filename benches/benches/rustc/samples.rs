@@ -21,7 +21,7 @@ pub struct Samples {
 
 impl Samples {
     pub fn add_run(&mut self, compiler: &Compiler, profiling: Profiling) {
-        let data = compiler.folder().join("perf.data");
+        let data = compiler.directory().join("perf.data");
         let mut record = Command::new("perf");
         record
             .args([

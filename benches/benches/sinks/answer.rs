@@ -32,14 +32,14 @@ struct Figures {
 
 impl Figures {
     fn measure() -> Self {
-        let folder = benches::scratch_folder();
+        let directory = benches::scratch_directory();
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let threads = 1 << cores.clamp(2, 8).ilog2();
         let race = |threads| {
             let workload = Workload { work: Work::Intervals, threads, calls: EVENTS };
             Race::run(RIVALS.len() + usize::from(threads == 1), ROUNDS, |rival| {
                 match RIVALS.get(rival) {
-                    Some(rival) => workload.time(rival.contender().unwrap(), folder.path()),
+                    Some(rival) => workload.time(rival.contender().unwrap(), directory.path()),
                     None => benches::floor::time(EVENTS),
                 }
             })

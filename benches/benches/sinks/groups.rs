@@ -23,11 +23,11 @@ fn group<'a>(criterion: &'a mut Criterion, name: &str) -> BenchmarkGroup<'a, Wal
     group
 }
 
-fn time(workload: Workload<'_>, contender: Contender, runs: u64, folder: &Path) -> Duration {
-    (0..runs).map(|_| workload.time(contender, folder)).sum()
+fn time(workload: Workload<'_>, contender: Contender, runs: u64, directory: &Path) -> Duration {
+    (0..runs).map(|_| workload.time(contender, directory)).sum()
 }
 
-fn compare(criterion: &mut Criterion, work: Work<'_>, thread_counts: &[usize], folder: &Path) {
+fn compare(criterion: &mut Criterion, work: Work<'_>, thread_counts: &[usize], directory: &Path) {
     let mut group = group(criterion, &work.to_string());
     for &threads in thread_counts {
         let workload = Workload::new(work, threads);
@@ -38,14 +38,14 @@ fn compare(criterion: &mut Criterion, work: Work<'_>, thread_counts: &[usize], f
         for contender in workload.contenders() {
             let id = BenchmarkId::new(contender.name(), format!("{threads} threads"));
             group.bench_function(id, |it| {
-                it.iter_custom(|runs| time(workload, contender, runs, folder))
+                it.iter_custom(|runs| time(workload, contender, runs, directory))
             });
         }
     }
     group.finish();
 }
 
-fn compare_on_a_replay(criterion: &mut Criterion, folder: &Path) {
+fn compare_on_a_replay(criterion: &mut Criterion, directory: &Path) {
     // It takes a compilation, which a filter may make needless.
     let replay = LazyCell::new(|| Replay::of(&benches::real::profile("default")));
     let mut group = group(criterion, "replay of rustc");
@@ -53,7 +53,7 @@ fn compare_on_a_replay(criterion: &mut Criterion, folder: &Path) {
         group.bench_function(contender.name(), |bencher| {
             let workload =
                 Workload::new(Work::Replay { replay: &replay, steps_between_calls: 0 }, 1);
-            bencher.iter_custom(|runs| time(workload, contender, runs, folder));
+            bencher.iter_custom(|runs| time(workload, contender, runs, directory));
         });
     }
     group.finish();
@@ -67,21 +67,21 @@ pub fn run(groups: Groups) {
         .measurement_time(Duration::from_secs(2))
         .nresamples(10_000)
         .configure_from_args();
-    let folder = benches::scratch_folder();
-    let folder = folder.path();
-    compare(criterion, Work::Intervals, &THREAD_COUNTS, folder);
+    let directory = benches::scratch_directory();
+    let directory = directory.path();
+    compare(criterion, Work::Intervals, &THREAD_COUNTS, directory);
     if groups == Groups::All {
         for work in [Work::Instants, Work::Integers, Work::Strings] {
-            compare(criterion, work, &THREAD_COUNTS, folder);
+            compare(criterion, work, &THREAD_COUNTS, directory);
         }
     }
     for size in WRITE_SIZES {
         if groups == Groups::All {
-            compare(criterion, Work::SliceWrites(size), &THREAD_COUNTS, folder);
+            compare(criterion, Work::SliceWrites(size), &THREAD_COUNTS, directory);
         } else if size > SinkOptions::MAX_PAGE_SIZE {
-            compare(criterion, Work::SliceWrites(size), &[1], folder);
+            compare(criterion, Work::SliceWrites(size), &[1], directory);
         }
     }
-    compare_on_a_replay(criterion, folder);
+    compare_on_a_replay(criterion, directory);
     criterion.final_summary();
 }

@@ -24,7 +24,7 @@ pub struct Victim {
     subject: Subject,
     threads: u32,
     hangs: bool,
-    folder: PathBuf,
+    directory: PathBuf,
 }
 
 pub struct Loss {
@@ -37,8 +37,8 @@ pub struct Loss {
 
 /// Lets `threads` record, and kills them `after` they have all been started.
 pub fn measure(subject: Subject, threads: u32, hangs: bool, after: Duration) -> Loss {
-    let folder = benches::scratch_folder();
-    let victim = Victim { subject, threads, hangs, folder: folder.path().to_owned() };
+    let directory = benches::scratch_directory();
+    let victim = Victim { subject, threads, hangs, directory: directory.path().to_owned() };
     let mut child = Command::new(std::env::current_exe().unwrap())
         .env(VICTIM_VARIABLE, serde_json::to_string(&victim).unwrap())
         .stdout(Stdio::piped())
@@ -57,11 +57,11 @@ impl Victim {
     }
 
     fn profile(&self) -> PathBuf {
-        self.folder.join("run.mm_profdata")
+        self.directory.join("run.mm_profdata")
     }
 
     fn times_of(&self, thread_id: u32) -> PathBuf {
-        self.folder.join(format!("times-{thread_id}"))
+        self.directory.join(format!("times-{thread_id}"))
     }
 
     pub fn run_here(&self) {

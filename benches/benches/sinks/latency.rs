@@ -49,8 +49,8 @@ fn read_slowly(pipe: &Path) -> Vec<u8> {
 }
 
 pub fn measure(subject: Subject, mode: Mode, events: usize, setting: Setting) -> Measured {
-    let folder = benches::scratch_folder();
-    let job = Job { subject, mode, events, path: folder.path().join("run.mm_profdata") };
+    let directory = benches::scratch_directory();
+    let job = Job { subject, mode, events, path: directory.path().join("run.mm_profdata") };
     let is_done = AtomicBool::new(false);
     let (measured, piped) = thread::scope(|scope| {
         let cores = if setting == Setting::EveryCoreBusy {

@@ -26,9 +26,9 @@ pub enum ArchiveError {
     #[error(transparent)]
     Build(#[from] BuildError),
 
-    #[error("cannot use `{address}`: a store is a folder or s3://BUCKET/PREFIX")]
+    #[error("cannot use `{address}`: a store is a directory or s3://BUCKET/PREFIX")]
     UnknownScheme { address: String },
-    #[error("there is no home folder; give `--store`")]
+    #[error("there is no home directory; give `--store`")]
     NoHome,
     #[error("there is no store at `{address}`; `mmprof archive put` makes one")]
     NoStore { address: String },
@@ -92,15 +92,15 @@ pub enum ArchiveError {
 
     #[error("`{address}` exists; `--force` replaces it")]
     KeyExists { address: String },
-    #[error("there are no files under `{}`", .folder.display())]
-    NoFiles { folder: PathBuf },
+    #[error("there are no files under `{}`", .directory.display())]
+    NoFiles { directory: PathBuf },
     #[error("cannot store `{}` under that name; rename it", .path.display())]
     UnstorableName { path: PathBuf },
     #[error(
         "files of `{address}` were removed while others were stored; give `prune` a longer `--keep`"
     )]
     PrunedMeanwhile { address: String },
-    #[error("`{}` exists; choose a folder with `-o`, or replace it with `--force`", .path.display())]
+    #[error("`{}` exists; choose a directory with `-o`, or replace it with `--force`", .path.display())]
     FileExists { path: PathBuf },
     #[error("cannot restore `{address}` as `{}`", .path.display())]
     Restore {

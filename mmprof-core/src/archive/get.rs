@@ -17,10 +17,10 @@ struct Fetched {
 
 impl Archive<'_> {
     /// No file gets its name until all have arrived, so that two uploads never mix.
-    pub fn get(&self, key: &Key, folder: &Path, force: bool) -> Result<Vec<PathBuf>> {
-        let fetched = self.with_manifest(key, |it| self.fetch(key, it, folder, force))?;
+    pub fn get(&self, key: &Key, directory: &Path, force: bool) -> Result<Vec<PathBuf>> {
+        let fetched = self.with_manifest(key, |it| self.fetch(key, it, directory, force))?;
         let name = |Fetched { draft, path }| {
-            fs::create_dir_all(path.parent().unwrap_or(folder))
+            fs::create_dir_all(path.parent().unwrap_or(directory))
                 .and_then(|()| draft.replace(&path))
                 .on(Action::Write, &path)?;
             Ok(path)
@@ -32,10 +32,10 @@ impl Archive<'_> {
         &self,
         key: &Key,
         manifest: &Manifest,
-        folder: &Path,
+        directory: &Path,
         force: bool,
     ) -> Result<Vec<Fetched>> {
-        let paths: Vec<_> = manifest.files.iter().map(|file| folder.join(&file.name)).collect();
+        let paths: Vec<_> = manifest.files.iter().map(|file| directory.join(&file.name)).collect();
         if let Some(existing) = paths.iter().find(|path| path.exists() && !force) {
             return Err(ArchiveError::FileExists { path: existing.clone() });
         }
@@ -43,8 +43,8 @@ impl Archive<'_> {
         for (file, path) in manifest.files.iter().zip(paths) {
             let mut download = self.download(key, &file.object)?;
             let restore = || {
-                fs::create_dir_all(folder)?;
-                // The nearest folder that exists is on the file system that the file will be on.
+                fs::create_dir_all(directory)?;
+                // The nearest directory that exists is on the file system that the file will be on.
                 let near = path.ancestors().find(|it| it.parent().is_some_and(Path::is_dir));
                 let draft = Draft::beside(near.unwrap_or(&path))?;
                 draft.fill(|out| match file.encoding {

@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! KEY/mmprof-manifest.json               written last, in one request: the key exists if this does
-//! KEY/mmprof-0123456789abcdef/FILE.mmz   one upload's files; `--force` makes a new such folder
+//! KEY/mmprof-0123456789abcdef/FILE.mmz   one upload's files; `--force` makes a new such directory
 //! ```
 
 use super::error::{ArchiveError, Result};
@@ -11,7 +11,7 @@ use std::hash::BuildHasher;
 use std::str::FromStr;
 
 const MANIFEST: &str = "mmprof-manifest.json";
-/// How the name of a manifest starts while it is written to a folder.
+/// How the name of a manifest starts while it is written to a directory.
 pub(super) const MANIFEST_DRAFT: &str = "mmprof-manifest.json#";
 const UPLOAD_PREFIX: &str = "mmprof-";
 
@@ -19,7 +19,7 @@ const UPLOAD_PREFIX: &str = "mmprof-";
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Key(String);
 
-/// Whether `path` stays inside the folder that it is joined to, on every system.
+/// Whether `path` stays inside the directory that it is joined to, on every system.
 pub(super) fn is_contained(path: &str) -> bool {
     let is_drive = |part: &str| part.len() >= 2 && part.as_bytes()[1] == b':';
     path.split('/')
@@ -112,7 +112,7 @@ pub(super) enum Role {
         key: Key,
         upload: String,
     },
-    /// What a killed `put` to a folder was writing. 12.1.0 called every such file `NAME#1`.
+    /// What a killed `put` to a directory was writing. 12.1.0 called every such file `NAME#1`.
     Draft(Key),
 }
 

@@ -3,25 +3,25 @@
 use super::error::{ArchiveError, Result};
 use super::key::Key;
 use super::keys::Archive;
-use super::store::{FolderStore, Patience, Store};
+use super::store::{DirectoryStore, Patience, Store};
 use crate::notice::Notify;
 use crate::os::{Action, OnFile};
 use crate::recording::resolve_stem;
 use std::path::{Path, PathBuf};
 
 pub struct Location<'a> {
-    /// A folder or `s3://BUCKET/PREFIX`. Without one, the store is in the user's data folder.
+    /// A directory or `s3://BUCKET/PREFIX`. Without one, the store is in the user's data directory.
     pub store: Option<&'a str>,
     /// Whether the metadata service of an instance or a container may be asked for credentials.
     pub instance_credentials: bool,
     pub patience: Patience,
 }
 
-fn default_folder() -> Option<PathBuf> {
+fn default_directory() -> Option<PathBuf> {
     let chosen = ["XDG_DATA_HOME", "LOCALAPPDATA"]
         .into_iter()
         .filter_map(std::env::var_os)
-        .find(|folder| !folder.is_empty());
+        .find(|directory| !directory.is_empty());
     Some(
         chosen
             .map(PathBuf::from)
@@ -31,7 +31,7 @@ fn default_folder() -> Option<PathBuf> {
 }
 
 impl Location<'_> {
-    /// Opens the archive. A missing folder is made only if it is the default or `will_write` is set.
+    /// Opens the archive. A missing directory is made only if it is the default or `will_write` is set.
     pub fn open<'n>(&self, will_write: bool, notify: Notify<'n>) -> Result<Archive<'n>> {
         match self.store {
             Some(url) if url.starts_with("s3://") => {
@@ -41,20 +41,20 @@ impl Location<'_> {
                 Err(ArchiveError::UnknownScheme { address: url.into() })
             }
             _ => {
-                let folder = self.folder().ok_or(ArchiveError::NoHome)?;
-                let address = folder.to_string_lossy();
+                let directory = self.directory().ok_or(ArchiveError::NoHome)?;
+                let address = directory.to_string_lossy();
                 if will_write || self.store.is_none() {
-                    std::fs::create_dir_all(&folder).on(Action::CreateDirectory, &folder)?;
-                } else if !folder.is_dir() {
+                    std::fs::create_dir_all(&directory).on(Action::CreateDirectory, &directory)?;
+                } else if !directory.is_dir() {
                     return Err(ArchiveError::NoStore { address: address.into() });
                 }
-                Ok(Archive::new(Box::new(FolderStore::open(&folder)?), &address, notify))
+                Ok(Archive::new(Box::new(DirectoryStore::open(&directory)?), &address, notify))
             }
         }
     }
 
-    fn folder(&self) -> Option<PathBuf> {
-        self.store.map(PathBuf::from).or_else(default_folder)
+    fn directory(&self) -> Option<PathBuf> {
+        self.store.map(PathBuf::from).or_else(default_directory)
     }
 
     #[cfg(not(feature = "s3"))]
@@ -70,7 +70,8 @@ impl Location<'_> {
     /// Returns the key, or the start of several, that `word` stands for if it is no local path.
     pub fn key_of(&self, word: &Path) -> Option<Key> {
         let is_local = word == Path::new("-") || word.exists() || resolve_stem(word).exists();
-        let store = self.folder().filter(|folder| self.store.is_some() || folder.exists())?;
+        let store =
+            self.directory().filter(|directory| self.store.is_some() || directory.exists())?;
         // Messages name what is in a store by its whole address.
         word.strip_prefix(store).unwrap_or(word).to_str()?.parse().ok().filter(|_| !is_local)
     }

@@ -10,7 +10,7 @@ const VERSION: u32 = 1;
 #[derive(Serialize, Deserialize)]
 pub(super) struct Manifest {
     mmprof_archive: u32,
-    /// The folder under the key that holds the files.
+    /// The directory under the key that holds the files.
     pub(super) upload: String,
     /// Of the build. 12.1.0 wrote none.
     pub(super) date: Option<Date>,

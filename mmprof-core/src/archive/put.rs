@@ -44,7 +44,7 @@ impl Archive<'_> {
             Build::open(source)?.inputs().to_vec()
         };
         if inputs.is_empty() {
-            return Err(ArchiveError::NoFiles { folder: source.to_owned() });
+            return Err(ArchiveError::NoFiles { directory: source.to_owned() });
         }
         let replaced = match self.manifest_bytes(key)? {
             Some(_) if !force => return Err(exists()),

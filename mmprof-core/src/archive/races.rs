@@ -1,11 +1,11 @@
-//! Runs two commands on one folder, with their requests in a chosen order.
+//! Runs two commands on one directory, with their requests in a chosen order.
 
 use super::builds::{Contents, Wanted};
 use super::date::Date;
 use super::error::Result;
 use super::key::{Key, ObjectName};
 use super::keys::Archive;
-use super::store::{FolderStore, Listing, Object, Produce, Store};
+use super::store::{DirectoryStore, Listing, Object, Produce, Store};
 use crate::by::By;
 use analyzeme::{Filter, ProfilingDataBuilder};
 use std::fs::{self, File};
@@ -21,12 +21,12 @@ const NEW: u64 = 2;
 
 /// Takes a permit before each request and another after it, until their sender is gone.
 struct Paced {
-    store: FolderStore,
+    store: DirectoryStore,
     permits: Mutex<Receiver<()>>,
 }
 
 impl Paced {
-    fn step<'a, T>(&'a self, request: impl FnOnce(&'a FolderStore) -> T) -> T {
+    fn step<'a, T>(&'a self, request: impl FnOnce(&'a DirectoryStore) -> T) -> T {
         let permits = self.permits.lock().unwrap();
         let _ = permits.recv();
         let reply = request(&self.store);
@@ -63,16 +63,16 @@ impl Store for Paced {
 
 /// A store whose one key is ten days old.
 struct Scene {
-    folder: TempDir,
+    directory: TempDir,
     key: Key,
 }
 
 impl Scene {
     fn new() -> Self {
-        let scene = Self { folder: tempfile::tempdir().unwrap(), key: "key".parse().unwrap() };
-        fs::create_dir(scene.folder.path().join("store")).unwrap();
+        let scene = Self { directory: tempfile::tempdir().unwrap(), key: "key".parse().unwrap() };
+        fs::create_dir(scene.directory.path().join("store")).unwrap();
         scene.put(&scene.archive(None), OLD);
-        for entry in walkdir::WalkDir::new(scene.folder.path()).into_iter().flatten() {
+        for entry in walkdir::WalkDir::new(scene.directory.path()).into_iter().flatten() {
             if let Ok(file) = File::options().write(true).open(entry.path()) {
                 file.set_modified(SystemTime::now() - 10 * DAY).unwrap();
             }
@@ -81,7 +81,7 @@ impl Scene {
     }
 
     fn archive(&self, permits: Option<Receiver<()>>) -> Archive<'static> {
-        let store = FolderStore::open(&self.folder.path().join("store")).unwrap();
+        let store = DirectoryStore::open(&self.directory.path().join("store")).unwrap();
         let permits = permits.unwrap_or_else(|| sync_channel(0).1).into();
         Archive::new(Box::new(Paced { store, permits }), "store", &drop)
     }

@@ -57,9 +57,9 @@ impl Contestant {
             // If the user has none either, cargo makes one in the copy.
             let _ = fs::copy(users.root.join("Cargo.lock"), lock_file);
         }
-        let folder = copy.path().join(repository.relative(&env::current_dir()?)?);
-        fs::create_dir_all(&folder)?;
-        let workspace = users.in_copy(&folder, cargo_args).map_err(|cause| {
+        let directory = copy.path().join(repository.relative(&env::current_dir()?)?);
+        fs::create_dir_all(&directory)?;
+        let workspace = users.in_copy(&directory, cargo_args).map_err(|cause| {
             CompareError::Workspace { revision: revision.description.clone(), cause }
         })?;
         if !workspace.root.canonicalize()?.starts_with(copy.path().canonicalize()?) {

@@ -13,7 +13,7 @@ pub struct Experiment<'a> {
     pub sides: &'a [Contestant; 2],
     pub profiler: &'a Profiler,
     /// Where the recordings go.
-    pub folder: &'a Path,
+    pub directory: &'a Path,
     /// How many profiled builds each side gets.
     pub runs: u32,
     pub extent: Extent,
@@ -44,7 +44,7 @@ impl Experiment<'_> {
             self.build(side, tempfile::tempdir()?.path(), warm_up)?;
         }
         for side in self.sides {
-            for run in self.folders_of(side).take_while(|run| run.exists()) {
+            for run in self.directories_of(side).take_while(|run| run.exists()) {
                 remove_recording(&run)?;
             }
         }
@@ -56,7 +56,7 @@ impl Experiment<'_> {
         for number in 1..=self.runs {
             for side in self.sides {
                 (self.notify)(Notice::RunOfSide { side: side.name, number, total: self.runs });
-                self.build(side, &self.run_folder(side, number), Some(self.profiler))?;
+                self.build(side, &self.run_directory(side, number), Some(self.profiler))?;
             }
         }
         Ok(())
@@ -64,16 +64,18 @@ impl Experiment<'_> {
 
     /// Returns the recordings of each side.
     pub fn recordings(&self) -> [Vec<PathBuf>; 2] {
-        self.sides.each_ref().map(|side| self.folders_of(side).take(self.runs as usize).collect())
+        self.sides
+            .each_ref()
+            .map(|side| self.directories_of(side).take(self.runs as usize).collect())
     }
 
     pub fn compare_functions(&self, profiler: &External) -> Result<FunctionComparison> {
         let (mut samples, mut runs): ([Samples; 2], [Vec<Run>; 2]) = Default::default();
-        for (side, folders) in self.recordings().iter().enumerate() {
-            for folder in folders {
+        for (side, directories) in self.recordings().iter().enumerate() {
+            for directory in directories {
                 let mut run = Run::new();
                 for (function, cost) in profiler
-                    .read(folder, &mut samples[side], self.notify)
+                    .read(directory, &mut samples[side], self.notify)
                     .map_err(RecordError::from)?
                 {
                     run.add(function, cost, 0);
@@ -84,17 +86,22 @@ impl Experiment<'_> {
         Ok(FunctionComparison { rows: Diff::between(&runs[0], &runs[1]), samples })
     }
 
-    fn run_folder(&self, side: &Contestant, number: u32) -> PathBuf {
-        self.folder.join(side.name).join(format!("run-{number}"))
+    fn run_directory(&self, side: &Contestant, number: u32) -> PathBuf {
+        self.directory.join(side.name).join(format!("run-{number}"))
     }
 
-    fn folders_of(&self, side: &Contestant) -> impl Iterator<Item = PathBuf> {
-        (1..).map(move |number| self.run_folder(side, number))
+    fn directories_of(&self, side: &Contestant) -> impl Iterator<Item = PathBuf> {
+        (1..).map(move |number| self.run_directory(side, number))
     }
 
-    fn build(&self, side: &Contestant, folder: &Path, profiler: Option<&Profiler>) -> Result<()> {
+    fn build(
+        &self,
+        side: &Contestant,
+        directory: &Path,
+        profiler: Option<&Profiler>,
+    ) -> Result<()> {
         let recording = Recording {
-            folder,
+            directory,
             profiler,
             with_deps: false,
             packs: false,

@@ -37,7 +37,7 @@ fn output_of(git: &mut Command) -> Result<String> {
 }
 
 impl Repository {
-    /// The one that the current folder is in.
+    /// The one that the current directory is in.
     pub fn find() -> Result<Self> {
         let ask = |question| output_of(Command::new("git").args(["rev-parse", question]));
         let root =
@@ -71,19 +71,19 @@ impl Repository {
         Ok(Revision { description: output_of(self.git().args(shown))?, id })
     }
 
-    /// Writes the files of `revision`, and of the submodules that the user has, into `folder`.
-    pub fn copy(&self, revision: &Revision, folder: &Path) -> Result<()> {
-        self.copy_commit(&revision.id, folder).map_err(|cause| CompareError::Copy {
+    /// Writes the files of `revision`, and of the submodules that the user has, into `directory`.
+    pub fn copy(&self, revision: &Revision, directory: &Path) -> Result<()> {
+        self.copy_commit(&revision.id, directory).map_err(|cause| CompareError::Copy {
             revision: revision.description.clone(),
             cause: cause.into(),
         })
     }
 
-    fn copy_commit(&self, id: &str, folder: &Path) -> Result<()> {
-        fs::create_dir_all(folder)?;
+    fn copy_commit(&self, id: &str, directory: &Path) -> Result<()> {
+        fs::create_dir_all(directory)?;
         let scratch = tempfile::tempdir()?;
         let mut work_tree = OsString::from("--work-tree=");
-        work_tree.push(folder);
+        work_tree.push(directory);
         let run = |args: &[&str]| {
             let index = scratch.path().join("index");
             output_of(self.git().env("GIT_INDEX_FILE", index).arg(&work_tree).args(args))
@@ -96,7 +96,7 @@ impl Repository {
             let (root, own_variables) = (self.root.join(path), self.own_variables.clone());
             if root.join(".git").exists() {
                 let id = id_and_stage.split(' ').next().unwrap_or_default();
-                Self { root, own_variables }.copy_commit(id, &folder.join(path)).map_err(
+                Self { root, own_variables }.copy_commit(id, &directory.join(path)).map_err(
                     |cause| CompareError::Submodule { path: path.into(), cause: cause.into() },
                 )?;
             }

@@ -7,7 +7,7 @@
 //! items that are already paired came from the macros between those two.
 
 use super::evidence::Evidence;
-use super::functions::Headers;
+use super::headers::Headers;
 use super::makers::{Generated, makers_of};
 use super::outline::{Outline, is_impl, is_wrapper};
 use super::source::{Entry, What};

@@ -4,7 +4,7 @@
 //! rest happens here, after the build, so that it is no part of the build's times.
 
 use super::evidence::Evidence;
-use super::functions::Headers;
+use super::headers::Headers;
 use super::outline::Outline;
 use super::{align, cfg, functions, macro_stats, outline, source};
 use crate::error::BoxError;

@@ -18,7 +18,7 @@ pub struct Evidence {
     pub compiler: OsString,
     pub args: Arguments,
     /// Where the compiler ran.
-    pub folder: PathBuf,
+    pub directory: PathBuf,
     /// Those that cargo set for it. Macros read them.
     pub variables: Vec<Variable>,
     /// The crate's first file.
@@ -27,7 +27,7 @@ pub struct Evidence {
     pub root: Option<PathBuf>,
     /// For a library, its file name without the extension.
     pub library: Option<String>,
-    /// The folder that `-Zdump-mono-stats` was given.
+    /// The directory that `-Zdump-mono-stats` was given.
     pub mono_stats: Option<PathBuf>,
     /// Whether the compiler may be asked about its macros, and can answer.
     pub has_macro_stats: bool,
@@ -49,8 +49,9 @@ impl Evidence {
         write_file(&path, |out| serde_json::to_writer(out, self).on(Action::Write, &path))
     }
 
-    pub(super) fn files_in(folder: &Path) -> Vec<PathBuf> {
-        let paths = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    pub(super) fn files_in(directory: &Path) -> Vec<PathBuf> {
+        let paths =
+            fs::read_dir(directory).into_iter().flatten().flatten().map(|entry| entry.path());
         let mut paths =
             Vec::from_iter(paths.filter(|it| it.extension() == Some(EXTENSION.as_ref())));
         paths.sort();
@@ -64,7 +65,7 @@ impl Evidence {
     /// The compiler as it ran, without its arguments.
     pub(super) fn command(&self) -> Command {
         let mut command = Command::new(&self.compiler);
-        command.current_dir(&self.folder);
+        command.current_dir(&self.directory);
         command.envs(self.variables.iter().map(|it| (&it.name, &it.value)));
         command
     }
@@ -84,7 +85,7 @@ impl Evidence {
     pub(super) fn shown(&self, file: &Path) -> Option<String> {
         use std::path::Component;
         let mut parts = Vec::new();
-        for part in self.folder.join(file).strip_prefix(self.root.as_ref()?).ok()?.components() {
+        for part in self.directory.join(file).strip_prefix(self.root.as_ref()?).ok()?.components() {
             match part {
                 Component::ParentDir if parts.last().is_some_and(|last| last != "..") => {
                     drop(parts.pop())

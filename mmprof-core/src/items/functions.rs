@@ -1,50 +1,18 @@
 //! Joins the symbols that are copies of one function.
 
 use super::evidence::Evidence;
+use super::headers::Headers;
 use super::llvm_trace::Totals;
 use super::rows::ItemRow;
 use super::sizes;
-use super::symbol::{Header, OwnLibrary, item_path};
+use super::symbol::{OwnLibrary, item_path};
 use analyzeme::export::shortened;
-use analyzeme::unstable::{
-    Details, Form, Function, GenericCopy, demangled_path, last_segment, without_library_mark,
-};
+use analyzeme::unstable::{Details, Form, Function, GenericCopy, demangled_path, last_segment};
 use foldhash::HashMap;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 const MAX_NAME_CHARS: usize = 400;
-
-/// The impls that symbols have shown, by path.
-#[derive(Default)]
-pub(super) struct Headers(HashMap<String, Header>);
-
-impl Headers {
-    pub(super) fn get(&self, path: &str) -> Option<&Header> {
-        self.0.get(path)
-    }
-
-    /// Adds those of one unit. What is in a program or a test, no other unit can name.
-    pub(super) fn share(&mut self, own: &Self, evidence: &Evidence) {
-        for (path, header) in own.0.iter().filter(|(path, _)| !evidence.keeps_to_itself(path)) {
-            self.add(&without_library_mark(path), header.clone());
-        }
-    }
-
-    /// A symbol has the type of one copy. Where those differ, the impl is for any.
-    fn add(&mut self, path: &str, header: Header) {
-        let Some(known) = self.0.get_mut(path) else {
-            return self.0.extend([(path.to_owned(), header)]);
-        };
-        if known.self_type != header.self_type {
-            let has = |prefix: &&str| {
-                [&*known, &header].iter().all(|it| it.self_type.starts_with(prefix))
-            };
-            known.self_type =
-                format!("{}T", ["&mut ", "&"].into_iter().find(has).unwrap_or_default());
-        }
-    }
-}
 
 pub(super) fn group(
     symbols: &[Totals],

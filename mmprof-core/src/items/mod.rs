@@ -6,6 +6,7 @@ mod cfg;
 mod describe;
 mod evidence;
 mod functions;
+mod headers;
 mod llvm_trace;
 mod macro_stats;
 mod makers;

@@ -5,7 +5,7 @@
 //! ends. A pair is made only of the one entry and the one function that are left with a key.
 
 use super::evidence::Evidence;
-use super::functions::Headers;
+use super::headers::Headers;
 use super::outline::prefixes;
 use crate::recording::search;
 use analyzeme::unstable::{Function, demangled_path, last_segment};
@@ -63,7 +63,7 @@ fn unique(all: &[Named], likeness: Likeness) -> HashMap<String, Option<usize>> {
 
 pub(super) fn add(functions: &mut [Function], evidence: &Evidence, headers: &Headers) {
     let read = |path| serde_json::from_slice::<Vec<Entry>>(&std::fs::read(path).ok()?).ok();
-    let files = evidence.mono_stats.iter().flat_map(|folder| search(folder).files);
+    let files = evidence.mono_stats.iter().flat_map(|directory| search(directory).files);
     let entries = Vec::from_iter(files.filter_map(read).flatten());
 
     let name_entry = |(position, entry): (usize, &Entry)| {

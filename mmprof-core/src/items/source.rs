@@ -52,14 +52,14 @@ pub(super) enum What {
 /// The crate as a module. What cannot be read or parsed is left out.
 pub(super) fn read(evidence: &Evidence, options: &Options, notify: Notify<'_>) -> Entry {
     let file = evidence.source.clone().unwrap_or_default();
-    let folder = file.parent().unwrap_or(Path::new("")).to_owned();
+    let directory = file.parent().unwrap_or(Path::new("")).to_owned();
     let reader = Reader {
         evidence,
         options,
         notify,
         file: File::default(),
-        paths_from: folder.clone(),
-        modules_in: folder,
+        paths_from: directory.clone(),
+        modules_in: directory,
         depth: 0,
     };
     let reader = reader.in_file(&file);
@@ -92,11 +92,11 @@ impl Reader<'_> {
     fn in_file(&self, path: &Path) -> Self {
         let file =
             File { path: path.to_owned(), shown: self.evidence.shown(path), is_generated: false };
-        let folder = path.parent().unwrap_or(Path::new("")).to_owned();
+        let directory = path.parent().unwrap_or(Path::new("")).to_owned();
         Self {
             file,
-            paths_from: folder.clone(),
-            modules_in: folder,
+            paths_from: directory.clone(),
+            modules_in: directory,
             depth: self.depth + 1,
             ..*self
         }
@@ -104,7 +104,7 @@ impl Reader<'_> {
 
     /// `None` if a `cfg` at its top removes it.
     fn whole_file(&self) -> Option<Vec<Entry>> {
-        let text = std::fs::read_to_string(self.evidence.folder.join(&self.file.path)).ok();
+        let text = std::fs::read_to_string(self.evidence.directory.join(&self.file.path)).ok();
         match text.filter(|_| self.depth < MAX_FILE_DEPTH).map(|text| syn::parse_file(&text)) {
             Some(Ok(file)) => self.options.apply(&file.attrs).map(|_| self.items(&file.items)),
             Some(Err(error)) if self.file.shown.is_some() && !self.file.is_generated => {
@@ -263,19 +263,20 @@ impl Reader<'_> {
             _ => None,
         });
         let given = given.map(|path| self.paths_from.join(path));
-        let folder = self.modules_in.join(&name);
+        let directory = self.modules_in.join(&name);
         if let Some((_, items)) = &module.content {
-            let folder = given.unwrap_or(folder);
-            let inner = Self { paths_from: folder.clone(), modules_in: folder, ..self.clone() };
+            let directory = given.unwrap_or(directory);
+            let inner =
+                Self { paths_from: directory.clone(), modules_in: directory, ..self.clone() };
             return Some(self.named(What::Module, &module.ident, inner.items(items)));
         }
         let beside = self.modules_in.join(format!("{name}.rs"));
         let inner = match given {
             Some(file) => self.in_file(&file),
-            None if self.evidence.folder.join(&beside).exists() => {
-                Self { modules_in: folder, ..self.in_file(&beside) }
+            None if self.evidence.directory.join(&beside).exists() => {
+                Self { modules_in: directory, ..self.in_file(&beside) }
             }
-            None => self.in_file(&folder.join("mod.rs")),
+            None => self.in_file(&directory.join("mod.rs")),
         };
         let members = inner.whole_file()?;
         Some(Entry {

@@ -83,10 +83,10 @@ impl Draft {
     }
 
     fn build(target: &Path, builder: &tempfile::Builder<'_, '_>) -> io::Result<Self> {
-        let folder = target.parent().filter(|folder| !folder.as_os_str().is_empty());
+        let directory = target.parent().filter(|directory| !directory.as_os_str().is_empty());
 
         let mut unfinished = unfinished_files();
-        let file = builder.tempfile_in(folder.unwrap_or(Path::new(".")))?;
+        let file = builder.tempfile_in(directory.unwrap_or(Path::new(".")))?;
         unfinished.insert(file.path().to_owned());
         Ok(Self { _listing: Listing(file.path().to_owned()), file })
     }

@@ -54,8 +54,8 @@ pub enum ProfilerError {
     Dump(#[source] BoxError),
     #[error("this profiler does not measure `{}`; {}", .0.name(), remedy(*.0))]
     DoesNotMeasure(Metric),
-    #[error("there is no {file_name} under `{}`; the compiler must be a binary, not a script that launches one", .folder.display())]
-    NoOutput { file_name: &'static str, folder: PathBuf },
+    #[error("there is no {file_name} under `{}`; the compiler must be a binary, not a script that launches one", .directory.display())]
+    NoOutput { file_name: &'static str, directory: PathBuf },
     #[error("no compiler was started, so there are no counts")]
     NoCounts,
 }

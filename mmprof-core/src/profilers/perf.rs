@@ -33,9 +33,9 @@ impl Sampling {
             call_graph,
             frequency,
         };
-        let folder = tempfile::tempdir()?;
+        let directory = tempfile::tempdir()?;
         let trial =
-            sampling.recorder(&folder.path().join("perf.data")).args(["--", "true"]).output();
+            sampling.recorder(&directory.path().join("perf.data")).args(["--", "true"]).output();
         let trial = trial.map_err(|cause| ProfilerError::NotInstalled {
             program: "perf",
             package: "linux-perf",

@@ -96,12 +96,12 @@ impl External {
     /// Totals one recording by function. Stacks, if there are any, are added to `samples`.
     pub fn read(
         &self,
-        folder: &Path,
+        directory: &Path,
         samples: &mut Samples,
         notify: Notify<'_>,
     ) -> Result<Functions> {
         let (mut functions, file_name) = (Functions::new(), self.file_name());
-        let mut files = search(folder).files;
+        let mut files = search(directory).files;
         files.retain(|path| path.ends_with(file_name));
         let read = |path: &PathBuf| match self {
             Self::Cachegrind => cachegrind::read(path, &mut functions),
@@ -111,7 +111,7 @@ impl External {
         if errors.len() == files.len() {
             return Err(errors
                 .pop()
-                .unwrap_or(ProfilerError::NoOutput { file_name, folder: folder.into() }));
+                .unwrap_or(ProfilerError::NoOutput { file_name, directory: directory.into() }));
         }
         for error in errors {
             notify(Notice::Skipped(error.into()));

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 pub(super) struct CargoArgs {
     /// Such as `+nightly`.
     pub(super) toolchain: Option<OsString>,
-    pub(super) target_folder: Option<PathBuf>,
+    pub(super) target_directory: Option<PathBuf>,
     /// Cargo's command, and its arguments without `--target-dir`.
     pub(super) rest: Vec<OsString>,
 }
@@ -63,9 +63,9 @@ impl CargoArgs {
             let at = after_words.map_or(rest.len(), |offset| command + offset);
             rest.splice(at..at, ["--manifest-path".into(), manifest]);
         }
-        let target_folder =
+        let target_directory =
             take_option(&mut rest, "--target-dir").map(std::path::absolute).transpose()?;
-        Ok(Self { toolchain, target_folder, rest })
+        Ok(Self { toolchain, target_directory, rest })
     }
 
     pub(super) fn values_of(&self, flag: &str) -> Vec<OsString> {

@@ -74,7 +74,7 @@ fn settle_end(Note { unit, has_ended, .. }: &mut Note, log: &BuildLog) {
 
 fn reuse(note: &Note, plan: &Plan, cache: &Cache) -> Option<Reuse> {
     let profile = note.unit.profile.as_ref().filter(|_| note.unit.status == Status::Succeeded)?;
-    let build = Build::open(plan.folder.join(profile)).ok()?;
+    let build = Build::open(plan.directory.join(profile)).ok()?;
     // By activity, the queries that rustc runs only to name the others are left out.
     let count = |filter: Filter| {
         let summary = build.summarize(By::Activity, &filter).ok()?;
@@ -93,7 +93,7 @@ fn reuse(note: &Note, plan: &Plan, cache: &Cache) -> Option<Reuse> {
 
 /// Gives the profile its unit's final name, or removes it if its compiler wrote nothing into it.
 fn tidy_profile(note: &mut Note, plan: &Plan) -> Result<()> {
-    let Some(path) = note.unit.profile.as_ref().map(|path| plan.folder.join(path)) else {
+    let Some(path) = note.unit.profile.as_ref().map(|path| plan.directory.join(path)) else {
         return Ok(());
     };
     if note.unit.status != Status::Succeeded

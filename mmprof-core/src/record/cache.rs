@@ -11,11 +11,11 @@ use std::path::PathBuf;
 use tempfile::TempDir;
 
 const MEMORY_FILE: &str = "mmprof-units.json";
-const SCRATCH_FOLDER: &str = "mmprof-notes";
+const SCRATCH_DIRECTORY: &str = "mmprof-notes";
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Cache {
-    pub(super) folder: PathBuf,
+    pub(super) directory: PathBuf,
     /// The latest success of each unit. Cargo tells a shim nothing of those that are up to date.
     pub(super) notes: BTreeMap<Key, Note>,
     /// The units that failed or were stopped when they last ran.
@@ -25,15 +25,16 @@ pub(super) struct Cache {
 
 impl Cache {
     /// Empties a cache that has no memory or has been moved, as its build scripts do not call us.
-    pub(super) fn open(folder: PathBuf) -> Result<Self> {
-        let remembered = read_json::<Self>(&folder.join(MEMORY_FILE)).ok();
-        let mut cache = remembered.filter(|cache| cache.folder == folder).unwrap_or_else(|| {
-            let _ = fs::remove_dir_all(&folder);
-            Self { folder, notes: BTreeMap::new(), unfinished: BTreeSet::new() }
-        });
+    pub(super) fn open(directory: PathBuf) -> Result<Self> {
+        let remembered = read_json::<Self>(&directory.join(MEMORY_FILE)).ok();
+        let mut cache =
+            remembered.filter(|cache| cache.directory == directory).unwrap_or_else(|| {
+                let _ = fs::remove_dir_all(&directory);
+                Self { directory, notes: BTreeMap::new(), unfinished: BTreeSet::new() }
+            });
         // What a killed recording has built is up to date, and will not be noted again.
         for abandoned in
-            fs::read_dir(cache.folder.join(SCRATCH_FOLDER)).into_iter().flatten().flatten()
+            fs::read_dir(cache.directory.join(SCRATCH_DIRECTORY)).into_iter().flatten().flatten()
         {
             cache.remember(&Note::read_all(&abandoned.path()).unwrap_or_default())?;
             let _ = fs::remove_dir_all(abandoned.path());
@@ -42,9 +43,9 @@ impl Cache {
         Ok(cache)
     }
 
-    /// A folder for one recording's plan and notes.
+    /// A directory for one recording's plan and notes.
     pub(super) fn new_scratch(&self) -> std::io::Result<TempDir> {
-        let parent = self.folder.join(SCRATCH_FOLDER);
+        let parent = self.directory.join(SCRATCH_DIRECTORY);
         fs::create_dir_all(&parent)?;
         tempfile::tempdir_in(parent)
     }
@@ -59,9 +60,9 @@ impl Cache {
 
     /// Cargo documents a crate again only if its pages are gone.
     pub(super) fn remove_pages(&self) {
-        let targets = fs::read_dir(&self.folder).into_iter().flatten().flatten();
-        for folder in targets.map(|entry| entry.path()).chain([self.folder.clone()]) {
-            let _ = fs::remove_dir_all(folder.join("doc"));
+        let targets = fs::read_dir(&self.directory).into_iter().flatten().flatten();
+        for directory in targets.map(|entry| entry.path()).chain([self.directory.clone()]) {
+            let _ = fs::remove_dir_all(directory.join("doc"));
         }
     }
 
@@ -79,7 +80,7 @@ impl Cache {
     }
 
     fn save(&self) -> Result<()> {
-        fs::create_dir_all(&self.folder).on(Action::CreateDirectory, &self.folder)?;
-        Ok(write_json(&self.folder.join(MEMORY_FILE), self)?)
+        fs::create_dir_all(&self.directory).on(Action::CreateDirectory, &self.directory)?;
+        Ok(write_json(&self.directory.join(MEMORY_FILE), self)?)
     }
 }

@@ -1,11 +1,11 @@
-//! A recording's folder, which has a subfolder for each compilation and may hold the user's files.
+//! A recording's directory, which has a subdirectory for each compilation and may hold the user's files.
 
 use super::error::{RecordError, Result};
 use super::lock::Lock;
 use crate::notice::Notify;
 use crate::os::{Action, OnFile};
 use crate::recording::{
-    BuildLog, RUNS_FOLDER, UNFINISHED_FOLDER, UNIT_MARKER, is_profile_name, search,
+    BuildLog, RUNS_DIRECTORY, UNFINISHED_DIRECTORY, UNIT_MARKER, is_profile_name, search,
 };
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -23,23 +23,23 @@ const OUR_FILES: [&str; 9] = [
     UNIT_MARKER,
 ];
 
-fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
-    let entries = fs::read_dir(folder).on(Action::Read, folder)?;
+fn entries(directory: &Path) -> Result<Vec<PathBuf>> {
+    let entries = fs::read_dir(directory).on(Action::Read, directory)?;
     Ok(entries.flatten().map(|entry| entry.path()).collect())
 }
 
-/// The folders of the compilations, in order of name.
-pub fn units(folder: &Path) -> Result<Vec<PathBuf>> {
+/// The directories of the compilations, in order of name.
+pub fn units(directory: &Path) -> Result<Vec<PathBuf>> {
     let is_unit = |entry: &PathBuf| !entry.is_symlink() && entry.join(UNIT_MARKER).exists();
-    let mut units: Vec<_> = entries(folder)?.into_iter().filter(is_unit).collect();
+    let mut units: Vec<_> = entries(directory)?.into_iter().filter(is_unit).collect();
     units.sort();
     Ok(units)
 }
 
-/// A recording's folder, held for a new one. That grows out of sight, so that the folder always
+/// A recording's directory, held for a new one. That grows out of sight, so that the directory always
 /// shows one whole recording, whatever becomes of this process and its children.
 pub(super) struct Destination {
-    folder: PathBuf,
+    directory: PathBuf,
     pub(super) staging: PathBuf,
     lock: Option<Lock>,
 }
@@ -47,26 +47,26 @@ pub(super) struct Destination {
 const LOCK_FILE: &str = "lock";
 
 impl Destination {
-    pub(super) fn open(folder: &Path, notify: Notify<'_>) -> Result<Self> {
-        let unfinished = std::path::absolute(folder)?.join(UNFINISHED_FOLDER);
-        let lock = Lock::wait(&unfinished.join(LOCK_FILE), folder, notify)?;
+    pub(super) fn open(directory: &Path, notify: Notify<'_>) -> Result<Self> {
+        let unfinished = std::path::absolute(directory)?.join(UNFINISHED_DIRECTORY);
+        let lock = Lock::wait(&unfinished.join(LOCK_FILE), directory, notify)?;
         for abandoned in entries(&unfinished)?.iter().filter(|entry| entry.is_dir()) {
             let _ = fs::remove_dir_all(abandoned);
         }
         // Its name is new, as the children of a killed recording may still write to theirs.
         let staging = tempfile::Builder::new().prefix("recording-").tempdir_in(&unfinished)?.keep();
-        let destination = Self { folder: folder.to_owned(), staging, lock: Some(lock) };
-        refuse_foreign_profiles(folder)?;
+        let destination = Self { directory: directory.to_owned(), staging, lock: Some(lock) };
+        refuse_foreign_profiles(directory)?;
         Ok(destination)
     }
 
     pub(super) fn has_recording(&self) -> Result<bool> {
-        Ok(self.folder.join(BuildLog::FILE_NAME).exists() || !units(&self.folder)?.is_empty())
+        Ok(self.directory.join(BuildLog::FILE_NAME).exists() || !units(&self.directory)?.is_empty())
     }
 
     /// Makes room for the next run.
     pub(super) fn keep_run(&self, number: u32) -> Result<()> {
-        move_run(&self.staging, &self.staging.join(RUNS_FOLDER).join(number.to_string()))
+        move_run(&self.staging, &self.staging.join(RUNS_DIRECTORY).join(number.to_string()))
     }
 
     pub(super) fn discard_run(&self) -> Result<()> {
@@ -75,12 +75,12 @@ impl Destination {
 
     /// The old recording goes before the new one comes, so that they never mix.
     pub(super) fn replace_recording(self) -> Result<PathBuf> {
-        clear(&self.folder)?;
+        clear(&self.directory)?;
         for run in earlier_runs(&self.staging) {
-            move_run(&run, &self.folder.join(run.strip_prefix(&self.staging).unwrap_or(&run)))?;
+            move_run(&run, &self.directory.join(run.strip_prefix(&self.staging).unwrap_or(&run)))?;
         }
-        move_run(&self.staging, &self.folder)?;
-        Ok(self.folder.clone())
+        move_run(&self.staging, &self.directory)?;
+        Ok(self.directory.clone())
     }
 
     /// Keeps the new recording apart from the old: at `place`, or else where it is.
@@ -95,7 +95,7 @@ impl Destination {
 
 impl Drop for Destination {
     fn drop(&mut self) {
-        let unfinished = self.folder.join(UNFINISHED_FOLDER);
+        let unfinished = self.directory.join(UNFINISHED_DIRECTORY);
         let _ = fs::remove_dir_all(&self.staging);
         let _ = fs::remove_file(unfinished.join(LOCK_FILE));
         // On Windows, a file may stay for as long as it is open.
@@ -104,8 +104,8 @@ impl Drop for Destination {
     }
 }
 
-fn earlier_runs(folder: &Path) -> Vec<PathBuf> {
-    let mut runs = entries(&folder.join(RUNS_FOLDER)).unwrap_or_default();
+fn earlier_runs(directory: &Path) -> Vec<PathBuf> {
+    let mut runs = entries(&directory.join(RUNS_DIRECTORY)).unwrap_or_default();
     runs.retain(|run| run.is_dir() && !run.is_symlink());
     runs
 }
@@ -120,13 +120,14 @@ fn move_run(from: &Path, to: &Path) -> Result<()> {
     Ok(())
 }
 
-fn refuse_foreign_profiles(folder: &Path) -> Result<()> {
-    let earlier = earlier_runs(folder).iter().map(|run| units(run)).collect::<Result<Vec<_>>>()?;
-    let units = [units(folder)?, earlier.concat()].concat();
+fn refuse_foreign_profiles(directory: &Path) -> Result<()> {
+    let earlier =
+        earlier_runs(directory).iter().map(|run| units(run)).collect::<Result<Vec<_>>>()?;
+    let units = [units(directory)?, earlier.concat()].concat();
     let is_ours =
         |path: &Path| units.iter().any(|unit| path.parent() == Some(unit)) && is_our_file(path);
     let foreign =
-        search(folder).files.into_iter().find(|path| is_profile_name(path) && !is_ours(path));
+        search(directory).files.into_iter().find(|path| is_profile_name(path) && !is_ours(path));
     foreign.map_or(Ok(()), |path| Err(RecordError::ForeignProfile { path }))
 }
 
@@ -136,19 +137,19 @@ fn is_our_file(path: &Path) -> bool {
         || (path.is_file() && path.file_name() == Some(packed.as_ref()))
 }
 
-fn clear(folder: &Path) -> Result<()> {
-    for run in earlier_runs(folder) {
+fn clear(directory: &Path) -> Result<()> {
+    for run in earlier_runs(directory) {
         clear_run(&run)?;
         let _ = fs::remove_dir(run);
     }
-    let _ = fs::remove_dir(folder.join(RUNS_FOLDER));
-    clear_run(folder)
+    let _ = fs::remove_dir(directory.join(RUNS_DIRECTORY));
+    clear_run(directory)
 }
 
-/// A folder stays if the user has put something in it.
-fn clear_run(folder: &Path) -> Result<()> {
-    let _ = fs::remove_file(folder.join(BuildLog::FILE_NAME));
-    for unit in &units(folder)? {
+/// A directory stays if the user has put something in it.
+fn clear_run(directory: &Path) -> Result<()> {
+    let _ = fs::remove_file(directory.join(BuildLog::FILE_NAME));
+    for unit in &units(directory)? {
         let mut files = entries(unit)?;
         files.retain(|file| is_our_file(file));
         for file in &files {
@@ -159,8 +160,8 @@ fn clear_run(folder: &Path) -> Result<()> {
     Ok(())
 }
 
-pub fn remove_recording(folder: &Path) -> Result<()> {
-    clear(folder)?;
-    let _ = fs::remove_dir(folder);
+pub fn remove_recording(directory: &Path) -> Result<()> {
+    clear(directory)?;
+    let _ = fs::remove_dir(directory);
     Ok(())
 }

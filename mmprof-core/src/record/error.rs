@@ -41,7 +41,7 @@ pub enum RecordError {
         "`{name}` is not a rustc that runs; give its path, or `+NAME` after `rustup toolchain install NAME`"
     )]
     NotRustc { name: String },
-    #[error("`{}` would be mixed in with the new profiles; choose another folder with `-o`", .path.display())]
+    #[error("`{}` would be mixed in with the new profiles; choose another directory with `-o`", .path.display())]
     ForeignProfile { path: PathBuf },
     #[error("interrupted before the build started")]
     Interrupted,

@@ -15,14 +15,14 @@ pub(super) struct Lock {
 }
 
 impl Lock {
-    /// The holder may remove the file at `path`, just before it lets go, and then its folder.
+    /// The holder may remove the file at `path`, just before it lets go, and then its directory.
     /// `guarded` is for messages.
     pub(super) fn wait(path: &Path, guarded: &Path, notify: Notify<'_>) -> Result<Self> {
         let lock = || -> io::Result<Option<File>> {
-            let folder = path.parent().unwrap_or(guarded);
-            fs::create_dir_all(folder)?;
+            let directory = path.parent().unwrap_or(guarded);
+            fs::create_dir_all(directory)?;
             let file = match File::options().create(true).truncate(false).write(true).open(path) {
-                Err(_) if !folder.exists() => return Ok(None),
+                Err(_) if !directory.exists() => return Ok(None),
                 opened => opened?,
             };
             // Some network file systems have no locks, and cargo also goes on without.

@@ -25,7 +25,7 @@ impl Key {
         Self::of(&path.with_file_name(format!("{prefix}{name}")))
     }
 
-    pub(super) fn of_folder(path: &Path) -> Self {
+    pub(super) fn of_directory(path: &Path) -> Self {
         Self(path.canonicalize().as_deref().unwrap_or(path).to_string_lossy().into_owned())
     }
 }
@@ -66,7 +66,7 @@ pub(super) struct Note {
     pub(super) name: UnitName,
     /// The note is first written when the unit starts, so that it is known even if it never ends.
     pub(super) has_ended: bool,
-    pub(super) package_folder: String,
+    pub(super) package_directory: String,
     pub(super) key: Option<Key>,
     pub(super) uses: Vec<Use>,
     pub(super) product: Product,
@@ -80,20 +80,20 @@ pub(super) struct Note {
 }
 
 impl Note {
-    /// A place in `folder` for one unit's note.
-    pub(super) fn reserve(folder: &Path) -> Result<PathBuf> {
+    /// A place in `directory` for one unit's note.
+    pub(super) fn reserve(directory: &Path) -> Result<PathBuf> {
         let placeholder = tempfile::Builder::new()
             .suffix(".reserved")
-            .tempfile_in(folder)?
+            .tempfile_in(directory)?
             .into_temp_path()
             .keep();
         Ok(placeholder.map_err(std::io::Error::from)?.with_extension(EXTENSION))
     }
 
     /// In order of start.
-    pub(super) fn read_all(folder: &Path) -> Result<Vec<Self>> {
+    pub(super) fn read_all(directory: &Path) -> Result<Vec<Self>> {
         let mut notes = Vec::<Self>::new();
-        for entry in fs::read_dir(folder)? {
+        for entry in fs::read_dir(directory)? {
             let path = entry?.path();
             if path.extension().is_some_and(|extension| extension == EXTENSION) {
                 notes.push(read_json(&path)?);

@@ -50,7 +50,7 @@ pub(super) fn of(notes: &[Note], cache: &Cache, plan: &Plan) -> Vec<Package> {
     }
 
     fn identity(note: &Note) -> [&str; 3] {
-        [&note.unit.package, &note.unit.version, &note.package_folder]
+        [&note.unit.package, &note.unit.version, &note.package_directory]
     }
     let identities = BTreeSet::from_iter(all.iter().map(|note| identity(note)));
     let positions: BTreeMap<_, _> = identities.into_iter().zip(0..).collect();
@@ -59,7 +59,7 @@ pub(super) fn of(notes: &[Note], cache: &Cache, plan: &Plan) -> Vec<Package> {
         let position: usize = positions[&identity(note)];
         let package = &mut packages[position];
         (package.name, package.version) = (note.unit.package.clone(), note.unit.version.clone());
-        let manifest = Path::new(&note.package_folder).join("Cargo.toml");
+        let manifest = Path::new(&note.package_directory).join("Cargo.toml");
         package.manifest = note.unit.is_own.then(|| plan.shown(&manifest));
         package.features.extend(note.unit.features.iter().cloned());
         let used =

@@ -8,10 +8,10 @@ use crate::recording::{BuildLog, Input, UNIT_MARKER};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-pub(super) fn pack_profiles(log: &mut BuildLog, folder: &Path, notify: Notify<'_>) {
+pub(super) fn pack_profiles(log: &mut BuildLog, directory: &Path, notify: Notify<'_>) {
     for profile in log.units.iter_mut().filter_map(|unit| unit.profile.as_mut()) {
-        match pack_in_place(&Input::file(folder.join(&profile)), notify) {
-            Ok(packed) => *profile = relative(&packed, folder),
+        match pack_in_place(&Input::file(directory.join(&profile)), notify) {
+            Ok(packed) => *profile = relative(&packed, directory),
             Err(error) => {
                 notify(Notice::StaysUnpacked { profile: profile.clone(), cause: error.into() })
             }

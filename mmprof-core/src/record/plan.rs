@@ -33,7 +33,7 @@ const MAX_INTERPRETER_LEN: usize = 120;
 pub(super) struct Plan {
     pub(super) start_time: SystemTime,
     /// Where the profiles go.
-    pub(super) folder: PathBuf,
+    pub(super) directory: PathBuf,
     /// Where cargo builds.
     pub(super) cache: PathBuf,
     /// Where this and the units' notes are.

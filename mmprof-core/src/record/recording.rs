@@ -25,7 +25,7 @@ pub struct Recorded {
     pub log: BuildLog,
     pub has_profiles: bool,
     /// Where it is: nowhere if nothing ran, and apart if it was not good enough to replace another.
-    pub folder: Option<PathBuf>,
+    pub directory: Option<PathBuf>,
 }
 
 struct Built {
@@ -46,12 +46,12 @@ pub enum Extent {
 }
 
 pub struct Recording<'a> {
-    pub folder: &'a Path,
+    pub directory: &'a Path,
     /// Without one, the build only fills the cache.
     pub profiler: Option<&'a Profiler>,
     /// In place of the user's own.
     pub rustc: Option<&'a Path>,
-    /// The name of the build cache, in our folder.
+    /// The name of the build cache, in our directory.
     pub cache: &'a str,
     pub with_deps: bool,
     /// Whether to store the profiles as `.mmz`.
@@ -65,7 +65,7 @@ pub struct Recording<'a> {
 impl Recording<'_> {
     pub fn run(&self, workspace: &Workspace) -> Result<Recorded> {
         let _lock = Lock::wait(&workspace.home.join("lock"), &workspace.home, self.notify)?;
-        let destination = Destination::open(self.folder, self.notify)?;
+        let destination = Destination::open(self.directory, self.notify)?;
         let mut cache = Cache::open(workspace.home.join(self.cache))?;
         if workspace.settings.wrapper.as_deref().is_some_and(is_compiler_cache)
             && self.profiler.is_some()
@@ -83,7 +83,7 @@ impl Recording<'_> {
             Status::Failed => has_profiles,
             _ => false,
         };
-        let folder = if !is_whole && log.units.is_empty() {
+        let directory = if !is_whole && log.units.is_empty() {
             None
         } else if is_whole || !destination.has_recording()? {
             Some(destination.replace_recording()?)
@@ -91,7 +91,7 @@ impl Recording<'_> {
             Some(destination.set_aside(&workspace.home.join("unfinished")))
         };
         interrupt::allow_interrupts();
-        Ok(Recorded { exit, log, has_profiles, folder })
+        Ok(Recorded { exit, log, has_profiles, directory })
     }
 
     /// Returns the last run, or the first that goes wrong.
@@ -121,9 +121,9 @@ impl Recording<'_> {
         }
     }
 
-    fn build(&self, workspace: &Workspace, folder: &Path, cache: &mut Cache) -> Result<Built> {
+    fn build(&self, workspace: &Workspace, directory: &Path, cache: &mut Cache) -> Result<Built> {
         let scratch = cache.new_scratch()?;
-        let mut plan = self.plan(workspace, folder, cache, scratch.path());
+        let mut plan = self.plan(workspace, directory, cache, scratch.path());
         let mut cargo = self.cargo(workspace, cache);
 
         let logger = match self.profiler {
@@ -143,28 +143,28 @@ impl Recording<'_> {
         describe_all(scratch.path(), self.notify);
         drop(scratch);
         if self.packs {
-            packing::pack_profiles(&mut log, &plan.folder, self.notify);
+            packing::pack_profiles(&mut log, &plan.directory, self.notify);
         }
 
-        let profiled = units(folder)?;
+        let profiled = units(directory)?;
         let has_profiles = !profiled.is_empty();
         if let Some(logger) = logger.filter(|_| has_profiles) {
             divide_trace(&logger.finish()?, &profiled)?;
         }
-        write_json(&folder.join(BuildLog::FILE_NAME), &log)?;
+        write_json(&directory.join(BuildLog::FILE_NAME), &log)?;
         Ok(Built { exit, log, has_profiles })
     }
 
-    fn plan(&self, workspace: &Workspace, folder: &Path, cache: &Cache, scratch: &Path) -> Plan {
+    fn plan(&self, workspace: &Workspace, directory: &Path, cache: &Cache, scratch: &Path) -> Plan {
         Plan {
             start_time: SystemTime::now(),
-            folder: folder.to_owned(),
-            cache: cache.folder.clone(),
+            directory: directory.to_owned(),
+            cache: cache.directory.clone(),
             scratch: scratch.to_owned(),
             shims: workspace.home.join("bin"),
             profiler: self.profiler.cloned(),
             root: workspace.root.clone(),
-            members: workspace.member_folders.clone(),
+            members: workspace.member_directories.clone(),
             with_deps: self.with_deps,
             is_rebuild: self.extent == Extent::Changed,
             jobs: workspace.settings.jobs,
@@ -178,14 +178,16 @@ impl Recording<'_> {
 
     fn cargo(&self, workspace: &Workspace, cache: &Cache) -> Command {
         let mut cargo = Command::new("cargo");
-        cargo.current_dir(&workspace.folder).args(&workspace.args.toolchain);
-        cargo.env("CARGO_TARGET_DIR", &cache.folder).env("CARGO_BUILD_BUILD_DIR", &cache.folder);
+        cargo.current_dir(&workspace.directory).args(&workspace.args.toolchain);
+        cargo
+            .env("CARGO_TARGET_DIR", &cache.directory)
+            .env("CARGO_BUILD_BUILD_DIR", &cache.directory);
         cargo.envs(self.rustc.map(|rustc| ("RUSTC", rustc)));
         let mut added = Vec::new();
-        if workspace.settings.has_build_folder {
+        if workspace.settings.has_build_directory {
             // TOML reads a string of JSON.
-            let folder = serde_json::Value::from(cache.folder.to_string_lossy());
-            added = vec!["--config".into(), format!("build.build-dir={folder}").into()];
+            let directory = serde_json::Value::from(cache.directory.to_string_lossy());
+            added = vec!["--config".into(), format!("build.build-dir={directory}").into()];
         }
         // Standard output is for the report.
         cargo.stdout(std::io::stderr());

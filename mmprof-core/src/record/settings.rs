@@ -22,8 +22,8 @@ pub(super) struct Settings {
     pub(super) jobs: u32,
     /// The `[env]` table, which cargo gives to all that it runs.
     pub(super) variables: BTreeMap<String, EnvConfigValue>,
-    /// Whether a `--config` names a folder for intermediate files. That wins over our variable.
-    pub(super) has_build_folder: bool,
+    /// Whether a `--config` names a directory for intermediate files. That wins over our variable.
+    pub(super) has_build_directory: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -47,7 +47,7 @@ fn build_table(setting: &OsStr) -> Option<BuildTable> {
     };
     let BuildTable { rustc_wrapper, rustdoc, build_dir } =
         toml::from_str::<File>(&text).ok()?.build;
-    // A file's paths start in the folder above its own, and a bare name is for the PATH.
+    // A file's paths start in the directory above its own, and a bare name is for the PATH.
     let base = file.as_deref().and_then(|file| file.ancestors().nth(2)).unwrap_or(Path::new("."));
     let resolve = |path: PathBuf| match path.components().count() {
         0 | 1 => Some(path),
@@ -87,18 +87,18 @@ pub(super) fn users_value(name: &str, settings: &Settings) -> Option<OsString> {
 }
 
 impl Settings {
-    pub(super) fn load(args: &CargoArgs, folder: &Path) -> Result<Self> {
-        let config = Config::load_with_cwd(folder)
+    pub(super) fn load(args: &CargoArgs, directory: &Path) -> Result<Self> {
+        let config = Config::load_with_cwd(directory)
             .map_err(|cause| RecordError::Configuration(cause.into()))?;
         let (mut wrapper, mut rustdoc) =
             (config.build.rustc_wrapper.clone(), config.build.rustdoc.clone());
         // These two variables, unlike `CARGO_*`, win over `--config`.
         let is_unset = |variable| std::env::var_os(variable).is_none();
-        let mut has_build_folder = false;
+        let mut has_build_directory = false;
         for table in args.values_of("--config").iter().filter_map(|setting| build_table(setting)) {
             wrapper = table.rustc_wrapper.filter(|_| is_unset("RUSTC_WRAPPER")).or(wrapper);
             rustdoc = table.rustdoc.filter(|_| is_unset("RUSTDOC")).or(rustdoc);
-            has_build_folder |= table.build_dir.is_some();
+            has_build_directory |= table.build_dir.is_some();
         }
 
         let cores = std::thread::available_parallelism().map_or(1, NonZero::get) as u32;
@@ -116,7 +116,7 @@ impl Settings {
             cores,
             jobs,
             variables: config.env,
-            has_build_folder,
+            has_build_directory,
         })
     }
 }

@@ -29,7 +29,7 @@ pub(super) fn behind_proxy(rustc: &OsStr, tool: &str) -> Option<PathBuf> {
 
 /// Whether `program` only launches the compiler. Any other is the one that the user means.
 pub(super) fn is_rustup_proxy(program: &Path) -> bool {
-    program.parent().is_none_or(|folder| folder.as_os_str().is_empty())
+    program.parent().is_none_or(|directory| directory.as_os_str().is_empty())
         || program.with_file_name("rustup").with_extension(std::env::consts::EXE_EXTENSION).exists()
 }
 

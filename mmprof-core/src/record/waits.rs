@@ -36,8 +36,9 @@ pub(super) fn connect(notes: &mut [Note]) {
             waits.keys().flat_map(|&other| &under_way[other]).copied().collect();
         pending.extend(waits.keys().filter(|other| waits[other] == Milestone::Metadata));
 
-        let of_package =
-            |other: &usize, package: &Note| notes[*other].package_folder == package.package_folder;
+        let of_package = |other: &usize, package: &Note| {
+            notes[*other].package_directory == package.package_directory
+        };
         let ends: Vec<usize> = match note.unit.kind {
             UnitKind::Compilation if matches!(note.product, Product::Library | Product::NoCode) => {
                 Vec::new()

@@ -12,12 +12,12 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 pub struct Workspace {
-    /// Our own folder inside the target folder.
+    /// Our own directory inside the target directory.
     pub home: PathBuf,
     pub root: PathBuf,
     /// Where cargo runs.
-    pub(super) folder: PathBuf,
-    pub(super) member_folders: Vec<PathBuf>,
+    pub(super) directory: PathBuf,
+    pub(super) member_directories: Vec<PathBuf>,
     pub(super) args: CargoArgs,
     pub(super) settings: Settings,
 }
@@ -40,11 +40,11 @@ impl Workspace {
         Self::at(&std::env::current_dir()?, CargoArgs::parse(cargo_args)?)
     }
 
-    /// The workspace that cargo finds from `folder`, with the toolchain and the home of this one.
-    pub fn in_copy(self, folder: &Path, cargo_args: &[OsString]) -> Result<Self> {
+    /// The workspace that cargo finds from `directory`, with the toolchain and the home of this one.
+    pub fn in_copy(self, directory: &Path, cargo_args: &[OsString]) -> Result<Self> {
         // Otherwise rustup would follow the copy's `rust-toolchain.toml`.
         let toolchain = self.args.toolchain.or_else(active_toolchain);
-        let copy = Self::at(folder, CargoArgs { toolchain, ..CargoArgs::parse(cargo_args)? })?;
+        let copy = Self::at(directory, CargoArgs { toolchain, ..CargoArgs::parse(cargo_args)? })?;
         // What we write must not show in `git status`, whatever the user ignores.
         fs::create_dir_all(&self.home)
             .and_then(|()| fs::write(self.home.join(".gitignore"), "*\n"))
@@ -52,9 +52,9 @@ impl Workspace {
         Ok(Self { home: self.home, ..copy })
     }
 
-    fn at(folder: &Path, args: CargoArgs) -> Result<Self> {
+    fn at(directory: &Path, args: CargoArgs) -> Result<Self> {
         let mut query = Command::new("cargo");
-        query.current_dir(folder);
+        query.current_dir(directory);
         query.args(&args.toolchain).args(["metadata", "--no-deps", "--format-version=1"]);
         for flag in ["--manifest-path", "--config"] {
             for value in args.values_of(flag) {
@@ -68,17 +68,17 @@ impl Workspace {
         let metadata: Metadata = serde_json::from_slice(&answer.stdout)
             .map_err(|cause| RecordError::Metadata(cause.into()))?;
 
-        let folder_of = |package: &Package| package.manifest_path.parent().map(PathBuf::from);
-        let member_folders = Vec::from_iter(metadata.packages.iter().filter_map(folder_of));
-        let outermost = || member_folders.iter().min_by_key(|it| it.iter().count()).cloned();
+        let directory_of = |package: &Package| package.manifest_path.parent().map(PathBuf::from);
+        let member_directories = Vec::from_iter(metadata.packages.iter().filter_map(directory_of));
+        let outermost = || member_directories.iter().min_by_key(|it| it.iter().count()).cloned();
         let root = metadata.workspace_root.or_else(outermost).unwrap_or_default();
-        let target = args.target_folder.clone().or(metadata.target_directory);
+        let target = args.target_directory.clone().or(metadata.target_directory);
         Ok(Self {
             home: target.unwrap_or_else(|| root.join("target")).join("mmprof"),
             root,
-            folder: folder.to_owned(),
-            member_folders,
-            settings: Settings::load(&args, folder)?,
+            directory: directory.to_owned(),
+            member_directories,
+            settings: Settings::load(&args, directory)?,
             args,
         })
     }

@@ -21,7 +21,7 @@ pub struct Build {
 
 impl Build {
     /// Finds what `path` stands for: a file, a pipe, a profile's name without its extension, or all
-    /// the profiles under a folder, such as one that `mmprof record` has filled. Of a recording
+    /// the profiles under a directory, such as one that `mmprof record` has filled. Of a recording
     /// with several runs, it takes the last. A profile beside its packed form counts once.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, BuildError> {
         build_at(path.as_ref(), Extent::LastRun)
@@ -50,7 +50,7 @@ impl Build {
         Self { inputs: self.inputs.into_iter().map(|input| input.map(map)).collect(), ..self }
     }
 
-    /// Gives it the [`BuildLog`] that a recording's folder would have.
+    /// Gives it the [`BuildLog`] that a recording's directory would have.
     #[must_use]
     pub fn with_log(self, log: Input) -> Self {
         Self { log: Some(log), ..self }
@@ -66,7 +66,7 @@ impl Build {
         self.inputs.iter().chain(&self.log)
     }
 
-    /// The profiles. Those of a folder are in order of path.
+    /// The profiles. Those of a directory are in order of path.
     pub fn inputs(&self) -> &[Input] {
         &self.inputs
     }
@@ -74,14 +74,14 @@ impl Build {
     /// As [`inputs`](Self::inputs), but an error for a recording that has only its log.
     pub fn profiles(&self) -> Result<&[Input], BuildError> {
         match self.log.as_ref().and_then(|log| log.path().parent()) {
-            Some(folder) if self.inputs.is_empty() => {
-                Err(BuildError::NoProfiles { folder: folder.to_owned() })
+            Some(directory) if self.inputs.is_empty() => {
+                Err(BuildError::NoProfiles { directory: directory.to_owned() })
             }
             _ => Ok(&self.inputs),
         }
     }
 
-    /// Why parts of the folder could not be searched.
+    /// Why parts of the directory could not be searched.
     pub fn unlisted(&self) -> &[BuildError] {
         &self.unlisted
     }
@@ -123,13 +123,14 @@ fn build_at(path: &Path, extent: Extent) -> Result<Build, BuildError> {
     Ok(Build::from_iter([input]))
 }
 
-fn build_under(folder: &Path, extent: Extent) -> Result<Build, BuildError> {
-    let Search { files, errors } = search(folder);
+fn build_under(directory: &Path, extent: Extent) -> Result<Build, BuildError> {
+    let Search { files, errors } = search(directory);
     let inputs_named = |is_wanted: fn(&Path) -> bool| {
         Vec::from_iter(files.iter().filter(|path| is_wanted(path)).map(Input::file))
     };
     let mut build = Build { inputs: inputs_named(is_profile_name), unlisted: errors, log: None };
-    let is_earlier = |input: &Input| input.path().strip_prefix(folder).is_ok_and(is_of_earlier_run);
+    let is_earlier =
+        |input: &Input| input.path().strip_prefix(directory).is_ok_and(is_of_earlier_run);
     if extent == Extent::LastRun {
         build.inputs.retain(|input| !is_earlier(input));
     } else if build.inputs.is_empty() {
@@ -137,9 +138,9 @@ fn build_under(folder: &Path, extent: Extent) -> Result<Build, BuildError> {
     }
     build.inputs = without_duplicates(build.inputs);
     build.log =
-        Some(folder.join(BuildLog::FILE_NAME)).filter(|path| path.exists()).map(Input::file);
+        Some(directory.join(BuildLog::FILE_NAME)).filter(|path| path.exists()).map(Input::file);
     if build.inputs.is_empty() && build.log.is_none() {
-        let no_profiles = || BuildError::NoProfiles { folder: folder.to_owned() };
+        let no_profiles = || BuildError::NoProfiles { directory: directory.to_owned() };
         return Err(build.unlisted.pop().unwrap_or_else(no_profiles));
     }
     Ok(build)

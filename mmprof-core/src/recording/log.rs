@@ -32,7 +32,7 @@ pub struct BuildLog {
 }
 
 impl BuildLog {
-    /// The file in a recording's folder that holds it.
+    /// The file in a recording's directory that holds it.
     pub const FILE_NAME: &str = "mmprof-build.json";
 
     /// A command that has run nothing yet.
@@ -196,7 +196,7 @@ pub struct Unit {
     pub status: Status,
     /// What it died of, such as `SIGKILL`.
     pub signal: Option<String>,
-    /// Its self-profile, relative to the recording's folder and with `/`.
+    /// Its self-profile, relative to the recording's directory and with `/`.
     pub profile: Option<String>,
     /// In a rebuild, why it ran.
     pub reason: Option<String>,

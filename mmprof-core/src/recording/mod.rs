@@ -16,7 +16,7 @@ pub(crate) use log::has_other_version;
 pub use log::{BuildLog, Milestone, Package, Reuse, Scope, Status, Trigger, Unit, UnitKind, Wait};
 pub use names::resolve_stem;
 pub(crate) use names::{
-    RUNS_FOLDER, UNFINISHED_FOLDER, UNIT_MARKER, details_path, earlier_run_of, identity,
+    RUNS_DIRECTORY, UNFINISHED_DIRECTORY, UNIT_MARKER, details_path, earlier_run_of, identity,
     is_of_earlier_run, is_profile_name, profile_of_side_file,
 };
 pub(crate) use search::{Search, search, without_duplicates};

@@ -4,25 +4,25 @@ use analyzeme::find_side_file;
 use analyzeme::unstable::{complete_stem, without_compressor};
 use std::path::{Path, PathBuf};
 
-/// The subfolder in which a recording grows until it is whole. Searches leave it out.
-pub const UNFINISHED_FOLDER: &str = ".mmprof-unfinished";
+/// The subdirectory in which a recording grows until it is whole. Searches leave it out.
+pub const UNFINISHED_DIRECTORY: &str = ".mmprof-unfinished";
 
-/// Marks a subfolder as one that a recording made. If that packed its profile, this holds the
+/// Marks a subdirectory as one that a recording made. If that packed its profile, this holds the
 /// name, since any other `.mmz` there is the user's.
 pub const UNIT_MARKER: &str = ".mmprof";
 
-/// The subfolder of a recording that has a folder for each run but the last.
-pub const RUNS_FOLDER: &str = "mmprof-runs";
+/// The subdirectory of a recording that has a directory for each run but the last.
+pub const RUNS_DIRECTORY: &str = "mmprof-runs";
 
-/// Whether a file, by its path inside a recording, is in [`RUNS_FOLDER`].
+/// Whether a file, by its path inside a recording, is in [`RUNS_DIRECTORY`].
 pub fn is_of_earlier_run(relative: &Path) -> bool {
-    relative.iter().any(|name| name == RUNS_FOLDER)
+    relative.iter().any(|name| name == RUNS_DIRECTORY)
 }
 
 /// The number of the earlier run that a file belongs to, if it belongs to one.
 pub(crate) fn earlier_run_of(path: &Path) -> Option<u32> {
     let directories = Vec::from_iter(path.parent()?);
-    let pair = directories.windows(2).rfind(|pair| pair[0] == RUNS_FOLDER)?;
+    let pair = directories.windows(2).rfind(|pair| pair[0] == RUNS_DIRECTORY)?;
     pair[1].to_str()?.parse().ok()
 }
 
@@ -33,7 +33,7 @@ pub fn profile_of_side_file(path: &Path) -> Option<PathBuf> {
     is_its_own.then_some(profile)
 }
 
-/// Whether [`Build::open`](crate::Build::open) takes a file of this name from a folder: a profile, plain, compressed
+/// Whether [`Build::open`](crate::Build::open) takes a file of this name from a directory: a profile, plain, compressed
 /// or packed, unless it is one of the `___-PID` that cargo's questions to rustc leave.
 pub fn is_profile_name(path: &Path) -> bool {
     let plain = without_compressor(path).unwrap_or(path.to_owned());

@@ -1,7 +1,7 @@
 //! Finds files under a directory, and tells which of them hold the same profile.
 
 use super::input::Input;
-use super::names::{UNFINISHED_FOLDER, stem_of};
+use super::names::{UNFINISHED_DIRECTORY, stem_of};
 use crate::error::BuildError;
 use analyzeme::unstable::first_bytes;
 use foldhash::HashMap;
@@ -18,17 +18,18 @@ pub(crate) struct Search {
     pub(crate) errors: Vec<BuildError>,
 }
 
-/// Lists the files under `folder`. It follows links, and leaves out unfinished recordings.
-pub(crate) fn search(folder: &Path) -> Search {
+/// Lists the files under `directory`. It follows links, and leaves out unfinished recordings.
+pub(crate) fn search(directory: &Path) -> Search {
     let mut search = Search::default();
-    let entries = walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
-    for entry in entries.filter_entry(|entry| entry.file_name() != UNFINISHED_FOLDER) {
+    let entries =
+        walkdir::WalkDir::new(directory).follow_links(true).sort_by_file_name().into_iter();
+    for entry in entries.filter_entry(|entry| entry.file_name() != UNFINISHED_DIRECTORY) {
         match entry {
             Ok(entry) if entry.file_type().is_file() => search.files.push(entry.into_path()),
             Ok(_) => {}
             Err(error) => {
-                let path = error.path().unwrap_or(folder).to_owned();
-                let is_loop = || io::Error::other("it links to a folder above itself");
+                let path = error.path().unwrap_or(directory).to_owned();
+                let is_loop = || io::Error::other("it links to a directory above itself");
                 let cause = error.into_io_error().unwrap_or_else(is_loop);
                 search.errors.push(BuildError::Unlisted { path, cause });
             }
@@ -68,7 +69,7 @@ impl Candidate {
 /// Keeps one input for each profile: a file that is reached by several paths, or that lies beside
 /// packed or compressed forms of itself.
 pub(crate) fn without_duplicates(inputs: Vec<Input>) -> Vec<Input> {
-    let mut by_folder = HashMap::<Option<PathBuf>, Vec<Candidate>>::default();
+    let mut by_directory = HashMap::<Option<PathBuf>, Vec<Candidate>>::default();
     let mut is_kept = vec![false; inputs.len()];
     // The plain file comes first: it is the fastest to read, and may have grown since.
     let mut positions = Vec::from_iter(0..inputs.len());
@@ -76,7 +77,7 @@ pub(crate) fn without_duplicates(inputs: Vec<Input>) -> Vec<Input> {
     for position in positions {
         let path = inputs[position].path();
         let path = path.canonicalize().unwrap_or(path.to_owned());
-        let kept = by_folder.entry(path.parent().map(PathBuf::from)).or_default();
+        let kept = by_directory.entry(path.parent().map(PathBuf::from)).or_default();
         let candidate = Candidate { path, start: OnceCell::new() };
         if !kept.iter().any(|other| candidate.is_form_of(other)) {
             kept.push(candidate);

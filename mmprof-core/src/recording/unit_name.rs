@@ -109,10 +109,10 @@ impl CompilerUnit {
 /// Cargo compiles a build script into `build/PACKAGE-HASH`, or in its new layout into
 /// `build/PACKAGE/HASH/out`.
 fn build_script_package(arguments: &Arguments) -> Option<&str> {
-    let mut folders = arguments.values_of("--out-dir").next()?.rsplit(['/', '\\']);
-    match folders.next()?.rsplit_once('-') {
+    let mut directories = arguments.values_of("--out-dir").next()?.rsplit(['/', '\\']);
+    match directories.next()?.rsplit_once('-') {
         Some((package, _)) => Some(package),
-        None => folders.nth(1),
+        None => directories.nth(1),
     }
 }
 

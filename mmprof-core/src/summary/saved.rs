@@ -182,7 +182,8 @@ pub(crate) fn read(input: &Input) -> Result<Option<Vec<ProfileSummary>>, BuildEr
 
 /// For a compiler that ran under another profiler than its own.
 fn of_process(input: &Input, stats: CompilerStats) -> ProfileSummary {
-    let folder = input.path().parent().and_then(|folder| folder.file_name()).unwrap_or_default();
-    let name = input.qualify(stats.crate_name.as_deref().unwrap_or(&folder.to_string_lossy()));
+    let directory =
+        input.path().parent().and_then(|directory| directory.file_name()).unwrap_or_default();
+    let name = input.qualify(stats.crate_name.as_deref().unwrap_or(&directory.to_string_lossy()));
     ProfileSummary { stats: Some(stats), has_events: false, ..ProfileSummary::empty(input, name) }
 }

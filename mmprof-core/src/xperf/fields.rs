@@ -1,8 +1,19 @@
 //! The values on one line.
 
 use super::Fault;
-use super::header::Column;
 use super::ledger::{Named, Pid};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Column {
+    Time,
+    Cpu,
+    /// The process that the line is about. At a switch, that is the outgoing one.
+    Process,
+    OtherProcess,
+    Parent,
+    Counter(usize),
+    Unused,
+}
 
 /// Gives each without its padding.
 pub(super) struct Fields<'a>(Option<&'a [u8]>);

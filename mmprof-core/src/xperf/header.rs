@@ -1,21 +1,9 @@
 //! The start of a dump, which names each event's columns and says whether any events were lost.
 
-use super::fields::{Fields, number};
+use super::fields::{Column, Fields, number};
 use super::{Fault, Lines};
 use std::collections::{HashMap, HashSet};
 use std::io::Read;
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Column {
-    Time,
-    Cpu,
-    /// The process that the line is about. At a switch, that is the outgoing one.
-    Process,
-    OtherProcess,
-    Parent,
-    Counter(usize),
-    Unused,
-}
 
 const PROCESS: &str = "Process Name ( PID)";
 const TIME: &str = "TimeStamp";

@@ -1,7 +1,7 @@
 //! Reads the text that `xperf -i` makes of a trace, and divides its counters among the processes.
 //!
 //! The dump is comma-separated and padded, but is not CSV: nothing in it is escaped. The fuzz
-//! target includes this folder, so it uses nothing else of the crate.
+//! target includes this directory, so it uses nothing else of the crate.
 
 mod error;
 mod fields;
@@ -13,8 +13,8 @@ pub use error::DumpError;
 pub use ledger::{Pid, Process};
 
 use error::Fault;
-use fields::{Fields, number};
-use header::{Column, Header};
+use fields::{Column, Fields, number};
+use header::Header;
 use ledger::{Ledger, Switch};
 use lines::Lines;
 use std::io::Read;

@@ -8,14 +8,14 @@ use clap::Parser;
 use mmprof_core::CompilerUnit;
 use std::path::PathBuf;
 
-/// Writes profiles to chrome_profiler.json in the current folder
+/// Writes profiles to chrome_profiler.json in the current directory
 #[derive(Parser)]
 #[command(name = "crox", version, arg_required_else_help = true)]
 struct Args {
     /// Profiles, or their names without the extension
     #[arg(required_unless_present = "dir")]
     file_prefix: Vec<PathBuf>,
-    /// Take every profile in this folder
+    /// Take every profile in this directory
     #[arg(long)]
     dir: Option<PathBuf>,
     /// Let threads that never run at once share a row
@@ -28,8 +28,9 @@ struct Args {
 
 pub fn run() -> Result<Outcome> {
     let mut args = Args::parse();
-    if let Some(folder) = &args.dir {
-        args.file_prefix.extend(find_local(folder)?.inputs().iter().map(|it| it.path().to_owned()));
+    if let Some(directory) = &args.dir {
+        args.file_prefix
+            .extend(find_local(directory)?.inputs().iter().map(|it| it.path().to_owned()));
     }
     let mut options = TraceOptions::default();
     options.collapse_threads = args.collapse_threads;

@@ -10,7 +10,7 @@ use anyhow::Result;
 use clap::Parser;
 use std::path::PathBuf;
 
-/// Folds a profile into stacks, in the current folder
+/// Folds a profile into stacks, in the current directory
 #[derive(Parser)]
 #[command(version, arg_required_else_help = true)]
 struct Args {

@@ -3,7 +3,7 @@ use crate::filter_args::FilterArgs;
 use crate::load::load_side;
 use crate::outcome::Outcome;
 use crate::output::{Output, write_json};
-use crate::render::comparison::{show_spread, spread_cells};
+use crate::render::change::{show_spread, spread_cells};
 use crate::render::spans::key_of_mean;
 use crate::render::summary::{heading, marked};
 use crate::store_args::StoreArgs;

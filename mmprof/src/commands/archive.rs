@@ -9,7 +9,7 @@ use mmprof_core::archive::{Date, Key, Listed};
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
-/// Keep packed profiles by key, in a folder or on S3
+/// Keep packed profiles by key, in a directory or on S3
 ///
 /// Other commands take a key, or the start of several, wherever they take a profile.
 #[derive(clap::Args)]
@@ -28,7 +28,7 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Action {
-    /// Store a file or a folder, and print its address
+    /// Store a file or a directory, and print its address
     Put {
         /// A path such as COMMIT/BENCHMARK/check
         key: Key,
@@ -46,7 +46,7 @@ enum Action {
     Get {
         /// The key that `put` was given
         key: Key,
-        /// The folder to restore into
+        /// The directory to restore into
         #[arg(short, long, value_name = "DIR", default_value = ".")]
         output: PathBuf,
         /// Replace files that exist

@@ -23,7 +23,7 @@ use std::path::PathBuf;
     after_help = "Examples:\n  mmprof check app-0001234.mm_profdata\n  mmprof check profiles/ --format csv"
 )]
 pub struct Args {
-    /// Profiles, folders of them or archived keys
+    /// Profiles, directories of them or archived keys
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     /// Count notes, such as queries without names, as damage too

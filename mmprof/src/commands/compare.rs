@@ -60,7 +60,7 @@ pub struct Args {
     /// What is built
     #[arg(long, value_enum, default_value = "full")]
     scenario: Scenario,
-    /// The folder for the raw output and the comparison [default: target/mmprof/compare]
+    /// The directory for the raw output and the comparison [default: target/mmprof/compare]
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
     /// How many rows a table shows; 0 for all
@@ -112,12 +112,12 @@ pub fn run(args: &Args) -> Result<Outcome> {
         profiler.ensure_measures(metric)?;
     }
     let sides = args.contestants()?;
-    let folder = args.output.clone().unwrap_or_else(|| sides[0].workspace.home.join("compare"));
+    let directory = args.output.clone().unwrap_or_else(|| sides[0].workspace.home.join("compare"));
     let extent = if args.scenario == Scenario::Full { Extent::Full } else { Extent::Incremental };
     let experiment = Experiment {
         sides: &sides,
         profiler: &profiler,
-        folder: &folder,
+        directory: &directory,
         runs: args.runs,
         extent,
         notify: &notify,
@@ -168,12 +168,12 @@ pub fn run(args: &Args) -> Result<Outcome> {
             Report::Counters(counters) => counters.write(out, format, row_limit(args.top)),
         }
     };
-    Output::to(folder.join("comparison.txt"))
+    Output::to(directory.join("comparison.txt"))
         .write(NO_INPUTS, |out| write(out, DiffFormat::Table))?;
-    Output::to(folder.join("comparison.json"))
+    Output::to(directory.join("comparison.json"))
         .write(NO_INPUTS, |out| write(out, DiffFormat::Json))?;
     Output::default().write(NO_INPUTS, |out| write(out, args.format))?;
-    messages::note(format!("the raw output and the comparison are in `{}`", folder.display()));
+    messages::note(format!("the raw output and the comparison are in `{}`", directory.display()));
     Ok(conclude(judgement.as_ref()))
 }
 
@@ -181,7 +181,7 @@ fn build(experiment: &Experiment<'_>) -> Result<(), CompareError> {
     experiment.prepare()?;
     // Only now that both sides are known to build does the last comparison go.
     for stale in [FLAME_GRAPH, "comparison.txt", "comparison.json"] {
-        let _ = std::fs::remove_file(experiment.folder.join(stale));
+        let _ = std::fs::remove_file(experiment.directory.join(stale));
     }
     experiment.run()
 }
@@ -189,10 +189,10 @@ fn build(experiment: &Experiment<'_>) -> Result<(), CompareError> {
 fn compare_functions(experiment: &Experiment<'_>, external: &External) -> Result<ComparisonReport> {
     let FunctionComparison { rows, samples: [before, after] } =
         experiment.compare_functions(external)?;
-    let Experiment { sides: [base, change], folder, .. } = experiment;
+    let Experiment { sides: [base, change], directory, .. } = experiment;
     if after.stacks.total() > 0 {
         let title = format!("{} against {}", change.description, base.description);
-        Output::to(folder.join(FLAME_GRAPH)).write(NO_INPUTS, |out| {
+        Output::to(directory.join(FLAME_GRAPH)).write(NO_INPUTS, |out| {
             flame::write_svg(out, after.stacks, Some(&before.stacks), &title, "samples")
         })?;
     }

@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 
 /// Show what changed between two builds
 ///
-/// Each input is one run: a profile, a folder of them (paired by crate), a saved JSON summary
+/// Each input is one run: a profile, a directory of them (paired by crate), a saved JSON summary
 /// or an archived key.
 /// A recording made with `--runs` is that many runs.
 #[derive(clap::Args)]

@@ -25,7 +25,7 @@ Examples:
   mmprof export after/ --base before/ --format flamegraph -o change.svg
   mmprof export 3f2a1c9 8be4d07 --format parquet -o tables/")]
 pub struct Args {
-    /// Profiles, folders of them or archived keys
+    /// Profiles, directories of them or archived keys
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     /// The form of the output
@@ -70,7 +70,7 @@ enum ExportFormat {
     Folded,
     /// An SVG flame graph
     Flamegraph,
-    /// Tables of units, labels and items, in the folder `-o DIR`
+    /// Tables of units, labels and items, in the directory `-o DIR`
     Parquet,
 }
 
@@ -102,9 +102,9 @@ pub fn run(args: &Args) -> Result<Outcome> {
             "--min-duration, --max-events, --collapse-threads and --cache-hits need --format chrome or perfetto\n",
         );
     }
-    if let Some(_folder) = args.output.file().filter(|_| is_tables) {
+    if let Some(_directory) = args.output.file().filter(|_| is_tables) {
         #[cfg(feature = "parquet")]
-        return super::export_tables::run(&args.inputs, &args.store, _folder, args.events);
+        return super::export_tables::run(&args.inputs, &args.store, _directory, args.events);
         #[cfg(not(feature = "parquet"))]
         bail!("this mmprof was built without Parquet; install it with `--features parquet`");
     }

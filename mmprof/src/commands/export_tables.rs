@@ -15,7 +15,7 @@ use std::time::SystemTime;
 pub fn run(
     words: &[PathBuf],
     store: &StoreArgs,
-    folder: &Path,
+    directory: &Path,
     with_events: bool,
 ) -> Result<Outcome> {
     let mut outcome = Outcome::Done;
@@ -26,7 +26,7 @@ pub fn run(
     for word in words {
         let mut write = |source: Result<Source>| {
             source
-                .and_then(|source| export(&source, folder, with_events))
+                .and_then(|source| export(&source, directory, with_events))
                 .unwrap_or_else(&mut report);
         };
         match store.key_of(word) {

@@ -19,7 +19,7 @@ Examples:
   mmprof generics target/mmprof/profiles
   mmprof generics target/mmprof/profiles --sort size --top 5 --copies 3")]
 pub struct Args {
-    /// Folders that `record` filled, or archived keys of them
+    /// Directories that `record` filled, or archived keys of them
     #[arg(required = true, value_name = "DIR")]
     inputs: Vec<PathBuf>,
     /// How many functions to show; 0 for all [default: 15 in a table, all otherwise]

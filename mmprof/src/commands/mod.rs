@@ -27,7 +27,7 @@ use clap::{CommandFactory, Parser};
 
 /// Answers why a Rust build is slow, and what changed.
 ///
-/// An input is a profile, its name without the extension, a folder of profiles, an archived key,
+/// An input is a profile, its name without the extension, a directory of profiles, an archived key,
 /// or `-`.
 #[derive(Parser)]
 #[command(

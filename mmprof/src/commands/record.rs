@@ -30,7 +30,7 @@ Examples:
   mmprof record --profiler counters
   mmprof record --profiler cachegrind -- check")]
 pub struct Args {
-    /// The folder for the profiles; an earlier recording in it is replaced [default: target/mmprof/profiles]
+    /// The directory for the profiles; an earlier recording in it is replaced [default: target/mmprof/profiles]
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
 
@@ -62,9 +62,9 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<Outcome> {
     let profiler = args.profiler.ready(Purpose::Reporting)?;
     let workspace = Workspace::find(&args.cargo_args)?;
-    let folder = args.output.clone().unwrap_or_else(|| workspace.home.join("profiles"));
+    let directory = args.output.clone().unwrap_or_else(|| workspace.home.join("profiles"));
     let recording = Recording {
-        folder: &folder,
+        directory: &directory,
         profiler: Some(&profiler),
         rustc: None,
         // The other cache is made to be out of date at every build.
@@ -79,7 +79,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
             _ => Extent::Full,
         },
     };
-    let Recorded { exit, log, has_profiles, folder: recorded } = recording.run(&workspace)?;
+    let Recorded { exit, log, has_profiles, directory: recorded } = recording.run(&workspace)?;
     let Some(recorded) = recorded else {
         ensure!(
             log.status != Status::Interrupted,
@@ -100,10 +100,10 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let page = workspace.home.join("report.html");
     let reported =
         reported.and_then(|()| if args.open { show_page(&recorded, &page) } else { Ok(()) });
-    if recorded != folder {
+    if recorded != directory {
         messages::note(format!(
             "`{}` keeps the last whole recording, and this one is in `{}`",
-            folder.display(),
+            directory.display(),
             recorded.display()
         ));
     }
@@ -126,8 +126,13 @@ pub fn run(args: &Args) -> Result<Outcome> {
     Ok(Outcome::Failed)
 }
 
-fn show_page(folder: &Path, page: &Path) -> Result<()> {
-    super::report::print(&find_local(folder)?, &Output::to(page), ReportFormat::Html, usize::MAX)?;
+fn show_page(directory: &Path, page: &Path) -> Result<()> {
+    super::report::print(
+        &find_local(directory)?,
+        &Output::to(page),
+        ReportFormat::Html,
+        usize::MAX,
+    )?;
     match opener::open_browser(page) {
         Ok(()) => messages::note(format!("the report is in `{}`", page.display())),
         Err(error) => messages::warn(format!(
@@ -139,25 +144,26 @@ fn show_page(folder: &Path, page: &Path) -> Result<()> {
     Ok(())
 }
 
-fn report_counters(folder: &Path) -> Result<()> {
-    let build = counters::read_units(&units(folder)?)?;
+fn report_counters(directory: &Path) -> Result<()> {
+    let build = counters::read_units(&units(directory)?)?;
     Output::default().write(NO_INPUTS, |out| {
         write_build(out, build, ROWS)?;
-        Ok(writeln!(out, "Each crate's {} is under {}", counters::FILE_NAME, folder.display())?)
+        Ok(writeln!(out, "Each crate's {} is under {}", counters::FILE_NAME, directory.display())?)
     })
 }
 
-fn report_functions(external: &External, folder: &Path) -> Result<()> {
+fn report_functions(external: &External, directory: &Path) -> Result<()> {
     let mut samples = Samples::default();
-    let rows = Row::merge(external.read(folder, &mut samples, &messages::notify)?.into_iter().map(
-        |(function, cost)| {
-            let mut row = Row::new(function);
-            row.self_time = cost;
-            row
-        },
-    ));
+    let rows =
+        Row::merge(external.read(directory, &mut samples, &messages::notify)?.into_iter().map(
+            |(function, cost)| {
+                let mut row = Row::new(function);
+                row.self_time = cost;
+                row
+            },
+        ));
     let (counter, has_stacks) = (external.counter(), samples.stacks.total() > 0);
-    let flame_graph = folder.join("mmprof-flamegraph.svg");
+    let flame_graph = directory.join("mmprof-flamegraph.svg");
     if has_stacks {
         Output::to(&flame_graph).write(NO_INPUTS, |out| {
             crate::flame::write_svg(out, samples.stacks, None, counter.name(), "samples")
@@ -170,7 +176,7 @@ fn report_functions(external: &External, folder: &Path) -> Result<()> {
             counter.format(rows.iter().map(|row| row.self_time).fold(0, u64::saturating_add))
         )?;
         functions_table(&rows, ROWS, &counter).write_text(out)?;
-        writeln!(out, "\nEach crate's {} is under {}", external.file_name(), folder.display())?;
+        writeln!(out, "\nEach crate's {} is under {}", external.file_name(), directory.display())?;
         if has_stacks {
             writeln!(out, "The flame graph is {}", flame_graph.display())?;
         }
@@ -178,9 +184,9 @@ fn report_functions(external: &External, folder: &Path) -> Result<()> {
     })
 }
 
-fn report(folder: &Path, has_profiles: bool) -> Result<()> {
+fn report(directory: &Path, has_profiles: bool) -> Result<()> {
     super::report::print(
-        &find_local(folder)?,
+        &find_local(directory)?,
         &Output::default(),
         ReportFormat::Table,
         build::ROWS,
@@ -189,7 +195,7 @@ fn report(folder: &Path, has_profiles: bool) -> Result<()> {
         return Ok(());
     }
     let here = std::env::current_dir().unwrap_or_default();
-    let shown = folder.strip_prefix(here).unwrap_or(folder).display().to_string();
+    let shown = directory.strip_prefix(here).unwrap_or(directory).display().to_string();
     let shown = if shown.contains(' ') { format!("'{shown}'") } else { shown };
     Output::default().write(NO_INPUTS, |out| {
         writeln!(out, "\nTo look further:")?;

@@ -17,7 +17,7 @@ Examples:
   mmprof report before --format html -o build.html
   mmprof report 3f2a1c9/regex/check --format json")]
 pub struct Args {
-    /// The folder that `record` filled, an archived key of one, or any profiles
+    /// The directory that `record` filled, an archived key of one, or any profiles
     #[arg(value_name = "DIR")]
     input: PathBuf,
     /// How many causes, dependencies and units to show; 0 for all. JSON and HTML ignore it

@@ -28,7 +28,7 @@ Examples:
   mmprof summarize server-0001234 --by arg --label request --percentiles
   mmprof summarize app-0001234 --format json -o app.json")]
 pub struct Args {
-    /// Profiles, folders of them, saved JSON summaries or archived keys
+    /// Profiles, directories of them, saved JSON summaries or archived keys
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     /// What a row is

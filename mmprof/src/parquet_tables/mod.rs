@@ -26,7 +26,7 @@ pub struct Source {
 
 struct Export<'a> {
     source: &'a Source,
-    folder: &'a Path,
+    directory: &'a Path,
     file_name: String,
 }
 
@@ -37,22 +37,22 @@ struct Writers {
 }
 
 /// Holds one profile at a time. The old files stay until all the new ones are whole.
-pub fn export(source: &Source, folder: &Path, with_events: bool) -> Result<()> {
+pub fn export(source: &Source, directory: &Path, with_events: bool) -> Result<()> {
     let hash = twox_hash::XxHash3_128::oneshot(&source.identity);
-    let export = Export { source, folder, file_name: format!("{hash:032x}.parquet") };
+    let export = Export { source, directory, file_name: format!("{hash:032x}.parquet") };
     export.run(with_events).with_context(|| format!("cannot export `{}`", source.key))
 }
 
 impl Export<'_> {
     fn path(&self, table: &Schema) -> PathBuf {
         let partition = format!("date={}", self.source.date.day());
-        self.folder.join(table.name).join(partition).join(&self.file_name)
+        self.directory.join(table.name).join(partition).join(&self.file_name)
     }
 
     fn start(&self, table: &Schema) -> Result<TableWriter> {
         let path = self.path(table);
         let start = || {
-            fs::create_dir_all(path.parent().unwrap_or(self.folder))?;
+            fs::create_dir_all(path.parent().unwrap_or(self.directory))?;
             TableWriter::new(&path, COMMON.iter().chain(table.columns))
         };
         start().with_context(|| format!("cannot write `{}`", path.display()))
@@ -153,7 +153,7 @@ impl Export<'_> {
 
     /// The key may have had another date, or events.
     fn remove_earlier(&self, table: &Schema, current: Option<&PathBuf>) -> Result<()> {
-        for partition in fs::read_dir(self.folder.join(table.name)).into_iter().flatten() {
+        for partition in fs::read_dir(self.directory.join(table.name)).into_iter().flatten() {
             let partition = partition?.path();
             let path = partition.join(&self.file_name);
             if Some(&path) == current {

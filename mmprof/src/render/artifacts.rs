@@ -1,6 +1,6 @@
 //! The sizes of what the compiler wrote.
 
-use super::comparison::{change_json, share_of, show_delta, show_spread};
+use super::change::{change_json, share_of, show_delta, show_spread};
 use crate::table::Table;
 use crate::text;
 use analyzeme::{ArtifactSize, DiffRow};

@@ -1,9 +1,10 @@
 //! Prints whole-process counters: of one build, and what changed between two sides.
 
-use super::comparison::{
-    CHANGE_HEADINGS, DiffFormat, change_cells, change_json, percent, share_of, show_delta,
-    show_spread, write_noise_note,
+use super::change::{
+    CHANGE_HEADINGS, change_cells, change_json, percent, share_of, show_delta, show_spread,
+    write_noise_note,
 };
+use super::comparison::DiffFormat;
 use crate::output::write_json;
 use crate::table::{Table, csv_text, write_csv};
 use crate::text;

@@ -2,6 +2,7 @@
 
 pub mod artifacts;
 pub mod build;
+pub mod change;
 pub mod comparison;
 pub mod counters;
 pub mod history;

@@ -1,4 +1,4 @@
-//! `archive`, in a folder. The same story runs against S3.
+//! `archive`, in a directory. The same story runs against S3.
 
 use crate::support::*;
 

@@ -7,8 +7,8 @@ use std::os::unix::fs::PermissionsExt;
 
 const NAMES: [&str; 5] = ["instructions", "cycles", "cpu_time", "page_faults", "peak_memory"];
 
-fn stored(sandbox: &Sandbox, folder: &str) -> Value {
-    let [unit] = &unit_folders(sandbox, folder)[..] else { panic!("expected one unit") };
+fn stored(sandbox: &Sandbox, directory: &str) -> Value {
+    let [unit] = &unit_directories(sandbox, directory)[..] else { panic!("expected one unit") };
     let file = unit.join("counters.json");
     serde_json::from_slice(&std::fs::read(file).unwrap()).unwrap()
 }

@@ -77,7 +77,7 @@ fn processes_of_one_name_add_up() {
 }
 
 #[test]
-fn folders_and_saved_summaries_pair_by_crate() {
+fn directories_and_saved_summaries_pair_by_crate() {
     let sandbox = Sandbox::new();
     sandbox.write("old/a-111.mm_profdata", plain()).write("old/b-112.mm_profdata", plain());
     sandbox

@@ -112,7 +112,7 @@ fn a_lost_profile_fails_the_gate_and_other_events_are_named() {
     gate("whole whole --label typo").exits(0).tells("compared nothing");
     sandbox.run("diff whole whole --metric size --label typeck").exits(1).tells("takes no filter");
 
-    std::fs::remove_dir_all(&unit_folders(&sandbox, "thin")[0]).unwrap();
+    std::fs::remove_dir_all(&unit_directories(&sandbox, "thin")[0]).unwrap();
     gate("whole thin").exits(1).tells("damaged or missing");
     sandbox.run("archive put key thin").exits(0);
     gate("whole key").exits(1).tells("damaged or missing");

@@ -113,7 +113,7 @@ fn items_have_their_written_names_and_lines_without_the_sources() {
 fn a_profile_outlives_its_file_of_names() {
     let sandbox = library(TANGLED);
     sandbox.write("src/parts.rs", "").run("record -o out -- check").exits(0);
-    let files = std::fs::read_dir(&unit_folders(&sandbox, "out")[0]).unwrap();
+    let files = std::fs::read_dir(&unit_directories(&sandbox, "out")[0]).unwrap();
     let mut files = files.map(|entry| entry.unwrap().path());
     let names = files.find(|path| path.to_str().unwrap().ends_with(".items.json")).unwrap();
     for (text, cause) in [("{\"version\":1,", "EOF"), ("{\"version\":2}", "version 2")] {

@@ -1,4 +1,4 @@
-//! Signals, cores and a temporary folder that takes nothing.
+//! Signals, cores and a temporary directory that takes nothing.
 
 use crate::support::*;
 use std::os::unix::process::ExitStatusExt;
@@ -71,10 +71,10 @@ fn one_core_gives_the_same_bytes_as_all() {
 }
 
 #[test]
-fn a_temporary_folder_that_takes_nothing_is_named_and_fails_the_command() {
+fn a_temporary_directory_that_takes_nothing_is_named_and_fails_the_command() {
     let sandbox = Sandbox::new();
     sandbox.write("small.mm_profdata", plain()).write("large.mm_profdata", large(30_000));
-    let mut padded = plain();
+    let mut padded = large(10);
     padded.resize(40 << 20, 0);
     sandbox.write("b.mm_profdata.zst", zstd::encode_all(&padded[..], 1).unwrap());
     for line in [
@@ -88,7 +88,7 @@ fn a_temporary_folder_that_takes_nothing_is_named_and_fails_the_command() {
         command.stdin(std::fs::File::open(sandbox.path("large.mm_profdata")).unwrap());
         run(&mut command)
             .exits(1)
-            .tells("error: cannot write to the temporary folder")
+            .tells("error: cannot write to the temporary directory")
             .tells("gone");
     }
 }

@@ -26,7 +26,7 @@ fn medians(comparison: &Value) -> Value {
 }
 
 #[test]
-fn each_metric_has_its_own_total_in_folders_summaries_and_keys() {
+fn each_metric_has_its_own_total_in_directories_summaries_and_keys() {
     let sandbox = Sandbox::new();
     for (stem, scale) in [("old/a-101", 2), ("old/b-102", 1), ("new/a-103", 2), ("new/b-104", 3)] {
         write_unit(&sandbox, stem, calls(scale), scale);

@@ -115,7 +115,7 @@ fn redirections_and_links_are_seen_through() {
 }
 
 #[test]
-fn a_folder_goes_on_past_a_bad_file_and_skips_probes() {
+fn a_directory_goes_on_past_a_bad_file_and_skips_probes() {
     let sandbox = with_plain();
     sandbox
         .write("sub/lib-0000007.mm_profdata", plain())

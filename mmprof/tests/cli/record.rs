@@ -31,9 +31,9 @@ fn workspace() -> Sandbox {
     sandbox
 }
 
-fn crates(sandbox: &Sandbox, folder: &str) -> Vec<String> {
+fn crates(sandbox: &Sandbox, directory: &str) -> Vec<String> {
     let summary =
-        sandbox.run(&format!("summarize {folder} --by crate --sort name --format json")).json();
+        sandbox.run(&format!("summarize {directory} --by crate --sort name --format json")).json();
     summary["rows"]
         .as_array()
         .unwrap()
@@ -110,7 +110,7 @@ fn an_earlier_recording_goes_only_for_a_new_one_and_takes_nothing_with_it() {
     let sandbox = Sandbox::new();
     sandbox.package(".", "app", "[workspace]", "");
     sandbox.run("record -o out -- check").exits(0);
-    let notes = unit_folders(&sandbox, "out")[0].join("notes.txt");
+    let notes = unit_directories(&sandbox, "out")[0].join("notes.txt");
     std::fs::write(&notes, "mine").unwrap();
     sandbox.run("record -o out -- chekc").exits(1).tells("before it compiled anything");
     assert_eq!(crates(&sandbox, "out"), ["app"]);
@@ -138,13 +138,13 @@ fn a_packed_recording_gives_the_same_answers_and_is_replaced_like_any_other() {
         let summary = sandbox.run("summarize out --by crate --format json").exits(0).json();
         let log = sandbox.run("report out --format json").json();
         let profile = sandbox.path("out").join(log["units"][0]["profile"].as_str().unwrap());
-        assert_eq!(unit_folders(&sandbox, "out").len(), 1);
+        assert_eq!(unit_directories(&sandbox, "out").len(), 1);
         (summary["rows"][0]["count"].as_u64().unwrap(), profile.metadata().unwrap().len())
     };
     let [packed, plain] = ["--pack", ""].map(record);
     assert!(packed.0 == plain.0 && packed.1 < plain.1 / 2, "{packed:?} {plain:?}");
 
-    let users = unit_folders(&sandbox, "out")[0].join("baseline.mmz");
+    let users = unit_directories(&sandbox, "out")[0].join("baseline.mmz");
     std::fs::write(&users, "mine").unwrap();
     sandbox.run("record -o out --pack -- check").exits(1).tells("baseline.mmz");
     assert!(users.exists());
@@ -172,10 +172,11 @@ fn missing_query_keys_are_told_of_only_when_they_are_the_cause() {
 #[test]
 fn summaries_and_comparisons_show_artifact_sizes() {
     let sandbox = Sandbox::new();
-    for (folder, source) in [("before", ""), ("after", "#[derive(Debug, Clone)] pub struct A(u8);")]
+    for (directory, source) in
+        [("before", ""), ("after", "#[derive(Debug, Clone)] pub struct A(u8);")]
     {
         sandbox.package(".", "app", "[workspace]", source);
-        sandbox.run(&format!("record -o {folder} -- check")).exits(0);
+        sandbox.run(&format!("record -o {directory} -- check")).exits(0);
     }
     sandbox.run("summarize after").exits(0).prints("Size Artifact").prints("crate_metadata");
     sandbox.run("diff before after").exits(0).prints("% Artifact");

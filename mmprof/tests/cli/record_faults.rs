@@ -217,8 +217,8 @@ fn a_compiler_that_leaves_an_empty_profile_spares_the_last_recording() {
     sandbox.package(".", "app", "[workspace]\nexclude = ['quick']", "");
     sandbox.run("record -- check").exits(0);
     let good = report(&sandbox);
-    let folder = "$(printf '%s\\n' \"$@\" | sed -n 's/^-Zself-profile=//p')";
-    sandbox.write("hang", format!("touch \"{folder}/app-1.mm_profdata\"; kill -KILL $$"));
+    let directory = "$(printf '%s\\n' \"$@\" | sed -n 's/^-Zself-profile=//p')";
+    sandbox.write("hang", format!("touch \"{directory}/app-1.mm_profdata\"; kill -KILL $$"));
     sandbox.run("record -- check").exits(1);
     assert_eq!(report(&sandbox), good);
 }
@@ -242,9 +242,9 @@ fn our_variables_and_stubs_do_not_reach_the_users_build() {
 #[test]
 fn a_profile_that_cannot_be_packed_is_kept() {
     let sandbox = workspace();
-    let folder = "$(printf '%s\\n' \"$@\" | sed -n 's/^-Zself-profile=//p')";
+    let directory = "$(printf '%s\\n' \"$@\" | sed -n 's/^-Zself-profile=//p')";
     let block = format!(
-        "\"$@\"; cd \"{folder}\"; mkdir $(ls *.mm_profdata | sed s/mm_profdata/mmz/); exit"
+        "\"$@\"; cd \"{directory}\"; mkdir $(ls *.mm_profdata | sed s/mm_profdata/mmz/); exit"
     );
     sandbox.write("hang", block).run("record --pack -- check").exits(0).tells("stays unpacked");
     sandbox.run("summarize target/mmprof/profiles").exits(0).prints("2 profiles");

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::process::Command;
 
-/// A folder to run commands in.
+/// A directory to run commands in.
 pub struct Sandbox(tempfile::TempDir);
 
 pub struct Ran {
@@ -96,19 +96,19 @@ impl Sandbox {
         run(self.command(&python, "script.py").args([page, name])).exits(0);
     }
 
-    /// A package called `name` with this `lib.rs`, in `folder`.
-    pub fn package(&self, folder: &str, name: &str, more_manifest: &str, source: &str) {
+    /// A package called `name` with this `lib.rs`, in `directory`.
+    pub fn package(&self, directory: &str, name: &str, more_manifest: &str, source: &str) {
         let manifest = format!(
             "[package]\nname = '{name}'\nversion = '0.1.0'\nedition = '2021'\n{more_manifest}\n"
         );
-        self.write(&format!("{folder}/Cargo.toml"), manifest)
-            .write(&format!("{folder}/src/lib.rs"), source);
+        self.write(&format!("{directory}/Cargo.toml"), manifest)
+            .write(&format!("{directory}/src/lib.rs"), source);
     }
 }
 
-/// The subfolders of a recording.
-pub fn unit_folders(sandbox: &Sandbox, folder: &str) -> Vec<PathBuf> {
-    let entries = fs::read_dir(sandbox.path(folder)).unwrap().map(|entry| entry.unwrap().path());
+/// The subdirectories of a recording.
+pub fn unit_directories(sandbox: &Sandbox, directory: &str) -> Vec<PathBuf> {
+    let entries = fs::read_dir(sandbox.path(directory)).unwrap().map(|entry| entry.unwrap().path());
     entries.filter(|path| path.is_dir()).collect()
 }
 

@@ -69,8 +69,8 @@ fn wait_until(condition: impl Fn() -> bool) {
     }
 }
 
-fn files_named(name: &str, folder: &Path) -> Vec<std::path::PathBuf> {
-    let entries = walkdir::WalkDir::new(folder).into_iter().flatten();
+fn files_named(name: &str, directory: &Path) -> Vec<std::path::PathBuf> {
+    let entries = walkdir::WalkDir::new(directory).into_iter().flatten();
     entries.map(walkdir::DirEntry::into_path).filter(|path| path.ends_with(name)).collect()
 }
 

@@ -29,16 +29,16 @@ fn compilation(typechecks: u64) -> ProfilingData {
 }
 
 fn recording(crates: &[(&str, u64)]) -> TempDir {
-    let folder = tempfile::tempdir().unwrap();
+    let directory = tempfile::tempdir().unwrap();
     for (number, (name, typechecks)) in (100..).zip(crates) {
-        let path = folder.path().join(format!("{name}-{number}.mm_profdata"));
+        let path = directory.path().join(format!("{name}-{number}.mm_profdata"));
         fs::write(path, compilation(*typechecks).as_bytes()).unwrap();
     }
-    folder
+    directory
 }
 
-fn summary(folder: &TempDir, by: By) -> BuildSummary {
-    Build::open(folder).unwrap().summarize(by, &Filter::new()).unwrap()
+fn summary(directory: &TempDir, by: By) -> BuildSummary {
+    Build::open(directory).unwrap().summarize(by, &Filter::new()).unwrap()
 }
 
 fn self_times(summary: &BuildSummary) -> Value {
@@ -51,13 +51,13 @@ fn reread(json: &Value) -> Result<BuildSummary, BuildError> {
 }
 
 #[test]
-fn a_folder_is_summarised_by_any_key_with_its_statistics() {
-    let folder = recording(&[("app", 1), ("lib", 2)]);
+fn a_directory_is_summarised_by_any_key_with_its_statistics() {
+    let directory = recording(&[("app", 1), ("lib", 2)]);
     let stats = include_str!("../../data/released.stats.json");
-    fs::write(folder.path().join("app-100.stats.json"), stats).unwrap();
-    fs::write(folder.path().join("bad.mm_profdata"), "nonsense").unwrap();
+    fs::write(directory.path().join("app-100.stats.json"), stats).unwrap();
+    fs::write(directory.path().join("bad.mm_profdata"), "nonsense").unwrap();
 
-    let items = summary(&folder, By::Item);
+    let items = summary(&directory, By::Item);
     assert_eq!(
         self_times(&items),
         json!({"app::main": 300, NO_ITEM: 1700, "<the profiler itself>": 1200})
@@ -65,10 +65,13 @@ fn a_folder_is_summarised_by_any_key_with_its_statistics() {
     assert_eq!(items.profiles[0].stats.as_ref().unwrap().peak_memory_bytes, 104_857_600);
     assert!(items.profiles[1].stats.is_none() && !items.is_complete());
     assert!(matches!(items.skipped[..], [BuildError::Read(_)]));
-    assert_eq!(self_times(&summary(&folder, By::Crate)), json!({"app": 1600, "lib": 1600}));
-    assert_eq!(self_times(&summary(&folder, By::Thread)), json!({"app: 1": 1600, "lib: 1": 1600}));
-    assert_eq!(self_times(&summary(&folder, By::Label))["def_path"], 800);
-    let activities = self_times(&summary(&folder, By::Activity));
+    assert_eq!(self_times(&summary(&directory, By::Crate)), json!({"app": 1600, "lib": 1600}));
+    assert_eq!(
+        self_times(&summary(&directory, By::Thread)),
+        json!({"app: 1": 1600, "lib: 1": 1600})
+    );
+    assert_eq!(self_times(&summary(&directory, By::Label))["def_path"], 800);
+    let activities = self_times(&summary(&directory, By::Activity));
     assert_eq!(activities["self_profile_alloc_query_strings"], 1200);
     assert!(activities["def_path"].is_null());
 }
@@ -149,8 +152,8 @@ fn errors_lead_to_their_causes() {
         assert!(error.to_string().contains(&root), "{error}");
         root
     }
-    let folder = tempfile::tempdir().unwrap();
-    let missing = folder.path().join("missing.mm_profdata");
+    let directory = tempfile::tempdir().unwrap();
+    let missing = directory.path().join("missing.mm_profdata");
     root_of::<io::Error>(&*ProfilingData::new(&missing).unwrap_err());
     root_of::<io::Error>(
         &OpenOptions::new().open_buffer(b"\x1F\x8Bnot gzip".into(), None).unwrap_err(),
@@ -160,7 +163,7 @@ fn errors_lead_to_their_causes() {
     let build = Build::open(&missing).unwrap();
     root_of::<io::Error>(&build.summarize(By::Label, &Filter::new()).unwrap_err());
 
-    fs::write(&missing, "a file, not a folder").unwrap();
+    fs::write(&missing, "a file, not a directory").unwrap();
     root_of::<io::Error>(&measureme::Profiler::builder().create(missing.join("a")).unwrap_err());
     let full = io::Cursor::new([0; 4]);
     root_of::<io::Error>(&measureme::Profiler::builder().write_to(full).unwrap_err());
@@ -175,12 +178,12 @@ fn items_of_version_1_give_names_places_and_llvms_time() {
     }
     builder.interval("GenericActivity", "LLVM_module_optimize", 2, 0, 150, |_| {});
     builder.interval("GenericActivity", "LLVM_module_codegen_emit_obj", 2, 150, 350, |_| {});
-    let folder = tempfile::tempdir().unwrap();
-    let write = |name, bytes: &[u8]| fs::write(folder.path().join(name), bytes).unwrap();
+    let directory = tempfile::tempdir().unwrap();
+    let write = |name, bytes: &[u8]| fs::write(directory.path().join(name), bytes).unwrap();
     write("app-100.mm_profdata", builder.into_profiling_data().as_bytes());
     write("app-100.items.json", include_bytes!("../../data/items-v1.json"));
 
-    let items = summary(&folder, By::Item).items();
+    let items = summary(&directory, By::Item).items();
     let facts = items.iter().map(|it| json!([it.row.key, it.location, it.row.self_time]));
     assert_eq!(
         Value::from_iter(facts.take(5)),

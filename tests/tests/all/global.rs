@@ -11,19 +11,19 @@ struct Ran {
     stderr: String,
 }
 
-fn run(ending: &str, folder: &Path, sink: &str) -> Ran {
+fn run(ending: &str, directory: &Path, sink: &str) -> Ran {
     let mut host = program(env!("CARGO_BIN_EXE_host"));
     host.arg(format!("global:{ending}")).env("MEASUREME_SINK", sink);
-    let output = host.env("MEASUREME_PROFILE_DIR", folder).output().unwrap();
+    let output = host.env("MEASUREME_PROFILE_DIR", directory).output().unwrap();
     assert!(output.status.success(), "{output:?}");
     let text = |bytes| String::from_utf8(bytes).unwrap();
     Ran { stdout: text(output.stdout), stderr: text(output.stderr) }
 }
 
 fn profile(ending: &str, sink: &str) -> ProfilingData {
-    let folder = tempfile::tempdir().unwrap();
-    assert_eq!(run(ending, &folder.path().join("new"), sink).stderr, "");
-    let build = mmprof_core::Build::open(folder.path()).unwrap();
+    let directory = tempfile::tempdir().unwrap();
+    assert_eq!(run(ending, &directory.path().join("new"), sink).stderr, "");
+    let build = mmprof_core::Build::open(directory.path()).unwrap();
     let [input] = build.inputs() else { panic!("{build:?}") };
     assert!(input.path().file_name().unwrap().to_str().unwrap().starts_with("host-"));
     open(input.open().unwrap().as_bytes())
@@ -112,13 +112,13 @@ fn a_parent_that_leaves_at_once_after_a_fork_keeps_its_events() {
 #[test]
 fn each_child_of_a_daemon_has_a_profile_of_its_own_with_true_names() {
     for sink in FILE_STRATEGIES {
-        let folder = tempfile::tempdir().unwrap();
+        let directory = tempfile::tempdir().unwrap();
         let mut host = program(env!("CARGO_BIN_EXE_host"));
-        host.arg("global:daemon").env("MEASUREME_SINK", sink.to_string()).current_dir(&folder);
+        host.arg("global:daemon").env("MEASUREME_SINK", sink.to_string()).current_dir(&directory);
         let output = host.env("MEASUREME_PROFILE_DIR", "relative").output().unwrap();
         assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
 
-        let build = mmprof_core::Build::open(folder.path()).unwrap();
+        let build = mmprof_core::Build::open(directory.path()).unwrap();
         let mut found = Vec::from_iter(build.inputs().iter().map(|input| {
             let data = input.open().unwrap();
             assert_eq!(data.findings(), []);
@@ -153,7 +153,7 @@ fn arguments_are_stored_only_on_request() {
 }
 
 #[test]
-fn it_is_off_without_a_folder_and_warns_once_of_a_bad_one() {
+fn it_is_off_without_a_directory_and_warns_once_of_a_bad_one() {
     let off = run("return", Path::new(""), "nonsense");
     assert_eq!([off.stdout, off.stderr], ["", ""]);
 
@@ -165,9 +165,9 @@ fn it_is_off_without_a_folder_and_warns_once_of_a_bad_one() {
 
 #[test]
 fn an_earlier_profile_of_the_same_process_id_stays() {
-    let folder = tempfile::tempdir().unwrap();
-    run("name-taken", folder.path(), "blocking");
-    let build = mmprof_core::Build::open(folder.path()).unwrap();
+    let directory = tempfile::tempdir().unwrap();
+    run("name-taken", directory.path(), "blocking");
+    let build = mmprof_core::Build::open(directory.path()).unwrap();
     let [earlier, new] = build.inputs() else { panic!("{build:?}") };
     assert_eq!(std::fs::read(earlier.path()).unwrap(), b"earlier");
     assert_eq!(new.open().unwrap().num_events(), 10);

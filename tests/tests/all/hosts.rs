@@ -68,7 +68,7 @@ fn a_host_that_closes_every_descriptor_keeps_its_own_files_and_its_profile() {
         let mut host = Host::new("global:close-all", strategy);
         let output = host.command.env("MEASUREME_PROFILE_DIR", ".").output().unwrap();
         assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
-        let build = mmprof_core::Build::open(host.folder.path()).unwrap();
+        let build = mmprof_core::Build::open(host.directory.path()).unwrap();
         let data = build.inputs()[0].open().unwrap();
         assert_eq!((data.num_events(), data.findings()), (20_001, &[][..]));
     }
@@ -79,7 +79,7 @@ fn each_child_of_a_daemon_thread_records_and_ends_with_that_thread() {
     let mut host = Host::new("global:fork-from-thread", Strategy::Background);
     let output = host.command.env("MEASUREME_PROFILE_DIR", ".").output().unwrap();
     assert!(output.status.success(), "{output:?}");
-    let build = mmprof_core::Build::open(host.folder.path()).unwrap();
+    let build = mmprof_core::Build::open(host.directory.path()).unwrap();
     let filter = analyzeme::Filter::new().kind("host::daemons").label("traced");
     let traced = build
         .inputs()
@@ -98,7 +98,7 @@ fn a_child_that_outlives_its_parent_does_not_keep_the_profile_in_use() {
         std::io::Read::read_exact(parent.stdout.as_mut().unwrap(), &mut [0; 6]).unwrap();
         parent.wait().unwrap();
         assert!(!host.open().file_info().running);
-        let path = host.folder.path().join("run.mm_profdata");
+        let path = host.directory.path().join("run.mm_profdata");
         assert_eq!(Profiler::new(&path).unwrap().path(), Some(&*path));
     }
 }

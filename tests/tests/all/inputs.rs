@@ -68,8 +68,8 @@ fn version_7_has_no_integers() {
 #[test]
 fn compression_is_known_by_its_first_bytes() {
     let plain = Fixture::new(9).plain().file();
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("misleading.mm_profdata.sz");
+    let directory = tempfile::tempdir().unwrap();
+    let path = directory.path().join("misleading.mm_profdata.sz");
     for compression in COMPRESSIONS.map(Some).into_iter().chain([None]) {
         // In two members, as `cat a.gz b.gz` gives.
         let pack = |part| {
@@ -186,8 +186,8 @@ fn what_cannot_be_read_says_why() {
 
 #[test]
 fn stems_find_their_profile() {
-    let folder = tempfile::tempdir().unwrap();
-    let path = |name: &str| folder.path().join(name);
+    let directory = tempfile::tempdir().unwrap();
+    let path = |name: &str| directory.path().join(name);
     let error = |name| ProfilingData::new(&path(name)).unwrap_err().to_string();
     let plain = Fixture::new(9).plain().file();
     assert!(error("app").contains("app.mm_profdata") && error("app").contains("os error 2"));

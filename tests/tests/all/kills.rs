@@ -56,7 +56,7 @@ proptest! {
         drop(child);
 
         let data = host.open();
-        let progress = Progress::in_folder(host.folder.path());
+        let progress = Progress::in_directory(host.directory.path());
         for (thread, progress) in progress.threads().iter().enumerate() {
             let (started, ended) = (progress.started.load(Acquire), progress.ended.load(Acquire));
             let found = numbers(&data, thread);
@@ -75,7 +75,7 @@ fn a_running_program_reads_with_its_names_and_no_event_twice() {
     for page_size in [256, 4096, 256 << 10] {
         let mut host = Host::new(&format!("numbered:{page_size}"), Strategy::Mapped);
         let child = host.start();
-        let progress = Progress::in_folder(host.folder.path());
+        let progress = Progress::in_directory(host.directory.path());
         let ended_so_far =
             || progress.threads().each_ref().map(|thread| thread.ended.load(Acquire));
         let snapshots: Vec<_> = (0..6).map(|_| (ended_so_far(), host.open())).collect();

@@ -53,7 +53,8 @@ impl Module {
             if let TokenTree::Group(group) = token {
                 let is_module = text(at.checked_sub(2)).as_deref() == Some("mod");
                 let inline = before.filter(|_| is_module);
-                if inline.as_deref() != Some("tests") {
+                let is_visibility = text(at.checked_sub(1)).as_deref() == Some("pub");
+                if inline.as_deref() != Some("tests") && !is_visibility {
                     self.read(group.stream(), &[here, inline.as_slice()].concat(), all);
                 }
             }

@@ -15,14 +15,14 @@ use tests::side_ops::{
 struct Mapped {
     profiler: Profiler,
     path: PathBuf,
-    folder: tempfile::TempDir,
+    directory: tempfile::TempDir,
 }
 
 impl Mapped {
     fn new() -> Self {
-        let folder = tempfile::tempdir().unwrap();
-        let path = folder.path().join("run.mm_profdata");
-        Self { profiler: builder(Strategy::Mapped).create(&path).unwrap(), path, folder }
+        let directory = tempfile::tempdir().unwrap();
+        let path = directory.path().join("run.mm_profdata");
+        Self { profiler: builder(Strategy::Mapped).create(&path).unwrap(), path, directory }
     }
 
     fn open(&self) -> ProfilingData {
@@ -43,8 +43,8 @@ impl Mapped {
     }
 }
 
-fn names_in(folder: &Path) -> Vec<String> {
-    let names = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().file_name());
+fn names_in(directory: &Path) -> Vec<String> {
+    let names = fs::read_dir(directory).unwrap().map(|entry| entry.unwrap().file_name());
     let mut names: Vec<_> = names.map(|name| name.into_string().unwrap()).collect();
     // Wine shows a deleted file for as long as it is mapped.
     names.retain(|name| !(cfg!(windows) && name.starts_with("deleted-")));
@@ -57,11 +57,11 @@ fn a_clean_close_leaves_an_ordinary_profile_alone() {
     let run = Mapped::new();
     assert_eq!(run.profiler.strategy(), Strategy::Mapped);
     (0..20_000).for_each(|_| drop(run.profiler.scope_with_arg("work", "item")));
-    assert_eq!(names_in(run.folder.path()), ["run.mm_profdata", "run.mm_profdata.buffers"]);
+    assert_eq!(names_in(run.directory.path()), ["run.mm_profdata", "run.mm_profdata.buffers"]);
     assert_eq!(run.profiler.finish().unwrap().events, 20_000);
     drop(run.profiler.scope("too late"));
 
-    assert_eq!(names_in(run.folder.path()), ["run.mm_profdata"]);
+    assert_eq!(names_in(run.directory.path()), ["run.mm_profdata"]);
     assert_eq!((run.open().findings(), run.open().file_info().recovered_events), (&[][..], None));
     assert_same_events_as_upstream(&fs::read(&run.path).unwrap());
 }
@@ -123,12 +123,12 @@ fn more_threads_than_buffers_all_get_through() {
 fn storage_without_a_place_for_a_side_file_is_refused_with_the_other_sinks() {
     let mapped = || builder(Strategy::Mapped);
     let options = SinkOptions::default().strategy(Strategy::Mapped);
-    let folder = tempfile::tempdir().unwrap();
-    fs::write(folder.path().join("taken.buffers"), "the user's own").unwrap();
+    let directory = tempfile::tempdir().unwrap();
+    fs::write(directory.path().join("taken.buffers"), "the user's own").unwrap();
     let mut errors = vec![
         mapped().write_to(MemoryBuffer::new()).unwrap_err(),
         SerializationSinkBuilder::from_writer(MemoryBuffer::new(), options).unwrap_err(),
-        mapped().create(folder.path().join("taken")).unwrap_err(),
+        mapped().create(directory.path().join("taken")).unwrap_err(),
     ];
     if cfg!(unix) {
         errors.push(mapped().create("/dev/null").unwrap_err());
@@ -136,14 +136,14 @@ fn storage_without_a_place_for_a_side_file_is_refused_with_the_other_sinks() {
     for error in errors {
         assert!(error.to_string().contains("`blocking` and `background`"), "{error}");
     }
-    assert_eq!(fs::read(folder.path().join("taken.buffers")).unwrap(), b"the user's own");
+    assert_eq!(fs::read(directory.path().join("taken.buffers")).unwrap(), b"the user's own");
 }
 
 #[test]
 fn a_new_run_removes_the_old_side_file_and_keeps_its_own() {
     for strategy in FILE_STRATEGIES {
-        let folder = tempfile::tempdir().unwrap();
-        let path = write_pair(folder.path(), SAMPLE_PROFILE, &sample_side_file());
+        let directory = tempfile::tempdir().unwrap();
+        let path = write_pair(directory.path(), SAMPLE_PROFILE, &sample_side_file());
         let new = builder(strategy).create(&path).unwrap();
         drop(new.scope("new"));
         if strategy != Strategy::Mapped {
@@ -157,17 +157,17 @@ fn a_new_run_removes_the_old_side_file_and_keeps_its_own() {
 
 #[test]
 fn a_finished_profiler_frees_its_names_and_a_dropped_one_leaves_nothing_else() {
-    let Mapped { profiler, path, folder } = Mapped::new();
+    let Mapped { profiler, path, directory } = Mapped::new();
     profiler.finish().unwrap();
     drop(builder(Strategy::Mapped).create(&path).unwrap().scope("second"));
     drop(profiler);
     assert_eq!(labels(&ProfilingData::new(&path).unwrap()), ["second"]);
-    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+    assert_eq!(fs::read_dir(directory.path()).unwrap().count(), 1);
 }
 
 fn open_pair(profile: &[u8], side_file: &[u8]) -> ProfilingData {
-    let folder = tempfile::tempdir().unwrap();
-    OpenOptions::new().map(false).open(write_pair(folder.path(), profile, side_file)).unwrap()
+    let directory = tempfile::tempdir().unwrap();
+    OpenOptions::new().map(false).open(write_pair(directory.path(), profile, side_file)).unwrap()
 }
 
 fn assert_is_the_sample(data: &ProfilingData) {

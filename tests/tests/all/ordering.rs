@@ -32,8 +32,8 @@ fn no_event_of_1500_threads_is_moved() {
     // Wine takes minutes for so many.
     let threads = if cfg!(windows) { 600 } else { 1500 };
     for strategy in FILE_STRATEGIES {
-        let folder = tempfile::tempdir().unwrap();
-        let profiler = &builder(strategy).create(folder.path().join("run")).unwrap();
+        let directory = tempfile::tempdir().unwrap();
+        let profiler = &builder(strategy).create(directory.path().join("run")).unwrap();
         let all_are_inside = &std::sync::Barrier::new(threads);
         let work = || {
             let _outer = profiler.scope("outer");

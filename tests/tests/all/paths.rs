@@ -6,14 +6,14 @@ use std::fs;
 
 #[test]
 fn a_stem_gives_one_file_and_a_builder_the_exact_path() {
-    let folder = tempfile::tempdir().unwrap();
+    let directory = tempfile::tempdir().unwrap();
     let names = |path: std::path::PathBuf| -> Vec<_> {
         fs::read_dir(path).unwrap().map(|entry| entry.unwrap().file_name()).collect()
     };
-    drop(Profiler::new(folder.path().join("a/b/crate-1.rustc_profile")).unwrap());
-    assert_eq!(names(folder.path().join("a/b")), ["crate-1.mm_profdata"]);
-    drop(Profiler::builder().create(folder.path().join("c/exact.bin")).unwrap());
-    assert_eq!(names(folder.path().join("c")), ["exact.bin"]);
+    drop(Profiler::new(directory.path().join("a/b/crate-1.rustc_profile")).unwrap());
+    assert_eq!(names(directory.path().join("a/b")), ["crate-1.mm_profdata"]);
+    drop(Profiler::builder().create(directory.path().join("c/exact.bin")).unwrap());
+    assert_eq!(names(directory.path().join("c")), ["exact.bin"]);
 }
 
 #[test]
@@ -25,9 +25,9 @@ fn a_path_that_cannot_be_written_is_named() {
 
 #[test]
 fn reusing_a_path_spares_a_reader_that_has_it_mapped() {
-    let folder = tempfile::tempdir().unwrap();
+    let directory = tempfile::tempdir().unwrap();
     let (path, link) =
-        (folder.path().join("app.mm_profdata"), folder.path().join("link.mm_profdata"));
+        (directory.path().join("app.mm_profdata"), directory.path().join("link.mm_profdata"));
     #[cfg(unix)]
     std::os::unix::fs::symlink(&path, &link).unwrap();
     let old_bytes =
@@ -41,13 +41,13 @@ fn reusing_a_path_spares_a_reader_that_has_it_mapped() {
             assert_eq!(analyzeme::ProfilingData::new(&path).unwrap().num_events(), 0);
         }
     }
-    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1 + usize::from(cfg!(unix)));
+    assert_eq!(fs::read_dir(directory.path()).unwrap().count(), 1 + usize::from(cfg!(unix)));
 }
 
 #[test]
 fn a_profile_that_is_not_in_use_keeps_its_other_names() {
-    let folder = tempfile::tempdir().unwrap();
-    let (path, other) = (folder.path().join("app"), folder.path().join("other"));
+    let directory = tempfile::tempdir().unwrap();
+    let (path, other) = (directory.path().join("app"), directory.path().join("other"));
     fs::write(&path, [1; 100_000]).unwrap();
     fs::hard_link(&path, &other).unwrap();
     drop(Profiler::builder().create(&path).unwrap().scope("new"));
@@ -58,8 +58,8 @@ fn a_profile_that_is_not_in_use_keeps_its_other_names() {
 #[test]
 fn a_path_that_is_being_written_gives_a_numbered_name_that_replaces_nothing() {
     for strategy in FILE_STRATEGIES {
-        let folder = tempfile::tempdir().unwrap();
-        let at = |name: &str| folder.path().join(format!("{name}.mm_profdata"));
+        let directory = tempfile::tempdir().unwrap();
+        let at = |name: &str| directory.path().join(format!("{name}.mm_profdata"));
         fs::write(at("app_2"), "somebody's").unwrap();
         let first = builder(strategy).create(at("app")).unwrap();
         let second = builder(strategy).create(at("app")).unwrap();
@@ -79,8 +79,8 @@ fn a_path_that_is_being_written_gives_a_numbered_name_that_replaces_nothing() {
 fn profilers_that_race_for_a_name_all_keep_their_profile() {
     const RACERS: usize = 4;
     for (round, strategy) in FILE_STRATEGIES.into_iter().cycle().take(150).enumerate() {
-        let folder = tempfile::tempdir().unwrap();
-        let path = folder.path().join("app.mm_profdata");
+        let directory = tempfile::tempdir().unwrap();
+        let path = directory.path().join("app.mm_profdata");
         if round % 2 == 0 {
             fs::write(&path, "a finished profile").unwrap();
         }
@@ -91,7 +91,7 @@ fn profilers_that_race_for_a_name_all_keep_their_profile() {
             barrier.wait();
             profiler.unwrap().mark(&racer.to_string());
         });
-        let files = fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().path());
+        let files = fs::read_dir(&directory).unwrap().map(|entry| entry.unwrap().path());
         let profiles = files.filter(|path| cfg!(unix) || path.extension().unwrap() != "tmp");
         let mut found =
             Vec::from_iter(profiles.flat_map(|path| labels(&open(&fs::read(path).unwrap()))));
@@ -131,12 +131,12 @@ fn a_replaced_profile_and_the_files_beside_it_keep_its_acl_and_gain_none() {
         (file.metadata().unwrap().permissions().mode(), value)
     };
     for is_inherited in [false, true] {
-        let folder = tempfile::tempdir().unwrap();
-        let path = folder.path().join("app");
+        let directory = tempfile::tempdir().unwrap();
+        let path = directory.path().join("app");
         fs::write(&path, "old").unwrap();
         fs::set_permissions(&path, fs::Permissions::from_mode(0o640)).unwrap();
         let has_acls = if is_inherited {
-            set(folder.path(), c"system.posix_acl_default")
+            set(directory.path(), c"system.posix_acl_default")
         } else {
             set(&path, ACCESS)
         };
@@ -146,7 +146,7 @@ fn a_replaced_profile_and_the_files_beside_it_keep_its_acl_and_gain_none() {
         let (before, old) = (permissions(&path), fs::File::open(&path).unwrap());
         let _both = [(); 2].map(|()| builder(measureme::Strategy::Mapped).create(&path).unwrap());
         for name in ["app", "app.buffers", "app_2", "app_2.buffers"] {
-            assert_eq!(permissions(&folder.path().join(name)), before, "{name}");
+            assert_eq!(permissions(&directory.path().join(name)), before, "{name}");
         }
         assert_eq!(std::io::read_to_string(old).unwrap(), "old");
     }
@@ -155,13 +155,14 @@ fn a_replaced_profile_and_the_files_beside_it_keep_its_acl_and_gain_none() {
 /// Windows has drive letters, either slash, and a verbatim form that alone may be long.
 #[test]
 fn every_spelling_of_a_path_leads_to_the_profile_and_its_side_file() {
-    let folder = tempfile::tempdir().unwrap();
-    let plain = folder.path().join("My Builds").join("v1.2 (café)").join("app.mm_profdata");
+    let directory = tempfile::tempdir().unwrap();
+    let plain = directory.path().join("My Builds").join("v1.2 (café)").join("app.mm_profdata");
     let verbatim =
-        folder.path().canonicalize().unwrap().join("My Builds/v1.2 (café)/app.mm_profdata");
+        directory.path().canonicalize().unwrap().join("My Builds/v1.2 (café)/app.mm_profdata");
     let text = plain.to_str().unwrap();
     assert_eq!(text[1..].starts_with(":\\"), cfg!(windows));
-    let long = folder.path().join(["a long folder's name"; 20].join("/")).join("app.mm_profdata");
+    let long =
+        directory.path().join(["a long directory's name"; 20].join("/")).join("app.mm_profdata");
     let spellings = [plain.clone(), text.replace('\\', "/").into(), verbatim];
     for strategy in FILE_STRATEGIES {
         for (written, read) in spellings.iter().zip(spellings.iter().rev()).chain([(&long, &long)])
@@ -191,8 +192,8 @@ fn a_path_that_names_a_descriptor_keeps_its_file() {
 fn a_replaced_profile_keeps_its_mode() {
     use std::os::unix::fs::PermissionsExt;
     for strategy in FILE_STRATEGIES {
-        let folder = tempfile::tempdir().unwrap();
-        let path = folder.path().join("app");
+        let directory = tempfile::tempdir().unwrap();
+        let path = directory.path().join("app");
         let record = |label| drop(builder(strategy).create(&path).unwrap().scope(label));
         record("first");
         for mode in [0o600, 0o666] {
@@ -207,8 +208,8 @@ fn a_replaced_profile_keeps_its_mode() {
 #[test]
 fn links_are_followed_and_stay_links() {
     use std::os::unix::fs::symlink;
-    let folder = tempfile::tempdir().unwrap();
-    let at = |name| folder.path().join(name);
+    let directory = tempfile::tempdir().unwrap();
+    let at = |name| directory.path().join(name);
     fs::create_dir(at("sub")).unwrap();
     symlink("sub/second", at("first")).unwrap();
     symlink("../target", at("sub/second")).unwrap();
@@ -232,9 +233,9 @@ pub fn assert_no_space_is_reserved(path: &std::path::Path) {
 fn a_large_profile_is_whole_on_any_file_system_and_keeps_no_spare_space() {
     use measureme::{EventId, StringId};
     let roots = [env!("CARGO_TARGET_TMPDIR"), "/dev/shm"];
-    for folder in roots.into_iter().flat_map(tempfile::tempdir_in) {
+    for directory in roots.into_iter().flat_map(tempfile::tempdir_in) {
         for strategy in FILE_STRATEGIES {
-            let path = folder.path().join("large");
+            let path = directory.path().join("large");
             let profiler = builder(strategy).create(&path).unwrap();
             let kind = profiler.alloc_string("Kind");
             for number in 0..100_000_u32 {

@@ -6,7 +6,7 @@ use std::io::{BufRead, BufReader};
 use std::process::{Command, Output, Stdio};
 
 pub struct Host {
-    pub folder: tempfile::TempDir,
+    pub directory: tempfile::TempDir,
     pub command: Command,
 }
 
@@ -54,12 +54,12 @@ impl Host {
     }
 
     fn through(mut command: Command, scenario: &str, strategy: Strategy) -> Self {
-        let folder = tempfile::tempdir().unwrap();
+        let directory = tempfile::tempdir().unwrap();
         command
             .args([scenario, "run"])
-            .current_dir(folder.path())
+            .current_dir(directory.path())
             .env("MEASUREME_SINK", strategy.to_string());
-        Self { folder, command }
+        Self { directory, command }
     }
 
     pub fn run(&mut self) -> Output {
@@ -75,11 +75,11 @@ impl Host {
 
     /// The profile, with its side file.
     pub fn open(&self) -> analyzeme::ProfilingData {
-        analyzeme::OpenOptions::new().open(self.folder.path().join("run.mm_profdata")).unwrap()
+        analyzeme::OpenOptions::new().open(self.directory.path().join("run.mm_profdata")).unwrap()
     }
 
     pub fn read(&self, name: &str) -> Vec<u8> {
-        std::fs::read(self.folder.path().join(name)).unwrap()
+        std::fs::read(self.directory.path().join(name)).unwrap()
     }
 
     pub fn file(&self) -> Vec<u8> {
@@ -88,7 +88,7 @@ impl Host {
 
     #[cfg(unix)]
     pub fn assert_no_space_is_reserved(&self) {
-        crate::paths::assert_no_space_is_reserved(&self.folder.path().join("run.mm_profdata"));
+        crate::paths::assert_no_space_is_reserved(&self.directory.path().join("run.mm_profdata"));
     }
 }
 
@@ -201,9 +201,9 @@ fn an_allocator_may_record_while_the_sink_is_traced() {
 fn a_link_to_standard_output_writes_to_the_file_behind_it() {
     for strategy in FILE_STRATEGIES {
         let mut host = Host::new("flood", strategy);
-        let folder = host.folder.path();
-        std::os::unix::fs::symlink("/dev/stdout", folder.join("run.mm_profdata")).unwrap();
-        let mut redirected = std::fs::File::create_new(folder.join("out")).unwrap();
+        let directory = host.directory.path();
+        std::os::unix::fs::symlink("/dev/stdout", directory.join("run.mm_profdata")).unwrap();
+        let mut redirected = std::fs::File::create_new(directory.join("out")).unwrap();
         host.command.stdout(redirected.try_clone().unwrap());
         assert!(host.run().status.success());
 
@@ -237,14 +237,14 @@ fn host_on_a_small_disk(strategy: Strategy) -> Host {
 fn no_room_for_a_side_file_is_an_error_at_creation() {
     let mut host = host_on_a_small_disk(Strategy::Mapped);
     host.run();
-    assert_eq!(std::fs::read_dir(host.folder.path()).unwrap().count(), 0);
-    std::fs::write(host.folder.path().join("run.mm_profdata"), "an old profile").unwrap();
+    assert_eq!(std::fs::read_dir(host.directory.path()).unwrap().count(), 0);
+    std::fs::write(host.directory.path().join("run.mm_profdata"), "an old profile").unwrap();
     let output = host.run();
     assert_eq!(host.file(), b"an old profile");
     assert_eq!(output.status.code(), Some(1));
     let parts = ["run.mm_profdata.buffers", "File too large", "`blocking` and `background`"];
     assert!(parts.iter().all(|part| text(&output.stderr).contains(part)), "{output:?}");
-    assert!(!host.folder.path().join("run.mm_profdata.buffers").exists());
+    assert!(!host.directory.path().join("run.mm_profdata.buffers").exists());
 }
 
 #[cfg(target_os = "linux")]

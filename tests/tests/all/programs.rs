@@ -130,8 +130,8 @@ fn spans_move_between_threads_and_leave_their_times_alone() {
 
 #[test]
 fn a_running_program_shows_its_open_spans_and_names() {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("app.mm_profdata");
+    let directory = tempfile::tempdir().unwrap();
+    let path = directory.path().join("app.mm_profdata");
     let profiler = builder(Strategy::Mapped).create(&path).unwrap();
     profiler.name_thread(current_thread_id(), "server");
     let [done, _waiting] = ["1", "2"].map(|arg| profiler.span_with_arg("request", arg));

@@ -13,15 +13,15 @@ const SOURCE: &str = "
     pub fn sum(shapes: &[Square]) -> f64 { shapes.iter().map(Shape::area).sum() }
 ";
 
-fn rustc_profile(folder: &Path, flags: &[&str]) -> Vec<u8> {
+fn rustc_profile(directory: &Path, flags: &[&str]) -> Vec<u8> {
     let output = tempfile::tempdir().unwrap();
-    fs::write(folder.join("shapes.rs"), SOURCE).unwrap();
+    fs::write(directory.join("shapes.rs"), SOURCE).unwrap();
     let status = Command::new("rustc")
         .args(["shapes.rs", "--crate-type=lib"])
         .arg(format!("-Zself-profile={}", output.path().display()))
         .args(flags)
         .env("RUSTC_BOOTSTRAP", "1")
-        .current_dir(folder)
+        .current_dir(directory)
         .status();
     assert!(status.unwrap().success());
     fs::read(fs::read_dir(output.path()).unwrap().next().unwrap().unwrap().path()).unwrap()
@@ -29,7 +29,7 @@ fn rustc_profile(folder: &Path, flags: &[&str]) -> Vec<u8> {
 
 #[test]
 fn real_rustc_profiles_read_as_upstream_reads_them() {
-    let folder = tempfile::tempdir().unwrap();
+    let directory = tempfile::tempdir().unwrap();
     let incremental: &[&str] = &["-Cincremental=cache", "-Zself-profile-events=all"];
     for flags in [
         &[] as &[&str],
@@ -39,7 +39,7 @@ fn real_rustc_profiles_read_as_upstream_reads_them() {
         incremental,
         incremental,
     ] {
-        let file = rustc_profile(folder.path(), flags);
+        let file = rustc_profile(directory.path(), flags);
         assert!(open(&file).num_events() > 500);
         assert_eq!(open(&file).findings(), [], "{flags:?}");
         assert_same_events_as_upstream(&file);
@@ -109,8 +109,8 @@ fn profiles_without_intervals_read_as_upstream_reads_them() {
 #[test]
 fn we_read_what_upstream_records() {
     use upstream_measureme::{EventId, EventIdBuilder, Profiler, StringId};
-    let folder = tempfile::tempdir().unwrap();
-    let profiler = Profiler::new(folder.path().join("theirs")).unwrap();
+    let directory = tempfile::tempdir().unwrap();
+    let profiler = Profiler::new(directory.path().join("theirs")).unwrap();
     let (kind, long) =
         (profiler.alloc_string("Query"), profiler.alloc_string("é".repeat(300_000).as_str()));
     for number in 0..10_000_u32 {
@@ -128,7 +128,7 @@ fn we_read_what_upstream_records() {
         .bulk_map_virtual_to_single_concrete_string((0..9000_u32).map(StringId::new_virtual), kind);
     drop(profiler);
 
-    let file = fs::read(folder.path().join("theirs.mm_profdata")).unwrap();
+    let file = fs::read(directory.path().join("theirs.mm_profdata")).unwrap();
     assert_same_events_as_upstream(&file);
     assert_same_analyses_as_upstream(&file);
 }
@@ -182,7 +182,7 @@ fn the_published_analyzeme_runs_with_our_measureme_patched_in() {
 }
 
 #[test]
-#[ignore = "for scripts/check-rustc, which names a folder in PROFILES"]
+#[ignore = "for scripts/check-rustc, which names a directory in PROFILES"]
 fn given_profiles_read_as_upstream_reads_them() {
     let entries = fs::read_dir(std::env::var_os("PROFILES").unwrap()).unwrap();
     let files: Vec<_> = entries.map(|entry| fs::read(entry.unwrap().path()).unwrap()).collect();

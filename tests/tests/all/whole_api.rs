@@ -93,8 +93,8 @@ pub fn transcript() -> Vec<String> {
     say!(file_header::strip_file_header(&stream), file_header::verify_file_header(&stream, b"MMES", None, "events").is_ok());
     say!(recorder::split_streams(b"\x01\x01\0\0\0a\x01\x01\0\0\0b"));
 
-    let folder = tempfile::tempdir().unwrap();
-    let stem = folder.path().join("app.ext");
+    let directory = tempfile::tempdir().unwrap();
+    let stem = directory.path().join("app.ext");
     let profiler = recorder::Profiler::with_counter(&stem, Counter::WallTime(WallTime::new())).unwrap();
     let (label, ids) = (profiler.alloc_string("label"), recorder::EventIdBuilder::new(&profiler));
     for id in [ids.from_label(label), ids.from_label_and_arg(label, label), ids.from_label_and_args(label, &[label; 9])] {

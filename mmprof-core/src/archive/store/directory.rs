@@ -1,4 +1,4 @@
-//! A store in a folder, in which an object is the file of its name.
+//! A store in a directory, in which an object is the file of its name.
 
 use super::interface::{Listing, Object, Produce, Store};
 use crate::archive::error::{ArchiveError, Result};
@@ -9,13 +9,13 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
-pub(in crate::archive) struct FolderStore {
+pub(in crate::archive) struct DirectoryStore {
     /// With no link in it.
     root: PathBuf,
     address: String,
 }
 
-/// A file in the place of a folder above it also means that there is no such object.
+/// A file in the place of a directory above it also means that there is no such object.
 fn unless_missing<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
@@ -25,10 +25,10 @@ fn unless_missing<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     }
 }
 
-impl FolderStore {
-    pub(in crate::archive) fn open(folder: &Path) -> Result<Self> {
-        let address = folder.display().to_string();
-        let root = folder.canonicalize().on(Action::Read, folder)?;
+impl DirectoryStore {
+    pub(in crate::archive) fn open(directory: &Path) -> Result<Self> {
+        let address = directory.display().to_string();
+        let root = directory.canonicalize().on(Action::Read, directory)?;
         Ok(Self { root, address })
     }
 
@@ -63,7 +63,7 @@ impl FolderStore {
     }
 
     fn start(&self, path: &Path, create: impl Fn(&Path) -> io::Result<Draft>) -> io::Result<Draft> {
-        // Another process's `delete` may take a folder away while it is still empty.
+        // Another process's `delete` may take a directory away while it is still empty.
         let attempt = || {
             fs::create_dir_all(path.parent().unwrap_or(&self.root))?;
             create(path)
@@ -76,23 +76,23 @@ impl FolderStore {
         draft.file().sync_all()?;
         if replace { draft.replace(path) } else { draft.create(path) }?;
         if cfg!(unix) {
-            for folder in path.ancestors().skip(1).take_while(|it| it.starts_with(&self.root)) {
-                File::open(folder)?.sync_all()?;
+            for directory in path.ancestors().skip(1).take_while(|it| it.starts_with(&self.root)) {
+                File::open(directory)?.sync_all()?;
             }
         }
         Ok(())
     }
 
-    fn remove_empty_folders_above(&self, path: &Path) {
-        for folder in path.ancestors().skip(1) {
-            if folder == self.root || fs::remove_dir(folder).is_err() {
+    fn remove_empty_directories_above(&self, path: &Path) {
+        for directory in path.ancestors().skip(1) {
+            if directory == self.root || fs::remove_dir(directory).is_err() {
                 break;
             }
         }
     }
 }
 
-impl Store for FolderStore {
+impl Store for DirectoryStore {
     fn readers(&self) -> usize {
         std::thread::available_parallelism().map_or(1, usize::from)
     }
@@ -151,7 +151,7 @@ impl Store for FolderStore {
         let path = self.path_of(name.as_str());
         unless_missing(fs::remove_file(&path))
             .map_err(|cause| self.failed(Action::Remove, name, cause))?;
-        self.remove_empty_folders_above(&path);
+        self.remove_empty_directories_above(&path);
         Ok(())
     }
 }

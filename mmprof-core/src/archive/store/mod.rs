@@ -5,7 +5,7 @@ mod interface;
 #[cfg(feature = "s3")]
 mod s3;
 
-pub(super) use directory::FolderStore;
+pub(super) use directory::DirectoryStore;
 pub use interface::Patience;
 #[cfg(test)]
 pub(super) use interface::Produce;

@@ -8,9 +8,9 @@ use crate::xperf::{Dump, Pid, Process};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-/// Completes the counts in the folders of a build's compilations.
-pub fn divide_trace(dump: &Dump, folders: &[PathBuf]) -> Result<()> {
-    let paths: Vec<_> = files_in(folders).collect();
+/// Completes the counts in the directories of a build's compilations.
+pub fn divide_trace(dump: &Dump, directories: &[PathBuf]) -> Result<()> {
+    let paths: Vec<_> = files_in(directories).collect();
     let mut units = paths.iter().map(|path| UnitCounts::read(path)).collect::<Result<Vec<_>>>()?;
     let compilers: Vec<_> = units.iter().filter_map(|unit| unit.process).collect();
     for (unit, path) in units.iter_mut().zip(&paths) {

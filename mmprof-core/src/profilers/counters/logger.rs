@@ -83,7 +83,7 @@ fn stop_command() -> Command {
 
 pub struct Logger<'a> {
     notify: Notify<'a>,
-    folder: PathBuf,
+    directory: PathBuf,
     has_started: bool,
     /// Present until the logger is stopped.
     guard: Option<Child>,
@@ -96,16 +96,16 @@ impl<'a> Logger<'a> {
         // This fails, unless a machine's crash or the like has left the logger running.
         XPERF.output(&mut stop_command())?;
         // A run that was killed has left its trace here.
-        let folder = home.join("trace");
-        let _ = fs::remove_dir_all(&folder);
-        fs::create_dir_all(&folder).on(Action::CreateDirectory, &folder)?;
+        let directory = home.join("trace");
+        let _ = fs::remove_dir_all(&directory);
+        fs::create_dir_all(&directory).on(Action::CreateDirectory, &directory)?;
         let guard = Some(start_guard().on(Action::Run, "mmprof")?);
-        let mut logger = Self { notify, folder, has_started: false, guard };
+        let mut logger = Self { notify, directory, has_started: false, guard };
 
         let mut tracelog = TRACELOG.command();
         sheltered(&mut tracelog)
             .args(["-start", NAME, "-f"])
-            .arg(logger.folder.join("counters.etl"));
+            .arg(logger.directory.join("counters.etl"));
         tracelog.args(["-eflag", "CSWITCH+PROC_THREAD+LOADER", "-PMC"]);
         tracelog.arg(format!("{INSTRUCTIONS},{CYCLES}:CSWITCH"));
         tracelog.args(["-b", "1024", "-min", "512", "-max", "2048"]);
@@ -120,7 +120,7 @@ impl<'a> Logger<'a> {
     pub fn finish(mut self) -> Result<Dump> {
         self.stop()?;
         let [raw, merged, text] =
-            ["counters.etl", "merged.etl", "counters.txt"].map(|name| self.folder.join(name));
+            ["counters.etl", "merged.etl", "counters.txt"].map(|name| self.directory.join(name));
         XPERF.run(XPERF.command().arg("-merge").arg(raw).arg(&merged))?;
         XPERF.run(XPERF.command().arg("-i").arg(merged).arg("-o").arg(&text))?;
         let read = || Ok::<_, BoxError>(Dump::read(File::open(text)?)?);
@@ -144,7 +144,7 @@ impl Drop for Logger<'_> {
         {
             (self.notify)(Notice::TraceNotStopped(error.into()));
         }
-        let _ = fs::remove_dir_all(&self.folder);
+        let _ = fs::remove_dir_all(&self.directory);
     }
 }
 

@@ -7,12 +7,12 @@ use std::path::Path;
 use std::process::Command;
 use wait4::{ResUse, Wait4};
 
-/// Runs `compiler`, and stores its counts in `folder`.
+/// Runs `compiler`, and stores its counts in `directory`.
 ///
 /// After Ctrl-C, cargo does not wait for this process. So until the compiler has ended by itself,
 /// the file says that it has not.
-pub fn measure(compiler: &mut Command, crate_name: &str, folder: &Path) -> Result<ResUse> {
-    let path = folder.join(FILE_NAME);
+pub fn measure(compiler: &mut Command, crate_name: &str, directory: &Path) -> Result<ResUse> {
+    let path = directory.join(FILE_NAME);
     let unfinished = Quantity::all_missing("a compiler did not run to its end");
     UnitCounts::new(crate_name, unfinished, None).write(&path)?;
     let Measured { ended, readings, process } = run(compiler)?;

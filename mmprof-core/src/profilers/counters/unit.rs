@@ -138,15 +138,15 @@ impl UnitCounts {
     }
 }
 
-/// The counts in the folders of a recording's compilations.
-pub fn read_units(folders: &[PathBuf]) -> Result<Vec<UnitCounts>> {
+/// The counts in the directories of a recording's compilations.
+pub fn read_units(directories: &[PathBuf]) -> Result<Vec<UnitCounts>> {
     let units =
-        files_in(folders).map(|path| UnitCounts::read(&path)).collect::<Result<Vec<_>>>()?;
+        files_in(directories).map(|path| UnitCounts::read(&path)).collect::<Result<Vec<_>>>()?;
     if units.is_empty() { Err(ProfilerError::NoCounts) } else { Ok(units) }
 }
 
-pub(super) fn files_in(folders: &[PathBuf]) -> impl Iterator<Item = PathBuf> {
-    folders.iter().map(|folder| folder.join(FILE_NAME)).filter(|path| path.exists())
+pub(super) fn files_in(directories: &[PathBuf]) -> impl Iterator<Item = PathBuf> {
+    directories.iter().map(|directory| directory.join(FILE_NAME)).filter(|path| path.exists())
 }
 
 #[cfg(test)]

@@ -21,7 +21,7 @@ pub(super) struct Inquiry<'a> {
     plan: &'a Plan,
     invocation: &'a Invocation,
     compiler: &'a OsStr,
-    /// A path in the scratch folder that is this unit's own.
+    /// A path in the scratch directory that is this unit's own.
     stem: PathBuf,
     trace: Option<PathBuf>,
     #[cfg(target_os = "linux")]
@@ -31,13 +31,13 @@ pub(super) struct Inquiry<'a> {
 }
 
 impl<'a> Inquiry<'a> {
-    /// `folder` is the unit's, and `version` what the compiler says to `-V`.
+    /// `directory` is the unit's, and `version` what the compiler says to `-V`.
     pub(super) fn new(
         plan: &'a Plan,
         invocation: &'a Invocation,
         compiler: &'a OsStr,
         version: &str,
-        folder: &Path,
+        directory: &Path,
         insight: Insight,
     ) -> Self {
         let ask = || answer(Command::new(compiler).arg("-Zhelp").env("RUSTC_BOOTSTRAP", "1"));
@@ -56,7 +56,7 @@ impl<'a> Inquiry<'a> {
             plan,
             invocation,
             compiler,
-            stem: plan.scratch.join(folder.file_name().unwrap_or_default()),
+            stem: plan.scratch.join(directory.file_name().unwrap_or_default()),
             #[cfg(target_os = "linux")]
             _lease: trace.as_deref().and_then(super::lease::Lease::take),
             trace,
@@ -115,7 +115,7 @@ impl<'a> Inquiry<'a> {
             profile: profile.to_owned(),
             compiler: self.compiler.to_owned(),
             args: Arguments(self.invocation.args.flags().to_vec()),
-            folder: env::current_dir()?,
+            directory: env::current_dir()?,
             variables: variables.map(|(name, value)| Variable { name, value }).collect(),
             source: self.invocation.source().map(PathBuf::from),
             root: Some(self.plan.root.clone()).filter(|_| unit.is_own),

@@ -77,8 +77,8 @@ impl Invocation {
 
     pub(super) fn output(&self, prefix: &str) -> Option<PathBuf> {
         let suffix = self.args.option("extra-filename").unwrap_or_default();
-        let folder = self.args.values_of("--out-dir").next()?;
-        Some(Path::new(folder).join(format!("{prefix}{}{suffix}", self.crate_name)))
+        let directory = self.args.values_of("--out-dir").next()?;
+        Some(Path::new(directory).join(format!("{prefix}{}{suffix}", self.crate_name)))
     }
 
     /// The program that it makes, if that is a build script.
@@ -131,7 +131,7 @@ impl Invocation {
         let generated = env::var_os("OUT_DIR");
         files.find(|file| {
             modified(file).is_none_or(|time| time > compiled)
-                && generated.as_ref().is_none_or(|folder| !file.starts_with(folder))
+                && generated.as_ref().is_none_or(|directory| !file.starts_with(directory))
         })
     }
 
@@ -172,12 +172,12 @@ impl Invocation {
                 note.uses.push(Use { key, is_metadata: library.ends_with(".rmeta") });
             }
         }
-        if let Some(folder) = env::var_os("OUT_DIR").filter(|_| self.role != Role::BuildScript) {
-            note.uses.push(Use { key: Key::of_folder(folder.as_ref()), is_metadata: false });
+        if let Some(directory) = env::var_os("OUT_DIR").filter(|_| self.role != Role::BuildScript) {
+            note.uses.push(Use { key: Key::of_directory(directory.as_ref()), is_metadata: false });
         }
         if self.tool == Tool::Rustc {
             note.key = match self.build_script() {
-                Some(script) => script.parent().map(Key::of_folder),
+                Some(script) => script.parent().map(Key::of_directory),
                 None if self.role != Role::Library => self.output("").map(|it| Key::of(&it)),
                 None => self.output("lib").map(|it| Key::of(&it)),
             };

@@ -51,8 +51,8 @@ impl Lease {
 #[test]
 fn a_writer_is_held_up_and_then_let_in() {
     use std::os::unix::fs::OpenOptionsExt;
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("trace");
+    let directory = tempfile::tempdir().unwrap();
+    let path = directory.path().join("trace");
     // Some file systems have none.
     let Some(_lease) = Lease::take(&path) else { return };
     let mut at_once = File::options();

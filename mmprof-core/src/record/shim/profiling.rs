@@ -31,7 +31,7 @@ pub(super) struct Profiled<'a> {
     compiler: &'a OsStr,
     version: String,
     /// One for each process: behind the user's wrapper, rustc's process id is unknown.
-    folder: PathBuf,
+    directory: PathBuf,
     inquiry: Option<Inquiry<'a>>,
     started: Instant,
 }
@@ -55,8 +55,9 @@ impl<'a> Profiled<'a> {
         words: &'a [OsString],
     ) -> Result<Self> {
         let prefix = format!("{}-", invocation.crate_name);
-        let folder = tempfile::Builder::new().prefix(&prefix).tempdir_in(&plan.folder)?.keep();
-        fs::write(folder.join(UNIT_MARKER), "")?;
+        let directory =
+            tempfile::Builder::new().prefix(&prefix).tempdir_in(&plan.directory)?.keep();
+        fs::write(directory.join(UNIT_MARKER), "")?;
         let words =
             &words[words.iter().take_while(|word| is_compiler_cache(word.as_ref())).count()..];
         let programs =
@@ -66,7 +67,7 @@ impl<'a> Profiled<'a> {
         let version = remembered(plan, question, || answer(Command::new(compiler).arg("-V")));
         let inquiry = match *profiler {
             Profiler::SelfProfile { insight: Some(insight), .. } if tool == Tool::Rustc => {
-                Some(Inquiry::new(plan, invocation, compiler, &version, &folder, insight))
+                Some(Inquiry::new(plan, invocation, compiler, &version, &directory, insight))
             }
             _ => None,
         };
@@ -78,7 +79,7 @@ impl<'a> Profiled<'a> {
             words,
             compiler,
             version,
-            folder,
+            directory,
             inquiry,
             started: Instant::now(),
         })
@@ -109,7 +110,7 @@ impl<'a> Profiled<'a> {
                     return Ok(command);
                 }
                 let mut destination = OsString::from("-Zself-profile=");
-                destination.push(&self.folder);
+                destination.push(&self.directory);
                 command.arg(destination).arg(format!("-Zself-profile-events={events}"));
                 command.args(self.inquiry.iter().flat_map(Inquiry::flags));
                 // The variable is for our flags alone: code that stable refuses must still fail.
@@ -122,7 +123,7 @@ impl<'a> Profiled<'a> {
             }
             Profiler::External(external) => {
                 let mut command =
-                    external.command(&self.folder.join(external.file_name()), self.plan.jobs);
+                    external.command(&self.directory.join(external.file_name()), self.plan.jobs);
                 self.plan.restore_variables(command.args(self.bare_words()));
                 Ok(command)
             }
@@ -132,7 +133,7 @@ impl<'a> Profiled<'a> {
 
     pub(super) fn run(&self, mut command: Command, unit_name: &str) -> Result<ResUse> {
         match self.profiler {
-            Profiler::Counters => Ok(counters::measure(&mut command, unit_name, &self.folder)?),
+            Profiler::Counters => Ok(counters::measure(&mut command, unit_name, &self.directory)?),
             _ => run_to_end(command),
         }
     }
@@ -141,8 +142,8 @@ impl<'a> Profiled<'a> {
     pub(super) fn finish(self, unit: &mut Unit) -> Result<()> {
         let output = match self.profiler {
             Profiler::SelfProfile { .. } => self.only_profile(unit)?,
-            Profiler::External(external) => Some(self.folder.join(external.file_name())),
-            Profiler::Counters => Some(self.folder.join(counters::FILE_NAME)),
+            Profiler::External(external) => Some(self.directory.join(external.file_name())),
+            Profiler::Counters => Some(self.directory.join(counters::FILE_NAME)),
         };
         let wall_time = self.started.elapsed();
         if let Some(inquiry) = self.inquiry {
@@ -165,7 +166,7 @@ impl<'a> Profiled<'a> {
 
     /// A wrapper that hides a compiler cache leaves a profile for each of its questions too.
     fn only_profile(&self, unit: &mut Unit) -> Result<Option<PathBuf>> {
-        let mut profiles = search(&self.folder).files;
+        let mut profiles = search(&self.directory).files;
         profiles.retain(|path| is_profile_name(path));
         profiles.sort_by_cached_key(|path| path.metadata().map_or(0, |it| it.len()));
         let largest = profiles.pop();
@@ -173,7 +174,7 @@ impl<'a> Profiled<'a> {
             fs::remove_file(other)?;
             (unit.cpu_time, unit.peak_memory_bytes) = (None, None);
         }
-        unit.profile = largest.as_ref().map(|path| relative(path, &self.plan.folder));
+        unit.profile = largest.as_ref().map(|path| relative(path, &self.plan.directory));
         Ok(largest)
     }
 }

@@ -63,8 +63,9 @@ pub(super) fn run_script(mut words: Vec<OsString>) -> Result<u8> {
 
     let name = UnitName::new(variable("CARGO_PKG_NAME"), Role::BuildScriptRun);
     let mut note = new_note(plan, UnitKind::BuildScript, name);
-    note.key = Some(Key::of_folder(variable("OUT_DIR").as_ref()));
-    note.uses.push(Use { key: Key::of_folder(stub.parent().unwrap_or(&stub)), is_metadata: false });
+    note.key = Some(Key::of_directory(variable("OUT_DIR").as_ref()));
+    note.uses
+        .push(Use { key: Key::of_directory(stub.parent().unwrap_or(&stub)), is_metadata: false });
     note.has_links = !variable("CARGO_MANIFEST_LINKS").is_empty();
     Watch::start(plan, note)?.run(command)
 }

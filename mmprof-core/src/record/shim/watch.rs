@@ -27,11 +27,11 @@ pub(super) fn variable(name: &str) -> String {
 pub(super) fn new_note(plan: &Plan, kind: UnitKind, name: UnitName) -> Note {
     let unit = Unit { name: name.to_string(), ..Unit::default() };
     let mut note =
-        Note { unit, name, package_folder: variable("CARGO_MANIFEST_DIR"), ..Note::default() };
+        Note { unit, name, package_directory: variable("CARGO_MANIFEST_DIR"), ..Note::default() };
     let unit = &mut note.unit;
     (unit.kind, unit.start) = (kind, nanos_since(plan.start_time));
     (unit.package, unit.version) = (variable("CARGO_PKG_NAME"), variable("CARGO_PKG_VERSION"));
-    unit.is_own = plan.members.iter().any(|member| member == Path::new(&note.package_folder));
+    unit.is_own = plan.members.iter().any(|member| member == Path::new(&note.package_directory));
     note
 }
 

@@ -60,9 +60,10 @@ pub fn record(ending: &str) {
         _ => {}
     }
     if ending == "name-taken" {
-        let folder = std::path::PathBuf::from(std::env::var_os("MEASUREME_PROFILE_DIR").unwrap());
+        let directory =
+            std::path::PathBuf::from(std::env::var_os("MEASUREME_PROFILE_DIR").unwrap());
         let name = format!("host-{:07}.mm_profdata", std::process::id());
-        std::fs::write(folder.join(name), "earlier").unwrap();
+        std::fs::write(directory.join(name), "earlier").unwrap();
     }
     // All race to start the profiler.
     let barrier = Barrier::new(THREADS);

@@ -10,7 +10,7 @@ use tests::progress::{Progress, THREADS, label, thread_id};
 pub fn record(page_size: usize) -> ! {
     let builder = Profiler::builder().with_env().unwrap().strategy(Strategy::Mapped);
     let profiler = &builder.page_size(page_size).create("run.mm_profdata").unwrap();
-    let progress = &Progress::in_folder(Path::new("."));
+    let progress = &Progress::in_directory(Path::new("."));
     let kind = profiler.alloc_string("Task");
     let outer = EventId::from_label(profiler.alloc_string("outer"));
     let all_have_started = &Barrier::new(THREADS + 1);

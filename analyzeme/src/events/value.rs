@@ -1,0 +1,52 @@
+//! An event's time or value.
+
+use measureme::RawEvent;
+use measureme::format::wide_event::{MAX_TIME, Offsets};
+
+/// An event's time or value. Times count from the start of the profiler, in the counter's unit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum EventValue {
+    /// A stretch of time. In a damaged file it may end before it starts.
+    Interval {
+        /// When it began.
+        start: u64,
+        /// When it ended.
+        end: u64,
+    },
+    /// A moment.
+    Instant(u64),
+    /// A number, with no time.
+    Integer(u64),
+}
+
+impl EventValue {
+    #[inline(always)]
+    pub(crate) fn as_stored(raw: &RawEvent) -> Self {
+        if raw.is_instant() {
+            Self::Instant(raw.value())
+        } else if raw.is_integer() {
+            Self::Integer(raw.value())
+        } else {
+            Self::Interval { start: raw.start_value(), end: raw.end_value() }
+        }
+    }
+
+    pub(crate) fn plus(self, Offsets { first, second }: Offsets) -> Self {
+        // Only a damaged mark leads past the limit, which a repair could not store.
+        let add = |value: u64, offset: u64| (value + offset).min(MAX_TIME);
+        match self {
+            Self::Interval { start, end } => {
+                Self::Interval { start: add(start, first), end: add(end, second) }
+            }
+            Self::Instant(time) => Self::Instant(add(time, first)),
+            Self::Integer(value) => Self::Integer(add(value, first)),
+        }
+    }
+
+    /// The start of an interval, or the only value.
+    pub(crate) fn first(self) -> u64 {
+        let (Self::Interval { start: first, .. } | Self::Instant(first) | Self::Integer(first)) =
+            self;
+        first
+    }
+}

@@ -1,0 +1,37 @@
+//! The impl headers that symbols reveal.
+
+use super::evidence::Evidence;
+use super::symbol::Header;
+use analyzeme::unstable::without_library_mark;
+use foldhash::HashMap;
+
+/// The impls that symbols have shown, by path.
+#[derive(Default)]
+pub(super) struct Headers(HashMap<String, Header>);
+
+impl Headers {
+    pub(super) fn get(&self, path: &str) -> Option<&Header> {
+        self.0.get(path)
+    }
+
+    /// Adds those of one unit. What is in a program or a test, no other unit can name.
+    pub(super) fn share(&mut self, own: &Self, evidence: &Evidence) {
+        for (path, header) in own.0.iter().filter(|(path, _)| !evidence.keeps_to_itself(path)) {
+            self.add(&without_library_mark(path), header.clone());
+        }
+    }
+
+    /// A symbol has the type of one copy. Where those differ, the impl is for any.
+    pub(super) fn add(&mut self, path: &str, header: Header) {
+        let Some(known) = self.0.get_mut(path) else {
+            return self.0.extend([(path.to_owned(), header)]);
+        };
+        if known.self_type != header.self_type {
+            let has = |prefix: &&str| {
+                [&*known, &header].iter().all(|it| it.self_type.starts_with(prefix))
+            };
+            known.self_type =
+                format!("{}T", ["&mut ", "&"].into_iter().find(has).unwrap_or_default());
+        }
+    }
+}
