@@ -59,9 +59,10 @@ pub mod unstable {
     pub use crate::metadata::epoch_nanos;
     pub use crate::parallel::{Width, in_order, map_in_parallel};
     pub use crate::rustc::{
-        Arguments, Definition, Details, Form, Function, GenericCopy, LIBRARY_MARK, LargestMacro,
-        NO_ITEM, OVERFLOW_PATH, Owner, OwnerKind, Owners, Pass, Work, WorkTimes, demangled_path,
-        file_of, labels, last_segment, without_library_mark,
+        Arguments, Definition, Details, Form, Function, GenericCopy, ImplName, LIBRARY_MARK,
+        LargestMacro, NO_ITEM, OVERFLOW_PATH, Owner, OwnerKind, Owners, Pass, Segment,
+        SourceLocation, TypeName, Work, WorkTimes, demangled_path, demangled_segments, labels,
+        last_segment, without_library_mark,
     };
     pub use crate::source::{StreamCopy, complete_stem, first_bytes, without_compressor};
     pub use crate::strings::UNKNOWN;

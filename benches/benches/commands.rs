@@ -118,7 +118,7 @@ fn race(case: &Case, mmprof: &Path, output: PathBuf) -> PathBuf {
     commands[1].args(case.command.split(' ')).arg(input).arg("-o").arg(&output);
     let mut peak = 0;
     let race = Race::run(2, if case.most_cats < 10.0 { 31 } else { 9 }, |rival| {
-        // Replacing a file makes ext4 write it out first, which `cat` is spared.
+        // Replacing a file makes ext4 write it out first, which `cat` does not pay for.
         if rival == 1 {
             let _ = fs::remove_file(&output);
         }

@@ -28,7 +28,7 @@ pub use analyzeme::unstable::labels::is_size_in_bytes;
 pub use analyzeme::unstable::{GenericCopy, NO_ITEM, OwnerKind};
 pub use analyzeme::{GaugeRow, SpanRow};
 pub use by::By;
-pub use compare::{ChangedSetting, Comparison, Grown, Growth, Runs};
+pub use compare::{ChangedSetting, Comparison, Grown, Growth, RowKey, Runs};
 pub use error::BuildError;
 pub use explain::{Cause, CauseKind, Dependency, Part, PathStep, Report, Spending};
 pub use items::ItemRow;
@@ -36,8 +36,8 @@ pub use metric::Metric;
 #[doc(hidden)]
 pub use notice::{Notice, Notify};
 pub use recording::{
-    Build, BuildLog, CompilerStats, CompilerUnit, Input, Milestone, Package, Reuse, Scope, Status,
-    Trigger, Unit, UnitKind, Wait,
+    Build, BuildLog, CompilerStats, CompilerUnit, Cost, Input, Milestone, Package, ProcessCosts,
+    Reuse, Scope, Status, Trigger, Unit, UnitKind, Wait,
 };
 #[doc(hidden)]
 pub use summary::BuildFacts;

@@ -12,39 +12,58 @@ use crate::analysis::{AnalysisResults, Row};
 use foldhash::HashMap;
 use serde::Serialize;
 use std::cmp::Reverse;
+use std::hash::Hash;
 
-/// The rows of one run. A row's key may be a label or anything else.
-#[derive(Clone, Debug, Default)]
-pub struct Run(HashMap<String, Row<()>>);
+/// The measurements of one run, by key.
+///
+/// A value may be a time, a size or any other amount. All runs that are compared must use one unit.
+#[derive(Clone, Debug)]
+pub struct Run<K = String>(HashMap<K, Measurement>);
 
-impl Run {
-    /// A run with no rows.
-    pub fn new() -> Self {
-        Self::default()
-    }
+#[derive(Clone, Copy, Debug, Default)]
+struct Measurement {
+    value: u64,
+    count: u64,
+}
 
-    /// Adds to the row `key`.
-    pub fn add(&mut self, key: impl Into<String>, self_time: u64, count: u64) {
-        self.0.entry(key.into()).or_default().add(&Row { self_time, count, ..Row::new(()) });
-    }
-
-    /// The time of the row `key`, or 0.
-    #[doc(hidden)]
-    pub fn time_of(&self, key: &str) -> u64 {
-        self.0.get(key).map_or(0, |row| row.self_time)
-    }
-
-    fn self_time(&self) -> u64 {
-        self.0.values().map(|row| row.self_time).fold(0, u64::saturating_add)
+impl<K> Default for Run<K> {
+    fn default() -> Self {
+        Self(HashMap::default())
     }
 }
 
+impl Run {
+    /// Creates a run with no rows. For keys of another type than `String`, use `default`.
+    pub fn new() -> Self {
+        Self::default()
+    }
+}
+
+impl<K: Eq + Hash> Run<K> {
+    /// Adds `value` and `count` to the row `key`.
+    pub fn add(&mut self, key: impl Into<K>, value: u64, count: u64) {
+        let sum = self.0.entry(key.into()).or_default();
+        sum.value = sum.value.saturating_add(value);
+        sum.count = sum.count.saturating_add(count);
+    }
+
+    /// Returns the value of the row `key`, or 0.
+    #[doc(hidden)]
+    pub fn value_of(&self, key: &K) -> u64 {
+        self.0.get(key).map_or(0, |row| row.value)
+    }
+
+    fn total(&self) -> u64 {
+        self.0.values().map(|row| row.value).fold(0, u64::saturating_add)
+    }
+}
+
+/// Takes each row's self time as its value.
 impl FromIterator<Row> for Run {
     fn from_iter<I: IntoIterator<Item = Row>>(rows: I) -> Self {
         let mut run = Self::new();
         for row in rows {
-            let cost = row.with_key(());
-            run.0.entry(row.key).or_default().add(&cost);
+            run.add(row.key, row.self_time, row.count);
         }
         run
     }
@@ -106,14 +125,14 @@ pub enum Presence {
 /// One row of a [`Diff`]. In a run that lacks the row, it counts as 0.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
-pub struct DiffRow {
+pub struct DiffRow<K = String> {
     /// The row's key.
-    pub key: String,
+    pub key: K,
     /// Which sides have it.
     pub presence: Presence,
-    /// Its self time.
-    pub time: Change,
-    /// Its count.
+    /// The change in the row's value.
+    pub value: Change,
+    /// The change in the row's count.
     pub count: Change,
 }
 
@@ -128,50 +147,50 @@ pub struct DiffRow {
 ///     run
 /// });
 /// let diff = Diff::between(&runs([98, 100, 105]), &runs([148, 150, 151]));
-/// assert_eq!(diff.rows[0].time.percent(), Some(50.0));
-/// assert_eq!(diff.rows[0].time.exceeds_spread(), Some(true));
+/// assert_eq!(diff.rows[0].value.percent(), Some(50.0));
+/// assert_eq!(diff.rows[0].value.exceeds_spread(), Some(true));
 /// ```
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
-pub struct Diff {
-    /// The sum of all self times.
+pub struct Diff<K = String> {
+    /// The sum of all values.
     pub total: Change,
-    /// Where the change in that lies, if each side has two runs or more.
+    /// The confidence interval of the total's change, if each side has two runs or more.
     pub interval: Option<ConfidenceInterval>,
-    /// Every row, by falling size of its change in time, and then by falling time.
-    pub rows: Vec<DiffRow>,
+    /// Every row, with the largest change first, and then in descending order of value.
+    pub rows: Vec<DiffRow<K>>,
 }
 
 /// Each key's rows, from the runs that have it. Runs may share few keys, so it holds no zeros.
-struct ByKey<'a> {
-    runs: &'a [Run],
-    rows: HashMap<&'a str, Vec<&'a Row<()>>>,
+struct ByKey<'a, K> {
+    runs: &'a [Run<K>],
+    rows: HashMap<&'a K, Vec<Measurement>>,
 }
 
-impl<'a> ByKey<'a> {
-    fn of(runs: &'a [Run]) -> Self {
+impl<'a, K: Eq + Hash> ByKey<'a, K> {
+    fn of(runs: &'a [Run<K>]) -> Self {
         let mut rows = HashMap::<_, Vec<_>>::default();
-        for (key, row) in runs.iter().flat_map(|run| &run.0) {
-            rows.entry(key.as_str()).or_default().push(row);
+        for (key, &row) in runs.iter().flat_map(|run| &run.0) {
+            rows.entry(key).or_default().push(row);
         }
         Self { runs, rows }
     }
 
-    fn spread(&self, key: &str, figure: fn(&Row<()>) -> u64) -> Spread {
+    fn spread(&self, key: &K, figure: fn(&Measurement) -> u64) -> Spread {
         let rows = self.rows.get(key).into_iter().flatten();
-        Spread::with_zeros(self.runs.len(), rows.map(|row| figure(row)).collect())
+        Spread::with_zeros(self.runs.len(), rows.map(figure).collect())
     }
 
     fn totals(&self) -> Vec<u64> {
-        self.runs.iter().map(Run::self_time).collect()
+        self.runs.iter().map(Run::total).collect()
     }
 }
 
-impl Diff {
+impl<K: Clone + Hash + Ord> Diff<K> {
     /// Pairs the rows of both sides by key.
-    pub fn between(base: &[Run], change: &[Run]) -> Self {
+    pub fn between(base: &[Run<K>], change: &[Run<K>]) -> Self {
         let (base, change) = (ByKey::of(base), ByKey::of(change));
-        let row = |&key: &&str| {
+        let row = |&key: &&K| {
             let compare =
                 |figure| Change::new(base.spread(key, figure), change.spread(key, figure));
             let presence = match (base.rows.contains_key(key), change.rows.contains_key(key)) {
@@ -180,21 +199,21 @@ impl Diff {
                 _ => Presence::Both,
             };
             DiffRow {
-                key: key.to_owned(),
+                key: key.clone(),
                 presence,
-                time: compare(|row| row.self_time),
+                value: compare(|row| row.value),
                 count: compare(|row| row.count),
             }
         };
         let new_keys = change.rows.keys().filter(|key| !base.rows.contains_key(*key));
         let mut rows: Vec<_> = base.rows.keys().chain(new_keys).map(row).collect();
-        let rank = |row: &DiffRow| Reverse((row.time.delta().abs(), row.time.after.median));
+        let rank = |row: &DiffRow<K>| Reverse((row.value.delta().abs(), row.value.after.median));
         rows.sort_unstable_by(|a, b| rank(a).cmp(&rank(b)).then_with(|| a.key.cmp(&b.key)));
         Self::new(rows, &base.totals(), &change.totals())
     }
 
     #[doc(hidden)]
-    pub fn new(rows: Vec<DiffRow>, before: &[u64], after: &[u64]) -> Self {
+    pub fn new(rows: Vec<DiffRow<K>>, before: &[u64], after: &[u64]) -> Self {
         let total = Change::new(Spread::of(before.to_vec()), Spread::of(after.to_vec()));
         Self { total, interval: ConfidenceInterval::between(before, after), rows }
     }
@@ -236,9 +255,9 @@ pub enum Verdict {
 pub struct AggregateRow {
     /// The row's key.
     pub key: String,
-    /// Its self time.
-    pub time: Spread,
-    /// Its count.
+    /// The spread of the row's value.
+    pub value: Spread,
+    /// The spread of the row's count.
     pub count: Spread,
 }
 
@@ -246,9 +265,9 @@ pub struct AggregateRow {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Aggregate {
-    /// The sum of all self times.
+    /// The sum of all values.
     pub total: Spread,
-    /// Every row, by falling median time.
+    /// Every row, in descending order of median value.
     pub rows: Vec<AggregateRow>,
 }
 
@@ -256,13 +275,13 @@ impl Aggregate {
     /// Pairs the rows of all runs by key.
     pub fn of(runs: &[Run]) -> Self {
         let runs = ByKey::of(runs);
-        let row = |&key: &&str| AggregateRow {
-            key: key.to_owned(),
-            time: runs.spread(key, |row| row.self_time),
+        let row = |&key: &&String| AggregateRow {
+            key: key.clone(),
+            value: runs.spread(key, |row| row.value),
             count: runs.spread(key, |row| row.count),
         };
         let mut rows: Vec<_> = runs.rows.keys().map(row).collect();
-        rows.sort_unstable_by(|a, b| b.time.median.cmp(&a.time.median).then(a.key.cmp(&b.key)));
+        rows.sort_unstable_by(|a, b| b.value.median.cmp(&a.value.median).then(a.key.cmp(&b.key)));
         Self { total: Spread::of(runs.totals()), rows }
     }
 }

@@ -1,5 +1,8 @@
 //! From the names that LLVM and the linker know to an item's path.
 
+use super::impl_name::{ImplName, TypeName};
+use std::fmt;
+
 /// Types nest without limit, and only the outermost few can have a say in a name.
 const MAX_DEPTH: usize = 8;
 
@@ -23,7 +26,29 @@ pub(super) fn is_demangled(key: &str) -> bool {
 /// The path of the function that a demangled symbol is a copy of, with its impl as people write it.
 /// The module is that of the type, or else of the trait, since a name does not give the impl's own.
 pub fn demangled_path(name: &str) -> Option<String> {
-    Some(segments(name, 0)?.join("::")).filter(|path| !path.is_empty())
+    let segments = Vec::from_iter(demangled_segments(name)?.iter().map(Segment::to_string));
+    Some(segments.join("::")).filter(|path| !path.is_empty())
+}
+
+/// Returns the segments of [`demangled_path`].
+pub fn demangled_segments(name: &str) -> Option<Vec<Segment>> {
+    segments(name, 0)
+}
+
+/// One segment of an item's path.
+#[derive(Clone, Debug)]
+pub enum Segment {
+    Name(String),
+    Impl(ImplName),
+}
+
+impl fmt::Display for Segment {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Name(name) => name.fmt(f),
+            Self::Impl(name) => name.fmt(f),
+        }
+    }
 }
 
 /// Splits at each `separator` that is outside all brackets.
@@ -48,15 +73,15 @@ fn split_outside<'t>(text: &'t str, separator: &str) -> Vec<&'t str> {
     parts
 }
 
-fn segments(path: &str, depth: usize) -> Option<Vec<String>> {
+fn segments(path: &str, depth: usize) -> Option<Vec<Segment>> {
     let mut found = Vec::new();
     for (position, segment) in split_outside(path, "::").into_iter().enumerate() {
         let Some(inner) = segment.strip_prefix('<').and_then(|it| it.strip_suffix('>')) else {
             let name = segment.split(['<', '[', '.']).next().unwrap_or_default();
             match name {
-                "{{closure}}" => found.push("{closure#0}".into()),
+                "{{closure}}" => found.push(Segment::Name("{closure#0}".into())),
                 _ if name.is_empty() || is_demangled(&format!("::{name}")) => {}
-                _ => found.push(name.to_owned()),
+                _ => found.push(Segment::Name(name.to_owned())),
             }
             continue;
         };
@@ -71,53 +96,54 @@ fn segments(path: &str, depth: usize) -> Option<Vec<String>> {
                 _ => (inner, None),
             },
         };
-        let self_type = Named::of(self_type, depth)?;
-        if self_type.name.starts_with("{closure") {
-            return Some([self_type.module, vec![self_type.name]].concat());
+        let Named { mut module, name: self_type } = Named::of(self_type, depth)?;
+        if let TypeName::Named(name) = &self_type
+            && name.starts_with("{closure")
+        {
+            return Some([module, vec![Segment::Name(name.clone())]].concat());
         }
-        let (name, mut module) = (self_type.name, self_type.module);
-        let written = match of_trait {
-            Some(of_trait) => {
-                let of_trait = Named::of(of_trait, depth)?;
-                module = if module.is_empty() { of_trait.module } else { module };
-                format!("<{name} as {}>", of_trait.name)
-            }
-            None => name,
-        };
+        let mut name = ImplName { self_type, of_trait: None };
+        if let Some(of_trait) = of_trait {
+            let of_trait = Named::of(of_trait, depth)?;
+            module = if module.is_empty() { of_trait.module } else { module };
+            name.of_trait = Some(of_trait.name.to_string());
+        }
         if position == 0 {
             found = module;
         }
-        found.push(written);
+        found.push(Segment::Impl(name));
     }
     Some(found)
 }
 
 /// A type or trait without its arguments.
 struct Named {
-    module: Vec<String>,
-    name: String,
+    module: Vec<Segment>,
+    name: TypeName,
 }
 
 impl Named {
     fn of(text: &str, depth: usize) -> Option<Self> {
         let depth = Some(depth + 1).filter(|&depth| depth < MAX_DEPTH)?;
-        for prefix in ["&mut ", "&", "*const ", "*mut ", "dyn "] {
+        for prefix in TypeName::PREFIXES {
             if let Some(rest) = text.strip_prefix(prefix) {
                 let Self { module, name } = Self::of(split_outside(rest, " + ")[0], depth)?;
-                return Some(Self { module, name: format!("{prefix}{name}") });
+                return Some(Self { module, name: name.after(prefix) });
             }
         }
         let name = match text.as_bytes() {
-            b"()" => "()",
-            [b'(', ..] => "(..)",
-            [b'[', ..] => "[_]",
-            _ if text.split(['<', ':']).next()?.contains("fn(") || text.starts_with("for<") => "fn",
+            b"()" => TypeName::Named("()".to_owned()),
+            [b'(', ..] => TypeName::Tuple(None),
+            [b'[', ..] => TypeName::Sequence(None),
+            _ if text.split(['<', ':']).next()?.contains("fn(") || text.starts_with("for<") => {
+                TypeName::Function
+            }
             _ => {
                 let mut module = segments(text, depth)?;
-                return Some(Self { name: module.pop()?, module });
+                return Some(Self { name: TypeName::Named(module.pop()?.to_string()), module });
             }
         };
-        Some(Self { module: Vec::new(), name: name.into() })
+        Some(Self { module: Vec::new(), name })
     }
 }
 

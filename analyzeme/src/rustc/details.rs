@@ -1,6 +1,7 @@
 //! What a recording keeps beside a profile, to name its items and divide LLVM's time.
 //! `docs/formats.md` specifies the file.
 
+use super::location::SourceLocation;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -29,9 +30,9 @@ pub struct Definition {
     /// What it is.
     #[serde(flatten)]
     pub form: Form,
-    /// `FILE:LINE`, or the file alone, in the workspace.
+    /// Where the workspace defines it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub location: Option<String>,
+    pub location: Option<SourceLocation>,
 }
 
 /// The sorts of [`Definition`].
@@ -102,5 +103,5 @@ pub struct LargestMacro {
     /// Such as `tally!`.
     pub name: String,
     /// Where the workspace defines it.
-    pub location: Option<String>,
+    pub location: Option<SourceLocation>,
 }

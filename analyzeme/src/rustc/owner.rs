@@ -2,6 +2,7 @@
 
 use super::details::{Definition, Details, Form};
 use super::key::LIBRARY_MARK;
+use super::location::SourceLocation;
 use crate::events::EventRef;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
@@ -33,7 +34,7 @@ pub struct Owner {
     /// The key of its row.
     pub name: String,
     pub kind: OwnerKind,
-    pub location: Option<String>,
+    pub location: Option<SourceLocation>,
     /// For a derive or a macro, as it is called.
     pub macro_name: Option<String>,
     /// For a derive.
@@ -54,17 +55,12 @@ impl Owner {
         }
     }
 
-    fn of_call(macro_name: &str, location: Option<&str>) -> Self {
-        let name = location.map_or(macro_name.to_owned(), |at| format!("{macro_name} at {at}"));
-        let (location, macro_name) = (location.map(String::from), Some(macro_name.to_owned()));
+    fn of_call(macro_name: &str, location: Option<SourceLocation>) -> Self {
+        let name =
+            location.as_ref().map_or(macro_name.to_owned(), |at| format!("{macro_name} at {at}"));
+        let macro_name = Some(macro_name.to_owned());
         Self { location, macro_name, ..Self::new(name, OwnerKind::Macro) }
     }
-}
-
-/// `location` without its line.
-pub fn file_of(location: &str) -> &str {
-    let with_line = location.rsplit_once(':').filter(|(_, line)| line.parse::<u32>().is_ok());
-    with_line.map_or(location, |(file, _)| file)
 }
 
 /// The last segment of a path.
@@ -74,7 +70,7 @@ pub fn last_segment(path: &str) -> &str {
 
 #[derive(PartialEq, Eq, Hash)]
 struct DeriveCall<'a> {
-    location: &'a str,
+    location: &'a SourceLocation,
     macro_name: &'a str,
 }
 
@@ -109,7 +105,7 @@ impl<'a> Owners<'a> {
         let mut owner =
             Owner::new(krate.trim_end_matches(LIBRARY_MARK).to_owned(), OwnerKind::Item);
         let root_len = owner.name.len();
-        let mut location = self.definitions.get(krate).and_then(|it| it.location.as_deref());
+        let mut location = self.definitions.get(krate).and_then(|it| it.location.clone());
         let (mut end, mut wrapper) = (krate.len(), None);
         let (mut in_impl, mut owns_rest) = (false, false);
         for segment in rest.split("::").filter(|_| !rest.is_empty()) {
@@ -120,8 +116,8 @@ impl<'a> Owners<'a> {
             let (name, number) = (name.trim_start_matches('{'), number.trim_end_matches('}'));
             let is_unnamed_impl = segment.starts_with("{impl#");
             let place = match definition {
-                Some(definition) => definition.location.as_deref(),
-                None => location.map(file_of),
+                Some(definition) => definition.location.clone(),
+                None => location.as_ref().map(SourceLocation::without_line),
             };
             let shown = match form {
                 Some(Form::Derive { macro_name, type_name }) => {
@@ -165,7 +161,7 @@ impl<'a> Owners<'a> {
             in_impl = is_unnamed_impl || segment.starts_with('<');
             (location, wrapper) = (place, None);
         }
-        owner.location = location.map(String::from);
+        owner.location = location;
         (owner.name.len() > root_len || rest.is_empty()).then_some(owner)
     }
 
@@ -175,9 +171,10 @@ impl<'a> Owners<'a> {
         let args = event.args();
         let (call, span) = (&**args.first()?, args.get(1));
         let start = span.and_then(|span| span.rsplit_once(": ")?.0.rsplit_once(':'));
-        let location = start.map(|(file_and_line, _)| file_and_line.replace('\\', "/"));
+        let location =
+            start.map(|(file_and_line, _)| SourceLocation::from(file_and_line.replace('\\', "/")));
         let derive = call.strip_prefix("#[derive(").and_then(|it| it.strip_suffix(")]"));
-        let generated = derive.zip(location.as_deref()).and_then(|(name, location)| {
+        let generated = derive.zip(location.as_ref()).and_then(|(name, location)| {
             self.derives.get(&DeriveCall { location, macro_name: last_segment(name) }).copied()
         });
         let short = match call.strip_prefix("#[").filter(|_| derive.is_none()) {
@@ -186,6 +183,6 @@ impl<'a> Owners<'a> {
             None => call.to_owned(),
         };
         let derived = generated.and_then(|path| self.of_item(path));
-        derived.or_else(|| Some(Owner::of_call(&short, location.as_deref())))
+        derived.or_else(|| Some(Owner::of_call(&short, location)))
     }
 }

@@ -7,6 +7,7 @@ use super::store::{DirectoryStore, Patience, Store};
 use crate::notice::Notify;
 use crate::os::{Action, OnFile};
 use crate::recording::resolve_stem;
+use etcetera::base_strategy::{BaseStrategy, Windows, Xdg};
 use std::path::{Path, PathBuf};
 
 pub struct Location<'a> {
@@ -17,17 +18,15 @@ pub struct Location<'a> {
     pub patience: Patience,
 }
 
+/// Windows too follows `XDG_DATA_HOME`, if it is set.
 fn default_directory() -> Option<PathBuf> {
-    let chosen = ["XDG_DATA_HOME", "LOCALAPPDATA"]
-        .into_iter()
-        .filter_map(std::env::var_os)
-        .find(|directory| !directory.is_empty());
-    Some(
-        chosen
-            .map(PathBuf::from)
-            .or_else(|| Some(std::env::home_dir()?.join(".local/share")))?
-            .join("mmprof/archive"),
-    )
+    let has_xdg_variable = std::env::var_os("XDG_DATA_HOME").is_some_and(|it| !it.is_empty());
+    let data = match cfg!(windows) && !has_xdg_variable {
+        // This is `%LOCALAPPDATA%`. The data directory would roam with the user.
+        true => Windows::new().ok()?.cache_dir(),
+        false => Xdg::new().ok()?.data_dir(),
+    };
+    Some(data.join("mmprof/archive"))
 }
 
 impl Location<'_> {

@@ -1,7 +1,8 @@
 //! What changed between two sets of runs.
 
 use super::items::ComparableItems;
-use super::measure::{row_of, sizes};
+use super::measure::{Measured, sizes};
+use super::row_key::RowKey;
 use super::runs::Runs;
 use crate::by::By;
 use crate::error::BuildError;
@@ -12,25 +13,25 @@ use foldhash::HashSet;
 
 const MINOR_SPAN_DIVISOR: u64 = 100;
 
-/// What changed between two sets of runs. The [metric](Metric) is in the place of each time.
+/// What changed between two sets of runs. Each row's value is the [metric](Metric).
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Comparison {
-    /// What all times are measured in.
+    /// The unit of all values but the artifact sizes.
     pub counter: CounterInfo,
-    /// Each row. Where there are [`crates`](Self::crates), its key is `crate: key`.
-    pub rows: Diff,
+    /// Each row. Where there are [`crates`](Self::crates), its key names its crate.
+    pub rows: Diff<RowKey>,
     /// What those are keyed by, such as `label`. Sizes go by `artifact`, and what is known only
     /// of whole processes by `crate`.
     pub key_name: &'static str,
     /// Each crate's total, if a side has several and the rows are not by crate already.
-    pub crates: Option<Diff>,
-    /// The artifact sizes of all crates by label, in the place of times.
-    pub artifact_sizes: Diff,
-    /// Each async span, with its mean duration in the place of its time, if the metric is time.
-    pub spans: Vec<DiffRow>,
+    pub crates: Option<Diff<RowKey>>,
+    /// The artifact sizes of all crates by label.
+    pub artifact_sizes: Diff<RowKey>,
+    /// Each async span, with its mean duration as its value, if the metric is time.
+    pub spans: Vec<DiffRow<RowKey>>,
     /// A comparison of its own for each span that a gate judges.
-    judged_spans: Vec<Diff>,
+    judged_spans: Vec<Diff<RowKey>>,
     /// False if the profiles are known to be of another program than rustc.
     #[doc(hidden)]
     pub may_be_of_rustc: bool,
@@ -46,10 +47,11 @@ impl Comparison {
     pub fn of(metric: Metric, base: &Runs, change: &Runs) -> Result<Self, BuildError> {
         base.ensure_pairs_with(change)?;
         let totals = [base.totals(metric)?, change.totals(metric)?];
-        let diff = |rows: &dyn Fn(&ProfileSummary) -> Vec<Row>| {
-            Diff::between(&base.each(rows), &change.each(rows)).with_totals(&totals[0], &totals[1])
+        let diff = |by_crate, rows: &dyn Fn(&ProfileSummary) -> Vec<Measured<'_>>| {
+            Diff::between(&base.measure(by_crate, rows), &change.measure(by_crate, rows))
         };
-        let crates = || diff(&|profile| vec![crate_row(metric, profile)]);
+        let with_totals = |diff: Diff<RowKey>| diff.with_totals(&totals[0], &totals[1]);
+        let crates = || with_totals(diff(false, &|it| vec![Measured::of_crate(metric, it)]));
 
         let value = metric.in_rows(base.counter());
         let key_name = match metric {
@@ -58,47 +60,43 @@ impl Comparison {
             _ => By::Crate.name(),
         };
         let is_by_crate = key_name == By::Crate.name();
-        let pairs_by_crate =
-            !is_by_crate && (base.has_several_crates() || change.has_several_crates());
-        let profiles = base.profiles().chain(change.profiles());
-        let comparable = value.map(|value| ComparableItems::of(profiles, value));
-        let rows = |profile: &ProfileSummary| {
-            let mut rows = match &comparable {
-                None => sizes(profile).collect(),
-                Some(comparable) if base.by == By::Item => {
-                    profile.items.iter().map(|item| comparable.row(profile, item)).collect()
-                }
-                Some(_) => profile.rows().to_vec(),
-            };
-            for row in &mut rows {
-                if let Some(value) = value.filter(|_| metric != Metric::Time) {
-                    *row = row_of(&row.key, value(row));
-                }
-                if pairs_by_crate {
-                    row.key = format!("{}: {}", profile.crate_name, row.key);
-                }
-            }
-            rows
-        };
-        let all_sizes = |side: &Runs| {
-            side.each(|profile| profile.artifact_sizes.iter().map(|it| row_of(&it.label, it.value)))
-        };
-        let rows = if is_by_crate { crates() } else { diff(&rows) };
-
         let has_several_crates = base.has_several_crates() || change.has_several_crates();
+        let pairs_by_crate = !is_by_crate && has_several_crates;
+        let rows = match value {
+            _ if is_by_crate => crates(),
+            None => with_totals(diff(pairs_by_crate, &|profile| sizes(profile).collect())),
+            Some(value) => {
+                let items = ComparableItems::of(base.profiles().chain(change.profiles()), value);
+                with_totals(diff(pairs_by_crate, &|profile| {
+                    let measured = |name, row: &Row| {
+                        let count = if metric == Metric::Time { row.count } else { 0 };
+                        Measured { name, value: value(row), count }
+                    };
+                    if base.by == By::Item {
+                        let rows = profile.items.iter();
+                        return rows.map(|it| measured(items.key(profile, it), &it.row)).collect();
+                    }
+                    profile.rows().iter().map(|row| measured(&row.key, row)).collect()
+                }))
+            }
+        };
+
         let means = [base, change].map(|side| match metric {
-            Metric::Time => side.span_means(has_several_crates),
+            Metric::Time => side.span_means(has_several_crates, |key| key),
             _ => Vec::new(),
         });
         let spans = Diff::between(&means[0], &means[1]).rows;
         let least_judged = rows.total.after.median / MINOR_SPAN_DIVISOR;
-        let large =
-            change.spans(has_several_crates).flatten().filter(|it| it.summed_time >= least_judged);
-        let large = HashSet::from_iter(large.map(|span| span.key));
+        let large = change
+            .spans(has_several_crates)
+            .flatten()
+            .filter(|(_, it)| it.summed_time >= least_judged);
+        let large = HashSet::from_iter(large.map(|(key, _)| key));
         let is_judged =
-            |span: &&DiffRow| span.presence == Presence::Both && large.contains(&span.key);
-        let on_its_own = |span: &DiffRow| {
-            let times = |runs: &[Run]| Vec::from_iter(runs.iter().map(|it| it.time_of(&span.key)));
+            |span: &&DiffRow<RowKey>| span.presence == Presence::Both && large.contains(&span.key);
+        let on_its_own = |span: &DiffRow<RowKey>| {
+            let times =
+                |runs: &[Run<RowKey>]| Vec::from_iter(runs.iter().map(|it| it.value_of(&span.key)));
             Diff::new(vec![span.clone()], &times(&means[0]), &times(&means[1]))
         };
         Ok(Self {
@@ -109,7 +107,9 @@ impl Comparison {
             rows,
             key_name,
             crates: pairs_by_crate.then(crates),
-            artifact_sizes: Diff::between(&all_sizes(base), &all_sizes(change)),
+            artifact_sizes: diff(false, &|it| {
+                it.artifact_sizes.iter().map(Measured::of_size).collect()
+            }),
         })
     }
 
@@ -123,15 +123,8 @@ impl Comparison {
     }
 
     /// The async spans for which [`judge`](Self::judge) gives [`Verdict::Above`].
-    pub fn spans_above(&self, limit: f64) -> impl Iterator<Item = &DiffRow> {
+    pub fn spans_above(&self, limit: f64) -> impl Iterator<Item = &DiffRow<RowKey>> {
         let above = self.judged_spans.iter().filter(move |it| it.judge(limit) == Verdict::Above);
         above.flat_map(|span| &span.rows)
-    }
-}
-
-pub(super) fn crate_row(metric: Metric, profile: &ProfileSummary) -> Row {
-    match metric {
-        Metric::Time => profile.total(),
-        _ => row_of(&profile.crate_name, metric.of(profile).unwrap_or(0)),
     }
 }

@@ -2,6 +2,7 @@
 
 use super::contestant::Contestant;
 use super::error::{CompareError, Result};
+use super::row_key::RowKey;
 use crate::notice::{Notice, Notify};
 use crate::profilers::{External, Profiler, Samples};
 use crate::record::{Extent, RecordError, Recorded, Recording, remove_recording};
@@ -22,7 +23,7 @@ pub struct Experiment<'a> {
 
 /// What differs between the sides by function, and the stacks of each side if there are any.
 pub struct FunctionComparison {
-    pub rows: Diff,
+    pub rows: Diff<RowKey>,
     pub samples: [Samples; 2],
 }
 
@@ -70,10 +71,10 @@ impl Experiment<'_> {
     }
 
     pub fn compare_functions(&self, profiler: &External) -> Result<FunctionComparison> {
-        let (mut samples, mut runs): ([Samples; 2], [Vec<Run>; 2]) = Default::default();
+        let (mut samples, mut runs): ([Samples; 2], [Vec<Run<RowKey>>; 2]) = Default::default();
         for (side, directories) in self.recordings().iter().enumerate() {
             for directory in directories {
-                let mut run = Run::new();
+                let mut run = Run::default();
                 for (function, cost) in profiler
                     .read(directory, &mut samples[side], self.notify)
                     .map_err(RecordError::from)?

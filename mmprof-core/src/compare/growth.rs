@@ -1,8 +1,8 @@
 //! What is behind a change in a total.
 
-use super::comparison::crate_row;
 use super::items::ComparableItems;
-use super::measure::{row_of, sizes};
+use super::measure::{Measured, sizes};
+use super::row_key::RowKey;
 use super::runs::Runs;
 use super::settings::ChangedSetting;
 use crate::error::BuildError;
@@ -10,7 +10,7 @@ use crate::metric::Metric;
 use crate::summary::{KeptCause, ProfileSummary};
 use analyzeme::unstable::OwnerKind;
 use analyzeme::{Diff, DiffRow, Row, Spread, only_waits};
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use serde::Serialize;
 
 const ROWS: usize = 5;
@@ -52,21 +52,24 @@ impl Growth {
     pub fn of(metric: Metric, base: &Runs, change: &Runs) -> Result<Self, BuildError> {
         let median = |side: &Runs| side.totals(metric).map(|totals| Spread::of(totals).median);
         let has_grown = median(change)? >= median(base)?;
-        let moved = |rows: &dyn Fn(&ProfileSummary) -> Vec<Row>| -> Vec<Grown> {
-            let rows = Diff::between(&base.each(rows), &change.each(rows)).rows.into_iter();
-            let follows =
-                |row: &DiffRow| row.time.delta() != 0 && (row.time.delta() > 0) == has_grown;
-            let grown = |DiffRow { key, time, .. }| Grown {
-                key,
+        let moved = |rows: &dyn Fn(&ProfileSummary) -> Vec<Measured<'_>>| -> Vec<Grown> {
+            let rows = Diff::between(&base.measure(false, rows), &change.measure(false, rows))
+                .rows
+                .into_iter();
+            let follows = |row: &DiffRow<RowKey>| {
+                row.value.delta() != 0 && (row.value.delta() > 0) == has_grown
+            };
+            let grown = |DiffRow { key, value, .. }: DiffRow<RowKey>| Grown {
+                key: key.to_string(),
                 location: None,
-                before: time.before.median,
-                after: time.after.median,
+                before: value.before.median,
+                after: value.after.median,
             };
             rows.filter(follows).take(ROWS).map(grown).collect()
         };
         let (cheaper, costlier) = if has_grown { (base, change) } else { (change, base) };
         let mut growth = Self {
-            crates: moved(&|profile| vec![crate_row(metric, profile)]),
+            crates: moved(&|profile| vec![Measured::of_crate(metric, profile)]),
             causes: causes_only_of(costlier, cheaper),
             settings: base.settings_changed_in(change),
             ..Self::default()
@@ -78,10 +81,14 @@ impl Growth {
             return Ok(growth);
         };
 
-        let valued = |row: &Row| row_of(&row.key, value(row));
         growth.labels = moved(&|profile| {
             let is_work = |row: &&Row| !(profile.may_be_of_rustc() && only_waits(&row.key));
-            profile.labels.iter().filter(is_work).map(valued).collect()
+            profile
+                .labels
+                .iter()
+                .filter(is_work)
+                .map(|row| Measured { name: &row.key, value: value(row), count: 0 })
+                .collect()
         });
         let profiles = base.profiles().chain(change.profiles());
         if profiles.clone().all(|profile| !profile.items.is_empty()) {
@@ -89,7 +96,12 @@ impl Growth {
             growth.items = moved(&|profile| {
                 let is_work = |kind| !matches!(kind, OwnerKind::Waiting | OwnerKind::Profiler);
                 let work = profile.items.iter().filter(|item| is_work(item.kind));
-                work.map(|item| valued(&comparable.row(profile, item))).collect()
+                work.map(|item| Measured {
+                    name: comparable.key(profile, item),
+                    value: value(&item.row),
+                    count: 0,
+                })
+                .collect()
             });
             let items = costlier.profiles().flat_map(|profile| &profile.items);
             let places: HashMap<_, _> = items.map(|it| (&it.row.key, &it.location)).collect();
@@ -108,14 +120,11 @@ fn causes_only_of(side: &Runs, other: &Runs) -> Vec<KeptCause> {
     if other.profiles().any(predates_causes) {
         return Vec::new();
     }
-    let known = other.profiles().flat_map(|profile| &profile.facts.causes);
-    let known: HashSet<_> = known.map(|cause| &cause.name).collect();
-    let has = |profile: &ProfileSummary, name: &str| {
-        profile.facts.causes.iter().any(|it| it.name == name)
-    };
     let mut causes = side.profiles().next().map(|it| it.facts.causes.clone()).unwrap_or_default();
     causes.retain(|cause| {
-        !known.contains(&cause.name) && side.profiles().all(|it| has(it, &cause.name))
+        let has =
+            |profile: &ProfileSummary| profile.facts.causes.iter().any(|it| it.is_same(cause));
+        side.profiles().all(has) && !other.profiles().any(has)
     });
     causes.truncate(ROWS);
     causes

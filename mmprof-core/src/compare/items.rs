@@ -50,11 +50,10 @@ impl<'a> ComparableItems<'a> {
         Self { large }
     }
 
-    /// `item` is one of `profile`.
-    pub(super) fn row(&self, profile: &ProfileSummary, item: &ItemRow) -> Row {
+    /// Returns the key under which `item`, which is one of `profile`, is compared.
+    pub(super) fn key<'i>(&self, profile: &ProfileSummary, item: &'i ItemRow) -> &'i str {
         let large = self.large.get(&*profile.crate_name);
         let is_small = large.is_some_and(|large| !large.contains(&*item.row.key));
-        let key = rest_of(item.kind).filter(|_| is_small).unwrap_or(&item.row.key);
-        item.row.with_key(key.to_owned())
+        rest_of(item.kind).filter(|_| is_small).unwrap_or(&item.row.key)
     }
 }

@@ -2,12 +2,13 @@
 
 use super::comparison::Comparison;
 use super::growth::Growth;
+use super::row_key::RowKey;
 use super::runs::Runs;
 use crate::by::By;
 use crate::error::BuildError;
 use crate::metric::Metric;
 use crate::recording::Build;
-use analyzeme::{CounterInfo, DiffRow, Filter, Verdict};
+use analyzeme::{Change, CounterInfo, DiffRow, Filter, Verdict};
 
 /// One side of a comparison.
 pub struct Side {
@@ -37,12 +38,13 @@ pub struct Judgement {
     pub metric: Metric,
     pub counter: CounterInfo,
     pub limit: f64,
+    pub total: Change,
     /// `None` if an input is incomplete.
     pub verdict: Option<Verdict>,
     /// Present if the total is above the limit.
     pub growth: Option<Growth>,
     /// The async spans that are above the limit.
-    pub spans: Vec<DiffRow>,
+    pub spans: Vec<DiffRow<RowKey>>,
     pub cannot_tell_noise: bool,
 }
 
@@ -69,7 +71,16 @@ impl Judgement {
         let has_one_run = base.runs.count().min(change.runs.count()) < 2;
         let cannot_tell_noise = metric.is_noisy() && !is_exact && has_one_run;
         let counter = comparison.counter.clone();
-        Ok(Self { metric, counter, limit, verdict, growth, spans, cannot_tell_noise })
+        Ok(Self {
+            metric,
+            counter,
+            limit,
+            total: comparison.rows.total,
+            verdict,
+            growth,
+            spans,
+            cannot_tell_noise,
+        })
     }
 
     pub fn passes(&self) -> bool {

@@ -1,10 +1,10 @@
 //! Reads a metric from the summary of a profile.
 
 use crate::metric::Metric;
+use crate::recording::Cost;
 use crate::summary::ProfileSummary;
 use analyzeme::unstable::labels::is_size_in_bytes;
-use analyzeme::unstable::nanos;
-use analyzeme::{CounterInfo, Row};
+use analyzeme::{ArtifactSize, CounterInfo, Row};
 
 impl Metric {
     /// `own` is the counter of the profiles.
@@ -34,17 +34,15 @@ impl Metric {
         if let Some(value) = self.in_rows(&profile.counter) {
             return profile.has_events.then(|| value(&profile.total()));
         }
-        if self == Self::Size {
-            return Some(sizes(profile).map(|row| row.self_time).fold(0, u64::saturating_add));
-        }
-        let stats = profile.stats.as_ref()?;
-        let measured = match self {
-            Self::Cpu => nanos(stats.cpu_time),
-            Self::Memory => stats.peak_memory_bytes,
-            _ => stats.instructions?,
+        let cost = match self {
+            Self::Size => {
+                return Some(sizes(profile).map(|it| it.value).fold(0, u64::saturating_add));
+            }
+            Self::Cpu => Cost::CpuTime,
+            Self::Memory => Cost::PeakMemory,
+            _ => Cost::Instructions,
         };
-        // Statistics have 0 for what the system did not tell.
-        Some(measured).filter(|&value| value > 0)
+        profile.stats.as_ref()?.costs.get(cost)
     }
 
     /// The figure for several compilations.
@@ -53,14 +51,29 @@ impl Metric {
     }
 }
 
-/// A row with `value` in the place of its time.
-pub(super) fn row_of(key: impl Into<String>, value: u64) -> Row {
-    let mut row = Row::new(key.into());
-    row.self_time = value;
-    row
+/// A row of one profile, with the metric as its value.
+pub(super) struct Measured<'a> {
+    pub(super) name: &'a str,
+    pub(super) value: u64,
+    pub(super) count: u64,
 }
 
-pub(super) fn sizes(profile: &ProfileSummary) -> impl Iterator<Item = Row> {
+impl<'a> Measured<'a> {
+    pub(super) fn of_size(size: &'a ArtifactSize) -> Self {
+        Self { name: &size.label, value: size.value, count: 0 }
+    }
+
+    pub(super) fn of_crate(metric: Metric, profile: &'a ProfileSummary) -> Self {
+        let (name, total) = (&profile.crate_name, profile.total());
+        match metric {
+            Metric::Time => Self { name, value: total.self_time, count: total.count },
+            _ => Self { name, value: metric.of(profile).unwrap_or(0), count: 0 },
+        }
+    }
+}
+
+/// Returns the artifacts' sizes that are in bytes.
+pub(super) fn sizes(profile: &ProfileSummary) -> impl Iterator<Item = Measured<'_>> {
     let sizes = profile.artifact_sizes.iter().filter(|size| is_size_in_bytes(&size.label));
-    sizes.map(|size| row_of(&size.label, size.value))
+    sizes.map(Measured::of_size)
 }

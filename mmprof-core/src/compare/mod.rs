@@ -9,6 +9,7 @@ mod growth;
 mod items;
 mod judgement;
 mod measure;
+mod row_key;
 mod runs;
 mod settings;
 
@@ -18,5 +19,6 @@ pub use error::CompareError;
 pub use experiment::{Experiment, FunctionComparison};
 pub use growth::{Grown, Growth};
 pub use judgement::{Judgement, Side};
+pub use row_key::RowKey;
 pub use runs::Runs;
 pub use settings::ChangedSetting;

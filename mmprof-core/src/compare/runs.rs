@@ -1,12 +1,15 @@
 //! Repeated builds.
 
+use super::measure::Measured;
+use super::row_key::RowKey;
 use crate::by::By;
 use crate::error::{BuildError, ensure_same_counter};
 use crate::metric::Metric;
 use crate::recording::CompilerUnit;
 use crate::summary::{BuildSummary, ProfileSummary};
-use analyzeme::{Aggregate, AggregateRow, CounterInfo, Row, Run, SpanRow};
+use analyzeme::{Aggregate, AggregateRow, CounterInfo, Run, SpanRow};
 use std::collections::{BTreeMap, BTreeSet};
+use std::hash::Hash;
 
 /// One or more runs of the same build: a side of a [`Comparison`](crate::Comparison).
 #[derive(Debug)]
@@ -112,40 +115,49 @@ impl Runs {
 
     /// The spread of each row over the runs.
     pub fn aggregate(&self) -> Aggregate {
-        Aggregate::of(&self.each(|profile| profile.rows_among_others(false)))
+        let run = |profiles: &Vec<ProfileSummary>| {
+            profiles.iter().flat_map(|profile| profile.rows_among_others(false)).collect()
+        };
+        Aggregate::of(&Vec::from_iter(self.runs.iter().map(run)))
     }
 
     /// The spread of each async span's mean duration over the runs.
     pub fn aggregate_spans(&self) -> Vec<AggregateRow> {
-        Aggregate::of(&self.span_means(false)).rows
+        Aggregate::of(&self.span_means(false, |key| key.to_string())).rows
     }
 
-    /// Returns each run's async spans, with `crate: ` before each key if `names_crate`.
-    pub(super) fn spans(&self, names_crate: bool) -> impl Iterator<Item = Vec<SpanRow>> {
+    /// Returns each run's async spans, which are kept apart by crate if `by_crate` is set.
+    pub(super) fn spans(&self, by_crate: bool) -> impl Iterator<Item = Vec<(RowKey, SpanRow)>> {
         self.runs.iter().map(move |run| {
-            let mut spans = Vec::new();
+            let mut groups = BTreeMap::<_, Vec<_>>::new();
             for profile in run {
-                for mut span in profile.spans.iter().cloned() {
-                    if names_crate {
-                        span.key = format!("{}: {}", profile.crate_name, span.key);
-                    }
-                    spans.push(span);
+                let crate_name = by_crate.then_some(profile.crate_name.as_str());
+                groups.entry(crate_name).or_default().extend(&profile.spans);
+            }
+            let mut spans = Vec::new();
+            for (crate_name, group) in groups {
+                for span in SpanRow::merge(group) {
+                    spans.push((RowKey::new(crate_name, &span.key), span));
                 }
             }
-            SpanRow::merge(&spans)
+            spans
         })
     }
 
-    /// As [`spans`](Self::spans), with each span's mean duration as its time.
-    pub(super) fn span_means(&self, names_crate: bool) -> Vec<Run> {
-        let means = |spans: Vec<SpanRow>| {
-            let mut run = Run::new();
-            for span in spans {
-                run.add(&span.key, span.mean_time(), span.count);
+    /// Like [`spans`](Self::spans), with each span's mean duration as its value.
+    pub(super) fn span_means<K: Eq + Hash>(
+        &self,
+        by_crate: bool,
+        key_of: fn(RowKey) -> K,
+    ) -> Vec<Run<K>> {
+        let means = |spans: Vec<(RowKey, SpanRow)>| {
+            let mut run = Run::default();
+            for (key, span) in spans {
+                run.add(key_of(key), span.mean_time(), span.count);
             }
             run
         };
-        self.spans(names_crate).map(means).collect()
+        self.spans(by_crate).map(means).collect()
     }
 
     /// Returns false if the profiles are known to be of another program than rustc.
@@ -154,11 +166,23 @@ impl Runs {
         self.profiles().any(ProfileSummary::may_be_of_rustc)
     }
 
-    pub(super) fn each<'a, I: IntoIterator<Item = Row>>(
-        &'a self,
-        rows: impl Fn(&'a ProfileSummary) -> I,
-    ) -> Vec<Run> {
-        self.runs.iter().map(|run| run.iter().flat_map(&rows).collect()).collect()
+    /// Sums the rows that `rows` gives for each profile of each run.
+    pub(super) fn measure(
+        &self,
+        by_crate: bool,
+        rows: &dyn Fn(&ProfileSummary) -> Vec<Measured<'_>>,
+    ) -> Vec<Run<RowKey>> {
+        let sum = |profiles: &Vec<ProfileSummary>| {
+            let mut run = Run::default();
+            for profile in profiles {
+                for Measured { name, value, count } in rows(profile) {
+                    let crate_name = by_crate.then_some(profile.crate_name.as_str());
+                    run.add(RowKey::new(crate_name, name), value, count);
+                }
+            }
+            run
+        };
+        self.runs.iter().map(sum).collect()
     }
 
     pub(super) fn has_several_crates(&self) -> bool {

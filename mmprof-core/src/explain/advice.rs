@@ -8,15 +8,15 @@ impl CauseKind {
         match self {
             Self::Macros | Self::ProcMacro | Self::Derive => "expanding macros",
             Self::TypeChecking => "checking types",
-            Self::Traits | Self::Impls => "working out trait implementations",
+            Self::Traits | Self::Impls => "trait solving",
             Self::BorrowChecking => "checking borrows",
             Self::Constants => "computing constants",
             Self::IncrementalCache => "loading and saving the incremental cache",
-            Self::Generics => "finding the copies of generic code",
-            Self::Codegen | Self::Copies => "generating machine code",
+            Self::Generics => "monomorphization",
+            Self::Codegen | Self::Copies => "codegen",
             Self::Linking => "linking",
-            Self::Checking => "reading and checking code",
-            Self::Crate | Self::Dependency | Self::Unfinished => "compiling",
+            Self::Checking => "parsing and analysis",
+            Self::Crate | Self::Dependency | Self::Unfinished | Self::Other => "compiling",
             Self::BuildScript => "running build scripts",
             Self::Documentation => "writing documentation",
             Self::Doctests => "the doctests",
@@ -101,6 +101,7 @@ impl CauseKind {
             Self::AlwaysDirty => {
                 "Create the file, or print `cargo:rerun-if-changed` for it only if it exists."
             }
+            Self::Other => "",
             Self::Cargo => {
                 "Cargo may have been downloading, waiting for a lock or using a runner from `--config`. Try `cargo fetch`."
             }
@@ -119,7 +120,7 @@ pub(super) const FOREIGN_PAGES: &str = "Document only your own crates, with `car
 pub(super) const REWRITTEN_FILE: &str =
     "Write the file to `OUT_DIR`, or only when its contents change.";
 pub(super) const FOREIGN_DIRT: &str =
-    "Look for a newer version of the crate, or mend its build script in a copy under `[patch]`.";
+    "Look for a newer version of the crate, or fix its build script in a copy under `[patch]`.";
 pub(super) const RETRY: &str = "Record again after your next edit, to see what an edit costs.";
 pub(super) const LARGE_FUNCTION: &str =
     "Split it, or have less inlined into it: take `#[inline(always)]` off what it calls.";

@@ -1,10 +1,10 @@
 //! The kinds of cause.
 
 use analyzeme::unstable::Work;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// The sorts of [`Cause`](crate::Cause).
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum CauseKind {
@@ -58,6 +58,9 @@ pub enum CauseKind {
     Program,
     /// The time in which no unit ran.
     Cargo,
+    /// A kind that only a later release knows.
+    #[serde(other)]
+    Other,
 }
 
 impl CauseKind {

@@ -117,7 +117,7 @@ fn of_work(
         let largest = inside.and_then(|inside| inside.largest_macro.as_ref());
         if let Some(largest) = largest.filter(|_| kind == CauseKind::Macros) {
             cause.name += &format!(", where `{}` produces the most code", largest.name);
-            cause.location = largest.location.clone().unwrap_or(cause.location);
+            cause.location = largest.location.clone().map_or(cause.location, String::from);
             cause.advice = advice::RULES_MACRO.into();
         }
         cause

@@ -133,8 +133,7 @@ impl Found {
                 .next()
                 .is_none(),
             end: data.timeline().threads.iter().map(|thread| thread.end).max().unwrap_or(0),
-            cpu_time: stats.as_ref().map(|stats| nanos(stats.cpu_time)),
-            peak_memory_bytes: stats.map(|stats| stats.peak_memory_bytes),
+            costs: stats.map(|stats| stats.costs).unwrap_or_default(),
             status,
             profile: Some(input.path().display().to_string()),
             ..Unit::default()

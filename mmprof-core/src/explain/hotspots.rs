@@ -6,7 +6,7 @@ use super::cause_kind::CauseKind;
 use super::inside::Candidate;
 use super::spending::Piece;
 use crate::recording::BuildLog;
-use analyzeme::unstable::{OwnerKind, Work, WorkTimes, file_of};
+use analyzeme::unstable::{OwnerKind, Work, WorkTimes};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -91,7 +91,7 @@ impl Case<'_> {
         let (work, copies) =
             (work.unwrap_or_default(), self.copies.values().copied().fold(0, u64::saturating_add));
         let is_mixed = self.by_work.get(work) < self.time / 3 * 2;
-        let mut location = owner.location.as_deref();
+        let mut location = owner.location.clone();
         let (kind, text) = match (owner.kind, work) {
             (OwnerKind::Derive, _) => {
                 let type_name = owner.type_name.as_deref().unwrap_or_default();
@@ -104,7 +104,7 @@ impl Case<'_> {
                 (CauseKind::Macros, format!("compiling what `{macro_name}` generates"))
             }
             (_, Work::Impls) if *impls > 1 => {
-                location = first_impl.as_deref().or(location.map(file_of));
+                location = first_impl.clone().or(location.map(|it| it.without_line()));
                 (CauseKind::Impls, format!("checking {impls} impls of `{name}` in pairs"))
             }
             (_, Work::Codegen | Work::Generics) if copies >= MANY_COPIES => {
@@ -121,7 +121,7 @@ impl Case<'_> {
             }
         };
         let mut cause = Cause::in_unit(kind, text, self.time, &log.units[self.unit]);
-        cause.location = location.map_or(cause.location, String::from);
+        cause.location = location.clone().map_or(cause.location, String::from);
         match kind {
             CauseKind::Codegen if is_mixed => cause.advice = advice::LARGE_ITEM.into(),
             CauseKind::Codegen => cause.advice = advice::LARGE_FUNCTION.into(),

@@ -1,7 +1,9 @@
 //! What one compilation's wall time went to, and for whom.
 
 use crate::items::{Share, in_proportion, shares};
-use analyzeme::unstable::{Details, LargestMacro, Owner, OwnerKind, Pass, Work, nanos};
+use analyzeme::unstable::{
+    Details, LargestMacro, Owner, OwnerKind, Pass, SourceLocation, Work, nanos,
+};
 use analyzeme::{Filter, ProfilingData};
 use foldhash::HashMap;
 use std::sync::Arc;
@@ -17,7 +19,7 @@ pub(super) struct Candidate {
     /// For a trait, how many impls of it the crate has.
     pub(super) impls: usize,
     /// Where the first of them is.
-    pub(super) first_impl: Option<String>,
+    pub(super) first_impl: Option<SourceLocation>,
 }
 
 /// The wall time that one sort of work took for one owner, or for none of note.

@@ -66,7 +66,7 @@ pub(super) fn causes(log: &BuildLog, pieces: &[Piece<'_>], graph: &Graph<'_>) ->
             }
             Some(Trigger::Retry) => cause.advice = advice::RETRY.into(),
             Some(Trigger::File) => {
-                cause.location = reason.split('`').nth(1).unwrap_or(&cause.location).into()
+                cause.location = unit.changed_file.clone().unwrap_or(cause.location)
             }
             Some(Trigger::Variable) => cause.advice = advice::CHANGED_VARIABLE.into(),
             _ => cause.advice = advice::OTHER_CHANGE.into(),

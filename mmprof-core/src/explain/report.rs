@@ -8,7 +8,7 @@ use super::dependencies::Dependency;
 use super::spending::Spending;
 use super::{dependencies, spending, wall_costs};
 use crate::error::BuildError;
-use crate::recording::{Build, BuildLog, Scope, Status, Unit};
+use crate::recording::{Build, BuildLog, Cost, Scope, Status, Unit};
 use serde::Serialize;
 
 /// Where the wall time of a build went, and what to do about it. Times are nanoseconds, and
@@ -84,6 +84,7 @@ impl Build {
 /// A unit whose CPU time is unknown is taken to have kept one core busy.
 fn idle_core_time(log: &BuildLog) -> Option<u64> {
     let available = log.wall_time.saturating_mul(log.cores?.into());
-    let busy = log.units.iter().map(|unit| unit.cpu_time.unwrap_or(unit.duration()));
+    let busy =
+        log.units.iter().map(|unit| unit.costs.get(Cost::CpuTime).unwrap_or(unit.duration()));
     Some(busy.fold(available, u64::saturating_sub))
 }

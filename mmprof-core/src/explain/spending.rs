@@ -42,7 +42,7 @@ impl Part {
     pub fn description(self) -> &'static str {
         match self {
             Self::Checking => "checking your crates",
-            Self::Codegen => "generating machine code for your crates",
+            Self::Codegen => "codegen for your crates",
             Self::Linking => "linking",
             Self::OwnCrates => "compiling your crates",
             Self::Dependencies => "compiling dependencies",

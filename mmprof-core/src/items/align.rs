@@ -11,7 +11,7 @@ use super::headers::Headers;
 use super::makers::{Generated, makers_of};
 use super::outline::{Outline, is_impl, is_wrapper};
 use super::source::{Entry, What};
-use analyzeme::unstable::{Definition, Form, file_of, last_segment};
+use analyzeme::unstable::{Definition, Form, ImplName, SourceLocation, TypeName, last_segment};
 use foldhash::{HashMap, HashSet};
 use std::collections::BTreeMap;
 
@@ -39,8 +39,8 @@ struct Aligner<'a> {
 }
 
 impl Aligner<'_> {
-    fn insert(&mut self, path: &str, form: Form, location: Option<&str>) {
-        let definition = Definition { form, location: location.map(String::from) };
+    fn insert(&mut self, path: &str, form: Form, location: Option<&SourceLocation>) {
+        let definition = Definition { form, location: location.cloned() };
         // A module and a function may have one path, and then it is the function that takes time.
         if definition.form != Form::Module || !self.definitions.contains_key(path) {
             self.definitions.insert(path.to_owned(), definition);
@@ -56,29 +56,35 @@ impl Aligner<'_> {
             // Of two with one name, a macro has dropped one, and nothing tells which.
             What::Item(_) if !self.written.insert(path.to_owned()) => {
                 let first = self.definitions.get(path).and_then(|it| it.location.clone());
-                let shared = match (first.as_deref(), entry.location.as_deref()) {
-                    (a, b) if a == b => a,
-                    (a, b) => a.map(file_of).filter(|file| Some(*file) == b.map(file_of)),
+                let shared = match (first, &entry.location) {
+                    (Some(a), Some(b)) if a == *b => Some(a),
+                    (Some(a), Some(b)) if a.file == b.file => Some(a.without_line()),
+                    _ => None,
                 };
-                return self.insert(path, Form::Item, shared);
+                return self.insert(path, Form::Item, shared.as_ref());
             }
             What::Item(_) => Form::Item,
             What::Impl(header) => Form::Impl { name: header.to_string() },
             What::Derive { macro_name, type_name } => {
                 let form =
                     Form::Derive { macro_name: macro_name.clone(), type_name: type_name.clone() };
-                return self.insert(path, form, entry.location.as_deref());
+                return self.insert(path, form, entry.location.as_ref());
             }
             What::Call(macro_name) => {
-                return self.define_generated(path, Some(macro_name), entry.location.as_deref());
+                return self.define_generated(path, Some(macro_name), entry.location.as_ref());
             }
         };
-        self.insert(path, form, entry.location.as_deref());
+        self.insert(path, form, entry.location.as_ref());
         self.define_members(path, entry);
     }
 
     /// What a macro has made keeps its own name, if it has one that is known.
-    fn define_generated(&mut self, path: &str, macro_name: Option<&str>, location: Option<&str>) {
+    fn define_generated(
+        &mut self,
+        path: &str,
+        macro_name: Option<&str>,
+        location: Option<&SourceLocation>,
+    ) {
         let children = self.outline.children(path);
         let form = match (self.headers.get(path), macro_name) {
             (Some(header), _) => Form::Impl { name: header.to_string() },
@@ -121,7 +127,9 @@ impl Aligner<'_> {
     /// Whether the impl at `path` can be no other of `rivals` than `entry`.
     fn is_only_fit(&self, path: &str, entry: &Entry, rivals: &[&Entry]) -> bool {
         let has_type = |rival: &Entry| match (&rival.what, self.headers.get(path)) {
-            (What::Impl(written), Some(compiled)) => written.type_name() == compiled.type_name(),
+            (What::Impl(written), Some(compiled)) => {
+                written.self_type.erased() == compiled.self_type.erased()
+            }
             _ => true,
         };
         let is_other = |rival: &&Entry| {
@@ -201,14 +209,14 @@ impl Aligner<'_> {
             is_impl(path) && self.fits(path, entry) && is_sure()
         };
         let makers = makers_of(&generated, between, made);
-        let file = scope.location.as_deref().map(file_of);
+        let file = scope.location.as_ref().map(SourceLocation::without_line);
         for (path, maker) in paths.iter().zip(makers) {
             match maker.only {
                 Some(entry) if !in_body || !matches!(entry.what, What::Call(_)) => {
                     self.define(path, entry)
                 }
                 _ if in_body => {}
-                _ => self.define_generated(path, maker.macro_name, file),
+                _ => self.define_generated(path, maker.macro_name, file.as_ref()),
             }
         }
     }
@@ -219,19 +227,19 @@ impl Aligner<'_> {
             .iter()
             .filter_map(|entry| match &entry.what {
                 What::Derive { macro_name, type_name } => {
-                    Some((format!("<{type_name} as {macro_name}>"), entry))
+                    let self_type = TypeName::Named(type_name.clone());
+                    Some((ImplName { self_type, of_trait: Some(macro_name.clone()) }, entry))
                 }
                 _ => None,
             })
             .collect();
         for path in self.outline.unnamed_children(parent) {
-            let known = self.definitions.get(path).and_then(|it| it.location.as_deref());
-            if known.is_some_and(|location| file_of(location) != location) {
+            let known = self.definitions.get(path).and_then(|it| it.location.as_ref());
+            if known.is_some_and(|location| location.line.is_some()) {
                 continue;
             }
             let main = if is_wrapper(path) { format!("{path}::{{impl#0}}") } else { path.clone() };
-            if let Some(entry) = self.headers.get(&main).and_then(|it| derives.get(&it.to_string()))
-            {
+            if let Some(entry) = self.headers.get(&main).and_then(|it| derives.get(it)) {
                 self.define(path, entry);
             }
         }

@@ -1,16 +1,15 @@
 //! The impl headers that symbols reveal.
 
 use super::evidence::Evidence;
-use super::symbol::Header;
-use analyzeme::unstable::without_library_mark;
+use analyzeme::unstable::{ImplName, without_library_mark};
 use foldhash::HashMap;
 
 /// The impls that symbols have shown, by path.
 #[derive(Default)]
-pub(super) struct Headers(HashMap<String, Header>);
+pub(super) struct Headers(HashMap<String, ImplName>);
 
 impl Headers {
-    pub(super) fn get(&self, path: &str) -> Option<&Header> {
+    pub(super) fn get(&self, path: &str) -> Option<&ImplName> {
         self.0.get(path)
     }
 
@@ -22,16 +21,10 @@ impl Headers {
     }
 
     /// A symbol has the type of one copy. Where those differ, the impl is for any.
-    pub(super) fn add(&mut self, path: &str, header: Header) {
+    pub(super) fn add(&mut self, path: &str, header: ImplName) {
         let Some(known) = self.0.get_mut(path) else {
             return self.0.extend([(path.to_owned(), header)]);
         };
-        if known.self_type != header.self_type {
-            let has = |prefix: &&str| {
-                [&*known, &header].iter().all(|it| it.self_type.starts_with(prefix))
-            };
-            known.self_type =
-                format!("{}T", ["&mut ", "&"].into_iter().find(has).unwrap_or_default());
-        }
+        known.self_type = known.self_type.generalized(&header.self_type);
     }
 }

@@ -7,7 +7,7 @@ use super::evidence::Evidence;
 use super::source::{Entry, What};
 use crate::notice::{Notice, Notify};
 use crate::os::interrupt;
-use analyzeme::unstable::{LargestMacro, labels, last_segment};
+use analyzeme::unstable::{LargestMacro, SourceLocation, labels, last_segment};
 use analyzeme::{EventValue, Filter, ProfilingData};
 use std::path::Path;
 use std::process::Stdio;
@@ -86,7 +86,7 @@ fn largest(stats: &str) -> Option<String> {
         .then(|| (*name).to_owned())
 }
 
-fn find_definitions(scope: &Entry, name: &str, places: &mut Vec<String>) {
+fn find_definitions(scope: &Entry, name: &str, places: &mut Vec<SourceLocation>) {
     for entry in &scope.members {
         match &entry.what {
             What::MacroRules(defined) if defined == name => places.extend(entry.location.clone()),

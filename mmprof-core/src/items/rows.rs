@@ -39,7 +39,7 @@ impl ItemRow {
         Self {
             row: costs.with_key(name.clone()),
             kind: *kind,
-            location: location.clone(),
+            location: location.clone().map(String::from),
             llvm_time: 0,
             estimated_time: 0,
             copies: 0,

@@ -8,7 +8,7 @@ use super::evidence::Evidence;
 use super::headers::Headers;
 use super::outline::prefixes;
 use crate::recording::search;
-use analyzeme::unstable::{Function, demangled_path, last_segment};
+use analyzeme::unstable::{Function, Segment, demangled_segments, last_segment};
 use foldhash::HashMap;
 use serde::Deserialize;
 
@@ -20,7 +20,7 @@ struct Entry {
 }
 
 struct Named {
-    segments: Vec<String>,
+    segments: Vec<Segment>,
     copies: u64,
     /// Among the entries, or among the functions.
     position: usize,
@@ -36,12 +36,19 @@ enum Likeness {
 
 impl Named {
     fn key(&self, likeness: Likeness) -> String {
-        let own = self.segments.iter().rposition(|it| !it.starts_with('{')).unwrap_or(0);
+        let is_anonymous =
+            |it: &Segment| matches!(it, Segment::Name(name) if name.starts_with('{'));
+        let join = |all: &[Segment]| Vec::from_iter(all.iter().map(Segment::to_string)).join("::");
+        let own = self.segments.iter().rposition(|it| !is_anonymous(it)).unwrap_or(0);
         let (parents, name) = self.segments.split_at(own);
-        let (parent, name) = (parents.last().map_or("", String::as_str), name.join("::"));
-        let of_trait = parent.split_once(" as ").map_or("", |(_, of_trait)| of_trait);
+        let of_trait = match parents.last() {
+            Some(Segment::Impl(parent)) => parent.of_trait.as_deref().unwrap_or_default(),
+            _ => "",
+        };
+        let (parent, name) =
+            (parents.last().map(Segment::to_string).unwrap_or_default(), join(name));
         match likeness {
-            Likeness::WholeName => self.segments.join("::"),
+            Likeness::WholeName => join(&self.segments),
             Likeness::Parent => format!("{parent} {name}"),
             Likeness::ParentAndCopies => format!("{parent} {name} {}", self.copies),
             Likeness::TraitAndCopies => format!("{of_trait} {name} {}", self.copies),
@@ -67,17 +74,17 @@ pub(super) fn add(functions: &mut [Function], evidence: &Evidence, headers: &Hea
     let entries = Vec::from_iter(files.filter_map(read).flatten());
 
     let name_entry = |(position, entry): (usize, &Entry)| {
-        let segments = demangled_path(&entry.name)?.split("::").map(String::from).collect();
+        let segments = demangled_segments(&entry.name).filter(|it| !it.is_empty())?;
         Some(Named { segments, copies: entry.instantiation_count, position })
     };
     let name_function = |(position, function): (usize, &Function)| {
         let segment = |prefix| match (headers.get(prefix), last_segment(prefix)) {
-            (Some(header), _) => header.to_string(),
-            (None, name) if name.starts_with('{') => name.to_owned(),
-            (None, name) => name.split('#').next().unwrap_or_default().to_owned(),
+            (Some(header), _) => Segment::Impl(header.clone()),
+            (None, name) if name.starts_with('{') => Segment::Name(name.to_owned()),
+            (None, name) => Segment::Name(name.split('#').next().unwrap_or_default().to_owned()),
         };
         let mut segments = Vec::from_iter(prefixes(&function.path).map(segment));
-        if segments.len() > 1 && segments[0] == evidence.crate_name {
+        if segments.len() > 1 && segments[0].to_string() == evidence.crate_name {
             segments.remove(0);
         }
         Named { segments, copies: function.copies, position }

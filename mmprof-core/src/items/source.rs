@@ -5,8 +5,8 @@ use super::cfg::Options;
 use super::evidence::Evidence;
 use super::spelling;
 use super::spelling::{Modules, last_name};
-use super::symbol::Header;
 use crate::notice::{Notice, Notify};
+use analyzeme::unstable::{ImplName, SourceLocation};
 use foldhash::HashMap;
 use std::path::{Path, PathBuf};
 use syn::punctuated::Punctuated;
@@ -25,7 +25,7 @@ const TOOLS: [&str; 4] = ["clippy", "diagnostic", "rust_analyzer", "rustfmt"];
 
 pub(super) struct Entry {
     pub(super) what: What,
-    pub(super) location: Option<String>,
+    pub(super) location: Option<SourceLocation>,
     pub(super) members: Vec<Entry>,
     /// Whether it passes through a macro, which may change it and makes rustc number it later.
     pub(super) is_late: bool,
@@ -39,7 +39,7 @@ pub(super) enum What {
     MacroRules(String),
     /// A `const _`.
     Wrapper,
-    Impl(Header),
+    Impl(ImplName),
     /// It follows its type.
     Derive {
         macro_name: String,
@@ -70,7 +70,7 @@ pub(super) fn read(evidence: &Evidence, options: &Options, notify: Notify<'_>) -
 #[derive(Clone, Default)]
 struct File {
     path: PathBuf,
-    shown: Option<String>,
+    shown: Option<SourceLocation>,
     /// Whether a build script wrote it. It is then shown as the line that includes it.
     is_generated: bool,
 }
@@ -90,8 +90,11 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn in_file(&self, path: &Path) -> Self {
-        let file =
-            File { path: path.to_owned(), shown: self.evidence.shown(path), is_generated: false };
+        let file = File {
+            path: path.to_owned(),
+            shown: self.evidence.shown(path).map(SourceLocation::whole_file),
+            is_generated: false,
+        };
         let directory = path.parent().unwrap_or(Path::new("")).to_owned();
         Self {
             file,
@@ -117,9 +120,9 @@ impl Reader<'_> {
     }
 
     fn entry(&self, what: What, span: proc_macro2::Span, members: Vec<Entry>) -> Entry {
-        let with_line = |file: &String| match self.file.is_generated {
+        let with_line = |file: &SourceLocation| match self.file.is_generated {
             true => file.clone(),
-            false => format!("{file}:{}", span.start().line),
+            false => SourceLocation { line: u32::try_from(span.start().line).ok(), ..file.clone() },
         };
         Entry { what, location: self.file.shown.as_ref().map(with_line), members, is_late: false }
     }

@@ -1,6 +1,6 @@
 //! An impl's type and trait as they were written, less their modules and the impl's own parameters.
 
-use super::symbol::Header;
+use analyzeme::unstable::{ImplName, TypeName};
 use syn::{
     Expr, GenericArgument, Generics, ItemImpl, Lit, Path, PathArguments, Type, TypeParamBound,
 };
@@ -12,10 +12,10 @@ pub(super) enum Modules {
     Kept,
 }
 
-pub(super) fn header(item: &ItemImpl, modules: Modules) -> Header {
+pub(super) fn header(item: &ItemImpl, modules: Modules) -> ImplName {
     let speller = Speller { generics: &item.generics, modules };
     let of_trait = item.trait_.as_ref().map(|(_, path, _)| speller.path(path));
-    Header { self_type: speller.of(&item.self_ty), of_trait }
+    ImplName { self_type: speller.of(&item.self_ty), of_trait }
 }
 
 /// The last segment, as rustc's paths have it: without `r#`.
@@ -33,25 +33,32 @@ struct Speller<'a> {
 }
 
 impl Speller<'_> {
-    fn of(&self, written: &Type) -> String {
+    fn of(&self, written: &Type) -> TypeName {
+        let text = |element| self.of(element).to_string();
+        let unknown = || TypeName::Named("_".to_owned());
         match written {
-            Type::Path(it) => self.path(&it.path),
-            Type::Reference(it) if it.mutability.is_some() => format!("&mut {}", self.of(&it.elem)),
-            Type::Reference(it) => format!("&{}", self.of(&it.elem)),
-            Type::Ptr(it) if it.mutability.is_some() => format!("*mut {}", self.of(&it.elem)),
-            Type::Ptr(it) => format!("*const {}", self.of(&it.elem)),
-            Type::Slice(it) => format!("[{}]", self.of(&it.elem)),
-            Type::Array(it) => format!("[{}; {}]", self.of(&it.elem), self.constant(&it.len)),
+            Type::Path(it) => TypeName::Named(self.path(&it.path)),
+            Type::Reference(it) if it.mutability.is_some() => self.of(&it.elem).after("&mut "),
+            Type::Reference(it) => self.of(&it.elem).after("&"),
+            Type::Ptr(it) if it.mutability.is_some() => self.of(&it.elem).after("*mut "),
+            Type::Ptr(it) => self.of(&it.elem).after("*const "),
+            Type::Slice(it) => TypeName::Sequence(Some(text(&it.elem))),
+            Type::Array(it) => {
+                TypeName::Sequence(Some(format!("{}; {}", text(&it.elem), self.constant(&it.len))))
+            }
+            Type::Tuple(it) if it.elems.is_empty() => TypeName::Named("()".to_owned()),
             Type::Tuple(it) => {
-                format!("({})", Vec::from_iter(it.elems.iter().map(|it| self.of(it))).join(", "))
+                TypeName::Tuple(Some(Vec::from_iter(it.elems.iter().map(text)).join(", ")))
             }
             Type::Paren(it) => self.of(&it.elem),
-            Type::BareFn(_) => "fn".to_owned(),
+            Type::BareFn(_) => TypeName::Function,
             Type::TraitObject(it) => match it.bounds.first() {
-                Some(TypeParamBound::Trait(bound)) => format!("dyn {}", self.path(&bound.path)),
-                _ => "dyn _".to_owned(),
+                Some(TypeParamBound::Trait(bound)) => {
+                    TypeName::Named(self.path(&bound.path)).after("dyn ")
+                }
+                _ => unknown().after("dyn "),
             },
-            _ => "_".to_owned(),
+            _ => unknown(),
         }
     }
 
@@ -80,7 +87,7 @@ impl Speller<'_> {
             return own;
         };
         let spell = |argument: &GenericArgument| match argument {
-            GenericArgument::Type(written) => Some(self.of(written)),
+            GenericArgument::Type(written) => Some(self.of(written).to_string()),
             GenericArgument::Const(written) => Some(self.constant(written)),
             _ => None,
         };

@@ -1,41 +1,8 @@
 //! From a v0 symbol to the item path that rustc's queries use for the same function.
 
-use analyzeme::unstable::{LIBRARY_MARK, last_segment};
+use analyzeme::unstable::{ImplName, LIBRARY_MARK, TypeName};
 use ast_demangle::rust_v0::{ImplPath, Path, Symbol, Type};
 use std::collections::BTreeMap;
-use std::fmt;
-
-/// What an impl is for, without arguments.
-#[derive(Clone, Debug, PartialEq)]
-pub(super) struct Header {
-    pub(super) self_type: String,
-    pub(super) of_trait: Option<String>,
-}
-
-impl Header {
-    /// Without modules and arguments.
-    pub(super) fn type_name(&self) -> &str {
-        bare(&self.self_type)
-    }
-
-    /// Likewise.
-    pub(super) fn trait_name(&self) -> Option<&str> {
-        self.of_trait.as_deref().map(bare)
-    }
-}
-
-fn bare(name: &str) -> &str {
-    last_segment(name.split('<').next().unwrap_or_default())
-}
-
-impl fmt::Display for Header {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.of_trait {
-            Some(of_trait) => write!(f, "<{} as {of_trait}>", self.self_type),
-            None => f.write_str(&self.self_type),
-        }
-    }
-}
 
 /// A crate that uses a library of its own name, which symbols tell from it by a number.
 #[derive(Clone, Copy)]
@@ -69,7 +36,7 @@ fn parse(symbol: &str) -> Option<Symbol<'_>> {
 pub(super) fn item_path(
     symbol: &str,
     own_library: Option<OwnLibrary<'_>>,
-    found: &mut impl FnMut(&str, Header),
+    found: &mut impl FnMut(&str, ImplName),
 ) -> Option<String> {
     Some(spell(&parse(symbol)?.path, own_library, found))
 }
@@ -77,12 +44,12 @@ pub(super) fn item_path(
 fn spell(
     path: &Path<'_>,
     own_library: Option<OwnLibrary<'_>>,
-    found: &mut impl FnMut(&str, Header),
+    found: &mut impl FnMut(&str, ImplName),
 ) -> String {
     let mut spell_impl = |at: &ImplPath<'_>, self_type: &Type<'_>, of_trait: Option<&Path<'_>>| {
         let path =
             format!("{}::{{impl#{}}}", spell(&at.path, own_library, found), at.disambiguator);
-        found(&path, Header { self_type: head(self_type), of_trait: of_trait.map(last_name) });
+        found(&path, ImplName { self_type: head(self_type), of_trait: of_trait.map(last_name) });
         path
     };
     match path {
@@ -119,20 +86,20 @@ fn last_name(path: &Path<'_>) -> String {
     }
 }
 
-fn head(of: &Type<'_>) -> String {
+fn head(of: &Type<'_>) -> TypeName {
     match of {
-        Type::Basic(basic) => basic.to_string(),
-        Type::Named(path) => last_name(path),
-        Type::Array(..) | Type::Slice(_) => "[_]".to_owned(),
-        Type::Tuple(_) => "(..)".to_owned(),
-        Type::Ref { type_, .. } => format!("&{}", head(type_)),
-        Type::RefMut { type_, .. } => format!("&mut {}", head(type_)),
-        Type::PtrConst(_) => "*const T".to_owned(),
-        Type::PtrMut(_) => "*mut T".to_owned(),
-        Type::Fn(_) => "fn".to_owned(),
+        Type::Basic(basic) => TypeName::Named(basic.to_string()),
+        Type::Named(path) => TypeName::Named(last_name(path)),
+        Type::Array(..) | Type::Slice(_) => TypeName::Sequence(None),
+        Type::Tuple(_) => TypeName::Tuple(None),
+        Type::Ref { type_, .. } => head(type_).after("&"),
+        Type::RefMut { type_, .. } => head(type_).after("&mut "),
+        Type::PtrConst(_) => TypeName::Named("T".to_owned()).after("*const "),
+        Type::PtrMut(_) => TypeName::Named("T".to_owned()).after("*mut "),
+        Type::Fn(_) => TypeName::Function,
         Type::DynTrait { dyn_bounds, .. } => {
             let first = dyn_bounds.dyn_traits.first().map(|bound| last_name(&bound.path));
-            format!("dyn {}", first.unwrap_or_default())
+            TypeName::Named(first.unwrap_or_default()).after("dyn ")
         }
     }
 }

@@ -46,7 +46,10 @@ impl Profiler {
     /// Of the compilation that wrote `output`, if this profiler has counted them.
     pub fn instructions(&self, output: &Path) -> Option<u64> {
         match self {
-            Self::Counters => counters::UnitCounts::read(output).ok()?.instructions(),
+            Self::Counters => counters::UnitCounts::read(output)
+                .ok()?
+                .costs
+                .get(crate::recording::Cost::Instructions),
             Self::External(External::Cachegrind) => cachegrind::total(output).ok(),
             _ => None,
         }

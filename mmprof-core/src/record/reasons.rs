@@ -2,7 +2,7 @@
 
 use super::note::{LastRun, Note};
 use super::plan::{Plan, RUNNER_SHIM, RUSTDOC_SHIM};
-use crate::recording::{Trigger, UnitKind};
+use crate::recording::{Trigger, UnitKind, file_in_reason};
 use anstream::adapter::strip_bytes;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::Path;
@@ -80,14 +80,13 @@ fn started_program(line: &str) -> Option<&str> {
 }
 
 fn trigger_of(reason: &str, note: &Note, plan: &Plan) -> Trigger {
-    let file = reason.strip_prefix("the file `").and_then(|rest| rest.rsplit_once('`'));
     let is_script = note.unit.kind == UnitKind::BuildScript;
     let has_written = |path: &Path| {
         let modified = path.metadata().and_then(|it| it.modified()).ok();
         let since_start = modified.and_then(|time| time.duration_since(plan.start_time).ok());
         since_start.is_some_and(|time| time <= Duration::from_nanos(note.unit.end))
     };
-    match file.map(|(path, _)| plan.root.join(path)) {
+    match file_in_reason(reason).map(|path| plan.root.join(path)) {
         Some(path) if is_script && !path.exists() => Trigger::MissingFile,
         Some(path) if is_script && has_written(&path) => Trigger::RewrittenFile,
         Some(_) => Trigger::File,
@@ -129,11 +128,12 @@ pub(super) fn explain(notes: &mut [Note], mut told: Vec<Dirty>, plan: &Plan) {
         } else if let Some(dirty) = used_up.iter().rfind(|dirty| is_its(dirty)) {
             (dirty.reason.clone(), trigger_of(&dirty.reason, note, plan))
         } else if note.last_run == LastRun::Never {
-            ("it had not been built with these settings".to_owned(), Trigger::Other)
+            ("it was never built with these features and flags".to_owned(), Trigger::Other)
         } else {
             ("cargo did not say what had changed".to_owned(), Trigger::Other)
         };
         let unit = &mut notes[position].unit;
+        unit.changed_file = file_in_reason(&reason).map(String::from);
         (unit.reason, unit.trigger) = (Some(reason), Some(trigger));
     }
 }

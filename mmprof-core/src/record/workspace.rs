@@ -5,7 +5,7 @@ use super::error::{RecordError, Result};
 use super::settings::Settings;
 use super::toolchain::{active_toolchain, behind_proxy};
 use crate::os::{Action, OnFile};
-use serde::Deserialize;
+use cargo_metadata::{Metadata, Package};
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -20,19 +20,6 @@ pub struct Workspace {
     pub(super) member_directories: Vec<PathBuf>,
     pub(super) args: CargoArgs,
     pub(super) settings: Settings,
-}
-
-#[derive(Deserialize)]
-struct Metadata {
-    packages: Vec<Package>,
-    /// Very old cargos give neither of these.
-    target_directory: Option<PathBuf>,
-    workspace_root: Option<PathBuf>,
-}
-
-#[derive(Deserialize)]
-struct Package {
-    manifest_path: PathBuf,
 }
 
 impl Workspace {
@@ -70,12 +57,10 @@ impl Workspace {
 
         let directory_of = |package: &Package| package.manifest_path.parent().map(PathBuf::from);
         let member_directories = Vec::from_iter(metadata.packages.iter().filter_map(directory_of));
-        let outermost = || member_directories.iter().min_by_key(|it| it.iter().count()).cloned();
-        let root = metadata.workspace_root.or_else(outermost).unwrap_or_default();
-        let target = args.target_directory.clone().or(metadata.target_directory);
+        let target = args.target_directory.clone().unwrap_or(metadata.target_directory.into());
         Ok(Self {
-            home: target.unwrap_or_else(|| root.join("target")).join("mmprof"),
-            root,
+            home: target.join("mmprof"),
+            root: metadata.workspace_root.into(),
             directory: directory.to_owned(),
             member_directories,
             settings: Settings::load(&args, directory)?,

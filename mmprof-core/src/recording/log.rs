@@ -1,5 +1,6 @@
 //! What a cargo command ran, as `mmprof record` saw it. `docs/formats.md` specifies the file.
 
+use super::costs::{InLog, ProcessCosts};
 use super::input::Input;
 use crate::error::BuildError;
 use serde::{Deserialize, Serialize};
@@ -91,6 +92,9 @@ impl BuildLog {
             unit.metadata_ready = unit.metadata_ready.map(|time| time.clamp(unit.start, unit.end));
             unit.profiler_time = unit.profiler_time.min(unit.end - unit.start);
             unit.waited_for.retain(|wait| wait.unit < position);
+            // Logs of 12.2.0 have the file only inside the reason.
+            let in_reason = || Some(file_in_reason(unit.reason.as_deref()?)?.to_owned());
+            unit.changed_file = unit.changed_file.take().or_else(in_reason);
         }
         let package_count = self.packages.len();
         for package in &mut self.packages {
@@ -99,6 +103,11 @@ impl BuildLog {
         }
         self
     }
+}
+
+/// Returns the file that cargo's reason for a rebuild is about.
+pub(crate) fn file_in_reason(reason: &str) -> Option<&str> {
+    Some(reason.strip_prefix("the file `")?.rsplit_once('`')?.0)
 }
 
 pub(crate) fn has_other_version(packages: &[Package], name: &str, version: &str) -> bool {
@@ -184,10 +193,9 @@ pub struct Unit {
     pub end: u64,
     /// When the compiler had written what other libraries need in order to start.
     pub metadata_ready: Option<u64>,
-    /// User and system time.
-    pub cpu_time: Option<u64>,
-    /// The most memory that it had resident.
-    pub peak_memory_bytes: Option<u64>,
+    /// Its CPU time and peak memory.
+    #[serde(flatten, serialize_with = "InLog::write", deserialize_with = "InLog::read")]
+    pub costs: ProcessCosts,
     /// The last part of its duration, in which `mmprof` read what the compiler had recorded.
     pub profiler_time: u64,
     /// The earlier units without which it could not start.
@@ -202,6 +210,9 @@ pub struct Unit {
     pub reason: Option<String>,
     /// The sort of that reason.
     pub trigger: Option<Trigger>,
+    /// The file that the reason names, if any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub changed_file: Option<String>,
     /// In a rebuild, how much it took from rustc's incremental cache.
     pub reuse: Option<Reuse>,
 }

@@ -1,6 +1,7 @@
 //! The files of a recording, and how they are found.
 
 mod build;
+mod costs;
 mod input;
 mod json;
 mod log;
@@ -11,6 +12,7 @@ mod timeline;
 mod unit_name;
 
 pub use build::Build;
+pub use costs::{Cost, ProcessCosts, Reading};
 pub use input::Input;
 pub(crate) use log::has_other_version;
 pub use log::{BuildLog, Milestone, Package, Reuse, Scope, Status, Trigger, Unit, UnitKind, Wait};
@@ -23,3 +25,5 @@ pub(crate) use search::{Search, search, without_duplicates};
 pub use stats::CompilerStats;
 pub use unit_name::CompilerUnit;
 pub(crate) use unit_name::{Role, UnitName};
+
+pub(crate) use log::file_in_reason;

@@ -1,5 +1,6 @@
 //! What the operating system measured of one compiler process.
 
+use super::costs::{InStats, ProcessCosts};
 use super::names::beside;
 use crate::os::{FileError, read_json, write_json};
 use serde::{Deserialize, Serialize};
@@ -14,15 +15,11 @@ pub struct CompilerStats {
     pub version: String,
     /// From its start to its end.
     pub wall_time: Duration,
-    /// User and system time, the linker's included.
-    pub cpu_time: Duration,
-    /// The most memory that it had resident.
-    pub peak_memory_bytes: u64,
+    /// What it cost, with its linker. Instructions are known only under a profiler that counts them.
+    #[serde(flatten, serialize_with = "InStats::write", deserialize_with = "InStats::read")]
+    pub costs: ProcessCosts,
     /// Whether it exited with 0.
     pub succeeded: bool,
-    /// Its instructions, if it ran under a profiler that counts them.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub instructions: Option<u64>,
     /// The [unit's name](crate::Unit::name), which a profile's command line does not always give.
     #[serde(default, rename = "crate", skip_serializing_if = "Option::is_none")]
     pub crate_name: Option<String>,

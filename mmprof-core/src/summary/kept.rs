@@ -1,6 +1,6 @@
 //! What a saved summary keeps of items and causes, so that comparing it needs no profile.
 
-use crate::explain::Cause;
+use crate::explain::{Cause, CauseKind};
 use crate::items::ItemRow;
 use crate::recording::Build;
 use analyzeme::Row;
@@ -24,8 +24,8 @@ pub struct BuildFacts {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct KeptCause {
-    /// As in the report's JSON, such as `derive`.
-    pub kind: String,
+    /// The kind of cause.
+    pub kind: CauseKind,
     /// What it is, in words.
     pub name: String,
     /// Where to look.
@@ -34,17 +34,25 @@ pub struct KeptCause {
     pub time: u64,
 }
 
+impl KeptCause {
+    /// A phase of the compiler is identified by its location, since releases word it differently.
+    pub(crate) fn is_same(&self, other: &Self) -> bool {
+        use CauseKind::{Checking, Codegen, Generics, Traits};
+        let is_phase = matches!(self.kind, Checking | Codegen | Generics | Traits);
+        self.name == other.name
+            || (is_phase && self.kind == other.kind && self.location == other.location)
+    }
+}
+
 impl Build {
     /// For `ProfileSummary::to_keep`. A build that gives no report has no causes.
     #[doc(hidden)]
     pub fn facts(&self) -> BuildFacts {
         let causes = self.report().map(|report| report.causes).unwrap_or_default();
-        let kept = |Cause { kind, name, location, time, .. }| {
-            let kind = serde_json::to_value(kind).ok()?.as_str()?.to_owned();
-            Some(KeptCause { kind, name, location, time })
-        };
+        let kept =
+            |Cause { kind, name, location, time, .. }| KeptCause { kind, name, location, time };
         BuildFacts {
-            causes: causes.into_iter().filter_map(kept).collect(),
+            causes: causes.into_iter().map(kept).collect(),
             cut_short: self.is_cut_short(),
         }
     }

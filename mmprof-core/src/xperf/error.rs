@@ -15,16 +15,18 @@ pub(super) enum Fault {
     #[error("{0}")]
     Io(#[from] io::Error),
     #[error(
-        "it has no line `BeginHeader`, so it is empty, cut, not a dump or has lost its line ends; make one with `xperf -i TRACE.etl -o DUMP.txt`"
+        "it has no line `BeginHeader`, so it is empty, truncated, not a dump or has lost its line ends; make one with `xperf -i TRACE.etl -o DUMP.txt`"
     )]
     NotADump,
     #[error(
         "a line is over 1 MiB long, so it is not a dump; make one with `xperf -i TRACE.etl -o DUMP.txt`"
     )]
     LongLine,
-    #[error("the file is cut inside its last line, which has no line end; make the dump again")]
+    #[error(
+        "the file is truncated inside its last line, which has no line end; make the dump again"
+    )]
     NoLineEnd,
-    #[error("the file is cut {0}; make the dump again")]
+    #[error("the file is truncated {0}; make the dump again")]
     Cut(&'static str),
     #[error(
         "the header is missing the event `{0}`; the columns must be separated by commas, and the trace started with `-eflag CSWITCH+PROC_THREAD -PMC InstructionRetired:CSWITCH`"
@@ -45,10 +47,10 @@ pub(super) enum Fault {
     )]
     Lost { events: u64, buffers: u64 },
     #[error(
-        "no `Pmc` line follows the header; the file is cut, or the machine has no counters, as is usual in a virtual machine"
+        "no `Pmc` line follows the header; the file is truncated, or the machine has no counters, as is usual in a virtual machine"
     )]
     NoCounts,
-    #[error("a line is cut, or is missing a column that the header names")]
+    #[error("a line is truncated, or is missing a column that the header names")]
     ShortLine,
     #[error("a `Pmc` line has a value whose column is missing from the header")]
     UnnamedCounter,
@@ -60,7 +62,7 @@ pub(super) enum Fault {
         "a `Pmc` line is not followed by the `CSwitch` of its time; lines are missing or out of order"
     )]
     StrayCounts,
-    #[error("the time or a counter of CPU {0} falls; lines are damaged or out of order")]
+    #[error("the time or a counter of CPU {0} decreases; lines are damaged or out of order")]
     Falls(u64),
     #[error("a switch of CPU {0} before this one has no `Pmc` line; lines are missing")]
     Gap(u64),

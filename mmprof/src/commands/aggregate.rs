@@ -9,7 +9,7 @@ use crate::render::summary::{heading, marked};
 use crate::store_args::StoreArgs;
 use crate::table::{Format, Table, csv_text, row_limit, write_csv};
 use crate::text::{amount, plural, printable, quantity};
-use analyzeme::{Aggregate, AggregateRow};
+use analyzeme::{Aggregate, AggregateRow, only_waits};
 use anyhow::Result;
 use mmprof_core::archive::Contents;
 use mmprof_core::{Build, By, Metric};
@@ -63,7 +63,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
         }
         Format::Csv => {
             let record = |row: &AggregateRow| {
-                let figures = [row.time, row.count].into_iter().flat_map(spread_cells);
+                let figures = [row.value, row.count].into_iter().flat_map(spread_cells);
                 [csv_text(&row.key), csv_text(counter.base_unit())]
                     .into_iter()
                     .chain(figures)
@@ -91,7 +91,8 @@ pub fn run(args: &Args) -> Result<Outcome> {
             )?;
             let mut table =
                 Table::new(["Minimum", "Median", "Maximum", "Spread", "Count", &heading(by)]);
-            for AggregateRow { key, time, count, .. } in &rows {
+            let marks_waits = by == By::Label && side.runs.may_be_of_rustc();
+            for AggregateRow { key, value: time, count, .. } in &rows {
                 let width = match time.median {
                     0 => "-".to_owned(),
                     median => format!("{:.1}%", time.width() as f64 * 100.0 / median as f64),
@@ -103,7 +104,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
                     show(time.max),
                     width,
                     count,
-                    marked(key, by == By::Label && side.runs.may_be_of_rustc()),
+                    marked(key.clone(), marks_waits && only_waits(key)),
                 ]);
             }
             table.write_text(out)

@@ -53,7 +53,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let mut generics = summary.items();
     if generics.iter().all(|item| item.copies == 0) {
         messages::note(
-            "nothing is known of copies; that needs `mmprof record` without `--events`, on a command that makes code",
+            "nothing is known of copies; that needs `mmprof record` without `--events`, on a command that generates code",
         );
     }
     generics.retain(ItemRow::is_generic);

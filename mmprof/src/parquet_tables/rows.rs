@@ -4,7 +4,7 @@ use super::writer::Type::{Boolean, Integer, Text, Timestamp};
 use super::writer::{Cell, Column, TableWriter};
 use analyzeme::{EventValue, NestedInterval, Row};
 use anyhow::Result;
-use mmprof_core::{ItemRow, Unit};
+use mmprof_core::{Cost, ItemRow, Unit};
 use serde::Serialize;
 
 pub struct Schema {
@@ -73,8 +73,8 @@ pub fn add_unit(table: &mut TableWriter, origin: Origin<'_>, unit: &Unit) -> Res
         Cell::Text(&status),
         unit.start.into(),
         unit.duration().into(),
-        unit.cpu_time.into(),
-        unit.peak_memory_bytes.into(),
+        unit.costs.get(Cost::CpuTime).into(),
+        unit.costs.get(Cost::PeakMemory).into(),
         unit.reason.as_deref().into(),
     ];
     origin.add(table, texts.into_iter().chain(others))

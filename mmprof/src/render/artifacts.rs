@@ -4,6 +4,7 @@ use super::change::{change_json, share_of, show_delta, show_spread};
 use crate::table::Table;
 use crate::text;
 use analyzeme::{ArtifactSize, DiffRow};
+use mmprof_core::RowKey;
 use mmprof_core::is_size_in_bytes;
 use serde_json::{Value, json};
 use std::cmp::Reverse;
@@ -23,23 +24,23 @@ pub fn sizes_table(mut sizes: Vec<ArtifactSize>, top: usize) -> Option<Table> {
 }
 
 /// `None` if no size has changed.
-pub fn changes_table(rows: &[DiffRow], top: usize) -> Option<Table> {
+pub fn changes_table(rows: &[DiffRow<RowKey>], top: usize) -> Option<Table> {
     let mut table = Table::new(["Before", "After", "Change", "%", "Artifact"]);
-    for row in rows.iter().filter(|row| row.time.delta() != 0).take(top) {
+    for row in rows.iter().filter(|row| row.value.delta() != 0).take(top) {
         let show = |value| show(&row.key, value);
-        let [before, after] = [row.time.before, row.time.after].map(|it| show_spread(it, show));
+        let [before, after] = [row.value.before, row.value.after].map(|it| show_spread(it, show));
         table.rows.push(vec![
             before,
             after,
-            show_delta(row.time.delta(), show),
+            show_delta(row.value.delta(), show),
             share_of(row),
-            row.key.clone(),
+            row.key.to_string(),
         ]);
     }
     Some(table).filter(|table| !table.rows.is_empty())
 }
 
-pub fn changes_json(rows: &[DiffRow]) -> Value {
-    let entry = |row: &DiffRow| json!({"key": row.key, "presence": row.presence, "size": change_json(&row.time)});
+pub fn changes_json(rows: &[DiffRow<RowKey>]) -> Value {
+    let entry = |row: &DiffRow<RowKey>| json!({"key": row.key, "presence": row.presence, "size": change_json(&row.value)});
     rows.iter().map(entry).collect()
 }

@@ -6,7 +6,7 @@ use crate::text::{plural, printable, shares};
 use crate::{messages, text};
 use analyzeme::CounterInfo;
 use anyhow::Result;
-use mmprof_core::{Build, CauseKind, Dependency, Report, Reuse, Scope, Status, Unit};
+use mmprof_core::{Build, CauseKind, Cost, Dependency, Report, Reuse, Scope, Status, Unit};
 use std::cmp::Reverse;
 use std::io::Write;
 
@@ -26,6 +26,12 @@ const MAX_FEATURES: usize = 5;
 
 fn time(nanos: u64) -> String {
     CounterInfo::default().format(nanos)
+}
+
+pub fn cpu_use(wall_time: u64, cores: u32, idle_time: u64) -> String {
+    let available = wall_time.max(1) as f64 * f64::from(cores.max(1));
+    let percent = 100.0 * (1.0 - idle_time as f64 / available);
+    format!("CPU use: {percent:.0}% of {}.", plural(cores as usize, "core"))
 }
 
 /// Lays out the same words for a terminal or as Markdown.
@@ -223,12 +229,7 @@ impl Page<'_> {
         }
         self.wrapped(&steps, " -> ")?;
         if let (Some(cores), Some(idle)) = (report.cores, report.idle_core_time) {
-            let all = time(report.wall_time.saturating_mul(cores.into()));
-            self.paragraph(&format!(
-                "Cores stood idle for {} of the {all} that {} had.",
-                time(idle),
-                plural(cores as usize, "core")
-            ))?;
+            self.paragraph(&cpu_use(report.wall_time, cores, idle))?;
         }
         Ok(())
     }
@@ -304,7 +305,8 @@ pub fn tell_of_signals(units: &[Unit]) {
     for unit in units {
         let Some(signal) = &unit.signal else { continue };
         let memory = unit
-            .peak_memory_bytes
+            .costs
+            .get(Cost::PeakMemory)
             .map(|bytes| format!(", with a peak memory of {}", text::bytes(bytes)));
         let hint = if signal == "SIGKILL" {
             "; the system may have run out of memory, so try fewer jobs with `-j`"

@@ -54,11 +54,11 @@ pub fn show_delta(delta: i128, show: impl Fn(u64) -> String) -> String {
     format!("{}{}", if delta < 0 { '-' } else { '+' }, show(delta.unsigned_abs() as u64))
 }
 
-pub fn share_of(row: &DiffRow) -> String {
+pub fn share_of<K>(row: &DiffRow<K>) -> String {
     match row.presence {
         Presence::New => "new".to_owned(),
         Presence::Gone => "gone".to_owned(),
-        Presence::Both => percent(&row.time),
+        Presence::Both => percent(&row.value),
     }
 }
 

@@ -10,8 +10,9 @@ use super::{artifacts, spans};
 use crate::output::write_json;
 use crate::table::{Table, csv_text, write_csv};
 use crate::text::{amount, printable, quantity};
-use analyzeme::{CounterInfo, Diff, DiffRow, Presence, Spread};
+use analyzeme::{CounterInfo, Diff, DiffRow, Presence, Spread, only_waits};
 use anyhow::Result;
+use mmprof_core::RowKey;
 use mmprof_core::compare::Judgement;
 use mmprof_core::{By, Comparison, Metric};
 use serde_json::{Value, json};
@@ -31,16 +32,16 @@ pub enum DiffFormat {
 }
 
 pub struct ComparisonReport {
-    /// What is in the place of each time.
+    /// What each row's value is.
     pub metric: Metric,
     pub counter: CounterInfo,
     /// What the rows are keyed by, as a column's heading.
     pub key_heading: String,
-    pub rows: Diff,
+    pub rows: Diff<RowKey>,
     /// Present when a side has several crates.
-    pub crates: Option<Diff>,
-    pub artifact_sizes: Vec<DiffRow>,
-    pub spans: Vec<DiffRow>,
+    pub crates: Option<Diff<RowKey>>,
+    pub artifact_sizes: Vec<DiffRow<RowKey>>,
+    pub spans: Vec<DiffRow<RowKey>>,
     /// Whether the rows are rustc's labels, some of which only wait.
     pub marks_waits: bool,
 }
@@ -143,7 +144,7 @@ impl ComparisonReport {
         show_delta(delta, |value| amount(&self.counter, value))
     }
 
-    fn table(&self, rows: &[DiffRow], key_heading: &str, top: usize) -> Table {
+    fn table(&self, rows: &[DiffRow<RowKey>], key_heading: &str, top: usize) -> Table {
         let has_counts = rows.iter().any(|row| row.count.before.max > 0 || row.count.after.max > 0);
         let mut table = Table::new(["Before", "After", "Change", "%"]);
         table.headings.extend(
@@ -157,9 +158,9 @@ impl ComparisonReport {
             let star = |is_marked| if is_marked { "*" } else { " " };
             let share = share_of(row);
             let change =
-                self.signed(row.time.delta()) + star(row.time.exceeds_spread() == Some(true));
+                self.signed(row.value.delta()) + star(row.value.exceeds_spread() == Some(true));
             let mut cells =
-                vec![self.spread(row.time.before), self.spread(row.time.after), change, share];
+                vec![self.spread(row.value.before), self.spread(row.value.after), change, share];
             if has_counts {
                 cells.extend(
                     [row.count.before, row.count.after]
@@ -167,19 +168,19 @@ impl ComparisonReport {
                 );
                 cells.push(format!("{:+}{}", row.count.delta(), star(count_moved(row))));
             }
-            cells.push(marked(&row.key, self.marks_waits));
+            cells.push(marked(row.key.to_string(), self.marks_waits && only_waits(row.key.name())));
             table.rows.push(cells);
         }
         table
     }
 
     fn json(&self, judgement: Option<&Judgement>) -> Value {
-        let rows = |rows: &[DiffRow]| -> Value {
-            let row = |row: &DiffRow| {
-                let mut entry = json!({"key": row.key, "presence": row.presence, "value": change_json(&row.time)});
+        let rows = |rows: &[DiffRow<RowKey>]| -> Value {
+            let row = |row: &DiffRow<RowKey>| {
+                let mut entry = json!({"key": row.key, "presence": row.presence, "value": change_json(&row.value)});
                 if self.metric == Metric::Time {
                     (entry["time"], entry["count"]) =
-                        (change_json(&row.time), change_json(&row.count));
+                        (change_json(&row.value), change_json(&row.count));
                 }
                 entry
             };
@@ -202,14 +203,14 @@ impl ComparisonReport {
     fn write_csv(&self, out: &mut dyn Write) -> Result<()> {
         let headings =
             format!("key,presence,unit,{CHANGE_HEADINGS},count_before,count_after,count_change");
-        let record = |key: &str, row: &DiffRow| {
+        let record = |key: &str, row: &DiffRow<RowKey>| {
             let mut cells = vec![
                 csv_text(key),
                 format!("{:?}", row.presence).to_lowercase(),
                 csv_text(self.counter.base_unit()),
             ];
-            cells.extend(change_cells(&row.time));
-            let count = if self.metric == Metric::Count { &row.time } else { &row.count };
+            cells.extend(change_cells(&row.value));
+            let count = if self.metric == Metric::Count { &row.value } else { &row.count };
             let counts = [count.before.median.into(), count.after.median.into(), count.delta()];
             let is_known = matches!(self.metric, Metric::Time | Metric::Count);
             cells.extend(
@@ -224,21 +225,21 @@ impl ComparisonReport {
 }
 
 /// Counts repeat exactly, so one run a side is enough to trust them.
-fn count_moved(row: &DiffRow) -> bool {
+fn count_moved(row: &DiffRow<RowKey>) -> bool {
     row.count.exceeds_spread().unwrap_or(row.count.delta() != 0)
 }
 
 /// A third of the room goes to the costliest rows, so that they show even when nothing changed.
 /// The rest goes to real changes, then to the largest others.
-fn worth_showing(rows: &[DiffRow], top: usize) -> Vec<&DiffRow> {
+fn worth_showing(rows: &[DiffRow<RowKey>], top: usize) -> Vec<&DiffRow<RowKey>> {
     let mut by_cost = Vec::from_iter(0..rows.len());
     let mut by_change = by_cost.clone();
     by_cost.sort_by_key(|&index| {
-        Reverse(rows[index].time.before.median.max(rows[index].time.after.median))
+        Reverse(rows[index].value.before.median.max(rows[index].value.after.median))
     });
     // The largest changes come first whatever their noise, ahead of many small and certain ones.
-    let is_real = |row: &DiffRow| {
-        row.time.exceeds_spread() == Some(true)
+    let is_real = |row: &DiffRow<RowKey>| {
+        row.value.exceeds_spread() == Some(true)
             || count_moved(row)
             || row.presence != Presence::Both
     };

@@ -11,7 +11,8 @@ use crate::text;
 use crate::text::printable;
 use analyzeme::{Change, CounterInfo, Diff, DiffRow, Run, Spread};
 use anyhow::Result;
-use mmprof_core::profilers::counters::{Quantity, Reading, UnitCounts};
+use mmprof_core::profilers::counters::UnitCounts;
+use mmprof_core::recording::{Cost, ProcessCosts, Reading};
 use serde_json::{Value, json};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -21,22 +22,28 @@ use std::io::Write;
 pub type Counts = Vec<UnitCounts>;
 
 struct Missing {
-    quantity: Quantity,
+    cost: Cost,
     reason: String,
 }
 
+fn costs_of<'a>(
+    units: impl IntoIterator<Item = &'a UnitCounts>,
+) -> impl Iterator<Item = &'a ProcessCosts> {
+    units.into_iter().map(|unit| &unit.costs)
+}
+
 fn missing_in<'a>(units: impl Iterator<Item = &'a UnitCounts> + Clone) -> Vec<Missing> {
-    let missing = |quantity: Quantity| match quantity.over(units.clone()) {
-        Reading::Missing(reason) => Some(Missing { quantity, reason }),
+    let missing = |cost: Cost| match cost.over(costs_of(units.clone())) {
+        Reading::Missing(reason) => Some(Missing { cost, reason }),
         Reading::Count(_) => None,
     };
-    Quantity::ALL.into_iter().filter_map(missing).collect()
+    Cost::ALL.into_iter().filter_map(missing).collect()
 }
 
 /// Names each reason once.
 fn write_missing(out: &mut dyn Write, missing: &[Missing]) -> Result<()> {
     for group in missing.chunk_by(|a, b| a.reason == b.reason) {
-        let names: Vec<_> = group.iter().map(|it| it.quantity.key().replace('_', " ")).collect();
+        let names: Vec<_> = group.iter().map(|it| it.cost.key().replace('_', " ")).collect();
         writeln!(out, "Missing: {} ({})\n", names.join(", "), printable(&group[0].reason))?;
     }
     Ok(())
@@ -44,16 +51,17 @@ fn write_missing(out: &mut dyn Write, missing: &[Missing]) -> Result<()> {
 
 /// The costliest compilations come first, and those past `top` share a row.
 pub fn write_build(out: &mut dyn Write, mut units: Counts, top: usize) -> Result<()> {
-    let counted =
-        Quantity::ALL.into_iter().find(|quantity| quantity.over(&units).count().is_some());
-    units.sort_by_key(|unit| Reverse(counted.and_then(|quantity| unit.reading(quantity).count())));
+    let counted = Cost::ALL.into_iter().find(|cost| cost.over(costs_of(&units)).count().is_some());
+    units.sort_by_key(|unit| Reverse(counted.and_then(|cost| unit.costs.get(cost))));
     let row = |units: &[UnitCounts], name: &str| {
-        let cell = |quantity: Quantity| {
-            quantity.over(units).count().map_or("missing".to_owned(), |value| show(quantity, value))
+        let cell = |cost: Cost| {
+            cost.over(costs_of(units))
+                .count()
+                .map_or("missing".to_owned(), |value| show(cost, value))
         };
-        Quantity::ALL.map(cell).into_iter().chain([name.to_owned()]).collect()
+        Cost::ALL.map(cell).into_iter().chain([name.to_owned()]).collect()
     };
-    let mut table = Table::new(Quantity::ALL.map(Quantity::heading).into_iter().chain(["Crate"]));
+    let mut table = Table::new(Cost::ALL.map(Cost::heading).into_iter().chain(["Crate"]));
     let (shown, rest) = units.split_at(top.min(units.len()));
     table.rows.extend(shown.chunks(1).map(|unit| row(unit, &unit[0].crate_name)));
     if !rest.is_empty() {
@@ -68,35 +76,35 @@ pub fn write_build(out: &mut dyn Write, mut units: Counts, top: usize) -> Result
 }
 
 struct Compared {
-    quantity: Quantity,
+    cost: Cost,
     total: Change,
     crates: Vec<DiffRow>,
 }
 
 impl Compared {
-    /// Every compilation has `quantity`.
-    fn of(quantity: Quantity, base: &[Counts], change: &[Counts]) -> Self {
+    /// Every compilation has `cost`.
+    fn of(cost: Cost, base: &[Counts], change: &[Counts]) -> Self {
         let spread = |side: &[Counts]| {
-            Spread::of(side.iter().filter_map(|build| quantity.over(build).count()))
+            Spread::of(side.iter().filter_map(|build| cost.over(costs_of(build)).count()))
         };
         let by_crate = |build: &Counts| {
             let mut crates = BTreeMap::<_, Vec<_>>::new();
             for unit in build {
-                crates.entry(&unit.crate_name).or_default().push(unit);
+                crates.entry(&unit.crate_name).or_default().push(&unit.costs);
             }
             let mut run = Run::new();
             for (name, units) in crates {
-                run.add(name, quantity.over(units).count().unwrap_or_default(), 0);
+                run.add(name, cost.over(units).count().unwrap_or_default(), 0);
             }
             run
         };
         let runs = |side: &[Counts]| side.iter().map(by_crate).collect::<Vec<_>>();
         let crates = Diff::between(&runs(base), &runs(change)).rows;
-        Self { quantity, total: Change::new(spread(base), spread(change)), crates }
+        Self { cost, total: Change::new(spread(base), spread(change)), crates }
     }
 
     fn cells(&self, change: &Change, share: String, name: &str) -> Vec<String> {
-        let show = |value| show(self.quantity, value);
+        let show = |value| show(self.cost, value);
         let star = if change.exceeds_spread() == Some(true) { "*" } else { " " };
         let [before, after] = [change.before, change.after].map(|spread| show_spread(spread, show));
         vec![before, after, show_delta(change.delta(), show) + star, share, name.to_owned()]
@@ -111,8 +119,8 @@ pub struct CounterComparison {
 impl CounterComparison {
     pub fn of(base: &[Counts], change: &[Counts]) -> Self {
         let missing = missing_in(base.iter().chain(change).flatten());
-        let is_counted = |quantity: &Quantity| missing.iter().all(|it| it.quantity != *quantity);
-        let counted = Quantity::ALL.into_iter().filter(is_counted);
+        let is_counted = |cost: &Cost| missing.iter().all(|it| it.cost != *cost);
+        let counted = Cost::ALL.into_iter().filter(is_counted);
         Self { counted: counted.map(|it| Compared::of(it, base, change)).collect(), missing }
     }
 
@@ -138,32 +146,32 @@ impl CounterComparison {
     fn tables(&self, top: usize) -> Vec<Table> {
         let table = |key_heading| Table::new(["Before", "After", "Change", "%", key_heading]);
         let mut totals = table("Counter");
-        for quantity in Quantity::ALL {
-            totals.rows.push(match self.counted.iter().find(|it| it.quantity == quantity) {
-                Some(it) => it.cells(&it.total, percent(&it.total), quantity.heading()),
-                None => ["missing", "missing", "", "", quantity.heading()].map(String::from).into(),
+        for cost in Cost::ALL {
+            totals.rows.push(match self.counted.iter().find(|it| it.cost == cost) {
+                Some(it) => it.cells(&it.total, percent(&it.total), cost.heading()),
+                None => ["missing", "missing", "", "", cost.heading()].map(String::from).into(),
             });
         }
         let Some(first) = self.counted.first().filter(|first| first.crates.len() > 1) else {
             return vec![totals];
         };
-        let heading = format!("{} of crate", first.quantity.heading());
+        let heading = format!("{} of crate", first.cost.heading());
         let mut crates = table(&heading);
         let rows = first.crates.iter().take(top);
-        crates.rows.extend(rows.map(|row| first.cells(&row.time, share_of(row), &row.key)));
+        crates.rows.extend(rows.map(|row| first.cells(&row.value, share_of(row), &row.key)));
         vec![totals, crates]
     }
 
     fn json(&self) -> Value {
-        let of_crate = |row: &DiffRow| json!({"key": row.key, "presence": row.presence, "value": change_json(&row.time)});
-        let counted = self.counted.iter().map(|Compared { quantity, total, crates }| {
+        let of_crate = |row: &DiffRow| json!({"key": row.key, "presence": row.presence, "value": change_json(&row.value)});
+        let counted = self.counted.iter().map(|Compared { cost, total, crates }| {
             let crates: Value = crates.iter().map(of_crate).collect();
             (
-                quantity.key(),
-                json!({"unit": quantity.unit(), "total": change_json(total), "crates": crates}),
+                cost.key(),
+                json!({"unit": cost.unit(), "total": change_json(total), "crates": crates}),
             )
         });
-        let missing = self.missing.iter().map(|it| (it.quantity.key(), it.reason.as_str()));
+        let missing = self.missing.iter().map(|it| (it.cost.key(), it.reason.as_str()));
         json!({"counters": Value::from_iter(counted), "missing": Value::from_iter(missing)})
     }
 
@@ -171,30 +179,29 @@ impl CounterComparison {
     fn write_csv(&self, out: &mut dyn Write) -> Result<()> {
         let headings = format!("counter,crate,unit,{CHANGE_HEADINGS},missing");
         let headings: Vec<_> = headings.split(',').collect();
-        let record = |quantity: Quantity, name: &str, values: Vec<String>, reason: &str| {
+        let record = |cost: Cost, name: &str, values: Vec<String>, reason: &str| {
             let mut cells =
-                [vec![quantity.key(), csv_text(name), quantity.unit().to_owned()], values].concat();
+                [vec![cost.key(), csv_text(name), cost.unit().to_owned()], values].concat();
             cells.resize(headings.len() - 1, String::new());
             cells.push(csv_text(reason));
             cells
         };
         let mut records = Vec::new();
-        for Compared { quantity, total, crates } in &self.counted {
-            records.push(record(*quantity, "", change_cells(total), ""));
+        for Compared { cost, total, crates } in &self.counted {
+            records.push(record(*cost, "", change_cells(total), ""));
             records.extend(
-                crates.iter().map(|row| record(*quantity, &row.key, change_cells(&row.time), "")),
+                crates.iter().map(|row| record(*cost, &row.key, change_cells(&row.value), "")),
             );
         }
-        records
-            .extend(self.missing.iter().map(|it| record(it.quantity, "", Vec::new(), &it.reason)));
+        records.extend(self.missing.iter().map(|it| record(it.cost, "", Vec::new(), &it.reason)));
         write_csv(out, &headings, records)
     }
 }
 
-fn show(quantity: Quantity, value: u64) -> String {
-    match quantity {
-        Quantity::CpuTime => CounterInfo::default().format(value),
-        Quantity::PeakMemory => text::bytes(value),
+fn show(cost: Cost, value: u64) -> String {
+    match cost {
+        Cost::CpuTime => CounterInfo::default().format(value),
+        Cost::PeakMemory => text::bytes(value),
         _ => value.to_string(),
     }
 }

@@ -61,7 +61,7 @@ pub fn summary_table(summary: &BuildSummary, rows: &[Row], top: usize) -> Table 
     let marks_waits =
         summary.by == By::Label && summary.profiles.iter().any(|it| it.may_be_of_rustc());
     for key in table.rows.iter_mut().filter_map(|cells| cells.last_mut()) {
-        *key = marked(key, marks_waits);
+        *key = marked(key.clone(), marks_waits && analyzeme::only_waits(key));
     }
     table
 }
@@ -122,12 +122,6 @@ pub fn heading(by: By) -> String {
     initial.to_uppercase() + rest
 }
 
-/// `key` is a label, or `crate: label`.
-pub fn marked(key: &str, marks_waits: bool) -> String {
-    let label = key.rsplit_once(": ").map_or(key, |(_, label)| label);
-    if marks_waits && analyzeme::only_waits(label) {
-        format!("{key} (waits for other rows)")
-    } else {
-        key.to_owned()
-    }
+pub fn marked(key: String, only_waits: bool) -> String {
+    if only_waits { key + " (waits for other rows)" } else { key }
 }

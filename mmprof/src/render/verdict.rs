@@ -1,9 +1,11 @@
 //! Prints what a gate has decided, and what grew.
 
+use super::change::percent;
 use crate::table::markdown_text;
 use crate::text::{INCOMPLETE, amount, printable, shortened};
 use analyzeme::{CounterInfo, DiffRow, Verdict};
 use anyhow::Result;
+use mmprof_core::RowKey;
 use mmprof_core::compare::Judgement;
 use mmprof_core::{ChangedSetting, Grown, Growth};
 use serde_json::{Value, json};
@@ -20,7 +22,7 @@ pub fn sentence(judgement: &Judgement) -> String {
             format!("the mean time of an async span grew by more than {limit}%")
         }
         Some(Verdict::Above) => format!("the total grew by more than {limit}%, in `{name}`"),
-        Some(_) => format!("`{name}` is not shown to have grown by more than {limit}%"),
+        Some(_) => format!("`{name}` changed by {} (limit {limit}%)", percent(&judgement.total)),
     }
 }
 
@@ -34,9 +36,9 @@ pub fn caveat(judgement: &Judgement) -> Option<String> {
 }
 
 pub fn explanation(judgement: &Judgement) -> Vec<String> {
-    let span_line = |DiffRow { key, time, .. }: &DiffRow| {
+    let span_line = |DiffRow { key, value, .. }: &DiffRow<RowKey>| {
         let [before, after] =
-            [time.before, time.after].map(|it| amount(&judgement.counter, it.median));
+            [value.before, value.after].map(|it| amount(&judgement.counter, it.median));
         format!("async span: `{}` went from {before} to {after}", name(key))
     };
     let lines = judgement.growth.iter().flat_map(|growth| growth_lines(growth, &judgement.counter));

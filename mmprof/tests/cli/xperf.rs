@@ -85,7 +85,7 @@ fn what_would_give_wrong_totals_is_refused_with_its_cause() {
         ("TotalCycles", "InstructionRetired", "`InstructionRetired` twice"),
         ("9500, 810", "9500", "missing a column that the header names (at line 22)"),
         ("9500, 810", "9500, 8.1e2", "`8.1e2` is not a whole number"),
-        ("9500, 810", "9500, 10", "CPU 0 falls"),
+        ("9500, 810", "9500, 10", "CPU 0 decreases"),
         ("Pmc,  80", "Gone,  80", "a switch of CPU 129 before this one has no `Pmc`"),
         ("Pmc, 140", "Pmc, 141", "not followed by the `CSwitch` of its time"),
         ("rustc.exe (7000),   0", "rustc.exe,   0", "`rustc.exe` is not a process"),

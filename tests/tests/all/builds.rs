@@ -1,7 +1,7 @@
 //! Many profiles as one build, and the summaries that are saved of them.
 
 use analyzeme::{Filter, FindingKind, OpenOptions, ProfilingData, ProfilingDataBuilder};
-use mmprof_core::{Build, BuildError, BuildSummary, By, Comparison, Input, NO_ITEM, Runs};
+use mmprof_core::{Build, BuildError, BuildSummary, By, Comparison, Cost, Input, NO_ITEM, Runs};
 use serde_json::{Value, json};
 use std::error::Error;
 use std::{fs, io};
@@ -62,7 +62,10 @@ fn a_directory_is_summarised_by_any_key_with_its_statistics() {
         self_times(&items),
         json!({"app::main": 300, NO_ITEM: 1700, "<the profiler itself>": 1200})
     );
-    assert_eq!(items.profiles[0].stats.as_ref().unwrap().peak_memory_bytes, 104_857_600);
+    assert_eq!(
+        items.profiles[0].stats.as_ref().unwrap().costs.get(Cost::PeakMemory),
+        Some(104_857_600)
+    );
     assert!(items.profiles[1].stats.is_none() && !items.is_complete());
     assert!(matches!(items.skipped[..], [BuildError::Read(_)]));
     assert_eq!(self_times(&summary(&directory, By::Crate)), json!({"app": 1600, "lib": 1600}));
@@ -111,6 +114,8 @@ fn runs_pair_by_crate() {
     let grown = compared.rows.rows.iter().filter(|row| row.count.delta() != 0);
     let grown: Vec<_> = grown.map(|row| (row.key.as_str(), row.count.delta())).collect();
     assert_eq!(grown, [("app: typeck", 5)]);
+    let key = &compared.rows.rows.iter().find(|row| row.count.delta() != 0).unwrap().key;
+    assert_eq!((key.crate_name(), key.name()), (Some("app"), "typeck"));
     assert_eq!(compared.crates.unwrap().rows.len(), 2);
 
     let mixed = Comparison::between(&before, &runs(&[("app", 1)], By::Item));
@@ -206,6 +211,9 @@ fn a_stored_summary_keeps_its_items_causes_and_spans() {
     let summary = reread(&stored).unwrap();
     assert_eq!(serde_json::to_value(&summary).unwrap(), stored);
     assert_eq!(summary.items()[0].location.as_deref(), Some("src/lib.rs:4"));
-    assert_eq!(summary.profiles[0].stats.as_ref().unwrap().instructions, Some(123_456));
+    assert_eq!(
+        summary.profiles[0].stats.as_ref().unwrap().costs.get(Cost::Instructions),
+        Some(123_456)
+    );
     assert!(!summary.is_complete());
 }

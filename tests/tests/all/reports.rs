@@ -159,7 +159,7 @@ fn waiting_counts_once_and_the_profiler_is_no_cause_with_or_without_a_log() {
         );
         assert_eq!(
             causes(&report),
-            ["generating machine code in `app`: 3", "computing constants for `app::TABLE`: 2"]
+            ["codegen in `app`: 3", "computing constants for `app::TABLE`: 2"]
         );
     }
     let phases = compilation().open().unwrap().summary(&Default::default()).phases.unwrap();

@@ -1,9 +1,9 @@
 //! Finds each compiler of a build in the trace, and gives it its own and its children's counts.
 
 use super::logger::{CYCLES, INSTRUCTIONS};
-use super::unit::{Identity, Quantity, Reading, Readings, UnitCounts, files_in};
+use super::unit::{Identity, UnitCounts, files_in};
 use crate::profilers::error::Result;
-use crate::recording::CompilerStats;
+use crate::recording::{CompilerStats, Cost, Reading};
 use crate::xperf::{Dump, Pid, Process};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -15,10 +15,10 @@ pub fn divide_trace(dump: &Dump, directories: &[PathBuf]) -> Result<()> {
     let compilers: Vec<_> = units.iter().filter_map(|unit| unit.process).collect();
     for (unit, path) in units.iter_mut().zip(&paths) {
         if let Some(compiler) = unit.process.take() {
-            unit.counters.extend(readings(dump, find(dump, compiler, &compilers)));
+            unit.costs.0.extend(readings(dump, find(dump, compiler, &compilers)));
             unit.write(path)?;
             if let Some(mut stats) = CompilerStats::beside(path) {
-                stats.instructions = unit.instructions();
+                stats.costs.set(Cost::Instructions, unit.costs.get(Cost::Instructions));
                 stats.write_beside(path)?;
             }
         }
@@ -71,11 +71,11 @@ fn family(dump: &Dump, root: usize) -> Vec<&Process> {
     places.into_iter().map(|place| &dump.processes[place]).collect()
 }
 
-fn readings(dump: &Dump, found: Result<usize, NotFound>) -> Readings {
-    let quantities = [Quantity::Instructions, Quantity::Cycles, Quantity::CpuTime];
+fn readings(dump: &Dump, found: Result<usize, NotFound>) -> BTreeMap<Cost, Reading> {
+    let costs = [Cost::Instructions, Cost::Cycles, Cost::CpuTime];
     let family = match found {
         Ok(root) => family(dump, root),
-        Err(why) => return quantities.map(|it| (it, Reading::Missing(why.to_string()))).into(),
+        Err(why) => return costs.map(|it| (it, Reading::Missing(why.to_string()))).into(),
     };
     let total = |value: &dyn Fn(&Process) -> u64| {
         Reading::unless_zero(
@@ -90,7 +90,7 @@ fn readings(dump: &Dump, found: Result<usize, NotFound>) -> Readings {
         Some(position) => total(&|process| process.counts.get(position).copied().unwrap_or(0)),
     };
     let values = [counter(INSTRUCTIONS), counter(CYCLES), total(&|process| process.cpu_nanos)];
-    quantities.into_iter().zip(values).collect()
+    costs.into_iter().zip(values).collect()
 }
 
 #[cfg(test)]
@@ -128,11 +128,10 @@ mod tests {
         let second = [(4, None, 1), (8, Some(5), 500), (12, Some(5), 7)];
         let dump = dump(&[&first[..], &second].concat());
         let all = [compiler(2), compiler(1)];
-        let instructions =
-            |it| readings(&dump, find(&dump, it, &all))[&Quantity::Instructions].count();
+        let instructions = |it| readings(&dump, find(&dump, it, &all))[&Cost::Instructions].count();
         assert_eq!(all.map(instructions), [Some(500), Some(123)]);
-        assert_eq!(readings(&dump, Ok(2))[&Quantity::CpuTime], Reading::Count(3000));
-        assert_eq!(readings(&dump, Ok(2))[&Quantity::Cycles].count(), None);
+        assert_eq!(readings(&dump, Ok(2))[&Cost::CpuTime], Reading::Count(3000));
+        assert_eq!(readings(&dump, Ok(2))[&Cost::Cycles].count(), None);
         assert_eq!(find(&dump, all[0], &all[..1]), Err(NotFound::Ambiguous));
     }
 
@@ -141,14 +140,14 @@ mod tests {
         let mut dump =
             dump(&[(4, None, 1), (8, Some(0), 2), (12, Some(1), 30), (16, Some(1), 400)]);
         dump.processes[3].ended = None;
-        assert_eq!(readings(&dump, Ok(1))[&Quantity::Instructions], Reading::Count(32));
+        assert_eq!(readings(&dump, Ok(1))[&Cost::Instructions], Reading::Count(32));
     }
 
     #[test]
     fn a_part_is_never_given_for_the_whole() {
         let mut dump = dump(&[(4, None, 1), (8, Some(0), 2), (12, Some(1), 2)]);
         dump.processes[2].uncounted_nanos = 1;
-        assert_eq!(readings(&dump, Ok(1))[&Quantity::Instructions].count(), None);
+        assert_eq!(readings(&dump, Ok(1))[&Cost::Instructions].count(), None);
         dump.processes[1].ended = None;
         assert_eq!(find(&dump, compiler(1), &[compiler(1)]), Err(NotFound::Absent));
     }

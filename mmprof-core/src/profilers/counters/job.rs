@@ -1,7 +1,7 @@
 //! A job object, through which Windows counts the faults and memory of a process and its children.
 #![allow(unsafe_code)]
 
-use super::unit::{Quantity, Reading, Readings};
+use crate::recording::{Cost, Reading};
 use std::io;
 use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
 use std::process::Child;
@@ -53,12 +53,11 @@ impl Job {
     }
 }
 
-pub(super) fn readings(job: io::Result<Job>) -> Readings {
+pub(super) fn readings(job: io::Result<Job>) -> [(Cost, Reading); 2] {
     let missing = |error: &io::Error| Reading::Missing(format!("cannot use a job object: {error}"));
     let read = |query: fn(&Job) -> io::Result<u64>| match &job {
         Ok(job) => query(job).map_or_else(|error| missing(&error), Reading::unless_zero),
         Err(error) => missing(error),
     };
-    [(Quantity::PageFaults, read(Job::page_faults)), (Quantity::PeakMemory, read(Job::peak_memory))]
-        .into()
+    [(Cost::PageFaults, read(Job::page_faults)), (Cost::PeakMemory, read(Job::peak_memory))]
 }

@@ -1,8 +1,9 @@
 //! Runs a compiler, and counts what it and its children cost.
 
-use super::unit::{FILE_NAME, Identity, Quantity, Readings, UnitCounts};
+use super::unit::{FILE_NAME, Identity, UnitCounts};
 use crate::os::interrupt;
 use crate::profilers::error::Result;
+use crate::recording::ProcessCosts;
 use std::path::Path;
 use std::process::Command;
 use wait4::{ResUse, Wait4};
@@ -13,18 +14,18 @@ use wait4::{ResUse, Wait4};
 /// the file says that it has not.
 pub fn measure(compiler: &mut Command, crate_name: &str, directory: &Path) -> Result<ResUse> {
     let path = directory.join(FILE_NAME);
-    let unfinished = Quantity::all_missing("a compiler did not run to its end");
+    let unfinished = ProcessCosts::all_missing("a compiler did not run to its end");
     UnitCounts::new(crate_name, unfinished, None).write(&path)?;
-    let Measured { ended, readings, process } = run(compiler)?;
+    let Measured { ended, costs, process } = run(compiler)?;
     if ended.status.code().is_some() && !interrupt::was_interrupted() {
-        UnitCounts::new(crate_name, readings, process).write(&path)?;
+        UnitCounts::new(crate_name, costs, process).write(&path)?;
     }
     Ok(ended)
 }
 
 struct Measured {
     ended: ResUse,
-    readings: Readings,
+    costs: ProcessCosts,
     process: Option<Identity>,
 }
 
@@ -32,12 +33,9 @@ struct Measured {
 fn run(compiler: &mut Command) -> Result<Measured> {
     let events = super::perf::ChildEvents::open();
     let ended = compiler.spawn()?.wait4()?;
-    let cpu_time = ended.rusage.utime + ended.rusage.stime;
-    let mut readings = events.read();
-    readings
-        .insert(Quantity::CpuTime, super::unit::Reading::unless_zero(cpu_time.as_nanos() as u64));
-    readings.insert(Quantity::PeakMemory, super::unit::Reading::unless_zero(ended.rusage.maxrss));
-    Ok(Measured { ended, readings, process: None })
+    let mut costs = events.read();
+    costs.0.extend(ProcessCosts::of_usage(&ended.rusage).0);
+    Ok(Measured { ended, costs, process: None })
 }
 
 #[cfg(windows)]
@@ -47,7 +45,7 @@ fn run(compiler: &mut Command) -> Result<Measured> {
     let job = super::job::Job::around(&child);
     let process = Identity { pid: child.id(), parent_pid: std::process::id(), started };
     let ended = child.wait4()?;
-    let mut readings = Quantity::all_missing("the trace was never read");
-    readings.extend(super::job::readings(job));
-    Ok(Measured { ended, readings, process: Some(process) })
+    let mut costs = ProcessCosts::all_missing("the trace was never read");
+    costs.0.extend(super::job::readings(job));
+    Ok(Measured { ended, costs, process: Some(process) })
 }

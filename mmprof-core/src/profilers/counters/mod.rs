@@ -23,4 +23,4 @@ mod unit;
 pub(crate) use divide::divide_trace;
 pub use logger::{Logger, NEEDS_TRACE, guard_logger_if_invoked};
 pub(crate) use measure::measure;
-pub use unit::{FILE_NAME, Quantity, Reading, UnitCounts, read_units};
+pub use unit::{FILE_NAME, UnitCounts, read_units};

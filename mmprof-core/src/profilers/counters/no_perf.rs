@@ -1,6 +1,6 @@
 //! Stands in for `perf` where there is no `perf_event_open`.
 
-use super::unit::{Quantity, Readings};
+use crate::recording::ProcessCosts;
 
 pub(super) struct ChildEvents;
 
@@ -9,7 +9,7 @@ impl ChildEvents {
         Self
     }
 
-    pub(super) fn read(self) -> Readings {
-        Quantity::all_missing("it needs Windows, or Linux on x86-64 or aarch64")
+    pub(super) fn read(self) -> ProcessCosts {
+        ProcessCosts::all_missing("it needs Windows, or Linux on x86-64 or aarch64")
     }
 }

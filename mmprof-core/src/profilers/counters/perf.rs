@@ -1,6 +1,6 @@
 //! Counts through `perf_event_open`, in user space only, which needs no privilege.
 
-use super::unit::{Quantity, Reading};
+use crate::recording::{Cost, ProcessCosts, Reading};
 use measureme::counters::cores::configs_for_every_core;
 use perf_event::events::{Hardware, Software};
 use perf_event::{Builder, CountAndTime, Counter};
@@ -11,7 +11,7 @@ use std::io;
 pub(super) struct ChildEvents([Events; 3]);
 
 struct Events {
-    quantity: Quantity,
+    cost: Cost,
     /// One for each kind of core.
     counters: io::Result<Vec<Counter>>,
 }
@@ -20,20 +20,20 @@ impl ChildEvents {
     pub(super) fn open() -> Self {
         let faults = for_child(Builder::new(Software::PAGE_FAULTS)).map(|counter| vec![counter]);
         Self([
-            Events { quantity: Quantity::Instructions, counters: hardware(Hardware::INSTRUCTIONS) },
-            Events { quantity: Quantity::Cycles, counters: hardware(Hardware::CPU_CYCLES) },
-            Events { quantity: Quantity::PageFaults, counters: faults },
+            Events { cost: Cost::Instructions, counters: hardware(Hardware::INSTRUCTIONS) },
+            Events { cost: Cost::Cycles, counters: hardware(Hardware::CPU_CYCLES) },
+            Events { cost: Cost::PageFaults, counters: faults },
         ])
     }
 
-    pub(super) fn read(self) -> super::unit::Readings {
-        let read = |Events { quantity, counters }| {
+    pub(super) fn read(self) -> ProcessCosts {
+        let read = |Events { cost, counters }| {
             let parts: io::Result<Vec<_>> = counters.and_then(|mut all: Vec<Counter>| {
                 all.iter_mut().map(Counter::read_count_and_time).collect()
             });
-            (quantity, parts.map_or_else(|error| refusal(&error), |parts| total(&parts)))
+            (cost, parts.map_or_else(|error| refusal(&error), |parts| total(&parts)))
         };
-        self.0.map(read).into()
+        ProcessCosts(self.0.map(read).into())
     }
 }
 

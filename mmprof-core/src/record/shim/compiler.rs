@@ -67,7 +67,7 @@ fn compile(
         Some(profiled) => profiled.finish(unit)?,
         // It compiles in a server, or not at all.
         None if behind(wrapper, words).iter().take(2).any(|it| is_compiler_cache(it.as_ref())) => {
-            (unit.cpu_time, unit.peak_memory_bytes) = (None, None);
+            unit.costs = Default::default();
         }
         None => {}
     }

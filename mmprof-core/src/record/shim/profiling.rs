@@ -8,12 +8,12 @@ use crate::profilers::{FIRST_MINOR_WITH_PROFILE, Profiler, counters};
 use crate::record::error::{RecordError, Result};
 use crate::record::plan::{Plan, relative};
 use crate::record::toolchain::{answer, behind_proxy, is_rustup_proxy};
-use crate::recording::{CompilerStats, Status, UNIT_MARKER, Unit, is_profile_name, search};
+use crate::recording::{CompilerStats, Cost, Status, UNIT_MARKER, Unit, is_profile_name, search};
 use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 use wait4::ResUse;
 
 /// Such a wrapper runs the compiler several times, in another process, or not at all.
@@ -151,13 +151,13 @@ impl<'a> Profiled<'a> {
             unit.profiler_time = (self.started.elapsed() - wall_time).as_nanos() as u64;
         }
         let Some(output) = output else { return Ok(()) };
+        let mut costs = unit.costs.clone();
+        costs.set(Cost::Instructions, self.profiler.instructions(&output));
         let stats = CompilerStats {
             version: self.version,
             wall_time,
-            cpu_time: Duration::from_nanos(unit.cpu_time.unwrap_or(0)),
-            peak_memory_bytes: unit.peak_memory_bytes.unwrap_or(0),
+            costs,
             succeeded: unit.status == Status::Succeeded,
-            instructions: self.profiler.instructions(&output),
             crate_name: Some(unit.name.clone()),
             disambiguator: self.invocation.args.option("metadata").map(String::from),
         };
@@ -172,7 +172,7 @@ impl<'a> Profiled<'a> {
         let largest = profiles.pop();
         for other in profiles {
             fs::remove_file(other)?;
-            (unit.cpu_time, unit.peak_memory_bytes) = (None, None);
+            unit.costs = Default::default();
         }
         unit.profile = largest.as_ref().map(|path| relative(path, &self.plan.directory));
         Ok(largest)

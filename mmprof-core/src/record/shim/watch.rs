@@ -4,7 +4,7 @@ use crate::os::{Action, OnFile, interrupt, write_json};
 use crate::record::error::Result;
 use crate::record::note::Note;
 use crate::record::plan::Plan;
-use crate::recording::{Status, Unit, UnitKind, UnitName};
+use crate::recording::{ProcessCosts, Status, Unit, UnitKind, UnitName};
 use std::env;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
@@ -63,8 +63,7 @@ impl<'a> Watch<'a> {
     /// Takes down how the process ended. [`Self::finish`] must follow.
     pub(super) fn observe(&mut self, ended: &ResUse) {
         let unit = &mut self.note.unit;
-        unit.cpu_time = Some((ended.rusage.utime + ended.rusage.stime).as_nanos() as u64);
-        unit.peak_memory_bytes = Some(ended.rusage.maxrss).filter(|&bytes| bytes > 0);
+        unit.costs = ProcessCosts::of_usage(&ended.rusage);
         // No compiler has such an exit code of its own, but a wrapper around one may.
         let is_compiler = matches!(unit.kind, UnitKind::Compilation | UnitKind::Rustdoc);
         let reported = ended.status.code().filter(|_| is_compiler).map(|code| code - SIGNAL_CODES);

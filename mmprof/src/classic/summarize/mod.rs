@@ -135,7 +135,7 @@ fn write_aggregate(out: &mut dyn Write, all: &[Read]) -> Result<()> {
             .rows;
     type Figure = fn(&AggregateRow) -> u64;
     let figures: [(_, Figure); 2] =
-        [("durations", |row| row.time.median), ("spreads", |row| row.time.width())];
+        [("durations", |row| row.value.median), ("spreads", |row| row.value.width())];
     for (name, figure) in figures {
         rows.sort_by_key(figure);
         let smallest: Vec<_> = rows.iter().take(SHOWN).collect();
@@ -144,7 +144,7 @@ fn write_aggregate(out: &mut dyn Write, all: &[Read]) -> Result<()> {
         {
             writeln!(out, "{end} {} {name}:", shown.len())?;
             let mut table = Table::new(["Item", "Minimum", "Median", "Maximum", "Spread"]);
-            for AggregateRow { key, time, .. } in shown {
+            for AggregateRow { key, value: time, .. } in shown {
                 let times = [time.min, time.median, time.max, time.width()]
                     .map(|time| show(&all[0].counter, Duration::from_nanos(time)));
                 table.rows.push([key.clone()].into_iter().chain(times).collect());

@@ -8,7 +8,7 @@ use crate::render::html::name::shown;
 use crate::text::printable;
 use analyzeme::Filter;
 use anyhow::Result;
-use mmprof_core::{Build, By, ItemRow, OwnerKind, Report, Unit};
+use mmprof_core::{Build, By, Cost, ItemRow, OwnerKind, Report, Unit};
 use serde_json::{Value, json};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -80,8 +80,7 @@ fn data(build: &Build, report: &Report) -> Result<Value> {
         "scope": report.scope,
         "wall": report.wall_time,
         "critical": report.critical_path_time,
-        "cores": report.cores,
-        "idle": report.idle_core_time,
+        "cpuUse": report.cores.zip(report.idle_core_time).map(|(cores, idle)| super::build::cpu_use(report.wall_time, cores, idle)),
         "spending": Value::from_iter(spending),
         "causes": Value::from_iter(causes),
         "dependencies": Value::from_iter(dependencies),
@@ -115,8 +114,8 @@ fn units(report: &Report) -> Value {
             "start": unit.start,
             "time": unit.duration(),
             "critical": critical(unit),
-            "cpu": unit.cpu_time,
-            "memory": unit.peak_memory_bytes,
+            "cpu": unit.costs.get(Cost::CpuTime),
+            "memory": unit.costs.get(Cost::PeakMemory),
             "reason": unit.reason.as_deref().map(shown),
         })
     };

@@ -21,7 +21,7 @@ document.title = title.replaceAll("`", "");
 document.getElementById("facts").append(report.scope === "rebuild" && !report.unitCount ? "Everything was up to date." : [
   `Units: ${report.unitCount}.`,
   hasLog ? `The critical path would take ${duration(report.critical)} with any number of cores.` : "",
-  report.cores ? `Cores stood idle for ${duration(report.idle)} of ${duration(report.wall * report.cores)}.` : "",
+  report.cpuUse ?? "",
   report.scope === "first-rebuild" ? "This first rebuild had nothing to start from." : "",
   report.isPartial ? "Items and stacks are partial: a profile is damaged, or the build did not get to its end." : "",
 ].join(" "));

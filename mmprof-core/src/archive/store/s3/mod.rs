@@ -8,12 +8,16 @@ use crate::archive::store::interface::{Listing, Object, Patience, Produce, Store
 use crate::error::BoxError;
 use futures::stream::{BoxStream, StreamExt};
 use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey as Setting};
+use object_store::buffered::BufWriter;
+use object_store::client::HttpError;
 use object_store::path::Path as ObjectPath;
 use object_store::prefix::PrefixStore;
-use object_store::{MultipartUpload, ObjectStore, ObjectStoreExt, PutMode};
+use object_store::{ObjectStore, ObjectStoreExt, PutMode};
+use std::error::Error;
 use std::io::{self, Read, Write};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
+use tokio::io::AsyncWriteExt;
 use transport::{Connector, Failure, causes};
 
 /// The least that S3 allows.
@@ -21,7 +25,7 @@ const PART_SIZE: usize = 5 << 20;
 const READERS: usize = 16;
 
 pub(in crate::archive) struct S3Store {
-    objects: Box<dyn ObjectStore>,
+    objects: Arc<dyn ObjectStore>,
     address: String,
     runtime: tokio::runtime::Runtime,
     failure: OnceLock<Arc<BoxError>>,
@@ -63,14 +67,17 @@ impl S3Store {
         };
         let bucket = builder.build().map_err(|cause| unusable(cause.into()))?;
         Ok(Self {
-            objects: Box::new(PrefixStore::new(bucket, path_of(prefix)?)),
+            objects: Arc::new(PrefixStore::new(bucket, path_of(prefix)?)),
             address: url.trim_end_matches('/').to_owned(),
             runtime: tokio::runtime::Builder::new_current_thread().enable_all().build()?,
             failure: OnceLock::new(),
         })
     }
 
-    fn wait<T>(&self, request: impl Future<Output = object_store::Result<T>>) -> Result<T> {
+    fn wait<T, E: Error + 'static>(
+        &self,
+        request: impl Future<Output = Result<T, E>>,
+    ) -> Result<T> {
         self.runtime.block_on(request).map_err(|error| {
             let cause = Arc::new(BoxError::from(explain(&error)));
             self.failure.get_or_init(|| Arc::clone(&cause));
@@ -117,11 +124,7 @@ impl Store for S3Store {
                     chunks: found.into_stream().map(|chunk| chunk.map(Vec::from)).boxed(),
                     chunk: io::Cursor::default(),
                 }) as _)),
-                Err(error @ object_store::Error::NotFound { .. })
-                    if !error.to_string().contains("NoSuchBucket") =>
-                {
-                    Ok(None)
-                }
+                Err(object_store::Error::NotFound { .. }) => Ok(None),
                 Err(error) => Err(error),
             }
         })
@@ -140,12 +143,16 @@ impl Store for S3Store {
 
     fn upload(&self, name: &ObjectName, produce: Produce<'_>) -> Result<()> {
         let path = &path_of(name.as_str())?;
-        let mut upload = Upload { store: self, path, part: Vec::new(), parts: None };
-        let result = produce(&mut upload).and_then(|()| upload.finish());
-        if let (Err(_), Some(parts)) = (&result, &mut upload.parts) {
-            let _ = self.wait(parts.abort());
+        let writer = BufWriter::with_capacity(Arc::clone(&self.objects), path.clone(), PART_SIZE);
+        let mut upload = Upload { store: self, writer: writer.with_max_concurrency(1) };
+        if let Err(error) = produce(&mut upload) {
+            let _ = self.wait(upload.writer.abort());
+            return Err(error);
         }
-        result
+        // If the reply is lost, the next request finds no upload to complete. No one else writes
+        // this name, so an object there is ours.
+        let completed = self.wait(upload.writer.shutdown());
+        completed.or_else(|error| self.wait(self.objects.head(path)).map(drop).map_err(|_| error))
     }
 
     fn delete(&self, name: &ObjectName) -> Result<()> {
@@ -159,30 +166,14 @@ impl Store for S3Store {
     }
 }
 
-/// S3's errors are pages of XML, and the library's repeat themselves at each level.
-fn explain(error: &object_store::Error) -> String {
+/// Finds the cause of an error. The library's own messages repeat themselves at each level.
+fn explain(error: &(dyn Error + 'static)) -> String {
     if let Some(failure) = causes(error).find_map(|it| it.downcast_ref::<Failure>()) {
         return failure.to_string();
     }
-    let text = error.to_string();
-    let root_cause = causes(error).last().map(ToString::to_string).unwrap_or_default();
-    match text.split_once("<Code>").and_then(|(_, rest)| rest.split_once('<')) {
-        Some(("NoSuchBucket", _)) => {
-            "the bucket does not exist; create it, or check its name and the endpoint".to_owned()
-        }
-        Some((
-            code @ ("InvalidAccessKeyId"
-            | "SignatureDoesNotMatch"
-            | "AccessDenied"
-            | "ExpiredToken"),
-            _,
-        )) => {
-            format!(
-                "the server refused the credentials ({code}); check the AWS variables and the bucket's policy"
-            )
-        }
-        None if text.contains("HTTP error") => Failure::Lost(root_cause).to_string(),
-        _ => text,
+    match causes(error).find_map(|it| it.downcast_ref::<HttpError>()) {
+        Some(error) => Failure::lost(error).to_string(),
+        None => error.to_string(),
     }
 }
 
@@ -214,45 +205,14 @@ impl Read for Download<'_> {
 
 struct Upload<'a> {
     store: &'a S3Store,
-    path: &'a ObjectPath,
-    part: Vec<u8>,
-    /// Started only for an object of more than one part.
-    parts: Option<Box<dyn MultipartUpload>>,
-}
-
-impl Upload<'_> {
-    fn send_part(&mut self) -> Result<()> {
-        let parts = match &mut self.parts {
-            Some(parts) => parts,
-            None => {
-                self.parts.insert(self.store.wait(self.store.objects.put_multipart(self.path))?)
-            }
-        };
-        let part = std::mem::take(&mut self.part);
-        self.store.wait(async { parts.put_part(part.into()).await })
-    }
-
-    fn finish(&mut self) -> Result<()> {
-        if self.parts.is_some() {
-            self.send_part()?;
-        }
-        let Self { store, path, part, parts } = self;
-        let Some(parts) = parts else {
-            return store.wait(store.objects.put(path, std::mem::take(part).into())).map(drop);
-        };
-        // If the reply is lost, the next request finds no upload to complete. No one else writes
-        // this name, so an object there is ours.
-        let completed = store.wait(parts.complete()).map(drop);
-        completed.or_else(|error| store.wait(store.objects.head(path)).map(drop).map_err(|_| error))
-    }
+    writer: BufWriter,
 }
 
 impl Write for Upload<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if self.part.len() == PART_SIZE && !bytes.is_empty() {
-            self.send_part().map_err(io::Error::other)?;
-        }
-        self.part.write(&bytes[..bytes.len().min(PART_SIZE - self.part.len())])
+        let bytes = &bytes[..bytes.len().min(PART_SIZE)];
+        self.store.wait(self.writer.put(bytes.to_vec().into())).map_err(io::Error::other)?;
+        Ok(bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -1,7 +1,8 @@
-//! Sends each request to S3, and sends it again while there is hope.
+//! Sends each request to S3, retries it, and classifies its failure.
 //!
-//! The library's own retries have one limit of time for every sort of failure. A server that is
-//! busy deserves a long wait, and one that cannot be reached a quick error.
+//! The library's own retries ignore `Retry-After`, and have one time limit for every kind of
+//! failure. A busy server deserves a long wait, and an unreachable one a quick error. The library's
+//! error types do not tell a missing bucket from a missing object, or say why a listing failed.
 
 use crate::archive::store::interface::Patience;
 use object_store::ClientOptions;
@@ -9,6 +10,8 @@ use object_store::client::{
     HttpClient, HttpConnector, HttpError, HttpErrorKind, HttpRequest, HttpResponse, HttpService,
     ReqwestConnector,
 };
+use quick_xml::events::Event;
+use serde::Deserialize;
 use std::error::Error;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -29,6 +32,43 @@ pub(super) enum Failure {
     Lost(String),
     #[error("the server is busy or at fault ({status}); try again later, or raise `--retry`")]
     Busy { status: String, asks_to_wait: Duration },
+    #[error("the bucket does not exist; create it, or check its name and the endpoint")]
+    NoBucket,
+    #[error(
+        "the server refused the credentials ({0}); check the AWS variables and the bucket's policy"
+    )]
+    Refused(String),
+}
+
+impl Failure {
+    pub(super) fn lost(error: &HttpError) -> Self {
+        Self::Lost(causes(error).last().map(ToString::to_string).unwrap_or_default())
+    }
+
+    /// Returns the failure that an error reply states, unless it is for the library to handle.
+    fn in_reply(body: &[u8]) -> Option<Self> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "PascalCase")]
+        struct Reply {
+            code: String,
+        }
+        let Reply { code } = quick_xml::de::from_reader(body).ok()?;
+        match code.as_str() {
+            "NoSuchBucket" => Some(Self::NoBucket),
+            "InvalidAccessKeyId" | "SignatureDoesNotMatch" | "AccessDenied" | "ExpiredToken" => {
+                Some(Self::Refused(code))
+            }
+            _ => None,
+        }
+    }
+
+    fn of_exchange(error: HttpError, limit: Duration) -> Self {
+        if error.kind() == HttpErrorKind::Timeout {
+            Self::Silent(limit)
+        } else {
+            Self::lost(&error)
+        }
+    }
 }
 
 #[derive(Debug)]
@@ -79,6 +119,7 @@ impl HttpService for Transport {
                     wait = wait.max(asks_to_wait);
                     true
                 }
+                Failure::NoBucket | Failure::Refused(_) => false,
             };
             let spent = first_failure.get_or_insert_with(Instant::now).elapsed();
             let left = self.patience.retry.saturating_sub(spent);
@@ -99,14 +140,8 @@ impl Transport {
             true => self.patience.timeout.min(CLEANUP_TIMEOUT),
             false => self.patience.timeout,
         };
-        let response = match tokio::time::timeout(limit, self.exchange(request)).await {
-            Ok(Ok(response)) => response,
-            Ok(Err(error)) if error.kind() != HttpErrorKind::Timeout => {
-                let root = causes(&error).last().map(ToString::to_string);
-                return Err(Failure::Lost(root.unwrap_or_default()));
-            }
-            _ => return Err(Failure::Silent(limit)),
-        };
+        let response = tokio::time::timeout(limit, self.exchange(request, limit)).await;
+        let response = response.map_err(|_| Failure::Silent(limit))??;
         if !matches!(response.status().as_u16(), 408 | 429 | 500 | 502..=599) {
             return Ok(response);
         }
@@ -117,17 +152,27 @@ impl Transport {
     }
 
     /// Reads every reply to its end but an object, which the library can resume.
-    async fn exchange(&self, request: HttpRequest) -> Result<HttpResponse, HttpError> {
+    async fn exchange(
+        &self,
+        request: HttpRequest,
+        limit: Duration,
+    ) -> Result<HttpResponse, Failure> {
+        let failed = |error| Failure::of_exchange(error, limit);
         let is_listing = request.uri().query().is_some_and(|query| query.contains("list-type="));
         let is_download = request.method() == "GET" && !is_listing;
-        let response = self.client.execute(request).await?;
+        let response = self.client.execute(request).await.map_err(failed)?;
         if is_download && response.status().is_success() {
             return Ok(response);
         }
         let (head, body) = response.into_parts();
-        let body = body.bytes().await?;
+        let body = body.bytes().await.map_err(failed)?;
+        if let Some(failure) =
+            head.status.is_client_error().then(|| Failure::in_reply(&body)).flatten()
+        {
+            return Err(failure);
+        }
         let body = match is_listing {
-            true => without_foreign_names(&String::from_utf8_lossy(&body)).into_bytes().into(),
+            true => without_foreign_names(&body).into(),
             false => body.into(),
         };
         Ok(HttpResponse::from_parts(head, body))
@@ -146,23 +191,32 @@ fn jittered(wait: Duration) -> Duration {
     wait - wait / 4 / 256 * u32::from(RandomState::new().hash_one(()) as u8)
 }
 
-/// The library fails a whole listing for one name that is no path to it, such as `a//b`. We write
-/// no such name. Text in XML has no `<`, so the tags can be found without parsing it.
-fn without_foreign_names(listing: &str) -> String {
-    let is_ours = |entry: &str| {
-        let name = entry.split_once("<Key>").and_then(|(_, rest)| rest.split_once("</Key>"));
-        name.is_some_and(|(name, _)| {
-            let text = quick_xml::escape::unescape(name);
-            text.is_ok_and(|text| object_store::path::Path::parse(text).is_ok())
-        })
-    };
-    let mut pieces = listing.split("<Contents>");
-    let mut kept = pieces.next().unwrap_or_default().to_owned();
-    for piece in pieces {
-        match piece.split_once("</Contents>") {
-            Some((entry, after)) if !is_ours(entry) => kept.push_str(after),
-            _ => kept.extend(["<Contents>", piece]),
-        }
+/// Removes the entries of a listing whose names the library cannot parse, such as `a//b`. It would
+/// fail the whole listing for one, and we write no such name.
+fn without_foreign_names(listing: &[u8]) -> Vec<u8> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "PascalCase")]
+    struct Entry {
+        key: String,
     }
-    kept
+    let is_foreign = |xml: &[u8]| {
+        let entry = quick_xml::de::from_reader::<_, Entry>(xml);
+        entry.is_ok_and(|entry| object_store::path::Path::parse(entry.key).is_err())
+    };
+    let (mut reader, mut kept, mut start) =
+        (quick_xml::Reader::from_reader(listing), Vec::new(), 0);
+    loop {
+        let is_entry = match reader.read_event() {
+            Ok(Event::Eof) | Err(_) => return [&kept, &listing[start..]].concat(),
+            Ok(Event::Start(tag)) if tag.name().as_ref() == b"Contents" => {
+                reader.read_to_end(tag.name()).is_ok()
+            }
+            Ok(_) => false,
+        };
+        let end = (reader.buffer_position() as usize).clamp(start, listing.len());
+        if !(is_entry && is_foreign(&listing[start..end])) {
+            kept.extend_from_slice(&listing[start..end]);
+        }
+        start = end;
+    }
 }
