@@ -42,7 +42,7 @@ impl FilterArgs {
     }
 }
 
-/// A time in nanoseconds, or a bare number of counter units.
+/// Parses a time into nanoseconds, or a bare number as counter units.
 pub fn parse_amount(text: &str) -> Result<u64, String> {
     let number = text.trim_end_matches(char::is_alphabetic);
     let scale = match &text[number.len()..] {

@@ -1,4 +1,4 @@
-//! From a word of the command line to profiles on this machine: a file, a stem, a directory or `-`.
+//! Resolves a command-line argument to local profiles: a file, a stem, a directory or `-`.
 
 use crate::messages;
 use analyzeme::{Filter, ProfilingData, ReadError};
@@ -11,7 +11,7 @@ pub fn find_local(word: &Path) -> Result<Build> {
     find(word, || Build::open(word))
 }
 
-/// With every run of a recording.
+/// Like [`find_local`], but includes every run of a recording.
 pub fn find_local_runs(word: &Path) -> Result<Build> {
     find(word, || Build::open_runs(word))
 }
@@ -27,7 +27,7 @@ fn find(word: &Path, open: impl FnOnce() -> Result<Build, BuildError>) -> Result
     Ok(build)
 }
 
-/// The one input of `build`, which is what `word` stands for.
+/// Returns the only input of `build`, which was found from the argument `word`.
 pub fn single(word: &Path, build: &Build) -> Result<Input> {
     match build.inputs() {
         [input] => Ok(input.clone()),
@@ -41,14 +41,14 @@ pub fn single(word: &Path, build: &Build) -> Result<Input> {
     }
 }
 
-/// Opens the profile and reports its damage, short of that in names other than intervals' labels.
+/// Opens the profile and reports its damage. Of the names, it checks only the intervals' labels.
 pub fn open_and_report(input: &Input) -> Result<ProfilingData> {
     let data = input.open()?;
     messages::report_findings(input, &data.findings_in_intervals(&Filter::new()));
     Ok(data)
 }
 
-/// Names each failure and keeps the rest. It fails if nothing is left, or if the machine is at fault.
+/// Reports each failure and returns the rest. Fails if none is left, or the temporary disk is full.
 pub fn keep_going<T>(results: Vec<Result<T>>) -> Result<Vec<T>> {
     let (mut kept, mut errors) = (Vec::new(), Vec::new());
     for result in results {

@@ -1,4 +1,4 @@
-//! What this package's binaries share. It is not an API: use `mmprof-core`.
+//! The code that this package's binaries share. It is not an API: use `mmprof-core`.
 #![doc(hidden)]
 #![allow(missing_docs)]
 

@@ -1,4 +1,4 @@
-//! Has the library summarise builds, and tells the user how that goes.
+//! Summarises builds with a progress bar, and reports what was wrong with their inputs.
 
 use crate::messages;
 use analyzeme::Filter;
@@ -8,9 +8,9 @@ use mmprof_core::compare::Side;
 use mmprof_core::{Build, BuildSummary, By, Metric, Runs};
 use std::path::{Path, PathBuf};
 
-/// A bad input is named, and the others go on.
+/// Summarises a build. A bad input is reported and skipped.
 pub fn summarize(build: &Build, by: By, filter: &Filter) -> Result<BuildSummary> {
-    // It draws only on a terminal.
+    // The bar is drawn only on a terminal.
     let progress = ProgressBar::new(build.inputs().len() as u64)
         .with_style(ProgressStyle::with_template("reading profiles {bar:30} {pos}/{len}")?);
     let summary =
@@ -27,7 +27,7 @@ pub fn summarize(build: &Build, by: By, filter: &Filter) -> Result<BuildSummary>
     Ok(summary)
 }
 
-/// Each word is one run, unless it was recorded with `--runs`.
+/// Loads one side. Each argument is one run, unless it was recorded with `--runs`.
 pub fn load_side(
     words: &[PathBuf],
     find: impl Fn(&Path) -> Result<Build>,
@@ -40,7 +40,7 @@ pub fn load_side(
         let build = find(word)?;
         let summary = summarize(&build, by, filter)?;
         let runs = Runs::from(summary);
-        // A build that failed may lack anything, and its failure is the better explanation.
+        // A failed build may lack any metric, and the failure is the more useful error.
         let why = if runs.is_complete() { "" } else { ", whose build or profile is incomplete" };
         runs.totals(metric).with_context(|| format!("cannot use `{}`{why}", word.display()))?;
         if runs.left_out() > 0 {

@@ -1,4 +1,4 @@
-//! What goes to standard error.
+//! Prints errors, warnings and progress to standard error.
 
 use crate::text::printable;
 use analyzeme::Finding;
@@ -7,7 +7,7 @@ use std::error::Error;
 use std::fmt::Display;
 use std::io::Write;
 
-/// An error with its causes. Many messages include their cause already, which is not said twice.
+/// Formats an error with its causes, skipping any cause that the message already includes.
 pub fn describe(error: &dyn Error) -> String {
     let mut message = error.to_string();
     for cause in std::iter::successors(error.source(), |&cause| cause.source()) {

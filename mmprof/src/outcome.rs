@@ -1,6 +1,6 @@
 //! How a command ended.
 
-/// How a command ended, short of an error. Wrong usage is clap's to report, with exit code 2.
+/// How a command ended, if not with an error. clap reports wrong usage, with exit code 2.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {
     Done,

@@ -1,4 +1,4 @@
-//! Where results go: standard output, or a file that appears whole or not at all.
+//! Writes results to standard output, or atomically to a file.
 
 use anyhow::{Context, Result, bail};
 use mmprof_core::os::{Draft, access, mapping};
@@ -27,7 +27,7 @@ impl Output {
         self.file().is_none()
     }
 
-    /// Keeps binary data off a terminal.
+    /// Refuses to write binary data to a terminal.
     pub fn for_binary(&self) -> Result<&Self> {
         if self.is_standard_output() && io::IsTerminal::is_terminal(&io::stdout()) {
             bail!("the output is binary; name a file with `-o PATH`");
@@ -101,7 +101,7 @@ fn buffered<T>(
     Ok(produced)
 }
 
-/// Puts the output's name into its errors, which otherwise look like the inputs'.
+/// Adds the output's name to its errors, which would otherwise look like errors of an input.
 struct Named<'a, W> {
     writer: W,
     name: &'a str,
@@ -123,7 +123,7 @@ impl<W: Write> Write for Named<'_, W> {
     }
 }
 
-/// Ends the process quietly when the reader has had enough, as `head` does.
+/// Exits quietly when the reader of the pipe closes it, as `head` does.
 struct QuietPipe<W>(W);
 
 fn exit_if_closed<T>(result: io::Result<T>) -> io::Result<T> {

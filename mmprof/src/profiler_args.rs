@@ -7,7 +7,7 @@ use mmprof_core::profilers::{External, Insight, Profiler, Sampling, check_valgri
 #[derive(Clone, Copy)]
 pub enum Purpose {
     Reporting,
-    /// Two compilers need not have the same flags, so neither gets any that would slow it.
+    /// The two compilers may support different flags, so neither gets one that would slow it.
     Comparing,
 }
 

@@ -43,19 +43,19 @@ impl StoreArgs {
         self.location().key_of(word)
     }
 
-    /// As [`find_local`], or else from the store.
+    /// Like [`find_local`], but falls back to the store.
     pub fn find(&self, word: &Path, contents: Contents) -> Result<Build> {
         let Some(key) = self.key_of(word) else { return find_local(word) };
         Ok(self.open(false)?.build(&key, Wanted { contents, all_runs: false })?)
     }
 
-    /// As [`find_local_runs`], or else from the store.
+    /// Like [`find_local_runs`], but falls back to the store.
     pub fn find_runs(&self, word: &Path, contents: Contents) -> Result<Build> {
         let Some(key) = self.key_of(word) else { return find_local_runs(word) };
         Ok(self.open(false)?.build(&key, Wanted { contents, all_runs: true })?)
     }
 
-    /// A word that stands for nothing is reported, and the others go on.
+    /// Resolves each argument. One that matches nothing is reported and skipped.
     pub fn find_all(&self, words: &[PathBuf], wanted: Contents) -> Result<Build> {
         Ok(Build::join(keep_going(words.iter().map(|word| self.find(word, wanted)).collect())?))
     }

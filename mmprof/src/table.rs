@@ -46,13 +46,13 @@ impl Table {
         Ok(writeln!(out, "{}", table.trim_fmt())?)
     }
 
-    /// Ruled with `+---+` and `|`, as upstream's tables are.
+    /// Writes the table with borders of `+---+` and `|`, as upstream's tools do.
     #[cfg(feature = "classic")]
     pub fn write_ruled(&self, out: &mut dyn Write) -> Result<()> {
         Ok(writeln!(out, "{}", self.laid_out("||--+-++|    ++++++", printable))?)
     }
 
-    /// For a last column of labels.
+    /// Writes Markdown, for a table whose last column holds labels.
     pub fn write_markdown(&self, out: &mut dyn Write) -> Result<()> {
         // In a code span, nothing but a backtick or a bar has any meaning.
         self.write_markdown_with(out, |text| {
@@ -60,7 +60,7 @@ impl Table {
         })
     }
 
-    /// For a last column of sentences.
+    /// Writes Markdown, for a table whose last column holds sentences.
     pub fn write_markdown_prose(&self, out: &mut dyn Write) -> Result<()> {
         self.write_markdown_with(out, markdown_text)
     }
@@ -80,8 +80,8 @@ impl Table {
     }
 }
 
-/// A sentence with names between backticks. Whatever backticks a name itself holds, each piece
-/// ends up either escaped or in a code span.
+/// Escapes a sentence that has names between backticks. Even if a name contains backticks, each
+/// piece ends up either escaped or in a code span.
 pub fn markdown_text(text: &str) -> String {
     let mut markdown = String::new();
     for (position, piece) in printable(text).split('`').enumerate() {
@@ -99,7 +99,7 @@ pub fn markdown_text(text: &str) -> String {
     markdown
 }
 
-/// A label of kilobytes would make every row as wide. JSON and CSV have it whole.
+/// A label of kilobytes would make every row that wide. JSON and CSV are never shortened.
 pub const MAX_CHARACTERS: usize = 200;
 
 /// `--top 0` means every row.
@@ -107,7 +107,7 @@ pub fn row_limit(top: usize) -> usize {
     if top == 0 { usize::MAX } else { top }
 }
 
-/// Keeps a spreadsheet from running a label as a formula, and a terminal from acting on it.
+/// Escapes a label so that a spreadsheet does not run it as a formula, nor a terminal act on it.
 pub fn csv_text(text: &str) -> String {
     let guard = if text.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
     format!("{guard}{}", printable(text))

@@ -1,4 +1,4 @@
-//! Figures and names as text that is safe to show.
+//! Formats figures and names as text that is safe to print.
 
 pub use analyzeme::export::{printable, shortened};
 
@@ -15,7 +15,7 @@ pub fn bytes(count: u64) -> String {
     indicatif::HumanBytes(count).to_string()
 }
 
-/// A value for a column whose heading names any unit other than time and bytes.
+/// Formats a value for a column. A unit other than time or bytes belongs in the heading.
 pub fn amount(counter: &CounterInfo, value: u64) -> String {
     match counter.base_unit() {
         _ if counter.is_time() => counter.format(value),
@@ -24,13 +24,13 @@ pub fn amount(counter: &CounterInfo, value: u64) -> String {
     }
 }
 
-/// What a column of amounts holds: `time`, or for example `instructions`.
+/// Returns the name of what `counter` measures, such as `time` or `instructions`.
 pub fn quantity(counter: &CounterInfo) -> &str {
     if counter.is_time() { "time" } else { counter.base_unit() }
 }
 
-/// Each value's share in tenths of a percent. The largest remainders round up, so that the shares
-/// add up to exactly 100.
+/// Formats each value's share to a tenth of a percent. The largest remainders round up, so the
+/// shares add up to exactly 100.
 pub fn shares(values: &[u64]) -> Vec<String> {
     let total: u128 = values.iter().map(|&value| u128::from(value)).sum();
     let scaled = |index: usize| u128::from(values[index]) * 1000;

@@ -1,4 +1,4 @@
-//! How far a change may be from what a few runs show.
+//! Confidence intervals for a change that was measured in a few runs.
 
 use distrs::StudentsT;
 use serde::Serialize;
@@ -7,13 +7,13 @@ use serde::Serialize;
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ConfidenceInterval {
-    /// Its lower end.
+    /// The lower bound.
     pub low: f64,
-    /// Its upper end.
+    /// The upper bound.
     pub high: f64,
 }
 
-/// The mean of one side's logarithms. Noise grows with a figure, and so is even in those.
+/// The mean of one side's logarithms. Noise grows with a value, so it is uniform in the logarithms.
 struct Mean {
     value: f64,
     variance: f64,
@@ -33,12 +33,13 @@ impl Mean {
 }
 
 impl ConfidenceInterval {
-    /// By Welch's t-test, which lets the sides be unequally noisy. It needs two runs a side.
+    /// Computes the interval by Welch's t-test, which allows unequal variances. It needs two runs a
+    /// side.
     pub(crate) fn between(before: &[u64], after: &[u64]) -> Option<Self> {
         let (before, after) = (Mean::of(before)?, Mean::of(after)?);
         let variance = before.variance + after.variance;
         let part = |side: &Mean| (side.variance / variance).powi(2) / side.freedom;
-        // Without any variance the quotient is NaN, which `max` passes over.
+        // Without any variance the quotient is NaN, which `max` ignores.
         let freedom = (1.0 / (part(&before) + part(&after))).max(1.0);
         let margin = StudentsT::ppf(0.975, freedom) * variance.sqrt();
         let percent = |margin: f64| (after.value - before.value + margin).exp_m1() * 100.0;

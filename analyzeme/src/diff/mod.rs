@@ -79,30 +79,30 @@ impl From<&AnalysisResults> for Run {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Change {
-    /// In the base's runs.
+    /// The figure in the base's runs.
     pub before: Spread,
-    /// In the changed runs.
+    /// The figure in the changed runs.
     pub after: Spread,
 }
 
 impl Change {
-    /// A figure that went from `before` to `after`.
+    /// Creates a change from `before` to `after`.
     pub fn new(before: Spread, after: Spread) -> Self {
         Self { before, after }
     }
 
-    /// The signed difference of the medians.
+    /// Returns the signed difference of the medians.
     pub fn delta(&self) -> i128 {
         i128::from(self.after.median) - i128::from(self.before.median)
     }
 
-    /// The difference in percent of the base, unless that is 0.
+    /// Returns the difference in percent of the base, or `None` if the base is 0.
     pub fn percent(&self) -> Option<f64> {
         (self.before.median > 0).then(|| self.delta() as f64 * 100.0 / self.before.median as f64)
     }
 
-    /// Whether the sides are further apart than either is wide. `None` if a side has only one run,
-    /// which says nothing about its spread.
+    /// Returns whether the gap between the sides is wider than either spread, or `None` if a side
+    /// has only one run.
     pub fn exceeds_spread(&self) -> Option<bool> {
         let Self { before, after } = self;
         let gap = before.min.saturating_sub(after.max).max(after.min.saturating_sub(before.max));
@@ -114,11 +114,11 @@ impl Change {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Presence {
-    /// Both.
+    /// Both sides have the row.
     Both,
-    /// Only the change.
+    /// Only the change has it.
     New,
-    /// Only the base.
+    /// Only the base has it.
     Gone,
 }
 
@@ -161,7 +161,8 @@ pub struct Diff<K = String> {
     pub rows: Vec<DiffRow<K>>,
 }
 
-/// Each key's rows, from the runs that have it. Runs may share few keys, so it holds no zeros.
+/// The rows of several runs, grouped by key. Runs may share few keys, so missing rows are not
+/// stored.
 struct ByKey<'a, K> {
     runs: &'a [Run<K>],
     rows: HashMap<&'a K, Vec<Measurement>>,
@@ -218,13 +219,13 @@ impl<K: Clone + Hash + Ord> Diff<K> {
         Self { total, interval: ConfidenceInterval::between(before, after), rows }
     }
 
-    /// For a figure whose total is not the sum of its rows.
+    /// Replaces the totals, for a figure whose total is not the sum of its rows.
     #[doc(hidden)]
     pub fn with_totals(self, before: &[u64], after: &[u64]) -> Self {
         Self::new(self.rows, before, after)
     }
 
-    /// Whether the total grew by more than `limit` percent.
+    /// Decides whether the total grew by more than `limit` percent.
     pub fn judge(&self, limit: f64) -> Verdict {
         if !self.total.percent().map_or(self.total.delta() > 0, |percent| percent > limit) {
             Verdict::Within
@@ -241,11 +242,12 @@ impl<K: Clone + Hash + Ord> Diff<K> {
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Verdict {
-    /// The medians say that it did not.
+    /// The median grew by no more than the limit.
     Within,
-    /// They say that it did, but the runs vary too much to be sure.
+    /// The median grew by more, but the runs vary too much to be sure.
     Uncertain,
-    /// It did: by the whole [interval](ConfidenceInterval), or by the medians if there is none.
+    /// The whole [interval](ConfidenceInterval) is above the limit, or the median is if there is
+    /// none.
     Above,
 }
 

@@ -6,24 +6,24 @@ use serde::Serialize;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Spread {
-    /// The least.
+    /// The minimum.
     pub min: u64,
-    /// The middle one, or the mean of the middle two.
+    /// The median. Of an even number of runs, it is the mean of the middle two.
     pub median: u64,
-    /// The greatest.
+    /// The maximum.
     pub max: u64,
     /// The number of runs.
     pub runs: usize,
 }
 
 impl Spread {
-    /// The spread of `values`; zeros if there are none.
+    /// Returns the spread of `values`, or zeros if there are none.
     pub fn of(values: impl IntoIterator<Item = u64>) -> Self {
         let values = Vec::from_iter(values);
         Self::with_zeros(values.len(), values)
     }
 
-    /// The spread over `runs` runs, of which those without a value count as 0.
+    /// Returns the spread over `runs` runs. A run without a value counts as 0.
     pub(super) fn with_zeros(runs: usize, mut values: Vec<u64>) -> Self {
         let Some(last) = runs.checked_sub(1) else { return Self::default() };
         values.sort_unstable();
@@ -32,7 +32,7 @@ impl Spread {
         Self { min: nth(0), median: nth(last / 2).midpoint(nth(runs / 2)), max: nth(last), runs }
     }
 
-    /// The greatest less the least.
+    /// Returns the maximum minus the minimum.
     pub fn width(&self) -> u64 {
         self.max.saturating_sub(self.min)
     }

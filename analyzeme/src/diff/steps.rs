@@ -1,8 +1,9 @@
 //! Finds where a series of measurements moved to a new level and stayed there.
 //!
-//! All of it works on logarithms. Single outliers are flattened first. The series is then cut into
-//! the level stretches that fit it best, at a price for each cut that noise alone seldom pays.
-//! Stretches too short to count as lasting are dropped, and the others compared with their neighbours.
+//! This is change-point detection on the values' logarithms. Single outliers are flattened first.
+//! The series is then split into the segments that fit it best, with a penalty for each split.
+//! Segments that are too short to count as lasting are dropped, and the others compared with their
+//! neighbours.
 
 use super::Spread;
 use std::ops::Range;
@@ -16,16 +17,16 @@ const NEAR: usize = 20;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Step {
-    /// Of the first value that shows it.
+    /// The index of the first value at the new level.
     pub position: usize,
     /// The median of the values just before it.
     pub before: u64,
-    /// The median of those from it on.
+    /// The median of the values from it on.
     pub after: u64,
 }
 
 impl Step {
-    /// The steps of at least `min_percent` in `values` that last for `min_length` of them. At
+    /// Finds the steps of at least `min_percent` in `values` that last for `min_length` values. At
     /// either end of the series, two are enough.
     ///
     /// ```
@@ -35,7 +36,7 @@ impl Step {
     /// ```
     pub fn find(values: &[u64], min_percent: f64, min_length: usize) -> Vec<Self> {
         let least = (min_percent / 100.0).ln_1p();
-        // Counts have no noise, and without a floor every cut would be free.
+        // Counts have no noise, and without a floor a split would have no penalty.
         let noise = noise_of(values).max(least / 10.0).max(1e-6);
         let values = without_outliers(values, noise);
         let mut levels = level_stretches(&values, noise);
@@ -50,7 +51,7 @@ impl Step {
             let error = noise * (1.0 / old.len() as f64 + 1.0 / new.len() as f64).sqrt();
             let size = log(after) - log(before);
             if size.exp_m1().abs() * 100.0 >= min_percent && size.abs() >= SURE * error {
-                // What was dropped between the levels may show it already.
+                // The step may already show in a segment that was dropped between the two levels.
                 let shows_it = |&at: &usize| (log(values[at]) - log(before)) / size > 0.5;
                 let earlier = (old.end..new.start).rev().take_while(shows_it).count();
                 steps.push(Self { position: new.start - earlier, before, after });
@@ -59,7 +60,7 @@ impl Step {
         steps
     }
 
-    /// Its size in percent of the level before, unless that is 0.
+    /// Returns its size in percent of the previous level, or `None` if that is 0.
     pub fn percent(&self) -> Option<f64> {
         (self.before > 0).then(|| (self.after as f64 / self.before as f64 - 1.0) * 100.0)
     }
@@ -69,8 +70,8 @@ fn log(value: u64) -> f64 {
     (value.max(1) as f64).ln()
 }
 
-/// The standard deviation, from the median distance between neighbours. Steps and outliers are
-/// too few to move that.
+/// Estimates the standard deviation from the median distance between neighbours. Steps and outliers
+/// are too few to move that.
 fn noise_of(values: &[u64]) -> f64 {
     const MEDIAN_DISTANCE_OF_NORMALS: f64 = 0.954;
     let mut distances = Vec::from_iter(values.windows(2).map(|it| (log(it[1]) - log(it[0])).abs()));
@@ -91,16 +92,16 @@ fn without_outliers(values: &[u64], noise: f64) -> Vec<u64> {
     values
 }
 
-/// The cuts with the least sum of squared errors and prices, by dynamic programming.
+/// Finds the splits that minimise squared error plus penalties, by dynamic programming.
 ///
-/// A stretch's squared error is Σx² − (Σx)²/n. The squares add up to the same however the series is
-/// cut, so only the second term is kept. A longer series has more places where chance alone suggests
-/// a cut, so the price grows with the logarithm of its length.
+/// A segment's squared error is Σx² − (Σx)²/n. The squares add up to the same however the series is
+/// split, so only the second term is kept. A longer series has more places where chance alone
+/// suggests a split, so the penalty grows with the logarithm of its length.
 fn level_stretches(values: &[u64], noise: f64) -> Vec<Range<usize>> {
     #[derive(Clone, Copy, Default)]
     struct Prefix {
         sum: f64,
-        /// Of its best cuts.
+        /// The cost of the best splits up to here.
         cost: f64,
         last_start: usize,
     }

@@ -1,12 +1,12 @@
-//! From the names that LLVM and the linker know to an item's path.
+//! Turns a demangled symbol into an item's path.
 
 use super::impl_name::{ImplName, TypeName};
 use std::fmt;
 
-/// Types nest without limit, and only the outermost few can have a say in a name.
+/// Types nest without limit, and only the outermost few affect a name.
 const MAX_DEPTH: usize = 8;
 
-/// Whether `key` is a demangled symbol: it then has a crate's hash or its own.
+/// Returns true if `key` is a demangled symbol, which has a crate's hash or a symbol hash.
 pub(super) fn is_demangled(key: &str) -> bool {
     let is_hash = |text: &str| text.bytes().all(|byte| byte.is_ascii_hexdigit());
     if key.starts_with('<') {
@@ -23,8 +23,9 @@ pub(super) fn is_demangled(key: &str) -> bool {
     ending.and_then(|it| it.strip_prefix("::h")).is_some_and(is_hash)
 }
 
-/// The path of the function that a demangled symbol is a copy of, with its impl as people write it.
-/// The module is that of the type, or else of the trait, since a name does not give the impl's own.
+/// Returns the path of the function that a demangled symbol instantiates, with a readable impl
+/// name. The module is that of the type, or else of the trait, since a name does not give the
+/// impl's own.
 pub fn demangled_path(name: &str) -> Option<String> {
     let segments = Vec::from_iter(demangled_segments(name)?.iter().map(Segment::to_string));
     Some(segments.join("::")).filter(|path| !path.is_empty())

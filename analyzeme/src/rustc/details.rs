@@ -5,17 +5,17 @@ use super::location::SourceLocation;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
-/// What rustc's profile does not say of one compilation.
+/// The facts about one compilation that rustc's profile lacks.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Details {
     /// [`Self::VERSION`] when it was written.
     pub version: u64,
-    /// By [item path](crate::item_path).
+    /// The definitions, by [item path](crate::item_path).
     pub definitions: BTreeMap<String, Definition>,
-    /// What LLVM worked on.
+    /// The functions that LLVM compiled.
     pub functions: Vec<Function>,
-    /// Known only where expanding macros took long.
+    /// The macro that produced the most code. It is measured only where expansion was slow.
     pub largest_macro: Option<LargestMacro>,
 }
 
@@ -24,10 +24,10 @@ impl Details {
     pub const VERSION: u64 = 1;
 }
 
-/// The last segment of an item path, as its source has it.
+/// Describes the last segment of an item path as it is in the source.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Definition {
-    /// What it is.
+    /// The kind of definition.
     #[serde(flatten)]
     pub form: Form,
     /// Where the workspace defines it.
@@ -35,7 +35,7 @@ pub struct Definition {
     pub location: Option<SourceLocation>,
 }
 
-/// The sorts of [`Definition`].
+/// The kinds of [`Definition`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum Form {
@@ -60,38 +60,38 @@ pub enum Form {
         /// Such as `table!` or `#[wasm_bindgen]`.
         macro_name: String,
     },
-    /// Not the program's, but its library's of the same name, where it is defined.
+    /// An item of the binary's library of the same name, which has the definition.
     OfLibrary,
-    /// A function, type or constant, which owns all in it that has no definition.
+    /// A function, type or constant. It owns everything inside it that has no definition.
     #[serde(other)]
     Item,
 }
 
-/// All the copies of one function that LLVM was given.
+/// All the instantiations of one function that LLVM compiled.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Function {
-    /// Its item path.
+    /// The function's item path.
     pub path: String,
-    /// How many there are.
+    /// The number of instantiations.
     pub copies: u64,
     /// rustc's estimate of their size, in statements.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub size: Option<u64>,
     /// Nanoseconds in LLVM's optimiser.
     pub optimizing: u64,
-    /// Nanoseconds in making machine code.
+    /// Nanoseconds in emitting machine code.
     pub emitting: u64,
-    /// The costliest few, if there are several.
+    /// The costliest few instantiations, if there are several.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub largest_copies: Vec<GenericCopy>,
 }
 
-/// One copy of a generic function.
+/// One instantiation of a generic function.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct GenericCopy {
-    /// With the types that it is for.
+    /// The function's name, with its type arguments.
     pub name: String,
     /// LLVM's time for it, in nanoseconds.
     pub llvm_time: u64,

@@ -1,4 +1,4 @@
-//! Tells rustc's profiles from those of other programs, which may use the same words.
+//! Distinguishes rustc's profiles from those of other programs, which may use the same labels.
 
 use super::arguments::Arguments;
 use super::labels::COMMON_QUERIES;

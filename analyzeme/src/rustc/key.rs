@@ -1,4 +1,4 @@
-//! From a query key to the path of the item that it is about.
+//! Extracts from a query key the path of the item that it names.
 
 use super::demangled::{demangled_path, is_demangled};
 use memchr::memmem::Finder;
@@ -9,11 +9,11 @@ static BEFORE_PATH: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(" ~ "));
 static PATH_SEPARATOR: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new("::"));
 static PARAM_ENV: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new("ParamEnv {"));
 
-/// A package's program has the name of its library, and both number their impls from 0. In the
-/// program's paths, this follows the name of the crate where it is known to be the library.
+/// Follows the crate's name in a binary's paths, where they refer to its library. A package's
+/// binary and library have the same name, and both number their impls from 0.
 pub const LIBRARY_MARK: &str = "#lib";
 
-/// `path` as rustc has it.
+/// Returns `path` as rustc spells it.
 pub fn without_library_mark(path: &str) -> String {
     match path.split_once("::") {
         Some((krate, rest)) => [krate.trim_end_matches(LIBRARY_MARK), "::", rest].concat(),
@@ -21,12 +21,12 @@ pub fn without_library_mark(path: &str) -> String {
     }
 }
 
-/// Whether a key is known to name an item of another crate than the one that was compiled.
+/// Returns true if a key is known to name an item outside the crate that was compiled.
 pub(super) fn is_foreign(key: &str) -> bool {
     after_first_def_id(key).is_some_and(|def_id| !def_id.starts_with("0:"))
 }
 
-/// The item that a query key names, in one spelling for all of rustc's.
+/// Returns the path of the item that a query key names, whichever way rustc spelled it.
 ///
 /// ```
 /// use analyzeme::item_path;
@@ -73,7 +73,7 @@ pub(super) fn write_item_path(key: &str, path: &mut String) -> Option<()> {
     (!rest.is_empty()).then(|| path.extend([krate, rest]))
 }
 
-/// As `str::split_once`, which prepares its search anew each time.
+/// Like `str::split_once`, but reuses a prepared search.
 fn split_at<'t>(finder: &Finder<'_>, text: &'t str) -> Option<(&'t str, &'t str)> {
     let start = finder.find(text.as_bytes())?;
     Some((&text[..start], &text[start + finder.needle().len()..]))
@@ -92,7 +92,7 @@ fn after_first_def_id(key: &str) -> Option<&str> {
     split_at(&DEF_ID, &bounds[end..]).map(|(_, after)| after)
 }
 
-/// `{{closure}}[1]` becomes `{closure#1}`, as a `DefId` spells it.
+/// Appends a segment as a `DefId` spells it: `{{closure}}[1]` becomes `{closure#1}`.
 fn respell(segment: &str, path: &mut String) {
     let numbered = segment.strip_suffix(']').and_then(|segment| segment.rsplit_once('['));
     let name = numbered.map_or(segment, |(name, _)| name);

@@ -44,12 +44,12 @@ pub fn only_waits(label: &str) -> bool {
     Meaning::of(label).role == Role::Waits
 }
 
-/// Returns false for the two counts that rustc reports among the sizes of its artifacts.
+/// Returns false for the two counts that rustc reports among its artifacts' sizes.
 pub fn is_size_in_bytes(label: &str) -> bool {
     !matches!(label, "codegen_unit_size_estimate" | "cgu_instructions")
 }
 
-/// What an interval starts, for itself and its children. With `None`, its parent's value holds.
+/// The categories that an interval sets for itself and its children. `None` inherits the parent's.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Meaning {
     pub(crate) phase: Option<Phase>,
@@ -64,7 +64,7 @@ pub(crate) enum Role {
     #[default]
     Plain,
     Waits,
-    /// Its arguments are a procedural macro and the place of the call.
+    /// Its arguments are a procedural macro and the location of the call.
     CallsMacro,
     ChecksImpl,
     ProvesBound,

@@ -1,4 +1,4 @@
-//! A place in the sources.
+//! Locations in the sources.
 
 use serde::{Deserialize, Serialize};
 use std::fmt;

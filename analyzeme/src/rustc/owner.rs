@@ -1,4 +1,4 @@
-//! Who owns the work on an item, under the name that people wrote.
+//! Finds the owner of the work on an item, and names it as the source does.
 
 use super::details::{Definition, Details, Form};
 use super::key::LIBRARY_MARK;
@@ -7,7 +7,7 @@ use crate::events::EventRef;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-/// The sorts of thing that own time.
+/// The kinds of thing to which time is attributed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
@@ -22,7 +22,7 @@ pub enum OwnerKind {
     Macro,
     /// One thread's wait for others, whose work has rows of its own.
     Waiting,
-    /// What only a profiled build does.
+    /// Profiler overhead, which a normal build does not have.
     Profiler,
     /// Work that has no item, such as linking.
     #[serde(other)]
@@ -35,11 +35,11 @@ pub struct Owner {
     pub name: String,
     pub kind: OwnerKind,
     pub location: Option<SourceLocation>,
-    /// For a derive or a macro, as it is called.
+    /// The name of the derive or macro, as it is spelled at the call.
     pub macro_name: Option<String>,
-    /// For a derive.
+    /// The type that a derive is on.
     pub type_name: Option<String>,
-    /// Whether its name has the number of an impl, for lack of the written name.
+    /// Whether the name has an impl's number, because the impl's name is unknown.
     pub(crate) has_unnamed_impl: bool,
 }
 
@@ -63,7 +63,7 @@ impl Owner {
     }
 }
 
-/// The last segment of a path.
+/// Returns the last segment of a path.
 pub fn last_segment(path: &str) -> &str {
     path.rsplit_once("::").map_or(path, |(_, last)| last)
 }
@@ -79,9 +79,9 @@ pub struct Owners<'a> {
     definitions: HashMap<&'a str, &'a Definition>,
     /// The crate that was compiled, if that is known.
     crate_name: Option<String>,
-    /// The path of something that each has generated.
+    /// For each call of a derive, the path of an item that it generated.
     derives: HashMap<DeriveCall<'a>, &'a str>,
-    /// By the paths of impls, for those that have no definition.
+    /// The trait of each impl that has no definition, by the impl's path.
     pub(crate) traits: HashMap<String, String>,
 }
 
@@ -97,8 +97,8 @@ impl<'a> Owners<'a> {
         Self { definitions, crate_name, derives, traits: HashMap::default() }
     }
 
-    /// `None` for what is only looked up for the work around it: a crate, or a foreign impl that
-    /// has no name.
+    /// Returns the owner of the item at `path`. A crate or an unnamed foreign impl has none,
+    /// because rustc looks it up only for the surrounding work.
     pub fn of_item(&self, path: &str) -> Option<Owner> {
         let (krate, rest) = path.split_once("::").unwrap_or((path, ""));
         let is_local = self.crate_name.as_ref().is_none_or(|name| name == krate);
@@ -165,8 +165,8 @@ impl<'a> Owners<'a> {
         (owner.name.len() > root_len || rest.is_empty()).then_some(owner)
     }
 
-    /// `event` expands a procedural macro, and has arguments such as `#[derive(Serialize)]` and
-    /// `src/a.rs:11:10: 11:19`.
+    /// Returns the owner of `event`, a procedural macro's expansion with arguments such as
+    /// `#[derive(Serialize)]` and `src/a.rs:11:10: 11:19`.
     pub(crate) fn of_macro(&self, event: EventRef<'_>) -> Option<Owner> {
         let args = event.args();
         let (call, span) = (&**args.first()?, args.get(1));

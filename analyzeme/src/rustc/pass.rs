@@ -2,7 +2,7 @@
 
 use super::owner::{Owner, OwnerKind};
 
-/// The key of the row for work that is no item's, and has no other name.
+/// The key of the row for work that belongs to no item and no named pass.
 pub const NO_ITEM: &str = "<no item>";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

@@ -1,4 +1,4 @@
-//! Upstream's six tools, with their flags, tables and file names, over this package's code.
+//! Replacements for upstream's six tools, with the same flags, tables and file names.
 
 pub mod crox;
 pub mod mmedit;

@@ -17,7 +17,7 @@ pub(super) fn open(stem: &Path) -> Result<Opened> {
     Ok(Opened { input, data })
 }
 
-/// `path` with `ending` in place of its extension, and of a compressor's before that.
+/// Replaces the extension of `path`, and any compression suffix, with `ending`.
 pub(super) fn renamed(path: &Path, ending: &str) -> PathBuf {
     let stem = path.with_extension("");
     if stem.extension().is_some_and(|extension| extension == "mm_profdata") { &stem } else { path }

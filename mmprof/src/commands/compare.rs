@@ -105,7 +105,7 @@ impl Args {
 
 pub fn run(args: &Args) -> Result<Outcome> {
     let (profiler, metric) = (args.profiler.ready(Purpose::Comparing)?, args.gate.metric());
-    // The other profilers have reports of their own, for which the default metric is no matter.
+    // The other profilers have their own reports, which do not use the default metric.
     let is_self_profile = matches!(profiler, Profiler::SelfProfile { .. });
     let needs_metric = is_self_profile || metric != Metric::Time || args.gate.has_limit();
     if needs_metric {
@@ -138,7 +138,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
         by_metric = Some(comparison);
     }
     let report = match (&profiler, by_metric) {
-        // Its functions say more than crates do.
+        // Its rows by function are more useful than rows by crate.
         (Profiler::External(external), _)
             if matches!(metric, Metric::Time | Metric::Instructions) =>
         {
@@ -179,7 +179,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
 
 fn build(experiment: &Experiment<'_>) -> Result<(), CompareError> {
     experiment.prepare()?;
-    // Only now that both sides are known to build does the last comparison go.
+    // The previous comparison is removed only once both sides are known to build.
     for stale in [FLAME_GRAPH, "comparison.txt", "comparison.json"] {
         let _ = std::fs::remove_file(experiment.directory.join(stale));
     }

@@ -75,7 +75,7 @@ enum ExportFormat {
 }
 
 impl Args {
-    /// Whether the output has the arguments of every event that the filter takes.
+    /// Returns true if the output has the arguments of every event that matches the filter.
     fn shows_whole_names(&self) -> bool {
         let is_timeline = matches!(self.format, ExportFormat::Chrome | ExportFormat::Perfetto);
         self.items || (is_timeline && self.min_duration.is_none() && self.max_events.is_none())
@@ -119,7 +119,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
 
 struct Usable<'a> {
     input: &'a Input,
-    /// Still open, if it is the only one.
+    /// The profile is kept open if it is the only one.
     data: Option<ProfilingData>,
 }
 
@@ -161,7 +161,7 @@ fn write_timeline(args: &Args, build: &Build) -> Result<()> {
                 data.counter().base_unit()
             );
         }
-        // A profile without metadata has no start, and is put at the others'.
+        // A profile without metadata has no start time, so it starts with the others.
         let start =
             Some(data.metadata().start_time).filter(|&start| start != SystemTime::UNIX_EPOCH);
         options.origin = options.origin.into_iter().chain(start).min();

@@ -11,7 +11,7 @@ use mmprof_core::archive::{Contents, DatedBuild, Key, Wanted};
 use std::path::{Component, Path, PathBuf};
 use std::time::SystemTime;
 
-/// A bad input is named, the others go on, and the command fails.
+/// Exports each input. A bad one is reported and skipped, and the command then fails.
 pub fn run(
     words: &[PathBuf],
     store: &StoreArgs,

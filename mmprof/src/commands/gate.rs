@@ -1,4 +1,4 @@
-//! What `diff` and `compare` share: the metric, and the limit on its growth.
+//! The flags that `diff` and `compare` share: the metric, and the limit on its growth.
 
 use super::choices::MetricArg;
 use crate::messages;
@@ -34,7 +34,8 @@ impl GateArgs {
         self.fail_above.is_some()
     }
 
-    /// `None` without a limit. `comparison` is of the two sides, by the metric.
+    /// Judges `comparison`, which must be of the two sides by the metric. Returns `None` without a
+    /// limit.
     pub fn judge(
         &self,
         comparison: &Comparison,
@@ -46,7 +47,7 @@ impl GateArgs {
     }
 }
 
-/// Tells the user what needs their attention.
+/// Prints the gate's warnings and failure, and returns its outcome.
 pub fn conclude(judgement: Option<&Judgement>) -> Outcome {
     let Some(judgement) = judgement else { return Outcome::Done };
     if let Some(caveat) = caveat(judgement) {

@@ -67,7 +67,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
         directory: &directory,
         profiler: Some(&profiler),
         rustc: None,
-        // The other cache is made to be out of date at every build.
+        // The other cache is invalidated before every build.
         cache: if args.rebuild { "cache-rebuild" } else { "cache" },
         with_deps: args.deps,
         packs: args.pack,

@@ -1,4 +1,4 @@
-//! Builds as Parquet tables, in which each build has one file: `DIR/TABLE/date=DAY/HASH.parquet`.
+//! Exports builds as Parquet tables, with one file for each: `DIR/TABLE/date=DAY/HASH.parquet`.
 
 mod rows;
 mod writer;
@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 use writer::TableWriter;
 
 pub struct Source {
-    /// What its rows carry.
+    /// The name that its rows have for the build.
     pub key: String,
     /// A later export with the same identity replaces this one.
     pub identity: Vec<u8>,
@@ -36,7 +36,7 @@ struct Writers {
     events: Option<TableWriter>,
 }
 
-/// Holds one profile at a time. The old files stay until all the new ones are whole.
+/// Writes a build, one profile at a time. The old files stay until all new ones are complete.
 pub fn export(source: &Source, directory: &Path, with_events: bool) -> Result<()> {
     let hash = twox_hash::XxHash3_128::oneshot(&source.identity);
     let export = Export { source, directory, file_name: format!("{hash:032x}.parquet") };
@@ -151,7 +151,7 @@ impl Export<'_> {
         Ok(())
     }
 
-    /// The key may have had another date, or events.
+    /// An earlier export of the key may have had another date, or an `events` table.
     fn remove_earlier(&self, table: &Schema, current: Option<&PathBuf>) -> Result<()> {
         for partition in fs::read_dir(self.directory.join(table.name)).into_iter().flatten() {
             let partition = partition?.path();

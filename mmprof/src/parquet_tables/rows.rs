@@ -9,7 +9,7 @@ use serde::Serialize;
 
 pub struct Schema {
     pub name: &'static str,
-    /// They follow the [`COMMON`] ones.
+    /// The columns that follow the [`COMMON`] ones.
     pub columns: &'static [Column],
 }
 
@@ -42,7 +42,7 @@ impl<'a> Origin<'a> {
     }
 }
 
-/// As JSON has it.
+/// Returns the name that the value has in JSON.
 fn name_of(variant: impl Serialize) -> Result<String> {
     Ok(serde_json::from_value(serde_json::to_value(variant)?)?)
 }

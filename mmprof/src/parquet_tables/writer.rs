@@ -19,11 +19,11 @@ pub enum Type {
     Text,
     Integer,
     Boolean,
-    /// Microseconds since the epoch, as Spark reads no finer ones.
+    /// Microseconds since the epoch, which is the finest unit that Spark reads.
     Timestamp,
 }
 
-/// Any may hold nulls.
+/// A column's name and type. Any column may hold nulls.
 pub struct Column(pub &'static str, pub Type);
 
 #[derive(Clone, Copy)]
@@ -40,7 +40,8 @@ impl<'a> From<&'a str> for Cell<'a> {
     }
 }
 
-/// Signed, as Spark has no other. Only a damaged profile has larger numbers.
+/// Converts to a signed integer, since Spark has no unsigned one. Only damage gives a larger
+/// number.
 impl From<u64> for Cell<'_> {
     fn from(number: u64) -> Self {
         Self::Integer(number.try_into().unwrap_or(i64::MAX))
@@ -98,7 +99,7 @@ impl TableWriter {
                 Cell::Integer(number) => values.integers.push(number),
                 Cell::Boolean(truth) => values.booleans.push(truth),
                 Cell::Text(text) => {
-                    // Most repeat the row before, and can share its bytes.
+                    // Most strings repeat that of the previous row, and can share its bytes.
                     let last = values.texts.last().filter(|last| last.data() == text.as_bytes());
                     self.group_bytes += if last.is_some() { 0 } else { text.len() };
                     values.texts.push(last.cloned().unwrap_or_else(|| text.into()));

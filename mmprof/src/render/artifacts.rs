@@ -1,4 +1,4 @@
-//! The sizes of what the compiler wrote.
+//! Prints the sizes of the compiler's artifacts.
 
 use super::change::{change_json, share_of, show_delta, show_spread};
 use crate::table::Table;
@@ -13,7 +13,7 @@ fn show(label: &str, value: u64) -> String {
     if is_size_in_bytes(label) { text::bytes(value) } else { value.to_string() }
 }
 
-/// `None` if there are none.
+/// Returns a table of the sizes, or `None` if there are none.
 pub fn sizes_table(mut sizes: Vec<ArtifactSize>, top: usize) -> Option<Table> {
     sizes.sort_by_key(|size| Reverse(size.value));
     let mut table = Table::new(["Size", "Artifact"]);
@@ -23,7 +23,7 @@ pub fn sizes_table(mut sizes: Vec<ArtifactSize>, top: usize) -> Option<Table> {
     Some(table).filter(|table| !table.rows.is_empty())
 }
 
-/// `None` if no size has changed.
+/// Returns a table of the sizes that changed, or `None` if none did.
 pub fn changes_table(rows: &[DiffRow<RowKey>], top: usize) -> Option<Table> {
     let mut table = Table::new(["Before", "After", "Change", "%", "Artifact"]);
     for row in rows.iter().filter(|row| row.value.delta() != 0).take(top) {

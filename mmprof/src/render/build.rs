@@ -1,4 +1,4 @@
-//! The report on a whole build, on one screen.
+//! Prints the report on a whole build.
 
 use crate::output::write_json;
 use crate::table::{Table, markdown_text};
@@ -20,7 +20,7 @@ pub enum ReportFormat {
     Html,
 }
 
-/// How many rows each part shows unless asked.
+/// The number of rows that each section shows by default.
 pub const ROWS: usize = 4;
 const MAX_FEATURES: usize = 5;
 
@@ -34,7 +34,7 @@ pub fn cpu_use(wall_time: u64, cores: u32, idle_time: u64) -> String {
     format!("CPU use: {percent:.0}% of {}.", plural(cores as usize, "core"))
 }
 
-/// Lays out the same words for a terminal or as Markdown.
+/// Writes the report for a terminal or as Markdown.
 struct Page<'a> {
     out: &'a mut dyn Write,
     is_markdown: bool,
@@ -300,7 +300,7 @@ fn describe(
     text
 }
 
-/// Says which units died of a signal, as cargo can tell only of our shim's exit.
+/// Reports the units that a signal killed. Cargo sees only our shim's exit status.
 pub fn tell_of_signals(units: &[Unit]) {
     for unit in units {
         let Some(signal) = &unit.signal else { continue };

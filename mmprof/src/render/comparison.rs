@@ -32,10 +32,10 @@ pub enum DiffFormat {
 }
 
 pub struct ComparisonReport {
-    /// What each row's value is.
+    /// The metric that each row's value holds.
     pub metric: Metric,
     pub counter: CounterInfo,
-    /// What the rows are keyed by, as a column's heading.
+    /// The heading of the column of keys.
     pub key_heading: String,
     pub rows: Diff<RowKey>,
     /// Present when a side has several crates.
@@ -229,15 +229,15 @@ fn count_moved(row: &DiffRow<RowKey>) -> bool {
     row.count.exceeds_spread().unwrap_or(row.count.delta() != 0)
 }
 
-/// A third of the room goes to the costliest rows, so that they show even when nothing changed.
-/// The rest goes to real changes, then to the largest others.
+/// Selects `top` rows. A third are the costliest, so that those show even when nothing changed.
+/// The rest are the significant changes, and then the largest of the others.
 fn worth_showing(rows: &[DiffRow<RowKey>], top: usize) -> Vec<&DiffRow<RowKey>> {
     let mut by_cost = Vec::from_iter(0..rows.len());
     let mut by_change = by_cost.clone();
     by_cost.sort_by_key(|&index| {
         Reverse(rows[index].value.before.median.max(rows[index].value.after.median))
     });
-    // The largest changes come first whatever their noise, ahead of many small and certain ones.
+    // The largest changes come first even if they are noisy, ahead of small significant ones.
     let is_real = |row: &DiffRow<RowKey>| {
         row.value.exceeds_spread() == Some(true)
             || count_moved(row)

@@ -1,4 +1,4 @@
-//! Prints whole-process counters: of one build, and what changed between two sides.
+//! Prints whole-process counters, for one build or as a comparison of two.
 
 use super::change::{
     CHANGE_HEADINGS, change_cells, change_json, percent, share_of, show_delta, show_spread,
@@ -40,7 +40,7 @@ fn missing_in<'a>(units: impl Iterator<Item = &'a UnitCounts> + Clone) -> Vec<Mi
     Cost::ALL.into_iter().filter_map(missing).collect()
 }
 
-/// Names each reason once.
+/// Lists the missing counters, grouped by reason.
 fn write_missing(out: &mut dyn Write, missing: &[Missing]) -> Result<()> {
     for group in missing.chunk_by(|a, b| a.reason == b.reason) {
         let names: Vec<_> = group.iter().map(|it| it.cost.key().replace('_', " ")).collect();
@@ -49,7 +49,7 @@ fn write_missing(out: &mut dyn Write, missing: &[Missing]) -> Result<()> {
     Ok(())
 }
 
-/// The costliest compilations come first, and those past `top` share a row.
+/// Prints the costliest `top` compilations, and one row for the rest.
 pub fn write_build(out: &mut dyn Write, mut units: Counts, top: usize) -> Result<()> {
     let counted = Cost::ALL.into_iter().find(|cost| cost.over(costs_of(&units)).count().is_some());
     units.sort_by_key(|unit| Reverse(counted.and_then(|cost| unit.costs.get(cost))));
@@ -82,7 +82,7 @@ struct Compared {
 }
 
 impl Compared {
-    /// Every compilation has `cost`.
+    /// Compares the sides by `cost`, which every compilation must have.
     fn of(cost: Cost, base: &[Counts], change: &[Counts]) -> Self {
         let spread = |side: &[Counts]| {
             Spread::of(side.iter().filter_map(|build| cost.over(costs_of(build)).count()))
@@ -142,7 +142,7 @@ impl CounterComparison {
         self.counted.first().map_or(Ok(()), |first| write_noise_note(out, &first.total))
     }
 
-    /// Every counter's total, and the crates by the steadiest counter.
+    /// Returns tables of each counter's total, and of the crates by the least noisy counter.
     fn tables(&self, top: usize) -> Vec<Table> {
         let table = |key_heading| Table::new(["Before", "After", "Change", "%", key_heading]);
         let mut totals = table("Counter");
@@ -175,7 +175,7 @@ impl CounterComparison {
         json!({"counters": Value::from_iter(counted), "missing": Value::from_iter(missing)})
     }
 
-    /// A total has no crate, and a missing counter has only its reason.
+    /// In the CSV, a total has an empty crate, and a missing counter has only its reason.
     fn write_csv(&self, out: &mut dyn Write) -> Result<()> {
         let headings = format!("counter,crate,unit,{CHANGE_HEADINGS},missing");
         let headings: Vec<_> = headings.split(',').collect();

@@ -88,7 +88,7 @@ fn write_table(out: &mut dyn Write, history: &History) -> Result<()> {
     Ok(())
 }
 
-/// A row for each key. The last three cells are filled where a step starts.
+/// Gives each key a row. The last three cells are filled only where a step starts.
 fn write_points(out: &mut dyn Write, history: &History) -> Result<()> {
     let steps = BTreeMap::from_iter(history.steps.iter().map(|step| (&step.key, step)));
     let mut records = Vec::new();

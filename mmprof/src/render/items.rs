@@ -8,7 +8,7 @@ use anyhow::Result;
 use mmprof_core::{By, ItemRow, OwnerKind};
 use std::io::Write;
 
-/// What to say beside figures that include an estimate.
+/// Returns the note that accompanies figures which include an estimate.
 pub fn estimate_note(items: &[ItemRow], counter: &CounterInfo) -> Option<String> {
     let time = items.iter().map(|item| item.estimated_time).fold(0, u64::saturating_add);
     (time > 0).then(|| {
@@ -19,7 +19,7 @@ pub fn estimate_note(items: &[ItemRow], counter: &CounterInfo) -> Option<String>
     })
 }
 
-/// Waiting is left out of the table, so that its shares are of work.
+/// Waits are left out of the table, so that the shares are shares of work.
 pub fn write_items(
     out: &mut dyn Write,
     items: &[ItemRow],
@@ -39,7 +39,7 @@ pub fn write_items(
     Ok(())
 }
 
-/// The table of any rows, with more columns where the items have something for them.
+/// Extends the usual table of rows with the columns for which the items have data.
 fn items_table(items: &[&ItemRow], top: usize, counter: &CounterInfo) -> Table {
     let rows = Vec::from_iter(items.iter().map(|item| item.row.clone()));
     let mut table = rows_table(&rows, top, By::Item, counter);

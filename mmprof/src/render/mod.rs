@@ -1,4 +1,4 @@
-//! Lays out totals and comparisons. Several commands print each.
+//! Renders totals, comparisons and reports. Several commands share each of these.
 
 pub mod artifacts;
 pub mod build;

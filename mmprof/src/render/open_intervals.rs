@@ -1,4 +1,4 @@
-//! The intervals that never ended, as a stack for each thread.
+//! Prints the intervals that never ended, as a stack for each thread.
 
 use crate::table::MAX_CHARACTERS;
 use crate::text::{printable, shortened};
@@ -6,8 +6,8 @@ use analyzeme::{CounterInfo, OpenInterval};
 use measureme::format::side_file::{SLOT_GROUPS, SLOTS_IN_GROUP};
 use std::io::{self, Write};
 
-/// `intervals` are by thread and outermost first. Of a deeper stack than `depth`, the middle is
-/// left out.
+/// Prints the stacks. `intervals` must be sorted by thread, outermost first. A stack that is deeper
+/// than `depth` has its middle left out.
 pub fn write_stacks(
     out: &mut dyn Write,
     intervals: &[OpenInterval],
@@ -36,7 +36,7 @@ pub fn write_stacks(
     Ok(())
 }
 
-/// rustc names a query only when it ends, so there the kind is all that is known.
+/// Names an open interval. rustc names its queries last, so for them only the kind is known.
 fn name(OpenInterval { kind, label, args, .. }: &OpenInterval) -> String {
     let mut name = if label == "<unknown>" { format!("{label} {kind}") } else { label.clone() };
     if !args.is_empty() {

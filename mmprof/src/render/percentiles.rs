@@ -7,13 +7,14 @@ use analyzeme::{CounterInfo, Durations};
 pub const NAMES: [&str; 4] = ["min", "p50", "p99", "max"];
 const HEADINGS: [&str; 4] = ["Min", "p50", "p99", "Max"];
 
-/// Blank for a row that has no interval of its own.
+/// The cells are blank for a row that has no interval of its own.
 pub fn cells(durations: Option<&Durations>, show: impl Fn(u64) -> String) -> [String; 4] {
     let figures = |it: &Durations| [it.min(), it.percentile(50.0), it.percentile(99.0), it.max()];
     durations.map(|durations| figures(durations).map(show)).unwrap_or_default()
 }
 
-/// Puts them before the last column, if any row has durations. `durations` has one for each.
+/// Inserts the columns before the last one, if any row has durations. `durations` has an entry a
+/// row.
 pub fn add_columns(table: &mut Table, durations: &[Option<&Durations>], counter: &CounterInfo) {
     if durations.iter().all(Option::is_none) {
         return;

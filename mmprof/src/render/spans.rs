@@ -6,17 +6,17 @@ use crate::text::amount;
 use analyzeme::CounterInfo;
 use mmprof_core::{GaugeRow, SpanRow};
 
-/// For a list of other rows, in which the span's polls may have its label.
+/// Returns a span's key in a list of other rows, where its polls may have the same label.
 pub fn key_of_sum(label: &str) -> String {
     format!("{label} (async span)")
 }
 
-/// As [`key_of_sum`], for a row with the span's mean time.
+/// Like [`key_of_sum`], for a row with the span's mean time.
 pub fn key_of_mean(label: &str) -> String {
     format!("{label} (async span mean)")
 }
 
-/// `None` if there are none.
+/// Returns a table of the first `top` gauges, or `None` if there are no gauges.
 pub fn gauges_table(gauges: &[GaugeRow], top: usize) -> Option<Table> {
     let mut table = Table::new(["Samples", "Min", "Mean", "Max", "Gauge"]);
     for GaugeRow { key, count, min, mean, max, .. } in gauges.iter().take(top) {
@@ -31,7 +31,8 @@ pub fn gauges_table(gauges: &[GaugeRow], top: usize) -> Option<Table> {
     Some(table).filter(|table| !table.rows.is_empty())
 }
 
-/// The first `top` rows, and one for all the others. It has no shares, since spans overlap.
+/// Returns a table of the first `top` spans and a row for the rest. Spans overlap, so it has no
+/// shares.
 pub fn spans_table(spans: &[SpanRow], top: usize, counter: &CounterInfo) -> Option<Table> {
     if spans.is_empty() {
         return None;

@@ -1,4 +1,4 @@
-//! The overview of a set of profiles, and a table of its rows.
+//! Prints the overview of a set of profiles, and a table of their rows.
 
 use super::open_intervals::write_stacks;
 use super::percentiles;
@@ -9,7 +9,7 @@ use anyhow::Result;
 use mmprof_core::{BuildSummary, By};
 use std::io::Write;
 
-/// `check` shows the whole of each stack.
+/// The deepest stack that an overview shows in full. `check` has no limit.
 const OPEN_DEPTH: usize = 6;
 
 pub fn write_overview(out: &mut dyn Write, summary: &BuildSummary) -> Result<()> {
@@ -55,7 +55,7 @@ pub fn write_overview(out: &mut dyn Write, summary: &BuildSummary) -> Result<()>
     Ok(writeln!(out)?)
 }
 
-/// As [`rows_table`], with the labels marked under which rustc only waits.
+/// Like [`rows_table`], but marks the labels under which rustc only waits.
 pub fn summary_table(summary: &BuildSummary, rows: &[Row], top: usize) -> Table {
     let mut table = rows_table(rows, top, summary.by, &summary.counter);
     let marks_waits =
@@ -66,7 +66,7 @@ pub fn summary_table(summary: &BuildSummary, rows: &[Row], top: usize) -> Table 
     table
 }
 
-/// The first `top` rows, and one for all the others, so that the shares add up to 100.
+/// Returns a table of the first `top` rows and one for the rest, so that the shares add up to 100.
 pub fn rows_table(rows: &[Row], top: usize, by: By, counter: &CounterInfo) -> Table {
     let (shown, others) = rows.split_at(top.min(rows.len()));
     let mut rest = Row::new(format!("({} more)", others.len()));
@@ -94,7 +94,7 @@ pub fn rows_table(rows: &[Row], top: usize, by: By, counter: &CounterInfo) -> Ta
     table.headings.push(heading(by));
     let shares = shares(&lines.iter().map(|row| row.self_time).collect::<Vec<_>>());
     for (position, (row, share)) in lines.iter().zip(shares).enumerate() {
-        // Totals overlap, so the rest have none.
+        // Total times overlap, so the row for the rest has none.
         let total =
             if position < shown.len() { amount(counter, row.total_time) } else { String::new() };
         let mut cells = vec![amount(counter, row.self_time), share, total, row.count.to_string()];
@@ -109,7 +109,7 @@ pub fn rows_table(rows: &[Row], top: usize, by: By, counter: &CounterInfo) -> Ta
     table
 }
 
-/// As [`rows_table`], for rows that have only a cost of their own.
+/// Like [`rows_table`], for rows that have only a self cost.
 pub fn functions_table(rows: &[Row], top: usize, counter: &CounterInfo) -> Table {
     let mut table = rows_table(rows, top, By::Label, counter);
     table.headings.splice(2.., ["Function".to_owned()]);

@@ -1,4 +1,4 @@
-//! Prints what a gate has decided, and what grew.
+//! Prints a gate's verdict and the regressions behind it.
 
 use super::change::percent;
 use crate::table::markdown_text;
@@ -73,7 +73,7 @@ fn name(text: &str) -> String {
     shortened(printable(text), MAX_NAME_CHARS).replace('`', "'")
 }
 
-/// A line for each sort of row, with names between backticks.
+/// Returns one line each for crates, labels and items, with names between backticks.
 pub fn growth_lines(growth: &Growth, counter: &CounterInfo) -> Vec<String> {
     let row = |Grown { key, location, before, after, .. }: &Grown| {
         let place = location.as_ref().filter(|place| !key.contains(*place));

@@ -116,6 +116,6 @@ fn a_cut_dump_is_refused() {
         SAMPLE.len() - 3,
         SAMPLE.len() - 1,
     ] {
-        read(&SAMPLE[..end], "").exits(1).tells(" cut");
+        read(&SAMPLE[..end], "").exits(1).tells(" truncated");
     }
 }

@@ -1,4 +1,4 @@
-//! Reading totals and writing tables, for all subcommands.
+//! Reads totals and writes tables for all subcommands.
 
 use crate::load::summarize;
 use crate::table::Table;
@@ -16,7 +16,7 @@ pub(super) struct Read {
     pub(super) results: AnalysisResults,
 }
 
-/// A JSON file is read itself, never a profile of the same stem.
+/// Reads the totals at a path. A JSON file is never taken for the stem of a profile.
 pub(super) fn read(path: &Path) -> Result<Read> {
     let is_json = path.extension().is_some_and(|extension| extension == "json");
     let input = Input::file(if is_json { path.to_owned() } else { analyzeme::find_profile(path) });
@@ -36,12 +36,12 @@ pub(super) fn show_exactly(counter: &CounterInfo, duration: Duration) -> String 
     if counter.is_time() { format!("{duration:?}") } else { printable(&show(counter, duration)) }
 }
 
-/// The width of the widest of `labels`, in characters.
+/// Returns the width of the widest of `labels`, in characters.
 pub(super) fn widest<'a>(labels: impl IntoIterator<Item = &'a str>) -> usize {
     labels.into_iter().map(|label| printable(label).chars().count()).max().unwrap_or(0)
 }
 
-/// Follows each label in the first column by a space, and then by dots up to `width`.
+/// Pads each label in the first column with a space and dots, up to `width`.
 pub(super) fn write_dotted(out: &mut dyn Write, mut table: Table, width: usize) -> Result<()> {
     for row in &mut table.rows {
         row[0] = format!("{:.<width$}", printable(&row[0]) + " ");

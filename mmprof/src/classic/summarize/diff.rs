@@ -31,7 +31,7 @@ impl SignedDuration {
 struct Row<'a> {
     label: &'a str,
     time: SignedDuration,
-    /// In percent; none for a row that had no time before.
+    /// The change in percent, or `None` for a row that had no time before.
     time_change: Option<f64>,
     self_time: SignedDuration,
     self_time_change: Option<f64>,

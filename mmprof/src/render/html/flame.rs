@@ -1,4 +1,4 @@
-//! The stacks of a build's profiles, in little room.
+//! Encodes the stacks of a build's profiles compactly.
 
 use super::name::shown;
 use analyzeme::Filter;
@@ -8,17 +8,17 @@ use foldhash::HashMap;
 use mmprof_core::Build;
 use serde::Serialize;
 
-/// Once the names and numbers come to about this many bytes, further frames count for their parents.
+/// Past about this many bytes of names and numbers, further frames are merged into their parents.
 const MAX_BYTES: usize = 2_000_000;
 
-/// A stack, as what it adds to the one before it. In JSON it is an array, for its size.
+/// A stack, stored as its difference from the previous one. In JSON it is an array, to save space.
 #[derive(Serialize)]
 struct Line(
-    /// How many frames it keeps.
+    /// The number of frames that it shares with the previous stack.
     usize,
-    /// The frames that follow, by their names' positions.
+    /// The remaining frames, as indices of their names.
     Vec<usize>,
-    /// Its self time.
+    /// The stack's self time.
     u64,
 );
 
@@ -33,7 +33,7 @@ pub(super) fn data(build: &Build) -> Result<Flame> {
     for input in build.inputs() {
         if let Some(data) = input.open().ok().filter(|data| data.counter().is_wall_time()) {
             let root = input.crate_name(Some(data.metadata()));
-            // The report has already told of a file of names that is damaged.
+            // The report has already warned if the file of names is damaged.
             let _ = input.add_stacks_with_items(&mut stacks, &data, &root, &Filter::new());
         }
     }
@@ -44,7 +44,7 @@ pub(super) fn data(build: &Build) -> Result<Flame> {
     let mut previous = Vec::new();
     for (stack, time) in str::from_utf8(&folded)?.lines().filter_map(|line| line.rsplit_once(' ')) {
         let frames = || stack.split(';');
-        // Waiting is the work of other frames over again.
+        // A wait overlaps the work of other frames, and would count it twice.
         if frames().next_back().is_some_and(analyzeme::only_waits) {
             continue;
         }

@@ -1,5 +1,5 @@
-//! The report, or a history, as one page. Everything that came from a build reaches it as JSON, and the script
-//! puts that into the page only as text.
+//! Renders a report or a history as one HTML page. All data from a build is embedded as JSON, and
+//! the script inserts it into the page only as text.
 
 mod flame;
 mod name;
@@ -25,7 +25,7 @@ const SCRIPTS: [&str; 5] = [
     include_str!("page.js"),
 ];
 
-// These keep the page small enough to attach to a bug report.
+// These limits keep the page small enough to attach to a bug report.
 const MAX_UNITS: usize = 3000;
 const MAX_ITEMS: usize = 2000;
 const MAX_GENERICS: usize = 300;
@@ -92,7 +92,7 @@ fn data(build: &Build, report: &Report) -> Result<Value> {
     }))
 }
 
-/// The critical path, and the longest of the others.
+/// Selects the units on the critical path, and the longest of the others.
 fn units(report: &Report) -> Value {
     let on_path: BTreeMap<_, _> = report
         .critical_path

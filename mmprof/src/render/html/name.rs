@@ -1,4 +1,4 @@
-//! Names as the page shows them.
+//! Formats names for the page.
 
 use crate::text::{printable, shortened};
 
