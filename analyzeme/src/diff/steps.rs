@@ -39,7 +39,7 @@ impl Step {
         // Counts have no noise, and without a floor a split would have no penalty.
         let noise = noise_of(values).max(least / 10.0).max(1e-6);
         let values = without_outliers(values, noise);
-        let mut levels = level_stretches(&values, noise);
+        let mut levels = level_segments(&values, noise);
         let is_at_end = |it: &Range<usize>| it.start == 0 || it.end == values.len();
         levels.retain(|it| it.len() >= if is_at_end(it) { 2 } else { min_length });
 
@@ -97,7 +97,7 @@ fn without_outliers(values: &[u64], noise: f64) -> Vec<u64> {
 /// A segment's squared error is Σx² − (Σx)²/n. The squares add up to the same however the series is
 /// split, so only the second term is kept. A longer series has more places where chance alone
 /// suggests a split, so the penalty grows with the logarithm of its length.
-fn level_stretches(values: &[u64], noise: f64) -> Vec<Range<usize>> {
+fn level_segments(values: &[u64], noise: f64) -> Vec<Range<usize>> {
     #[derive(Clone, Copy, Default)]
     struct Prefix {
         sum: f64,
@@ -105,26 +105,26 @@ fn level_stretches(values: &[u64], noise: f64) -> Vec<Range<usize>> {
         cost: f64,
         last_start: usize,
     }
-    let price = noise.powi(2) * (SURE * SURE).max(4.0 * (values.len() as f64).ln());
+    let penalty = noise.powi(2) * (SURE * SURE).max(4.0 * (values.len() as f64).ln());
     let mut prefixes = vec![Prefix::default()];
     for (end, &value) in (1..).zip(values) {
         let sum = prefixes[end - 1].sum + log(value) - log(values[0]);
         let mut best = Prefix { sum, cost: f64::INFINITY, last_start: 0 };
         for (start, earlier) in prefixes.iter().enumerate() {
-            let cost = earlier.cost + price - (sum - earlier.sum).powi(2) / (end - start) as f64;
+            let cost = earlier.cost + penalty - (sum - earlier.sum).powi(2) / (end - start) as f64;
             if cost < best.cost {
                 best = Prefix { sum, cost, last_start: start };
             }
         }
         prefixes.push(best);
     }
-    let (mut stretches, mut end) = (Vec::new(), values.len());
+    let (mut segments, mut end) = (Vec::new(), values.len());
     while end > 0 {
-        stretches.push(prefixes[end].last_start..end);
+        segments.push(prefixes[end].last_start..end);
         end = prefixes[end].last_start;
     }
-    stretches.reverse();
-    stretches
+    segments.reverse();
+    segments
 }
 
 #[cfg(test)]
