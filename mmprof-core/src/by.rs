@@ -9,10 +9,10 @@ pub enum By {
     /// The activity or query.
     #[default]
     Label,
-    /// The same, but the queries that rustc runs only to print query keys count for the activity
-    /// that prints them, as they do by item.
+    /// Like `Label`, but queries that rustc runs only to print query keys count toward the activity
+    /// that prints them, as they do for `Item`.
     Activity,
-    /// The [item of source code](crate::ItemRow), or what the work is if it has none.
+    /// The [item of source code](crate::ItemRow), or the kind of work if there is no item.
     Item,
     /// The crate.
     Crate,
@@ -25,7 +25,7 @@ pub enum By {
 }
 
 impl By {
-    /// Its name in lower case, such as `label`.
+    /// Returns the name in lower case, such as `label`.
     pub fn name(self) -> &'static str {
         match self {
             Self::Label => "label",
@@ -38,7 +38,7 @@ impl By {
         }
     }
 
-    /// Whether a saved summary can give such rows under `filter`, in place of its profile.
+    /// Returns true if a saved summary can provide these rows under `filter`, without its profile.
     #[doc(hidden)]
     pub fn saved_summary_suffices(self, filter: &Filter) -> bool {
         matches!(self, Self::Label | Self::Crate) && filter.is_plain()

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 pub(crate) type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
-/// Why a [`Build`](crate::Build), or one of its inputs, gives no answer. Causes are told as in
+/// An error from a [`Build`](crate::Build) or one of its inputs. Causes are reported as in
 /// [`ReadError`].
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -32,7 +32,7 @@ pub enum BuildError {
     Unlisted {
         /// The directory or link.
         path: PathBuf,
-        /// What is in the way.
+        /// The underlying error.
         #[source]
         cause: io::Error,
     },
@@ -45,17 +45,17 @@ pub enum BuildError {
         /// The input.
         origin: Origin,
     },
-    /// An input starts like JSON, and is no saved summary.
+    /// An input starts like JSON, but is not a saved summary.
     #[error("{origin} is not a summary from `summarize`: {cause}")]
     #[non_exhaustive]
     NotASummary {
         /// The input.
         origin: Origin,
-        /// What the parser said.
+        /// The parser's error.
         #[source]
         cause: BoxError,
     },
-    /// A saved summary is of a later version.
+    /// A saved summary has a newer format version.
     #[error(
         "{origin} is a saved summary of version {version}, newer than this reader knows; update the reader"
     )]
@@ -63,7 +63,7 @@ pub enum BuildError {
     NewerSummary {
         /// The input.
         origin: Origin,
-        /// Its version.
+        /// The input's format version.
         version: u64,
     },
     /// A recording's log is damaged.
@@ -74,11 +74,11 @@ pub enum BuildError {
     NotALog {
         /// The input.
         origin: Origin,
-        /// What the parser said.
+        /// The parser's error.
         #[source]
         cause: BoxError,
     },
-    /// A recording's log is of a later version.
+    /// A recording's log has a newer format version.
     #[error(
         "{origin} is a log of version {version}, newer than this reader knows; update the reader"
     )]
@@ -86,7 +86,7 @@ pub enum BuildError {
     NewerLog {
         /// The input.
         origin: Origin,
-        /// Its version.
+        /// The input's format version.
         version: u64,
     },
     /// The file in which a recording describes a profile's items cannot be used.
@@ -99,7 +99,7 @@ pub enum BuildError {
         #[source]
         cause: BoxError,
     },
-    /// A saved summary was asked what only its profile can answer.
+    /// The request needs a profile, but the input is a saved summary.
     #[error(
         "{origin} is a saved summary, which has only totals by label and crate; give the profile instead"
     )]
@@ -108,7 +108,7 @@ pub enum BuildError {
         /// The input.
         origin: Origin,
     },
-    /// A report was asked of a profile that counts something other than wall time.
+    /// A report was requested for a profile that counts something other than wall time.
     #[error("{origin} counts `{counter}`, and a report needs wall time; use `mmprof summarize`")]
     #[non_exhaustive]
     NotWallTime {
@@ -117,7 +117,7 @@ pub enum BuildError {
         /// The name of its counter.
         counter: String,
     },
-    /// A report was asked of another program's profile.
+    /// A report was requested for another program's profile.
     #[error(
         "{origin} is not a profile of rustc, and a report is about a build; use `mmprof summarize`"
     )]
@@ -140,7 +140,7 @@ pub enum BuildError {
     #[error("no input could be read{}", .causes.iter().map(|it| format!("\n  {it}")).collect::<String>())]
     #[non_exhaustive]
     NothingReadable {
-        /// The error of each.
+        /// The error for each input.
         causes: Vec<BuildError>,
     },
     /// The profiles do not all count the same thing.
@@ -152,14 +152,14 @@ pub enum BuildError {
         /// The name of another.
         other: String,
     },
-    /// A run does not hold the figure that was asked for.
+    /// A run lacks the requested metric.
     #[error("the metric `{}` was not recorded; {}", .metric.name(), .metric.remedy())]
     #[non_exhaustive]
     LacksMetric {
-        /// The figure.
+        /// The metric.
         metric: Metric,
     },
-    /// Summaries whose rows are of different sorts were put together.
+    /// Summaries with different kinds of rows were combined.
     #[error("rows by {} do not pair with rows by {}", .first.name(), .other.name())]
     #[non_exhaustive]
     MixedRows {
@@ -181,18 +181,20 @@ pub(crate) fn ensure_same_counter(
 }
 
 impl BuildError {
-    /// For when every input has failed.
+    /// Creates the error to return when every input has failed.
     pub(crate) fn of_all(mut causes: Vec<Self>) -> Self {
         if causes.len() == 1 { causes.swap_remove(0) } else { Self::NothingReadable { causes } }
     }
 }
 
-/// A full temporary directory is no input's fault. To skip one for it would pass off a part of the
-/// build as all of it.
-pub(crate) fn ensure_room(mut skipped: Vec<BuildError>) -> Result<Vec<BuildError>, BuildError> {
-    let lacks_room =
+/// Fails if an input was skipped because the temporary directory is full. That is not the input's
+/// fault, and skipping it would present part of the build as the whole.
+pub(crate) fn ensure_temp_space(
+    mut skipped: Vec<BuildError>,
+) -> Result<Vec<BuildError>, BuildError> {
+    let lacks_space =
         |it: &BuildError| matches!(it, BuildError::Read(ReadError::TemporaryFile { .. }));
-    match skipped.iter().position(lacks_room) {
+    match skipped.iter().position(lacks_space) {
         Some(position) => Err(skipped.swap_remove(position)),
         None => Ok(skipped),
     }

@@ -1,4 +1,4 @@
-//! The figures by which builds can be compared.
+//! The metrics by which builds can be compared.
 
 /// What is compared.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -20,7 +20,7 @@ pub enum Metric {
 }
 
 impl Metric {
-    /// Its name in lower case, such as `count`.
+    /// Returns the name in lower case, such as `count`.
     pub fn name(self) -> &'static str {
         match self {
             Self::Time => "time",
@@ -32,22 +32,23 @@ impl Metric {
         }
     }
 
-    /// Whether it can differ by several percent between identical builds.
+    /// Returns true if the metric can differ by several percent between identical builds.
     pub fn is_noisy(self) -> bool {
         matches!(self, Self::Time | Self::Cpu | Self::Memory)
     }
 
-    /// The least change that `mmprof history` takes for a [`Step`](analyzeme::Step), in percent.
+    /// Returns the smallest change, in percent, that `mmprof history` reports as a
+    /// [`Step`](analyzeme::Step).
     pub fn min_step_percent(self) -> f64 {
         if self.is_noisy() { 5.0 } else { 1.0 }
     }
 
-    /// For how many builds such a step must last. Noise comes in bursts that can last for two.
+    /// Returns how many builds a step must last. A burst of noise can last for two.
     pub fn min_step_length(self) -> usize {
         if self.is_noisy() { 3 } else { 2 }
     }
 
-    /// How to make a recording that has it.
+    /// Returns advice on how to record this metric.
     #[doc(hidden)]
     pub fn remedy(self) -> &'static str {
         match self {

@@ -1,4 +1,4 @@
-//! Keys as inputs of other commands.
+//! Opens archived keys as inputs for other commands.
 
 use super::date::Date;
 use super::error::{ArchiveError, Result};
@@ -15,7 +15,7 @@ use std::path::Path;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Contents {
     Summaries,
-    /// The summaries, unless they are too old to have items.
+    /// The summaries, or the profiles if the summaries are too old to have items.
     CostliestItems,
     Profiles,
 }
@@ -36,7 +36,7 @@ impl Contents {
 #[derive(Clone, Copy)]
 pub struct Wanted {
     pub contents: Contents,
-    /// As [`Build::open_runs`] takes them.
+    /// Whether to include earlier runs, as [`Build::open_runs`] does.
     pub all_runs: bool,
 }
 
@@ -58,7 +58,7 @@ impl Fetched {
 }
 
 impl Archive<'_> {
-    /// The profiles of every key under `prefix`, or the one that is `KEY/FILE`.
+    /// Fetches the profiles of every key under `prefix`, or a single one if it is `KEY/FILE`.
     pub fn build(&self, prefix: &Key, wanted: Wanted) -> Result<Build> {
         let mut keys = Vec::from_iter(self.keys_under(Some(prefix))?.into_iter().map(|it| it.key));
         if keys.is_empty() {
@@ -87,7 +87,7 @@ impl Archive<'_> {
         Ok(all.into_build())
     }
 
-    /// One key alone, which may hold nothing.
+    /// Fetches the build of a single key. The build may be empty.
     pub fn dated_build(&self, stored: &StoredKey, wanted: Wanted) -> Result<DatedBuild> {
         self.with_manifest(&stored.key, |manifest| {
             let build = self.fetch_build(&stored.key, manifest, wanted, None)?.into_build();
@@ -95,7 +95,7 @@ impl Archive<'_> {
         })
     }
 
-    /// The key that `path` is, or names one file of.
+    /// Returns the key that `path` names, or that contains the file `path`.
     fn key_holding(&self, path: &Key) -> Result<Option<Key>> {
         let text = path.as_str();
         for end in [text.len()].into_iter().chain(text.rmatch_indices('/').map(|(end, _)| end)) {
@@ -107,7 +107,7 @@ impl Archive<'_> {
         Ok(None)
     }
 
-    /// `only` is the name of the one file to take.
+    /// Fetches the files of `key`, or just the one named `only`.
     fn fetch_build(
         &self,
         key: &Key,
@@ -150,7 +150,7 @@ impl Archive<'_> {
         Ok(fetched)
     }
 
-    /// With what a recording has beside it.
+    /// Fetches a profile together with its statistics and item details.
     fn profile(&self, key: &Key, file: &StoredFile, manifest: &Manifest) -> Result<Input> {
         let mut input =
             Input::from_reader(self.name(key, file), self.download(key, &file.object)?)?;
@@ -174,7 +174,7 @@ impl Archive<'_> {
         Ok(Input::from_reader(self.name(key, file), self.decoded(key, file)?)?)
     }
 
-    /// The contents of a file that is not a profile.
+    /// Downloads and decompresses a file that is not a profile.
     fn decoded(&self, key: &Key, file: &StoredFile) -> Result<Box<dyn Read + '_>> {
         let download = self.download(key, &file.object)?;
         Ok(match file.encoding {

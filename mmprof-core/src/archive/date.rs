@@ -7,7 +7,7 @@ use std::fmt;
 use std::str::FromStr;
 use std::time::SystemTime;
 
-/// A moment from 1970 to 9999. As text it is RFC 3339, in UTC.
+/// A timestamp from 1970 to 9999, formatted as RFC 3339 in UTC.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Date(DateTime<Utc>);
@@ -20,12 +20,12 @@ impl Date {
             .ok_or(ArchiveError::DateOutOfRange)
     }
 
-    /// For people, who need no fraction of a second.
+    /// Truncates the date to whole seconds, for display.
     pub fn to_the_second(self) -> Self {
         Self(self.0.trunc_subsecs(0))
     }
 
-    /// Such as `2026-03-14`.
+    /// Returns the calendar day, such as `2026-03-14`.
     pub fn day(self) -> String {
         self.0.date_naive().to_string()
     }
@@ -35,7 +35,7 @@ impl Date {
     }
 }
 
-/// A time outside the range becomes its start.
+/// A time outside the supported range becomes the Unix epoch.
 impl From<SystemTime> for Date {
     fn from(time: SystemTime) -> Self {
         let since = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 pub(super) type Result<T, E = ArchiveError> = std::result::Result<T, E>;
 
-/// An `address` is that of a store, a key or an object, as the user can type it.
+/// An archive error. Each `address` names a store, key or object as the user would type it.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum ArchiveError {

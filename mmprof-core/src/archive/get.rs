@@ -16,7 +16,8 @@ struct Fetched {
 }
 
 impl Archive<'_> {
-    /// No file gets its name until all have arrived, so that two uploads never mix.
+    /// Restores the files of `key` into `directory`. They get their final names only once all are
+    /// downloaded, so that two uploads never mix.
     pub fn get(&self, key: &Key, directory: &Path, force: bool) -> Result<Vec<PathBuf>> {
         let fetched = self.with_manifest(key, |it| self.fetch(key, it, directory, force))?;
         let name = |Fetched { draft, path }| {

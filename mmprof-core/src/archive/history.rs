@@ -1,4 +1,4 @@
-//! Follows archived keys through time, from their summaries alone.
+//! Tracks archived keys over time, using only their summaries.
 
 use super::builds::{Contents, DatedBuild, Wanted};
 use super::date::Date;
@@ -14,23 +14,23 @@ use analyzeme::{CounterInfo, Filter, Spread, Step};
 use serde::Serialize;
 use std::collections::BTreeMap;
 
-/// Of the keys that are left out, this many are named.
+/// The maximum number of skipped keys that get their own warning.
 const MAX_WARNINGS: usize = 5;
-/// A value within this fraction of a level is at it.
+/// A value matches a step's level if it is within this fraction of it.
 const AT_LEVEL: f64 = 0.005;
 
 pub struct History {
     pub metric: Metric,
     pub counter: CounterInfo,
-    /// In order of name.
+    /// The series, sorted by name.
     pub series: Vec<Series>,
-    /// By series, and then by date.
+    /// The steps, sorted by series and then by date.
     pub steps: Vec<FoundStep>,
 }
 
 #[derive(Serialize)]
 pub struct Series {
-    /// What its keys have in common, which may be nothing.
+    /// The suffix that the series' keys share. It may be empty.
     pub name: String,
     pub points: Vec<Point>,
 }
@@ -48,7 +48,7 @@ pub struct Point {
 #[derive(Serialize)]
 pub struct FoundStep {
     pub series: String,
-    /// The first that shows it.
+    /// The first key after the step.
     pub key: String,
     pub previous_key: String,
     pub date: Date,
@@ -73,7 +73,8 @@ struct Reader<'a> {
     metric: Metric,
 }
 
-/// The component that names the commit comes after those that `prefix` gives whole.
+/// Returns the part of `key` after the commit, which is the first component that `prefix` does not
+/// give in full.
 fn series_name<'k>(key: &'k Key, prefix: Option<&Key>) -> &'k str {
     let whole =
         prefix.and_then(|prefix| key.below(prefix).or_else(|| key.below(&prefix.parent()?)));
@@ -81,7 +82,8 @@ fn series_name<'k>(key: &'k Key, prefix: Option<&Key>) -> &'k str {
 }
 
 impl History {
-    /// Only each key's total is kept, and the few keys around a step are read again.
+    /// Reads the history of the keys that start with `prefix`. It keeps only each key's total, and
+    /// rereads the few keys around each step.
     pub fn read(
         archive: &Archive<'_>,
         prefix: Option<&Key>,
@@ -89,7 +91,7 @@ impl History {
         min_percent: f64,
     ) -> Result<Self> {
         let (reader, mut keys) = (Reader { archive, metric }, archive.keys_starting(prefix)?);
-        // `nightly` takes `nightly2` only if it is no whole component of any key.
+        // The prefix `nightly` matches `nightly2` only if no key has `nightly` as a full component.
         let is_below = |it: &StoredKey| prefix.is_some_and(|prefix| it.key.below(prefix).is_some());
         if keys.iter().any(is_below) {
             keys.retain(is_below);
@@ -128,7 +130,7 @@ impl History {
     }
 }
 
-/// A key that cannot be used is named.
+/// Returns the keys that were measured, and warns about the others.
 fn usable(
     keys: &[StoredKey],
     measured: Vec<Result<Measured>>,
@@ -176,8 +178,9 @@ impl Reader<'_> {
         Ok(Measured { point, counter: runs.counter_of(self.metric) })
     }
 
-    /// The runs of the first few `points`, which lead away from a step. Of a metric that repeats, one
-    /// is enough, but it must be at the `level`: an outlier would explain another change.
+    /// Returns the runs of the first few `points`, which lead away from a step. For a deterministic
+    /// metric one point is enough, but it must match `level`: an outlier would explain a different
+    /// change.
     fn side<'p>(&self, points: impl Iterator<Item = &'p Point>, level: u64) -> Result<Runs> {
         let mut near = Vec::from_iter(points.take(self.metric.min_step_length()));
         if !self.metric.is_noisy() {

@@ -11,7 +11,7 @@ use std::hash::BuildHasher;
 use std::str::FromStr;
 
 const MANIFEST: &str = "mmprof-manifest.json";
-/// How the name of a manifest starts while it is written to a directory.
+/// The file name prefix of a manifest that is still being written to a directory.
 pub(super) const MANIFEST_DRAFT: &str = "mmprof-manifest.json#";
 const UPLOAD_PREFIX: &str = "mmprof-";
 
@@ -19,7 +19,7 @@ const UPLOAD_PREFIX: &str = "mmprof-";
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Key(String);
 
-/// Whether `path` stays inside the directory that it is joined to, on every system.
+/// Returns true if `path` stays inside the directory that it is joined to, on every platform.
 pub(super) fn is_contained(path: &str) -> bool {
     let is_drive = |part: &str| part.len() >= 2 && part.as_bytes()[1] == b':';
     path.split('/')
@@ -41,7 +41,7 @@ impl FromStr for Key {
     }
 }
 
-/// Where an object is, as a relative path with `/` that every store can hold.
+/// An object's relative, `/`-separated path, valid in every store.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct ObjectName(String);
 
@@ -63,7 +63,7 @@ impl Key {
         &self.0
     }
 
-    /// The components that follow those of `ancestor`, if it is one.
+    /// Returns the components after `ancestor`, or `None` if this key is not below it.
     pub fn below(&self, ancestor: &Key) -> Option<&str> {
         self.0.strip_prefix(&ancestor.0)?.strip_prefix('/')
     }
@@ -95,7 +95,8 @@ pub(super) fn new_upload_name() -> String {
     format!("{UPLOAD_PREFIX}{:016x}", std::hash::RandomState::new().hash_one(std::process::id()))
 }
 
-/// Relative to the key. No stored file has such a name, as each gets an ending.
+/// Returns the name of an upload's manifest copy, relative to the key. It cannot collide with a
+/// stored file, since each of those has a suffix.
 pub(super) fn manifest_copy(upload: &str) -> String {
     format!("{upload}/upload.json")
 }
@@ -105,19 +106,19 @@ pub(super) fn is_upload(name: &str) -> bool {
         .is_some_and(|id| id.len() == 16 && id.bytes().all(|byte| byte.is_ascii_hexdigit()))
 }
 
-/// What an object in the store is to us.
+/// The role of an object in the archive.
 pub(super) enum Role {
     Manifest(Key),
     File {
         key: Key,
         upload: String,
     },
-    /// What a killed `put` to a directory was writing. 12.1.0 called every such file `NAME#1`.
+    /// A temporary file left by a killed `put` to a directory. 12.1.0 named these `NAME#1`.
     Draft(Key),
 }
 
 impl Role {
-    /// `None` for an object that `put` did not write.
+    /// Classifies `object`. Returns `None` if `put` did not write it.
     pub(super) fn of(object: &ObjectName) -> Option<Self> {
         let parts: Vec<_> = object.0.split('/').collect();
         let key = |len: usize| parts[..len].join("/").parse().ok();

@@ -11,9 +11,9 @@ use std::collections::BTreeMap;
 use std::io::Read;
 use std::time::Duration;
 
-/// How often a reader starts again because its key was replaced.
+/// How many times a reader restarts because its key was replaced.
 const MAX_REPLACEMENTS: usize = 100;
-/// The waits before a manifest is sent again, while the store says that another is on its way.
+/// The delays between attempts to commit a manifest while the store reports a concurrent write.
 const COMMIT_WAITS_MILLIS: [u64; 6] = [0, 100, 400, 1000, 2000, 4000];
 
 pub struct Archive<'a> {
@@ -40,7 +40,7 @@ pub struct Listed {
 #[derive(Default)]
 pub(super) struct Found {
     pub(super) manifest: Option<Object>,
-    /// Each upload's are in order of name.
+    /// The objects of each upload, sorted by name.
     pub(super) uploads: BTreeMap<String, Vec<Object>>,
     pub(super) drafts: Vec<Object>,
 }
@@ -54,8 +54,8 @@ impl<'a> Archive<'a> {
         format!("{}/{key}", self.address)
     }
 
-    /// With as many threads as suit the store. If that fails, it is no one job's fault, and so the
-    /// error is for all.
+    /// Runs `work` on each job, with as many threads as suit the store. If the store itself fails,
+    /// the whole call fails, since no single job is at fault.
     pub fn in_parallel<Job: Sync, Done: Send>(
         &self,
         jobs: &[Job],
@@ -90,7 +90,8 @@ impl<'a> Archive<'a> {
         })
     }
 
-    /// `put --force` takes the old files from under a reader, which then starts again with the new.
+    /// Calls `read` with the key's manifest, and retries if `put --force` replaces the key
+    /// meanwhile.
     pub(super) fn with_manifest<T>(
         &self,
         key: &Key,
@@ -110,8 +111,8 @@ impl<'a> Archive<'a> {
         Err(ArchiveError::ReplacedTooOften { address: self.address(key) })
     }
 
-    /// Returns `false` if the key has another manifest, which may not be replaced. After an error,
-    /// this one may have arrived all the same.
+    /// Writes the manifest of `key`. Returns `false` if there is another and `replace` is not set.
+    /// The write may have succeeded even if this returns an error.
     pub(super) fn commit(&self, key: &Key, manifest: &[u8], replace: bool) -> Result<bool> {
         for wait in COMMIT_WAITS_MILLIS {
             std::thread::sleep(Duration::from_millis(wait));
@@ -119,7 +120,7 @@ impl<'a> Archive<'a> {
             if matches!(sent, Ok(true)) {
                 return sent;
             }
-            // If a reply is lost, the request that is sent again finds its own manifest in the way.
+            // If a reply is lost, the retried request conflicts with its own manifest.
             let stored = self.manifest_bytes(key);
             if stored.as_ref().is_ok_and(|stored| stored.as_deref() == Some(manifest)) {
                 return Ok(true);
@@ -158,7 +159,7 @@ impl<'a> Archive<'a> {
         Ok(self.scan(Some(key))?.remove(key).unwrap_or_default())
     }
 
-    /// `prefix` itself, and the keys that have it as their first components, in order of name.
+    /// Returns the key `prefix` and the keys below it, sorted by name.
     pub fn keys_under(&self, prefix: Option<&Key>) -> Result<Vec<StoredKey>> {
         let mut keys = Vec::new();
         for object in self.store.list(prefix, Listing::Manifests)? {
@@ -170,14 +171,14 @@ impl<'a> Archive<'a> {
         Ok(keys)
     }
 
-    /// The prefix may end inside a name, as a short commit id does.
+    /// Returns the keys that start with `prefix`, which may end mid-name, like a short commit id.
     pub fn keys_starting(&self, prefix: Option<&Key>) -> Result<Vec<StoredKey>> {
         let mut keys = self.keys_under(prefix.and_then(Key::parent).as_ref())?;
         keys.retain(|stored| stored.key.starts_with(prefix));
         Ok(keys)
     }
 
-    /// As [`keys_starting`](Self::keys_starting), with more of each.
+    /// Like [`keys_starting`](Self::keys_starting), but with each key's size and dates.
     pub fn list(&self, prefix: Option<&Key>) -> Result<Vec<Listed>> {
         let mut keys = Vec::from_iter(self.scan(prefix.and_then(Key::parent).as_ref())?);
         keys.retain(|(key, _)| key.starts_with(prefix));

@@ -18,7 +18,7 @@ pub struct Location<'a> {
     pub patience: Patience,
 }
 
-/// Windows too follows `XDG_DATA_HOME`, if it is set.
+/// Returns the default store directory. `XDG_DATA_HOME` applies on Windows too.
 fn default_directory() -> Option<PathBuf> {
     let has_xdg_variable = std::env::var_os("XDG_DATA_HOME").is_some_and(|it| !it.is_empty());
     let data = match cfg!(windows) && !has_xdg_variable {
@@ -30,7 +30,8 @@ fn default_directory() -> Option<PathBuf> {
 }
 
 impl Location<'_> {
-    /// Opens the archive. A missing directory is made only if it is the default or `will_write` is set.
+    /// Opens the archive. A missing directory is created only if it is the default or `will_write`
+    /// is set.
     pub fn open<'n>(&self, will_write: bool, notify: Notify<'n>) -> Result<Archive<'n>> {
         match self.store {
             Some(url) if url.starts_with("s3://") => {
@@ -66,12 +67,12 @@ impl Location<'_> {
         Ok(Box::new(super::store::S3Store::open(url, self.instance_credentials, self.patience)?))
     }
 
-    /// Returns the key, or the start of several, that `word` stands for if it is no local path.
+    /// Returns the key or key prefix that `word` names, unless it is a local path.
     pub fn key_of(&self, word: &Path) -> Option<Key> {
         let is_local = word == Path::new("-") || word.exists() || resolve_stem(word).exists();
         let store =
             self.directory().filter(|directory| self.store.is_some() || directory.exists())?;
-        // Messages name what is in a store by its whole address.
+        // Messages print full addresses, so accept those too.
         word.strip_prefix(store).unwrap_or(word).to_str()?.parse().ok().filter(|_| !is_local)
     }
 }

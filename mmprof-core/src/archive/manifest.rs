@@ -12,7 +12,7 @@ pub(super) struct Manifest {
     mmprof_archive: u32,
     /// The directory under the key that holds the files.
     pub(super) upload: String,
-    /// Of the build. 12.1.0 wrote none.
+    /// The date of the build. 12.1.0 did not write it.
     pub(super) date: Option<Date>,
     #[serde(default)]
     pub(super) summaries_have_items: bool,
@@ -29,9 +29,9 @@ pub(super) enum Encoding {
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct StoredFile {
-    /// Where `get` puts it.
+    /// The relative path that `get` restores the file to.
     pub(super) name: String,
-    /// Its object, relative to the key.
+    /// The object name, relative to the key.
     pub(super) object: String,
     pub(super) encoding: Encoding,
     /// The object with the JSON summary of a profile.
@@ -49,7 +49,8 @@ impl Manifest {
         }
     }
 
-    /// Its names become paths to write and objects to delete, so none may point elsewhere.
+    /// Parses and validates a manifest. Its names become paths to write and objects to delete, so
+    /// none may point outside the key.
     pub(super) fn parse(json: &[u8]) -> Result<Self> {
         #[derive(Deserialize)]
         struct Versioned {

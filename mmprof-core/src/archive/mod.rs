@@ -1,4 +1,4 @@
-//! Profiles by key, in a directory or on S3.
+//! Stores profiles by key, in a directory or on S3.
 
 mod builds;
 mod date;

@@ -1,10 +1,10 @@
-//! Removes what is old, while others may be writing.
+//! Removes old keys, while other processes may be writing.
 //!
-//! A store cannot delete a manifest only if it is still the one that was seen, so `put --force`
-//! may replace an old key just before `prune` deletes it. Two things keep the fresh key. `prune`
-//! looks again just before it deletes, and leaves a key alone that anyone has touched. And `put`
-//! stores a copy of its manifest among its files before it commits. So if a whole `put` fits
-//! between that look and the deletion, one more look finds the copy, and `prune` puts it back.
+//! Stores have no conditional delete, so `put --force` may replace an old key just before `prune`
+//! deletes it. Two things protect the new key. First, `prune` lists the key again just before
+//! deleting, and skips it if anything changed. Second, `put` stores a copy of its manifest among
+//! its files before it commits. If a whole `put` fits between that listing and the deletion, one
+//! more listing finds the copy, and `prune` restores the manifest from it.
 
 use super::error::Result;
 use super::key::{Key, manifest_copy};
@@ -15,7 +15,7 @@ use std::time::{Duration, SystemTime};
 
 struct Pruner<'a> {
     archive: &'a Archive<'a>,
-    /// What was written up to this time is old.
+    /// Objects written at or before this time are old.
     limit: Option<SystemTime>,
     dry_run: bool,
     removed: Vec<String>,
@@ -39,8 +39,8 @@ impl Pruner<'_> {
     }
 
     fn delete<'o>(&self, objects: impl IntoIterator<Item = &'o Object>) -> Result<()> {
-        let mut doomed = objects.into_iter().filter(|_| !self.dry_run);
-        doomed.try_for_each(|object| self.archive.store.delete(&object.name))
+        let mut to_delete = objects.into_iter().filter(|_| !self.dry_run);
+        to_delete.try_for_each(|object| self.archive.store.delete(&object.name))
     }
 
     fn prune(&mut self, key: &Key, found: Found) -> Result<()> {
@@ -52,8 +52,8 @@ impl Pruner<'_> {
         }
         let is_old_key = found.manifest.as_ref().is_some_and(|manifest| self.is_old(manifest));
         let has_old_files = found.uploads.values().flatten().any(|object| self.is_old(object));
-        let has_spare_uploads = found.uploads.len() > usize::from(found.manifest.is_some());
-        if !(is_old_key || has_old_files && has_spare_uploads) {
+        let has_unused_uploads = found.uploads.len() > usize::from(found.manifest.is_some());
+        if !(is_old_key || has_old_files && has_unused_uploads) {
             return Ok(());
         }
 
@@ -69,7 +69,7 @@ impl Pruner<'_> {
             return Ok(());
         }
         if let Some(manifest) = found.manifest.as_ref().filter(|_| is_old_key) {
-            // The manifest goes first, so that the key is never half there.
+            // Delete the manifest first, so that readers never see a partial key.
             self.delete([manifest])?;
             if self.dry_run || !self.restore_fresh_key(key, &found)? {
                 self.removed.push(key.to_string());
@@ -86,7 +86,8 @@ impl Pruner<'_> {
         Ok(())
     }
 
-    /// Returns whether the key has an upload that was finished after `before` was seen.
+    /// Restores the manifest of an upload that finished after `before` was listed. Returns true if
+    /// there was one.
     fn restore_fresh_key(&self, key: &Key, before: &Found) -> Result<bool> {
         let mut copies = Vec::new();
         for (upload, objects) in self.archive.scan_one(key)?.uploads {

@@ -7,8 +7,8 @@ use super::keys::Archive;
 use super::manifest::{Encoding, Manifest, StoredFile};
 use crate::notice::Notice;
 use crate::recording::{
-    Build, CompilerUnit, Input, Search, UNIT_MARKER, is_profile_name, profile_of_side_file, search,
-    without_duplicates,
+    Build, CompilerStats, CompilerUnit, Input, Search, UNIT_MARKER, is_profile_name,
+    profile_of_side_file, search, without_duplicates,
 };
 use crate::summary::{BuildFacts, ProfileSummary};
 use analyzeme::{Finding, FindingKind, ProfilingData, ReadError};
@@ -20,7 +20,8 @@ fn is_probe(data: &ProfilingData) -> bool {
     CompilerUnit::of(data.metadata()).is_some_and(|unit| unit.is_probe)
 }
 
-/// A sound side file is stored as part of its profile. Any other is kept as the file that it is.
+/// Returns true if `path` is a valid side file, which is stored as part of its profile. Any other
+/// side file is stored as an ordinary file.
 fn is_part_of_profile(path: &Path) -> bool {
     let profile = profile_of_side_file(path).and_then(|profile| Input::file(profile).open().ok());
     profile.is_some_and(|data| {
@@ -55,7 +56,7 @@ impl Archive<'_> {
         let json = self.upload(key, &inputs, source, &mut manifest).inspect_err(|_| {
             let _ = self.delete_files(key, &manifest);
         })?;
-        // After an error here the manifest may have arrived all the same, so its files must stay.
+        // The manifest may have been written despite an error here, so its files must stay.
         if !self.commit(key, &json, force)? {
             self.delete_files(key, &manifest)?;
             return Err(exists());
@@ -67,12 +68,12 @@ impl Archive<'_> {
     }
 
     fn delete_files(&self, key: &Key, manifest: &Manifest) -> Result<()> {
-        // While the copy is there, `prune` takes the upload for whole.
+        // Delete the copy first: while it exists, `prune` treats the upload as complete.
         self.store.delete(&key.object(&manifest_copy(&manifest.upload))?)?;
         manifest.objects().try_for_each(|object| self.store.delete(&key.object(object)?))
     }
 
-    /// Stores all but the manifest, which it fills and returns as JSON.
+    /// Uploads everything except the manifest, which it fills in and returns as JSON.
     fn upload(
         &self,
         key: &Key,
@@ -103,7 +104,8 @@ impl Archive<'_> {
         Ok(json)
     }
 
-    /// Without `facts`, `input` is another form of a profile, and is stored as any file is.
+    /// Uploads one file. `facts` is `None` for a duplicate of a profile, which is stored as an
+    /// ordinary file.
     fn put_file(
         &self,
         key: &Key,
@@ -132,12 +134,12 @@ impl Archive<'_> {
         };
         let (encoding, ending) = match &profile {
             Some(_) => (Encoding::Mmz, ".mmz"),
-            None if name.ends_with(".stats.json") => (Encoding::Plain, ""),
+            None if CompilerStats::is_file_name(name.as_ref()) => (Encoding::Plain, ""),
             None => (Encoding::Zstd, ".zst"),
         };
         let object = format!("{}/{name}{ending}", manifest.upload);
         let summary = profile.as_ref().map(|_| format!("{}/{name}.summary.json", manifest.upload));
-        // A compressed profile comes back uncompressed, so it loses its compressor's extension.
+        // A compressed profile is restored uncompressed, so it loses its compressor's extension.
         let is_compressed =
             profile.as_ref().is_some_and(|data| data.file_info().compression.is_some());
         let plain_name =

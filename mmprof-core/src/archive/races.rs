@@ -19,7 +19,7 @@ const DAY: Duration = Duration::from_secs(24 * 3600);
 const OLD: u64 = 1;
 const NEW: u64 = 2;
 
-/// Takes a permit before each request and another after it, until their sender is gone.
+/// A store that takes a permit before and after each request, until the sender is dropped.
 struct Paced {
     store: DirectoryStore,
     permits: Mutex<Receiver<()>>,
@@ -62,22 +62,22 @@ impl Store for Paced {
 }
 
 /// A store whose one key is ten days old.
-struct Scene {
+struct Fixture {
     directory: TempDir,
     key: Key,
 }
 
-impl Scene {
+impl Fixture {
     fn new() -> Self {
-        let scene = Self { directory: tempfile::tempdir().unwrap(), key: "key".parse().unwrap() };
-        fs::create_dir(scene.directory.path().join("store")).unwrap();
-        scene.put(&scene.archive(None), OLD);
-        for entry in walkdir::WalkDir::new(scene.directory.path()).into_iter().flatten() {
+        let fixture = Self { directory: tempfile::tempdir().unwrap(), key: "key".parse().unwrap() };
+        fs::create_dir(fixture.directory.path().join("store")).unwrap();
+        fixture.put(&fixture.archive(None), OLD);
+        for entry in walkdir::WalkDir::new(fixture.directory.path()).into_iter().flatten() {
             if let Ok(file) = File::options().write(true).open(entry.path()) {
                 file.set_modified(SystemTime::now() - 10 * DAY).unwrap();
             }
         }
-        scene
+        fixture
     }
 
     fn archive(&self, permits: Option<Receiver<()>>) -> Archive<'static> {
@@ -86,7 +86,7 @@ impl Scene {
         Archive::new(Box::new(Paced { store, permits }), "store", &drop)
     }
 
-    /// A profile of this length, and a file that says so.
+    /// Stores a profile of the given length, and a file that contains the length.
     fn put(&self, archive: &Archive<'_>, length: u64) {
         let (source, mut profile) = (tempfile::tempdir().unwrap(), ProfilingDataBuilder::new());
         profile.interval("Task", "work", 1, 0, length, |_| {});
@@ -112,16 +112,17 @@ impl Scene {
     }
 }
 
-/// `other` makes some requests, `put --force` makes some, and then each runs to its end in turn.
-fn against_put(other: impl Fn(&Scene, &Archive<'_>) + Sync) {
+/// Tries each interleaving in which `other` makes some requests, `put --force` makes some, and then
+/// each runs to completion.
+fn against_put(other: impl Fn(&Fixture, &Archive<'_>) + Sync) {
     for others_lead in 0.. {
         let mut has_other_ended = false;
         for puts_lead in 0.. {
-            let scene = Scene::new();
+            let fixture = Fixture::new();
             let [(to_other, others), (to_put, puts)] = [(); 2].map(|()| sync_channel(0));
             let has_put_ended = std::thread::scope(|scope| {
-                let running = scope.spawn(|| other(&scene, &scene.archive(Some(others))));
-                scope.spawn(|| scene.put(&scene.archive(Some(puts)), NEW));
+                let running = scope.spawn(|| other(&fixture, &fixture.archive(Some(others))));
+                scope.spawn(|| fixture.put(&fixture.archive(Some(puts)), NEW));
                 has_other_ended = (0..2 * others_lead).any(|_| to_other.send(()).is_err());
                 let has_put_ended = (0..2 * puts_lead).any(|_| to_put.send(()).is_err());
                 drop(to_other);
@@ -130,9 +131,9 @@ fn against_put(other: impl Fn(&Scene, &Archive<'_>) + Sync) {
                 ended.unwrap();
                 has_put_ended
             });
-            let archive = scene.archive(None);
+            let archive = fixture.archive(None);
             assert_eq!(
-                [scene.summarized_length(&archive), scene.restored_length(&archive)],
+                [fixture.summarized_length(&archive), fixture.restored_length(&archive)],
                 [NEW; 2]
             );
             if has_put_ended {
@@ -152,10 +153,12 @@ fn a_key_that_is_replaced_during_prune_stays_whole() {
 
 #[test]
 fn get_gives_the_old_or_the_new_key() {
-    against_put(|scene, archive| assert!([OLD, NEW].contains(&scene.restored_length(archive))));
+    against_put(|fixture, archive| assert!([OLD, NEW].contains(&fixture.restored_length(archive))));
 }
 
 #[test]
 fn a_comparison_reads_the_old_or_the_new_key() {
-    against_put(|scene, archive| assert!([OLD, NEW].contains(&scene.summarized_length(archive))));
+    against_put(|fixture, archive| {
+        assert!([OLD, NEW].contains(&fixture.summarized_length(archive)))
+    });
 }

@@ -19,10 +19,10 @@ const MINOR_SPAN_DIVISOR: u64 = 100;
 pub struct Comparison {
     /// The unit of all values but the artifact sizes.
     pub counter: CounterInfo,
-    /// Each row. Where there are [`crates`](Self::crates), its key names its crate.
+    /// The rows. If there are [`crates`](Self::crates), each key includes its crate.
     pub rows: Diff<RowKey>,
-    /// What those are keyed by, such as `label`. Sizes go by `artifact`, and what is known only
-    /// of whole processes by `crate`.
+    /// What the rows are keyed by, such as `label`. Sizes are keyed by `artifact`, and per-process
+    /// metrics by `crate`.
     pub key_name: &'static str,
     /// Each crate's total, if a side has several and the rows are not by crate already.
     pub crates: Option<Diff<RowKey>>,
@@ -30,9 +30,9 @@ pub struct Comparison {
     pub artifact_sizes: Diff<RowKey>,
     /// Each async span, with its mean duration as its value, if the metric is time.
     pub spans: Vec<DiffRow<RowKey>>,
-    /// A comparison of its own for each span that a gate judges.
+    /// A separate comparison for each span that `judge` checks.
     judged_spans: Vec<Diff<RowKey>>,
-    /// False if the profiles are known to be of another program than rustc.
+    /// False if the profiles are known not to come from rustc.
     #[doc(hidden)]
     pub may_be_of_rustc: bool,
 }
@@ -43,7 +43,7 @@ impl Comparison {
         Self::of(Metric::Time, base, change)
     }
 
-    /// As [`between`](Self::between), by any metric. It is an error if a side lacks that.
+    /// Like [`between`](Self::between), but for any metric. Fails if a side lacks the metric.
     pub fn of(metric: Metric, base: &Runs, change: &Runs) -> Result<Self, BuildError> {
         base.ensure_pairs_with(change)?;
         let totals = [base.totals(metric)?, change.totals(metric)?];
@@ -113,7 +113,7 @@ impl Comparison {
         })
     }
 
-    /// Whether the total, or the mean duration of any async span, grew by more than `limit` percent.
+    /// Judges whether the total, or any async span's mean duration, grew by over `limit` percent.
     ///
     /// Spans overlap, so they have no meaningful total, and a long one would hide the others. A
     /// span is not judged if its summed time is under 1% of the threads' total.
@@ -122,7 +122,7 @@ impl Comparison {
         spans.fold(self.rows.judge(limit), Verdict::max)
     }
 
-    /// The async spans for which [`judge`](Self::judge) gives [`Verdict::Above`].
+    /// Returns the async spans for which [`judge`](Self::judge) gives [`Verdict::Above`].
     pub fn spans_above(&self, limit: f64) -> impl Iterator<Item = &DiffRow<RowKey>> {
         let above = self.judged_spans.iter().filter(move |it| it.judge(limit) == Verdict::Above);
         above.flat_map(|span| &span.rows)

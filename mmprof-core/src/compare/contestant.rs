@@ -10,17 +10,18 @@ use tempfile::TempDir;
 
 pub struct Contestant {
     pub name: &'static str,
-    /// Its compiler's version, or its commit.
+    /// The compiler's version, or the commit.
     pub description: String,
-    /// In place of the user's own.
+    /// The compiler to use instead of the default.
     pub rustc: Option<PathBuf>,
     pub workspace: Workspace,
-    /// Of the same length on both sides, since paths cost the compiler instructions.
+    /// The name of the build cache. It has the same length on both sides, since path length affects
+    /// the compiler's instruction count.
     pub cache: String,
     _copy: Option<TempDir>,
 }
 
-/// What is fixed for each side.
+/// The fixed names of one side.
 #[derive(Clone, Copy)]
 pub struct Corner {
     name: &'static str,
@@ -43,8 +44,9 @@ impl Contestant {
         })
     }
 
-    /// The copy is outside the repository, where cargo would also find the user's manifest and
-    /// configuration above it. Its cache is with the user's, so dependencies are built once.
+    /// Checks out `revision` into a temporary directory outside the repository, so that cargo does
+    /// not find the user's manifest and configuration above it. The cache stays in the user's
+    /// target directory, so dependencies are built once.
     pub fn of_revision(corner: Corner, revision: &str, cargo_args: &[OsString]) -> Result<Self> {
         let repository = Repository::find()?;
         let revision = repository.revision(revision)?;

@@ -1,4 +1,4 @@
-//! Builds two sides in turn, under one profiler.
+//! Builds two sides alternately, under one profiler.
 
 use super::contestant::Contestant;
 use super::error::{CompareError, Result};
@@ -21,7 +21,7 @@ pub struct Experiment<'a> {
     pub notify: Notify<'a>,
 }
 
-/// What differs between the sides by function, and the stacks of each side if there are any.
+/// The per-function differences between the sides, and each side's stacks, if any.
 pub struct FunctionComparison {
     pub rows: Diff<RowKey>,
     pub samples: [Samples; 2],
@@ -32,13 +32,14 @@ impl Experiment<'_> {
     ///
     /// This builds the dependencies, so that they disturb no run, and fills the incremental cache.
     pub fn prepare(&self) -> Result<()> {
-        // A trace that cannot start should say so before the first build, which has none.
+        // If tracing cannot start, fail now rather than after the untraced first build.
         drop(
             self.profiler
                 .start_logger(&self.sides[0].workspace.home, self.notify)
                 .map_err(RecordError::from)?,
         );
-        // The incremental cache is valid only for the same flags, so the self-profiler has to be on.
+        // The incremental cache is valid only for the same flags, so the self-profiler has to be
+        // on.
         let warm_up = Some(self.profiler).filter(|it| matches!(it, Profiler::SelfProfile { .. }));
         for side in self.sides {
             (self.notify)(Notice::PreparingSide { side: side.name });
@@ -52,7 +53,7 @@ impl Experiment<'_> {
         Ok(())
     }
 
-    /// Records all runs. The sides alternate, so that a slow spell of the machine hits both.
+    /// Records all runs. The sides alternate, so that a temporary slowdown affects both.
     pub fn run(&self) -> Result<()> {
         for number in 1..=self.runs {
             for side in self.sides {

@@ -1,4 +1,4 @@
-//! Copies of revisions of the user's repository, made without writing anything to it.
+//! Checks out revisions of the user's repository without writing anything to it.
 
 use super::error::{CompareError, Result};
 use std::ffi::OsString;
@@ -8,17 +8,18 @@ use std::process::{Command, Stdio};
 
 pub struct Repository {
     root: PathBuf,
-    /// The variables by which a hook is told of its repository, which must not reach a submodule.
-    own_variables: Vec<String>,
+    /// The repository-local variables that git sets for a hook. They must not reach a submodule.
+    local_variables: Vec<String>,
 }
 
 pub struct Revision {
     id: String,
-    /// Its short id and subject.
+    /// The short commit id and subject.
     pub description: String,
 }
 
-/// An index of our own must neither leave files in the repository nor run the user's programs.
+/// Settings that stop our temporary index from leaving files in the repository or running the
+/// user's programs.
 const SETTINGS: [&str; 4] = [
     "core.splitIndex=false",
     "core.fsmonitor=false",
@@ -37,16 +38,16 @@ fn output_of(git: &mut Command) -> Result<String> {
 }
 
 impl Repository {
-    /// The one that the current directory is in.
+    /// Finds the repository that contains the current directory.
     pub fn find() -> Result<Self> {
         let ask = |question| output_of(Command::new("git").args(["rev-parse", question]));
         let root =
             ask("--show-toplevel").map_err(|cause| CompareError::NoRepository(cause.into()))?;
-        let own_variables = ask("--local-env-vars")?.lines().map(String::from).collect();
-        Ok(Self { root: root.into(), own_variables })
+        let local_variables = ask("--local-env-vars")?.lines().map(String::from).collect();
+        Ok(Self { root: root.into(), local_variables })
     }
 
-    /// Where `path` is in a copy.
+    /// Returns `path` relative to the repository's root.
     pub fn relative(&self, path: &Path) -> Result<PathBuf> {
         let (path, root) = (path.canonicalize()?, self.root.canonicalize()?);
         let inside = path.strip_prefix(root).map(PathBuf::from);
@@ -56,8 +57,8 @@ impl Repository {
     fn git(&self) -> Command {
         let mut git = Command::new("git");
         git.current_dir(&self.root).args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
-        // Those that carry settings, such as `safe.directory`, still apply.
-        for name in self.own_variables.iter().filter(|name| !name.starts_with("GIT_CONFIG")) {
+        // Keep the variables that carry settings, such as `safe.directory`.
+        for name in self.local_variables.iter().filter(|name| !name.starts_with("GIT_CONFIG")) {
             git.env_remove(name);
         }
         git
@@ -93,10 +94,10 @@ impl Repository {
         for entry in run(&["ls-files", "--stage", "-z"])?.split('\0') {
             let submodule = entry.strip_prefix("160000 ").and_then(|it| it.split_once('\t'));
             let Some((id_and_stage, path)) = submodule else { continue };
-            let (root, own_variables) = (self.root.join(path), self.own_variables.clone());
+            let (root, local_variables) = (self.root.join(path), self.local_variables.clone());
             if root.join(".git").exists() {
                 let id = id_and_stage.split(' ').next().unwrap_or_default();
-                Self { root, own_variables }.copy_commit(id, &directory.join(path)).map_err(
+                Self { root, local_variables }.copy_commit(id, &directory.join(path)).map_err(
                     |cause| CompareError::Submodule { path: path.into(), cause: cause.into() },
                 )?;
             }

@@ -1,4 +1,4 @@
-//! What is behind a change in a total.
+//! Breaks down a change in a total.
 
 use super::items::ComparableItems;
 use super::measure::{Measured, sizes};
@@ -15,20 +15,20 @@ use serde::Serialize;
 
 const ROWS: usize = 5;
 
-/// The few crates, labels and items that grew most, largest change first. If the total fell, they
-/// are those that fell most.
+/// The few crates, labels and items that grew most, largest change first. If the total fell, these
+/// are the ones that fell most.
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct Growth {
-    /// By crate.
+    /// The changes by crate.
     pub crates: Vec<Grown>,
-    /// By label, if the metric is known for labels. For sizes, they are those of artifacts.
+    /// The changes by label, if the metric is known per label. For sizes, the labels are artifacts.
     pub labels: Vec<Grown>,
-    /// By item, likewise, if every profile was summarised by item or its summary has kept them.
+    /// The changes by item, if the metric is known per item and every summary has items.
     pub items: Vec<Grown>,
-    /// The causes that only the costlier side's summaries have kept.
+    /// The causes that appear only in the more expensive side's summaries.
     pub causes: Vec<KeptCause>,
-    /// What differs besides the code, and may explain it all.
+    /// Recording settings that differ, and that may explain the whole change.
     pub settings: Vec<ChangedSetting>,
 }
 
@@ -36,9 +36,9 @@ pub struct Growth {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Grown {
-    /// Its name.
+    /// The name of the crate, label or item.
     pub key: String,
-    /// For an item of the workspace, its place.
+    /// The source location, for an item in the workspace.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub location: Option<String>,
     /// The median of the base.
@@ -48,7 +48,7 @@ pub struct Grown {
 }
 
 impl Growth {
-    /// It is an error if a side lacks `metric`.
+    /// Breaks down the change from `base` to `change`. Fails if a side lacks `metric`.
     pub fn of(metric: Metric, base: &Runs, change: &Runs) -> Result<Self, BuildError> {
         let median = |side: &Runs| side.totals(metric).map(|totals| Spread::of(totals).median);
         let has_grown = median(change)? >= median(base)?;
@@ -104,18 +104,19 @@ impl Growth {
                 .collect()
             });
             let items = costlier.profiles().flat_map(|profile| &profile.items);
-            let places: HashMap<_, _> = items.map(|it| (&it.row.key, &it.location)).collect();
+            let locations: HashMap<_, _> = items.map(|it| (&it.row.key, &it.location)).collect();
             for item in &mut growth.items {
-                item.location = places.get(&item.key).and_then(|&place| place.clone());
+                item.location = locations.get(&item.key).and_then(|&location| location.clone());
             }
         }
         Ok(growth)
     }
 }
 
-/// Those that every run of `side` has, and none of `other`. A cause near its threshold comes and goes.
+/// Returns the causes that are in every run of `side` and in no run of `other`. A cause near its
+/// threshold can appear in only some runs.
 fn causes_only_of(side: &Runs, other: &Runs) -> Vec<KeptCause> {
-    // Items and causes have been kept for as long. Without them, every cause would look new.
+    // A summary without items also predates causes, so every cause would look new.
     let predates_causes = |profile: &ProfileSummary| profile.items.is_empty();
     if other.profiles().any(predates_causes) {
         return Vec::new();

@@ -1,17 +1,17 @@
 //! Decides which items of abridged summaries can be compared.
 
 use crate::items::ItemRow;
-use crate::summary::{Floor, ProfileSummary, rest_of};
+use crate::summary::{Floor, ProfileSummary, small_items_key};
 use analyzeme::Row;
 use foldhash::{HashMap, HashSet};
 
-/// Tells which items of several summaries can be compared one by one.
+/// Decides which items of several summaries can be compared one by one.
 ///
-/// An item near the floor may be kept in one summary and not in the next, and would then seem to
-/// come and go. So it gets a row only if it is, somewhere, over twice the floor of every summary of
-/// its crate that has left it out.
+/// An item near the floor may be kept in one summary and dropped from the next, which would look
+/// like a change. So it gets its own row only if, in some summary, it exceeds twice the floor of
+/// every summary of its crate that dropped it.
 pub(super) struct ComparableItems<'a> {
-    /// By crate, for those of which a summary has left items out.
+    /// The comparable items of each crate that has an abridged summary.
     large: HashMap<&'a str, HashSet<&'a str>>,
 }
 
@@ -50,10 +50,10 @@ impl<'a> ComparableItems<'a> {
         Self { large }
     }
 
-    /// Returns the key under which `item`, which is one of `profile`, is compared.
+    /// Returns the key under which `item`, which belongs to `profile`, is compared.
     pub(super) fn key<'i>(&self, profile: &ProfileSummary, item: &'i ItemRow) -> &'i str {
         let large = self.large.get(&*profile.crate_name);
         let is_small = large.is_some_and(|large| !large.contains(&*item.row.key));
-        rest_of(item.kind).filter(|_| is_small).unwrap_or(&item.row.key)
+        small_items_key(item.kind).filter(|_| is_small).unwrap_or(&item.row.key)
     }
 }

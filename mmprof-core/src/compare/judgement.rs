@@ -1,4 +1,4 @@
-//! The gate: whether a change is within a limit.
+//! Decides whether a change is within a limit.
 
 use super::comparison::Comparison;
 use super::growth::Growth;
@@ -13,13 +13,13 @@ use analyzeme::{Change, CounterInfo, DiffRow, Filter, Verdict};
 /// One side of a comparison.
 pub struct Side {
     pub runs: Runs,
-    /// What the runs were summarised from, and under which filter.
+    /// The builds that the runs were summarised from, using `filter`.
     pub builds: Vec<Build>,
     pub filter: Filter,
 }
 
 impl Side {
-    /// The same runs again, if all can give their items.
+    /// Summarises the runs again by item. Returns `None` unless all of them have items.
     fn by_item(&self) -> Option<Runs> {
         let runs = |build: &Build| {
             let summary = build.summarize(By::Item, &self.filter).ok();
@@ -49,7 +49,7 @@ pub struct Judgement {
 }
 
 impl Judgement {
-    /// Judges `comparison`, which is of the two sides by `metric`, against `limit` percent.
+    /// Judges `comparison`, which compares the two sides by `metric`, against `limit` percent.
     pub fn of(
         metric: Metric,
         limit: f64,

@@ -7,7 +7,7 @@ use analyzeme::unstable::labels::is_size_in_bytes;
 use analyzeme::{ArtifactSize, CounterInfo, Row};
 
 impl Metric {
-    /// `own` is the counter of the profiles.
+    /// Returns the metric's counter, given the profiles' `own` counter.
     pub(super) fn counter(self, own: &CounterInfo) -> CounterInfo {
         match self {
             Self::Time => own.clone(),
@@ -18,7 +18,7 @@ impl Metric {
         }
     }
 
-    /// How to read it from a row by label or by item, if those have it.
+    /// Returns a function that reads the metric from a label or item row, if rows have it.
     pub(super) fn in_rows(self, counter: &CounterInfo) -> Option<fn(&Row) -> u64> {
         match self {
             Self::Time => Some(|row| row.self_time),
@@ -45,7 +45,7 @@ impl Metric {
         profile.stats.as_ref()?.costs.get(cost)
     }
 
-    /// The figure for several compilations.
+    /// Combines the values of several compilations.
     pub(super) fn over(self, values: impl Iterator<Item = u64>) -> u64 {
         values.fold(0, if self == Self::Memory { u64::max } else { u64::saturating_add })
     }

@@ -22,7 +22,7 @@ pub struct Runs {
     left_out: usize,
 }
 
-/// What two profiles have in common if they are of the same compilation.
+/// Identifies a compilation across runs.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Compilation {
     crate_name: String,
@@ -52,7 +52,7 @@ impl From<BuildSummary> for Runs {
             by_number.entry(profile.earlier_run).or_default().push(profile);
         }
 
-        // A run that lacks a compilation would pass for a fast one.
+        // A run that lacks a compilation would look like a fast one.
         let (mut runs, mut partial): (Vec<_>, Vec<_>) =
             by_number.into_values().partition(|run| compilations(run) == all_compilations);
         if runs.is_empty() && !partial.is_empty() {
@@ -63,7 +63,7 @@ impl From<BuildSummary> for Runs {
 }
 
 impl Runs {
-    /// Adds more runs, which must have the same counter and sort of rows.
+    /// Adds more runs, which must have the same counter and kind of rows.
     pub fn add(&mut self, more: Runs) -> Result<(), BuildError> {
         self.ensure_pairs_with(&more)?;
         self.runs.extend(more.runs);
@@ -72,32 +72,32 @@ impl Runs {
         Ok(())
     }
 
-    /// The number of runs.
+    /// Returns the number of runs.
     pub fn count(&self) -> usize {
         self.runs.len()
     }
 
-    /// How many profiles are left out, because their run lacks a crate that another has.
+    /// Returns how many profiles are left out because their run lacks a crate that another has.
     pub fn left_out(&self) -> usize {
         self.left_out
     }
 
-    /// Whether every summary [was complete](BuildSummary::is_complete).
+    /// Returns whether every summary [was complete](BuildSummary::is_complete).
     pub fn is_complete(&self) -> bool {
         self.is_complete
     }
 
-    /// What all times are measured in.
+    /// Returns the counter that all times are measured in.
     pub fn counter(&self) -> &CounterInfo {
         &self.counter
     }
 
-    /// What `metric` is [measured](Self::totals) in.
+    /// Returns the counter that `metric` is [measured](Self::totals) in.
     pub fn counter_of(&self, metric: Metric) -> CounterInfo {
         metric.counter(&self.counter)
     }
 
-    /// The figure of each run. It is an error if a run lacks it.
+    /// Returns the total of `metric` for each run. Fails if a run lacks it.
     pub fn totals(&self, metric: Metric) -> Result<Vec<u64>, BuildError> {
         let lacks = || BuildError::LacksMetric { metric };
         let total = |run: &Vec<ProfileSummary>| {
@@ -113,7 +113,7 @@ impl Runs {
         self.runs.iter().flatten()
     }
 
-    /// The spread of each row over the runs.
+    /// Returns the spread of each row over the runs.
     pub fn aggregate(&self) -> Aggregate {
         let run = |profiles: &Vec<ProfileSummary>| {
             profiles.iter().flat_map(|profile| profile.rows_among_others(false)).collect()
@@ -121,7 +121,7 @@ impl Runs {
         Aggregate::of(&Vec::from_iter(self.runs.iter().map(run)))
     }
 
-    /// The spread of each async span's mean duration over the runs.
+    /// Returns the spread of each async span's mean duration over the runs.
     pub fn aggregate_spans(&self) -> Vec<AggregateRow> {
         Aggregate::of(&self.span_means(false, |key| key.to_string())).rows
     }
@@ -160,7 +160,7 @@ impl Runs {
         self.spans(by_crate).map(means).collect()
     }
 
-    /// Returns false if the profiles are known to be of another program than rustc.
+    /// Returns false if the profiles are known not to come from rustc.
     #[doc(hidden)]
     pub fn may_be_of_rustc(&self) -> bool {
         self.profiles().any(ProfileSummary::may_be_of_rustc)

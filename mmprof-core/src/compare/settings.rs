@@ -1,4 +1,4 @@
-//! What must be the same for two builds to be compared by their code alone.
+//! Detects differences in how two builds were recorded.
 
 use super::runs::Runs;
 use crate::summary::ProfileSummary;
@@ -11,9 +11,9 @@ use serde::Serialize;
 pub struct ChangedSetting {
     /// `toolchain` or `events`.
     pub name: &'static str,
-    /// That of the base.
+    /// The value in the base.
     pub before: String,
-    /// That of the change.
+    /// The value in the change.
     pub after: String,
 }
 
@@ -28,7 +28,7 @@ fn events(profile: &ProfileSummary) -> Option<String> {
 }
 
 impl Runs {
-    /// How `change` was recorded differently, as far as both sides tell.
+    /// Returns the settings that both sides recorded and that differ in `change`.
     pub fn settings_changed_in(&self, change: &Runs) -> Vec<ChangedSetting> {
         let changed = |name, read: fn(&ProfileSummary) -> Option<String>| {
             let (before, after) =

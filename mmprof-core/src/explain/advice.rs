@@ -1,9 +1,9 @@
-//! The words for each kind of cause.
+//! The description and advice for each kind of cause.
 
 use super::cause_kind::CauseKind;
 
 impl CauseKind {
-    /// What the build was doing, so that `in CRATE` can follow.
+    /// Describes what the build was doing, in a form that `in CRATE` can follow.
     pub(super) fn activity(self) -> &'static str {
         match self {
             Self::Macros | Self::ProcMacro | Self::Derive => "expanding macros",
@@ -109,17 +109,17 @@ impl CauseKind {
     }
 }
 
-/// For the build script of a crate that the user cannot edit.
+/// Advice for the build script of a crate that the user cannot edit.
 pub(super) const FOREIGN_SCRIPT: &str =
     "It may be compiling C. See whether a feature or variable makes it use the system's library.";
 pub(super) const UNFINISHED_RUN: &str = "Run it alone to see what it waits for.";
 pub(super) const CHANGED_VARIABLE: &str =
     "Give the variable one value for every build, also in your editor, or stop depending on it.";
 pub(super) const OTHER_CHANGE: &str = "Keep flags and features the same for every build, and have build scripts say `rerun-if-changed`.";
-pub(super) const FOREIGN_PAGES: &str = "Document only your own crates, with `cargo doc --no-deps`.";
+pub(super) const FOREIGN_DOCS: &str = "Document only your own crates, with `cargo doc --no-deps`.";
 pub(super) const REWRITTEN_FILE: &str =
     "Write the file to `OUT_DIR`, or only when its contents change.";
-pub(super) const FOREIGN_DIRT: &str =
+pub(super) const FOREIGN_ALWAYS_DIRTY: &str =
     "Look for a newer version of the crate, or fix its build script in a copy under `[patch]`.";
 pub(super) const RETRY: &str = "Record again after your next edit, to see what an edit costs.";
 pub(super) const LARGE_FUNCTION: &str =

@@ -5,19 +5,19 @@ use super::dependencies::Graph;
 use crate::recording::Unit;
 use serde::Serialize;
 
-/// Something that made a build long.
+/// Something that made a build slow.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Cause {
-    /// Its sort.
+    /// The kind of cause.
     pub kind: CauseKind,
-    /// What it is, in words, with names between backticks.
+    /// A description, with names between backticks.
     pub name: String,
     /// Where to look: `FILE:LINE` or a file, relative to the workspace's root, or a unit's name.
     pub location: String,
     /// The wall time that it cost.
     pub time: u64,
-    /// That, as a fraction of the build's.
+    /// The same time as a fraction of the build's wall time.
     pub share: f64,
     /// What to try, in one line.
     pub advice: String,
@@ -35,7 +35,7 @@ impl Cause {
     }
 }
 
-/// Adds how `package` came into the build, and points to the manifest that lets it in.
+/// Adds how `package` came into the build, and points to the manifest that depends on it.
 pub(super) fn explain_origin(cause: &mut Cause, package: usize, graph: &Graph<'_>) {
     let packages = &graph.log.packages;
     let ways: Vec<_> = graph.ways_to(package).collect();

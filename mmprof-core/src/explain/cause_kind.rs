@@ -3,7 +3,7 @@
 use analyzeme::unstable::Work;
 use serde::{Deserialize, Serialize};
 
-/// The sorts of [`Cause`](crate::Cause).
+/// The kinds of [`Cause`](crate::Cause).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
@@ -12,13 +12,13 @@ pub enum CauseKind {
     Rebuild,
     /// A build script that runs in every build.
     AlwaysDirty,
-    /// A unit that still ran when the build was stopped.
+    /// A unit that was still running when the build was stopped.
     Unfinished,
     /// The run of a build script.
     BuildScript,
     /// Compiling crates from outside the workspace.
     Dependency,
-    /// Compiling a crate of the workspace that has no profile to tell more.
+    /// Compiling a crate of the workspace that has no profile to break the time down.
     Crate,
     /// Expanding macros, or compiling what one generates.
     Macros,
@@ -28,11 +28,11 @@ pub enum CauseKind {
     Derive,
     /// Checking that the many impls of one trait do not overlap.
     Impls,
-    /// Compiling the many copies of one generic function.
+    /// Compiling the many instantiations of one generic function.
     Copies,
     /// Checking the types in function bodies.
     TypeChecking,
-    /// Proving and comparing implementations of traits.
+    /// Trait solving and coherence checking.
     Traits,
     /// Checking borrows.
     BorrowChecking,
@@ -42,7 +42,7 @@ pub enum CauseKind {
     IncrementalCache,
     /// The rest of the front end.
     Checking,
-    /// Finding the copies of generic code.
+    /// Monomorphization.
     Generics,
     /// Generating and optimising machine code.
     Codegen,
@@ -64,7 +64,7 @@ pub enum CauseKind {
 }
 
 impl CauseKind {
-    /// The profiler's own work is never a cause.
+    /// Returns the kind for `work`, or `None` for profiler overhead, which is never a cause.
     pub(super) fn of_work(work: Work) -> Option<Self> {
         Some(match work {
             Work::Checking => Self::Checking,

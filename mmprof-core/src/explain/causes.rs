@@ -1,9 +1,9 @@
-//! Picks out what is worth a user's attention.
+//! Selects the causes that are large enough to report.
 
+use super::breakdown::Breakdown;
 use super::cause::{Cause, explain_origin};
 use super::cause_kind::CauseKind;
 use super::dependencies::Graph;
-use super::inside::Inside;
 use super::spending::{Piece, rest};
 use super::{advice, hotspots, rebuilds};
 use crate::recording::{BuildLog, Scope, Status, Unit, UnitKind};
@@ -11,16 +11,16 @@ use analyzeme::CounterInfo;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-/// To stand out, a cause needs this share of the wall time, and this many nanoseconds.
+/// A cause must take this share of the wall time, and `MIN_TIME` nanoseconds, to be reported.
 const MIN_SHARE: f64 = 0.05;
 const MIN_TIME: u64 = 100_000_000;
-/// In place of that, for what even an empty crate spends some time on.
-const MIN_TIME_IF_USUAL: u64 = 400_000_000;
+/// Replaces `MIN_TIME` for work that even an empty crate spends some time on.
+const MIN_TIME_FOR_ROUTINE_WORK: u64 = 400_000_000;
 
 pub(super) fn of(
     log: &BuildLog,
     pieces: &[Piece<'_>],
-    insides: &[Option<Inside>],
+    breakdowns: &[Option<Breakdown>],
     graph: &Graph<'_>,
 ) -> Vec<Cause> {
     let is_large = |cause: &Cause, least| cause.time >= least && log.share(cause.time) >= MIN_SHARE;
@@ -33,13 +33,13 @@ pub(super) fn of(
             _ if pieces[0].work.is_some() => {
                 candidates.extend(of_work(
                     unit,
-                    insides[position].as_ref(),
+                    breakdowns[position].as_ref(),
                     pieces,
                     &hotspots.names,
                 ));
             }
             _ if unit.status == Status::Interrupted => {
-                candidates.push(unfinished(unit, insides[position].as_ref(), time));
+                candidates.push(unfinished(unit, breakdowns[position].as_ref(), time));
             }
             Some(package) if !unit.is_own && unit.kind == UnitKind::Compilation => {
                 *foreign.entry(package).or_default() += time;
@@ -53,19 +53,19 @@ pub(super) fn of(
         candidates.push(Cause::new(CauseKind::Cargo, name, rest(log, pieces)));
     }
 
-    let stands_out = |cause: &Cause| {
+    let is_significant = |cause: &Cause| {
         use CauseKind::{Cargo, Checking, Codegen, Crate, Dependency, Documentation, Linking};
         let least = match cause.kind {
             CauseKind::Unfinished => return true,
             Cargo | Checking | Codegen | Crate | Dependency | Documentation | Linking => {
-                MIN_TIME_IF_USUAL
+                MIN_TIME_FOR_ROUTINE_WORK
             }
             _ => MIN_TIME,
         };
         is_large(cause, least)
     };
-    let (mut causes, small): (Vec<_>, Vec<_>) = candidates.into_iter().partition(stands_out);
-    causes.extend(together(small).filter(stands_out));
+    let (mut causes, small): (Vec<_>, Vec<_>) = candidates.into_iter().partition(is_significant);
+    causes.extend(merge_by_kind(small).filter(is_significant));
     causes.extend(hotspots.causes);
     causes.extend(rebuilds::causes(log, pieces, graph));
     for cause in &mut causes {
@@ -75,8 +75,8 @@ pub(super) fn of(
     causes
 }
 
-/// Many small causes of one kind may be a large one.
-fn together(mut small: Vec<Cause>) -> impl Iterator<Item = Cause> {
+/// Merges small causes by kind, since together they may be large.
+fn merge_by_kind(mut small: Vec<Cause>) -> impl Iterator<Item = Cause> {
     small.sort_by_key(|cause| (cause.kind, Reverse(cause.time)));
     let join = |all: &[Cause]| {
         let name = match all[0].kind {
@@ -88,10 +88,10 @@ fn together(mut small: Vec<Cause>) -> impl Iterator<Item = Cause> {
     Vec::from_iter(small.chunk_by(|a, b| a.kind == b.kind).map(join)).into_iter()
 }
 
-/// A cause for each sort of work, less what is in the causes of `hotspots`.
+/// Returns a cause for each kind of work, excluding the time of `hotspots`.
 fn of_work(
     unit: &Unit,
-    inside: Option<&Inside>,
+    breakdown: Option<&Breakdown>,
     pieces: &[Piece<'_>],
     hotspots: &BTreeSet<&str>,
 ) -> Vec<Cause> {
@@ -114,7 +114,7 @@ fn of_work(
         let start = if of_hotspots > left / 10 { "the rest of " } else { "" };
         let name = format!("{start}{} in `{}`", kind.activity(), unit.name);
         let mut cause = Cause::in_unit(kind, name, left, unit);
-        let largest = inside.and_then(|inside| inside.largest_macro.as_ref());
+        let largest = breakdown.and_then(|breakdown| breakdown.largest_macro.as_ref());
         if let Some(largest) = largest.filter(|_| kind == CauseKind::Macros) {
             cause.name += &format!(", where `{}` produces the most code", largest.name);
             cause.location = largest.location.clone().map_or(cause.location, String::from);
@@ -125,9 +125,9 @@ fn of_work(
     by_kind.into_iter().map(cause).collect()
 }
 
-fn unfinished(unit: &Unit, inside: Option<&Inside>, time: u64) -> Cause {
+fn unfinished(unit: &Unit, breakdown: Option<&Breakdown>, time: u64) -> Cause {
     let is_compiler = matches!(unit.kind, UnitKind::Compilation | UnitKind::Rustdoc);
-    let stage = match inside.and_then(|inside| inside.stuck_in.as_ref()) {
+    let stage = match breakdown.and_then(|breakdown| breakdown.stuck_in.as_ref()) {
         Some(label) => format!(", in `{label}`"),
         None if unit.metadata_ready.is_some() => ", past its checks".to_owned(),
         None => String::new(),
@@ -164,14 +164,15 @@ fn of_whole_unit(unit: &Unit, package: Option<usize>, time: u64, graph: &Graph<'
         explain_origin(&mut cause, package, graph);
         match kind {
             CauseKind::BuildScript => cause.advice = advice::FOREIGN_SCRIPT.into(),
-            CauseKind::Documentation => cause.advice = advice::FOREIGN_PAGES.into(),
+            CauseKind::Documentation => cause.advice = advice::FOREIGN_DOCS.into(),
             _ => {}
         }
     }
     cause
 }
 
-/// A direct dependency stands for all that only it brings in, unless one of those is most of it.
+/// Returns the causes for dependencies. A direct dependency is grouped with the packages that only
+/// it brings in, unless one package takes most of the group's time.
 fn of_dependencies(mut times: BTreeMap<usize, u64>, graph: &Graph<'_>) -> Vec<Cause> {
     let packages = &graph.log.packages;
     let cause = |package: usize, others: String, time| {
@@ -185,11 +186,11 @@ fn of_dependencies(mut times: BTreeMap<usize, u64>, graph: &Graph<'_>) -> Vec<Ca
     let mut causes = Vec::new();
     for direct in &graph.direct {
         let parts: Vec<u64> =
-            direct.only_its_own.iter().filter_map(|it| times.get(it).copied()).collect();
+            direct.exclusive.iter().filter_map(|it| times.get(it).copied()).collect();
         let time: u64 = parts.iter().sum();
         if time > 0 && parts.iter().all(|&part| part <= time / 2) {
-            times.retain(|package, _| !direct.only_its_own.contains(package));
-            let others = match direct.only_its_own.len() - 1 {
+            times.retain(|package, _| !direct.exclusive.contains(package));
+            let others = match direct.exclusive.len() - 1 {
                 1 => " and a crate that only it brings in".to_owned(),
                 count => format!(" and {count} crates that only it brings in"),
             };

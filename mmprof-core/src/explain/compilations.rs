@@ -1,7 +1,7 @@
-//! Looks into the units that have a profile.
+//! Reads the profiles of a build's units.
 
-use super::inside::Inside;
-use crate::error::{BuildError, ensure_room};
+use super::breakdown::Breakdown;
+use crate::error::{BuildError, ensure_temp_space};
 use crate::recording::{
     Build, BuildLog, CompilerUnit, Input, Role, Scope, Status, Unit, UnitKind, identity,
 };
@@ -11,8 +11,8 @@ use std::time::{Duration, SystemTime};
 
 pub(super) struct Compilations {
     pub(super) log: BuildLog,
-    /// For each unit.
-    pub(super) insides: Vec<Option<Inside>>,
+    /// The breakdown of each unit, if it has one.
+    pub(super) breakdowns: Vec<Option<Breakdown>>,
     pub(super) skipped: Vec<BuildError>,
 }
 
@@ -26,14 +26,14 @@ impl Compilations {
 
     fn of_log(log: BuildLog, inputs: &[Input]) -> Result<Self, BuildError> {
         let inputs: HashMap<_, _> = inputs.iter().map(|it| (identity(it.path()), it)).collect();
-        let look_into = |unit: &Unit, faults: &mut Vec<BuildError>| {
+        let read_profile = |unit: &Unit, faults: &mut Vec<BuildError>| {
             let profile = unit.profile.as_ref().filter(|_| unit.is_own)?;
             let input = inputs.get(&identity(profile.as_ref()))?;
             let at = |time| log.start_time.checked_add(Duration::from_nanos(time));
             match input.open() {
                 Ok(data) => {
                     let details = input.details_or_none(faults);
-                    return Inside::of(&data, details, unit.metadata_ready.and_then(at));
+                    return Breakdown::of(&data, details, unit.metadata_ready.and_then(at));
                 }
                 // A compiler that is stopped seldom leaves anything to read.
                 Err(_) if unit.status != Status::Succeeded => {}
@@ -43,14 +43,14 @@ impl Compilations {
         };
         let read = |unit: &Unit| {
             let mut faults = Vec::new();
-            (look_into(unit, &mut faults), faults)
+            (read_profile(unit, &mut faults), faults)
         };
-        let (mut insides, mut skipped) = (Vec::new(), Vec::new());
-        for (inside, faults) in map_in_parallel(Width::WHOLE_PROFILES, &log.units, read) {
-            insides.push(inside);
+        let (mut breakdowns, mut skipped) = (Vec::new(), Vec::new());
+        for (breakdown, faults) in map_in_parallel(Width::WHOLE_PROFILES, &log.units, read) {
+            breakdowns.push(breakdown);
             skipped.extend(faults);
         }
-        Ok(Self { log, insides, skipped: ensure_room(skipped)? })
+        Ok(Self { log, breakdowns, skipped: ensure_temp_space(skipped)? })
     }
 
     fn of_profiles(inputs: &[Input]) -> Result<Self, BuildError> {
@@ -64,9 +64,9 @@ impl Compilations {
                 Err(error) => skipped.push(error),
             }
         }
-        let skipped = ensure_room(skipped)?;
+        let skipped = ensure_temp_space(skipped)?;
         found.sort_by_key(|one| one.start_time);
-        // Without metadata, a profile has no start, and is put at the others'.
+        // A profile without metadata has no start time, so it starts with the earliest one.
         let mut starts = found.iter().map(|one| one.start_time);
         let start_time = starts.find(|&start| start != SystemTime::UNIX_EPOCH);
         if found.is_empty() {
@@ -75,8 +75,8 @@ impl Compilations {
 
         let mut log = BuildLog::new("", start_time.unwrap_or(SystemTime::UNIX_EPOCH));
         log.scope = Scope::ProfilesOnly;
-        let mut insides = Vec::new();
-        for Found { start_time, mut unit, inside, .. } in found {
+        let mut breakdowns = Vec::new();
+        for Found { start_time, mut unit, breakdown, .. } in found {
             unit.start = nanos(start_time.duration_since(log.start_time).unwrap_or_default());
             unit.end = unit.end.saturating_add(unit.start);
             log.wall_time = log.wall_time.max(unit.end);
@@ -84,17 +84,17 @@ impl Compilations {
                 log.status = unit.status;
             }
             log.units.push(unit);
-            insides.push(inside);
+            breakdowns.push(breakdown);
         }
-        Ok(Self { log: log.sanitized(), insides, skipped })
+        Ok(Self { log: log.sanitized(), breakdowns, skipped })
     }
 }
 
-/// A unit of which only the profile tells, with times that count from its own start.
+/// A unit that is known only from its profile. Its times are relative to its own start.
 struct Found {
     start_time: SystemTime,
     unit: Unit,
-    inside: Option<Inside>,
+    breakdown: Option<Breakdown>,
     faults: Vec<BuildError>,
 }
 
@@ -116,7 +116,7 @@ impl Found {
         let is_doc = compiled.as_ref().is_some_and(|name| name.role == Role::Doc);
         let target = compiled.map_or(name.clone(), |name| name.subject);
         let mut faults = Vec::new();
-        let inside = Inside::of(&data, input.details_or_none(&mut faults), None);
+        let breakdown = Breakdown::of(&data, input.details_or_none(&mut faults), None);
         let status = match &stats {
             _ if !data.open_intervals().is_empty() => Status::Interrupted,
             Some(stats) if !stats.succeeded => Status::Failed,
@@ -138,6 +138,6 @@ impl Found {
             profile: Some(input.path().display().to_string()),
             ..Unit::default()
         };
-        Ok(Self { start_time: data.metadata().start_time, unit, inside, faults })
+        Ok(Self { start_time: data.metadata().start_time, unit, breakdown, faults })
     }
 }

@@ -10,7 +10,7 @@ pub struct PathStep {
     /// The unit.
     #[serde(flatten)]
     pub unit: Unit,
-    /// How much of it is on the path: up to its metadata, if that is all the next one needs.
+    /// The unit's time on the path. It ends at the metadata if the next unit needs only that.
     pub time: u64,
 }
 
@@ -29,7 +29,7 @@ impl Chain {
     }
 }
 
-/// What has to follow each of a unit's milestones.
+/// The longest chain that follows each of a unit's milestones.
 #[derive(Clone, Copy, Default)]
 struct Tail {
     after_metadata: Chain,
@@ -41,15 +41,15 @@ impl Tail {
         if milestone == Milestone::Metadata { self.after_metadata } else { self.after_end }
     }
 
-    /// When the build would end at the earliest, as far as that milestone has a say.
-    fn horizon(&self, unit: &Unit, milestone: Milestone) -> u64 {
+    /// Returns the earliest end of the build, considering only what waits for `milestone`.
+    fn earliest_end(&self, unit: &Unit, milestone: Milestone) -> u64 {
         unit.time_of(milestone).saturating_add(self.after(milestone).time)
     }
 
-    /// The milestone through which the unit's longest chain goes.
-    fn binding(&self, unit: &Unit) -> Milestone {
+    /// Returns the milestone through which the unit's longest chain goes.
+    fn critical_milestone(&self, unit: &Unit) -> Milestone {
         let is_metadata =
-            self.horizon(unit, Milestone::Metadata) > self.horizon(unit, Milestone::End);
+            self.earliest_end(unit, Milestone::Metadata) > self.earliest_end(unit, Milestone::End);
         if is_metadata { Milestone::Metadata } else { Milestone::End }
     }
 }
@@ -65,7 +65,7 @@ impl Tails {
         let (mut tails, mut longest) = (vec![Tail::default(); units.len()], Chain::default());
         for (position, unit) in units.iter().enumerate().rev() {
             let tail = tails[position];
-            let time = tail.horizon(unit, tail.binding(unit)) - unit.start;
+            let time = tail.earliest_end(unit, tail.critical_milestone(unit)) - unit.start;
             let chain = Chain { first: Some(position), time };
             longest.keep_if_longer(chain);
             for wait in &unit.waited_for {
@@ -78,18 +78,18 @@ impl Tails {
         Self { of_units: tails, longest }
     }
 
-    /// When the build would end with any number of cores, as far as the unit has a say while it
-    /// works toward `next`.
-    pub(super) fn horizon(&self, position: usize, unit: &Unit, next: Milestone) -> u64 {
+    /// Returns the earliest end of the build with unlimited cores, considering only the unit's
+    /// remaining milestones from `next` on.
+    pub(super) fn earliest_end(&self, position: usize, unit: &Unit, next: Milestone) -> u64 {
         let tail = &self.of_units[position];
-        tail.horizon(unit, next).max(tail.horizon(unit, Milestone::End))
+        tail.earliest_end(unit, next).max(tail.earliest_end(unit, Milestone::End))
     }
 
     pub(super) fn critical_path(&self, units: &[Unit]) -> Vec<PathStep> {
         let (mut path, mut next) = (Vec::new(), self.longest.first);
         while let Some(position) = next {
             let (unit, tail) = (&units[position], &self.of_units[position]);
-            let milestone = tail.binding(unit);
+            let milestone = tail.critical_milestone(unit);
             path.push(PathStep { unit: unit.clone(), time: unit.time_of(milestone) - unit.start });
             next = tail.after(milestone).first;
         }

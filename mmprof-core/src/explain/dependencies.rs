@@ -6,24 +6,23 @@ use serde::Serialize;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-/// A package that a member of the workspace uses directly, with all that would leave the build if
-/// no member did.
+/// A direct dependency of the workspace, with the packages that only it brings in.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Dependency {
-    /// Its name.
+    /// The package's name.
     pub package: String,
-    /// Its version.
+    /// The package's version.
     pub version: String,
-    /// The features that were on.
+    /// The features that were enabled.
     pub features: Vec<String>,
-    /// The names of the packages that only it brings in, its own among them.
+    /// The names of the packages that only it brings in, including itself.
     pub brings_in: Vec<String>,
     /// The sum of the durations of their units.
     pub time: u64,
-    /// How much of the build's wall time those cost.
+    /// The build's wall time that those units cost.
     pub wall_time: u64,
-    /// The sum of the durations that their other units had when they were last built.
+    /// The total duration of their up-to-date units when those were last built.
     pub earlier_time: u64,
     /// Other dependencies that use it. If there are any, it brings in nothing alone.
     pub also_used_by: Vec<String>,
@@ -34,13 +33,13 @@ pub(super) struct Direct {
     /// The first member that uses it.
     pub(super) member: usize,
     pub(super) reaches: BTreeSet<usize>,
-    pub(super) only_its_own: BTreeSet<usize>,
+    pub(super) exclusive: BTreeSet<usize>,
 }
 
 pub(super) struct Graph<'a> {
     pub(super) log: &'a BuildLog,
     pub(super) direct: Vec<Direct>,
-    /// For each unit.
+    /// The package index of each unit.
     pub(super) package_of: Vec<Option<usize>>,
 }
 
@@ -48,7 +47,7 @@ fn is_member(package: &Package) -> bool {
     package.manifest.is_some()
 }
 
-/// `roots` and what they lead to, without going through a member.
+/// Returns `roots` and their transitive dependencies, stopping at workspace members.
 fn reach(packages: &[Package], roots: impl IntoIterator<Item = usize>) -> BTreeSet<usize> {
     let (mut reached, mut pending) = (BTreeSet::new(), Vec::from_iter(roots));
     while let Some(next) = pending.pop() {
@@ -73,18 +72,18 @@ impl<'a> Graph<'a> {
                 if !is_member(&packages[used]) && seen.insert(used) {
                     let reaches = reach(packages, [used]);
                     reaches.iter().for_each(|&reached| ways_in[reached] += 1);
-                    let only_its_own = BTreeSet::new();
-                    direct.push(Direct { package: used, member: position, reaches, only_its_own });
+                    let exclusive = BTreeSet::new();
+                    direct.push(Direct { package: used, member: position, reaches, exclusive });
                 }
             }
         }
         for one in &mut direct {
-            one.only_its_own.extend(one.reaches.iter().filter(|&&reached| ways_in[reached] == 1));
+            one.exclusive.extend(one.reaches.iter().filter(|&&reached| ways_in[reached] == 1));
         }
         Self { log, direct, package_of }
     }
 
-    /// The direct dependencies that lead to `package`.
+    /// Returns the direct dependencies that lead to `package`.
     pub(super) fn ways_to(&self, package: usize) -> impl Iterator<Item = &Direct> {
         self.direct.iter().filter(move |direct| direct.reaches.contains(&package))
     }
@@ -93,7 +92,7 @@ impl<'a> Graph<'a> {
         let BuildLog { packages, units, .. } = self.log;
         let describe = |direct: &Direct| {
             let Package { name, version, features, .. } = &packages[direct.package];
-            let brought = || direct.only_its_own.iter().map(|&package| &packages[package]);
+            let brought = || direct.exclusive.iter().map(|&package| &packages[package]);
             let sum = |figure: &dyn Fn(usize) -> u64| {
                 let units = brought().flat_map(|package| &package.units);
                 units.map(|&unit| figure(unit)).fold(0, u64::saturating_add)

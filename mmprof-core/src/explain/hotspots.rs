@@ -1,41 +1,41 @@
 //! The causes that are one function, type, constant or macro.
 
 use super::advice;
+use super::breakdown::Candidate;
 use super::cause::Cause;
 use super::cause_kind::CauseKind;
-use super::inside::Candidate;
 use super::spending::Piece;
 use crate::recording::BuildLog;
 use analyzeme::unstable::{OwnerKind, Work, WorkTimes};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-/// With fewer copies, a function is slow for what is in it.
+/// With fewer instantiations than this, a slow function is blamed on its body.
 const MANY_COPIES: u64 = 4;
 
 /// One owner's wall time over all units.
 struct Case<'a> {
-    /// As its costliest piece has it, which is that long and in that unit.
+    /// The candidate of the owner's longest piece. `longest` and `unit` describe that piece.
     candidate: &'a Candidate,
     longest: u64,
     unit: usize,
     time: u64,
     by_work: WorkTimes,
-    /// By unit.
+    /// The number of instantiations in each unit.
     copies: BTreeMap<usize, u64>,
 }
 
 #[derive(Default)]
 pub(super) struct Hotspots<'a> {
     pub(super) causes: Vec<Cause>,
-    /// The owners whose time is in those.
+    /// The owners whose time is counted in `causes`.
     pub(super) names: BTreeSet<&'a str>,
 }
 
 pub(super) fn of<'a>(
     log: &BuildLog,
     pieces: &[Piece<'a>],
-    stands_out: impl Fn(&Cause) -> bool,
+    is_significant: impl Fn(&Cause) -> bool,
 ) -> Hotspots<'a> {
     let mut cases = BTreeMap::<&str, Case<'_>>::new();
     for &Piece { unit, work, candidate, time } in pieces {
@@ -55,7 +55,7 @@ pub(super) fn of<'a>(
     let mut small_calls = BTreeMap::<&str, Vec<(&str, Case<'_>)>>::new();
     for (name, case) in cases {
         let cause = case.cause(log);
-        if stands_out(&cause) && case.candidate.owner.macro_name.is_none() {
+        if is_significant(&cause) && case.candidate.owner.macro_name.is_none() {
             hotspots.causes.push(cause);
             hotspots.names.insert(name);
         } else if let Some(macro_name) = &case.candidate.owner.macro_name {
@@ -64,16 +64,16 @@ pub(super) fn of<'a>(
     }
     for (macro_name, mut calls) in small_calls {
         calls.sort_by_key(|(_, case)| case.time);
-        // A call that is most of what is left is a cause by itself, and the others are one together.
+        // A call that takes most of the remaining time is its own cause. The rest are grouped.
         while let Some((_, largest)) = calls.last() {
             let time: u64 = calls.iter().map(|(_, case)| case.time).sum();
             let alone = largest.cause(log);
-            let (cause, count) = if largest.time > time / 2 && stands_out(&alone) {
+            let (cause, count) = if largest.time > time / 2 && is_significant(&alone) {
                 (alone, 1)
             } else {
-                (largest.with_its_like(alone, macro_name, calls.len(), time), calls.len())
+                (largest.grouped_cause(alone, macro_name, calls.len(), time), calls.len())
             };
-            if !stands_out(&cause) {
+            if !is_significant(&cause) {
                 break;
             }
             hotspots.causes.push(cause);
@@ -133,8 +133,9 @@ impl Case<'_> {
         cause
     }
 
-    /// `cause` is its own, and it is the largest of `count` calls that took `time`.
-    fn with_its_like(&self, cause: Cause, macro_name: &str, count: usize, time: u64) -> Cause {
+    /// Extends `cause`, this call's own, to a group of `count` calls that took `time` in total.
+    /// This call must be the largest.
+    fn grouped_cause(&self, cause: Cause, macro_name: &str, count: usize, time: u64) -> Cause {
         let name = match &self.candidate.owner.type_name {
             _ if count == 1 => cause.name,
             Some(largest) => {

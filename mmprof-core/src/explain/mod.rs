@@ -1,6 +1,7 @@
 //! Why a build took as long as it did.
 
 mod advice;
+mod breakdown;
 mod cause;
 mod cause_kind;
 mod causes;
@@ -8,7 +9,6 @@ mod compilations;
 mod critical_path;
 mod dependencies;
 mod hotspots;
-mod inside;
 mod rebuilds;
 mod report;
 mod spending;

@@ -1,4 +1,4 @@
-//! What each change cost, with everything that had to follow it.
+//! Computes what each change cost, including the units that it caused to run.
 
 use super::advice;
 use super::cause::{Cause, explain_origin};
@@ -16,7 +16,7 @@ struct Consequences {
     time: u64,
 }
 
-/// A unit that follows from several changes counts for each in equal parts.
+/// Returns a cause for each change. A unit with several causes is split equally among them.
 pub(super) fn causes(log: &BuildLog, pieces: &[Piece<'_>], graph: &Graph<'_>) -> Vec<Cause> {
     let mut costs = vec![0; log.units.len()];
     for piece in pieces.iter().filter(|piece| piece.work != Some(Work::Profiler)) {
@@ -44,8 +44,8 @@ pub(super) fn causes(log: &BuildLog, pieces: &[Piece<'_>], graph: &Graph<'_>) ->
     let cause = |(reason, Consequences { first_unit, units, time }): (&str, Consequences)| {
         let unit = &log.units[first_unit];
         let count = if units == 1 { "1 unit".to_owned() } else { format!("{units} units") };
-        let mut cause = Cause::new(CauseKind::Rebuild, format!("{reason}, so {count} ran"), time);
-        cause.location = unit.source.clone().unwrap_or_else(|| unit.name.clone());
+        let mut cause =
+            Cause::in_unit(CauseKind::Rebuild, format!("{reason}, so {count} ran"), time, unit);
         match unit.trigger {
             Some(trigger @ (Trigger::MissingFile | Trigger::RewrittenFile)) => {
                 let script = format!(
@@ -61,7 +61,7 @@ pub(super) fn causes(log: &BuildLog, pieces: &[Piece<'_>], graph: &Graph<'_>) ->
                 }
                 if let Some(package) = graph.package_of[first_unit].filter(|_| !unit.is_own) {
                     explain_origin(&mut cause, package, graph);
-                    cause.advice = advice::FOREIGN_DIRT.into();
+                    cause.advice = advice::FOREIGN_ALWAYS_DIRTY.into();
                 }
             }
             Some(Trigger::Retry) => cause.advice = advice::RETRY.into(),

@@ -16,17 +16,17 @@ use serde::Serialize;
 #[derive(Debug, Serialize)]
 #[non_exhaustive]
 pub struct Report {
-    /// The cargo command, or nothing if the build has no log.
+    /// The cargo command, or an empty string if the build has no log.
     pub command: String,
     /// What was built.
     pub scope: Scope,
-    /// How it ended.
+    /// How the build ended.
     pub status: Status,
-    /// How long it took.
+    /// How long the build took.
     pub wall_time: u64,
-    /// The wall time by sort of work, largest first and with the rest last. These add up to it.
+    /// The wall time by kind of work, largest first, with the rest last. These sum to `wall_time`.
     pub spending: Vec<Spending>,
-    /// What stands out, by falling wall time. It may be nothing.
+    /// The significant causes, by descending wall time. There may be none.
     pub causes: Vec<Cause>,
     /// The chain of units that would bound the build with any number of cores, first to last.
     pub critical_path: Vec<PathStep>,
@@ -34,9 +34,9 @@ pub struct Report {
     pub critical_path_time: u64,
     /// The cores that the build could use.
     pub cores: Option<u32>,
-    /// The wall time of all cores, less the CPU time of all units.
+    /// The wall time multiplied by the number of cores, minus the CPU time of all units.
     pub idle_core_time: Option<u64>,
-    /// The workspace's direct dependencies, by falling time.
+    /// The workspace's direct dependencies, by descending time.
     pub dependencies: Vec<Dependency>,
     /// Everything that ran, in order of start.
     pub units: Vec<Unit>,
@@ -57,15 +57,15 @@ impl Build {
     /// # Ok::<(), mmprof_core::BuildError>(())
     /// ```
     pub fn report(&self) -> Result<Report, BuildError> {
-        let Compilations { log, insides, skipped } = Compilations::read(self)?;
+        let Compilations { log, breakdowns, skipped } = Compilations::read(self)?;
         let tails = Tails::of(&log.units);
         let costs = wall_costs::of(&log, &tails);
-        let pieces = spending::pieces(&log, &costs, &insides);
+        let pieces = spending::pieces(&log, &costs, &breakdowns);
         let graph = dependencies::Graph::of(&log);
         let critical_path = tails.critical_path(&log.units);
         Ok(Report {
             spending: spending::by_part(&log, &pieces),
-            causes: causes::of(&log, &pieces, &insides, &graph),
+            causes: causes::of(&log, &pieces, &breakdowns, &graph),
             critical_path_time: critical_path.iter().map(|it| it.time).fold(0, u64::saturating_add),
             critical_path,
             idle_core_time: idle_core_time(&log),
@@ -81,7 +81,7 @@ impl Build {
     }
 }
 
-/// A unit whose CPU time is unknown is taken to have kept one core busy.
+/// Returns the unused core time. A unit of unknown CPU time is assumed to keep one core busy.
 fn idle_core_time(log: &BuildLog) -> Option<u64> {
     let available = log.wall_time.saturating_mul(log.cores?.into());
     let busy =

@@ -1,6 +1,6 @@
-//! Divides each unit's wall cost by what it was doing, and adds that up by sort of work.
+//! Divides each unit's wall cost by what it was doing, and adds that up by kind of work.
 
-use super::inside::{Candidate, Inside, Spent};
+use super::breakdown::{Breakdown, Candidate, Spent};
 use super::wall_costs::WallCost;
 use crate::recording::{BuildLog, Milestone, Status, UnitKind};
 use analyzeme::unstable::Work;
@@ -8,22 +8,22 @@ use serde::Serialize;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-/// A sort of work that a build's wall time goes to.
+/// A kind of work that a build's wall time goes to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Part {
     /// The front end, on the workspace's crates.
     Checking,
-    /// Generating and optimising their machine code.
+    /// Generating and optimising the machine code of the workspace's crates.
     Codegen,
-    /// Linking them.
+    /// Linking the workspace's crates.
     Linking,
-    /// Compiling those of them that have no profile to tell more.
+    /// Compiling workspace crates that have no profile to break the time down.
     OwnCrates,
     /// Compiling all other crates.
     Dependencies,
-    /// Running anyone's build scripts.
+    /// Running the build scripts of any package.
     BuildScripts,
     /// rustdoc, writing pages.
     Documentation,
@@ -38,7 +38,7 @@ pub enum Part {
 }
 
 impl Part {
-    /// In words.
+    /// Returns a description for display.
     pub fn description(self) -> &'static str {
         match self {
             Self::Checking => "checking your crates",
@@ -60,11 +60,11 @@ impl Part {
 #[derive(Clone, Copy, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Spending {
-    /// The sort of work.
+    /// The kind of work.
     pub kind: Part,
-    /// Its wall time.
+    /// The wall time that it took.
     pub time: u64,
-    /// That, as a fraction of the build's.
+    /// The same time as a fraction of the build's wall time.
     pub share: f64,
 }
 
@@ -80,31 +80,33 @@ pub(super) struct Piece<'a> {
 pub(super) fn pieces<'a>(
     log: &BuildLog,
     costs: &[WallCost],
-    insides: &'a [Option<Inside>],
+    breakdowns: &'a [Option<Breakdown>],
 ) -> Vec<Piece<'a>> {
     let mut pieces = Vec::new();
-    for (position, ((unit, cost), inside)) in log.units.iter().zip(costs).zip(insides).enumerate() {
-        let is_told =
+    for (position, ((unit, cost), breakdown)) in
+        log.units.iter().zip(costs).zip(breakdowns).enumerate()
+    {
+        let has_breakdown =
             unit.is_own && unit.kind == UnitKind::Compilation && unit.status == Status::Succeeded;
-        let Some(inside) = inside.as_ref().filter(|_| is_told) else {
+        let Some(breakdown) = breakdown.as_ref().filter(|_| has_breakdown) else {
             pieces.push(Piece { unit: position, work: None, candidate: None, time: cost.total() });
             continue;
         };
         let metadata = unit.time_of(Milestone::Metadata);
-        // The end of a unit that has no metadata of its own lies in its first stretch.
+        // A unit without separate metadata ends in its `before_metadata` part.
         let last = unit.profiler_time.min(unit.end - metadata);
-        for (spent, duration, cost, reading) in [
+        for (spent, duration, cost, overhead) in [
             (
-                &inside.before_metadata,
+                &breakdown.before_metadata,
                 metadata - unit.start,
                 cost.before_metadata,
                 unit.profiler_time - last,
             ),
-            (&inside.after_metadata, unit.end - metadata, cost.after_metadata, last),
+            (&breakdown.after_metadata, unit.end - metadata, cost.after_metadata, last),
         ] {
-            let reading = [Spent { work: Work::Profiler, candidate: None, time: reading }];
-            // A unit that cost only a part of its duration is taken to have done so evenly.
-            let times = spent.iter().chain(&reading).map(|it| u128::from(it.time));
+            let overhead = [Spent { work: Work::Profiler, candidate: None, time: overhead }];
+            // If only part of a unit's duration counts as its cost, scale all pieces equally.
+            let times = spent.iter().chain(&overhead).map(|it| u128::from(it.time));
             let whole = times.sum::<u128>().max(duration.into()).max(1);
             let mut left = cost;
             let mut piece = |Spent { work, time, .. }: &Spent, candidate| {
@@ -113,7 +115,7 @@ pub(super) fn pieces<'a>(
                 Piece { unit: position, work: Some(*work), candidate, time }
             };
             pieces.extend(spent.iter().map(|it| piece(it, it.candidate.as_deref())));
-            pieces.push(piece(&reading[0], None));
+            pieces.push(piece(&overhead[0], None));
             // Starting and ending the process are outside every interval.
             pieces.push(Piece {
                 unit: position,

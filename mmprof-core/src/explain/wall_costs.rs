@@ -1,18 +1,18 @@
-//! Shares out the wall time among the units that kept the build from ending sooner.
+//! Divides the wall time among the units that kept the build from ending sooner.
 //!
-//! While a unit is ready and has to wait for a core, all that run are in its way, and they share
-//! the moment equally. At any other moment, only the unit with the longest chain still ahead of it
-//! matters, and those beside it cost nothing. Chains that all but tie share the moment, since to
-//! shorten only one would gain nothing. A moment in which no unit runs is cargo's own.
+//! While a ready unit waits for a core, all running units delay it, so they share that time
+//! equally. Otherwise only the unit with the longest remaining chain matters, and the others cost
+//! nothing. Chains of nearly equal length share the time, since shortening only one would gain
+//! nothing. Time in which no unit runs is cargo's own.
 
 use super::critical_path::Tails;
 use crate::recording::{BuildLog, Milestone, Scope};
 use std::collections::BTreeMap;
 
-/// Chains within this fraction of the wall time count as equally long.
+/// Chains that differ by at most `wall_time / TIE` count as equally long.
 const TIE: u64 = 40;
 
-/// The wall time that one unit cost. One that has no metadata of its own has only the first part.
+/// The wall time that one unit cost. A unit without separate metadata has only the first part.
 #[derive(Clone, Copy, Default)]
 pub(super) struct WallCost {
     pub(super) before_metadata: u64,
@@ -25,7 +25,7 @@ impl WallCost {
     }
 }
 
-/// In the order in which they apply to one unit at one time.
+/// A change in a unit's state. Simultaneous steps of one unit apply in this order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Step {
     BecomesReady,
@@ -61,21 +61,21 @@ fn moments(log: &BuildLog) -> Vec<Moment> {
     moments
 }
 
-/// For each unit.
+/// Returns the wall cost of each unit.
 pub(super) fn of(log: &BuildLog, tails: &Tails) -> Vec<WallCost> {
     let mut costs = vec![WallCost::default(); log.units.len()];
-    // By position, the milestone that each works toward.
+    // The next milestone of each running unit, by unit index.
     let mut running = BTreeMap::<usize, Milestone>::new();
     let (mut waiting, mut now) = (0_usize, 0);
     for Moment { time, step, position } in moments(log) {
-        let horizon = |(&position, &next): (&usize, &Milestone)| {
-            tails.horizon(position, &log.units[position], next)
+        let earliest_end = |(&position, &next): (&usize, &Milestone)| {
+            tails.earliest_end(position, &log.units[position], next)
         };
-        let furthest = running.iter().map(horizon).max().unwrap_or(0);
+        let furthest = running.iter().map(earliest_end).max().unwrap_or(0);
         let all_share = waiting > 0 || log.scope == Scope::ProfilesOnly;
-        let is_in_the_way =
-            |unit: &_| all_share || furthest - horizon(*unit) <= log.wall_time / TIE;
-        let blamed: Vec<_> = running.iter().filter(is_in_the_way).collect();
+        let delays_build =
+            |unit: &_| all_share || furthest - earliest_end(*unit) <= log.wall_time / TIE;
+        let blamed: Vec<_> = running.iter().filter(delays_build).collect();
         for &(&position, &next) in &blamed {
             let cost = &mut costs[position];
             *match next {

@@ -1,22 +1,22 @@
 //! Pairs the items that were written with the paths that rustc gave them.
 //!
-//! Named items pair by name. Impls have only numbers: within one parent, rustc numbers first those
-//! that are plainly written, in order, and then those that come out of macros, in an order that the
-//! source does not show. But the profile lists a parent's children in the order of the expanded
-//! source, where what a macro generated stands in the macro's place. So whatever lies between two
-//! items that are already paired came from the macros between those two.
+//! Named items pair by name. Impls have only numbers: within one parent, rustc first numbers the
+//! impls written directly, in order, and then those from macros, in an order that the source does
+//! not show. But the profile lists a parent's children in the order of the expanded source, where a
+//! macro's output replaces its call. So anything between two paired items came from the macros
+//! between those two.
 
 use super::evidence::Evidence;
 use super::headers::Headers;
-use super::makers::{Generated, makers_of};
+use super::origins::{Generated, origins_of};
 use super::outline::{Outline, is_impl, is_wrapper};
 use super::source::{Entry, What};
 use analyzeme::unstable::{Definition, Form, ImplName, SourceLocation, TypeName, last_segment};
 use foldhash::{HashMap, HashSet};
 use std::collections::BTreeMap;
 
-/// Beyond this, telling an impl from those that a macro dropped would take quadratic time.
-const MAX_RIVALS: usize = 64;
+/// Limits the candidates for one impl, since ruling out those that a macro dropped is quadratic.
+const MAX_CANDIDATES: usize = 64;
 
 pub(super) fn definitions(
     root: &Entry,
@@ -53,7 +53,7 @@ impl Aligner<'_> {
             What::Trait(_) | What::Wrapper => Form::Scope,
             What::MacroRules(_) if self.written.contains(path) => return,
             What::MacroRules(_) => Form::Item,
-            // Of two with one name, a macro has dropped one, and nothing tells which.
+            // If two items share a name, a macro dropped one, and we cannot know which.
             What::Item(_) if !self.written.insert(path.to_owned()) => {
                 let first = self.definitions.get(path).and_then(|it| it.location.clone());
                 let shared = match (first, &entry.location) {
@@ -78,7 +78,7 @@ impl Aligner<'_> {
         self.define_members(path, entry);
     }
 
-    /// What a macro has made keeps its own name, if it has one that is known.
+    /// Defines an item that a macro generated. It keeps its own name, if that is known.
     fn define_generated(
         &mut self,
         path: &str,
@@ -108,7 +108,7 @@ impl Aligner<'_> {
         self.outline.trait_of(path).or_else(|| self.headers.get(path)?.of_trait.as_deref())
     }
 
-    /// Whether nothing speaks against the impl at `path` being `entry`.
+    /// Returns true if the impl at `path` could be `entry`.
     fn fits(&self, path: &str, entry: &Entry) -> bool {
         let What::Impl(header) = &entry.what else { return false };
         let names: HashSet<_> = entry.members.iter().filter_map(name_of).collect();
@@ -124,21 +124,21 @@ impl Aligner<'_> {
         }
     }
 
-    /// Whether the impl at `path` can be no other of `rivals` than `entry`.
-    fn is_only_fit(&self, path: &str, entry: &Entry, rivals: &[&Entry]) -> bool {
-        let has_type = |rival: &Entry| match (&rival.what, self.headers.get(path)) {
+    /// Returns true if `entry` is the only one of `candidates` that the impl at `path` could be.
+    fn is_only_fit(&self, path: &str, entry: &Entry, candidates: &[&Entry]) -> bool {
+        let has_type = |candidate: &Entry| match (&candidate.what, self.headers.get(path)) {
             (What::Impl(written), Some(compiled)) => {
                 written.self_type.erased() == compiled.self_type.erased()
             }
             _ => true,
         };
-        let is_other = |rival: &&Entry| {
-            !std::ptr::eq(*rival, entry) && has_type(rival) && self.fits(path, rival)
+        let is_other = |candidate: &&Entry| {
+            !std::ptr::eq(*candidate, entry) && has_type(candidate) && self.fits(path, candidate)
         };
-        rivals.len() <= MAX_RIVALS && has_type(entry) && !rivals.iter().any(is_other)
+        candidates.len() <= MAX_CANDIDATES && has_type(entry) && !candidates.iter().any(is_other)
     }
 
-    /// By path, the position of each entry that is paired by its name or number.
+    /// Maps the path of each entry that is paired by name or number to the entry's index.
     fn plainly_written(&self, parent: &str, entries: &[Entry]) -> HashMap<String, usize> {
         let (mut paired, mut impls, mut wrappers) = (HashMap::default(), 0.., 0..);
         for (position, entry) in entries.iter().enumerate() {
@@ -165,7 +165,7 @@ impl Aligner<'_> {
         for (position, entry) in entries.iter().enumerate() {
             match (&entry.what, name_of(entry)) {
                 (_, Some(name)) => self.define(&format!("{parent}::{name}"), entry),
-                // By this the reader knows the call of the derive.
+                // The reader of the details finds the derive's call under this path.
                 (What::Derive { .. }, _) => {
                     self.define(&format!("{parent}::{{derive#{position}}}"), entry)
                 }
@@ -190,7 +190,7 @@ impl Aligner<'_> {
     }
 
     fn define_run(&mut self, paths: &[String], between: &[Entry], scope: &Entry, in_body: bool) {
-        // A type that the profile does not list leaves it open whose derive made what.
+        // If the profile omits a type, we cannot know which type's derive generated what.
         let is_whole = between.iter().all(|it| it.is_late || !matches!(it.what, What::Item(_)));
         let generated = |path: &'_ String| {
             let first_impl = self.outline.children(path).iter().find(|child| is_impl(child));
@@ -199,29 +199,29 @@ impl Aligner<'_> {
         };
         let generated = Vec::from_iter(paths.iter().map(generated));
         let between = if is_whole { between } else { &[] };
-        let in_doubt = traits_in_doubt(&generated, between);
+        let ambiguous = ambiguous_traits(&generated, between);
         let made = |path: &str, entry: &Entry| {
             let What::Impl(written) = &entry.what else { return false };
-            let is_sure = || match in_doubt.get(&written.trait_name()) {
-                Some(rivals) => self.is_only_fit(path, entry, rivals),
+            let is_sure = || match ambiguous.get(&written.trait_name()) {
+                Some(candidates) => self.is_only_fit(path, entry, candidates),
                 None => true,
             };
             is_impl(path) && self.fits(path, entry) && is_sure()
         };
-        let makers = makers_of(&generated, between, made);
+        let origins = origins_of(&generated, between, made);
         let file = scope.location.as_ref().map(SourceLocation::without_line);
-        for (path, maker) in paths.iter().zip(makers) {
-            match maker.only {
+        for (path, origin) in paths.iter().zip(origins) {
+            match origin.only {
                 Some(entry) if !in_body || !matches!(entry.what, What::Call(_)) => {
                     self.define(path, entry)
                 }
                 _ if in_body => {}
-                _ => self.define_generated(path, maker.macro_name, file.as_ref()),
+                _ => self.define_generated(path, origin.macro_name, file.as_ref()),
             }
         }
     }
 
-    /// Where the order did not tell, a symbol may have the type and the trait of a derive.
+    /// Matches the remaining impls to derives by the type and trait in their symbols.
     fn define_by_symbols(&mut self, parent: &str, entries: &[Entry]) {
         let derives: HashMap<_, _> = entries
             .iter()
@@ -246,9 +246,9 @@ impl Aligner<'_> {
     }
 }
 
-/// The impls that went into macros, by their trait, where fewer of that trait came out. The likes
-/// of `cfg_windows!` drop what they are given, so the order proves nothing about those.
-fn traits_in_doubt<'e>(
+/// Returns the impls passed to macros, by trait, for traits of which fewer impls came out. Macros
+/// like `cfg_windows!` drop their input, so order proves nothing about those impls.
+fn ambiguous_traits<'e>(
     generated: &[Generated],
     entries: &'e [Entry],
 ) -> HashMap<Option<&'e str>, Vec<&'e Entry>> {
@@ -263,7 +263,7 @@ fn traits_in_doubt<'e>(
         *came_out.entry(impl_made.of_trait.as_deref()).or_default() += 1;
     }
     let count = |of_trait: Option<&str>| came_out.get(&of_trait).copied().unwrap_or(0);
-    // Without the traits, as from an old compiler, only the number of all tells.
+    // If the traits are unknown, as with an old compiler, only the totals can be compared.
     let has_all = by_trait.values().map(Vec::len).sum::<usize>() <= count(None);
     by_trait.retain(|of_trait, written| !has_all && written.len() > count(*of_trait));
     by_trait

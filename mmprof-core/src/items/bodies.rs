@@ -3,7 +3,8 @@
 use syn::visit::{self, Visit};
 use syn::{Block, Expr, Item};
 
-/// In order, at any depth of its blocks. Named constants belong to the function.
+/// Returns the items at any depth of `body`, in order. Named constants and statics count as part of
+/// the function.
 pub(super) fn items_in(body: &Block) -> Vec<&Item> {
     let mut finder = Finder(Vec::new());
     finder.visit_block(body);
@@ -22,7 +23,7 @@ impl<'a> Visit<'a> for Finder<'a> {
     }
 
     fn visit_expr(&mut self, expr: &'a Expr) {
-        // rustc numbers what is in these apart.
+        // rustc numbers the items inside these separately.
         if !matches!(expr, Expr::Async(_) | Expr::Closure(_) | Expr::Const(_)) {
             visit::visit_expr(self, expr);
         }

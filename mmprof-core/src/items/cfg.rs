@@ -1,4 +1,4 @@
-//! Which code a compilation left out.
+//! Evaluates `cfg` attributes, to find the code that a compilation excluded.
 
 use super::evidence::Evidence;
 use cargo_metadata::cargo_platform::{Cfg, CfgExpr};
@@ -6,11 +6,11 @@ use foldhash::HashMap;
 use proc_macro2::{TokenStream, TokenTree};
 use syn::{Attribute, Meta, MetaList};
 
-/// The codegen options that turn others on or off.
+/// The codegen options that affect `cfg` options.
 const DECISIVE: [&str; 6] =
     ["opt-level", "debug-assertions", "overflow-checks", "panic", "target-cpu", "target-feature"];
 
-/// What the compiler has answered to each set of arguments. Most of a build's units share one.
+/// Caches the output of `--print=cfg` by arguments. Most of a build's units share one entry.
 #[derive(Default)]
 pub(super) struct Targets(HashMap<Vec<String>, String>);
 
@@ -41,7 +41,7 @@ fn arguments(list: &MetaList) -> Vec<TokenStream> {
 }
 
 impl Options {
-    /// The attributes that are left once `cfg_attr` is applied. `None` if a `cfg` removes the item.
+    /// Returns the attributes after expanding `cfg_attr`, or `None` if a `cfg` removes the item.
     pub(super) fn apply(&self, attributes: &[Attribute]) -> Option<Vec<Meta>> {
         let mut unread = Vec::from_iter(attributes.iter().rev().map(|it| it.meta.clone()));
         let mut left = Vec::new();

@@ -1,7 +1,7 @@
-//! Works out what a profile does not say of its items: their names, places, copies and LLVM's time.
+//! Computes what a profile lacks about its items: names, locations, instantiations and LLVM time.
 //!
-//! While the build runs, each shim only boils its compiler's output down to [`Evidence`]. All the
-//! rest happens here, after the build, so that it is no part of the build's times.
+//! During the build, each shim only reduces its compiler's output to [`Evidence`]. The rest happens
+//! here, after the build, so that it does not affect the build's times.
 
 use super::evidence::Evidence;
 use super::headers::Headers;
@@ -9,7 +9,7 @@ use super::outline::Outline;
 use super::{align, cfg, functions, macro_stats, outline, source};
 use crate::error::BoxError;
 use crate::notice::{Notice, Notify};
-use crate::os::{Action, OnFile, write_file};
+use crate::os::{Action, OnFile, read_json, write_file};
 use crate::recording::{Input, details_path};
 use analyzeme::unstable::{
     Definition, Details, Form, Function, LIBRARY_MARK, without_library_mark,
@@ -25,7 +25,7 @@ struct Described {
     evidence: Evidence,
     details: Details,
     compiled: Vec<Function>,
-    /// From its own symbols.
+    /// The impl headers found in this unit's symbols.
     headers: Headers,
     /// The items that its profile and its symbols name.
     paths: Vec<String>,
@@ -37,10 +37,10 @@ pub fn describe_all(scratch: &Path, notify: Notify<'_>) {
     let mut targets = cfg::Targets::default();
     let warn = |error: BoxError| notify(Notice::NoItemNames(error));
     for path in Evidence::files_in(scratch) {
-        // The parser's table of lines goes when its thread ends.
+        // The parser's line table is thread-local, so a thread per unit frees it.
         let described = std::thread::scope(|scope| {
             let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
-            let work = || describe(Evidence::read(&path)?, scratch, &mut targets, notify);
+            let work = || describe(read_json(&path)?, scratch, &mut targets, notify);
             thread.spawn_scoped(scope, work)?.join().map_err(|_| "a parser failed")?
         });
         units.extend(described.map_err(warn));
@@ -118,7 +118,7 @@ fn completed(unit: &Described, all: &[Described], headers: &Headers) -> Details 
                 continue;
             }
             let (plain, is_own) =
-                (without_library_mark(prefix), unit.evidence.keeps_to_itself(prefix));
+                (without_library_mark(prefix), unit.evidence.is_unit_local(prefix));
             let by_symbol = || {
                 let header = if is_own { unit.headers.get(prefix) } else { headers.get(&plain) };
                 Some(Definition { form: Form::Impl { name: header?.to_string() }, location: None })

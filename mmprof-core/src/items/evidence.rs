@@ -1,7 +1,7 @@
 //! What a shim keeps of one compilation, until the build has ended.
 
 use super::llvm_trace::Totals;
-use crate::os::{Action, FileError, OnFile, read_json, write_file};
+use crate::os::{Action, FileError, OnFile, write_file};
 use analyzeme::unstable::Arguments;
 use serde::{Deserialize, Serialize};
 use std::ffi::OsString;
@@ -19,20 +19,20 @@ pub struct Evidence {
     pub args: Arguments,
     /// Where the compiler ran.
     pub directory: PathBuf,
-    /// Those that cargo set for it. Macros read them.
+    /// The environment variables that cargo set for the compiler. Macros may read them.
     pub variables: Vec<Variable>,
-    /// The crate's first file.
+    /// The crate's root source file.
     pub source: Option<PathBuf>,
-    /// For a member of the workspace, the root that places are relative to.
+    /// For a member of the workspace, the root that locations are relative to.
     pub root: Option<PathBuf>,
     /// For a library, its file name without the extension.
     pub library: Option<String>,
     /// The directory that `-Zdump-mono-stats` was given.
     pub mono_stats: Option<PathBuf>,
-    /// Whether the compiler may be asked about its macros, and can answer.
+    /// Whether macro statistics are wanted and the compiler supports them.
     pub has_macro_stats: bool,
     pub symbols: Vec<Totals>,
-    /// Why there are none, though LLVM wrote a trace.
+    /// Why `symbols` is empty even though LLVM wrote a trace.
     pub trace_fault: Option<String>,
 }
 
@@ -43,7 +43,7 @@ pub struct Variable {
 }
 
 impl Evidence {
-    /// `stem` is a path of this unit's own.
+    /// Writes the evidence next to `stem`, a path that is unique to this unit.
     pub fn write(&self, stem: &Path) -> Result<(), FileError> {
         let path = stem.with_extension(EXTENSION);
         write_file(&path, |out| serde_json::to_writer(out, self).on(Action::Write, &path))
@@ -58,11 +58,7 @@ impl Evidence {
         paths
     }
 
-    pub(super) fn read(path: &Path) -> Result<Self, FileError> {
-        read_json(path)
-    }
-
-    /// The compiler as it ran, without its arguments.
+    /// Returns a command for the compiler with its original environment but no arguments.
     pub(super) fn command(&self) -> Command {
         let mut command = Command::new(&self.compiler);
         command.current_dir(&self.directory);
@@ -70,8 +66,8 @@ impl Evidence {
         command
     }
 
-    /// Whether `path` starts in this crate, which is no library.
-    pub(super) fn keeps_to_itself(&self, path: &str) -> bool {
+    /// Returns true if `path` starts in this crate and the crate is not a library.
+    pub(super) fn is_unit_local(&self, path: &str) -> bool {
         self.library.is_none() && path.split(':').next() == Some(&self.crate_name)
     }
 
@@ -81,7 +77,7 @@ impl Evidence {
         self.args.values_of("--extern").any(is_other)
     }
 
-    /// `file` as a report shows it, if it is the workspace's.
+    /// Returns `file` relative to the workspace's root, or `None` if it is outside the workspace.
     pub(super) fn shown(&self, file: &Path) -> Option<String> {
         use std::path::Component;
         let mut parts = Vec::new();

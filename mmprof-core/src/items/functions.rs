@@ -1,4 +1,4 @@
-//! Joins the symbols that are copies of one function.
+//! Groups the symbols that are instantiations of one function.
 
 use super::evidence::Evidence;
 use super::headers::Headers;
@@ -33,7 +33,7 @@ pub(super) fn group(
             .or_else(|| {
                 match rustc_demangle::try_demangle(symbol) {
                     Ok(name) => demangled_path(&format!("{name:#}")),
-                    // Loops have names of this sort too, but no time outside their functions.
+                    // Loops have names of this form too, but no time outside their functions.
                     Err(_) => (time(totals) > 0).then(|| unmangled(symbol, evidence)),
                 }
             });
@@ -42,7 +42,7 @@ pub(super) fn group(
         }
     }
     let function = |(path, mut copies): (String, Vec<&Totals>)| {
-        // The `main` that the system calls is no copy of the program's.
+        // The C entry point `main` is not an instantiation of the program's `main`.
         if copies.len() > 1 {
             copies.retain(|copy| copy.symbol != "main");
         }
@@ -69,12 +69,12 @@ pub(super) fn group(
     by_path.into_iter().map(function).collect()
 }
 
-/// A `#[no_mangle]` function has lost its module.
+/// Returns a path for a `#[no_mangle]` function, whose symbol does not include its module.
 fn unmangled(symbol: &str, evidence: &Evidence) -> String {
     format!("{}::{symbol}", evidence.crate_name)
 }
 
-/// Gives the functions their sizes, and those without a mangled name their modules.
+/// Adds the functions' sizes, and restores the modules of those with unmangled names.
 pub(super) fn finish(
     compiled: &[Function],
     evidence: &Evidence,

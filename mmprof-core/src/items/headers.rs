@@ -13,14 +13,15 @@ impl Headers {
         self.0.get(path)
     }
 
-    /// Adds those of one unit. What is in a program or a test, no other unit can name.
+    /// Adds one unit's headers, except those in a program or test, which no other unit can name.
     pub(super) fn share(&mut self, own: &Self, evidence: &Evidence) {
-        for (path, header) in own.0.iter().filter(|(path, _)| !evidence.keeps_to_itself(path)) {
+        for (path, header) in own.0.iter().filter(|(path, _)| !evidence.is_unit_local(path)) {
             self.add(&without_library_mark(path), header.clone());
         }
     }
 
-    /// A symbol has the type of one copy. Where those differ, the impl is for any.
+    /// Adds a header. A symbol has the type of one instantiation, so differing types are
+    /// generalized.
     pub(super) fn add(&mut self, path: &str, header: ImplName) {
         let Some(known) = self.0.get_mut(path) else {
             return self.0.extend([(path.to_owned(), header)]);

@@ -40,7 +40,8 @@ struct Args<'a> {
 }
 
 impl Event<'_> {
-    /// A pass on functions that call each other lists them all in brackets, and is none's alone.
+    /// Returns the function that the event is about. A pass on mutually recursive functions lists
+    /// them all in parentheses, and belongs to none of them.
     fn symbol(&self) -> Option<&str> {
         let detail = &*self.args.detail;
         let name = detail.strip_prefix('(').and_then(|it| it.strip_suffix(')')).unwrap_or(detail);
@@ -63,8 +64,8 @@ struct Span {
     is_emitting: bool,
 }
 
-/// A thread's spans come together, each after those inside it. The outermost owns the time: to
-/// inline into a function, LLVM also analyses those that it calls.
+/// Sums the time per symbol. A thread's spans are contiguous, and each follows those inside it. The
+/// outermost span owns the time, since inlining into a function also analyses its callees.
 #[derive(Default)]
 struct Adder {
     totals: Vec<Totals>,
@@ -101,8 +102,8 @@ impl Adder {
     }
 }
 
-/// Most events are single passes of making machine code, which the event of their function
-/// encloses. To pass over them is far cheaper than to parse them.
+/// Skips individual codegen passes, which are most of the events and are covered by their
+/// function's event. Skipping them is far cheaper than parsing them.
 struct Skipper {
     next_event: Finder<'static>,
     pass: Finder<'static>,

@@ -12,7 +12,7 @@ use analyzeme::{EventValue, Filter, ProfilingData};
 use std::path::Path;
 use std::process::Stdio;
 
-/// Expanding is slow if it takes this many nanoseconds, and one part in this many of all the work.
+/// Expansion is slow if it takes this many nanoseconds and at least `1 / PARTS` of all the work.
 const MIN_TIME: u64 = 100_000_000;
 const PARTS: u64 = 5;
 
@@ -45,9 +45,9 @@ pub(super) fn if_slow(
     command.args(["-Zmacro-stats", "-Zno-analysis", "--emit=dep-info", "--out-dir"]).arg(scratch);
     let output = command.stdin(Stdio::null()).output().ok()?;
     let name = largest(&String::from_utf8_lossy(&output.stderr))?;
-    let mut places = Vec::new();
-    find_definitions(root, name.trim_end_matches('!'), &mut places);
-    Some(LargestMacro { name, location: places.pop().filter(|_| places.is_empty()) })
+    let mut locations = Vec::new();
+    find_definitions(root, name.trim_end_matches('!'), &mut locations);
+    Some(LargestMacro { name, location: locations.pop().filter(|_| locations.is_empty()) })
 }
 
 fn without_outputs(args: &[String]) -> Vec<&str> {
@@ -63,8 +63,9 @@ fn without_outputs(args: &[String]) -> Vec<&str> {
     kept
 }
 
-/// The macro with over half of the bytes that function-like macros produced. Each row ends in five
-/// numbers, of which bytes are the fourth. After a long name they are on a line of their own.
+/// Returns the macro with over half of the bytes that function-like macros produced. Each row ends
+/// in five numbers, of which bytes are the fourth. After a long name they are on a line of their
+/// own.
 fn largest(stats: &str) -> Option<String> {
     let (mut name, mut rows) = ("", Vec::new());
     for line in stats.lines().filter_map(|line| line.strip_prefix("macro-stats ")) {
@@ -86,11 +87,13 @@ fn largest(stats: &str) -> Option<String> {
         .then(|| (*name).to_owned())
 }
 
-fn find_definitions(scope: &Entry, name: &str, places: &mut Vec<SourceLocation>) {
+fn find_definitions(scope: &Entry, name: &str, locations: &mut Vec<SourceLocation>) {
     for entry in &scope.members {
         match &entry.what {
-            What::MacroRules(defined) if defined == name => places.extend(entry.location.clone()),
-            _ => find_definitions(entry, name, places),
+            What::MacroRules(defined) if defined == name => {
+                locations.extend(entry.location.clone())
+            }
+            _ => find_definitions(entry, name, locations),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The items of source code that time belongs to: their rows, names, places and instantiations.
+//! The items of source code that time belongs to: their rows, names, locations and instantiations.
 
 mod align;
 mod bodies;
@@ -9,7 +9,7 @@ mod functions;
 mod headers;
 mod llvm_trace;
 mod macro_stats;
-mod makers;
+mod origins;
 mod outline;
 mod rows;
 mod sizes;

@@ -5,14 +5,14 @@ use analyzeme::unstable::{labels, last_segment};
 use analyzeme::{Filter, ProfilingData};
 use foldhash::{HashMap, HashSet};
 
-/// `a`, `a::b` and `a::b::c`, for the last.
+/// Returns `a`, `a::b` and `a::b::c` for the path `a::b::c`.
 pub(super) fn prefixes(path: &str) -> impl Iterator<Item = &str> {
     let colons = memchr::memchr_iter(b':', path.as_bytes());
     colons.filter(|&end| path[end..].starts_with("::")).map(|end| &path[..end]).chain([path])
 }
 
-/// The items that were worked on. To read every key would cost a twentieth of a small build, so
-/// that is done only where the incremental cache may have answered the usual queries.
+/// Returns the items that the compiler worked on. Reading every key would cost 5% of a small build,
+/// so that is done only if the incremental cache may have answered the usual queries.
 pub(super) fn paths_in(data: &ProfilingData, evidence: &Evidence) -> Vec<String> {
     if evidence.args.option("incremental").is_some() {
         return data.rows_by_item(&Filter::new()).into_iter().filter_map(|row| row.key).collect();
@@ -21,7 +21,7 @@ pub(super) fn paths_in(data: &ProfilingData, evidence: &Evidence) -> Vec<String>
     HashSet::from_iter(data.events(&filter).filter_map(|event| event.item())).into_iter().collect()
 }
 
-/// All its maps are by path.
+/// The structure of the expanded crate. All maps are keyed by item path.
 #[derive(Default)]
 pub(super) struct Outline {
     /// The paths of an item's children, in order. An incremental compilation has only some.
@@ -36,7 +36,7 @@ pub(super) fn is_impl(path: &str) -> bool {
     last_segment(path).starts_with("{impl#")
 }
 
-/// Whether it is a `const _`.
+/// Returns true if `path` names a `const _`.
 pub(super) fn is_wrapper(path: &str) -> bool {
     last_segment(path).split('#').next() == Some("_")
 }

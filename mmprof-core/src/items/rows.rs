@@ -6,28 +6,28 @@ use foldhash::HashMap;
 use serde::Serialize;
 use std::cmp::Reverse;
 
-/// What one function, type, constant, derive or macro call cost, or one sort of work that has no
-/// item. Each moment of a profile is in the self time of exactly one.
+/// What one function, type, constant, derive or macro call cost, or one kind of work that has no
+/// item. Each moment of a profile is in the self time of exactly one row.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct ItemRow {
-    /// Its costs, under a name such as `app::<Error as Display>::fmt`.
+    /// The costs, under a name such as `app::<Error as Display>::fmt`.
     #[serde(flatten)]
     pub row: Row,
-    /// What it is.
+    /// The kind of item or work.
     pub kind: OwnerKind,
     /// `FILE:LINE` in the workspace, or the file alone if the line is not certain.
     pub location: Option<String>,
     /// The part of the self time that LLVM spent.
     pub llvm_time: u64,
-    /// The part of the self time that is not measured for it: rustc times building LLVM's input
-    /// only for many functions together, and that is shared out by [`size`](Self::size).
+    /// The estimated part of the self time. rustc times building LLVM's input only for many
+    /// functions together, so that time is divided by [`size`](Self::size).
     pub estimated_time: u64,
-    /// How many copies of it went to LLVM.
+    /// How many instantiations went to LLVM.
     pub copies: u64,
-    /// rustc's estimate of the size of all those, in statements.
+    /// rustc's estimate of the total size of the instantiations, in statements.
     pub size: Option<u64>,
-    /// The copies that took LLVM longest, if there are several.
+    /// The instantiations that took LLVM longest, if there are several.
     pub largest_copies: Vec<GenericCopy>,
 }
 
@@ -48,7 +48,7 @@ impl ItemRow {
         }
     }
 
-    /// Whether it is a function that was compiled more than once.
+    /// Returns true if this is a function that was compiled more than once.
     pub fn is_generic(&self) -> bool {
         self.copies > 1 && self.kind == OwnerKind::Item
     }
@@ -60,7 +60,7 @@ impl ItemRow {
         self.largest_copies.truncate(Self::COPIES_KEPT);
     }
 
-    /// Adds up the rows of each name, by falling self time and then by name.
+    /// Adds up the rows of each name, by descending self time and then by name.
     pub(crate) fn merge<'a>(rows: impl IntoIterator<Item = &'a Self>) -> Vec<Self> {
         let (mut merged, mut positions) = (Vec::<Self>::new(), HashMap::default());
         for more in rows {
@@ -71,7 +71,8 @@ impl ItemRow {
             };
             let is_another =
                 sum.location.is_some() && more.location.is_some() && sum.location != more.location;
-            // The place is that of the costlier: two programs of one name may each have a `main`.
+            // Keep the more expensive row's location: two programs of one name may each have a
+            // `main`.
             if more.location.is_some()
                 && (sum.location.is_none() || more.row.self_time > sum.row.self_time)
             {
@@ -92,19 +93,19 @@ impl ItemRow {
     }
 }
 
-/// A row, with what only the report needs.
+/// A row, with the extra data that only the report needs.
 pub(crate) struct Share {
     pub(crate) item: ItemRow,
     pub(crate) owned: Owned,
 }
 
-/// `whole`, divided in proportion to `weights`. What rounding leaves over goes to none.
+/// Divides `whole` in proportion to `weights`. The remainder from rounding is dropped.
 pub(crate) fn in_proportion(whole: u64, weights: &[u64]) -> Vec<u64> {
     let sum = weights.iter().map(|&weight| u128::from(weight)).sum::<u128>().max(1);
     weights.iter().map(|&weight| (u128::from(whole) * u128::from(weight) / sum) as u64).collect()
 }
 
-/// In no order.
+/// Returns each owner's share of the profile, in no particular order.
 pub(crate) fn shares(data: &ProfilingData, details: &Details, filter: &Filter) -> Vec<Share> {
     let new_share = |owned: Owned| {
         let item =
@@ -165,7 +166,7 @@ pub(crate) fn shares(data: &ProfilingData, details: &Details, filter: &Filter) -
         ] {
             *sum = sum.saturating_add(more);
         }
-        // A function's closures are copied with it.
+        // A function's closures are instantiated with it.
         item.copies = item.copies.max(function.copies);
         item.add_copies(function.size, &function.largest_copies);
     }

@@ -1,8 +1,8 @@
 //! Pairs the entries of `-Zdump-mono-stats` with the functions that LLVM saw.
 //!
 //! An entry has only a name as users would import it: `std::vec::Vec::<T, A>::push` for
-//! `alloc::vec::{impl#2}::push`. So names are compared whole, and then by less and less of their
-//! ends. A pair is made only of the one entry and the one function that are left with a key.
+//! `alloc::vec::{impl#2}::push`. So names are compared in full, and then by shorter and shorter
+//! suffixes. An entry and a function are paired only if no other remaining one has their key.
 
 use super::evidence::Evidence;
 use super::headers::Headers;
@@ -22,7 +22,7 @@ struct Entry {
 struct Named {
     segments: Vec<Segment>,
     copies: u64,
-    /// Among the entries, or among the functions.
+    /// The index into the entries or the functions.
     position: usize,
 }
 
@@ -56,7 +56,7 @@ impl Named {
     }
 }
 
-/// By key, the position of the only one that has it.
+/// Maps each key to the index of the only element that has it, or to `None` if several do.
 fn unique(all: &[Named], likeness: Likeness) -> HashMap<String, Option<usize>> {
     let mut found = HashMap::default();
     for named in all {

@@ -15,12 +15,12 @@ use syn::{Attribute, Block, Expr, Ident, ImplItem, Item, Lit, Macro, Meta, Token
 /// Files that include each other do not compile, but they may have been edited since.
 const MAX_FILE_DEPTH: usize = 32;
 
-/// The attributes that are no macros.
+/// The attributes that are not macros.
 const BUILT_IN: &str = "allow automatically_derived cold deny deprecated doc expect export_name forbid \
     ignore inline link link_section macro_export macro_use must_use no_implicit_prelude no_mangle \
     non_exhaustive path proc_macro proc_macro_attribute proc_macro_derive repr should_panic \
     target_feature track_caller unsafe used warn";
-/// Their attributes generate nothing, but rustc puts the item off as it does for a macro.
+/// Tools whose attributes generate nothing, but make rustc defer the item as it does for a macro.
 const TOOLS: [&str; 4] = ["clippy", "diagnostic", "rust_analyzer", "rustfmt"];
 
 pub(super) struct Entry {
@@ -40,7 +40,7 @@ pub(super) enum What {
     /// A `const _`.
     Wrapper,
     Impl(ImplName),
-    /// It follows its type.
+    /// A derive. Its entry follows that of its type.
     Derive {
         macro_name: String,
         type_name: String,
@@ -49,17 +49,16 @@ pub(super) enum What {
     Call(String),
 }
 
-/// The crate as a module. What cannot be read or parsed is left out.
+/// Reads the crate as a module, skipping files that cannot be read or parsed.
 pub(super) fn read(evidence: &Evidence, options: &Options, notify: Notify<'_>) -> Entry {
     let file = evidence.source.clone().unwrap_or_default();
-    let directory = file.parent().unwrap_or(Path::new("")).to_owned();
     let reader = Reader {
         evidence,
         options,
         notify,
         file: File::default(),
-        paths_from: directory.clone(),
-        modules_in: directory,
+        paths_from: PathBuf::new(),
+        modules_in: PathBuf::new(),
         depth: 0,
     };
     let reader = reader.in_file(&file);
@@ -81,7 +80,7 @@ struct Reader<'a> {
     options: &'a Options,
     notify: Notify<'a>,
     file: File,
-    /// Where a `#[path]` starts.
+    /// The directory that a `#[path]` is relative to.
     paths_from: PathBuf,
     /// Where the files of other modules are.
     modules_in: PathBuf,
@@ -105,7 +104,7 @@ impl Reader<'_> {
         }
     }
 
-    /// `None` if a `cfg` at its top removes it.
+    /// Reads the items of the current file. Returns `None` if an inner `cfg` removes the file.
     fn whole_file(&self) -> Option<Vec<Entry>> {
         let text = std::fs::read_to_string(self.evidence.directory.join(&self.file.path)).ok();
         match text.filter(|_| self.depth < MAX_FILE_DEPTH).map(|text| syn::parse_file(&text)) {
@@ -159,7 +158,7 @@ impl Reader<'_> {
         self.items(items_in(block))
     }
 
-    /// The item, and then the macros on it.
+    /// Returns the entry for `item`, followed by those for the macros on it.
     fn item(&self, item: &Item, modules: Modules) -> Option<Vec<Entry>> {
         let plain = |ident| self.named(What::Item, ident, Vec::new());
         let attributes = self.options.apply(attributes_of(item))?;
@@ -216,7 +215,8 @@ impl Reader<'_> {
                         What::Derive { macro_name: last_name(path), type_name: type_name.clone() };
                     Some(self.entry(what, path.segments.first()?.ident.span(), Vec::new()))
                 };
-                // Each attribute puts what it makes right after the type, and so before the last's.
+                // Each attribute's output goes right after the type, so before that of earlier
+                // attributes.
                 let at = *first_derive.get_or_insert(macros.len());
                 macros.splice(at..at, paths.unwrap_or_default().iter().filter_map(derive));
             // After a derive, an attribute is one of its helpers.
@@ -290,7 +290,8 @@ impl Reader<'_> {
         })
     }
 
-    /// Many macros pass items through, as `include!` and the likes of `cfg_if!` do.
+    /// Returns the items that a macro call may pass through, as `include!` and `cfg_if!` do,
+    /// followed by the call itself.
     fn expansion(&self, call: &Macro) -> Option<Vec<Entry>> {
         let entry = self.call(&call.path, |name| name + "!")?;
         let included = call.parse_body().ok().filter(|_| call.path.is_ident("include"));
@@ -313,7 +314,7 @@ impl Reader<'_> {
         Some(entries)
     }
 
-    /// The value of a literal, `env!` or `concat!`.
+    /// Evaluates a string literal, `env!` or `concat!`.
     fn text_of(&self, written: &Expr) -> Option<String> {
         let call = match written {
             Expr::Lit(syn::ExprLit { lit: Lit::Str(text), .. }) => return Some(text.value()),

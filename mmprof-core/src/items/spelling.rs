@@ -1,4 +1,4 @@
-//! An impl's type and trait as they were written, less their modules and the impl's own parameters.
+//! Formats an impl's type and trait as written, without module paths or the impl's own parameters.
 
 use analyzeme::unstable::{ImplName, TypeName};
 use syn::{
@@ -8,7 +8,7 @@ use syn::{
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Modules {
     Dropped,
-    /// To tell `From<io::Error>` from `From<fmt::Error>`.
+    /// Keeps modules, to distinguish `From<io::Error>` from `From<fmt::Error>`.
     Kept,
 }
 
@@ -18,7 +18,7 @@ pub(super) fn header(item: &ItemImpl, modules: Modules) -> ImplName {
     ImplName { self_type: speller.of(&item.self_ty), of_trait }
 }
 
-/// The last segment, as rustc's paths have it: without `r#`.
+/// Returns the last segment without `r#`, as in rustc's paths.
 pub(super) fn last_name(path: &Path) -> String {
     path.segments.last().map(|last| name(&last.ident)).unwrap_or_default()
 }

@@ -1,10 +1,10 @@
-//! From a v0 symbol to the item path that rustc's queries use for the same function.
+//! Converts a v0 symbol to the item path that rustc's queries use for the same function.
 
 use analyzeme::unstable::{ImplName, LIBRARY_MARK, TypeName};
 use ast_demangle::rust_v0::{ImplPath, Path, Symbol, Type};
 use std::collections::BTreeMap;
 
-/// A crate that uses a library of its own name, which symbols tell from it by a number.
+/// A crate that uses a library of the same name. Symbols distinguish the two by a number.
 #[derive(Clone, Copy)]
 pub(super) struct OwnLibrary<'a> {
     name: &'a str,
@@ -12,8 +12,8 @@ pub(super) struct OwnLibrary<'a> {
 }
 
 impl<'a> OwnLibrary<'a> {
-    /// A copy of a generic function names the crate that made it, which is nearly always the one
-    /// that was compiled. Any program has such copies, for starting `main`.
+    /// Finds the crate's own number. An instantiation names the crate that made it, which is nearly
+    /// always the compiled one. Every program has some, from the code that starts `main`.
     pub(super) fn among(name: &'a str, symbols: impl Iterator<Item = &'a str>) -> Option<Self> {
         let mut votes = BTreeMap::<u64, usize>::new();
         for symbol in symbols.filter_map(parse) {
@@ -32,7 +32,7 @@ fn parse(symbol: &str) -> Option<Symbol<'_>> {
     Symbol::parse_from_str(symbol).ok().filter(|_| symbol.starts_with("_R")).map(|(it, _)| it)
 }
 
-/// `found` is told of each impl on the way, with its path.
+/// Returns the item path of `symbol`, and calls `found` with the path and name of each impl in it.
 pub(super) fn item_path(
     symbol: &str,
     own_library: Option<OwnLibrary<'_>>,

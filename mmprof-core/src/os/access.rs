@@ -1,4 +1,4 @@
-//! Who may read an output: nobody who may not read the inputs.
+//! Restricts outputs to the users who may read the inputs.
 //!
 //! A process runs one command, so every file that it writes is limited by all that it has read.
 
@@ -16,7 +16,7 @@ pub fn limit_by_path(path: &Path) {
     }
 }
 
-/// As [`limit_by_path`], if standard input is redirected from a file.
+/// Like [`limit_by_path`], for a standard input that is redirected from a file.
 pub fn limit_by_standard_input() {
     if let Ok(metadata) = same_file::Handle::stdin().and_then(|it| it.as_file().metadata()) {
         limit_by(&metadata);
@@ -66,7 +66,7 @@ mod unix {
         }
     }
 
-    /// The mode to create an output with.
+    /// Returns the mode to create an output with.
     pub fn mode() -> Permissions {
         Permissions::from_mode(0o666 & limit().allowed)
     }

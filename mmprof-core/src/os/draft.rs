@@ -1,4 +1,4 @@
-//! A file that gets its name only when it is whole, and is otherwise removed, also on Ctrl-C.
+//! Writes files atomically. An unfinished file is removed, even on Ctrl-C.
 
 use super::access;
 use super::file_error::{Action, FileError, OnFile};
@@ -10,13 +10,14 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use tempfile::{NamedTempFile, TempPath};
 
-/// The fields drop in this order, so the file is listed for as long as it exists.
+/// A temporary file that is renamed once complete. The fields drop in this order, so the file stays
+/// registered for cleanup for as long as it exists.
 pub struct Draft {
     file: NamedTempFile,
     _listing: Listing,
 }
 
-/// A whole draft that waits for others, and so holds no descriptor.
+/// A complete draft that waits to be renamed and holds no file descriptor.
 pub struct ClosedDraft {
     file: TempPath,
     _listing: Listing,
@@ -36,7 +37,7 @@ impl Drop for Listing {
     }
 }
 
-/// Writes the file at `path` whole or not at all.
+/// Writes the file at `path` atomically.
 pub(crate) fn write_file<E: From<FileError>>(
     path: &Path,
     produce: impl FnOnce(&mut dyn Write) -> Result<(), E>,
@@ -55,14 +56,14 @@ pub(crate) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T, FileError
 }
 
 impl Draft {
-    /// Lends `produce` a buffered writer. The error is that of flushing it.
+    /// Calls `produce` with a buffered writer. Fails only if flushing fails.
     pub(crate) fn fill<T>(&self, produce: impl FnOnce(&mut dyn Write) -> T) -> io::Result<T> {
         let mut out = BufWriter::with_capacity(128 * 1024, self.file());
         let produced = produce(&mut out);
         out.flush().map(|()| produced)
     }
 
-    /// It is no more readable than the [inputs](super::access).
+    /// Creates a draft next to `target` that is no more readable than the [inputs](super::access).
     pub fn beside(target: &Path) -> io::Result<Self> {
         #[cfg_attr(not(unix), allow(unused_mut))]
         let mut builder = tempfile::Builder::new();
@@ -73,7 +74,7 @@ impl Draft {
         Ok(draft)
     }
 
-    /// For a file that holds no data from the inputs. Its own name starts with `prefix`.
+    /// Creates a draft for data that does not come from the inputs. Its name starts with `prefix`.
     pub fn unrestricted(target: &Path, prefix: &str) -> io::Result<Self> {
         let mut builder = tempfile::Builder::new();
         builder.prefix(prefix);
@@ -104,7 +105,7 @@ impl Draft {
         ClosedDraft { file: self.file.into_temp_path(), _listing: self._listing }
     }
 
-    /// Fails with `AlreadyExists` if `target` does.
+    /// Renames the draft to `target`. Fails with `AlreadyExists` if `target` exists.
     pub fn create(self, target: &Path) -> io::Result<()> {
         self.file.persist_noclobber(target)?;
         Ok(())

@@ -56,7 +56,7 @@ pub(crate) fn watch(path: &Path) -> bool {
 
 pub fn ensure_not_overwritten(path: &Path) -> Result<(), Overwritten> {
     let Some(before) = watched().get(path).cloned() else { return Ok(()) };
-    // A mapping outlives the name of its file, so a new file at the path does no harm.
+    // A mapping outlives its file's name, so a new file at the same path does no harm.
     if path.metadata().is_ok_and(|now| is_same_file(&before.metadata, &now))
         && hash_ends(path, before.metadata.len()).ok() != Some(before.ends)
     {

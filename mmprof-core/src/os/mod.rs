@@ -1,4 +1,4 @@
-//! Files, signals and mappings.
+//! File I/O, signal handling and memory mapping.
 
 pub mod access;
 mod draft;

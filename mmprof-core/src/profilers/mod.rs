@@ -1,4 +1,4 @@
-//! What a compiler can be run under, and how to read what each leaves.
+//! The profilers that a compiler can run under, and readers for their output.
 
 mod cachegrind;
 pub mod counters;

@@ -22,7 +22,7 @@ pub struct Sampling {
 }
 
 impl Sampling {
-    /// Tries the settings on a program that does nothing.
+    /// Creates the settings, and checks them by profiling a program that does nothing.
     pub fn checked(call_graph: String, frequency: String, notify: Notify<'_>) -> Result<Self> {
         let has_cycles = measureme::Profiler::builder()
             .counter(CounterKind::Cycles)
@@ -56,7 +56,8 @@ impl Sampling {
         perf.args([
             "record",
             "--no-buildid-cache",
-            // An ordinary user may be refused the kernel's part of a stack, which we have no use for.
+            // An ordinary user may be refused the kernel's part of a stack, which we have no use
+            // for.
             "--user-callchains",
             "--event",
             &self.event,
@@ -77,10 +78,11 @@ impl Sampling {
     }
 }
 
-/// The pages of each CPU's buffer, if the default would not leave room for `jobs` recorders.
+/// Returns the size in pages of each CPU's buffer, if the default would not leave room for `jobs`
+/// recorders.
 ///
-/// All of an ordinary user's recorders share one allowance, which by default the first takes whole.
-/// Beyond that, each process may lock what `ulimit -l` says.
+/// All of an ordinary user's recorders share one allowance, which by default the first takes
+/// entirely. Beyond that, each process may lock what `ulimit -l` says.
 #[cfg(target_os = "linux")]
 fn buffer_pages(jobs: u32) -> Option<u64> {
     use rustix::process::{Resource, getrlimit};
@@ -92,7 +94,7 @@ fn buffer_pages(jobs: u32) -> Option<u64> {
     let cpus = std::fs::read_to_string("/proc/stat").ok()?.matches("\ncpu").count().max(1) as u64;
     let own_kib = getrlimit(Resource::Memlock).current? / 1024 / cpus;
     let kib = own_kib.max(shared_kib / u64::from(jobs.max(1)));
-    // A buffer is a power of two, and one more page.
+    // A buffer takes a power of two pages, plus one.
     (kib < DEFAULT_KIB).then(|| 1 << (kib / page_kib).saturating_sub(1).max(1).ilog2())
 }
 
@@ -132,7 +134,7 @@ pub(super) fn read(path: &Path, functions: &mut Functions, samples: &mut Samples
     }
 }
 
-/// Hands each stack of the first process, from its root, to `take`. Later ones are its linker.
+/// Calls `take` with each stack of the first process, root first. Later processes are its linker.
 fn fold(
     mut text: impl BufRead,
     mut take: impl FnMut(std::str::Split<'_, char>, u64),
@@ -144,7 +146,7 @@ fn fold(
         let is_last = text.read_until(b'\n', &mut line)? == 0;
         if let Some(process) = process_of_header(&line) {
             is_compilers = *compiler.get_or_insert(process) == process;
-            // Thread names hold hashes and spaces, so all get the same.
+            // Thread names contain hashes and spaces, so give all threads the same name.
             line = format!("rustc {process}/{process} event:\n").into_bytes();
         }
         if is_compilers {

@@ -14,12 +14,12 @@ use std::process::Command;
 /// Compilers before Rust 1.49 write no profile, or one of a format that is not read any more.
 pub const FIRST_MINOR_WITH_PROFILE: u32 = 49;
 
-/// What a recording finds out besides the profiles.
+/// What a recording collects besides the profiles.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Insight {
-    /// The names and places of items, which cost the compiler nothing.
+    /// The names and locations of items, which cost the compiler nothing.
     Names,
-    /// Also LLVM's functions, their copies, and macros.
+    /// Also LLVM's functions, their instantiations, and macros.
     Causes,
 }
 
@@ -43,7 +43,7 @@ impl Profiler {
         if measures { Ok(()) } else { Err(ProfilerError::DoesNotMeasure(metric)) }
     }
 
-    /// Of the compilation that wrote `output`, if this profiler has counted them.
+    /// Returns the instruction count of the compilation that wrote `output`, if it was counted.
     pub fn instructions(&self, output: &Path) -> Option<u64> {
         match self {
             Self::Counters => counters::UnitCounts::read(output)
@@ -55,14 +55,15 @@ impl Profiler {
         }
     }
 
-    /// Starts what has to run around the whole build, with its files under `home`.
+    /// Starts the system-wide trace, if this profiler needs one, with its files under
+    /// `data_directory`.
     pub fn start_logger<'a>(
         &self,
-        home: &Path,
+        data_directory: &Path,
         notify: Notify<'a>,
     ) -> Result<Option<counters::Logger<'a>>> {
         let is_needed = counters::NEEDS_TRACE && matches!(self, Self::Counters);
-        is_needed.then(|| counters::Logger::start(home, notify)).transpose()
+        is_needed.then(|| counters::Logger::start(data_directory, notify)).transpose()
     }
 }
 
@@ -81,7 +82,7 @@ impl External {
         }
     }
 
-    /// The command to which the compiler and its arguments are added. Up to `jobs` run at once.
+    /// Returns the command to append the compiler and its arguments to. Up to `jobs` run at once.
     pub fn command(&self, output: &Path, jobs: u32) -> Command {
         match self {
             Self::Cachegrind => cachegrind::command(output),

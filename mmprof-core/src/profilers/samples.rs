@@ -5,7 +5,8 @@ use analyzeme::export::{FoldedStacks, frame_text};
 use foldhash::HashMap;
 use std::collections::BTreeMap;
 
-/// Generic functions have names of kilobytes, of which no flame graph shows more than this.
+/// The length limit of a frame. Generic functions can have names of several kilobytes, and no flame
+/// graph shows more than this.
 const MAX_FRAME_CHARS: usize = 160;
 
 struct Function {
@@ -20,7 +21,7 @@ pub struct Samples {
 }
 
 impl Samples {
-    /// Returns the name of the innermost function.
+    /// Adds a stack, and returns the name of its innermost function.
     pub(super) fn add<'s>(&mut self, symbols: impl Iterator<Item = &'s str>, count: u64) -> &str {
         let (mut stack, mut innermost) = (String::new(), None);
         for symbol in symbols {

@@ -1,10 +1,10 @@
-//! One name for a function, whichever build it is in.
+//! Normalizes symbols, so that a function has the same name in every build.
 
 /// Demangles, and strips hashes, compilers' suffixes and commit ids.
 pub(super) fn stable_name(symbol: &str) -> String {
     let mangled = symbol.starts_with("_R") || symbol.starts_with("_Z");
-    // Suffixes such as `.llvm.123`, `.cold` and `.warm` mark copies and parts of one function.
-    let cut = |marker| symbol.find(marker).filter(|_| !symbol.starts_with('['));
+    // Suffixes such as `.llvm.123`, `.cold` and `.warm` mark clones and parts of one function.
+    let find_suffix = |marker| symbol.find(marker).filter(|_| !symbol.starts_with('['));
     let suffix = [
         ".llvm.",
         ".cold",
@@ -17,7 +17,7 @@ pub(super) fn stable_name(symbol: &str) -> String {
         "@",
     ]
     .into_iter()
-    .filter_map(cut)
+    .filter_map(find_suffix)
     .min();
     let symbol = &symbol[..suffix.unwrap_or(symbol.len())];
     let cpp = || {

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 pub(super) struct CargoArgs {
-    /// Such as `+nightly`.
+    /// The toolchain override, such as `+nightly`.
     pub(super) toolchain: Option<OsString>,
     pub(super) target_directory: Option<PathBuf>,
     /// Cargo's command, and its arguments without `--target-dir`.
@@ -24,12 +24,12 @@ fn take_option(args: &mut Vec<OsString>, flag: &str) -> Option<OsString> {
         .or_else(|| (position < args.len()).then(|| args.remove(position)))
 }
 
-/// What follows `--` is for another program.
+/// Returns cargo's own arguments. Those after `--` are for another program.
 fn own(args: &[OsString]) -> impl Iterator<Item = &OsString> {
     args.iter().take_while(|arg| *arg != "--")
 }
 
-/// Where a command such as `check` follows the flags that may come before one.
+/// Returns the index of the subcommand, such as `check`, skipping global flags before it.
 fn command_position(args: &[OsString]) -> Option<usize> {
     let mut args = args.iter().map(|arg| arg.to_string_lossy()).enumerate();
     while let Some((position, arg)) = args.next() {
@@ -77,14 +77,14 @@ impl CargoArgs {
         own(&self.rest).any(|arg| flags.iter().any(|flag| arg == flag))
     }
 
-    /// Without the flags `dropped`, and with `added` after the last of cargo's own.
+    /// Returns the arguments without the `dropped` flags, and with `added` after cargo's own.
     pub(super) fn edited(&self, dropped: &[&str], added: &[OsString]) -> Vec<OsString> {
         let (own, others) = self.rest.split_at(own(&self.rest).count());
         let kept = own.iter().filter(|arg| dropped.iter().all(|flag| arg != flag));
         kept.chain(added).chain(others).cloned().collect()
     }
 
-    /// Whether the command is one of those that are known to run no test and no program.
+    /// Returns true if the subcommand is known to run no tests or programs.
     pub(super) fn only_builds(&self) -> bool {
         let command =
             command_position(&self.rest).and_then(|position| self.rest[position].to_str());
@@ -94,7 +94,7 @@ impl CargoArgs {
         )
     }
 
-    /// As the user would type it.
+    /// Returns the command line as the user would type it.
     pub(super) fn command_line(&self) -> String {
         let words = self.toolchain.iter().chain(&self.rest).map(|word| word.to_string_lossy());
         words.fold("cargo".to_owned(), |line, word| line + " " + &word)

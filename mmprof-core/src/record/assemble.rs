@@ -1,4 +1,4 @@
-//! From the shims' notes to a recording's log.
+//! Assembles a recording's log from the shims' notes.
 
 use super::cache::Cache;
 use super::error::Result;
@@ -14,14 +14,14 @@ use std::fs;
 use std::time::{Duration, Instant};
 
 /// Long enough for a shim to kill a child that ignores the signal.
-const LAST_NOTES: Duration = Duration::from_secs(3);
+const FINAL_NOTES_TIMEOUT: Duration = Duration::from_secs(3);
 
-/// Fills in the units and the packages of `log`, which has all else.
+/// Fills in the units and the packages of `log`. Its other fields must already be set.
 pub(super) fn complete(
     log: &mut BuildLog,
     plan: &Plan,
     cache: &mut Cache,
-    told: Vec<Dirty>,
+    dirty_lines: Vec<Dirty>,
 ) -> Result<()> {
     let mut notes = final_notes(plan)?;
     notes.retain(|note| note.unit.start < log.wall_time);
@@ -38,7 +38,7 @@ pub(super) fn complete(
     packages::name_units(&mut notes, &log.packages);
     waits::connect(&mut notes);
     if log.scope == Scope::Rebuild {
-        explain(&mut notes, told, plan);
+        explain(&mut notes, dirty_lines, plan);
     }
     for note in &mut notes {
         tidy_profile(note, plan)?;
@@ -47,12 +47,13 @@ pub(super) fn complete(
     Ok(())
 }
 
-/// A cargo that is stopped does not wait for its children.
+/// Waits briefly for all notes to be final, since an interrupted cargo does not wait for its
+/// children.
 fn final_notes(plan: &Plan) -> Result<Vec<Note>> {
     let started = Instant::now();
     loop {
         let notes = Note::read_all(&plan.scratch)?;
-        if notes.iter().all(|note| note.has_ended) || started.elapsed() > LAST_NOTES {
+        if notes.iter().all(|note| note.has_ended) || started.elapsed() > FINAL_NOTES_TIMEOUT {
             return Ok(notes);
         }
         std::thread::sleep(Duration::from_millis(20));
@@ -91,7 +92,7 @@ fn reuse(note: &Note, plan: &Plan, cache: &Cache) -> Option<Reuse> {
     Some(reuse)
 }
 
-/// Gives the profile its unit's final name, or removes it if its compiler wrote nothing into it.
+/// Stores the unit's final name with its profile, or removes the profile if it is empty.
 fn tidy_profile(note: &mut Note, plan: &Plan) -> Result<()> {
     let Some(path) = note.unit.profile.as_ref().map(|path| plan.directory.join(path)) else {
         return Ok(());

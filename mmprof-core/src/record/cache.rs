@@ -1,4 +1,4 @@
-//! A build cache of our own, and what we remember of the units in it.
+//! Our private build cache, and the notes on the units in it.
 
 use super::error::Result;
 use super::note::{Key, LastRun, Note};
@@ -10,13 +10,13 @@ use std::fs;
 use std::path::PathBuf;
 use tempfile::TempDir;
 
-const MEMORY_FILE: &str = "mmprof-units.json";
+const STATE_FILE: &str = "mmprof-units.json";
 const SCRATCH_DIRECTORY: &str = "mmprof-notes";
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Cache {
     pub(super) directory: PathBuf,
-    /// The latest success of each unit. Cargo tells a shim nothing of those that are up to date.
+    /// The note of each unit's latest successful run. Cargo runs no shim for up-to-date units.
     pub(super) notes: BTreeMap<Key, Note>,
     /// The units that failed or were stopped when they last ran.
     #[serde(default)]
@@ -24,15 +24,16 @@ pub(super) struct Cache {
 }
 
 impl Cache {
-    /// Empties a cache that has no memory or has been moved, as its build scripts do not call us.
+    /// Opens the cache. One that has no state file or has been moved is emptied, since its build
+    /// scripts do not call our shim.
     pub(super) fn open(directory: PathBuf) -> Result<Self> {
-        let remembered = read_json::<Self>(&directory.join(MEMORY_FILE)).ok();
+        let remembered = read_json::<Self>(&directory.join(STATE_FILE)).ok();
         let mut cache =
             remembered.filter(|cache| cache.directory == directory).unwrap_or_else(|| {
                 let _ = fs::remove_dir_all(&directory);
                 Self { directory, notes: BTreeMap::new(), unfinished: BTreeSet::new() }
             });
-        // What a killed recording has built is up to date, and will not be noted again.
+        // Keep the notes of a killed recording: its units are up to date and will not run again.
         for abandoned in
             fs::read_dir(cache.directory.join(SCRATCH_DIRECTORY)).into_iter().flatten().flatten()
         {
@@ -43,7 +44,7 @@ impl Cache {
         Ok(cache)
     }
 
-    /// A directory for one recording's plan and notes.
+    /// Creates a directory for one recording's plan and notes.
     pub(super) fn new_scratch(&self) -> std::io::Result<TempDir> {
         let parent = self.directory.join(SCRATCH_DIRECTORY);
         fs::create_dir_all(&parent)?;
@@ -58,8 +59,8 @@ impl Cache {
         }
     }
 
-    /// Cargo documents a crate again only if its pages are gone.
-    pub(super) fn remove_pages(&self) {
+    /// Removes the generated documentation, since cargo only regenerates it if it is missing.
+    pub(super) fn remove_docs(&self) {
         let targets = fs::read_dir(&self.directory).into_iter().flatten().flatten();
         for directory in targets.map(|entry| entry.path()).chain([self.directory.clone()]) {
             let _ = fs::remove_dir_all(directory.join("doc"));
@@ -81,6 +82,6 @@ impl Cache {
 
     fn save(&self) -> Result<()> {
         fs::create_dir_all(&self.directory).on(Action::CreateDirectory, &self.directory)?;
-        Ok(write_json(&self.directory.join(MEMORY_FILE), self)?)
+        Ok(write_json(&self.directory.join(STATE_FILE), self)?)
     }
 }

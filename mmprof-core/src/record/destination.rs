@@ -1,4 +1,4 @@
-//! A recording's directory, which has a subdirectory for each compilation and may hold the user's files.
+//! A recording's directory. It has a subdirectory per compilation, and may hold the user's files.
 
 use super::error::{RecordError, Result};
 use super::lock::Lock;
@@ -10,7 +10,7 @@ use crate::recording::{
 use std::fs;
 use std::path::{Path, PathBuf};
 
-/// The endings of the files that a recording writes.
+/// The suffixes of the files that a recording writes.
 const OUR_FILES: [&str; 9] = [
     ".mm_profdata",
     ".mm_profdata.buffers",
@@ -28,7 +28,7 @@ fn entries(directory: &Path) -> Result<Vec<PathBuf>> {
     Ok(entries.flatten().map(|entry| entry.path()).collect())
 }
 
-/// The directories of the compilations, in order of name.
+/// Returns the directories of the compilations, sorted by name.
 pub fn units(directory: &Path) -> Result<Vec<PathBuf>> {
     let is_unit = |entry: &PathBuf| !entry.is_symlink() && entry.join(UNIT_MARKER).exists();
     let mut units: Vec<_> = entries(directory)?.into_iter().filter(is_unit).collect();
@@ -36,8 +36,9 @@ pub fn units(directory: &Path) -> Result<Vec<PathBuf>> {
     Ok(units)
 }
 
-/// A recording's directory, held for a new one. That grows out of sight, so that the directory always
-/// shows one whole recording, whatever becomes of this process and its children.
+/// A recording's directory, locked for a new recording. The new one is written to a staging
+/// directory, so that readers always see one complete recording, even if this process or its
+/// children are killed.
 pub(super) struct Destination {
     directory: PathBuf,
     pub(super) staging: PathBuf,
@@ -53,7 +54,8 @@ impl Destination {
         for abandoned in entries(&unfinished)?.iter().filter(|entry| entry.is_dir()) {
             let _ = fs::remove_dir_all(abandoned);
         }
-        // Its name is new, as the children of a killed recording may still write to theirs.
+        // Use a new name, as the children of a killed recording may still write to the old
+        // directory.
         let staging = tempfile::Builder::new().prefix("recording-").tempdir_in(&unfinished)?.keep();
         let destination = Self { directory: directory.to_owned(), staging, lock: Some(lock) };
         refuse_foreign_profiles(directory)?;
@@ -73,7 +75,7 @@ impl Destination {
         clear_run(&self.staging)
     }
 
-    /// The old recording goes before the new one comes, so that they never mix.
+    /// Moves the new recording into the directory. The old one is removed first, so they never mix.
     pub(super) fn replace_recording(self) -> Result<PathBuf> {
         clear(&self.directory)?;
         for run in earlier_runs(&self.staging) {
@@ -83,11 +85,12 @@ impl Destination {
         Ok(self.directory.clone())
     }
 
-    /// Keeps the new recording apart from the old: at `place`, or else where it is.
-    pub(super) fn set_aside(mut self, place: &Path) -> PathBuf {
-        let _ = remove_recording(place);
-        match fs::rename(&self.staging, place) {
-            Ok(()) => place.to_owned(),
+    /// Moves the new recording to `target` instead of replacing the old one. If that fails, it
+    /// stays in the staging directory. Returns its path.
+    pub(super) fn set_aside(mut self, target: &Path) -> PathBuf {
+        let _ = remove_recording(target);
+        match fs::rename(&self.staging, target) {
+            Ok(()) => target.to_owned(),
             Err(_) => std::mem::take(&mut self.staging),
         }
     }
@@ -146,7 +149,7 @@ fn clear(directory: &Path) -> Result<()> {
     clear_run(directory)
 }
 
-/// A directory stays if the user has put something in it.
+/// Removes one run's files. A directory stays if it also holds files of the user's.
 fn clear_run(directory: &Path) -> Result<()> {
     let _ = fs::remove_file(directory.join(BuildLog::FILE_NAME));
     for unit in &units(directory)? {

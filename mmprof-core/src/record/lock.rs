@@ -9,14 +9,14 @@ use std::fs::{self, File};
 use std::io;
 use std::path::Path;
 
-/// The system releases it when the process ends, however it does.
+/// An exclusive lock. The system releases it when the process exits for any reason.
 pub(super) struct Lock {
     _file: File,
 }
 
 impl Lock {
-    /// The holder may remove the file at `path`, just before it lets go, and then its directory.
-    /// `guarded` is for messages.
+    /// Blocks until it holds the lock at `path`. The previous holder may remove the file just
+    /// before releasing it, and then its directory. `guarded` is the directory named in messages.
     pub(super) fn wait(path: &Path, guarded: &Path, notify: Notify<'_>) -> Result<Self> {
         let lock = || -> io::Result<Option<File>> {
             let directory = path.parent().unwrap_or(guarded);
@@ -25,7 +25,7 @@ impl Lock {
                 Err(_) if !directory.exists() => return Ok(None),
                 opened => opened?,
             };
-            // Some network file systems have no locks, and cargo also goes on without.
+            // Some network file systems have no locks, and cargo also continues without one.
             if let Err(TryLockError::WouldBlock) = FileExt::try_lock(&file) {
                 notify(Notice::WaitingForLock { directory: guarded.to_owned() });
                 FileExt::lock(&file)?;

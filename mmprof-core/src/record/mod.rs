@@ -1,4 +1,4 @@
-//! Runs cargo with this program standing in front of all that it runs.
+//! Runs cargo with this program wrapping every process that cargo starts.
 //!
 //! Only the profiled compiler gets the nightly flags and `RUSTC_BOOTSTRAP`. Cargo and the build
 //! scripts see the user's own toolchain, flags and configuration.

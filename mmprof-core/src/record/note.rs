@@ -1,4 +1,4 @@
-//! What a shim writes down about its unit, from which the recording's log is put together.
+//! The notes that shims write about their units, from which a recording's log is assembled.
 
 use super::error::Result;
 use crate::os::read_json;
@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 const EXTENSION: &str = "note";
 
-/// A name for a unit's output that whoever uses it can also work out: a path without extension.
+/// Identifies a unit's output by a path without extension, which its users can also compute.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) struct Key(String);
 
@@ -18,7 +18,7 @@ impl Key {
         Self(path.with_extension("").to_string_lossy().into_owned())
     }
 
-    /// A library's name starts with `lib` on every system and for every sort.
+    /// Returns a library's key, whose name starts with `lib` for every platform and crate type.
     pub(super) fn of_library(path: &Path) -> Self {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let prefix = if name.ends_with(".dll") { "lib" } else { "" };
@@ -33,14 +33,14 @@ impl Key {
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Use {
     pub(super) key: Key,
-    /// Whether it was given only the metadata.
+    /// Whether only the dependency's metadata was passed.
     pub(super) is_metadata: bool,
 }
 
-/// What a compilation makes.
+/// What a compilation produces.
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub(super) enum Product {
-    /// Only metadata or pages, or it is no compilation.
+    /// Only metadata or documentation, or the unit is not a compilation.
     #[default]
     NoCode,
     /// An `rlib`, which needs only the metadata of the libraries that it uses.
@@ -50,7 +50,7 @@ pub(super) enum Product {
     OtherLinked,
 }
 
-/// What became of a unit in the earlier builds in the same cache.
+/// How a unit last ended in earlier builds that used the same cache.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(super) enum LastRun {
     #[default]
@@ -80,7 +80,7 @@ pub(super) struct Note {
 }
 
 impl Note {
-    /// A place in `directory` for one unit's note.
+    /// Reserves a unique path in `directory` for one unit's note.
     pub(super) fn reserve(directory: &Path) -> Result<PathBuf> {
         let placeholder = tempfile::Builder::new()
             .suffix(".reserved")
@@ -90,7 +90,7 @@ impl Note {
         Ok(placeholder.map_err(std::io::Error::from)?.with_extension(EXTENSION))
     }
 
-    /// In order of start.
+    /// Reads all notes in `directory`, sorted by start time.
     pub(super) fn read_all(directory: &Path) -> Result<Vec<Self>> {
         let mut notes = Vec::<Self>::new();
         for entry in fs::read_dir(directory)? {

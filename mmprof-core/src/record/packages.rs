@@ -1,4 +1,4 @@
-//! The packages of a build and which uses which, as its units show.
+//! Derives a build's packages and their dependencies from its units.
 
 use super::cache::Cache;
 use super::note::{Key, Note, Product};
@@ -8,7 +8,7 @@ use foldhash::{HashMap, HashSet};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-/// Gives each run what only the compilation of its program could know.
+/// Fills in each run's target, source and features from the compilation of its program.
 pub(super) fn describe_runs(notes: &mut [Note], cache: &Cache) {
     for note in notes
         .iter_mut()
@@ -35,7 +35,7 @@ pub(super) fn name_units(notes: &mut [Note], packages: &[Package]) {
     }
 }
 
-/// In order of name and version.
+/// Returns the packages, sorted by name and version.
 pub(super) fn of(notes: &[Note], cache: &Cache, plan: &Plan) -> Vec<Package> {
     let ran: HashMap<&Key, &Note> =
         notes.iter().filter_map(|it| Some((it.key.as_ref()?, it))).collect();

@@ -1,4 +1,4 @@
-//! `record --pack`. It comes after the build, whose times it would otherwise be part of.
+//! Implements `record --pack`. Packing runs after the build, so that it does not affect its times.
 
 use super::error::{RecordError, Result};
 use super::plan::relative;

@@ -1,4 +1,4 @@
-//! Puts this program in front of everything that cargo runs, and tells it there what to do.
+//! Installs this program as a wrapper for everything that cargo runs, and passes it its settings.
 
 use super::error::{RecordError, Result};
 use super::settings::{Runner, Settings, users_value};
@@ -20,10 +20,10 @@ pub(super) const RUSTDOC_SHIM: &str = "mmprof-rustdoc";
 pub(super) const SCRIPT_SHIM: &str = "mmprof-script";
 pub(super) const RUNNER_SHIM: &str = "mmprof-runner";
 
-/// The path of the plan. Each crate of the workspace tells cargo that it was built with this
-/// unset, so cargo builds it anew for every recording.
+/// The variable that holds the plan's path. Each workspace crate tells cargo that it was built with
+/// this unset, so cargo rebuilds it for every recording.
 pub(super) const PLAN_VARIABLE: &str = "MMPROF_PLAN";
-/// The same for dependencies. It is set only when they are profiled.
+/// Forces dependencies to be rebuilt in the same way. It is set only when they are profiled.
 pub(super) const DEPS_VARIABLE: &str = "MMPROF_DEPS";
 
 /// The longest `#!` line that every system reads.
@@ -36,7 +36,7 @@ pub(super) struct Plan {
     pub(super) directory: PathBuf,
     /// Where cargo builds.
     pub(super) cache: PathBuf,
-    /// Where this and the units' notes are.
+    /// The directory of this plan and of the units' notes.
     pub(super) scratch: PathBuf,
     pub(super) shims: PathBuf,
     pub(super) profiler: Option<Profiler>,
@@ -51,7 +51,8 @@ pub(super) struct Plan {
     pub(super) users_runners: BTreeMap<String, Runner>,
     /// The user's own value of each variable that we set for cargo.
     pub(super) users_variables: BTreeMap<String, Option<OsString>>,
-    /// The names of the variables that we run with. Their values, which may be secret, stay unwritten.
+    /// The names of the inherited environment variables. Their values may be secret, so they are
+    /// not stored.
     pub(super) inherited: BTreeSet<String>,
 }
 
@@ -65,7 +66,8 @@ impl Plan {
         self.shims.join(name).with_extension(EXE_EXTENSION)
     }
 
-    /// A runner's variable and a `#!` line both end a path at a space. Failing this, they use `PATH`.
+    /// Returns true if a runner's variable and a `#!` line can hold the shim's path: both end a
+    /// path at a space. Otherwise the shim is found through `PATH`.
     fn has_plain_path(&self) -> bool {
         let path = self.shim(SCRIPT_SHIM).into_os_string().into_string();
         path.is_ok_and(|path| {
@@ -73,7 +75,7 @@ impl Plan {
         })
     }
 
-    /// What stands in a build script's place.
+    /// Returns the contents of the stub that replaces a build script.
     pub(super) fn script_stub(&self) -> String {
         match self.has_plain_path() {
             true => format!("#!{}\n", self.shim(SCRIPT_SHIM).display()),
@@ -119,7 +121,7 @@ impl Plan {
         for shim in [RUSTC_SHIM, RUSTDOC_SHIM, SCRIPT_SHIM, RUNNER_SHIM].map(|name| self.shim(name))
         {
             let _ = fs::remove_file(&shim);
-            // Windows would not let the next recording remove a link to a program that runs.
+            // Windows would not let the next recording remove a link to a running program.
             let may_link = !cfg!(windows) || original != this_program;
             if !may_link || fs::hard_link(&original, &shim).is_err() {
                 fs::copy(&original, &shim)?;
@@ -129,8 +131,8 @@ impl Plan {
         Ok(())
     }
 
-    /// A command for a shim to run, in the user's own environment. With ours, a cargo that it runs
-    /// in turn would wait for ever for the lock on our cache.
+    /// Returns a command for a shim to run, with the user's own environment. With ours, a nested
+    /// cargo would wait forever for the lock on our cache.
     pub(super) fn command(&self, words: &[impl AsRef<OsStr>]) -> Result<Command> {
         let (program, args) = words.split_first().ok_or(RecordError::NoProgram)?;
         let mut command = Command::new(program);
@@ -148,7 +150,7 @@ impl Plan {
         }
     }
 
-    /// `path` from the workspace's root, with `/`.
+    /// Returns `path` relative to the workspace's root, with `/` separators.
     pub(super) fn shown(&self, path: &Path) -> String {
         relative(path, &self.root)
     }

@@ -9,7 +9,7 @@ use std::path::Path;
 use std::sync::mpsc::{Receiver, channel};
 use std::time::Duration;
 
-/// What `cargo -v` says before the first unit of a package, and before no other.
+/// The `Dirty` line that `cargo -v` prints before a package's first unit only.
 #[derive(Debug, PartialEq)]
 pub(super) struct Dirty {
     package: String,
@@ -18,7 +18,8 @@ pub(super) struct Dirty {
 }
 
 impl Dirty {
-    /// The line is `Dirty NAME vVERSION (SOURCE): REASON (TIMES)`, perhaps without the brackets.
+    /// Parses `Dirty NAME vVERSION (SOURCE): REASON (TIMES)`. The parts in parentheses are
+    /// optional.
     fn parse(line: &str) -> Option<Self> {
         let (package, rest) = line.strip_prefix("Dirty ")?.split_once(" v")?;
         let (version, rest) = rest.split_at(rest.find([' ', ':'])?);
@@ -67,13 +68,14 @@ impl Listener {
         Ok(Self(receiver))
     }
 
-    /// Call it when cargo has ended. A server that a test has left behind may keep the pipe open.
+    /// Returns the `Dirty` lines, once cargo has exited. It uses a timeout, because a server that a
+    /// test left behind may keep the pipe open.
     pub(super) fn finish(self) -> Vec<Dirty> {
         std::iter::from_fn(|| self.0.recv_timeout(Duration::from_millis(500)).ok()).collect()
     }
 }
 
-/// The end of a line that says which test or program cargo hands to our runner.
+/// Returns the rest of `line` if it reports a test or program that cargo passes to our runner.
 fn started_program(line: &str) -> Option<&str> {
     let (_, rest) = line.split_once(RUNNER_SHIM).filter(|_| !line.contains(RUSTDOC_SHIM))?;
     rest.splitn(3, ' ').nth(2)
@@ -98,16 +100,17 @@ fn trigger_of(reason: &str, note: &Note, plan: &Plan) -> Trigger {
     }
 }
 
-/// Fills in each unit's reason. What they waited for must be known.
-pub(super) fn explain(notes: &mut [Note], mut told: Vec<Dirty>, plan: &Plan) {
+/// Fills in each unit's reason. `waited_for` must already be set.
+pub(super) fn explain(notes: &mut [Note], mut dirty_lines: Vec<Dirty>, plan: &Plan) {
     let mut used_up = Vec::<Dirty>::new();
     for position in 0..notes.len() {
         let (note, unit) = (&notes[position], &notes[position].unit);
         if !matches!(unit.kind, UnitKind::Compilation | UnitKind::BuildScript | UnitKind::Rustdoc) {
             continue;
         }
-        let is_its = |dirty: &Dirty| dirty.package == unit.package && dirty.version == unit.version;
-        let cargos = told.iter().position(is_its).map(|at| told.remove(at));
+        let is_for_unit =
+            |dirty: &Dirty| dirty.package == unit.package && dirty.version == unit.version;
+        let cargos = dirty_lines.iter().position(is_for_unit).map(|at| dirty_lines.remove(at));
         // After a failure, cargo only says that the unit's output is missing.
         let is_retry = note.last_run == LastRun::Unfinished;
         let cargos =
@@ -125,7 +128,7 @@ pub(super) fn explain(notes: &mut [Note], mut told: Vec<Dirty>, plan: &Plan) {
                 format!("it depends on `{}`, which ran again", notes[wait.unit].unit.name),
                 Trigger::Dependency,
             )
-        } else if let Some(dirty) = used_up.iter().rfind(|dirty| is_its(dirty)) {
+        } else if let Some(dirty) = used_up.iter().rfind(|dirty| is_for_unit(dirty)) {
             (dirty.reason.clone(), trigger_of(&dirty.reason, note, plan))
         } else if note.last_run == LastRun::Never {
             ("it was never built with these features and flags".to_owned(), Trigger::Other)

@@ -24,7 +24,8 @@ pub struct Recorded {
     pub exit: ExitStatus,
     pub log: BuildLog,
     pub has_profiles: bool,
-    /// Where it is: nowhere if nothing ran, and apart if it was not good enough to replace another.
+    /// The recording's directory, or `None` if nothing ran. An incomplete recording does not
+    /// replace an earlier one, and is kept in a separate directory.
     pub directory: Option<PathBuf>,
 }
 
@@ -39,17 +40,17 @@ struct Built {
 pub enum Extent {
     /// The workspace's crates, from scratch.
     Full,
-    /// The same, with rustc's incremental cache.
+    /// Like `Full`, but with rustc's incremental cache.
     Incremental,
-    /// What cargo finds out of date, as the user's profile says.
+    /// Whatever cargo finds out of date, with the user's cargo profile.
     Changed,
 }
 
 pub struct Recording<'a> {
     pub directory: &'a Path,
-    /// Without one, the build only fills the cache.
+    /// The profiler. Without one, the build only fills the cache.
     pub profiler: Option<&'a Profiler>,
-    /// In place of the user's own.
+    /// The compiler to use instead of the default.
     pub rustc: Option<&'a Path>,
     /// The name of the build cache, in our directory.
     pub cache: &'a str,
@@ -76,8 +77,8 @@ impl Recording<'_> {
         interrupt::defer_interrupts();
         let Built { exit, log, has_profiles } =
             self.build_runs(workspace, &destination, &mut cache)?;
-        // A mistyped command or Ctrl-C must not cost the user the last recording. A failed
-        // compilation does replace it, or a comparison would pass on what is out of date.
+        // A mistyped command or Ctrl-C must not destroy the last recording. A failed compilation
+        // does replace it, or a comparison would pass on stale data.
         let is_whole = match log.status {
             Status::Succeeded => has_profiles || self.extent == Extent::Changed,
             Status::Failed => has_profiles,
@@ -94,7 +95,7 @@ impl Recording<'_> {
         Ok(Recorded { exit, log, has_profiles, directory })
     }
 
-    /// Returns the last run, or the first that goes wrong.
+    /// Builds all runs. Returns the last one, or the first that fails.
     fn build_runs(
         &self,
         workspace: &Workspace,
@@ -138,8 +139,8 @@ impl Recording<'_> {
             Extent::Changed => Scope::Rebuild,
             _ => Scope::Full,
         };
-        let Ended { exit, told } = run_cargo(cargo, workspace, &mut log)?;
-        assemble::complete(&mut log, &plan, cache, told)?;
+        let Ended { exit, dirty_lines } = run_cargo(cargo, workspace, &mut log)?;
+        assemble::complete(&mut log, &plan, cache, dirty_lines)?;
         describe_all(scratch.path(), self.notify);
         drop(scratch);
         if self.packs {
@@ -185,7 +186,7 @@ impl Recording<'_> {
         cargo.envs(self.rustc.map(|rustc| ("RUSTC", rustc)));
         let mut added = Vec::new();
         if workspace.settings.has_build_directory {
-            // TOML reads a string of JSON.
+            // A JSON string is also a valid TOML string.
             let directory = serde_json::Value::from(cache.directory.to_string_lossy());
             added = vec!["--config".into(), format!("build.build-dir={directory}").into()];
         }
@@ -199,7 +200,7 @@ impl Recording<'_> {
                 cargo.env("CARGO_TERM_COLOR", "always");
             }
         } else {
-            cache.remove_pages();
+            cache.remove_docs();
             cargo.args(workspace.args.edited(&[], &added));
             cargo.env(
                 "CARGO_INCREMENTAL",
@@ -214,10 +215,10 @@ const QUIET: [&str; 2] = ["-q", "--quiet"];
 
 struct Ended {
     exit: ExitStatus,
-    told: Vec<Dirty>,
+    dirty_lines: Vec<Dirty>,
 }
 
-/// Notes in `log` when and how it ended.
+/// Runs cargo, and records in `log` when and how it ended.
 fn run_cargo(mut cargo: Command, workspace: &Workspace, log: &mut BuildLog) -> Result<Ended> {
     if interrupt::was_interrupted() {
         return Err(RecordError::Interrupted);
@@ -240,5 +241,5 @@ fn run_cargo(mut cargo: Command, workspace: &Workspace, log: &mut BuildLog) -> R
         Some(_) if !interrupt::was_interrupted() => Status::Failed,
         _ => Status::Interrupted,
     };
-    Ok(Ended { exit, told: listener.map(Listener::finish).unwrap_or_default() })
+    Ok(Ended { exit, dirty_lines: listener.map(Listener::finish).unwrap_or_default() })
 }

@@ -1,4 +1,4 @@
-//! Those of the user's settings for cargo that we stand in for, or have to know.
+//! The user's cargo settings that we override or need to know.
 
 use super::arguments::CargoArgs;
 use super::error::{RecordError, Result};
@@ -9,13 +9,13 @@ use std::ffi::{OsStr, OsString};
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 
-/// A program and its first arguments, or nothing.
+/// A program and its first arguments, or empty if there is no runner.
 pub(super) type Runner = Vec<OsString>;
 
 pub(super) struct Settings {
     pub(super) wrapper: Option<PathBuf>,
     pub(super) rustdoc: Option<PathBuf>,
-    /// By target triple, for each target whose programs cargo may run.
+    /// The runner of each target whose programs cargo may run, by target triple.
     pub(super) runners: BTreeMap<String, Runner>,
     pub(super) cores: u32,
     /// How many units cargo runs at once.
@@ -34,7 +34,7 @@ struct BuildTable {
     build_dir: Option<PathBuf>,
 }
 
-/// What one `--config` says, which is a file or a line of TOML. Cargo reports any fault in it.
+/// Parses one `--config` value, which is a file or a line of TOML. Cargo reports any error in it.
 fn build_table(setting: &OsStr) -> Option<BuildTable> {
     #[derive(Deserialize)]
     struct File {
@@ -47,7 +47,7 @@ fn build_table(setting: &OsStr) -> Option<BuildTable> {
     };
     let BuildTable { rustc_wrapper, rustdoc, build_dir } =
         toml::from_str::<File>(&text).ok()?.build;
-    // A file's paths start in the directory above its own, and a bare name is for the PATH.
+    // A file's paths are relative to its directory's parent. A bare name is looked up on the PATH.
     let base = file.as_deref().and_then(|file| file.ancestors().nth(2)).unwrap_or(Path::new("."));
     let resolve = |path: PathBuf| match path.components().count() {
         0 | 1 => Some(path),
@@ -60,7 +60,8 @@ fn build_table(setting: &OsStr) -> Option<BuildTable> {
     })
 }
 
-/// If the targets cannot be found out, their runs go unrecorded, and cargo says what is wrong.
+/// Returns each target's runner. If the targets cannot be determined, their runs are not recorded,
+/// and cargo reports the error.
 fn runners(config: &Config, args: &CargoArgs) -> Option<BTreeMap<String, Runner>> {
     let asked = args.values_of("--target");
     let targets = config.build_target_for_config(asked.iter().filter_map(|it| it.to_str())).ok()?;
@@ -76,7 +77,7 @@ fn runners(config: &Config, args: &CargoArgs) -> Option<BTreeMap<String, Runner>
     Some(runners)
 }
 
-/// The value of a variable in what a plain cargo runs.
+/// Returns the value that a variable has in processes that an unwrapped cargo starts.
 pub(super) fn users_value(name: &str, settings: &Settings) -> Option<OsString> {
     match (std::env::var_os(name), settings.variables.get(name)) {
         (None, Some(set)) | (_, Some(set @ EnvConfigValue { force: true, .. })) => {

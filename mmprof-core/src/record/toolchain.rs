@@ -10,7 +10,7 @@ pub struct Toolchain {
     pub version: String,
 }
 
-/// What a command prints, if it succeeds.
+/// Returns what a command prints, if it succeeds.
 pub(super) fn answer(command: &mut Command) -> Option<String> {
     let output = command
         .env("RUSTUP_AUTO_INSTALL", "0")
@@ -20,20 +20,20 @@ pub(super) fn answer(command: &mut Command) -> Option<String> {
     Some(String::from_utf8_lossy(&output.stdout).trim().to_owned())
 }
 
-/// The compiler or documenter itself, behind rustup's proxy or any other launcher.
+/// Returns the real path of `tool`, behind rustup's proxy or any other launcher.
 pub(super) fn behind_proxy(rustc: &OsStr, tool: &str) -> Option<PathBuf> {
     let sysroot = answer(Command::new(rustc).args(["--print", "sysroot"]))?;
     Some(Path::new(&sysroot).join("bin").join(tool).with_extension(std::env::consts::EXE_EXTENSION))
         .filter(|path| path.exists())
 }
 
-/// Whether `program` only launches the compiler. Any other is the one that the user means.
+/// Returns true if `program` only launches the compiler. Any other program is used as given.
 pub(super) fn is_rustup_proxy(program: &Path) -> bool {
     program.parent().is_none_or(|directory| directory.as_os_str().is_empty())
         || program.with_file_name("rustup").with_extension(std::env::consts::EXE_EXTENSION).exists()
 }
 
-/// As `+NAME`, if `cargo` is rustup's proxy.
+/// Returns the active toolchain as `+NAME`, if `cargo` is rustup's proxy.
 pub(super) fn active_toolchain() -> Option<OsString> {
     let shown = answer(Command::new("rustup").args(["show", "active-toolchain"]))?;
     let name = shown.lines().next()?.split(" (").next()?;
@@ -42,7 +42,7 @@ pub(super) fn active_toolchain() -> Option<OsString> {
 }
 
 impl Toolchain {
-    /// `name` is `+toolchain` or the path of a rustc.
+    /// Finds the compiler `name`, which is `+toolchain` or the path of a rustc.
     pub fn find(name: &str) -> Result<Self> {
         let rustc = match name.strip_prefix('+') {
             Some(toolchain) => {

@@ -1,4 +1,4 @@
-//! Works out which units each had to wait for, as cargo's scheduler does.
+//! Determines which units each unit had to wait for, as cargo's scheduler does.
 
 use super::note::{Key, Note, Product};
 use crate::recording::{Milestone, UnitKind, Wait};
@@ -17,9 +17,9 @@ pub(super) fn connect(notes: &mut [Note]) {
         used(note).into_iter().for_each(|other| users[other].push(position));
     }
     // For each unit, the libraries under it that may still be compiling when it has ended.
-    let mut under_way = Vec::<BTreeSet<usize>>::new();
+    let mut in_progress = Vec::<BTreeSet<usize>>::new();
     // The units whose end nothing has waited for yet.
-    let mut loose_ends = BTreeSet::new();
+    let mut unawaited = BTreeSet::new();
 
     for position in 0..notes.len() {
         let note = &notes[position];
@@ -33,7 +33,7 @@ pub(super) fn connect(notes: &mut [Note]) {
             }
         }
         let mut pending: BTreeSet<_> =
-            waits.keys().flat_map(|&other| &under_way[other]).copied().collect();
+            waits.keys().flat_map(|&other| &in_progress[other]).copied().collect();
         pending.extend(waits.keys().filter(|other| waits[other] == Milestone::Metadata));
 
         let of_package = |other: &usize, package: &Note| {
@@ -45,29 +45,29 @@ pub(super) fn connect(notes: &mut [Note]) {
             }
             // The linker needs the code of every library.
             UnitKind::Compilation => std::mem::take(&mut pending).into_iter().collect(),
-            // It gets what the scripts of its package's dependencies have said of their `links`.
+            // A build script receives the `links` metadata of its dependencies' scripts.
             UnitKind::BuildScript => {
                 let libraries = users[position].iter().flat_map(|&user| used(&notes[user]));
                 let scripts = libraries.flat_map(|library| used(&notes[library]));
                 scripts.filter(|&script| notes[script].has_links).collect()
             }
-            // Its pages link to those of the crates that it uses.
+            // Documentation links to that of the crates that it uses.
             UnitKind::Rustdoc => {
-                let is_their_manual = |other: &usize| {
+                let is_dependency_doc = |other: &usize| {
                     notes[*other].unit.kind == UnitKind::Rustdoc
                         && waits.keys().any(|&library| of_package(other, &notes[library]))
                 };
-                (0..position).filter(is_their_manual).collect()
+                (0..position).filter(is_dependency_doc).collect()
             }
-            // Cargo runs tests and programs only when all before them is over.
-            _ => loose_ends.iter().copied().collect(),
+            // Cargo runs tests and programs only after everything before them has ended.
+            _ => unawaited.iter().copied().collect(),
         };
         let is_over = |&other: &usize| other < position && notes[other].unit.end <= note.unit.start;
         waits.extend(ends.into_iter().filter(is_over).map(|other| (other, Milestone::End)));
 
-        loose_ends.retain(|other| waits.get(other) != Some(&Milestone::End));
-        loose_ends.insert(position);
-        under_way.push(pending);
+        unawaited.retain(|other| waits.get(other) != Some(&Milestone::End));
+        unawaited.insert(position);
+        in_progress.push(pending);
         notes[position].unit.waited_for =
             waits.into_iter().map(|(unit, until)| Wait { unit, until }).collect();
     }

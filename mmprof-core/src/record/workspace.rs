@@ -27,7 +27,7 @@ impl Workspace {
         Self::at(&std::env::current_dir()?, CargoArgs::parse(cargo_args)?)
     }
 
-    /// The workspace that cargo finds from `directory`, with the toolchain and the home of this one.
+    /// Returns the workspace at `directory`, with the toolchain and `home` of this one.
     pub fn in_copy(self, directory: &Path, cargo_args: &[OsString]) -> Result<Self> {
         // Otherwise rustup would follow the copy's `rust-toolchain.toml`.
         let toolchain = self.args.toolchain.or_else(active_toolchain);
@@ -68,7 +68,7 @@ impl Workspace {
         })
     }
 
-    /// The documenter that goes with `rustc`, or else the one that cargo would run.
+    /// Returns the rustdoc that goes with `rustc`, or else the one that cargo would run.
     pub(super) fn rustdoc(&self, rustc: Option<&Path>) -> PathBuf {
         let paired = rustc.map(|rustc| {
             behind_proxy(rustc.as_os_str(), "rustdoc")

@@ -1,13 +1,12 @@
-//! From a path to the profiles that it stands for.
+//! Resolves a path to the profiles that it names.
 
 use super::input::Input;
 use super::log::BuildLog;
-use super::names::{
-    identity, is_of_earlier_run, is_profile_name, profile_of_side_file, resolve_stem,
-};
+use super::names::{identity, is_of_earlier_run, is_profile_name, profile_of_side_file};
 use super::search::{Search, search, without_duplicates};
 use super::stats::CompilerStats;
 use crate::error::BuildError;
+use analyzeme::unstable::complete_stem;
 use foldhash::HashSet;
 use std::path::Path;
 
@@ -20,20 +19,20 @@ pub struct Build {
 }
 
 impl Build {
-    /// Finds what `path` stands for: a file, a pipe, a profile's name without its extension, or all
-    /// the profiles under a directory, such as one that `mmprof record` has filled. Of a recording
-    /// with several runs, it takes the last. A profile beside its packed form counts once.
+    /// Finds what `path` names: a file, a pipe, a profile's name without its extension, or all the
+    /// profiles under a directory, such as one that `mmprof record` has filled. If a recording has
+    /// several runs, only the last is used. A profile beside its packed form counts once.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, BuildError> {
         build_at(path.as_ref(), Extent::LastRun)
     }
 
-    /// As [`open`](Self::open), but with every run, for [`Runs`](crate::Runs). Of a recording that has no
-    /// profiles, it takes the [statistics](CompilerStats).
+    /// Like [`open`](Self::open), but includes every run, for [`Runs`](crate::Runs). If a recording
+    /// has no profiles, its [statistics](CompilerStats) are used instead.
     pub fn open_runs(path: impl AsRef<Path>) -> Result<Self, BuildError> {
         build_at(path.as_ref(), Extent::AllRuns)
     }
 
-    /// The inputs of all `builds`, each profile once. It has a log only if it is made of one build.
+    /// Joins `builds`, without duplicate profiles. The log is kept only if there is one build.
     pub fn join(builds: impl IntoIterator<Item = Build>) -> Self {
         let mut joined = Self::default();
         for (position, Self { inputs, unlisted, log }) in builds.into_iter().enumerate() {
@@ -44,34 +43,35 @@ impl Build {
         Self { inputs: without_duplicates(joined.inputs), ..joined }
     }
 
-    /// Whether to [map](analyzeme::OpenOptions::map) the profiles instead of reading them into memory.
+    /// Sets whether to [map](analyzeme::OpenOptions::map) the profiles instead of reading them into
+    /// memory.
     #[must_use]
     pub fn map(self, map: bool) -> Self {
         Self { inputs: self.inputs.into_iter().map(|input| input.map(map)).collect(), ..self }
     }
 
-    /// Gives it the [`BuildLog`] that a recording's directory would have.
+    /// Attaches the [`BuildLog`] that a recording's directory would have.
     #[must_use]
     pub fn with_log(self, log: Input) -> Self {
         Self { log: Some(log), ..self }
     }
 
-    /// What cargo ran, if `mmprof record` made this build.
+    /// Reads the log of what cargo ran, if `mmprof record` made this build.
     pub fn log(&self) -> Result<Option<BuildLog>, BuildError> {
         self.log.as_ref().map(BuildLog::read).transpose()
     }
 
-    /// The profiles and the log.
+    /// Returns the profiles and the log.
     pub fn files(&self) -> impl Iterator<Item = &Input> {
         self.inputs.iter().chain(&self.log)
     }
 
-    /// The profiles. Those of a directory are in order of path.
+    /// Returns the profiles. Those from a directory are sorted by path.
     pub fn inputs(&self) -> &[Input] {
         &self.inputs
     }
 
-    /// As [`inputs`](Self::inputs), but an error for a recording that has only its log.
+    /// Like [`inputs`](Self::inputs), but fails for a recording that has only a log.
     pub fn profiles(&self) -> Result<&[Input], BuildError> {
         match self.log.as_ref().and_then(|log| log.path().parent()) {
             Some(directory) if self.inputs.is_empty() => {
@@ -81,13 +81,13 @@ impl Build {
         }
     }
 
-    /// Why parts of the directory could not be searched.
+    /// Returns the errors for parts of the directory that could not be searched.
     pub fn unlisted(&self) -> &[BuildError] {
         &self.unlisted
     }
 
-    /// Whether its log tells of a unit that did not finish, or of a profile that is not there.
-    pub(crate) fn is_cut_short(&self) -> bool {
+    /// Returns true if the log is unreadable, or lists an unfinished unit or a missing profile.
+    pub(crate) fn is_incomplete(&self) -> bool {
         let present = HashSet::from_iter(self.inputs.iter().map(|it| identity(it.path())));
         let is_whole = |log: BuildLog| {
             let mut profiles = log.units.iter().filter_map(|unit| unit.profile.as_ref());
@@ -114,7 +114,7 @@ fn build_at(path: &Path, extent: Extent) -> Result<Build, BuildError> {
         return build_under(path, extent);
     }
     let input = if !path.exists() {
-        Input::file(resolve_stem(path))
+        Input::file(complete_stem(path))
     } else if path.is_file() {
         Input::file(profile_of_side_file(path).unwrap_or(path.to_owned()))
     } else {

@@ -14,7 +14,7 @@ impl ProcessCosts {
         self.0.get(&cost)?.count()
     }
 
-    /// Sets the amount of `cost`. Both `None` and 0 stand for an amount that is unknown.
+    /// Sets the amount of `cost`. Both `None` and 0 mean that the amount is unknown.
     pub fn set(&mut self, cost: Cost, amount: Option<u64>) {
         match amount {
             Some(amount @ 1..) => self.0.insert(cost, Reading::Count(amount)),
@@ -71,7 +71,7 @@ impl Cost {
         }
     }
 
-    /// Returns its name in JSON and CSV.
+    /// Returns the name used in JSON and CSV.
     pub fn key(self) -> String {
         self.heading().to_lowercase().replace(' ', "_")
     }
@@ -109,7 +109,8 @@ pub enum Reading {
 }
 
 impl Reading {
-    /// No process costs nothing, so a count of 0 means a broken counter, as in some emulators.
+    /// Treats a count of 0 as missing. Every process costs something, so 0 means a broken counter,
+    /// as in some emulators.
     pub(crate) fn unless_zero(count: u64) -> Self {
         if count == 0 {
             Self::Missing("the system gave a count of 0".to_owned())

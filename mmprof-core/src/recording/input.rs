@@ -19,7 +19,7 @@ use std::fs::File;
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
-/// One file of a [`Build`](crate::Build), or a copy of a stream. It displays as its path.
+/// One file of a [`Build`](crate::Build), or a copy of a stream. It is displayed as its path.
 #[derive(Clone)]
 pub struct Input {
     path: PathBuf,
@@ -31,7 +31,7 @@ pub struct Input {
 }
 
 impl Input {
-    /// Exactly this file.
+    /// Creates an input for exactly this file.
     pub fn file(path: impl Into<PathBuf>) -> Self {
         let input = Self::named(path.into(), None);
         access::limit_by_path(&input.path);
@@ -49,41 +49,44 @@ impl Input {
         Self { path, copy, map: false, group: None, stats: None, details: None }
     }
 
-    /// Reads `reader` to its end; past 1 MiB, into a temporary file. `name` stands for its path.
+    /// Reads `reader` to its end, spilling to a temporary file past 1 MiB. `name` serves as the
+    /// path.
     pub fn from_reader(name: impl Into<PathBuf>, reader: impl Read) -> Result<Self, ReadError> {
         let path = name.into();
         let copy = StreamCopy::read(reader, &path)?;
         Ok(Self::named(path, Some(copy)))
     }
 
-    /// Whether to [map](OpenOptions::map) the file instead of reading it into memory.
+    /// Sets whether to [map](OpenOptions::map) the file instead of reading it into memory.
     #[must_use]
     pub fn map(self, map: bool) -> Self {
         Self { map, ..self }
     }
 
-    /// Puts `group/` before its crate's name, for a build that holds one crate in several places.
+    /// Prefixes the crate's name with `group/`, for a build that holds the same crate several
+    /// times.
     #[must_use]
     #[doc(hidden)]
     pub fn in_group(self, group: impl Into<String>) -> Self {
         Self { group: Some(group.into()), ..self }
     }
 
-    /// Gives a copy the statistics that a file would have beside it.
+    /// Attaches the statistics that a file would have beside it.
     #[must_use]
     #[doc(hidden)]
     pub fn with_stats(self, stats: CompilerStats) -> Self {
         Self { stats: Some(stats), ..self }
     }
 
-    /// Gives a copy the `*.items.json` that a recording's file would have beside it.
+    /// Attaches the `*.items.json` that a recording's file would have beside it.
     #[must_use]
     #[doc(hidden)]
     pub fn with_details(self, details: Input) -> Self {
         Self { details: Some(Box::new(details)), ..self }
     }
 
-    /// Reads what a recording knows of the profile's items. Without a file, that is nothing.
+    /// Reads what a recording knows of the profile's items. The result is empty if there is no such
+    /// file.
     pub(crate) fn details(&self) -> Result<Details, BuildError> {
         let beside = || Some(details_path(self.file_path()?)).filter(|path| path.exists());
         let Some(file) = self.details.as_deref().cloned().or_else(|| beside().map(Self::file))
@@ -96,12 +99,13 @@ impl Input {
         details.ok_or_else(|| invalid("it is not a JSON object".into()))
     }
 
-    /// As [`details`](Self::details), but an error goes to `faults`. The profile is of use alone.
+    /// Like [`details`](Self::details), but adds any error to `faults`, since the profile is still
+    /// usable.
     pub(crate) fn details_or_none(&self, faults: &mut Vec<BuildError>) -> Details {
         self.details().map_err(|fault| faults.push(fault)).unwrap_or_default()
     }
 
-    /// Returns true if it starts as a saved summary does.
+    /// Returns true if the input starts like a JSON object.
     pub(crate) fn is_json(&self) -> Result<bool, BuildError> {
         starts_as_json(&mut self.reader()?, &self.path, &mut Vec::new())
     }
@@ -115,10 +119,11 @@ impl Input {
         parse_versioned(self.reader()?, &self.path, known, newer, invalid)
     }
 
-    /// Adds the stacks of `data`, which was opened from this input, with an item in each frame. If a
-    /// recording made it, the items have their names from the source, and LLVM's functions have frames.
+    /// Adds the stacks of `data`, which was opened from this input, with an item in each frame. If
+    /// a recording made it, the items have their names from the source, and LLVM's functions have
+    /// frames.
     ///
-    /// The stacks are added also if the recording's file with those is damaged, which is the error.
+    /// If the recording's item file is damaged, this still adds the stacks, and returns the error.
     pub fn add_stacks_with_items(
         &self,
         stacks: &mut FoldedStacks,
@@ -131,7 +136,7 @@ impl Input {
         faults.pop().map_or(Ok(()), Err)
     }
 
-    /// Packs the uncompressed bytes, whatever damage they have, with what a side file adds.
+    /// Packs the uncompressed bytes as they are, even if damaged, including any side file's data.
     #[doc(hidden)]
     pub fn pack(&self, out: &mut dyn Write, notify: Notify<'_>) -> Result<PackSizes, BuildError> {
         let failed = |cause| BuildError::Pack { origin: self.origin(), cause };
@@ -146,22 +151,22 @@ impl Input {
         analyzeme::pack(data.as_bytes(), out).map_err(failed)
     }
 
-    /// What `mmprof record` measured of its compiler.
+    /// Returns what `mmprof record` measured of the compiler process.
     pub fn stats(&self) -> Option<CompilerStats> {
         self.stats.clone().or_else(|| CompilerStats::beside(self.file_path()?))
     }
 
-    /// The file, or the name of a copy.
+    /// Returns the file's path, or the name given to a stream.
     pub fn path(&self) -> &Path {
         &self.path
     }
 
-    /// The mapped sink's [side file](find_side_file) that opening it will read.
+    /// Returns the mapped sink's [side file](find_side_file), if opening the profile will read one.
     pub fn side_file(&self) -> Option<PathBuf> {
         find_side_file(self.file_path()?)
     }
 
-    /// The bytes as they are stored.
+    /// Returns a reader of the stored bytes, without decompressing them.
     pub fn reader(&self) -> Result<Box<dyn Read + '_>, ReadError> {
         match &self.copy {
             Some(copy) => Ok(Box::new(copy.as_bytes())),
@@ -171,13 +176,13 @@ impl Input {
         }
     }
 
-    /// Opens it as a profile, and salvages what it can of a damaged one.
+    /// Opens the input as a profile, and salvages what it can of a damaged one.
     pub fn open(&self) -> Result<ProfilingData, ReadError> {
         let is_watched = self.file_path().is_some_and(mapping::watch);
         self.open_with(OpenOptions::new().map(self.map || is_watched))
     }
 
-    /// Opens it as a profile, with other options.
+    /// Opens the input as a profile, with other options.
     pub fn open_with(&self, options: OpenOptions) -> Result<ProfilingData, ReadError> {
         match &self.copy {
             Some(copy) => options.open_copy(copy, Some(&self.path)),
@@ -185,8 +190,8 @@ impl Input {
         }
     }
 
-    /// The [unit](CompilerUnit) that was compiled, or else the file's name without its
-    /// process id. Any [group](Self::in_group) comes before it.
+    /// Returns the name of the compiled [unit](CompilerUnit), or else the file name without its
+    /// process id. Any [group](Self::in_group) is prepended.
     pub fn crate_name(&self, metadata: Option<&Metadata>) -> String {
         let unit = || Some(CompilerUnit::of(metadata?)?.to_string());
         if let Some(name) = self.stats().and_then(|stats| stats.crate_name).or_else(unit) {
@@ -195,7 +200,7 @@ impl Input {
         let stem = stem_of(&self.path);
         let stem = stem.file_name().unwrap_or_default().to_string_lossy();
         let stem = stem.strip_suffix(".json").unwrap_or(&stem);
-        // A process id that was taken has a number after it, as in `0000001_2`.
+        // A reused process id has a numeric suffix, as in `0000001_2`.
         let is_pid =
             |text: &str| text.len() > 2 && text.splitn(2, '_').all(|it| it.parse::<u32>().is_ok());
         let numbered = stem.rsplit_once('-').filter(|(_, number)| is_pid(number));
@@ -209,7 +214,7 @@ impl Input {
         }
     }
 
-    /// `None` for a copy, which has no files beside it.
+    /// Returns `None` for a copied stream, which has no files beside it.
     fn file_path(&self) -> Option<&Path> {
         self.copy.is_none().then_some(&self.path)
     }

@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use std::io::Read;
 use std::path::Path;
 
-fn without_mark(bytes: &[u8]) -> &[u8] {
+fn without_bom(bytes: &[u8]) -> &[u8] {
     bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(bytes)
 }
 
@@ -21,10 +21,11 @@ pub(crate) fn starts_as_json(
     if bytes.starts_with(b"\xFF\xFE") || bytes.starts_with(b"\xFE\xFF") {
         return Err(BuildError::Utf16 { origin: Origin::new(Some(path)) });
     }
-    Ok(without_mark(bytes).trim_ascii_start().starts_with(b"{"))
+    Ok(without_bom(bytes).trim_ascii_start().starts_with(b"{"))
 }
 
-/// Reads a JSON object whose `version` is at most `known`. `None` if it does not start like one.
+/// Reads a JSON object whose `version` is at most `known`. Returns `None` if the input does not
+/// start like one.
 pub(crate) fn parse_versioned<T: DeserializeOwned>(
     mut reader: impl Read,
     path: &Path,
@@ -44,7 +45,7 @@ pub(crate) fn parse_versioned<T: DeserializeOwned>(
     }
     reader.read_to_end(&mut bytes).map_err(|cause| ReadError::io(path, cause))?;
 
-    let json = without_mark(&bytes);
+    let json = without_bom(&bytes);
     if let Ok(Versioned { version }) = serde_json::from_slice(json)
         && version > known
     {

@@ -28,15 +28,15 @@ pub struct BuildLog {
     pub scope: Scope,
     /// The units that ran, in order of start.
     pub units: Vec<Unit>,
-    /// Their packages, and all that those depend on.
+    /// The units' packages, and all their dependencies.
     pub packages: Vec<Package>,
 }
 
 impl BuildLog {
-    /// The file in a recording's directory that holds it.
+    /// The name of the log's file in a recording's directory.
     pub const FILE_NAME: &str = "mmprof-build.json";
 
-    /// A command that has run nothing yet.
+    /// Creates the log of a command that has run nothing yet.
     pub fn new(command: impl Into<String>, start_time: SystemTime) -> Self {
         Self {
             version: VERSION,
@@ -51,7 +51,7 @@ impl BuildLog {
         }
     }
 
-    /// Reads one that was serialized as JSON.
+    /// Reads a log from JSON.
     pub fn read(input: &Input) -> Result<Self, BuildError> {
         let origin = input.origin();
         let newer = |version| BuildError::NewerLog { origin: origin.clone(), version };
@@ -60,7 +60,7 @@ impl BuildLog {
         log.ok_or_else(|| invalid("it is not a JSON object".into()))
     }
 
-    /// Whether all was built that was asked for. Tests may have failed.
+    /// Returns true if everything requested was built. Tests may have failed.
     pub(crate) fn built_everything(&self) -> bool {
         let builds = |unit: &&Unit| {
             !matches!(unit.kind, UnitKind::Test | UnitKind::Doctests | UnitKind::Run)
@@ -82,7 +82,7 @@ impl BuildLog {
         time as f64 / self.wall_time.max(1) as f64
     }
 
-    /// Makes any log fit to compute with: times in order, and waits only for earlier units.
+    /// Makes any log safe to compute with: times are ordered, and units wait only for earlier ones.
     pub(crate) fn sanitized(mut self) -> Self {
         // Sums over all units then cannot overflow.
         self.wall_time = self.wall_time.min(measureme::MAX_INTERVAL_VALUE);
@@ -135,17 +135,17 @@ pub enum Scope {
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Status {
-    /// It exited with 0.
+    /// The process exited with 0.
     Succeeded,
-    /// It still ran when the build was stopped.
+    /// The process was still running when the build was stopped.
     #[default]
     Interrupted,
-    /// It exited with another code, or died of a [signal](Unit::signal).
+    /// The process exited with another code, or was killed by a [signal](Unit::signal).
     #[serde(other)]
     Failed,
 }
 
-/// The sorts of [`Unit`].
+/// The kinds of [`Unit`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
@@ -171,21 +171,22 @@ pub enum UnitKind {
 #[serde(default)]
 #[non_exhaustive]
 pub struct Unit {
-    /// Such as `app (bin)`. It has the version in it if the build has two of the package.
+    /// The display name, such as `app (bin)`. It includes the version if the build has several
+    /// versions of the package.
     pub name: String,
-    /// What sort of process it is.
+    /// The kind of process.
     pub kind: UnitKind,
     /// The name of its package.
     pub package: String,
     /// The version of its package.
     pub version: String,
-    /// The crate name of the package's target that it is for.
+    /// The crate name of the cargo target that the unit belongs to.
     pub target: String,
-    /// The features that were on.
+    /// The features that were enabled.
     pub features: Vec<String>,
     /// Whether the package is a member of the workspace.
     pub is_own: bool,
-    /// For a member, the target's first file, relative to the workspace's root.
+    /// For a member, the target's root source file, relative to the workspace's root.
     pub source: Option<String>,
     /// When it started.
     pub start: u64,
@@ -193,7 +194,7 @@ pub struct Unit {
     pub end: u64,
     /// When the compiler had written what other libraries need in order to start.
     pub metadata_ready: Option<u64>,
-    /// Its CPU time and peak memory.
+    /// The unit's CPU time and peak memory.
     #[serde(flatten, serialize_with = "InLog::write", deserialize_with = "InLog::read")]
     pub costs: ProcessCosts,
     /// The last part of its duration, in which `mmprof` read what the compiler had recorded.
@@ -202,13 +203,13 @@ pub struct Unit {
     pub waited_for: Vec<Wait>,
     /// How it ended.
     pub status: Status,
-    /// What it died of, such as `SIGKILL`.
+    /// The signal that killed it, such as `SIGKILL`.
     pub signal: Option<String>,
-    /// Its self-profile, relative to the recording's directory and with `/`.
+    /// The path of the self-profile, relative to the recording's directory and with `/` separators.
     pub profile: Option<String>,
     /// In a rebuild, why it ran.
     pub reason: Option<String>,
-    /// The sort of that reason.
+    /// The category of that reason.
     pub trigger: Option<Trigger>,
     /// The file that the reason names, if any.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -218,12 +219,12 @@ pub struct Unit {
 }
 
 impl Unit {
-    /// From its start to its end.
+    /// Returns the time from the unit's start to its end.
     pub fn duration(&self) -> u64 {
         self.end.saturating_sub(self.start)
     }
 
-    /// When it let a unit that waited for `milestone` start.
+    /// Returns the time at which the unit reached `milestone`.
     pub(crate) fn time_of(&self, milestone: Milestone) -> u64 {
         self.metadata_ready.filter(|_| milestone == Milestone::Metadata).unwrap_or(self.end)
     }
@@ -232,9 +233,9 @@ impl Unit {
 /// What one unit needed of another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Wait {
-    /// The other's position among [`BuildLog::units`].
+    /// The other unit's index in [`BuildLog::units`].
     pub unit: usize,
-    /// How far that had to get.
+    /// The milestone that the other unit had to reach.
     pub until: Milestone,
 }
 
@@ -244,7 +245,7 @@ pub struct Wait {
 pub enum Milestone {
     /// [Its metadata is ready](Unit::metadata_ready).
     Metadata,
-    /// It has ended.
+    /// The unit has ended.
     End,
 }
 
@@ -255,13 +256,13 @@ pub enum Milestone {
 pub enum Trigger {
     /// A file has changed.
     File,
-    /// An environment variable has.
+    /// An environment variable has changed.
     Variable,
     /// A build script watches a file that does not exist, so it runs in every build.
     MissingFile,
     /// A build script writes a file that it watches, so it runs in every build.
     RewrittenFile,
-    /// It failed or was stopped the last time.
+    /// The unit failed or was stopped the last time.
     Retry,
     /// A unit that it waited for ran.
     Dependency,
@@ -275,13 +276,13 @@ pub enum Trigger {
 #[serde(default)]
 #[non_exhaustive]
 pub struct Reuse {
-    /// The queries, which are the steps of its analysis, that rustc ran.
+    /// The number of queries that rustc ran.
     pub queries: u64,
-    /// How many it ran when the cache was empty.
+    /// The number of queries that rustc ran when the cache was empty.
     pub queries_from_scratch: u64,
-    /// The pieces that the crate's machine code is made in.
+    /// The number of codegen units.
     pub codegen_units: u64,
-    /// How many of them were copied from the cache.
+    /// The number of codegen units that were copied from the cache.
     pub codegen_units_reused: u64,
 }
 
@@ -290,18 +291,18 @@ pub struct Reuse {
 #[serde(default)]
 #[non_exhaustive]
 pub struct Package {
-    /// Its name.
+    /// The package's name.
     pub name: String,
-    /// Its version.
+    /// The package's version.
     pub version: String,
     /// For a member of the workspace, its `Cargo.toml`, relative to the root. Others have none.
     pub manifest: Option<String>,
-    /// The features that were on in any of its units.
+    /// The features that were enabled in any of its units.
     pub features: Vec<String>,
-    /// The positions among [`BuildLog::packages`] of those that it uses directly.
+    /// The indices in [`BuildLog::packages`] of its direct dependencies.
     pub dependencies: Vec<usize>,
-    /// The positions among [`BuildLog::units`] of those of its units that ran.
+    /// The indices in [`BuildLog::units`] of its units that ran.
     pub units: Vec<usize>,
-    /// How long those that were up to date took when they last ran.
+    /// The total duration of its up-to-date units when they last ran.
     pub earlier_time: u64,
 }

@@ -11,12 +11,12 @@ mod stats;
 mod timeline;
 mod unit_name;
 
+pub use analyzeme::unstable::complete_stem as resolve_stem;
 pub use build::Build;
 pub use costs::{Cost, ProcessCosts, Reading};
 pub use input::Input;
-pub(crate) use log::has_other_version;
 pub use log::{BuildLog, Milestone, Package, Reuse, Scope, Status, Trigger, Unit, UnitKind, Wait};
-pub use names::resolve_stem;
+pub(crate) use log::{file_in_reason, has_other_version};
 pub(crate) use names::{
     RUNS_DIRECTORY, UNFINISHED_DIRECTORY, UNIT_MARKER, details_path, earlier_run_of, identity,
     is_of_earlier_run, is_profile_name, profile_of_side_file,
@@ -25,5 +25,3 @@ pub(crate) use search::{Search, search, without_duplicates};
 pub use stats::CompilerStats;
 pub use unit_name::CompilerUnit;
 pub(crate) use unit_name::{Role, UnitName};
-
-pub(crate) use log::file_in_reason;

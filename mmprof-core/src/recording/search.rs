@@ -1,4 +1,4 @@
-//! Finds files under a directory, and tells which of them hold the same profile.
+//! Finds files under a directory, and detects duplicate profiles.
 
 use super::input::Input;
 use super::names::{UNFINISHED_DIRECTORY, stem_of};
@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 
 #[derive(Default)]
 pub(crate) struct Search {
-    /// In order of path.
+    /// The files, sorted by path.
     pub(crate) files: Vec<PathBuf>,
     /// Why some parts could not be searched.
     pub(crate) errors: Vec<BuildError>,
@@ -39,7 +39,7 @@ pub(crate) fn search(directory: &Path) -> Search {
 }
 
 struct Candidate {
-    /// With no link in it.
+    /// The canonical path.
     path: PathBuf,
     start: OnceCell<Vec<u8>>,
 }
@@ -53,8 +53,9 @@ impl Candidate {
         self.start.get_or_init(|| first_bytes(&self.path, 4096))
     }
 
-    /// Names cannot tell: a stem may be shared with an older recording, and `pack` takes any name.
-    /// The first bytes hold the metadata or the times of the first events.
+    /// Returns true if both are forms of one profile. Names are not enough: a stem may be shared
+    /// with an older recording, and `pack` accepts any name. So this compares the first bytes,
+    /// which hold the metadata or the first timestamps.
     fn is_form_of(&self, other: &Self) -> bool {
         let [first, second] = [&self.path, &other.path];
         let may_be = is_plain(first) != is_plain(second) || stem_of(first) == stem_of(second);
@@ -66,8 +67,8 @@ impl Candidate {
     }
 }
 
-/// Keeps one input for each profile: a file that is reached by several paths, or that lies beside
-/// packed or compressed forms of itself.
+/// Keeps one input per profile, even if a file is reached by several paths or has packed or
+/// compressed forms beside it.
 pub(crate) fn without_duplicates(inputs: Vec<Input>) -> Vec<Input> {
     let mut by_directory = HashMap::<Option<PathBuf>, Vec<Candidate>>::default();
     let mut is_kept = vec![false; inputs.len()];

@@ -11,11 +11,12 @@ use std::time::Duration;
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct CompilerStats {
-    /// What the compiler says to `--version`.
+    /// The output of the compiler's `--version`.
     pub version: String,
-    /// From its start to its end.
+    /// The time from the compiler's start to its end.
     pub wall_time: Duration,
-    /// What it cost, with its linker. Instructions are known only under a profiler that counts them.
+    /// What it cost, with its linker. Instructions are known only under a profiler that counts
+    /// them.
     #[serde(flatten, serialize_with = "InStats::write", deserialize_with = "InStats::read")]
     pub costs: ProcessCosts,
     /// Whether it exited with 0.
@@ -23,7 +24,7 @@ pub struct CompilerStats {
     /// The [unit's name](crate::Unit::name), which a profile's command line does not always give.
     #[serde(default, rename = "crate", skip_serializing_if = "Option::is_none")]
     pub crate_name: Option<String>,
-    /// [The same](crate::CompilerUnit::disambiguator) for the value of `-C metadata`.
+    /// The [value of `-C metadata`](crate::CompilerUnit::disambiguator).
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub disambiguator: Option<String>,
 }

@@ -1,11 +1,11 @@
-//! A build's units as the intervals of a profile, so that a timeline can show them.
+//! Converts a build's units to the intervals of a profile, so that a timeline can show them.
 
 use super::log::{BuildLog, Status};
 use analyzeme::{Metadata, ProfilingData, ProfilingDataBuilder};
 
 impl BuildLog {
-    /// A profile with an interval of the kind `Unit` for each unit, whose arguments are its package
-    /// and its features. Each thread id is a row in which no two overlap.
+    /// Returns a profile with an interval of the kind `Unit` for each unit, whose arguments are its
+    /// package and its features. Each thread id is a row in which no two overlap.
     pub fn to_profile(&self) -> ProfilingData {
         // Viewers put the lowest process id first.
         let metadata =

@@ -21,7 +21,7 @@ pub(crate) enum Role {
 }
 
 impl Role {
-    /// Tells the role of rustc, or of rustdoc, from its arguments.
+    /// Determines the role of rustc, or of rustdoc, from its arguments.
     pub(crate) fn of(arguments: &Arguments, is_rustdoc: bool) -> Self {
         let crate_types = || arguments.values_of("--crate-type");
         // A test without a harness has no `--test`.
@@ -74,14 +74,14 @@ impl fmt::Display for UnitName {
     }
 }
 
-/// One invocation of rustc. It displays as a name that tells a package's targets apart: `app`,
+/// One invocation of rustc. It displays as a name that distinguishes a package's targets: `app`,
 /// `app (bin)`, `app (test)`, `app (doc)`, `app (build script)`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct CompilerUnit {
     /// The value of `--crate-name`.
     pub crate_name: String,
-    /// The value of `-C metadata`, with which cargo tells two builds of one crate apart.
+    /// The value of `-C metadata`, with which cargo distinguishes two builds of one crate.
     pub disambiguator: Option<String>,
     /// Whether this is only cargo asking rustc about itself.
     pub is_probe: bool,
@@ -106,8 +106,8 @@ impl CompilerUnit {
     }
 }
 
-/// Cargo compiles a build script into `build/PACKAGE-HASH`, or in its new layout into
-/// `build/PACKAGE/HASH/out`.
+/// Returns a build script's package. Cargo compiles the script into `build/PACKAGE-HASH`, or in its
+/// new layout into `build/PACKAGE/HASH/out`.
 fn build_script_package(arguments: &Arguments) -> Option<&str> {
     let mut directories = arguments.values_of("--out-dir").next()?.rsplit(['/', '\\']);
     match directories.next()?.rsplit_once('-') {

@@ -32,7 +32,7 @@ impl BuildSummary {
         mut profiles: Vec<ProfileSummary>,
         skipped: Vec<BuildError>,
     ) -> Result<Self, BuildError> {
-        // Cargo's questions to rustc are no part of a build.
+        // Cargo's probes of rustc are not part of a build.
         let is_probe = |profile: &ProfileSummary| profile.crate_name == "___";
         if !profiles.iter().all(is_probe) {
             profiles.retain(|profile| !is_probe(profile));
@@ -44,8 +44,8 @@ impl BuildSummary {
         Ok(Self { by, counter, profiles, skipped })
     }
 
-    /// The rows of all profiles, merged, by falling self time and then by key. A thread id means
-    /// nothing across processes, so among several it has its crate before it.
+    /// Returns the merged rows of all profiles, by descending self time and then by key. Thread ids
+    /// mean nothing across processes, so with several profiles each is prefixed with its crate.
     pub fn rows(&self) -> Vec<Row> {
         if let [only] = self.profiles.as_slice() {
             return only.rows().to_vec();
@@ -54,25 +54,25 @@ impl BuildSummary {
         Row::merge(self.profiles.iter().flat_map(|it| it.rows_among_others(names_crate)))
     }
 
-    /// The [rows](Self::rows) of a summary [by item](By::Item), with all that is known of each.
+    /// Returns the [rows](Self::rows) of a summary [by item](By::Item), with each item's details.
     ///
-    /// A recording gives the names that people wrote, their places, and LLVM's time. A bare profile
-    /// has only an impl's number, and often its trait: `app::<impl Display #2>::fmt`.
+    /// A recording gives the names as written in the source, their locations, and LLVM's time. A
+    /// bare profile has only an impl's number, and often its trait: `app::<impl Display #2>::fmt`.
     pub fn items(&self) -> Vec<ItemRow> {
         ItemRow::merge(self.profiles.iter().flat_map(|profile| &profile.items))
     }
 
-    /// The async spans of all profiles, merged, by falling time and then by key.
+    /// Returns the async spans of all profiles, merged, by descending time and then by key.
     pub fn spans(&self) -> Vec<SpanRow> {
         SpanRow::merge(self.profiles.iter().flat_map(|profile| &profile.spans))
     }
 
-    /// The gauges of all profiles, merged, in order of label.
+    /// Returns the gauges of all profiles, merged, in order of label.
     pub fn gauges(&self) -> Vec<GaugeRow> {
         GaugeRow::merge(self.profiles.iter().flat_map(|profile| &profile.gauges))
     }
 
-    /// Whether every input was read, has no findings and is of a build that got to its end.
+    /// Returns true if every input was read, has no findings, and comes from a build that finished.
     pub fn is_complete(&self) -> bool {
         let is_sound = |profile: &ProfileSummary| {
             profile.findings.is_empty()
@@ -82,19 +82,20 @@ impl BuildSummary {
         self.skipped.is_empty() && self.profiles.iter().all(is_sound)
     }
 
-    /// The self times by stage, if any profile is rustc's.
+    /// Returns the self times by stage, if any profile is rustc's.
     pub fn phases(&self) -> Option<Phases> {
         self.profiles.iter().filter_map(|profile| profile.phases).reduce(|sum, more| sum + more)
     }
 
-    /// From the first start to the last end, over all processes, if the counter is wall time.
+    /// Returns the time from the first start to the last end of any process, if the counter is wall
+    /// time.
     pub fn wall_time(&self) -> Option<u64> {
         let mut moments = Vec::new();
         for profile in self.profiles.iter().filter(|_| self.counter.is_wall_time()) {
             let (Some(metadata), Some(timeline)) = (&profile.metadata, &profile.timeline) else {
                 continue;
             };
-            // Without metadata, a profile's place among the others is unknown.
+            // Without metadata, a profile's start relative to the others is unknown.
             if self.profiles.len() == 1 || metadata.start_time != SystemTime::UNIX_EPOCH {
                 let start = metadata.start_time.duration_since(SystemTime::UNIX_EPOCH).ok()?;
                 let offsets = timeline.threads.iter().flat_map(|thread| [thread.start, thread.end]);
@@ -104,7 +105,7 @@ impl BuildSummary {
         Some(nanos(*moments.iter().max()? - *moments.iter().min()?))
     }
 
-    /// The sums over all profiles, by label.
+    /// Returns the artifact sizes of all profiles, summed by label.
     pub fn artifact_sizes(&self) -> Vec<ArtifactSize> {
         let mut sizes = BTreeMap::<&str, u64>::new();
         for size in self.profiles.iter().flat_map(|profile| &profile.artifact_sizes) {
@@ -117,7 +118,7 @@ impl BuildSummary {
             .collect()
     }
 
-    /// The totals by label, as upstream presents them.
+    /// Returns the totals by label, as upstream presents them.
     pub fn results(&self) -> AnalysisResults {
         if let [only] = self.profiles.as_slice() {
             return only.results();

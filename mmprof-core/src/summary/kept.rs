@@ -9,14 +9,15 @@ use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
 
-/// This many are kept by self time, and as many by count.
+/// How many of the largest items are kept by self time, and again by count.
 const ITEMS_KEPT: usize = 200;
 
 /// What the summary of one profile keeps of its whole build.
 #[derive(Clone, Debug, Default)]
 pub struct BuildFacts {
     pub(crate) causes: Vec<KeptCause>,
-    /// By its log, which also knows of units that left no profile.
+    /// Whether the build is incomplete according to its log, which also lists units that left no
+    /// profile.
     pub(crate) cut_short: bool,
 }
 
@@ -26,7 +27,7 @@ pub struct BuildFacts {
 pub struct KeptCause {
     /// The kind of cause.
     pub kind: CauseKind,
-    /// What it is, in words.
+    /// A description of the cause.
     pub name: String,
     /// Where to look.
     pub location: String,
@@ -35,7 +36,8 @@ pub struct KeptCause {
 }
 
 impl KeptCause {
-    /// A phase of the compiler is identified by its location, since releases word it differently.
+    /// Returns true if both are the same cause. A compiler phase is also matched by kind and
+    /// location, since releases word it differently.
     pub(crate) fn is_same(&self, other: &Self) -> bool {
         use CauseKind::{Checking, Codegen, Generics, Traits};
         let is_phase = matches!(self.kind, Checking | Codegen | Generics | Traits);
@@ -45,7 +47,7 @@ impl KeptCause {
 }
 
 impl Build {
-    /// For `ProfileSummary::to_keep`. A build that gives no report has no causes.
+    /// Returns the facts for `ProfileSummary::to_keep`. A build without a report has no causes.
     #[doc(hidden)]
     pub fn facts(&self) -> BuildFacts {
         let causes = self.report().map(|report| report.causes).unwrap_or_default();
@@ -53,7 +55,7 @@ impl Build {
             |Cause { kind, name, location, time, .. }| KeptCause { kind, name, location, time };
         BuildFacts {
             causes: causes.into_iter().map(kept).collect(),
-            cut_short: self.is_cut_short(),
+            cut_short: self.is_incomplete(),
         }
     }
 }
@@ -69,7 +71,7 @@ pub(crate) struct KeptItem {
     count: u64,
 }
 
-/// The most that any item had which was not kept.
+/// The largest self time and count among the items that were not kept.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Floor {
     pub(crate) self_time: u64,
@@ -81,8 +83,9 @@ pub(crate) struct KeptItems {
     pub(crate) floor: Option<Floor>,
 }
 
-/// The row for the small items of a kind. The work that has no item has few rows, and all stay.
-pub(crate) fn rest_of(kind: OwnerKind) -> Option<&'static str> {
+/// Returns the key of the row that collects the small items of `kind`, or `None` for work without
+/// an item, whose few rows are all kept.
+pub(crate) fn small_items_key(kind: OwnerKind) -> Option<&'static str> {
     match kind {
         OwnerKind::Item | OwnerKind::Module => Some("<smaller items>"),
         OwnerKind::Derive => Some("<smaller derives>"),
@@ -92,16 +95,17 @@ pub(crate) fn rest_of(kind: OwnerKind) -> Option<&'static str> {
 }
 
 impl KeptItems {
-    /// `floor` is that of `all`, if they come from a saved summary themselves.
+    /// Keeps the largest of `all`. `floor` is their existing floor, if they come from a saved
+    /// summary.
     pub(crate) fn of(all: &[ItemRow], mut floor: Option<Floor>) -> Self {
-        let mut owned = Vec::from_iter(all.iter().filter(|it| rest_of(it.kind).is_some()));
+        let mut owned = Vec::from_iter(all.iter().filter(|it| small_items_key(it.kind).is_some()));
         let mut large = HashSet::from_iter(owned.iter().take(ITEMS_KEPT).map(|it| &it.row.key));
         owned.sort_by_key(|item| Reverse(item.row.count));
         large.extend(owned.iter().take(ITEMS_KEPT).map(|it| &it.row.key));
 
         let (mut items, mut rest) = (Vec::new(), Vec::new());
         for ItemRow { row, kind, location, .. } in all {
-            let Some(name) = rest_of(*kind).filter(|_| !large.contains(&row.key)) else {
+            let Some(name) = small_items_key(*kind).filter(|_| !large.contains(&row.key)) else {
                 items.push(KeptItem::new(row, *kind, location.clone()));
                 continue;
             };

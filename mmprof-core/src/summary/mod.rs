@@ -8,5 +8,5 @@ mod summarize;
 
 pub use build::BuildSummary;
 pub use kept::{BuildFacts, KeptCause};
-pub(crate) use kept::{Floor, rest_of};
+pub(crate) use kept::{Floor, small_items_key};
 pub use profile::ProfileSummary;

@@ -11,8 +11,8 @@ use analyzeme::{
 };
 use std::path::PathBuf;
 
-/// The totals of one profile. It serializes as a saved summary. What is optional here, a summary
-/// that upstream saved does not have.
+/// The totals of one profile. It serializes as a saved summary. The optional fields are `None` for
+/// a summary that upstream saved.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct ProfileSummary {
@@ -26,36 +26,37 @@ pub struct ProfileSummary {
     pub metadata: Option<Metadata>,
     /// What was measured of that process, if `mmprof record` ran it.
     pub stats: Option<CompilerStats>,
-    /// A row for each label, by falling self time.
+    /// A row for each label, by descending self time.
     pub labels: Vec<Row>,
     /// The sums of the `ArtifactSize` integers, by label.
     pub artifact_sizes: Vec<ArtifactSize>,
-    /// When its threads were at work.
+    /// When its threads were busy.
     pub timeline: Option<Timeline>,
     /// The self times by stage, for a profile with rustc's queries in it.
     pub phases: Option<Phases>,
-    /// The damage that bears on these numbers.
+    /// The damage that affects these numbers.
     pub findings: Vec<Finding>,
     /// The intervals that never ended.
     pub open_intervals: Vec<OpenInterval>,
-    /// Its async spans, by falling time.
+    /// The async spans, by descending time.
     pub spans: Vec<SpanRow>,
-    /// Its gauges, in order of label.
+    /// The gauges, sorted by label.
     pub gauges: Vec<GaugeRow>,
-    /// Whether rows by item were asked of a profile of rustc that was recorded without query keys.
+    /// Whether rows by item were requested for a profile of rustc that was recorded without query
+    /// keys.
     pub lacks_query_keys: bool,
     /// Busy time and idle gaps, which upstream calls the total time.
     pub(crate) thread_time: u64,
-    /// The rows that were asked for, unless those are the labels.
+    /// The requested rows, unless they are by label.
     pub(crate) grouped: Option<Vec<Row>>,
-    /// The same with more facts, if they are by item.
+    /// The requested rows with each item's details, if they are by item.
     pub(crate) items: Vec<ItemRow>,
-    /// Present if those are only the largest, from a saved summary.
+    /// Present if `items` holds only the largest, because it comes from a saved summary.
     pub(crate) item_floor: Option<Floor>,
     pub(crate) facts: BuildFacts,
     /// Which of a recording's earlier runs it belongs to.
     pub(crate) earlier_run: Option<u32>,
-    /// If not, all that is known is its [statistics](Self::stats).
+    /// False if only the process's [statistics](Self::stats) are known.
     pub(crate) has_events: bool,
 }
 
@@ -86,7 +87,8 @@ impl ProfileSummary {
         }
     }
 
-    /// The summary that an archive keeps: with the costliest items, and the `facts` of the build.
+    /// Creates the summary that an archive keeps: with the costliest items, and the `facts` of the
+    /// build.
     #[doc(hidden)]
     pub fn to_keep(input: &Input, data: &ProfilingData, facts: &BuildFacts) -> Self {
         Self { facts: facts.clone(), ..Self::of(input, data, By::Item, &Filter::new()) }
@@ -120,7 +122,7 @@ impl ProfileSummary {
             open_intervals: data.open_intervals(),
             ..Self::empty(input, input.crate_name(Some(data.metadata())))
         };
-        // Such a filter hides from the walk the integers that tell of spans.
+        // With such a filter, the overview misses the integer events that describe spans.
         if has_unnested || filter.limits_thread_or_time() {
             SpansAndGauges { spans: summary.spans, gauges: summary.gauges } =
                 SpansAndGauges::of(data, by == By::Arg, filter);
@@ -153,17 +155,17 @@ impl ProfileSummary {
         summary
     }
 
-    /// The rows that were asked for, by falling self time.
+    /// Returns the requested rows, by descending self time.
     pub fn rows(&self) -> &[Row] {
         self.grouped.as_deref().unwrap_or(&self.labels)
     }
 
-    /// The same with all that is known of each, if they are by item.
+    /// Returns the rows with each item's details, if they are by item.
     pub fn items(&self) -> &[ItemRow] {
         &self.items
     }
 
-    /// The whole profile as one row, under its crate's name.
+    /// Returns the whole profile as one row, under its crate's name.
     pub fn total(&self) -> Row {
         let mut total = Row::new(self.crate_name.clone());
         for row in &self.labels {
@@ -174,13 +176,14 @@ impl ProfileSummary {
         total
     }
 
-    /// Returns false if it is known to be of another program. A summary that upstream saved does not say.
+    /// Returns false if the profile is known not to come from rustc. Upstream's summaries do not
+    /// say.
     #[doc(hidden)]
     pub fn may_be_of_rustc(&self) -> bool {
         self.phases.is_some() || self.timeline.is_none()
     }
 
-    /// Its rows, each with `crate: ` before its key if `names_crate`.
+    /// Returns the rows, with `crate: ` before each key if `names_crate` is set.
     pub(crate) fn rows_among_others(&self, names_crate: bool) -> impl Iterator<Item = Row> {
         self.rows().iter().map(move |row| match names_crate {
             true => row.with_key(format!("{}: {}", self.crate_name, row.key)),
@@ -189,7 +192,8 @@ impl ProfileSummary {
     }
 }
 
-/// A failed compilation has named no query at all, whatever it was asked to record.
+/// Returns true if rustc recorded queries without keys. A failed compilation names no query at all,
+/// whatever it was asked to record, so it does not count.
 fn lacks_query_keys(data: &ProfilingData) -> bool {
     let queries = Filter::new().kind(measureme::rustc::QUERY_EVENT_KIND);
     data.is_of_rustc()

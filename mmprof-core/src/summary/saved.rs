@@ -1,4 +1,4 @@
-//! The JSON summary: upstream's, with more keys beside. `docs/formats.md` specifies it.
+//! The JSON summary, which extends upstream's with more keys. `docs/formats.md` specifies it.
 
 use super::build::BuildSummary;
 use super::kept::{BuildFacts, Floor, KeptCause, KeptItem, KeptItems};
@@ -15,11 +15,11 @@ use serde::{Deserialize, Serialize, Serializer};
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-/// Rises only when a reader of the last version would get a wrong answer. New keys and new kinds
-/// of finding leave it as it is.
+/// The format version. It increases only when a reader of the previous version would get a wrong
+/// answer, and not for new keys or new kinds of finding.
 const VERSION: u64 = 1;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 struct Saved {
     #[serde(skip_deserializing)]
     version: u64,
@@ -72,22 +72,8 @@ impl Saved {
             artifact_sizes: results.artifact_sizes,
             total_time: results.total_time,
             counter: counter.clone(),
-            crate_name: None,
-            metadata: None,
-            timeline: None,
             phases,
-            total_times: BTreeMap::new(),
-            findings: Vec::new(),
-            open_intervals: Vec::new(),
-            spans: Vec::new(),
-            gauges: Vec::new(),
-            rustc: None,
-            items: Vec::new(),
-            item_floor: None,
-            causes: Vec::new(),
-            cut_short: false,
-            run: None,
-            profiles: Vec::new(),
+            ..Self::default()
         }
     }
 
@@ -164,7 +150,7 @@ impl Serialize for BuildSummary {
     }
 }
 
-/// The profiles that `input` is a summary of. `None` if it is not JSON.
+/// Reads the profile summaries saved in `input`. Returns `None` if it is not JSON.
 pub(crate) fn read(input: &Input) -> Result<Option<Vec<ProfileSummary>>, BuildError> {
     let newer = |version| BuildError::NewerSummary { origin: input.origin(), version };
     let invalid = |cause| BuildError::NotASummary { origin: input.origin(), cause };
@@ -180,7 +166,7 @@ pub(crate) fn read(input: &Input) -> Result<Option<Vec<ProfileSummary>>, BuildEr
     Ok(Some(parts.into_iter().map(|part| part.into_summary(input)).collect()))
 }
 
-/// For a compiler that ran under another profiler than its own.
+/// Creates the summary of a compiler that ran under an external profiler or counters.
 fn of_process(input: &Input, stats: CompilerStats) -> ProfileSummary {
     let directory =
         input.path().parent().and_then(|directory| directory.file_name()).unwrap_or_default();

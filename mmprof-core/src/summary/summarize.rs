@@ -4,7 +4,7 @@ use super::build::BuildSummary;
 use super::profile::ProfileSummary;
 use super::saved;
 use crate::by::By;
-use crate::error::{BuildError, ensure_room};
+use crate::error::{BuildError, ensure_temp_space};
 use crate::recording::{Build, Input};
 use analyzeme::Filter;
 use analyzeme::unstable::{Details, Width, in_order};
@@ -17,7 +17,8 @@ impl Build {
         self.summarize_with_progress(by, filter, |_| {})
     }
 
-    /// As [`summarize`](Self::summarize), and tells `progress` how many inputs are done.
+    /// Like [`summarize`](Self::summarize), but calls `progress` with the number of finished
+    /// inputs.
     pub fn summarize_with_progress(
         &self,
         by: By,
@@ -47,11 +48,11 @@ impl Build {
             },
         );
 
-        let skipped = ensure_room(skipped)?;
+        let skipped = ensure_temp_space(skipped)?;
         if profiles.is_empty() {
             return Err(BuildError::of_all(skipped));
         }
-        if self.is_cut_short() {
+        if self.is_incomplete() {
             for profile in &mut profiles {
                 profile.facts.cut_short = true;
             }
@@ -61,7 +62,7 @@ impl Build {
 }
 
 impl ProfileSummary {
-    /// One for a profile; for a saved summary, one for each profile that went into it.
+    /// Returns one summary for a profile, or one for each profile that a saved summary covers.
     fn read(
         input: &Input,
         details: &Details,

@@ -27,7 +27,7 @@ pub(super) enum Fault {
     )]
     NoLineEnd,
     #[error("the file is truncated {0}; make the dump again")]
-    Cut(&'static str),
+    Truncated(&'static str),
     #[error(
         "the header is missing the event `{0}`; the columns must be separated by commas, and the trace started with `-eflag CSWITCH+PROC_THREAD -PMC InstructionRetired:CSWITCH`"
     )]
@@ -63,7 +63,7 @@ pub(super) enum Fault {
     )]
     StrayCounts,
     #[error("the time or a counter of CPU {0} decreases; lines are damaged or out of order")]
-    Falls(u64),
+    Decreases(u64),
     #[error("a switch of CPU {0} before this one has no `Pmc` line; lines are missing")]
     Gap(u64),
     #[error("a total does not fit in 64 bits")]

@@ -15,7 +15,7 @@ pub(super) enum Column {
     Unused,
 }
 
-/// Gives each without its padding.
+/// An iterator over a line's fields, without their padding.
 pub(super) struct Fields<'a>(Option<&'a [u8]>);
 
 /// What a line about processes says. The columns that its event lacks stay empty.
@@ -62,7 +62,7 @@ impl<'a> Fields<'a> {
         self.next().ok_or(Fault::ShortLine)
     }
 
-    /// A program's name may hold commas and parentheses, so the field goes on until a pid ends it.
+    /// Reads a process. Its name may hold commas and parentheses, so the field extends to the pid.
     fn process(&mut self) -> Result<Named<'a>, Fault> {
         const LONGEST_NAME: usize = 1024;
         let rest = self.0.ok_or(Fault::ShortLine)?;
@@ -85,7 +85,7 @@ fn named(field: &[u8]) -> Option<Named<'_>> {
     Some(Named { name: field[..open].trim_ascii_end(), pid })
 }
 
-/// xperf gives -1 for a process that it does not know.
+/// Parses a pid. xperf writes -1 for an unknown process.
 fn pid(field: &[u8]) -> Result<Pid, Fault> {
     if field == b"-1" {
         return Ok(Pid(-1));

@@ -9,25 +9,25 @@ const PROCESS: &str = "Process Name ( PID)";
 const TIME: &str = "TimeStamp";
 const THREAD: &str = "ThreadID";
 
-/// Each list starts after the event's name.
+/// The columns of each event that we read. Each list starts after the event's name.
 pub(super) struct Header {
     pub(super) counter_names: Vec<String>,
     pub(super) counts: Vec<Column>,
     pub(super) switch: Vec<Column>,
-    /// With those that follow the last one that is used.
+    /// The number of `CSwitch` columns, including unused ones at the end.
     pub(super) all_switch_columns: usize,
     pub(super) process_start: Vec<Column>,
     pub(super) process_end: Vec<Column>,
 }
 
-/// By event.
+/// The column names of each event.
 #[derive(Default)]
 struct ColumnNames(HashMap<Vec<u8>, Vec<String>>);
 
 impl Header {
     pub(super) fn read(lines: &mut Lines<impl Read>) -> Result<Self, Fault> {
         let names = ColumnNames::read(lines)?;
-        check_nothing_is_lost(lines.next()?.ok_or(Fault::Cut("before its first event"))?)?;
+        check_nothing_is_lost(lines.next()?.ok_or(Fault::Truncated("before its first event"))?)?;
 
         names.find("Pmc", &[(TIME, Column::Time), (THREAD, Column::Unused)])?;
         let (mut counts, mut counter_names, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
@@ -77,7 +77,7 @@ impl ColumnNames {
 
         let mut names = Self::default();
         loop {
-            let line = lines.next()?.ok_or(Fault::Cut("before `EndHeader`"))?;
+            let line = lines.next()?.ok_or(Fault::Truncated("before `EndHeader`"))?;
             if starts_with(line, b"EndHeader") {
                 return Ok(names);
             }
@@ -94,7 +94,7 @@ impl ColumnNames {
         self.0.get(event.as_bytes()).map(Vec::as_slice).ok_or(Fault::MissingEvent(event))
     }
 
-    /// The event's columns, up to the last of those that are `wanted`.
+    /// Returns the event's columns, up to the last of those that are `wanted`.
     fn find(
         &self,
         event: &'static str,

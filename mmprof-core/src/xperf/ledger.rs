@@ -1,4 +1,4 @@
-//! Gives each stretch between two switches of a CPU to the process that ran in it.
+//! Attributes the time between two context switches of a CPU to the process that ran.
 
 use super::Fault;
 use foldhash::HashMap;
@@ -11,7 +11,7 @@ impl Pid {
     pub const IDLE: Self = Self(0);
 }
 
-/// A place in the order of the trace's events.
+/// A position in the order of the trace's events.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Moment(pub u64);
 
@@ -20,13 +20,13 @@ pub struct Moment(pub u64);
 pub struct Process {
     pub pid: Pid,
     pub name: String,
-    /// Absent if it started before the trace.
+    /// The parent's pid, or `None` if the process started before the trace.
     pub parent_pid: Option<Pid>,
-    /// The parent's place in the list of processes, if it is there.
+    /// The parent's index in the list of processes, if it is there.
     pub parent: Option<usize>,
     pub ended: Option<Moment>,
     pub last_ran: Option<Moment>,
-    /// One for each of the dump's counters, or none if it never ran while they counted.
+    /// A total for each of the dump's counters. Empty if the process never ran while they counted.
     pub counts: Vec<u64>,
     pub cpu_nanos: u64,
     /// The part of its CPU time that `counts` leave out: a trace's first switches have none.
@@ -43,49 +43,45 @@ pub(super) struct Switch<'a> {
     pub(super) cpu: u64,
     pub(super) micros: u64,
     pub(super) outgoing: Named<'a>,
-    /// Empty if it has none.
+    /// The counter values, or empty if the switch has none.
     pub(super) counts: &'a [u64],
 }
 
 struct LastSwitch {
     micros: u64,
-    /// Empty if it had none.
+    /// The counter values, or empty if the switch had none.
     counts: Vec<u64>,
-    /// Counts may start late and stop early, but a gap in them means that lines are gone.
+    /// Counts may start late and stop early, but a gap in them means that lines are missing.
     counts_have_stopped: bool,
 }
 
+#[derive(Default)]
 pub(super) struct Ledger {
     counters: usize,
     now: Moment,
     pub(super) processes: Vec<Process>,
-    /// A process keeps its pid past its end, since its last switch can follow that.
+    /// The index of each pid's latest process. An entry outlives the process's end, since its last
+    /// switch can follow that.
     holders: HashMap<Pid, usize>,
     cpus: HashMap<u64, LastSwitch>,
 }
 
 impl Ledger {
     pub(super) fn new(counters: usize) -> Self {
-        Self {
-            counters,
-            now: Moment::default(),
-            processes: Vec::new(),
-            holders: Default::default(),
-            cpus: Default::default(),
-        }
+        Self { counters, ..Self::default() }
     }
 
     pub(super) fn start(&mut self, process: Named<'_>, parent_pid: Pid) {
         let parent = self.holders.get(&parent_pid).copied();
-        let place = self.add(process);
-        self.processes[place].parent = parent;
-        self.processes[place].parent_pid = Some(parent_pid);
+        let index = self.add(process);
+        self.processes[index].parent = parent;
+        self.processes[index].parent_pid = Some(parent_pid);
     }
 
     pub(super) fn end(&mut self, process: Named<'_>) {
-        let place = self.place_of(process);
+        let index = self.index_of(process);
         self.now.0 += 1;
-        self.processes[place].ended = Some(self.now);
+        self.processes[index].ended = Some(self.now);
     }
 
     fn add(&mut self, Named { name, pid }: Named<'_>) -> usize {
@@ -95,14 +91,14 @@ impl Ledger {
         self.processes.len() - 1
     }
 
-    fn place_of(&mut self, process: Named<'_>) -> usize {
+    fn index_of(&mut self, process: Named<'_>) -> usize {
         self.holders.get(&process.pid).copied().unwrap_or_else(|| self.add(process))
     }
 
     pub(super) fn switch(&mut self, switch: Switch<'_>) -> Result<(), Fault> {
         let Switch { cpu, micros, outgoing, counts } = switch;
-        let place = self.place_of(outgoing);
-        let process = &mut self.processes[place];
+        let index = self.index_of(outgoing);
+        let process = &mut self.processes[index];
         self.now.0 += 1;
         process.last_ran = Some(self.now);
         let Some(last) = self.cpus.get_mut(&cpu) else {
@@ -116,7 +112,7 @@ impl Ledger {
             return Err(Fault::Gap(cpu));
         }
         last.counts_have_stopped |= counts.is_empty() && !last.counts.is_empty();
-        let growth = |now: u64, before: u64| now.checked_sub(before).ok_or(Fault::Falls(cpu));
+        let growth = |now: u64, before: u64| now.checked_sub(before).ok_or(Fault::Decreases(cpu));
         let add = |total: u64, more: u64| total.checked_add(more).ok_or(Fault::Overflow);
 
         let nanos = growth(micros, last.micros)?.checked_mul(1000).ok_or(Fault::Overflow)?;

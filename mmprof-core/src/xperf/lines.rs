@@ -25,7 +25,7 @@ impl<R: Read> Lines<R> {
         self.number
     }
 
-    /// The next line that is not empty, without the padding around it.
+    /// Returns the next non-empty line, trimmed.
     pub(super) fn next(&mut self) -> Result<Option<&[u8]>, Fault> {
         loop {
             self.line.clear();
@@ -44,7 +44,7 @@ impl<R: Read> Lines<R> {
         }
     }
 
-    /// The line that was refused with [`Fault::NoLineEnd`].
+    /// Returns the line that was refused with [`Fault::NoLineEnd`].
     pub(super) fn unended(&self) -> &[u8] {
         self.line.trim_ascii_start()
     }

@@ -21,12 +21,12 @@ use std::io::Read;
 
 pub struct Dump {
     pub counter_names: Vec<String>,
-    /// Each comes after its parent.
+    /// The processes, each after its parent.
     pub processes: Vec<Process>,
 }
 
 impl Dump {
-    /// Keeps one line in memory at a time, and a total for each process.
+    /// Reads a dump, keeping only one line and each process's totals in memory.
     pub fn read(input: impl Read) -> Result<Self, DumpError> {
         let mut lines = Lines::new(input);
         Self::from_lines(&mut lines).map_err(|fault| DumpError { line: lines.number(), fault })
@@ -51,7 +51,7 @@ impl Dump {
             }
         }
         if events.counts_time.is_some() {
-            return Err(Fault::Cut("between a `Pmc` line and its `CSwitch`"));
+            return Err(Fault::Truncated("between a `Pmc` line and its `CSwitch`"));
         }
         if !events.has_counts {
             return Err(Fault::NoCounts);
@@ -67,7 +67,7 @@ struct Events {
     counts: Vec<u64>,
     counts_time: Option<u64>,
     has_counts: bool,
-    /// Of the last field of the last switch.
+    /// The width of the last field of the last switch.
     last_width: Option<usize>,
 }
 
@@ -93,8 +93,8 @@ impl Events {
         }
     }
 
-    /// An editor may drop the last line end. xperf pads each column to one width, so a switch shows
-    /// whether that is all that it lacks.
+    /// Handles a last line without a newline, which an editor may have dropped. xperf pads each
+    /// column to a fixed width, so the width of a switch shows whether anything else is missing.
     fn take_unended(&mut self, line: &[u8]) -> Result<(), Fault> {
         let mut fields = Fields::new(line);
         let is_whole = fields.next() == Some(b"CSwitch")

@@ -10,12 +10,12 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
 pub(in crate::archive) struct DirectoryStore {
-    /// With no link in it.
+    /// The canonical path of the store.
     root: PathBuf,
     address: String,
 }
 
-/// A file in the place of a directory above it also means that there is no such object.
+/// Maps a missing path to `None`, including one whose ancestor is a regular file.
 fn unless_missing<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
@@ -33,7 +33,7 @@ impl DirectoryStore {
     }
 
     fn path_of(&self, name: &str) -> PathBuf {
-        // Windows would take what follows a colon for a stream inside a file.
+        // Windows would treat the part after a colon as an alternate data stream.
         let name = if cfg!(windows) { name.replace(':', "%3A") } else { name.to_owned() };
         name.split('/').fold(self.root.clone(), |path, part| path.join(part))
     }
@@ -52,7 +52,7 @@ impl DirectoryStore {
         }
     }
 
-    /// `None` for what is no plain file, or has a name that no object can have.
+    /// Returns `None` unless `entry` is a regular file with a valid object name.
     fn object(&self, entry: &walkdir::DirEntry) -> io::Result<Option<Object>> {
         let parts = entry.path().strip_prefix(&self.root).into_iter().flatten();
         let parts: Option<Vec<_>> = parts.map(|part| part.to_str()).collect();
@@ -63,7 +63,7 @@ impl DirectoryStore {
     }
 
     fn start(&self, path: &Path, create: impl Fn(&Path) -> io::Result<Draft>) -> io::Result<Draft> {
-        // Another process's `delete` may take a directory away while it is still empty.
+        // Another process's `delete` may remove a directory while it is still empty.
         let attempt = || {
             fs::create_dir_all(path.parent().unwrap_or(&self.root))?;
             create(path)
@@ -71,7 +71,7 @@ impl DirectoryStore {
         attempt().or_else(|_| attempt())
     }
 
-    /// Makes the object last through a crash, as the manifest that will name it does.
+    /// Syncs and renames the draft, so that it survives a crash like the manifest that names it.
     fn finish(&self, draft: Draft, path: &Path, replace: bool) -> io::Result<()> {
         draft.file().sync_all()?;
         if replace { draft.replace(path) } else { draft.create(path) }?;
@@ -97,7 +97,7 @@ impl Store for DirectoryStore {
         std::thread::available_parallelism().map_or(1, usize::from)
     }
 
-    /// Follows no link: one may lead out of the store, to keys that are not this store's to prune.
+    /// Lists without following symlinks, which could lead `prune` to keys outside the store.
     fn list(&self, prefix: Option<&Key>, listing: Listing) -> Result<Vec<Object>> {
         let top = prefix.map_or(self.root.clone(), |key| self.path_of(key.as_str()));
         if top.canonicalize().is_ok_and(|real| real != top) {

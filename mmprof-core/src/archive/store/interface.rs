@@ -1,4 +1,4 @@
-//! What every store can do.
+//! The interface that every store implements.
 
 use crate::archive::error::{ArchiveError, Result};
 use crate::archive::key::{Key, ObjectName};
@@ -15,27 +15,27 @@ pub(in crate::archive) struct Object {
 #[derive(Clone, Copy, PartialEq)]
 pub(in crate::archive) enum Listing {
     Everything,
-    /// The store may leave out all else, if that is faster.
+    /// Only manifests are needed. The store may omit other objects if that is faster.
     Manifests,
 }
 
 /// Writes an object's contents.
 pub(in crate::archive) type Produce<'a> = &'a dyn Fn(&mut dyn Write) -> Result<()>;
 
-/// An object appears whole or not at all.
+/// An object store. Writes are atomic.
 pub(in crate::archive) trait Store: Sync {
-    /// How many threads it pays to read with.
+    /// Returns the number of threads worth reading with.
     fn readers(&self) -> usize;
 
-    /// The first error that was of the store as a whole, such as a lost connection.
+    /// Returns the first store-wide error, such as a lost connection.
     fn failure(&self) -> Option<ArchiveError> {
         None
     }
 
-    /// All objects under `prefix`, in any order.
+    /// Lists all objects under `prefix`, in any order.
     fn list(&self, prefix: Option<&Key>, listing: Listing) -> Result<Vec<Object>>;
 
-    /// `None` if there is no such object.
+    /// Opens an object for reading. Returns `None` if it does not exist.
     fn download(&self, name: &ObjectName) -> Result<Option<Box<dyn Read + '_>>>;
 
     /// Writes a small object in one step. Returns `false` if it exists and may not be replaced.
@@ -44,15 +44,15 @@ pub(in crate::archive) trait Store: Sync {
     /// Streams an object of any size.
     fn upload(&self, name: &ObjectName, produce: Produce<'_>) -> Result<()>;
 
-    /// It is no error if the object is gone already.
+    /// Deletes an object. It is not an error if the object does not exist.
     fn delete(&self, name: &ObjectName) -> Result<()>;
 }
 
 /// The time limits of a store that is reached over a network.
 #[derive(Clone, Copy, Debug)]
 pub struct Patience {
-    /// For the answer to one request, and for each piece of a download.
+    /// The limit for each response, and for each chunk of a download.
     pub timeout: Duration,
-    /// For sending a request again, from its first failure.
+    /// How long to keep retrying a request after its first failure.
     pub retry: Duration,
 }

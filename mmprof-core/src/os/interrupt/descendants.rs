@@ -15,8 +15,8 @@ pub(super) fn stop(signal: c_int) {
     let signal = if signal == SIGINT { Signal::Interrupt } else { Signal::Term };
     let (started, me, mut system) =
         (Instant::now(), Pid::from_u32(std::process::id()), System::new());
-    // With each one's start time, which tells it from a later process with its id. An orphan has
-    // a new parent, so only this remembers that it is ours.
+    // The start time distinguishes a process from a later one with the same id. An orphan gets a
+    // new parent, so only this map remembers that it is ours.
     let mut ours = BTreeMap::<Pid, u64>::new();
     loop {
         let only_parents = ProcessRefreshKind::nothing().without_tasks();

@@ -1,4 +1,4 @@
-//! What Ctrl-C, and a request to end, do to this process.
+//! Handles Ctrl-C and termination signals.
 
 #[cfg(unix)]
 mod descendants;
@@ -19,8 +19,8 @@ use std::process::Child;
 use std::sync::MutexGuard;
 use std::sync::atomic::Ordering::SeqCst;
 
-/// Makes Ctrl-C and requests to end stop only this process's descendants. Waiting for those leaves
-/// time to clean up, and to report what there is.
+/// Makes Ctrl-C and termination signals stop only this process's descendants. Waiting for those
+/// leaves time to clean up, and to report partial results.
 pub(crate) fn defer_interrupts() {
     state::IS_DEFERRED.store(true, SeqCst);
     if is_taken_over() {

@@ -6,7 +6,7 @@ use signal_hook::iterator::{Handle, Signals};
 use signal_hook::low_level::emulate_default_handler;
 use std::sync::{LazyLock, Once, OnceLock};
 
-/// Without a thread to spare, signals keep their usual effect.
+/// The signal thread's handle. If the thread cannot start, signals keep their default effect.
 static WATCHER: LazyLock<Option<Handle>> = LazyLock::new(|| {
     let mut signals = Signals::new(std::iter::empty::<c_int>()).ok()?;
     let handle = signals.handle();
@@ -31,7 +31,7 @@ pub(super) fn watch_ctrl_c() {
     watch(SIGINT);
 }
 
-/// A signal that is ignored, as under `nohup`, stays so.
+/// Watches the termination signals, except those that are ignored, as under `nohup`.
 pub(super) fn watch_all() {
     static ONCE: Once = Once::new();
     ONCE.call_once(|| {
@@ -52,7 +52,7 @@ pub fn end_on_bus_error(explain: fn() -> String) {
         super::state::end(|| {
             let line = format!("error: {message}\n");
             // SAFETY: the bytes are valid for their length. The thread that faulted may be in the
-            // middle of printing, so this passes by the locks and buffers of `std`.
+            // middle of printing, so this bypasses the locks and buffers of `std`.
             unsafe {
                 libc::write(libc::STDERR_FILENO, line.as_ptr().cast(), line.len());
                 libc::_exit(1);

@@ -1,4 +1,4 @@
-//! Finds each compiler of a build in the trace, and gives it its own and its children's counts.
+//! Finds each compiler of a build in the trace, and assigns it its own and its children's counts.
 
 use super::logger::{CYCLES, INSTRUCTIONS};
 use super::unit::{Identity, UnitCounts, files_in};
@@ -34,41 +34,43 @@ enum NotFound {
     Ambiguous,
 }
 
-/// Windows soon gives a pid out again. Of one wrapper's children with the pid, the compiler is the
-/// last. Compilers whose wrappers also shared a pid are told apart by their order.
+/// Returns the index of `compiler` in the trace. Windows reuses pids quickly. Among one wrapper's
+/// children with the same pid, the compiler is the last. Compilers whose wrappers also shared a pid
+/// are distinguished by their order.
 fn find(dump: &Dump, compiler: Identity, all: &[Identity]) -> Result<usize, NotFound> {
     let mut last_of_each_parent = BTreeMap::new();
-    for (place, process) in dump.processes.iter().enumerate() {
+    for (index, process) in dump.processes.iter().enumerate() {
         if process.pid == Pid(compiler.pid.into())
             && process.parent_pid == Some(Pid(compiler.parent_pid.into()))
         {
-            last_of_each_parent.insert(process.parent, place);
+            last_of_each_parent.insert(process.parent, index);
         }
     }
-    let places = Vec::from_iter(last_of_each_parent.into_values());
+    let indices = Vec::from_iter(last_of_each_parent.into_values());
     let same_pids =
         || all.iter().filter(|it| it.pid == compiler.pid && it.parent_pid == compiler.parent_pid);
-    if places.len() > same_pids().count() {
+    if indices.len() > same_pids().count() {
         return Err(NotFound::Ambiguous);
     }
     let earlier = same_pids().filter(|other| other.started < compiler.started).count();
-    let place = places.get(earlier).filter(|_| places.len() == same_pids().count());
-    place.copied().filter(|&place| dump.processes[place].ended.is_some()).ok_or(NotFound::Absent)
+    let index = indices.get(earlier).filter(|_| indices.len() == same_pids().count());
+    index.copied().filter(|&index| dump.processes[index].ended.is_some()).ok_or(NotFound::Absent)
 }
 
-/// A linker can start a server that goes on to work for others, such as `mspdbsrv`. That is left out.
+/// Returns `root` and its descendants, except those that outlive it: a linker can start a server,
+/// such as `mspdbsrv`, that then works for other processes.
 fn family(dump: &Dump, root: usize) -> Vec<&Process> {
     let end = dump.processes[root].ended;
     let outlives_root = |it: &Process| it.last_ran > end && (it.ended.is_none() || it.ended > end);
-    let mut places = vec![root];
-    for (place, process) in dump.processes.iter().enumerate().skip(root + 1) {
-        if process.parent.is_some_and(|parent| places.binary_search(&parent).is_ok())
+    let mut indices = vec![root];
+    for (index, process) in dump.processes.iter().enumerate().skip(root + 1) {
+        if process.parent.is_some_and(|parent| indices.binary_search(&parent).is_ok())
             && !outlives_root(process)
         {
-            places.push(place);
+            indices.push(index);
         }
     }
-    places.into_iter().map(|place| &dump.processes[place]).collect()
+    indices.into_iter().map(|index| &dump.processes[index]).collect()
 }
 
 fn readings(dump: &Dump, found: Result<usize, NotFound>) -> BTreeMap<Cost, Reading> {
@@ -99,7 +101,7 @@ mod tests {
     use crate::xperf::ledger::Moment;
     use std::time::{Duration, UNIX_EPOCH};
 
-    /// Each entry is a pid, its parent's place and its instructions.
+    /// Each entry is a pid, its parent's index and its instructions.
     fn dump(entries: &[(i64, Option<usize>, u64)]) -> Dump {
         let process = |&(pid, parent, count): &(i64, Option<usize>, u64)| Process {
             pid: Pid(pid),

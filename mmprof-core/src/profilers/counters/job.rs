@@ -19,7 +19,8 @@ fn check(has_worked: bool) -> io::Result<()> {
 }
 
 impl Job {
-    /// A compiler starts its linker long after this has returned.
+    /// Puts `child` in a new job. A compiler starts its linker long after this returns, so the job
+    /// includes the linker.
     pub(super) fn around(child: &Child) -> io::Result<Self> {
         // SAFETY: both arguments may be null.
         let handle = unsafe { CreateJobObjectW(null(), null()) };
@@ -31,12 +32,12 @@ impl Job {
         Ok(job)
     }
 
-    /// `T` is the structure of plain numbers that goes with `class`.
+    /// Queries the job. `T` must be the plain-data structure that corresponds to `class`.
     fn query<T: Default>(&self, class: JOBOBJECTINFOCLASS) -> io::Result<T> {
         let (mut answer, len) = (T::default(), size_of::<T>() as u32);
-        let (job, place) = (self.0.as_raw_handle(), (&raw mut answer).cast());
+        let (job, buffer) = (self.0.as_raw_handle(), (&raw mut answer).cast());
         // SAFETY: the handle is open, and the call writes at most `len` bytes to `answer`.
-        check(unsafe { QueryInformationJobObject(job, class, place, len, null_mut()) } != 0)?;
+        check(unsafe { QueryInformationJobObject(job, class, buffer, len, null_mut()) } != 0)?;
         Ok(answer)
     }
 

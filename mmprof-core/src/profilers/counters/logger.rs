@@ -1,7 +1,7 @@
 //! The kernel's trace on Windows, driven through `tracelog` and `xperf`.
 //!
-//! A logger belongs to the system, and goes on filling the disk when its program is gone. So a
-//! [`Logger`] stops it when it is dropped, and a guard process does if this one is killed.
+//! A logger belongs to the system, and keeps filling the disk after its program exits. So a
+//! [`Logger`] stops it on drop, and a guard process stops it if this process is killed.
 
 use crate::error::BoxError;
 use crate::notice::{Notice, Notify};
@@ -66,7 +66,7 @@ impl Tool {
 }
 
 /// Keeps Ctrl-C, and the closing of the window, from reaching `command`.
-fn sheltered(command: &mut Command) -> &mut Command {
+fn detached(command: &mut Command) -> &mut Command {
     #[cfg(windows)]
     std::os::windows::process::CommandExt::creation_flags(
         command,
@@ -77,7 +77,7 @@ fn sheltered(command: &mut Command) -> &mut Command {
 
 fn stop_command() -> Command {
     let mut xperf = XPERF.command();
-    sheltered(&mut xperf).args(["-stop", NAME]);
+    detached(&mut xperf).args(["-stop", NAME]);
     xperf
 }
 
@@ -90,20 +90,22 @@ pub struct Logger<'a> {
 }
 
 impl<'a> Logger<'a> {
-    /// The trace, which can take gigabytes, lies under `home` for as long as the result lives.
-    pub fn start(home: &Path, notify: Notify<'a>) -> Result<Self> {
+    /// Starts the trace. It can take gigabytes, and stays under `data_directory` until the logger
+    /// is dropped.
+    pub fn start(data_directory: &Path, notify: Notify<'a>) -> Result<Self> {
         interrupt::defer_interrupts();
-        // This fails, unless a machine's crash or the like has left the logger running.
+        // Stop any logger left running, such as after a crash. Usually there is none, and this
+        // fails.
         XPERF.output(&mut stop_command())?;
         // A run that was killed has left its trace here.
-        let directory = home.join("trace");
+        let directory = data_directory.join("trace");
         let _ = fs::remove_dir_all(&directory);
         fs::create_dir_all(&directory).on(Action::CreateDirectory, &directory)?;
         let guard = Some(start_guard().on(Action::Run, "mmprof")?);
         let mut logger = Self { notify, directory, has_started: false, guard };
 
         let mut tracelog = TRACELOG.command();
-        sheltered(&mut tracelog)
+        detached(&mut tracelog)
             .args(["-start", NAME, "-f"])
             .arg(logger.directory.join("counters.etl"));
         tracelog.args(["-eflag", "CSWITCH+PROC_THREAD+LOADER", "-PMC"]);
@@ -150,12 +152,12 @@ impl Drop for Logger<'_> {
 
 fn start_guard() -> io::Result<Child> {
     let mut guard = Command::new(env::current_exe()?);
-    sheltered(&mut guard).arg(GUARD_ARGUMENT);
+    detached(&mut guard).arg(GUARD_ARGUMENT);
     guard.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
 }
 
-/// The guard's standard input ends when the process that started it does. It is empty unless that
-/// has stopped the logger itself.
+/// Runs as the guard process if started as one. The guard's standard input closes when its parent
+/// exits, and is empty unless the parent stopped the logger itself.
 pub fn guard_logger_if_invoked() -> Option<Result<()>> {
     if !NEEDS_TRACE || env::args_os().nth(1)? != GUARD_ARGUMENT {
         return None;

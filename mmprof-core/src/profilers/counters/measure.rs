@@ -10,8 +10,8 @@ use wait4::{ResUse, Wait4};
 
 /// Runs `compiler`, and stores its counts in `directory`.
 ///
-/// After Ctrl-C, cargo does not wait for this process. So until the compiler has ended by itself,
-/// the file says that it has not.
+/// After Ctrl-C, cargo does not wait for this process. So the file marks the compiler as unfinished
+/// until it exits normally.
 pub fn measure(compiler: &mut Command, crate_name: &str, directory: &Path) -> Result<ResUse> {
     let path = directory.join(FILE_NAME);
     let unfinished = ProcessCosts::all_missing("a compiler did not run to its end");

@@ -1,7 +1,7 @@
-//! What each compiler process costs as a whole, with its children.
+//! Measures the total cost of each compiler process, including its children.
 //!
-//! Linux counts for each process as it runs. Windows has one trace for the whole machine, so a
-//! process first notes who it is, and gets its share when the build has ended.
+//! Linux counts each process as it runs. Windows has one trace for the whole machine, so each
+//! process records its identity, and its counts are extracted after the build.
 
 mod divide;
 #[cfg(windows)]

@@ -1,4 +1,4 @@
-//! Stands in for `perf` where there is no `perf_event_open`.
+//! A stub for `perf` on platforms without `perf_event_open`.
 
 use crate::recording::ProcessCosts;
 

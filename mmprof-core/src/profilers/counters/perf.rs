@@ -12,7 +12,7 @@ pub(super) struct ChildEvents([Events; 3]);
 
 struct Events {
     cost: Cost,
-    /// One for each kind of core.
+    /// One counter for each kind of core.
     counters: io::Result<Vec<Counter>>,
 }
 
@@ -41,7 +41,8 @@ fn for_child(mut builder: Builder<'_>) -> io::Result<Counter> {
     builder.inherit(true).enable_on_exec(true).build()
 }
 
-/// Kernels before 6.6 cannot be told the kind of an Arm core, and count on one kind.
+/// Opens `event` on each kind of core. Kernels before 6.6 cannot select the kind of an Arm core,
+/// and count on only one kind.
 fn hardware(event: Hardware) -> io::Result<Vec<Counter>> {
     let open = |config| for_child(Builder::new(Hardware(config)));
     let on_every_core: io::Result<_> =
@@ -59,8 +60,8 @@ fn refusal(error: &io::Error) -> Reading {
     Reading::Missing(format!("perf_event_open: {error}; {remedy}"))
 }
 
-/// An event that shared its hardware counter could be scaled up, but that would be an estimate
-/// which passes for a count.
+/// Sums the counts, unless the event was multiplexed. Scaling it up would give an estimate that
+/// looks like an exact count.
 fn total(parts: &[CountAndTime]) -> Reading {
     let enabled = parts.iter().map(|part| part.time_enabled).min().unwrap_or(0);
     let running: u64 = parts.iter().map(|part| part.time_running).sum();

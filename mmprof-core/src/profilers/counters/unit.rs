@@ -10,7 +10,7 @@ use std::time::SystemTime;
 pub const FILE_NAME: &str = "counters.json";
 const VERSION: u32 = 1;
 
-/// What finds a compiler in a trace.
+/// Identifies a compiler in a trace.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(super) struct Identity {
     pub(super) pid: u32,
@@ -44,7 +44,7 @@ impl UnitCounts {
     }
 }
 
-/// The counts in the directories of a recording's compilations.
+/// Reads the counts in the directories of a recording's compilations.
 pub fn read_units(directories: &[PathBuf]) -> Result<Vec<UnitCounts>> {
     let units =
         files_in(directories).map(|path| UnitCounts::read(&path)).collect::<Result<Vec<_>>>()?;

@@ -1,8 +1,8 @@
-//! Stands in front of rustc and rustdoc.
+//! Wraps rustc and rustdoc.
 
 use super::invocation::{Invocation, Tool, is_old_cargo};
 use super::profiling::{Profiled, is_compiler_cache};
-use super::programs::stand_in_for_script;
+use super::programs::replace_with_stub;
 use super::watch::{Watch, nanos_since, pass_through, run_to_end};
 use crate::record::error::Result;
 use crate::record::plan::{DEPS_VARIABLE, PLAN_VARIABLE, Plan, RUNNER_SHIM};
@@ -12,7 +12,8 @@ use std::io::{self, BufRead, BufReader, PipeReader, Write};
 use std::path::Path;
 use wait4::ResUse;
 
-/// For rustc, `words` start with the compiler, or with a workspace wrapper such as clippy's.
+/// Runs one compiler. For rustc, `words` start with the compiler, or with a workspace wrapper such
+/// as clippy's.
 pub(super) fn run(plan: &Plan, tool: Tool, mut words: Vec<OsString>) -> Result<u8> {
     if tool == Tool::Rustdoc {
         words.insert(0, plan.rustdoc.clone().into());
@@ -20,35 +21,33 @@ pub(super) fn run(plan: &Plan, tool: Tool, mut words: Vec<OsString>) -> Result<u
     }
     let wrapper = plan.users_wrapper.as_deref().filter(|_| tool == Tool::Rustc);
     let Some(invocation) = Invocation::of(tool, &words) else {
-        return pass_through(plan.command(&behind(wrapper, &words))?);
+        return pass_through(plan.command(&with_wrapper(wrapper, &words))?);
     };
     let mut watch = Watch::start(plan, invocation.note(plan))?;
     if invocation.is_doctests() {
         return watch.run(plan.command(&words)?);
     }
-    let ended = compile(plan, &invocation, tool, &words, &mut watch);
+    let ended = compile(plan, &invocation, wrapper, &words, &mut watch);
     watch.finish(ended)
 }
 
-fn behind(wrapper: Option<&Path>, words: &[OsString]) -> Vec<OsString> {
+fn with_wrapper(wrapper: Option<&Path>, words: &[OsString]) -> Vec<OsString> {
     wrapper.map(OsString::from).into_iter().chain(words.iter().cloned()).collect()
 }
 
 fn compile(
     plan: &Plan,
     invocation: &Invocation,
-    tool: Tool,
+    wrapper: Option<&Path>,
     words: &[OsString],
     watch: &mut Watch<'_>,
 ) -> Result<ResUse> {
-    let wrapper = plan.users_wrapper.as_deref().filter(|_| tool == Tool::Rustc);
     let is_own = watch.note.unit.is_own;
     let profiler = plan.profiler.as_ref().filter(|_| is_own || plan.with_deps);
-    let profiled =
-        profiler.map(|it| Profiled::prepare(plan, it, invocation, tool, words)).transpose()?;
+    let profiled = profiler.map(|it| Profiled::prepare(plan, it, invocation, words)).transpose()?;
     let mut command = match &profiled {
         Some(profiled) => profiled.command(wrapper)?,
-        None => plan.command(&behind(wrapper, words))?,
+        None => plan.command(&with_wrapper(wrapper, words))?,
     };
 
     let (messages, compilers_end) = io::pipe()?;
@@ -65,16 +64,20 @@ fn compile(
     unit.metadata_ready = relay.join().ok().flatten();
     match profiled {
         Some(profiled) => profiled.finish(unit)?,
-        // It compiles in a server, or not at all.
-        None if behind(wrapper, words).iter().take(2).any(|it| is_compiler_cache(it.as_ref())) => {
+        // A compiler cache compiles in a server or not at all, so these costs are meaningless.
+        None if with_wrapper(wrapper, words)
+            .iter()
+            .take(2)
+            .any(|it| is_compiler_cache(it.as_ref())) =>
+        {
             unit.costs = Default::default();
         }
         None => {}
     }
 
-    if unit.status == Status::Succeeded && tool == Tool::Rustc {
+    if unit.status == Status::Succeeded && invocation.tool == Tool::Rustc {
         if let Some(script) = invocation.build_script().filter(|script| script.exists()) {
-            stand_in_for_script(plan, &script)?;
+            replace_with_stub(plan, &script)?;
         }
         invocation.ignore_variables(|name| {
             name == "RUSTC_BOOTSTRAP" || plan.users_variables.contains_key(name)
@@ -88,7 +91,8 @@ fn compile(
     Ok(ended)
 }
 
-/// Passes the compiler's messages on to cargo, and returns when it announced its metadata.
+/// Passes the compiler's messages on to cargo, and returns the time at which it announced its
+/// metadata.
 fn relay(messages: PipeReader, now: impl Fn() -> u64) -> Option<u64> {
     #[derive(serde::Deserialize)]
     struct Artifact<'a> {
@@ -108,7 +112,8 @@ fn relay(messages: PipeReader, now: impl Fn() -> u64) -> Option<u64> {
     ready
 }
 
-/// Cargo hands our runner on to rustdoc, where any runner changes how doctests are run.
+/// Replaces our runner with the user's in rustdoc's arguments, since any runner changes how
+/// doctests are run.
 fn restore_runner(plan: &Plan, words: &mut Vec<OsString>) {
     let is_ours = |found: &[OsString]| {
         found[0] == "--test-runtool"

@@ -1,4 +1,4 @@
-//! Tells from the name of this program which shim it is.
+//! Selects the shim by the name that this program was started under.
 
 use super::invocation::Tool;
 use super::{compiler, programs};
@@ -18,7 +18,7 @@ pub fn run_if_invoked() -> Option<Result<u8>> {
         RUSTDOC_SHIM => |plan, words| compiler::run(plan, Tool::Rustdoc, words),
         RUNNER_SHIM => programs::run_program,
         SCRIPT_SHIM => return Some(programs::run_script(words.split_off(1))),
-        // A copy of this program in a script's place.
+        // On Windows, a build script's stub is a copy of this program.
         _ if cfg!(windows) && programs::is_script_stub(program) => {
             return Some(programs::run_script(words));
         }

@@ -1,7 +1,7 @@
 //! Asks a profiled rustc for what its profile lacks, and keeps the answers as evidence.
 
 use super::invocation::Invocation;
-use super::version::{is_before, remembered};
+use super::version::{cached, is_before};
 use crate::items::{Evidence, Variable, read_totals};
 use crate::profilers::Insight;
 use crate::record::error::Result;
@@ -14,14 +14,14 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-/// Earlier compilers all write LLVM's trace to one place, and cannot be asked for v0 symbols.
+/// Earlier compilers all write LLVM's trace to the same path, and cannot be asked for v0 symbols.
 const FIRST_MINOR_WITH_TRACE: u32 = 60;
 
 pub(super) struct Inquiry<'a> {
     plan: &'a Plan,
     invocation: &'a Invocation,
     compiler: &'a OsStr,
-    /// A path in the scratch directory that is this unit's own.
+    /// A path in the scratch directory that is unique to this unit.
     stem: PathBuf,
     trace: Option<PathBuf>,
     #[cfg(target_os = "linux")]
@@ -31,7 +31,7 @@ pub(super) struct Inquiry<'a> {
 }
 
 impl<'a> Inquiry<'a> {
-    /// `directory` is the unit's, and `version` what the compiler says to `-V`.
+    /// Decides what to ask for. `directory` is the unit's, and `version` is the output of `-V`.
     pub(super) fn new(
         plan: &'a Plan,
         invocation: &'a Invocation,
@@ -42,7 +42,7 @@ impl<'a> Inquiry<'a> {
     ) -> Self {
         let ask = || answer(Command::new(compiler).arg("-Zhelp").env("RUSTC_BOOTSTRAP", "1"));
         let help = if insight == Insight::Causes {
-            remembered(plan, "rustc-options", ask)
+            cached(plan, "rustc-options", ask)
         } else {
             String::new()
         };
@@ -82,7 +82,7 @@ impl<'a> Inquiry<'a> {
         flags
     }
 
-    /// `unit` has ended.
+    /// Writes the evidence for `unit`, which has ended.
     pub(super) fn finish(self, unit: &Unit, profile: Option<&Path>) -> Result<()> {
         let trace = self.trace.as_ref().and_then(|path| fs::File::open(path).ok());
         // A compiler that fails, or has another backend, writes none.
@@ -100,7 +100,7 @@ impl<'a> Inquiry<'a> {
             let name = name.to_string_lossy();
             let is_ours =
                 self.plan.users_variables.contains_key(&*name) || name == "CARGO_MAKEFLAGS";
-            // Cargo adds to the paths of libraries.
+            // Cargo extends the library search paths.
             let is_cargos_own =
                 name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_");
             !is_ours

@@ -17,19 +17,20 @@ pub(super) enum Tool {
 }
 
 pub(super) struct Invocation {
-    tool: Tool,
+    pub(super) tool: Tool,
     role: Role,
     pub(super) crate_name: String,
     pub(super) args: Arguments,
 }
 
-/// Before 1.47 or so, cargo neither names the crate in a variable nor watches variables for rustc.
+/// Returns true for a cargo before about 1.47, which neither sets `CARGO_CRATE_NAME` nor tracks the
+/// variables that rustc reads.
 pub(super) fn is_old_cargo() -> bool {
     env::var_os("CARGO_CRATE_NAME").is_none()
 }
 
 impl Invocation {
-    /// `None` for one of cargo's questions about the compiler.
+    /// Parses a command line. Returns `None` if cargo is only probing the compiler.
     pub(super) fn of(tool: Tool, words: &[OsString]) -> Option<Self> {
         // Cargo moves a command line that is too long into a file.
         let expand = |word: &OsString| {
@@ -69,7 +70,7 @@ impl Invocation {
         self.product() != Product::NoCode
     }
 
-    /// The name of its file without the extension, if other crates can use it.
+    /// Returns the output's file name without its extension, if the unit is a library.
     pub(super) fn library_name(&self) -> Option<String> {
         let path = self.output("lib").filter(|_| self.role == Role::Library)?;
         Some(path.file_name()?.to_string_lossy().into_owned())
@@ -81,7 +82,7 @@ impl Invocation {
         Some(Path::new(directory).join(format!("{prefix}{}{suffix}", self.crate_name)))
     }
 
-    /// The program that it makes, if that is a build script.
+    /// Returns the path of the output, if the unit compiles a build script.
     pub(super) fn build_script(&self) -> Option<PathBuf> {
         let script = self.output("").filter(|_| self.role == Role::BuildScript)?;
         Some(script.with_extension(env::consts::EXE_EXTENSION))
@@ -104,7 +105,8 @@ impl Invocation {
         fs::write(path, text.replacen(": ", ": mmprof-missing ", 1))
     }
 
-    /// Where cargo and rustc see different values, cargo would find a change in every build.
+    /// Removes the variables that `differs` selects from the dep-info file. Cargo and rustc see
+    /// different values for them, so cargo would find a change in every build.
     pub(super) fn ignore_variables(&self, differs: impl Fn(&str) -> bool) -> io::Result<()> {
         let Some(path) = self.dep_info() else { return Ok(()) };
         let text = fs::read_to_string(&path)?;
@@ -117,7 +119,7 @@ impl Invocation {
         if kept == text { Ok(()) } else { fs::write(path, kept) }
     }
 
-    /// One of the files that the last compilation read, if it is newer than that or gone.
+    /// Returns a file that the last compilation read and that has since changed or been removed.
     fn changed_file(&self) -> Option<PathBuf> {
         let modified = |path: &Path| path.metadata().and_then(|it| it.modified()).ok();
         let dep_info = self.dep_info()?;
@@ -127,7 +129,7 @@ impl Invocation {
             .filter(|line| !line.starts_with('#'))
             .filter_map(|line| line.strip_suffix(':'));
         let mut files = files.map(|file| PathBuf::from(file.replace("\\ ", " ")));
-        // What a build script has written is that script's doing.
+        // Changes to generated files are attributed to the build script.
         let generated = env::var_os("OUT_DIR");
         files.find(|file| {
             modified(file).is_none_or(|time| time > compiled)

@@ -1,8 +1,8 @@
 //! Makes rustc wait a moment before it writes LLVM's trace.
 //!
-//! Each of rustc's workers hands in its part of the trace only after it has said that it is done, so
-//! the main thread can write the file without the last one's, which is often the slowest. But the
-//! file is opened first, and on Linux a lease on it holds that call up until we let go.
+//! Each rustc worker submits its part of the trace only after reporting that it is done, so the
+//! main thread can write the file without the last worker's part, which is often the slowest. But
+//! the file is opened first, and on Linux a lease blocks that call until we release it.
 #![allow(unsafe_code)]
 
 use std::fs::File;
@@ -11,11 +11,11 @@ use std::path::Path;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
-const BETWEEN_LOOKS: Duration = Duration::from_millis(5);
+const POLL_INTERVAL: Duration = Duration::from_millis(5);
 /// A worker needs only to be scheduled once more.
 const DELAY: Duration = Duration::from_millis(10);
 
-/// It ends when the file has been opened, or when it is dropped.
+/// A file lease that ends shortly after the file is opened, or on drop.
 pub(super) struct Lease {
     _wanted: mpsc::Sender<()>,
 }
@@ -26,11 +26,11 @@ fn control(file: &File, command: libc::c_int, argument: libc::c_int) -> libc::c_
 }
 
 impl Lease {
-    /// Leaves an empty file at `path`. `None` on a file system without leases.
+    /// Creates an empty file at `path` and leases it. Returns `None` if leases are unsupported.
     pub(super) fn take(path: &Path) -> Option<Self> {
         drop(File::create(path).ok()?);
         let file = File::open(path).ok()?;
-        // Without an owner, no signal tells of the compiler's call.
+        // Clear the owner, so that the compiler's `open` sends us no signal.
         if control(&file, libc::F_SETLEASE, libc::F_RDLCK) < 0
             || control(&file, libc::F_SETOWN, 0) < 0
         {
@@ -38,7 +38,7 @@ impl Lease {
         }
         let (wanted, until_dropped) = mpsc::channel();
         let hold = move || {
-            while until_dropped.recv_timeout(BETWEEN_LOOKS) == Err(RecvTimeoutError::Timeout) {
+            while until_dropped.recv_timeout(POLL_INTERVAL) == Err(RecvTimeoutError::Timeout) {
                 if control(&file, libc::F_GETLEASE, 0) != libc::F_RDLCK {
                     return std::thread::sleep(DELAY);
                 }
@@ -53,7 +53,7 @@ fn a_writer_is_held_up_and_then_let_in() {
     use std::os::unix::fs::OpenOptionsExt;
     let directory = tempfile::tempdir().unwrap();
     let path = directory.path().join("trace");
-    // Some file systems have none.
+    // Some file systems do not support leases.
     let Some(_lease) = Lease::take(&path) else { return };
     let mut at_once = File::options();
     at_once.write(true).custom_flags(libc::O_NONBLOCK);

@@ -1,4 +1,4 @@
-//! This program as cargo's compiler, documenter, build scripts and runner.
+//! The shims that wrap rustc, rustdoc, build scripts and the programs that cargo runs.
 
 mod compiler;
 mod dispatch;

@@ -2,7 +2,7 @@
 
 use super::inquiry::Inquiry;
 use super::invocation::{Invocation, Tool};
-use super::version::{is_before, remembered};
+use super::version::{cached, is_before};
 use super::watch::run_to_end;
 use crate::profilers::{FIRST_MINOR_WITH_PROFILE, Profiler, counters};
 use crate::record::error::{RecordError, Result};
@@ -16,7 +16,8 @@ use std::process::Command;
 use std::time::Instant;
 use wait4::ResUse;
 
-/// Such a wrapper runs the compiler several times, in another process, or not at all.
+/// Returns true for a caching wrapper, which runs the compiler several times, in another process,
+/// or not at all.
 pub(in crate::record) fn is_compiler_cache(wrapper: &Path) -> bool {
     wrapper.file_stem().is_some_and(|name| name == "sccache" || name == "cachepot")
 }
@@ -25,18 +26,17 @@ pub(super) struct Profiled<'a> {
     plan: &'a Plan,
     profiler: &'a Profiler,
     invocation: &'a Invocation,
-    tool: Tool,
     /// The compiler and its arguments. A workspace wrapper such as clippy's may come first.
     words: &'a [OsString],
     compiler: &'a OsStr,
     version: String,
-    /// One for each process: behind the user's wrapper, rustc's process id is unknown.
+    /// The output directory. Each process has its own, since the user's wrapper hides rustc's pid.
     directory: PathBuf,
     inquiry: Option<Inquiry<'a>>,
     started: Instant,
 }
 
-/// Whether the compiler would accept `#![feature]` in this crate without us.
+/// Returns true if the compiler would accept `#![feature]` in this crate in a normal build.
 fn allows_features(version: &str, bootstrap: Option<&str>, crate_name: &str) -> bool {
     match bootstrap {
         Some("1") => true,
@@ -51,7 +51,6 @@ impl<'a> Profiled<'a> {
         plan: &'a Plan,
         profiler: &'a Profiler,
         invocation: &'a Invocation,
-        tool: Tool,
         words: &'a [OsString],
     ) -> Result<Self> {
         let prefix = format!("{}-", invocation.crate_name);
@@ -63,10 +62,13 @@ impl<'a> Profiled<'a> {
         let programs =
             words.iter().take_while(|word| !matches!(word.as_encoded_bytes(), [b'-' | b'@', ..]));
         let compiler = programs.last().ok_or(RecordError::NoProgram)?;
-        let question = if tool == Tool::Rustc { "rustc-version" } else { "rustdoc-version" };
-        let version = remembered(plan, question, || answer(Command::new(compiler).arg("-V")));
+        let question =
+            if invocation.tool == Tool::Rustc { "rustc-version" } else { "rustdoc-version" };
+        let version = cached(plan, question, || answer(Command::new(compiler).arg("-V")));
         let inquiry = match *profiler {
-            Profiler::SelfProfile { insight: Some(insight), .. } if tool == Tool::Rustc => {
+            Profiler::SelfProfile { insight: Some(insight), .. }
+                if invocation.tool == Tool::Rustc =>
+            {
                 Some(Inquiry::new(plan, invocation, compiler, &version, &directory, insight))
             }
             _ => None,
@@ -75,7 +77,6 @@ impl<'a> Profiled<'a> {
             plan,
             profiler,
             invocation,
-            tool,
             words,
             compiler,
             version,
@@ -85,10 +86,11 @@ impl<'a> Profiled<'a> {
         })
     }
 
-    /// What is measured from outside must be the compiler itself, not a wrapper or a proxy.
+    /// Returns the command line with rustup's proxy resolved. An external profiler must measure the
+    /// compiler itself, not a wrapper or a proxy.
     fn bare_words(&self) -> Vec<OsString> {
         let mut words = self.words.to_vec();
-        let tool = if self.tool == Tool::Rustc { "rustc" } else { "rustdoc" };
+        let tool = if self.invocation.tool == Tool::Rustc { "rustc" } else { "rustdoc" };
         if *self.compiler == words[0]
             && is_rustup_proxy(self.compiler.as_ref())
             && let Some(real) =
@@ -138,7 +140,7 @@ impl<'a> Profiled<'a> {
         }
     }
 
-    /// Stores the statistics of `unit`, which has ended, and tells it where its profile is.
+    /// Stores the statistics of `unit`, which has ended, and sets its profile path.
     pub(super) fn finish(self, unit: &mut Unit) -> Result<()> {
         let output = match self.profiler {
             Profiler::SelfProfile { .. } => self.only_profile(unit)?,
@@ -164,7 +166,8 @@ impl<'a> Profiled<'a> {
         Ok(stats.write_beside(&output)?)
     }
 
-    /// A wrapper that hides a compiler cache leaves a profile for each of its questions too.
+    /// Keeps only the largest profile, and returns it. A wrapper that hides a compiler cache also
+    /// leaves a profile for each of its probes.
     fn only_profile(&self, unit: &mut Unit) -> Result<Option<PathBuf>> {
         let mut profiles = search(&self.directory).files;
         profiles.retain(|path| is_profile_name(path));

@@ -1,7 +1,7 @@
-//! Stands in for build scripts, and runs tests and programs.
+//! Wraps build scripts, tests and programs.
 //!
-//! Cargo has no hook for a build script. So once one is compiled into our own cache, it gets
-//! another name, and its place goes to a stub that calls us.
+//! Cargo has no hook for build scripts. So once one is compiled into our own cache, we rename it
+//! and put a stub that calls us at its path.
 
 use super::watch::{Watch, new_note, pass_through, variable};
 use crate::os::{Action, OnFile};
@@ -23,7 +23,7 @@ pub(super) fn is_script_stub(program: &Path) -> bool {
     real_script(program).exists()
 }
 
-pub(super) fn stand_in_for_script(plan: &Plan, script: &Path) -> Result<()> {
+pub(super) fn replace_with_stub(plan: &Plan, script: &Path) -> Result<()> {
     // A setting that we could not see may have sent cargo to the user's own cache.
     if !script.canonicalize()?.starts_with(plan.cache.canonicalize()?) {
         return Ok(());
@@ -33,7 +33,7 @@ pub(super) fn stand_in_for_script(plan: &Plan, script: &Path) -> Result<()> {
         fs::rename(script, real_script(script))?;
         if cfg!(windows) {
             fs::copy(plan.shim(SCRIPT_SHIM), script)?;
-            // Cargo would take a script that is older than its dependencies for out of date.
+            // Cargo would consider a script that is older than its dependencies out of date.
             File::options().write(true).open(script)?.set_modified(SystemTime::now())
         } else {
             fs::write(script, plan.script_stub())?;
@@ -43,7 +43,7 @@ pub(super) fn stand_in_for_script(plan: &Plan, script: &Path) -> Result<()> {
     Ok(replace().on(Action::Write, script)?)
 }
 
-/// `words` are the stub and its arguments.
+/// Runs the real build script. `words` are the stub and its arguments.
 pub(super) fn run_script(mut words: Vec<OsString>) -> Result<u8> {
     let stub = PathBuf::from(words.first().ok_or(RecordError::NoProgram)?);
     words[0] = real_script(&stub).into();
@@ -54,7 +54,7 @@ pub(super) fn run_script(mut words: Vec<OsString>) -> Result<u8> {
         return pass_through(command);
     };
     let mut command = plan.command(&words)?;
-    // Cargo tells a script these, whichever setting they came from.
+    // Cargo passes these to a script, whichever setting they came from.
     command.env("RUSTDOC", &plan.rustdoc).envs(std::env::var_os("RUSTC").map(|it| ("RUSTC", it)));
     match &plan.users_wrapper {
         Some(wrapper) => command.env("RUSTC_WRAPPER", wrapper),
@@ -70,7 +70,7 @@ pub(super) fn run_script(mut words: Vec<OsString>) -> Result<u8> {
     Watch::start(plan, note)?.run(command)
 }
 
-/// `words` are the target triple, the program and its arguments.
+/// Runs a test or program. `words` are the target triple, the program and its arguments.
 pub(super) fn run_program(plan: &Plan, words: Vec<OsString>) -> Result<u8> {
     let [triple, program, ..] = words.as_slice() else { return Err(RecordError::NoProgram) };
     let users_runner = triple.to_str().and_then(|triple| plan.users_runners.get(triple));
@@ -82,7 +82,7 @@ pub(super) fn run_program(plan: &Plan, words: Vec<OsString>) -> Result<u8> {
     note.unit.target = target.into_owned();
     note.uses.push(Use { key: Key::of(&program), is_metadata: false });
     let mut command = plan.command(&line)?;
-    // Tests look there for the programs that were built, and cargo has let go of its lock by now.
+    // Tests look there for the programs that were built, and cargo has released its lock by now.
     command.env("CARGO_TARGET_DIR", &plan.cache);
     Watch::start(plan, note)?.run(command)
 }

@@ -1,12 +1,12 @@
-//! What a compiler is asked about itself.
+//! Caches and parses what a compiler reports about itself.
 
 use crate::record::plan::Plan;
 use std::fs;
 
-/// Only the first compiler of a build is asked, since the asking counts for its unit.
-pub(super) fn remembered(plan: &Plan, name: &str, ask: impl FnOnce() -> Option<String>) -> String {
+/// Returns the result of `ask`, cached for the whole build, since asking adds to a unit's time.
+pub(super) fn cached(plan: &Plan, name: &str, ask: impl FnOnce() -> Option<String>) -> String {
     let kept = plan.scratch.join(name);
-    // The mark tells a whole answer from one that another shim is writing.
+    // The trailing NUL distinguishes a complete answer from one that another shim is still writing.
     let known =
         fs::read_to_string(&kept).ok().and_then(|it| Some(it.strip_suffix('\0')?.to_owned()));
     known.unwrap_or_else(|| {
@@ -16,7 +16,8 @@ pub(super) fn remembered(plan: &Plan, name: &str, ask: impl FnOnce() -> Option<S
     })
 }
 
-/// `version` is what a compiler says to `-V`. One that cannot be read counts as recent.
+/// Returns true if `version`, the output of `-V`, is before 1.`minor`. An unparsable version counts
+/// as recent.
 pub(super) fn is_before(version: &str, minor: u32) -> bool {
     let found = version.split('.').nth(1).and_then(|found| found.parse::<u32>().ok());
     found.is_some_and(|found| found < minor)

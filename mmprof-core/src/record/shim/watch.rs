@@ -11,10 +11,10 @@ use std::process::{Command, ExitStatus};
 use std::time::SystemTime;
 use wait4::{ResUse, Wait4};
 
-/// What a shell adds to a signal's number, to tell of it in an exit code.
+/// What a shell adds to a signal's number, to report it in an exit code.
 const SIGNAL_CODES: i32 = 128;
 
-/// Only the system's clock is the same for all processes.
+/// Returns the nanoseconds since `start`. Only the system clock is shared by all processes.
 pub(in crate::record) fn nanos_since(start: SystemTime) -> u64 {
     start.elapsed().unwrap_or_default().as_nanos() as u64
 }
@@ -23,7 +23,7 @@ pub(super) fn variable(name: &str) -> String {
     env::var_os(name).unwrap_or_default().to_string_lossy().into_owned()
 }
 
-/// What cargo's variables say of the unit that starts now.
+/// Creates the note for a unit that starts now, from cargo's environment variables.
 pub(super) fn new_note(plan: &Plan, kind: UnitKind, name: UnitName) -> Note {
     let unit = Unit { name: name.to_string(), ..Unit::default() };
     let mut note =
@@ -41,7 +41,7 @@ pub(super) fn run_to_end(mut command: Command) -> Result<ResUse> {
     Ok(child.wait4()?)
 }
 
-/// For a process that is no unit.
+/// Runs a process that is not a unit, and returns its exit code.
 pub(super) fn pass_through(command: Command) -> Result<u8> {
     Ok(exit_code(run_to_end(command)?.status))
 }
@@ -60,7 +60,7 @@ impl<'a> Watch<'a> {
         Ok(Self { plan, path, note })
     }
 
-    /// Takes down how the process ended. [`Self::finish`] must follow.
+    /// Records how the process ended. [`Self::finish`] must follow.
     pub(super) fn observe(&mut self, ended: &ResUse) {
         let unit = &mut self.note.unit;
         unit.costs = ProcessCosts::of_usage(&ended.rusage);

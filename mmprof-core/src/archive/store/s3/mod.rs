@@ -20,7 +20,7 @@ use std::time::Duration;
 use tokio::io::AsyncWriteExt;
 use transport::{Connector, Failure, causes};
 
-/// The least that S3 allows.
+/// The minimum part size that S3 allows.
 const PART_SIZE: usize = 5 << 20;
 const READERS: usize = 16;
 
@@ -32,7 +32,7 @@ pub(in crate::archive) struct S3Store {
 }
 
 impl S3Store {
-    /// `url` starts with `s3://`.
+    /// Opens the store at `url`, which must start with `s3://`.
     pub(in crate::archive) fn open(
         url: &str,
         instance_credentials: bool,
@@ -51,7 +51,8 @@ impl S3Store {
             return Err(ArchiveError::NoCredentials { address: url.to_owned() });
         }
         let endpoint = value(Setting::S3Endpoint).or_else(|| value(Setting::Endpoint));
-        // These are left for a download that breaks off, and for an error inside a reply of success.
+        // The library's retries still handle interrupted downloads and errors inside a success
+        // response.
         let retry = object_store::RetryConfig {
             max_retries: if patience.retry.is_zero() { 0 } else { 3 },
             retry_timeout: Duration::MAX,
@@ -193,7 +194,7 @@ impl Read for Download<'_> {
             {
                 Some(chunk) => self.chunk = io::Cursor::new(chunk),
                 None => {
-                    // A finished stream must not be asked again.
+                    // A finished stream must not be polled again.
                     self.chunks = futures::stream::empty().boxed();
                     break;
                 }

@@ -2,7 +2,8 @@
 //!
 //! The library's own retries ignore `Retry-After`, and have one time limit for every kind of
 //! failure. A busy server deserves a long wait, and an unreachable one a quick error. The library's
-//! error types do not tell a missing bucket from a missing object, or say why a listing failed.
+//! error types do not distinguish a missing bucket from a missing object, or say why a listing
+//! failed.
 
 use crate::archive::store::interface::Patience;
 use object_store::ClientOptions;
@@ -31,7 +32,7 @@ pub(super) enum Failure {
     #[error("the connection failed or was lost ({0}); check the endpoint and try again")]
     Lost(String),
     #[error("the server is busy or at fault ({status}); try again later, or raise `--retry`")]
-    Busy { status: String, asks_to_wait: Duration },
+    Busy { status: String, retry_after: Duration },
     #[error("the bucket does not exist; create it, or check its name and the endpoint")]
     NoBucket,
     #[error(
@@ -76,7 +77,7 @@ pub(super) struct Connector(pub(super) Patience);
 
 impl HttpConnector for Connector {
     fn connect(&self, options: &ClientOptions) -> object_store::Result<HttpClient> {
-        // The library's limit covers a whole download. Ours applies to each piece.
+        // The library's timeout covers a whole download. Ours applies to each chunk.
         let options = options.clone().with_timeout_disabled().with_read_timeout(self.0.timeout);
         let client = ReqwestConnector::default().connect(&options)?;
         Ok(HttpClient::new(Transport {
@@ -91,7 +92,8 @@ impl HttpConnector for Connector {
 struct Transport {
     client: HttpClient,
     patience: Patience,
-    /// From then on requests only clean up, which must not hold back the error for long.
+    /// Set once a request has failed. Later requests only clean up, and must not delay the error
+    /// for long.
     has_failed: AtomicBool,
 }
 
@@ -106,7 +108,7 @@ impl HttpService for Transport {
                 Err(failure) => failure,
             };
             let mut wait = jittered(backoff);
-            let has_hope = match failure {
+            let should_retry = match failure {
                 Failure::Silent(_) => {
                     times_silent += 1;
                     times_silent <= RETRIES_IF_SILENT
@@ -115,15 +117,15 @@ impl HttpService for Transport {
                     times_lost += 1;
                     times_lost <= RETRIES_IF_LOST
                 }
-                Failure::Busy { asks_to_wait, .. } => {
-                    wait = wait.max(asks_to_wait);
+                Failure::Busy { retry_after, .. } => {
+                    wait = wait.max(retry_after);
                     true
                 }
                 Failure::NoBucket | Failure::Refused(_) => false,
             };
             let spent = first_failure.get_or_insert_with(Instant::now).elapsed();
             let left = self.patience.retry.saturating_sub(spent);
-            if !has_hope || left.is_zero() || self.has_failed.load(Relaxed) {
+            if !should_retry || left.is_zero() || self.has_failed.load(Relaxed) {
                 self.has_failed.store(true, Relaxed);
                 // The library does not retry an error of this kind.
                 return Err(HttpError::new(HttpErrorKind::Unknown, failure));
@@ -147,11 +149,12 @@ impl Transport {
         }
         let header = response.headers().get("retry-after");
         let seconds = header.and_then(|value| value.to_str().ok()?.parse().ok());
-        let asks_to_wait = Duration::from_secs(seconds.unwrap_or(0));
-        Err(Failure::Busy { status: response.status().to_string(), asks_to_wait })
+        let retry_after = Duration::from_secs(seconds.unwrap_or(0));
+        Err(Failure::Busy { status: response.status().to_string(), retry_after })
     }
 
-    /// Reads every reply to its end but an object, which the library can resume.
+    /// Sends `request` and buffers the response, except for a download, which the library can
+    /// resume.
     async fn exchange(
         &self,
         request: HttpRequest,
@@ -186,7 +189,7 @@ pub(super) fn causes<'a>(
     std::iter::successors(Some(error), |&error| error.source())
 }
 
-/// From three quarters of `wait` to all of it, so that clients which failed together spread out.
+/// Returns 75% to 100% of `wait`, so that clients that failed together retry at different times.
 fn jittered(wait: Duration) -> Duration {
     wait - wait / 4 / 256 * u32::from(RandomState::new().hash_one(()) as u8)
 }

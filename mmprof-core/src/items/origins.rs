@@ -1,9 +1,9 @@
-//! Which of the macros between two written items made each of the items that stand there.
+//! Determines which macro generated each item that lies between two written items.
 
 use super::outline::is_wrapper;
 use super::source::{Entry, What};
 
-/// rustc's own derives, which make nothing but an impl of their trait and perhaps of a marker.
+/// The built-in derives, which generate only an impl of their trait and perhaps of a marker trait.
 const BUILT_IN: [&str; 9] =
     ["Clone", "Copy", "Debug", "Default", "Eq", "Hash", "Ord", "PartialEq", "PartialOrd"];
 
@@ -14,14 +14,14 @@ pub(super) struct Generated {
 }
 
 #[derive(Clone, Copy, Default)]
-pub(super) struct Maker<'e> {
-    /// The entry, if no other could have made it.
+pub(super) struct Origin<'e> {
+    /// The entry, if no other could have generated the item.
     pub(super) only: Option<&'e Entry>,
-    /// The macro, if all that could have are calls of the same.
+    /// The macro's name, if all candidates are calls of the same macro.
     pub(super) macro_name: Option<&'e str>,
 }
 
-/// The derive that makes this marker beside its own trait.
+/// Returns the derive that implements this marker trait in addition to its own trait.
 fn derive_of_marker(of_trait: &str) -> Option<&'static str> {
     match of_trait {
         "StructuralPartialEq" => Some("PartialEq"),
@@ -31,14 +31,14 @@ fn derive_of_marker(of_trait: &str) -> Option<&'static str> {
     }
 }
 
-/// For each of `generated`. `fits` says whether a path could be an impl that was written.
-pub(super) fn makers_of<'e>(
+/// Returns the origin of each of `generated`. `fits` says whether a path could be a written impl.
+pub(super) fn origins_of<'e>(
     generated: &[Generated],
     entries: &'e [Entry],
     fits: impl Fn(&str, &Entry) -> bool,
-) -> Vec<Maker<'e>> {
-    // First those that a derive's name or a written impl gives away.
-    let telling =
+) -> Vec<Origin<'e>> {
+    // First match the items that a derive's name or a written impl identifies.
+    let identifiable =
         Vec::from_iter((0..entries.len()).filter(|&it| !matches!(entries[it].what, What::Call(_))));
     let (mut known, mut is_closed, mut from) = (Vec::new(), vec![false; entries.len()], 0);
     let mut is_used = is_closed.clone();
@@ -50,9 +50,9 @@ pub(super) fn makers_of<'e>(
             What::Derive { macro_name, .. } => of_trait.as_ref() == Some(macro_name),
             _ => entries[position].is_late && fits(path, &entries[position]),
         };
-        let step = telling[from..].iter().take(MAX_STEP).position(made_it);
+        let step = identifiable[from..].iter().take(MAX_STEP).position(made_it);
         from += step.unwrap_or(0);
-        let position = step.map(|_| telling[from]);
+        let position = step.map(|_| identifiable[from]);
         if let Some(position) = position {
             is_used[position] |= marked.is_none();
             // A derive that wraps its impl wraps all that it makes.
@@ -68,31 +68,33 @@ pub(super) fn makers_of<'e>(
         }
         what => matches!(what, What::Call(_)),
     };
-    let (mut makers, mut first) = (Vec::new(), 0);
+    let (mut origins, mut first) = (Vec::new(), 0);
     for gap in known.split_inclusive(Option::is_some) {
         let next = gap.last().copied().flatten();
         if gap.len() > usize::from(next.is_some()) {
             let end = next.map_or(entries.len(), |next| next + 1);
             let candidates =
                 Vec::from_iter((first..end).filter(could_make_more).map(|it| &entries[it]));
-            makers
-                .resize(makers.len() + gap.len() - usize::from(next.is_some()), among(&candidates));
+            origins.resize(
+                origins.len() + gap.len() - usize::from(next.is_some()),
+                among(&candidates),
+            );
         }
-        makers.extend(next.map(|next| Maker { only: Some(&entries[next]), macro_name: None }));
+        origins.extend(next.map(|next| Origin { only: Some(&entries[next]), macro_name: None }));
         first = next.unwrap_or(first);
     }
-    makers
+    origins
 }
 
-/// How far ahead an item's maker is looked for, which keeps the search linear.
+/// How far ahead to look for an item's origin. The limit keeps the search linear.
 const MAX_STEP: usize = 64;
 
-fn among<'e>(candidates: &[&'e Entry]) -> Maker<'e> {
+fn among<'e>(candidates: &[&'e Entry]) -> Origin<'e> {
     let name_of = |entry: &&'e Entry| match &entry.what {
         What::Call(name) => Some(name.as_str()),
         _ => None,
     };
     let first = candidates.first().and_then(name_of);
     let macro_name = first.filter(|_| candidates.iter().all(|it| name_of(it) == first));
-    Maker { only: candidates.first().copied().filter(|_| candidates.len() == 1), macro_name }
+    Origin { only: candidates.first().copied().filter(|_| candidates.len() == 1), macro_name }
 }

@@ -1,4 +1,4 @@
-//! What one compilation's wall time went to, and for whom.
+//! Breaks down one compilation's wall time by kind of work and by owner.
 
 use crate::items::{Share, in_proportion, shares};
 use analyzeme::unstable::{
@@ -9,7 +9,7 @@ use foldhash::HashMap;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-/// An item with less than this in one unit is not worth keeping apart. A build has millions.
+/// Items that take less time than this in a unit are not tracked, since a build has millions.
 const MIN_TIME: u64 = 1_000_000;
 
 /// An owner that a cause could name.
@@ -18,33 +18,33 @@ pub(super) struct Candidate {
     pub(super) copies: u64,
     /// For a trait, how many impls of it the crate has.
     pub(super) impls: usize,
-    /// Where the first of them is.
+    /// The location of the first of those impls.
     pub(super) first_impl: Option<SourceLocation>,
 }
 
-/// The wall time that one sort of work took for one owner, or for none of note.
+/// The wall time that one kind of work took for one owner, or for all minor owners.
 pub(super) struct Spent {
     pub(super) work: Work,
     pub(super) candidate: Option<Arc<Candidate>>,
     pub(super) time: u64,
 }
 
-pub(super) struct Inside {
+pub(super) struct Breakdown {
     pub(super) before_metadata: Vec<Spent>,
     pub(super) after_metadata: Vec<Spent>,
-    /// The innermost named activity that it was in when it was stopped.
+    /// The innermost named activity that was running when the compiler was stopped.
     pub(super) stuck_in: Option<String>,
     pub(super) largest_macro: Option<LargestMacro>,
 }
 
-impl Inside {
-    /// `metadata_ready` is the time at which its unit had its metadata.
+impl Breakdown {
+    /// Breaks down `data`, split at the time when the unit's metadata was ready.
     pub(super) fn of(
         data: &ProfilingData,
         details: Details,
         metadata_ready: Option<SystemTime>,
     ) -> Option<Self> {
-        // The thread that drives rustc is busy, if only with waiting, for as long as any other.
+        // rustc's main thread is busy or waiting for at least as long as any other thread.
         let threads = data.timeline().threads.into_iter();
         let main =
             threads.max_by_key(|thread| thread.busy).filter(|_| data.counter().is_wall_time())?;
@@ -78,12 +78,12 @@ impl Whole {
         let (shares, owners) = (shares(data, details, &Filter::new()), data.owners(details));
         let mut candidates = HashMap::default();
         for Share { item, owned } in &shares {
-            let is_of_note = match item.kind {
+            let is_significant = match item.kind {
                 OwnerKind::Item | OwnerKind::Module => item.row.self_time >= MIN_TIME,
                 OwnerKind::Derive | OwnerKind::Macro => true,
                 _ => false,
             };
-            if is_of_note {
+            if is_significant {
                 let candidate = Candidate {
                     owner: owned.owner.clone(),
                     copies: item.copies,
@@ -96,8 +96,9 @@ impl Whole {
         Self { shares, candidates }
     }
 
-    /// The main thread works on many functions at once when it builds LLVM's input, and waits for
-    /// many. That time is shared out by what those functions took on all threads.
+    /// Divides the time that `filter` selects among owners. When the main thread builds LLVM's
+    /// input or waits for LLVM, it serves many functions at once, so that time is split in
+    /// proportion to what those functions took on all threads.
     fn divide(&self, data: &ProfilingData, details: &Details, filter: &Filter) -> Vec<Spent> {
         let mut spent = TimesByCandidate::default();
         for owned in data.attribute(Some(details), filter) {
