@@ -1,7 +1,7 @@
 //! Resolves a command-line argument to local profiles: a file, a stem, a directory or `-`.
 
 use crate::messages;
-use analyzeme::{Filter, ProfilingData, ReadError};
+use analyzeme::ReadError;
 use anyhow::{Result, bail};
 use mmprof_core::archive::ArchiveError;
 use mmprof_core::{Build, BuildError, Input};
@@ -39,13 +39,6 @@ pub fn single(word: &Path, build: &Build) -> Result<Input> {
             many[0]
         ),
     }
-}
-
-/// Opens the profile and reports its damage. Of the names, it checks only the intervals' labels.
-pub fn open_and_report(input: &Input) -> Result<ProfilingData> {
-    let data = input.open()?;
-    messages::report_findings(input, &data.findings_in_intervals(&Filter::new()));
-    Ok(data)
 }
 
 /// Reports each failure and returns the rest. Fails if none is left, or the temporary disk is full.

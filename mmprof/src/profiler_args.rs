@@ -2,7 +2,7 @@
 
 use crate::messages::notify;
 use anyhow::Result;
-use mmprof_core::profilers::{External, Insight, Profiler, Sampling, check_valgrind};
+use mmprof_core::profilers::{Detail, External, Profiler, Sampling, check_valgrind};
 
 #[derive(Clone, Copy)]
 pub enum Purpose {
@@ -69,11 +69,11 @@ impl ProfilerArgs {
                     Purpose::Comparing => "default,query-keys",
                 };
                 let events = or(&self.events, default);
-                let insight = match (purpose, &self.events) {
-                    (Purpose::Reporting, None) => Some(Insight::Causes),
-                    _ => has_keys(&events).then_some(Insight::Names),
+                let detail = match (purpose, &self.events) {
+                    (Purpose::Reporting, None) => Some(Detail::Causes),
+                    _ => has_keys(&events).then_some(Detail::Names),
                 };
-                Ok(Profiler::SelfProfile { events, insight })
+                Ok(Profiler::SelfProfile { events, detail })
             }
             Choice::Counters => Ok(Profiler::Counters),
             Choice::Cachegrind => {

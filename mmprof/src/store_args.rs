@@ -3,7 +3,7 @@
 use crate::input::{find_local, find_local_runs, keep_going, single};
 use crate::messages::notify;
 use anyhow::Result;
-use mmprof_core::archive::{Archive, Contents, Key, Location, Patience, Wanted};
+use mmprof_core::archive::{Archive, Contents, Key, Location, TimeLimits, Wanted};
 use mmprof_core::{Build, Input};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -31,7 +31,7 @@ impl StoreArgs {
         Location {
             store: self.store.as_deref(),
             instance_credentials: self.instance_credentials,
-            patience: Patience { timeout, retry },
+            time_limits: TimeLimits { timeout, retry },
         }
     }
 

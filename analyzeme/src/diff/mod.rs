@@ -130,7 +130,8 @@ pub struct DiffRow<K = String> {
     pub key: K,
     /// Which sides have it.
     pub presence: Presence,
-    /// The change in the row's value.
+    /// The change in the row's value. It serializes as `time`.
+    #[serde(rename = "time")]
     pub value: Change,
     /// The change in the row's count.
     pub count: Change,
@@ -257,7 +258,8 @@ pub enum Verdict {
 pub struct AggregateRow {
     /// The row's key.
     pub key: String,
-    /// The spread of the row's value.
+    /// The spread of the row's value. It serializes as `time`.
+    #[serde(rename = "time")]
     pub value: Spread,
     /// The spread of the row's count.
     pub count: Spread,

@@ -3,11 +3,10 @@
 use super::error::{ArchiveError, Result};
 use super::key::Key;
 use super::keys::Archive;
-use super::store::{DirectoryStore, Patience, Store};
+use super::store::{DirectoryStore, Store, TimeLimits};
 use crate::notice::Notify;
 use crate::os::{Action, OnFile};
 use crate::recording::resolve_stem;
-use etcetera::base_strategy::{BaseStrategy, Windows, Xdg};
 use std::path::{Path, PathBuf};
 
 pub struct Location<'a> {
@@ -15,18 +14,22 @@ pub struct Location<'a> {
     pub store: Option<&'a str>,
     /// Whether the metadata service of an instance or a container may be asked for credentials.
     pub instance_credentials: bool,
-    pub patience: Patience,
+    pub time_limits: TimeLimits,
 }
 
-/// Returns the default store directory. `XDG_DATA_HOME` applies on Windows too.
+/// Existing archives are found by this rule. `dirs` has another directory on macOS, and
+/// `etcetera` fails without a home directory, as in some containers.
 fn default_directory() -> Option<PathBuf> {
-    let has_xdg_variable = std::env::var_os("XDG_DATA_HOME").is_some_and(|it| !it.is_empty());
-    let data = match cfg!(windows) && !has_xdg_variable {
-        // This is `%LOCALAPPDATA%`. The data directory would roam with the user.
-        true => Windows::new().ok()?.cache_dir(),
-        false => Xdg::new().ok()?.data_dir(),
-    };
-    Some(data.join("mmprof/archive"))
+    let chosen = ["XDG_DATA_HOME", "LOCALAPPDATA"]
+        .into_iter()
+        .filter_map(std::env::var_os)
+        .find(|directory| !directory.is_empty());
+    Some(
+        chosen
+            .map(PathBuf::from)
+            .or_else(|| Some(std::env::home_dir()?.join(".local/share")))?
+            .join("mmprof/archive"),
+    )
 }
 
 impl Location<'_> {
@@ -64,7 +67,7 @@ impl Location<'_> {
 
     #[cfg(feature = "s3")]
     fn open_s3(&self, url: &str) -> Result<Box<dyn Store>> {
-        Ok(Box::new(super::store::S3Store::open(url, self.instance_credentials, self.patience)?))
+        Ok(Box::new(super::store::S3Store::open(url, self.instance_credentials, self.time_limits)?))
     }
 
     /// Returns the key or key prefix that `word` names, unless it is a local path.

@@ -22,4 +22,4 @@ pub use history::{FoundStep, History, Point, Series};
 pub use key::Key;
 pub use keys::{Archive, Listed, StoredKey};
 pub use location::Location;
-pub use store::Patience;
+pub use store::TimeLimits;

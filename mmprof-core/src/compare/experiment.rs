@@ -1,8 +1,8 @@
 //! Builds two sides alternately, under one profiler.
 
-use super::contestant::Contestant;
 use super::error::{CompareError, Result};
 use super::row_key::RowKey;
+use super::variant::Variant;
 use crate::notice::{Notice, Notify};
 use crate::profilers::{External, Profiler, Samples};
 use crate::record::{Extent, RecordError, Recorded, Recording, remove_recording};
@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 pub struct Experiment<'a> {
     /// The base, and then the change.
-    pub sides: &'a [Contestant; 2],
+    pub sides: &'a [Variant; 2],
     pub profiler: &'a Profiler,
     /// Where the recordings go.
     pub directory: &'a Path,
@@ -35,7 +35,7 @@ impl Experiment<'_> {
         // If tracing cannot start, fail now rather than after the untraced first build.
         drop(
             self.profiler
-                .start_logger(&self.sides[0].workspace.home, self.notify)
+                .start_logger(&self.sides[0].workspace.own_directory, self.notify)
                 .map_err(RecordError::from)?,
         );
         // The incremental cache is valid only for the same flags, so the self-profiler has to be
@@ -88,20 +88,15 @@ impl Experiment<'_> {
         Ok(FunctionComparison { rows: Diff::between(&runs[0], &runs[1]), samples })
     }
 
-    fn run_directory(&self, side: &Contestant, number: u32) -> PathBuf {
+    fn run_directory(&self, side: &Variant, number: u32) -> PathBuf {
         self.directory.join(side.name).join(format!("run-{number}"))
     }
 
-    fn directories_of(&self, side: &Contestant) -> impl Iterator<Item = PathBuf> {
+    fn directories_of(&self, side: &Variant) -> impl Iterator<Item = PathBuf> {
         (1..).map(move |number| self.run_directory(side, number))
     }
 
-    fn build(
-        &self,
-        side: &Contestant,
-        directory: &Path,
-        profiler: Option<&Profiler>,
-    ) -> Result<()> {
+    fn build(&self, side: &Variant, directory: &Path, profiler: Option<&Profiler>) -> Result<()> {
         let recording = Recording {
             directory,
             profiler,

@@ -1,7 +1,6 @@
 //! Compares builds, and judges a change against a limit.
 
 mod comparison;
-mod contestant;
 mod error;
 mod experiment;
 mod git;
@@ -12,9 +11,9 @@ mod measure;
 mod row_key;
 mod runs;
 mod settings;
+mod variant;
 
 pub use comparison::Comparison;
-pub use contestant::{BASE, CHANGE, Contestant};
 pub use error::CompareError;
 pub use experiment::{Experiment, FunctionComparison};
 pub use growth::{Grown, Growth};
@@ -22,3 +21,4 @@ pub use judgement::{Judgement, Side};
 pub use row_key::RowKey;
 pub use runs::Runs;
 pub use settings::ChangedSetting;
+pub use variant::{BASE, CHANGE, Variant};

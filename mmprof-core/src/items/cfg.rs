@@ -1,10 +1,13 @@
 //! Evaluates `cfg` attributes, to find the code that a compilation excluded.
+//!
+//! Conditions are evaluated on `syn`'s tree. `cfg-expr` and `cargo-platform` parse only the subset
+//! that manifests allow, without raw strings, escapes or non-ASCII names.
 
 use super::evidence::Evidence;
-use cargo_metadata::cargo_platform::{Cfg, CfgExpr};
-use foldhash::HashMap;
-use proc_macro2::{TokenStream, TokenTree};
-use syn::{Attribute, Meta, MetaList};
+use foldhash::{HashMap, HashSet};
+use syn::parse::ParseStream;
+use syn::punctuated::Punctuated;
+use syn::{Attribute, Expr, ExprLit, Lit, LitBool, Meta, MetaList, Token};
 
 /// The codegen options that affect `cfg` options.
 const DECISIVE: [&str; 6] =
@@ -14,8 +17,8 @@ const DECISIVE: [&str; 6] =
 #[derive(Default)]
 pub(super) struct Targets(HashMap<Vec<String>, String>);
 
-/// The `cfg` options that a compilation had set.
-pub(super) struct Options(Vec<Cfg>);
+/// The `cfg` options that a compilation had set, as rustc prints them: `unix`, `feature="std"`.
+pub(super) struct Options(HashSet<String>);
 
 impl Targets {
     pub(super) fn options_of(&mut self, evidence: &Evidence) -> Options {
@@ -28,16 +31,24 @@ impl Targets {
         });
         let test = evidence.args.0.iter().filter(|arg| *arg == "--test").map(|_| "test");
         let given = evidence.args.values_of("--cfg").chain(test);
-        Options(printed.lines().chain(given).filter_map(|it| it.parse().ok()).collect())
+        Options(printed.lines().chain(given).map(String::from).collect())
     }
 }
 
-/// Splits the arguments of an attribute at its commas.
-fn arguments(list: &MetaList) -> Vec<TokenStream> {
-    let tokens = Vec::from_iter(list.tokens.clone());
-    let is_comma = |token: &TokenTree| matches!(token, TokenTree::Punct(it) if it.as_char() == ',');
-    let arguments = tokens.split(is_comma).filter(|argument| !argument.is_empty());
-    arguments.map(|argument| argument.iter().cloned().collect()).collect()
+/// An argument of `cfg` or `cfg_attr`.
+enum Part {
+    Literal(bool),
+    Meta(Box<Meta>),
+}
+
+fn parts(list: &MetaList) -> Vec<Part> {
+    let part = |input: ParseStream<'_>| match input.parse::<Option<LitBool>>()? {
+        Some(literal) => Ok(Part::Literal(literal.value)),
+        None => input.parse().map(Part::Meta),
+    };
+    let all =
+        |input: ParseStream<'_>| Punctuated::<_, Token![,]>::parse_terminated_with(input, part);
+    list.parse_args_with(all).into_iter().flatten().collect()
 }
 
 impl Options {
@@ -48,14 +59,18 @@ impl Options {
         while let Some(meta) = unread.pop() {
             match &meta {
                 Meta::List(list) if list.path.is_ident("cfg") => {
-                    if !arguments(list).iter().all(|it| self.holds(it)) {
+                    if !parts(list).iter().all(|it| self.holds(it)) {
                         return None;
                     }
                 }
                 Meta::List(list) if list.path.is_ident("cfg_attr") => {
-                    let mut arguments = arguments(list).into_iter();
-                    if arguments.next().is_some_and(|condition| self.holds(&condition)) {
-                        unread.extend(arguments.rev().filter_map(|it| syn::parse2(it).ok()));
+                    let mut parts = parts(list).into_iter();
+                    if parts.next().is_some_and(|condition| self.holds(&condition)) {
+                        for part in parts.rev() {
+                            if let Part::Meta(meta) = part {
+                                unread.push(*meta);
+                            }
+                        }
                     }
                 }
                 _ => left.push(meta),
@@ -64,14 +79,36 @@ impl Options {
         Some(left)
     }
 
-    fn holds(&self, condition: &TokenStream) -> bool {
-        condition.to_string().parse::<CfgExpr>().is_ok_and(|condition| condition.matches(&self.0))
+    fn holds(&self, condition: &Part) -> bool {
+        let condition = match condition {
+            Part::Literal(value) => return *value,
+            Part::Meta(meta) => &**meta,
+        };
+        let name = condition.path().get_ident().map(ToString::to_string).unwrap_or_default();
+        match condition {
+            Meta::Path(_) => self.0.contains(&name),
+            Meta::NameValue(pair) => match &pair.value {
+                Expr::Lit(ExprLit { lit: Lit::Str(value), .. }) => {
+                    self.0.contains(&format!("{name}=\"{}\"", value.value()))
+                }
+                _ => false,
+            },
+            Meta::List(list) => {
+                let parts = parts(list);
+                let mut values = parts.iter().map(|part| self.holds(part));
+                match &*name {
+                    "any" => values.any(|holds| holds),
+                    "not" => !values.all(|holds| holds),
+                    _ => values.all(|holds| holds),
+                }
+            }
+        }
     }
 }
 
 #[test]
 fn conditions_are_evaluated_as_rustc_does() {
-    let options = Options(["unix", "feature=\"a-b\""].map(|it| it.parse().unwrap()).into());
+    let options = Options(["unix", "feature=\"a-b\""].map(String::from).into());
     let count_left = |attributes: &str| {
         let item: syn::ItemFn = syn::parse_str(&format!("{attributes} fn f() {{}}")).unwrap();
         options.apply(&item.attrs).map(|left| left.len())
@@ -82,6 +119,11 @@ fn conditions_are_evaluated_as_rustc_does() {
     );
     assert_eq!(count_left(r#"#[cfg(feature = "c")]"#), None);
     assert_eq!(count_left("#[cfg_attr(true, inline, cfg_attr(unix, derive(A, B)))]"), Some(2));
+    for condition in
+        ["not(windows,)", r#"feature = r"a-b""#, r#"feature = "\x61-b""#, "any(unix, größer)"]
+    {
+        assert_eq!(count_left(&format!("#[cfg({condition})]")), Some(0), "{condition}");
+    }
     assert_eq!(count_left("#[cfg_attr(unix, cfg(windows))]"), None);
     assert_eq!(count_left("#[cfg_attr(windows, inline)]"), Some(0));
 }

@@ -11,5 +11,5 @@ mod symbols;
 pub use cachegrind::check_valgrind;
 pub use error::ProfilerError;
 pub use perf::Sampling;
-pub use profiler::{External, FIRST_MINOR_WITH_PROFILE, Insight, Profiler};
+pub use profiler::{Detail, External, FIRST_MINOR_WITH_PROFILE, Profiler};
 pub use samples::{Functions, Samples};

@@ -16,7 +16,7 @@ pub const FIRST_MINOR_WITH_PROFILE: u32 = 49;
 
 /// What a recording collects besides the profiles.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub enum Insight {
+pub enum Detail {
     /// The names and locations of items, which cost the compiler nothing.
     Names,
     /// Also LLVM's functions, their instantiations, and macros.
@@ -25,7 +25,7 @@ pub enum Insight {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Profiler {
-    SelfProfile { events: String, insight: Option<Insight> },
+    SelfProfile { events: String, detail: Option<Detail> },
     Counters,
     External(External),
 }

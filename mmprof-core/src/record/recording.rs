@@ -65,9 +65,13 @@ pub struct Recording<'a> {
 
 impl Recording<'_> {
     pub fn run(&self, workspace: &Workspace) -> Result<Recorded> {
-        let _lock = Lock::wait(&workspace.home.join("lock"), &workspace.home, self.notify)?;
+        let _lock = Lock::wait(
+            &workspace.own_directory.join("lock"),
+            &workspace.own_directory,
+            self.notify,
+        )?;
         let destination = Destination::open(self.directory, self.notify)?;
-        let mut cache = Cache::open(workspace.home.join(self.cache))?;
+        let mut cache = Cache::open(workspace.own_directory.join(self.cache))?;
         if workspace.settings.wrapper.as_deref().is_some_and(is_compiler_cache)
             && self.profiler.is_some()
         {
@@ -89,7 +93,7 @@ impl Recording<'_> {
         } else if is_whole || !destination.has_recording()? {
             Some(destination.replace_recording()?)
         } else {
-            Some(destination.set_aside(&workspace.home.join("unfinished")))
+            Some(destination.set_aside(&workspace.own_directory.join("unfinished")))
         };
         interrupt::allow_interrupts();
         Ok(Recorded { exit, log, has_profiles, directory })
@@ -128,7 +132,7 @@ impl Recording<'_> {
         let mut cargo = self.cargo(workspace, cache);
 
         let logger = match self.profiler {
-            Some(profiler) => profiler.start_logger(&workspace.home, self.notify)?,
+            Some(profiler) => profiler.start_logger(&workspace.own_directory, self.notify)?,
             None => None,
         };
         plan.install(&mut cargo, &workspace.settings)?;
@@ -162,7 +166,7 @@ impl Recording<'_> {
             directory: directory.to_owned(),
             cache: cache.directory.clone(),
             scratch: scratch.to_owned(),
-            shims: workspace.home.join("bin"),
+            shims: workspace.own_directory.join("bin"),
             profiler: self.profiler.cloned(),
             root: workspace.root.clone(),
             members: workspace.member_directories.clone(),

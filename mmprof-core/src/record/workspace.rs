@@ -5,7 +5,7 @@ use super::error::{RecordError, Result};
 use super::settings::Settings;
 use super::toolchain::{active_toolchain, behind_proxy};
 use crate::os::{Action, OnFile};
-use cargo_metadata::{Metadata, Package};
+use serde::Deserialize;
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -13,7 +13,7 @@ use std::process::{Command, Stdio};
 
 pub struct Workspace {
     /// Our own directory inside the target directory.
-    pub home: PathBuf,
+    pub own_directory: PathBuf,
     pub root: PathBuf,
     /// Where cargo runs.
     pub(super) directory: PathBuf,
@@ -22,21 +22,35 @@ pub struct Workspace {
     pub(super) settings: Settings,
 }
 
+/// The part of `cargo metadata` that we need. The crate `cargo_metadata` rejects old cargos' output.
+#[derive(Deserialize)]
+struct Metadata {
+    packages: Vec<Package>,
+    /// Very old cargos give neither of these.
+    target_directory: Option<PathBuf>,
+    workspace_root: Option<PathBuf>,
+}
+
+#[derive(Deserialize)]
+struct Package {
+    manifest_path: PathBuf,
+}
+
 impl Workspace {
     pub fn find(cargo_args: &[OsString]) -> Result<Self> {
         Self::at(&std::env::current_dir()?, CargoArgs::parse(cargo_args)?)
     }
 
-    /// Returns the workspace at `directory`, with the toolchain and `home` of this one.
+    /// Returns the workspace at `directory`, with the toolchain and `own_directory` of this one.
     pub fn in_copy(self, directory: &Path, cargo_args: &[OsString]) -> Result<Self> {
         // Otherwise rustup would follow the copy's `rust-toolchain.toml`.
         let toolchain = self.args.toolchain.or_else(active_toolchain);
         let copy = Self::at(directory, CargoArgs { toolchain, ..CargoArgs::parse(cargo_args)? })?;
         // What we write must not show in `git status`, whatever the user ignores.
-        fs::create_dir_all(&self.home)
-            .and_then(|()| fs::write(self.home.join(".gitignore"), "*\n"))
-            .on(Action::WriteIn, &self.home)?;
-        Ok(Self { home: self.home, ..copy })
+        fs::create_dir_all(&self.own_directory)
+            .and_then(|()| fs::write(self.own_directory.join(".gitignore"), "*\n"))
+            .on(Action::WriteIn, &self.own_directory)?;
+        Ok(Self { own_directory: self.own_directory, ..copy })
     }
 
     fn at(directory: &Path, args: CargoArgs) -> Result<Self> {
@@ -57,10 +71,12 @@ impl Workspace {
 
         let directory_of = |package: &Package| package.manifest_path.parent().map(PathBuf::from);
         let member_directories = Vec::from_iter(metadata.packages.iter().filter_map(directory_of));
-        let target = args.target_directory.clone().unwrap_or(metadata.target_directory.into());
+        let outermost = || member_directories.iter().min_by_key(|it| it.iter().count()).cloned();
+        let root = metadata.workspace_root.or_else(outermost).unwrap_or_default();
+        let target = args.target_directory.clone().or(metadata.target_directory);
         Ok(Self {
-            home: target.join("mmprof"),
-            root: metadata.workspace_root.into(),
+            own_directory: target.unwrap_or_else(|| root.join("target")).join("mmprof"),
+            root,
             directory: directory.to_owned(),
             member_directories,
             settings: Settings::load(&args, directory)?,
@@ -76,4 +92,11 @@ impl Workspace {
         });
         paired.or_else(|| self.settings.rustdoc.clone()).unwrap_or_else(|| "rustdoc".into())
     }
+}
+
+#[test]
+fn the_metadata_of_a_cargo_that_names_no_root_is_read() {
+    let json = r#"{"packages": [{"manifest_path": "/a/Cargo.toml"}], "version": 1}"#;
+    let metadata: Metadata = serde_json::from_str(json).unwrap();
+    assert_eq!((metadata.packages.len(), metadata.workspace_root), (1, None));
 }

@@ -1,6 +1,6 @@
 //! Opens a profile, and names outputs after it, as upstream's tools do.
 
-use analyzeme::ProfilingData;
+use analyzeme::{Filter, ProfilingData};
 use anyhow::Result;
 use mmprof_core::Input;
 use std::path::{Path, PathBuf};
@@ -10,10 +10,11 @@ pub(super) struct Opened {
     pub(super) data: ProfilingData,
 }
 
-/// Opens a file or a stem, as upstream's tools do.
+/// Opens a file or a stem, as upstream's tools do, and reports its damage.
 pub(super) fn open(stem: &Path) -> Result<Opened> {
     let input = Input::file(analyzeme::find_profile(stem));
-    let data = crate::input::open_and_report(&input)?;
+    let data = input.open()?;
+    crate::messages::report_findings(&input, &data.findings_in_intervals(&Filter::new()));
     Ok(Opened { input, data })
 }
 

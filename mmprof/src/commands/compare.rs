@@ -13,9 +13,7 @@ use crate::text::printable;
 use crate::{flame, messages};
 use analyzeme::Filter;
 use anyhow::Result;
-use mmprof_core::compare::{
-    BASE, CHANGE, CompareError, Contestant, Experiment, FunctionComparison,
-};
+use mmprof_core::compare::{BASE, CHANGE, CompareError, Experiment, FunctionComparison, Variant};
 use mmprof_core::profilers::{External, Profiler, counters};
 use mmprof_core::record::{Extent, units};
 use mmprof_core::{By, Comparison, Metric};
@@ -90,11 +88,11 @@ enum Report {
 }
 
 impl Args {
-    fn contestants(&self) -> Result<[Contestant; 2]> {
-        let of = |corner, toolchain: &Option<String>, revision: &Option<String>| match revision {
-            Some(revision) => Contestant::of_revision(corner, revision, &self.cargo_args),
-            None => Contestant::of_toolchain(
-                corner,
+    fn variants(&self) -> Result<[Variant; 2]> {
+        let of = |names, toolchain: &Option<String>, revision: &Option<String>| match revision {
+            Some(revision) => Variant::of_revision(names, revision, &self.cargo_args),
+            None => Variant::of_toolchain(
+                names,
                 toolchain.as_deref().unwrap_or_default(),
                 &self.cargo_args,
             ),
@@ -111,8 +109,9 @@ pub fn run(args: &Args) -> Result<Outcome> {
     if needs_metric {
         profiler.ensure_measures(metric)?;
     }
-    let sides = args.contestants()?;
-    let directory = args.output.clone().unwrap_or_else(|| sides[0].workspace.home.join("compare"));
+    let sides = args.variants()?;
+    let directory =
+        args.output.clone().unwrap_or_else(|| sides[0].workspace.own_directory.join("compare"));
     let extent = if args.scenario == Scenario::Full { Extent::Full } else { Extent::Incremental };
     let experiment = Experiment {
         sides: &sides,
@@ -154,7 +153,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
     };
     let write = |out: &mut dyn Write, format| {
         if matches!(format, DiffFormat::Table | DiffFormat::Markdown) {
-            for Contestant { name, description, .. } in &sides {
+            for Variant { name, description, .. } in &sides {
                 let line = format!("{:<7} {description}", format!("{name}:"));
                 match format {
                     DiffFormat::Markdown => writeln!(out, "- {}", markdown_text(&line))?,

@@ -62,7 +62,7 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<Outcome> {
     let profiler = args.profiler.ready(Purpose::Reporting)?;
     let workspace = Workspace::find(&args.cargo_args)?;
-    let directory = args.output.clone().unwrap_or_else(|| workspace.home.join("profiles"));
+    let directory = args.output.clone().unwrap_or_else(|| workspace.own_directory.join("profiles"));
     let recording = Recording {
         directory: &directory,
         profiler: Some(&profiler),
@@ -97,7 +97,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
         Profiler::External(external) if has_profiles => report_functions(external, &recorded),
         _ => report(&recorded, has_insides),
     };
-    let page = workspace.home.join("report.html");
+    let page = workspace.own_directory.join("report.html");
     let reported =
         reported.and_then(|()| if args.open { show_page(&recorded, &page) } else { Ok(()) });
     if recorded != directory {

@@ -63,6 +63,8 @@ fn only_what_exceeds_the_spread_is_marked_or_fails() {
         .run("diff old slow --format markdown")
         .prints("| +200ns\\* | +50.00% | 1 | 1 | +0 | `check` |");
     sandbox.run("aggregate old").exits(0).prints("380ns 400ns 420ns 10.0% 1 check");
+    let row = &sandbox.run("aggregate old --format json").json()["rows"][0];
+    assert_eq!((row["key"].as_str(), row["time"]["median"].as_u64()), (Some("check"), Some(400)));
 }
 
 #[test]

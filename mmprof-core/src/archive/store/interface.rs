@@ -50,7 +50,7 @@ pub(in crate::archive) trait Store: Sync {
 
 /// The time limits of a store that is reached over a network.
 #[derive(Clone, Copy, Debug)]
-pub struct Patience {
+pub struct TimeLimits {
     /// The limit for each response, and for each chunk of a download.
     pub timeout: Duration,
     /// How long to keep retrying a request after its first failure.

@@ -6,9 +6,9 @@ mod interface;
 mod s3;
 
 pub(super) use directory::DirectoryStore;
-pub use interface::Patience;
 #[cfg(test)]
 pub(super) use interface::Produce;
+pub use interface::TimeLimits;
 pub(super) use interface::{Listing, Object, Store};
 #[cfg(feature = "s3")]
 pub(super) use s3::S3Store;

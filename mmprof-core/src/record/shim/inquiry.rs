@@ -3,7 +3,7 @@
 use super::invocation::Invocation;
 use super::version::{cached, is_before};
 use crate::items::{Evidence, Variable, read_totals};
-use crate::profilers::Insight;
+use crate::profilers::Detail;
 use crate::record::error::Result;
 use crate::record::plan::Plan;
 use crate::record::toolchain::answer;
@@ -38,10 +38,10 @@ impl<'a> Inquiry<'a> {
         compiler: &'a OsStr,
         version: &str,
         directory: &Path,
-        insight: Insight,
+        detail: Detail,
     ) -> Self {
         let ask = || answer(Command::new(compiler).arg("-Zhelp").env("RUSTC_BOOTSTRAP", "1"));
-        let help = if insight == Insight::Causes {
+        let help = if detail == Detail::Causes {
             cached(plan, "rustc-options", ask)
         } else {
             String::new()

@@ -66,10 +66,10 @@ impl<'a> Profiled<'a> {
             if invocation.tool == Tool::Rustc { "rustc-version" } else { "rustdoc-version" };
         let version = cached(plan, question, || answer(Command::new(compiler).arg("-V")));
         let inquiry = match *profiler {
-            Profiler::SelfProfile { insight: Some(insight), .. }
+            Profiler::SelfProfile { detail: Some(detail), .. }
                 if invocation.tool == Tool::Rustc =>
             {
-                Some(Inquiry::new(plan, invocation, compiler, &version, &directory, insight))
+                Some(Inquiry::new(plan, invocation, compiler, &version, &directory, detail))
             }
             _ => None,
         };

@@ -4,7 +4,7 @@ mod transport;
 
 use crate::archive::error::{ArchiveError, Result};
 use crate::archive::key::{Key, ObjectName};
-use crate::archive::store::interface::{Listing, Object, Patience, Produce, Store};
+use crate::archive::store::interface::{Listing, Object, Produce, Store, TimeLimits};
 use crate::error::BoxError;
 use futures::stream::{BoxStream, StreamExt};
 use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey as Setting};
@@ -36,7 +36,7 @@ impl S3Store {
     pub(in crate::archive) fn open(
         url: &str,
         instance_credentials: bool,
-        patience: Patience,
+        time_limits: TimeLimits,
     ) -> Result<Self> {
         let path = &url["s3://".len()..];
         let (bucket, prefix) = path.split_once('/').unwrap_or((path, ""));
@@ -54,13 +54,13 @@ impl S3Store {
         // The library's retries still handle interrupted downloads and errors inside a success
         // response.
         let retry = object_store::RetryConfig {
-            max_retries: if patience.retry.is_zero() { 0 } else { 3 },
+            max_retries: if time_limits.retry.is_zero() { 0 } else { 3 },
             retry_timeout: Duration::MAX,
             ..Default::default()
         };
         let builder = builder
             .with_retry(retry)
-            .with_http_connector(Connector(patience))
+            .with_http_connector(Connector(time_limits))
             .with_allow_http(endpoint.is_some_and(|url| url.starts_with("http://")));
         let unusable = |cause: BoxError| ArchiveError::Unavailable {
             address: url.into(),

@@ -5,7 +5,7 @@
 //! error types do not distinguish a missing bucket from a missing object, or say why a listing
 //! failed.
 
-use crate::archive::store::interface::Patience;
+use crate::archive::store::interface::TimeLimits;
 use object_store::ClientOptions;
 use object_store::client::{
     HttpClient, HttpConnector, HttpError, HttpErrorKind, HttpRequest, HttpResponse, HttpService,
@@ -73,7 +73,7 @@ impl Failure {
 }
 
 #[derive(Debug)]
-pub(super) struct Connector(pub(super) Patience);
+pub(super) struct Connector(pub(super) TimeLimits);
 
 impl HttpConnector for Connector {
     fn connect(&self, options: &ClientOptions) -> object_store::Result<HttpClient> {
@@ -82,7 +82,7 @@ impl HttpConnector for Connector {
         let client = ReqwestConnector::default().connect(&options)?;
         Ok(HttpClient::new(Transport {
             client,
-            patience: self.0,
+            time_limits: self.0,
             has_failed: AtomicBool::new(false),
         }))
     }
@@ -91,7 +91,7 @@ impl HttpConnector for Connector {
 #[derive(Debug)]
 struct Transport {
     client: HttpClient,
-    patience: Patience,
+    time_limits: TimeLimits,
     /// Set once a request has failed. Later requests only clean up, and must not delay the error
     /// for long.
     has_failed: AtomicBool,
@@ -124,7 +124,7 @@ impl HttpService for Transport {
                 Failure::NoBucket | Failure::Refused(_) => false,
             };
             let spent = first_failure.get_or_insert_with(Instant::now).elapsed();
-            let left = self.patience.retry.saturating_sub(spent);
+            let left = self.time_limits.retry.saturating_sub(spent);
             if !should_retry || left.is_zero() || self.has_failed.load(Relaxed) {
                 self.has_failed.store(true, Relaxed);
                 // The library does not retry an error of this kind.
@@ -139,8 +139,8 @@ impl HttpService for Transport {
 impl Transport {
     async fn attempt(&self, request: HttpRequest) -> Result<HttpResponse, Failure> {
         let limit = match self.has_failed.load(Relaxed) {
-            true => self.patience.timeout.min(CLEANUP_TIMEOUT),
-            false => self.patience.timeout,
+            true => self.time_limits.timeout.min(CLEANUP_TIMEOUT),
+            false => self.time_limits.timeout,
         };
         let response = tokio::time::timeout(limit, self.exchange(request, limit)).await;
         let response = response.map_err(|_| Failure::Silent(limit))??;

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use std::{env, fs};
 use tempfile::TempDir;
 
-pub struct Contestant {
+pub struct Variant {
     pub name: &'static str,
     /// The compiler's version, or the commit.
     pub description: String,
@@ -23,23 +23,27 @@ pub struct Contestant {
 
 /// The fixed names of one side.
 #[derive(Clone, Copy)]
-pub struct Corner {
+pub struct SideNames {
     name: &'static str,
     letter: char,
 }
 
-pub const BASE: Corner = Corner { name: "base", letter: 'a' };
-pub const CHANGE: Corner = Corner { name: "change", letter: 'b' };
+pub const BASE: SideNames = SideNames { name: "base", letter: 'a' };
+pub const CHANGE: SideNames = SideNames { name: "change", letter: 'b' };
 
-impl Contestant {
-    pub fn of_toolchain(corner: Corner, toolchain: &str, cargo_args: &[OsString]) -> Result<Self> {
+impl Variant {
+    pub fn of_toolchain(
+        names: SideNames,
+        toolchain: &str,
+        cargo_args: &[OsString],
+    ) -> Result<Self> {
         let Toolchain { rustc, version } = Toolchain::find(toolchain)?;
         Ok(Self {
-            name: corner.name,
+            name: names.name,
             description: version,
             rustc: Some(rustc),
             workspace: Workspace::find(cargo_args)?,
-            cache: format!("cache-{}", corner.letter),
+            cache: format!("cache-{}", names.letter),
             _copy: None,
         })
     }
@@ -47,7 +51,7 @@ impl Contestant {
     /// Checks out `revision` into a temporary directory outside the repository, so that cargo does
     /// not find the user's manifest and configuration above it. The cache stays in the user's
     /// target directory, so dependencies are built once.
-    pub fn of_revision(corner: Corner, revision: &str, cargo_args: &[OsString]) -> Result<Self> {
+    pub fn of_revision(names: SideNames, revision: &str, cargo_args: &[OsString]) -> Result<Self> {
         let repository = Repository::find()?;
         let revision = repository.revision(revision)?;
         let users = Workspace::find(cargo_args)?;
@@ -68,11 +72,11 @@ impl Contestant {
             return Err(CompareError::OutsideCopy { root: workspace.root });
         }
         Ok(Self {
-            name: corner.name,
+            name: names.name,
             description: revision.description,
             rustc: None,
             workspace,
-            cache: format!("cache-rev-{}", corner.letter),
+            cache: format!("cache-rev-{}", names.letter),
             _copy: Some(copy),
         })
     }
