@@ -108,7 +108,7 @@ impl Options {
 
 #[test]
 fn conditions_are_evaluated_as_rustc_does() {
-    let options = Options(["unix", "feature=\"a-b\""].map(String::from).into());
+    let options = Options(["unix", "feature=\"a-b\""].into_iter().map(String::from).collect());
     let count_left = |attributes: &str| {
         let item: syn::ItemFn = syn::parse_str(&format!("{attributes} fn f() {{}}")).unwrap();
         options.apply(&item.attrs).map(|left| left.len())
