@@ -18,7 +18,7 @@ impl Origin {
         Self(path.map(Path::to_owned))
     }
 
-    /// The path, unless the profile came from an unnamed buffer or reader.
+    /// Returns the path, or `None` if the profile came from an unnamed buffer or reader.
     pub fn path(&self) -> Option<&Path> {
         self.0.as_deref()
     }
@@ -35,8 +35,8 @@ impl fmt::Display for Origin {
 
 /// Why a profile could not be opened. Damage that leaves something to read is a [`Finding`].
 ///
-/// A cause is both the error's `source()` and part of its message, since tools written for upstream
-/// print only that.
+/// The message includes the text of the error's `source()`, because tools written for upstream
+/// print only the message.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum ReadError {
@@ -46,17 +46,17 @@ pub enum ReadError {
     Io {
         /// The input.
         origin: Origin,
-        /// What the operating system said.
+        /// The underlying error.
         #[source]
         cause: io::Error,
     },
-    /// The input is something else.
+    /// The input is not a profile.
     #[error("{origin} is not a profile: it starts with `{}` instead of `MMPD`", .start.escape_ascii())]
     #[non_exhaustive]
     NotAProfile {
         /// The input.
         origin: Origin,
-        /// Its first bytes.
+        /// The input's first bytes.
         start: Vec<u8>,
     },
     /// The input ends before its first page.
@@ -74,7 +74,7 @@ pub enum ReadError {
     NewerVersion {
         /// The input.
         origin: Origin,
-        /// Its format version.
+        /// The input's format version.
         version: u32,
     },
     /// The format is older than version 7.
@@ -85,10 +85,10 @@ pub enum ReadError {
     OlderVersion {
         /// The input.
         origin: Origin,
-        /// Its format version.
+        /// The input's format version.
         version: u32,
     },
-    /// The input belongs to a profile of the oldest kind, which has three files.
+    /// The input is in the oldest format, which has three files.
     #[error(
         "{origin} is in the old three-file format (.events, .string_data, .string_index); record it again with a newer compiler, or use the tools of the measureme release that wrote it"
     )]
@@ -97,7 +97,7 @@ pub enum ReadError {
         /// The input.
         origin: Origin,
     },
-    /// The input is compressed in a way that this build leaves out.
+    /// The feature for the input's compression format is disabled.
     #[error(
         "{origin} is compressed with {compression}; decompress it, or build analyzeme with its default features"
     )]
@@ -105,7 +105,7 @@ pub enum ReadError {
     CompressionDisabled {
         /// The input.
         origin: Origin,
-        /// Its compression.
+        /// The input's compression format.
         compression: Compression,
     },
     /// The compressed data is corrupt, or is truncated before the first page.
@@ -114,9 +114,9 @@ pub enum ReadError {
     Decompression {
         /// The input.
         origin: Origin,
-        /// Its compression.
+        /// The input's compression format.
         compression: Compression,
-        /// What the decoder said.
+        /// The decoder's error.
         #[source]
         cause: io::Error,
     },
@@ -131,7 +131,7 @@ pub enum ReadError {
         /// The limit in bytes.
         limit: u64,
     },
-    /// A large input could not be put in a temporary file. The input is not at fault.
+    /// A large input could not be copied to a temporary file. The input itself may be intact.
     #[error(
         "cannot write to the temporary directory `{}`: {cause}; point TMPDIR at a disk with room for a copy of {origin}",
         std::env::temp_dir().display()
@@ -140,12 +140,12 @@ pub enum ReadError {
     TemporaryFile {
         /// The input.
         origin: Origin,
-        /// What the operating system said.
+        /// The underlying error.
         #[source]
         cause: io::Error,
     },
-    /// Upstream's constructors met a file that lacks data. [`OpenOptions`](crate::OpenOptions)
-    /// opens the rest.
+    /// The file lacks data, and was opened with one of upstream's constructors.
+    /// [`OpenOptions`](crate::OpenOptions) can open what remains.
     #[error(
         "{origin} is damaged at byte {}: {}; `mmprof repair` or `analyzeme::OpenOptions` salvages the rest",
         .finding.offset,
@@ -158,7 +158,7 @@ pub enum ReadError {
         /// The damage.
         finding: Finding,
     },
-    /// Strict mode met a finding.
+    /// The profile has a finding, and strict mode is on.
     #[error("{origin} is refused in strict mode: {finding}")]
     #[non_exhaustive]
     Strict {

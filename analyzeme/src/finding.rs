@@ -1,4 +1,4 @@
-//! Damage, as data.
+//! Describes the damage in a profile.
 
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -10,15 +10,15 @@ use std::fmt;
 pub struct Finding {
     /// What is wrong.
     pub kind: FindingKind,
-    /// Where it first shows, in bytes from the start of the uncompressed file.
+    /// The position of the first occurrence, in bytes from the start of the uncompressed file.
     #[serde(default)]
     pub offset: u64,
-    /// How many events it is known to affect or to have cost.
+    /// The number of events known to be affected or lost.
     #[serde(default)]
     pub events: u64,
 }
 
-/// The sorts of [`Finding`]. Its message says what each means for the numbers.
+/// The type of a [`Finding`]. The finding's message explains the effect on the results.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
@@ -27,7 +27,7 @@ pub enum FindingKind {
     DamagedCompression,
     /// The file ends inside a page.
     CutPage,
-    /// A page header is not valid, so nothing after it can be placed.
+    /// A page header is invalid, so the pages after it cannot be located.
     InvalidPage,
     /// The file ends in zeros where data should be.
     ZeroedTail,
@@ -43,7 +43,7 @@ pub enum FindingKind {
     MissingIndex,
     /// The metadata is absent or does not parse.
     InvalidMetadata,
-    /// The recorder promised a mark at a clean close, and there is none.
+    /// The metadata says that the recorder writes a close mark, but there is none.
     Unfinished,
     /// Event records that are all zeros.
     ZeroedEvents,
@@ -59,28 +59,30 @@ pub enum FindingKind {
     OversizeStrings,
     /// No query has a name. The file is intact: rustc never wrote them.
     UnnamedQueries,
-    /// Intervals that never ended, which the mapped sink or the process-wide profiler has kept. The file is intact.
+    /// Intervals that never ended, recorded by the mapped sink or the global profiler. The file is
+    /// intact.
     OpenIntervals,
-    /// The mapped sink's side file is cut or damaged, or the profile ends before it begins.
+    /// The mapped sink's side file is truncated or damaged, or the profile is too short to be
+    /// continued by it.
     DamagedSideFile,
-    /// The side file is that of another run, or of a version that this reader does not know.
+    /// The side file belongs to another run, or has a version that this reader does not know.
     ForeignSideFile,
-    /// The recorder could not read its counter for some events, or found that it had stood still.
+    /// The recorder could not read its counter for some events, or the counter had stopped.
     UnmeasuredEvents,
     /// The recorder could not store some events, most often because writes failed for a while.
     LostEvents,
-    /// A kind that a later version has put in a saved summary. It counts as damage.
+    /// A kind from a saved summary of a later version. It counts as damage.
     #[serde(other)]
     Unknown,
 }
 
 impl FindingKind {
-    /// Whether the file is at fault, rather than merely worth a note.
+    /// Returns true if the file is damaged, and false if the finding is only informational.
     pub fn is_damage(self) -> bool {
         !matches!(self, Self::UnnamedQueries | Self::OpenIntervals)
     }
 
-    /// The first clause of the explanation, without what a salvage makes of it.
+    /// Returns the first clause of the explanation, which names the problem but not its handling.
     pub(crate) fn cause(self) -> &'static str {
         self.explanation().split(';').next().unwrap_or_default()
     }
@@ -167,7 +169,7 @@ pub(crate) struct Affected {
     pub(crate) count: usize,
 }
 
-/// What a pass has found, in any order and in any number of parts.
+/// The faults that a pass over the events found. They can be added and merged in any order.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct EventFaults(pub(crate) BTreeMap<FindingKind, Affected>);
 

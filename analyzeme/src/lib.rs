@@ -29,8 +29,8 @@
 //! | see wall and busy time | [`ProfilingData::timeline`] |
 //!
 //! Plain `u64` times count from the start of the profiler, in the base unit of the profile's
-//! [`CounterInfo`]: nanoseconds, unless it recorded something else, such as instructions. The types
-//! shared with upstream hold the same numbers as the nanoseconds of a `Duration`.
+//! [`CounterInfo`]. That is nanoseconds, unless the counter measures something else, such as
+//! instructions. Upstream's types store the same numbers as the nanoseconds of a `Duration`.
 
 mod analysis;
 mod container;
@@ -52,7 +52,7 @@ mod source;
 mod strings;
 mod write;
 
-/// What `mmprof-core` shares with this crate. It may change in any release.
+/// Internals shared with `mmprof-core`. They may change in any release.
 #[doc(hidden)]
 pub mod unstable {
     pub use crate::analysis::{Overview, Owned, SpansAndGauges, nanos};

@@ -1,4 +1,4 @@
-//! What a profile says about its recording.
+//! A profile's metadata: its process and its counter.
 
 use measureme::format::metadata::{TIME_UNITS, Unit, WALL_TIME_NAME};
 use serde::{Deserialize, Serialize};
@@ -44,45 +44,45 @@ pub mod epoch_nanos {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CounterInfo {
     name: String,
-    /// Each unit's name and size, as in the file.
+    /// The name and size of each unit, as stored in the file.
     #[serde(default)]
     units: Vec<(String, u64)>,
 }
 
 impl CounterInfo {
-    /// A counter of nanoseconds that are not wall time.
+    /// Describes a counter of nanoseconds that are not wall time.
     #[doc(hidden)]
     pub fn timing(name: &str) -> Self {
         Self { name: name.to_owned(), ..Self::default() }
     }
 
-    /// A counter called `name` that counts `unit`, such as samples.
+    /// Describes a counter called `name` that counts `unit`, such as samples.
     pub fn counting(name: &str, unit: &str) -> Self {
         Self { name: name.to_owned(), units: vec![(unit.to_owned(), 1)] }
     }
 
-    /// The counter's name, such as `wall-time` or `instructions:u`.
+    /// Returns the counter's name, such as `wall-time` or `instructions:u`.
     pub fn name(&self) -> &str {
         &self.name
     }
 
-    /// What a value of 1 means, such as `ns` or `instructions`.
+    /// Returns the unit of the counter's values, such as `ns` or `instructions`.
     pub fn base_unit(&self) -> &str {
         let fallback = if self.is_wall_time() { "ns" } else { &self.name };
         self.units().find(|unit| unit.size == 1).map_or(fallback, |unit| unit.name)
     }
 
-    /// Whether values are nanoseconds.
+    /// Returns true if values are nanoseconds.
     pub fn is_time(&self) -> bool {
         self.base_unit() == "ns"
     }
 
-    /// Whether all threads share one axis. Every other counter counts for each thread apart.
+    /// Returns true for wall time, which all threads share. Every other counter is per thread.
     pub fn is_wall_time(&self) -> bool {
         self.name == WALL_TIME_NAME
     }
 
-    /// `value` with its unit: `1.50ms`, or `1500000 instructions`.
+    /// Formats `value` with its unit, as in `1.50ms` or `1500000 instructions`.
     pub fn format(&self, value: u64) -> String {
         match value {
             _ if !self.is_time() => format!("{value} {}", self.base_unit()),
@@ -112,7 +112,7 @@ pub(crate) struct Description {
     pub(crate) counter: CounterInfo,
     #[serde(default, rename = "close_mark")]
     pub(crate) promises_close_mark: bool,
-    /// As stored. On Windows, a `SystemTime` keeps only hundreds of nanoseconds.
+    /// The exact stored start time. On Windows, `SystemTime` has a resolution of only 100 ns.
     #[serde(skip)]
     pub(crate) start_nanos: u64,
 }
@@ -142,7 +142,7 @@ impl Default for Description {
     }
 }
 
-/// Rewrites `\'` and `\u{e9}`, which rustc puts in `cmd` and JSON does not have.
+/// Converts Rust escapes such as `\'` and `\u{e9}`, which rustc puts in `cmd`, to JSON escapes.
 fn with_json_escapes(text: &str) -> String {
     let mut json = String::with_capacity(text.len());
     let mut rest = text;
@@ -170,7 +170,7 @@ struct RustEscape<'a> {
 }
 
 impl<'a> RustEscape<'a> {
-    /// `text` is what follows a backslash.
+    /// Parses `text`, which follows a backslash.
     fn parse(text: &'a str) -> Option<Self> {
         if let Some(after) = text.strip_prefix('\'') {
             return Some(Self { character: '\'', after });

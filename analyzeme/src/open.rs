@@ -9,17 +9,17 @@ use std::path::Path;
 use std::sync::Arc;
 
 impl ProfilingData {
-    /// Reads the profile that [`find_profile`] gives for `path_stem` into memory.
+    /// Reads the profile that [`find_profile`] finds for `path_stem` into memory.
     ///
     /// The error is a [`ReadError`]. A file that is truncated or lacks a stream or its metadata is
-    /// [refused](ReadError::Incomplete); [`OpenOptions`] salvages it.
+    /// [rejected](ReadError::Incomplete). Use [`OpenOptions`] to salvage it.
     pub fn new(path_stem: &Path) -> Result<ProfilingData, BoxError> {
         let path = find_profile(path_stem);
         Ok(OpenOptions::new().open(&path)?.ensure_complete(Some(&path))?)
     }
 
-    /// As [`new`](Self::new), for a whole file that is already in memory. The path appears only in
-    /// errors.
+    /// Like [`new`](Self::new), for a whole file that is already in memory. The path is used only
+    /// in errors.
     pub fn from_paged_buffer(
         data: Vec<u8>,
         diagnostic_file_path: Option<&Path>,
@@ -28,7 +28,8 @@ impl ProfilingData {
         Ok(data.ensure_complete(diagnostic_file_path)?)
     }
 
-    /// Programs written for upstream know of no findings. An error is their only sign of damage.
+    /// Fails if data is missing. Programs written for upstream do not check findings, so they need
+    /// an error.
     fn ensure_complete(self, path: Option<&Path>) -> Result<Self, ReadError> {
         match self.container.missing_data() {
             Some(finding) => Err(ReadError::Incomplete { origin: Origin::new(path), finding }),
@@ -37,10 +38,10 @@ impl ProfilingData {
     }
 }
 
-/// Opens a profile from a path, a buffer or a reader. Compression is known by the first bytes.
+/// Opens a profile from a path, a buffer or a reader, and detects its compression.
 ///
-/// It salvages what it can of a damaged profile, and [`findings`](ProfilingData::findings) tells
-/// what is missing.
+/// A damaged profile is salvaged as far as possible, and [`findings`](ProfilingData::findings)
+/// reports what is missing.
 ///
 /// ```no_run
 /// let data = analyzeme::OpenOptions::new().strict(true).map(true).open("app.mm_profdata")?;
@@ -55,40 +56,40 @@ pub struct OpenOptions {
 }
 
 impl OpenOptions {
-    /// Options that salvage a damaged profile and do not map it.
+    /// Creates options that salvage a damaged profile and do not map the file.
     pub fn new() -> Self {
         Self { strict: false, map: false, limits: Limits::default() }
     }
 
-    /// Makes any [`Finding`](crate::Finding) an error, at the price of reading every event.
+    /// Makes any [`Finding`](crate::Finding) an error. Opening then reads every event.
     pub fn strict(self, strict: bool) -> Self {
         Self { strict, ..self }
     }
 
-    /// Whether to map the file instead of reading it into memory. Mapping is faster, and needs
+    /// Sets whether to map the file instead of reading it into memory. Mapping is faster, and needs
     /// little memory for a profile of any size.
     ///
-    /// No other process may overwrite a mapped file. If one truncates it, the next access kills this
-    /// process with `SIGBUS`. Appending, deleting and renaming are safe. Our recorder deletes an old
-    /// profile that has one name, but upstream's truncates it. Windows refuses to truncate a mapped
-    /// file.
+    /// No other process may overwrite a mapped file. If one truncates it, the next access kills
+    /// this process with `SIGBUS`. Appending, deleting and renaming are safe. This project's
+    /// recorder deletes an old profile unless it has other links, but upstream's truncates it.
+    /// Windows does not allow truncating a mapped file.
     pub fn map(self, map: bool) -> Self {
         Self { map, ..self }
     }
 
-    /// The most bytes to accept from a reader or a decompressor.
+    /// Sets the maximum number of bytes to accept from a reader or a decompressor.
     ///
-    /// By default that is 64 GiB, and compressed data must also stay under 256 MiB plus 250 times
-    /// its own size. Real profiles inflate less than 20 times. Setting this lifts both.
+    /// The default is 64 GiB, and decompressed data must also stay under 256 MiB plus 250 times the
+    /// compressed size. Real profiles have a ratio below 20. Calling this replaces both limits.
     pub fn max_size(self, bytes: u64) -> Self {
         Self { limits: Limits::exactly(bytes), ..self }
     }
 
     /// Opens exactly `path`. [`find_profile`](crate::find_profile) turns a stem into a path.
     ///
-    /// If the mapped sink has left a [side file](crate::find_side_file) beside it, the events in
-    /// that are added, whether the program is dead or still runs. That copies the profile: past
-    /// 32 MiB, into a temporary file.
+    /// If the mapped sink left a [side file](crate::find_side_file), its events are added, even if
+    /// the program is still running. This copies the profile, to a temporary file if it exceeds 32
+    /// MiB.
     pub fn open(self, path: impl AsRef<Path>) -> Result<ProfilingData, ReadError> {
         let path = path.as_ref();
         let origin = Origin::new(Some(path));
@@ -127,7 +128,8 @@ impl OpenOptions {
         self.decode(source::from_bytes(Arc::clone(&copy.0), &origin, self.limits)?, origin)
     }
 
-    /// Reads `reader` to its end; past 32 MiB, into a temporary file. `name` appears in errors.
+    /// Reads `reader` to its end, into a temporary file if it exceeds 32 MiB. `name` appears in
+    /// errors.
     pub fn open_reader(
         self,
         reader: impl Read,

@@ -1,8 +1,9 @@
-//! Does jobs on the spare cores, and hands back their results in order.
+//! Runs jobs on helper threads, and returns their results in order.
 //!
-//! Whatever depends on order happens on the calling thread, so no result depends on the number of
-//! cores. That thread also does jobs while it would otherwise wait, and all of them if no other
-//! can be started. Helpers end with the call: a pool that outlived it would hang a forked child.
+//! Everything that depends on order happens on the calling thread, so no result depends on the
+//! number of cores. That thread also runs jobs instead of waiting, and runs all of them if no
+//! helper can be started. Helpers exit when the call returns, because a persistent pool would hang
+//! a forked child.
 
 use crossbeam_channel::{Receiver, Sender, bounded, unbounded};
 use std::collections::VecDeque;
@@ -13,10 +14,10 @@ use std::thread;
 
 static CORES: LazyLock<usize> =
     LazyLock::new(|| thread::available_parallelism().map_or(1, NonZero::get));
-/// Over the whole process, so that jobs which start jobs do not multiply the threads.
+/// The number of helpers in the whole process, so that nested jobs do not multiply the threads.
 static HELPERS: AtomicUsize = AtomicUsize::new(0);
 
-/// The right to run one helper.
+/// Permission to run one helper thread.
 struct SpareCore;
 
 impl SpareCore {
@@ -32,10 +33,11 @@ impl Drop for SpareCore {
     }
 }
 
-/// The core that a thread was on.
+/// The core that a thread was running on.
 ///
-/// In a virtual machine, Linux takes a halted core for a busy one. It then starts a thread on its
-/// parent's core, and moves it only after milliseconds, which is much of a whole summary.
+/// In a virtual machine, Linux treats a halted core as busy. It then starts a new thread on its
+/// parent's core, and migrates it only after milliseconds, which is a large part of a summary's run
+/// time.
 #[derive(Clone, Copy)]
 struct Core(#[cfg(target_os = "linux")] usize);
 
@@ -45,7 +47,7 @@ impl Core {
         Self(rustix::thread::sched_getcpu())
     }
 
-    /// Moves the calling thread elsewhere, and leaves it free to come back.
+    /// Moves the calling thread off this core, and then restores its affinity.
     fn leave(self) {
         use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
         if self.0 == Self::current().0
@@ -72,27 +74,27 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// How much goes on at once.
+/// Limits on the number of threads and jobs in flight.
 #[derive(Clone, Copy)]
 pub struct Width {
-    /// Whether a helper needs a spare core.
+    /// Whether jobs are CPU-bound, so that each helper needs a free core.
     computes: bool,
     helpers: usize,
-    /// The jobs for each thread that may be started and not yet handed back.
+    /// The maximum number of jobs in flight for each thread.
     jobs_each: usize,
 }
 
 impl Width {
-    /// For pieces of one profile. The calling thread could not keep up with more helpers.
+    /// For batches within one profile. The calling thread could not keep up with more helpers.
     pub(crate) const PIECES: Self = Self { computes: true, helpers: 5, jobs_each: 3 };
-    /// For pieces of several megabytes each.
+    /// For jobs of several megabytes each.
     #[cfg(any(feature = "zstd", feature = "perfetto"))]
     pub(crate) const BLOCKS: Self = Self { computes: true, helpers: 3, jobs_each: 2 };
     /// For jobs of very different lengths, with small results.
     pub const WHOLE_PROFILES: Self =
         Self { computes: true, helpers: usize::MAX, jobs_each: usize::MAX };
 
-    /// For jobs that mostly wait, such as downloads, of which `threads` run at once on any machine.
+    /// For I/O-bound jobs, such as downloads. Runs `threads` at once, whatever the number of cores.
     pub const fn waiting(threads: usize) -> Self {
         Self { computes: false, helpers: threads.saturating_sub(1), jobs_each: usize::MAX }
     }
@@ -103,7 +105,7 @@ struct Ticket<Job, Done> {
     reply: Sender<Done>,
 }
 
-/// Takes jobs, and gives their results in the same order.
+/// Accepts jobs, and returns their results in the same order.
 pub(crate) struct Pipeline<'p, Job, Done> {
     width: Width,
     submit: Sender<Ticket<Job, Done>>,
@@ -115,7 +117,7 @@ pub(crate) struct Pipeline<'p, Job, Done> {
 }
 
 impl<Job, Done> Pipeline<'_, Job, Done> {
-    /// Adds a job. If enough are under way, it returns the result of the oldest.
+    /// Adds a job. If the pipeline is full, returns the result of the oldest job.
     #[must_use]
     pub(crate) fn push(&mut self, job: Job) -> Option<Done> {
         let (reply, result) = bounded(1);
@@ -126,7 +128,7 @@ impl<Job, Done> Pipeline<'_, Job, Done> {
         if self.pending.len() > room { self.pop() } else { None }
     }
 
-    /// The result of the oldest job, if there is one.
+    /// Waits for the oldest job and returns its result, or `None` if there are no jobs.
     pub(crate) fn pop(&mut self) -> Option<Done> {
         let oldest = self.pending.pop_front()?;
         while oldest.is_empty()
@@ -134,11 +136,11 @@ impl<Job, Done> Pipeline<'_, Job, Done> {
         {
             let _ = reply.send((self.work_here)(job));
         }
-        // It fails only if a helper has panicked, which the end of the scope passes on.
+        // This fails only if a helper panicked, and the thread scope then propagates the panic.
         oldest.recv().ok()
     }
 
-    /// A single job is not worth a thread.
+    /// Starts a helper if more than one job is queued and the limits allow it.
     fn recruit(&mut self) {
         if self.unstarted.len() <= 1 || self.helpers >= self.width.helpers {
             return;
@@ -156,7 +158,7 @@ pub(crate) struct Finished<Outcome, State> {
     pub(crate) states: Vec<State>,
 }
 
-/// Lends `drive` a pipeline whose jobs `work` does. Each thread has a state of its own.
+/// Calls `drive` with a pipeline that runs `work` on each job. Each thread has its own state.
 pub(crate) fn with_pipeline<State: Send, Job: Send, Done: Send, Outcome>(
     width: Width,
     new_state: impl Fn() -> State + Sync,
@@ -188,7 +190,7 @@ pub(crate) fn with_pipeline<State: Send, Job: Send, Done: Send, Outcome>(
                     help(core);
                 };
                 let is_started = thread::Builder::new().spawn_scoped(scope, start).is_ok();
-                // The helper may be waiting for this very core.
+                // The helper may be waiting to run on this core.
                 thread::yield_now();
                 is_started
             },
@@ -200,7 +202,7 @@ pub(crate) fn with_pipeline<State: Send, Job: Send, Done: Send, Outcome>(
     Finished { outcome, states }
 }
 
-/// Does all `jobs`, hands each result to `take` in order, and returns the threads' states.
+/// Runs all `jobs`, passes each result to `take` in order, and returns the threads' states.
 pub fn in_order<State: Send, Job: Send, Done: Send>(
     width: Width,
     jobs: impl IntoIterator<Item = Job>,
@@ -214,7 +216,7 @@ pub fn in_order<State: Send, Job: Send, Done: Send>(
                 take(done);
             }
         }
-        // Helpers now end as they run out of jobs, which frees their cores for the longest one.
+        // Close the queue, so that idle helpers exit and free their cores for the longest job.
         pipeline.submit = unbounded().0;
         while let Some(done) = pipeline.pop() {
             take(done);
@@ -223,7 +225,7 @@ pub fn in_order<State: Send, Job: Send, Done: Send>(
     states
 }
 
-/// Does all `jobs`, and returns their results in the same order.
+/// Runs all `jobs`, and returns their results in the same order.
 pub fn map_in_parallel<Job: Send, Done: Send>(
     width: Width,
     jobs: impl IntoIterator<Item = Job>,

@@ -10,10 +10,11 @@ use crate::rustc::{Details, Item, Owner, Pass, Role, Work, WorkTimes};
 use crate::strings::Label;
 use foldhash::HashMap;
 
-/// To prove that one of this many impls holds, rustc mostly spends its time ruling out the others.
+/// A trait with this many impls is charged for proving them: most of that time goes to ruling out
+/// the other impls.
 const MANY_IMPLS: usize = 100;
 
-/// One owner's part of a profile.
+/// The costs attributed to one owner.
 #[doc(hidden)]
 pub struct Owned {
     pub owner: Owner,
@@ -21,16 +22,16 @@ pub struct Owned {
     pub pass: Option<Pass>,
     pub costs: Row<()>,
     pub by_work: WorkTimes,
-    /// The part of its self time that LLVM spent.
+    /// The part of the self time that LLVM spent.
     pub llvm_time: u64,
-    /// Whether the filter left out some of its intervals by their names.
+    /// Whether the filter's kinds or labels excluded some of the owner's intervals.
     pub is_partial: bool,
-    /// For a trait, the paths of the crate's impls of it.
+    /// For a trait, the paths of its impls in this crate.
     pub impls: Vec<String>,
 }
 
 impl Owned {
-    /// An owner with no costs yet.
+    /// Creates an owner with no costs.
     pub fn new(owner: Owner, pass: Option<Pass>) -> Self {
         let (costs, by_work) = (Row::new(()), WorkTimes::default());
         Self { owner, pass, costs, by_work, llvm_time: 0, is_partial: false, impls: Vec::new() }
@@ -38,15 +39,16 @@ impl Owned {
 }
 
 impl ProfilingData {
-    /// Totals the intervals that `filter` takes by [item](crate::EventRef::item), by descending self
-    /// time and then by path.
+    /// Totals the intervals that match `filter` by [item](crate::EventRef::item), sorted by
+    /// descending self time and then by path.
     ///
-    /// Work that names no item belongs to the nearest one around it; outside any, its key is
-    /// `None`. That is all of it, unless rustc ran with `-Zself-profile-events=default,query-keys`.
-    /// The queries that rustc runs only to print those keys are no item's work.
+    /// An interval that names no item is attributed to the nearest enclosing item, or to the key
+    /// `None` if there is none. All time goes to `None` unless rustc ran with
+    /// `-Zself-profile-events=default,query-keys`. Queries that rustc runs only to print the query
+    /// keys are not attributed to any item.
     ///
-    /// The keys are rustc's own paths. The crate `mmprof-core` joins these rows under the names in
-    /// the source, and adds what a recording knows.
+    /// The keys are rustc's own paths. The crate `mmprof-core` merges these rows under the names
+    /// written in the source, and adds the other data of a recording.
     ///
     /// ```
     /// # let mut builder = analyzeme::ProfilingDataBuilder::new();
@@ -60,7 +62,7 @@ impl ProfilingData {
         Row::merge(self.attribute(None, filter).into_iter().map(row))
     }
 
-    /// Divides the intervals that `filter` takes among their owners, which come in no order.
+    /// Attributes the intervals that match `filter` to their owners. The result is unordered.
     #[doc(hidden)]
     pub fn attribute(&self, details: Option<&Details>, filter: &Filter) -> Vec<Owned> {
         let new_attributor = || Attributor {
@@ -84,19 +86,19 @@ struct ImplOf {
 struct Attributor<'a> {
     data: &'a ProfilingData,
     table: OwnerTable<'a>,
-    /// One for each slot of the table.
+    /// Indexed by the slots of `table`.
     owned: Vec<Owned>,
     tally: Tally,
     impls: Vec<ImplOf>,
-    /// By an item's number, the time of proving the bounds that it asks for itself.
+    /// The time spent proving each item's own trait bounds, by item number.
     proving: HashMap<usize, u64>,
 }
 
 #[derive(Clone, Copy, Default)]
 struct Open {
-    /// Where its self time goes.
+    /// The owner that is charged with the interval's self time.
     slot: u32,
-    /// The nearest owner around it, or its own, that is not a [`Pass`].
+    /// The interval's own or nearest enclosing owner that is not a [`Pass`].
     named: Option<u32>,
     item: Option<Item>,
     proves_for: Option<Item>,
@@ -113,7 +115,7 @@ impl Attributor<'_> {
         self.owned.extend(new.iter().map(|entry| Owned::new(entry.owner.clone(), entry.pass)));
     }
 
-    /// Moves the time of proving each impl of a trait to the trait, if it has many.
+    /// For each trait with many impls, moves the time spent proving those impls to the trait.
     fn gather_proofs(&mut self) {
         for ImplOf { implementation, of_trait } in &self.impls {
             let [Some(from), Some(to)] =
@@ -148,7 +150,7 @@ impl Attributor<'_> {
         }
         for (slot, (owned, entry)) in self.owned.iter_mut().zip(&self.table.entries).enumerate() {
             owned.costs = self.tally.row(slot).unwrap_or_default();
-            // Only now are the traits of unnamed impls known.
+            // The traits of unnamed impls are known only after the walk.
             let unnamed = entry.item.filter(|_| owned.owner.has_unnamed_impl);
             if let Some(owner) = unnamed.and_then(|item| self.table.owner_of(item)) {
                 owned.owner = owner;
@@ -178,7 +180,7 @@ impl Visitor for Attributor<'_> {
             {
                 self.impls.push(ImplOf { implementation, of_trait });
             }
-            // During collection, only `-Zdump-mono-stats` asks for these paths.
+            // During monomorphization, only `-Zdump-mono-stats` asks for these paths.
             (Role::FindsPaths, ..) if outer.pass == Pass::Collecting => work = Work::Profiler,
             _ => {}
         }
@@ -198,7 +200,7 @@ impl Visitor for Attributor<'_> {
 
         if visit.is_taken {
             let totals = self.tally.enter(slot as usize, &visit);
-            // Otherwise it is part of an interval that has been counted.
+            // Don't count an interval whose parent was already counted for the same owner.
             if own.is_some() || outer.kind.is_none() || outer.slot != slot {
                 totals.count(&visit, true);
             }

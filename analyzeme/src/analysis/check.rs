@@ -1,4 +1,4 @@
-//! The search for all damage.
+//! Checks a profile for damage.
 
 use super::walk::walk_untangling;
 use super::{Needs, Tangles};
@@ -6,7 +6,8 @@ use crate::events::{Filter, ProfilingData};
 use crate::finding::Finding;
 
 impl ProfilingData {
-    /// Everything that is wrong with the profile. The first call reads every event and string.
+    /// Returns everything that is wrong with the profile. The first call reads every event and
+    /// string.
     ///
     /// ```
     /// # let mut builder = analyzeme::ProfilingDataBuilder::new();
@@ -21,13 +22,14 @@ impl ProfilingData {
         self.all_findings.get_or_init(|| self.findings_in(&Filter::new()))
     }
 
-    /// What is wrong with the file, and with the events that `filter` takes. It reads the names of
-    /// no others.
+    /// Returns what is wrong with the file and with the events that match `filter`. The names of
+    /// other events are not read.
     pub fn findings_in(&self, filter: &Filter) -> Vec<Finding> {
         self.search(filter, Needs { whole_names: true, ..Needs::LABELS })
     }
 
-    /// As [`findings_in`](Self::findings_in), but of all names it reads only the intervals' labels.
+    /// Like [`findings_in`](Self::findings_in), but checks only the labels of intervals, not all
+    /// names.
     pub fn findings_in_intervals(&self, filter: &Filter) -> Vec<Finding> {
         self.search(filter, Needs::LABELS)
     }

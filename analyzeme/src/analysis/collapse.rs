@@ -1,4 +1,4 @@
-//! Self time by the path of labels that leads to it, as upstream gives it.
+//! Computes self time by stack, as upstream does.
 
 use super::walk::{SelfTime, Visit, Visitor, walk};
 use super::{Needs, StackId, StackTree};
@@ -11,8 +11,9 @@ const ROOT: &str = "rustc";
 /// Maps each `rustc;outer label;inner label` to its self time, over all threads. The entry `rustc`
 /// holds the threads' idle time.
 ///
-/// Labels are joined as they are, as upstream joins them, so one that holds `;` reads as two frames.
-/// Every stack is spelled out: for many deep ones, use [`FoldedStacks`](crate::export::FoldedStacks).
+/// Like upstream, this does not escape labels, so a label that contains `;` reads as two frames.
+/// Every stack is a separate string. For many deep stacks, use
+/// [`FoldedStacks`](crate::export::FoldedStacks).
 pub fn collapse_stacks(profiling_data: &ProfilingData) -> FxHashMap<String, u64> {
     let strings = profiling_data.strings();
     let new_collapser = || {

@@ -1,5 +1,5 @@
-//! The part of a walk that needs no order, and so is done in batches on all cores: reading events,
-//! filtering them, naming them, and counting those that are not intervals.
+//! The order-independent part of a walk, which runs in parallel batches: it reads and filters
+//! events, resolves their names, and counts instants and integers.
 
 use crate::events::{EventValue, NameMatcher, ProfilingData, TimedFilter};
 use crate::finding::{EventFaults, FindingKind};
@@ -9,14 +9,14 @@ use crate::strings::{Faults, Label, Labels};
 use measureme::{RawEvent, StringId};
 use std::ops::Range;
 
-/// What a walk has to find out besides the nesting.
+/// What a walk must compute in addition to the nesting.
 #[derive(Clone, Copy)]
 pub(crate) struct Needs {
     pub(crate) labels: bool,
     pub(crate) items: bool,
     /// Cache hits, artifact sizes, and whether there are spans or gauges.
     pub(crate) points: bool,
-    /// The faults of the whole name of every event that is taken, in place of those of the labels that were used.
+    /// Check the full name of every matching event for damage, not just the labels that are used.
     pub(crate) whole_names: bool,
 }
 
@@ -26,7 +26,7 @@ impl Needs {
     pub(crate) const LABELS: Self = Self { labels: true, ..Self::NOTHING };
 }
 
-/// An interval, which does not end before it starts. Names that were not needed read as unknown.
+/// A decoded interval, with `start <= end`. Names that were not requested are `Label::UNKNOWN`.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Interval {
     pub(crate) index: usize,
@@ -45,10 +45,11 @@ impl Interval {
     }
 }
 
-/// What one label's instants and integers add up to.
+/// The totals of one label's *points*: its instants and integers.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Points {
-    /// Those after the last count, which stands for all before it.
+    /// Cache hit instants after the last `QueryCacheHitCount` event, which includes all earlier
+    /// ones.
     hit_instants: u64,
     hit_count: Option<u64>,
     pub(super) artifact_size: Option<u64>,
@@ -83,7 +84,7 @@ pub(super) struct LabelPoints {
     pub(super) points: Points,
 }
 
-/// The points of one batch. They depend on order, so the walk adds them up.
+/// The points of one batch. Combining batches depends on their order, so the walk does that.
 #[derive(Default)]
 struct BatchPoints {
     by_label: Vec<Option<Points>>,
@@ -100,7 +101,7 @@ impl BatchPoints {
     }
 }
 
-/// What decoding has found besides the intervals.
+/// What decoding found in addition to the intervals.
 #[derive(Default)]
 pub(super) struct Found {
     pub(super) faults: EventFaults,
@@ -125,7 +126,7 @@ pub(super) struct Decoder<'a> {
     whole_names: Option<Faults<'a>>,
     counts_points: bool,
     points: BatchPoints,
-    /// The id of `QueryCacheHit`, once it is known and if no filter applies to it.
+    /// The string id of `QueryCacheHit`, once seen. Stays `None` if the filter restricts names.
     plain_hit_kind: Option<StringId>,
     pub(super) found: Found,
 }
@@ -153,7 +154,7 @@ impl<'a> Decoder<'a> {
         }
     }
 
-    /// The points that have been decoded since the last call.
+    /// Removes and returns the points decoded since the last call.
     pub(super) fn take_points(&mut self) -> Vec<LabelPoints> {
         let BatchPoints { by_label, labels } = &mut self.points;
         let take = |label: Label| Some(LabelPoints { label, points: label.slot(by_label).take()? });
@@ -162,7 +163,7 @@ impl<'a> Decoder<'a> {
 
     /// Appends the intervals among the events at `indices`, in file order.
     pub(super) fn decode(&mut self, indices: Range<usize>, intervals: &mut Vec<Interval>) {
-        // The usual case gets a loop of its own, with the tests folded away.
+        // Specialize the loop for the common case, so that the compiler removes the checks.
         let is_plain = !self.filter.filter.limits_thread_or_time()
             && self.whole_names.is_none()
             && self.data.index().offsets.is_empty();
@@ -201,7 +202,8 @@ impl<'a> Decoder<'a> {
         }
     }
 
-    /// Returns whether the filter takes the event's thread and time.
+    /// Returns true if the event's thread and time match the filter. Also checks its name for
+    /// damage, if requested.
     #[inline]
     fn check_and_filter(&mut self, index: usize, raw: &RawEvent, value: EventValue) -> bool {
         let is_interval = matches!(value, EventValue::Interval { .. });
@@ -213,7 +215,7 @@ impl<'a> Decoder<'a> {
             && self.matcher.takes_event(labels, raw)
         {
             let id = raw.event_id.to_string_id();
-            // A label that is whole may still have found no room in the dictionary.
+            // An intact label is still a fault if the dictionary is full.
             let fault = (whole_names.of(id).or_else(|| whole_names.of(raw.event_kind)))
                 .or_else(|| is_interval.then(|| labels.read(id).fault()).flatten());
             if let Some(fault) = fault {
@@ -269,7 +271,7 @@ impl<'a> Decoder<'a> {
 
     #[inline(always)]
     fn point(&mut self, index: usize, raw: &RawEvent) {
-        // Nearly all of a profile with `all` events takes this path.
+        // In a profile recorded with `all` events, nearly every event goes through this branch.
         if Some(raw.event_kind) == self.plain_hit_kind && raw.is_instant() {
             let label = self.label(index, raw);
             self.points.of(label).hit_instants += 1;
@@ -303,7 +305,7 @@ impl<'a> Decoder<'a> {
     }
 }
 
-/// Whether this is a hole in the file rather than an event.
+/// Returns true if the record is all zeros, which is a hole in the file and not an event.
 pub(crate) fn is_zeroed(raw: &RawEvent) -> bool {
     let ids = raw.event_kind.as_u64() | raw.event_id.as_u64();
     ids | u64::from(raw.thread_id) | raw.start_value() | raw.end_value() == 0

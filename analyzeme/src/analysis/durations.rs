@@ -5,16 +5,16 @@
 
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
-/// Each doubling is cut into two to the power of this many buckets.
+/// Each power of two is divided into `2^PRECISION_BITS` buckets.
 const PRECISION_BITS: u32 = 7;
 
-/// How the durations of a [`Row`](crate::Row) are spread. It takes at most 120 KiB, however many
-/// they are. As JSON it is `min`, `p50`, `p99` and `max`.
+/// A histogram of the durations in a [`Row`](crate::Row). It uses at most 120 KiB, and serializes
+/// as `min`, `p50`, `p99` and `max`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Durations {
     min: u64,
     max: u64,
-    /// In order of `lowest`.
+    /// Sorted by `lowest`.
     buckets: Vec<Bucket>,
 }
 
@@ -56,17 +56,17 @@ impl Durations {
         }
     }
 
-    /// The shortest, exactly.
+    /// Returns the exact shortest duration.
     pub fn min(&self) -> u64 {
         self.min
     }
 
-    /// The longest, exactly.
+    /// Returns the exact longest duration.
     pub fn max(&self) -> u64 {
         self.max
     }
 
-    /// The shortest duration that at least `percent` of all do not exceed, to within 0.4%.
+    /// Returns the duration at the percentile `percent`, by nearest rank, to within 0.4%.
     pub fn percentile(&self, percent: f64) -> u64 {
         let count: u64 = self.buckets.iter().map(|bucket| bucket.count).sum();
         let rank = (percent * count as f64 / 100.0).ceil() as u64;

@@ -11,7 +11,8 @@ use std::cmp::Reverse;
 use std::hash::Hash;
 
 impl ProfilingData {
-    /// Totals the intervals that `filter` takes by `key_of`, by falling self time.
+    /// Totals the intervals that match `filter` by the key that `key_of` returns, sorted by
+    /// descending self time.
     ///
     /// `key_of` may be called twice for an interval of a damaged profile.
     ///
@@ -46,7 +47,7 @@ impl ProfilingData {
         rows
     }
 
-    /// As [`rows_by`](Self::rows_by) the arguments of each interval, with commas between several.
+    /// Like [`rows_by`](Self::rows_by), keyed by each interval's arguments joined with commas.
     #[doc(hidden)]
     pub fn rows_by_arguments(&self, filter: &Filter) -> Vec<Row> {
         let mut texts = ArgumentTexts::new(self.strings());

@@ -1,4 +1,5 @@
-//! Everything that follows from nesting. One walk computes it, and each analysis is a visitor.
+//! Analyses that depend on how intervals nest. One walk computes the nesting, and each analysis is
+//! a visitor.
 
 mod attribution;
 mod check;

@@ -1,30 +1,32 @@
-//! The intervals that had not ended when the program was killed or exited, or the profile was opened.
+//! Intervals that were still open when the program ended, or when its profile was read.
 
 use crate::events::{EventRef, EventValue, ProfilingData};
 use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
 
-/// An interval that never ended. The mapped sink keeps these, and the process-wide profiler does at the exit.
+/// An interval that never ended. The mapped sink records these, and so does the global profiler at
+/// exit.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct OpenInterval {
-    /// The thread id that it was started with.
+    /// The id of the thread that started the interval.
     pub thread_id: u32,
-    /// What sort of event it is, such as `Query`.
+    /// The event kind, such as `Query`.
     pub kind: String,
-    /// What it is about.
+    /// The label, such as `typeck`.
     pub label: String,
-    /// Its arguments.
+    /// The arguments.
     pub args: Vec<String>,
-    /// When it began.
+    /// The start time.
     pub start: u64,
-    /// How long it had run at the last time known, which is the length that analyses give it.
+    /// The time from the start to the last known timestamp. Analyses use this as the interval's
+    /// length.
     pub duration: u64,
 }
 
 impl ProfilingData {
-    /// The intervals that [never ended](EventRef::never_ended), by thread id and outermost first.
-    /// For a program that still runs, they say what each thread is in the middle of.
+    /// Returns the intervals that [never ended](EventRef::never_ended), by thread id and outermost
+    /// first. For a running program, they show what each thread is doing.
     pub fn open_intervals(&self) -> Vec<OpenInterval> {
         let indices = self.index().open_events.iter();
         let mut events: Vec<_> = indices.filter_map(|&index| self.event(index)).collect();

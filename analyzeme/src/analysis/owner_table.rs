@@ -1,4 +1,4 @@
-//! Numbers the owners that a walk meets, and finds the one that each interval names.
+//! Assigns a slot to each owner that a walk encounters, and finds the owner that an interval names.
 
 use super::decode::Interval;
 use crate::events::ProfilingData;
@@ -12,17 +12,17 @@ pub(crate) struct Entry {
     pub(crate) owner: Owner,
     /// Present if the owner is a compiler pass.
     pub(super) pass: Option<Pass>,
-    /// The first item that it was found by.
+    /// The first item that resolved to this owner.
     pub(super) item: Option<Item>,
 }
 
 pub(crate) struct OwnerTable<'a> {
     data: &'a ProfilingData,
-    /// Without these, each of rustc's paths is its own owner, and labels have no meaning.
+    /// If `None`, each of rustc's paths is its own owner, and labels are not interpreted.
     pub(crate) names: Option<Owners<'a>>,
     /// An owner's slot is its position here.
     pub(crate) entries: Vec<Entry>,
-    /// These three caches are indexed by the numbers of labels, items and passes.
+    /// This cache and the next two are indexed by label, item and pass number.
     meanings: Vec<Option<Meaning>>,
     item_slots: Vec<Option<Option<u32>>>,
     pass_slots: Vec<Option<u32>>,

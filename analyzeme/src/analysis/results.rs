@@ -1,4 +1,4 @@
-//! Other views of [`Row`]: upstream's, as its JSON files hold them, and those with fewer fields.
+//! Views of [`Row`]: upstream's types, which also define its JSON files, and the summary.
 
 use super::{Row, Timeline};
 use crate::finding::Finding;
@@ -9,13 +9,14 @@ use std::time::Duration;
 /// A profile's totals by label.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct AnalysisResults {
-    /// One row for each label, by falling self time and then by label.
+    /// One row for each label, sorted by descending self time and then by label.
     pub query_data: Vec<QueryData>,
-    /// One row for each label of an `ArtifactSize` integer, by label.
+    /// One row for each label of an `ArtifactSize` integer, sorted by label.
     #[serde(default)]
     pub artifact_sizes: Vec<ArtifactSize>,
-    /// Over all thread ids, the last end less the first start. Idle gaps are in it, so it is
-    /// neither CPU time nor wall time; [`Timeline`](crate::Timeline) has those apart.
+    /// The sum over all threads of the time from the first start to the last end. It includes idle
+    /// gaps, so it is neither CPU time nor wall time. [`Timeline`](crate::Timeline) reports those
+    /// separately.
     pub total_time: Duration,
 }
 
@@ -24,33 +25,33 @@ pub struct AnalysisResults {
 pub struct QueryData {
     /// The label, without arguments.
     pub label: String,
-    /// The sum of its intervals' durations. A recursive label counts once for each level.
+    /// The sum of the intervals' durations. A recursive label counts once for each level.
     pub time: Duration,
-    /// The time in its intervals and in none of their children.
+    /// The time in the intervals, excluding their children.
     pub self_time: Duration,
-    /// How often it ran as a query or a generic activity.
+    /// The number of runs as a query or a generic activity.
     pub number_of_cache_misses: usize,
-    /// How often it was answered from memory.
+    /// The number of times the result came from the in-memory cache.
     pub number_of_cache_hits: usize,
-    /// How often it ran.
+    /// The number of runs.
     pub invocation_count: usize,
-    /// The time spent waiting for it to finish on another thread.
+    /// The time spent waiting for another thread to finish the query.
     pub blocked_time: Duration,
-    /// The time spent loading its results from the incremental cache.
+    /// The time spent loading results from the incremental cache.
     pub incremental_load_time: Duration,
-    /// The time spent hashing its results.
+    /// The time spent hashing results.
     #[serde(default)]
     pub incremental_hashing_time: Duration,
 }
 
 impl QueryData {
-    /// A row of zeros.
+    /// Creates a row of zeros.
     pub fn new(label: String) -> QueryData {
         QueryData { label, ..QueryData::default() }
     }
 }
 
-/// Converts to nanoseconds, and saturates.
+/// Converts `duration` to nanoseconds, saturating at `u64::MAX`.
 pub fn nanos(duration: Duration) -> u64 {
     duration.as_nanos().try_into().unwrap_or(u64::MAX)
 }
@@ -72,7 +73,7 @@ impl From<Row> for QueryData {
     }
 }
 
-/// Upstream does not count recursion once, so the total time is the summed time.
+/// Upstream counts each level of a recursion, so the total time is the summed time here.
 impl From<&QueryData> for Row {
     fn from(data: &QueryData) -> Self {
         Self {
@@ -90,36 +91,36 @@ impl From<&QueryData> for Row {
     }
 }
 
-/// The size of one sort of thing that the compiler wrote.
+/// The total size of one kind of compiler output.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ArtifactSize {
-    /// The sort, such as `object_file`.
+    /// The kind of output, such as `object_file`.
     pub label: String,
     /// The sum of the sizes.
     pub value: u64,
 }
 
 impl ArtifactSize {
-    /// A size of zero.
+    /// Creates an entry of size zero.
     pub fn new(label: String) -> ArtifactSize {
         ArtifactSize { label, value: 0 }
     }
 }
 
-/// What one pass over a profile finds out.
+/// The result of [`ProfilingData::summary`](crate::ProfilingData::summary).
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Summary {
-    /// One row for each label, by falling self time and then by label.
+    /// One row for each label, sorted by descending self time and then by label.
     pub rows: Vec<LabelSummary>,
     /// The sums of the `ArtifactSize` integers, by label.
     pub artifact_sizes: Vec<ArtifactSize>,
-    /// When the threads were at work. A filter's kinds and labels do not narrow it.
+    /// When each thread was busy. The filter's kinds and labels do not apply to this.
     pub timeline: Timeline,
-    /// The rows' self times by stage, for a profile with rustc's queries in it.
+    /// The rows' self times by compiler phase, if the profile has rustc's queries.
     pub phases: Option<Phases>,
-    /// The damage that bears on these numbers. [`findings`](crate::ProfilingData::findings) also
-    /// reads arguments.
+    /// The damage that affects these numbers. [`findings`](crate::ProfilingData::findings) also
+    /// checks arguments.
     pub findings: Vec<Finding>,
 }
 
@@ -127,14 +128,14 @@ pub struct Summary {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct LabelSummary {
-    /// The totals that upstream gives.
+    /// The totals that upstream reports.
     pub data: QueryData,
-    /// The time inside its intervals, with recursion counted once.
+    /// The time inside the label's intervals, with recursion counted once.
     pub total_time: u64,
 }
 
 impl Summary {
-    /// The part of the summary that upstream gives.
+    /// Converts the summary to upstream's result type.
     pub fn into_results(self) -> AnalysisResults {
         AnalysisResults {
             query_data: self.rows.into_iter().map(|row| row.data).collect(),

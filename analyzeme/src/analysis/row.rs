@@ -1,4 +1,4 @@
-//! The one type for what something cost.
+//! The totals of a group of intervals.
 
 use super::Durations;
 use foldhash::HashMap;
@@ -6,29 +6,28 @@ use serde::Serialize;
 use std::cmp::Reverse;
 use std::hash::Hash;
 
-/// What the intervals that share a key cost. The key may be a label, an item, a crate or anything
-/// else. Times are in the unit of the profile's [counter](crate::CounterInfo).
+/// The totals of the intervals that share a key, such as a label, an item or a crate. Times are in
+/// the unit of the profile's [counter](crate::CounterInfo).
 ///
-/// [`QueryData`](crate::QueryData) and [`LabelSummary`](crate::LabelSummary) are
-/// views of this. As JSON it has its first five fields, and
-/// those of its durations.
+/// [`QueryData`](crate::QueryData) and [`LabelSummary`](crate::LabelSummary) are views of this
+/// type. Only the first five fields and `durations` are serialized.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Row<K = String> {
-    /// What the intervals share.
+    /// The key that the intervals share.
     pub key: K,
-    /// The time in them and in none of their children.
+    /// The time in the intervals, excluding their children.
     pub self_time: u64,
-    /// The time inside them, with recursion counted once.
+    /// The time inside the intervals, with recursion counted once.
     pub total_time: u64,
-    /// How many there are. A row by label leaves out those that only wait, load or hash.
+    /// The number of intervals. Rows by label do not count those that only wait, load or hash.
     pub count: u64,
-    /// How often a query was answered from memory. Only rows by label and by crate know.
+    /// The number of in-memory query cache hits. Set only in rows by label and by crate.
     pub cache_hits: u64,
-    /// How many of them are queries or generic activities.
+    /// The number of intervals that are queries or generic activities.
     #[serde(skip)]
     pub cache_misses: u64,
-    /// The sum of their durations, hashing aside. Recursion counts once for each level.
+    /// The sum of the durations, excluding hashing. Recursion counts once for each level.
     #[serde(skip)]
     pub summed_time: u64,
     /// The time spent waiting for a query on another thread.
@@ -40,10 +39,10 @@ pub struct Row<K = String> {
     /// The time spent hashing results.
     #[serde(skip)]
     pub hashing_time: u64,
-    /// The shortest duration. A saved summary does not keep it.
+    /// The shortest duration. Not stored in a saved summary.
     #[serde(skip)]
     pub shortest: Option<u64>,
-    /// The longest duration, likewise.
+    /// The longest duration. Not stored in a saved summary.
     #[serde(skip)]
     pub longest: Option<u64>,
     /// Histogram of interval durations. `None` unless [`Filter::keeping_durations`](crate::Filter::keeping_durations) was set.
@@ -52,7 +51,7 @@ pub struct Row<K = String> {
 }
 
 impl<K> Row<K> {
-    /// A row of zeros.
+    /// Creates a row of zeros.
     pub fn new(key: K) -> Self {
         Row::<()>::default().with_key(key)
     }
@@ -76,8 +75,8 @@ impl<K> Row<K> {
         }
     }
 
-    /// Adds the costs of `other`. The total time stays true if the two never overlap on a thread,
-    /// as with rows of different profiles.
+    /// Adds the costs of `other`. The total time stays exact if the two rows never overlap on a
+    /// thread, as with rows of different profiles.
     pub fn add<Other>(&mut self, other: &Row<Other>) {
         for (sum, more) in [
             (&mut self.self_time, other.self_time),
@@ -99,7 +98,8 @@ impl<K> Row<K> {
 }
 
 impl<K: Ord> Row<K> {
-    /// [Adds](Self::add) up the rows of each key, by falling self time and then by key.
+    /// [Adds](Self::add) up the rows of each key, and sorts them by descending self time and then
+    /// by key.
     pub fn merge(rows: impl IntoIterator<Item = Self>) -> Vec<Self>
     where
         K: Hash,
@@ -115,7 +115,7 @@ impl<K: Ord> Row<K> {
     }
 
     pub(crate) fn sort(rows: &mut [Self]) {
-        // Rows are large, and this moves each about once.
+        // Rows are large, and `sort_by_cached_key` moves each only about once.
         rows.sort_by_cached_key(|row| Reverse(row.self_time));
         for ties in rows.chunk_by_mut(|a, b| a.self_time == b.self_time) {
             ties.sort_unstable_by(|a, b| a.key.cmp(&b.key));

@@ -1,25 +1,25 @@
-//! Each interval with its self time, in the memory of the open ones alone.
+//! Streams each interval with its self time, keeping only the open intervals in memory.
 
 use super::Needs;
 use super::walk::{SelfTime, Visit, Visitor, find_tangles, walk_untangling};
 use crate::events::{EventRef, Filter, ProfilingData};
 use foldhash::HashMap;
 
-/// An interval, and what follows from those around and inside it.
+/// An interval with its self time and nesting depth.
 #[derive(Clone, Copy)]
 #[non_exhaustive]
 pub struct NestedInterval<'a> {
     /// The interval.
     pub event: EventRef<'a>,
-    /// The time in it and in none of its children.
+    /// The time in the interval, excluding its children.
     pub self_time: u64,
-    /// How many intervals are around it.
+    /// The number of enclosing intervals.
     pub depth: usize,
 }
 
 impl ProfilingData {
-    /// Gives every interval to `take`, in no particular order. Unlike a
-    /// [`call_tree`](Self::call_tree), this keeps none of them.
+    /// Calls `take` for every interval, in no particular order. Unlike
+    /// [`call_tree`](Self::call_tree), this does not keep the intervals in memory.
     pub fn for_each_interval<'a>(&'a self, take: impl FnMut(NestedInterval<'a>)) {
         let filter = Filter::new();
         let tangles = find_tangles(self, &filter);
@@ -45,7 +45,7 @@ struct Open {
 struct Stacker<'a, F> {
     data: &'a ProfilingData,
     stacks: Vec<Vec<Open>>,
-    /// By thread id, the position of its stack.
+    /// Maps a thread id to its index in `stacks`.
     threads: HashMap<u32, usize>,
     take: F,
 }

@@ -8,20 +8,20 @@ use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-/// The [spans](crate::AsyncSpan) that share a label, or in a summary by argument, their
-/// arguments. They overlap, and are part of no thread's time.
+/// The totals of the [spans](crate::AsyncSpan) that share a label or, in a summary by argument, the
+/// same arguments. Spans can overlap, and do not count toward any thread's time.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct SpanRow {
-    /// What they share.
+    /// The label or arguments that the spans share.
     pub key: String,
-    /// How many there are.
+    /// The number of spans.
     pub count: u64,
-    /// How many of them never ended.
+    /// The number of spans that never ended.
     pub never_ended: u64,
-    /// The sum of their durations, clipped to the filter's time range.
+    /// The sum of the durations, clipped to the filter's time range.
     pub summed_time: u64,
-    /// The sum of the whole durations of those that ended.
+    /// The sum of the unclipped durations of the spans that ended.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub ended_time: u64,
     /// Histogram of the spans that ended. `None` unless [`Filter::keeping_durations`] was set.
@@ -37,15 +37,15 @@ fn is_zero(time: &u64) -> bool {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct GaugeRow {
-    /// Its label.
+    /// The gauge's label.
     pub key: String,
-    /// How many samples there are.
+    /// The number of samples.
     pub count: u64,
-    /// The least of them.
+    /// The smallest sample.
     pub min: u64,
-    /// Their mean, without regard to the time between them.
+    /// The mean of the samples, not weighted by time.
     pub mean: f64,
-    /// The greatest of them.
+    /// The largest sample.
     pub max: u64,
 }
 
@@ -61,7 +61,7 @@ impl GaugeRow {
         self.max = self.max.max(more.max);
     }
 
-    /// Adds up the rows of each key, in order of key.
+    /// Adds up the rows of each key, and sorts them by key.
     pub fn merge<'a>(rows: impl IntoIterator<Item = &'a Self>) -> Vec<Self> {
         let mut sums = BTreeMap::<&str, Self>::new();
         for row in rows {
@@ -79,7 +79,7 @@ pub struct SpansAndGauges {
 }
 
 impl SpansAndGauges {
-    /// Totals them by label, or with `by_arguments` the spans by their arguments.
+    /// Totals spans and gauges by label. With `by_arguments`, spans are keyed by their arguments.
     pub fn of(data: &ProfilingData, by_arguments: bool, filter: &Filter) -> Self {
         let (strings, mut labels) = (data.strings(), data.labels());
         let mut arguments = ArgumentTexts::new(strings);
@@ -134,7 +134,8 @@ impl SpanRow {
         }
     }
 
-    /// Returns the mean duration. A span that never ended was cut short, so it can only raise the mean.
+    /// Returns the mean duration. Spans that never ended have only a lower bound, so they count
+    /// only if they raise the mean.
     pub fn mean_time(&self) -> u64 {
         let ended = self.count.saturating_sub(self.never_ended);
         (self.ended_time / ended.max(1)).max(self.summed_time / self.count.max(1))
@@ -144,7 +145,7 @@ impl SpanRow {
         Self { key: key.to_owned(), ..Self::default() }
     }
 
-    /// Adds up the rows of each key, by falling time and then by key.
+    /// Adds up the rows of each key, and sorts them by descending time and then by key.
     pub fn merge<'a>(rows: impl IntoIterator<Item = &'a Self>) -> Vec<Self> {
         let mut sums = HashMap::<&str, Self>::default();
         for row in rows {

@@ -1,22 +1,22 @@
-//! The distinct stacks, each as its parent and one more frame. As text they are far larger.
+//! A prefix tree of stacks, which is far smaller than their text.
 
 use super::walk::SelfTime;
 use foldhash::HashMap;
 use std::hash::Hash;
 use std::num::NonZeroU32;
 
-/// The most frames in a collapsed stack. Anything deeper counts for the last frame: every stack
-/// spells out all its frames, so the text grows with the square of the depth.
+/// The maximum number of frames in a collapsed stack. Deeper frames count toward the last one,
+/// because the text of all stacks grows with the square of the depth.
 pub const MAX_STACK_DEPTH: usize = 4096;
-/// The same bound on a stack's text, for very long labels.
+/// The maximum length of a stack's text, which matters for very long labels.
 const MAX_STACK_TEXT: u32 = 256 * 1024;
 
-/// Counts from 1, so that a missing parent takes no room.
+/// Starts at 1, so that `Option<StackId>` needs no extra space.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct StackId(NonZeroU32);
 
 impl StackId {
-    /// Its place among [`StackTree::nodes`].
+    /// Returns the index into [`StackTree::nodes`].
     #[inline(always)]
     pub(crate) fn index(self) -> usize {
         self.0.get() as usize - 1
@@ -27,9 +27,9 @@ impl StackId {
 pub(crate) struct Node<F> {
     pub(crate) parent: Option<StackId>,
     pub(crate) frame: F,
-    /// The number of frames around it.
+    /// The number of enclosing frames.
     depth: u32,
-    /// About how long the whole stack is as text.
+    /// The approximate length of the whole stack as text.
     pub(crate) text_len: u32,
     pub(crate) self_time: u64,
 }
@@ -53,12 +53,12 @@ impl<F> Default for StackTree<F> {
 }
 
 impl<F: Copy + Eq + Hash> StackTree<F> {
-    /// A parent comes before its children.
+    /// Returns all nodes. A parent comes before its children.
     pub(crate) fn nodes(&self) -> &[Node<F>] {
         &self.nodes
     }
 
-    /// The stack that adds `frame` to `parent`, or that starts with it.
+    /// Returns the stack that extends `parent` with `frame`, and adds it if it is new.
     #[inline(always)]
     pub(crate) fn child(
         &mut self,
@@ -71,7 +71,7 @@ impl<F: Copy + Eq + Hash> StackTree<F> {
             let depth = outer.map_or(0, |outer| outer.depth + 1);
             let frame_len = u32::try_from(frame_len() + 1).unwrap_or(u32::MAX);
             let text_len = outer.map_or(0, |outer| outer.text_len).saturating_add(frame_len);
-            // Stacks past the 4 billionth would need hundreds of gigabytes, and share the last.
+            // Ids saturate at `u32::MAX` stacks, which would need hundreds of gigabytes.
             let id = NonZeroU32::MIN.saturating_add(self.nodes.len() as u32);
             if id.get() as usize > self.nodes.len() {
                 self.nodes.push(Node { parent, frame, depth, text_len, self_time: 0 });
@@ -80,7 +80,7 @@ impl<F: Copy + Eq + Hash> StackTree<F> {
         })
     }
 
-    /// As [`Self::child`], but `parent` itself if that is as deep or as long as a stack may be.
+    /// Like [`Self::child`], but returns `parent` if it has reached the depth or length limit.
     #[inline(always)]
     pub(crate) fn child_within_limits(
         &mut self,

@@ -8,7 +8,7 @@ use crate::finding::Finding;
 use crate::rustc::{Meaning, Phase, PhaseTimes, Phases, Role};
 use crate::strings::{Label, Strings};
 
-/// What one pass finds out. [`Summary`] is its public view.
+/// The result of one pass over a profile. [`Summary`] is its public view.
 #[doc(hidden)]
 pub struct Overview {
     pub labels: Vec<Row>,
@@ -21,17 +21,17 @@ pub struct Overview {
 }
 
 impl ProfilingData {
-    /// As [`analysis`](Self::analysis), under upstream's signature.
+    /// Like [`analysis`](Self::analysis), with upstream's signature.
     pub fn perform_analysis(self) -> AnalysisResults {
         self.analysis()
     }
 
-    /// The totals of each label.
+    /// Returns the totals of each label.
     pub fn analysis(&self) -> AnalysisResults {
         self.summary(&Filter::new()).into_results()
     }
 
-    /// The totals of each label that `filter` takes, with the timeline and the findings.
+    /// Returns the totals of each label that matches `filter`, with the timeline and the findings.
     ///
     /// ```
     /// # let mut builder = analyzeme::ProfilingDataBuilder::new();
@@ -49,7 +49,8 @@ impl ProfilingData {
         Summary { rows, artifact_sizes, timeline, phases, findings }
     }
 
-    /// A row for each label that `filter` takes, by falling self time and then by label.
+    /// Returns a row for each label that matches `filter`, sorted by descending self time and then
+    /// by label.
     pub fn rows_by_label(&self, filter: &Filter) -> Vec<Row> {
         self.overview(filter).labels
     }
@@ -82,7 +83,7 @@ impl ProfilingData {
         }
         Row::sort(&mut labels);
         artifact_sizes.sort_by(|a, b| a.label.cmp(&b.label));
-        // Any other program is spared the search for rustc's queries.
+        // `is_of_rustc` may scan the events, so skip it for other programs.
         let may_be_rustc = has_queries || self.arguments().asks_for_self_profile();
         let phases = (may_be_rustc && self.is_of_rustc()).then_some(visitor.phases.into());
         let findings = self.findings_with(faults);
@@ -94,7 +95,7 @@ struct Summarizer<'a> {
     strings: Strings<'a>,
     tally: Tally,
     phases: PhaseTimes,
-    /// By label, for those that have been looked up.
+    /// A cache, indexed by label number.
     meanings: Vec<Option<Meaning>>,
 }
 
@@ -102,9 +103,9 @@ struct Summarizer<'a> {
 struct Open {
     kind: Label,
     label: Label,
-    /// The phase of its children.
+    /// The phase that the interval's children inherit.
     phase: Phase,
-    /// The phase of its self time.
+    /// The phase that is charged with the interval's self time.
     own_phase: Phase,
     is_taken: bool,
 }

@@ -10,19 +10,20 @@ fn add(total: &mut u64, amount: u64) {
     *total = total.saturating_add(amount);
 }
 
-/// On one thread, the time from which everything has been added to a row's total time.
+/// The earliest time on a thread that is already included in a row's total time.
 #[derive(Clone, Copy)]
 struct Covered {
     thread_id: u32,
     from: u64,
 }
 
-/// The row's optional fields are kept apart, so that updating them needs no test.
+/// One row while it is being summed. `shortest` and `longest` are not `Option`s here, so that
+/// updating them needs no branch.
 pub(super) struct Totals {
     row: Row<()>,
     shortest: u64,
     longest: u64,
-    /// On the thread of its latest interval. `None` for a row that has none.
+    /// For the thread of the row's latest interval. `None` if the row has no interval yet.
     covered: Option<Covered>,
 }
 
@@ -32,7 +33,7 @@ impl Totals {
     pub(super) fn count(&mut self, visit: &Visit<'_>, runs: bool) {
         let (row, kind, duration) = (&mut self.row, visit.interval.kind, visit.duration);
         row.count += u64::from(runs);
-        // A time range clips sums, but an interval that it takes was as long as it was.
+        // A time range clips the sums, but the minimum, maximum and histogram use the full length.
         let whole = visit.interval.end - visit.interval.start;
         if visit.keeps_duration && runs {
             Durations::note(&mut row.durations, whole);
@@ -63,7 +64,7 @@ pub(super) struct Tally {
 }
 
 impl Tally {
-    /// Adds to the total time of row `slot` whatever of the interval is not yet in it.
+    /// Adds the part of the interval that is not yet covered to the total time of row `slot`.
     #[inline(always)]
     pub(super) fn enter(&mut self, slot: usize, visit: &Visit<'_>) -> &mut Totals {
         if slot >= self.totals.len() {
@@ -97,7 +98,7 @@ impl Tally {
         self.totals.resize_with(slot + 1, empty);
     }
 
-    /// `None` if no interval has entered it.
+    /// Returns the row in `slot`, or `None` if it has no interval.
     pub(super) fn row(&self, slot: usize) -> Option<Row<()>> {
         let totals = self.totals.get(slot).filter(|totals| totals.covered.is_some())?;
         let if_counted = |duration| (totals.shortest <= totals.longest).then_some(duration);
@@ -105,7 +106,7 @@ impl Tally {
         Some(Row { shortest, longest, ..totals.row.clone() })
     }
 
-    /// One more than the greatest slot.
+    /// Returns the number of slots.
     pub(super) fn len(&self) -> usize {
         self.totals.len()
     }

@@ -3,15 +3,15 @@
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
-/// When one thread id was at work.
+/// When one thread was busy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ThreadTime {
     /// The thread id.
     pub thread_id: u32,
-    /// The start of its first interval.
+    /// The start of the thread's first interval.
     pub start: u64,
-    /// The end of its last interval.
+    /// The end of the thread's last interval.
     pub end: u64,
     /// The time inside any interval.
     pub busy: u64,
@@ -30,13 +30,13 @@ impl ThreadTime {
         self.busy = self.busy.saturating_add(span.end - span.start);
     }
 
-    /// The gaps between its intervals.
+    /// Returns the total time between the thread's intervals.
     pub fn idle(&self) -> u64 {
         self.end.saturating_sub(self.start).saturating_sub(self.busy)
     }
 }
 
-/// When the threads of a profile were at work.
+/// When the threads of a profile were busy.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Timeline {
@@ -50,19 +50,19 @@ impl Timeline {
         Self { threads }
     }
 
-    /// From the first start to the last end, on any thread. It means something only if the counter
-    /// [is wall time](crate::CounterInfo::is_wall_time).
+    /// Returns the time from the first start to the last end on any thread. This is meaningful only
+    /// if the counter [is wall time](crate::CounterInfo::is_wall_time).
     pub fn wall_time(&self) -> u64 {
         let start = self.threads.iter().map(|thread| thread.start).min().unwrap_or(0);
         self.threads.iter().map(|thread| thread.end.saturating_sub(start)).max().unwrap_or(0)
     }
 
-    /// The time inside any interval, over all threads. It is the sum of all self times.
+    /// Returns the busy time of all threads, which equals the sum of all self times.
     pub fn busy_time(&self) -> u64 {
         self.threads.iter().map(|thread| thread.busy).fold(0, u64::saturating_add)
     }
 
-    /// The gaps between intervals, over all threads.
+    /// Returns the idle time of all threads.
     pub fn idle_time(&self) -> u64 {
         self.threads.iter().map(ThreadTime::idle).fold(0, u64::saturating_add)
     }

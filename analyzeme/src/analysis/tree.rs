@@ -16,8 +16,8 @@ struct Node {
     next_sibling: Option<usize>,
 }
 
-/// Every interval of a profile under its parent. It takes about 100 bytes for each, so for totals
-/// prefer [`ProfilingData::rows_by`].
+/// A profile's intervals as a tree. It uses about 100 bytes for each interval, so prefer
+/// [`ProfilingData::rows_by`] for totals.
 pub struct CallTree<'a> {
     data: &'a ProfilingData,
     nodes: Vec<Node>,
@@ -32,7 +32,7 @@ pub struct Call<'t> {
 }
 
 impl ProfilingData {
-    /// Nests the intervals of each thread.
+    /// Builds the tree of each thread's intervals.
     ///
     /// ```
     /// # let mut builder = analyzeme::ProfilingDataBuilder::new();
@@ -64,7 +64,7 @@ impl Visitor for TreeBuilder<'_> {
     fn enter(&mut self, visit: Visit<'_>, parent: Option<&usize>) -> usize {
         let CallTree { data, nodes, roots } = &mut self.0;
         let (position, parent) = (nodes.len(), parent.copied());
-        // The walk goes backwards, so each child is earlier than its siblings so far.
+        // The walk goes backwards, so each child precedes the siblings seen so far.
         let next_sibling = parent.and_then(|parent| nodes[parent].first_child.replace(position));
         let depth = parent.map_or(0, |parent| nodes[parent].depth + 1);
         if parent.is_none() {
@@ -90,12 +90,12 @@ impl Visitor for TreeBuilder<'_> {
 }
 
 impl CallTree<'_> {
-    /// The intervals that have no parent, by thread id and then by time.
+    /// Returns the intervals that have no parent, by thread id and then by time.
     pub fn roots(&self) -> impl Iterator<Item = Call<'_>> {
         self.roots.iter().map(|&root| self.call(root))
     }
 
-    /// Every interval, by thread id and then by start: a parent comes before its children.
+    /// Returns every interval, by thread id and then by start. A parent comes before its children.
     pub fn iter(&self) -> impl Iterator<Item = Call<'_>> {
         self.roots().flat_map(|root| std::iter::successors(Some(root), Call::successor))
     }
@@ -106,34 +106,34 @@ impl CallTree<'_> {
 }
 
 impl<'t> Call<'t> {
-    /// The event, with its names and times.
+    /// Returns the interval's event.
     pub fn event(&self) -> EventRef<'t> {
         EventRef { data: self.tree.data, index: self.node.index, raw: self.node.raw }
     }
 
-    /// The interval directly around this one.
+    /// Returns the directly enclosing interval.
     pub fn parent(&self) -> Option<Call<'t>> {
         self.at(self.node.parent)
     }
 
-    /// The intervals directly inside this one, in order of time.
+    /// Returns the direct children, in order of time.
     pub fn children(&self) -> impl Iterator<Item = Call<'t>> + use<'t> {
         std::iter::successors(self.at(self.node.first_child), |child| {
             child.at(child.node.next_sibling)
         })
     }
 
-    /// The number of intervals around this one.
+    /// Returns the number of enclosing intervals.
     pub fn depth(&self) -> usize {
         self.node.depth
     }
 
-    /// Its length.
+    /// Returns the interval's length.
     pub fn duration(&self) -> u64 {
         self.event().duration().unwrap_or(0)
     }
 
-    /// Its self time: the time in it and in none of its children.
+    /// Returns the time in the interval, excluding its children.
     pub fn self_time(&self) -> u64 {
         self.node.self_time
     }
@@ -142,7 +142,7 @@ impl<'t> Call<'t> {
         position.map(|position| self.tree.call(position))
     }
 
-    /// The next interval to start under the same root.
+    /// Returns the next interval under the same root, in pre-order.
     fn successor(&self) -> Option<Call<'t>> {
         let mut outwards = std::iter::successors(Some(*self), Call::parent);
         self.at(self.node.first_child.or_else(|| outwards.find_map(|call| call.node.next_sibling)))

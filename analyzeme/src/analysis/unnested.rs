@@ -1,31 +1,33 @@
-//! What lies outside the nesting of intervals: instants, integers and spans, each with its time.
+//! Events that are outside the nesting of intervals: instants, integers and async spans.
 
 use crate::events::{Clock, EventRef, EventValue, Filter, NameMatcher, ProfilingData, RawEvents};
 use crate::strings::{Label, Labels};
 use foldhash::HashMap;
 
-/// A stretch of time that belongs to no thread, such as an async task's.
+/// A time range that is not tied to a thread, such as the lifetime of an async task.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct AsyncSpan<'a> {
-    /// It has the span's label and arguments, and the thread on which it ended or else began.
+    /// The event with the span's label and arguments. Its thread is the one on which the span
+    /// ended, or on which it began if it never ended.
     pub event: EventRef<'a>,
-    /// When it began.
+    /// The start time.
     pub start: u64,
-    /// When it ended, or else the last time known.
+    /// The end time, or the last known timestamp if the span never ended.
     pub end: u64,
-    /// Whether the profile lacks its end.
+    /// Whether the profile has no end for the span.
     pub never_ended: bool,
 }
 
 impl AsyncSpan<'_> {
-    /// Its length.
+    /// Returns the span's length.
     pub fn duration(&self) -> u64 {
         self.end.saturating_sub(self.start)
     }
 }
 
-/// Its label is not read yet: a program that logs may have a new one for each.
+/// An instant or an integer. The label is not interned yet, because each log message may have a new
+/// one.
 #[derive(Clone, Copy)]
 pub(crate) struct Point<'a> {
     pub(crate) event: EventRef<'a>,
@@ -39,7 +41,8 @@ pub(crate) enum Unnested<'a> {
     Span(AsyncSpan<'a>),
 }
 
-/// The kinds of event to look at. Naming the others would be most of the work.
+/// The event kinds to visit. Skipping the others avoids resolving their names, which is most of the
+/// work.
 #[derive(Clone, Copy)]
 pub(crate) enum Kinds {
     All,
@@ -59,14 +62,14 @@ impl Kinds {
     }
 }
 
-/// Both events of a span have this. Either may come first in the file.
+/// Pairs a span's start event with its end event. Either may come first in the file.
 #[derive(PartialEq, Eq, Hash)]
 struct SpanKey {
     label: Label,
     start: u64,
 }
 
-/// What the events of a span have left open.
+/// The state of a span whose events are not all paired yet.
 #[derive(Default)]
 struct Unpaired {
     /// The number of starts minus the number of ends.
@@ -90,7 +93,7 @@ impl Pairing {
         }
     }
 
-    /// Returns the spans that have a start and no end, in the order of the file.
+    /// Returns the spans that have a start and no end, in file order.
     fn into_open_spans(self) -> Vec<Unpaired> {
         let mut spans = Vec::from_iter(self.0.into_values().filter(|span| span.starts > 0));
         spans.sort_unstable_by_key(|span| span.index);
@@ -120,7 +123,7 @@ impl Sieve<'_, '_> {
 }
 
 impl ProfilingData {
-    /// Gives `take` each span that `filter` takes: those that ended, and then the others.
+    /// Calls `take` for each span that matches `filter`: first those that ended, then the others.
     ///
     /// ```
     /// let memory = measureme::MemoryBuffer::new();
@@ -154,7 +157,7 @@ impl ProfilingData {
         let mut offer = |unnested| if sieve.takes(&unnested) { take(unnested) } else { Ok(()) };
         let (mut labels, mut pairing) = (self.labels(), Pairing::default());
         let mut clock = Clock::new(self);
-        // By thread id, the end of the span that comes next, if it is not the time of an instant.
+        // By thread id, the explicit end time of the next span. Other spans end at an instant.
         let mut stated_ends = HashMap::<u32, u64>::default();
         for event in RawEvents::new(self) {
             let (value, time) = (event.value(), clock.time_of(event));
@@ -197,7 +200,7 @@ impl ProfilingData {
                     offer(Unnested::Span(AsyncSpan { event, start, end, never_ended: false }))?;
                 }
                 (EventValue::Integer(value), _) => offer(Unnested::Integer { point, value })?,
-                // It only gives the next integer its time.
+                // This instant only provides the timestamp of the integer that follows.
                 (_, Label::SPAN | Label::GAUGE) => {}
                 _ => offer(Unnested::Instant(point))?,
             }

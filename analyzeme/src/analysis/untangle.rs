@@ -1,7 +1,7 @@
-//! Makes any intervals of one thread nest, without changing anyone's self time.
+//! Fixes intervals of one thread that do not nest, without changing any self time.
 //!
-//! Each moment belongs to the open interval that started last. So when a later interval outlasts
-//! an earlier one, the earlier one owns nothing from the later one's start on, and can end there:
+//! Each moment counts toward the open interval that started last. So if a later interval outlasts
+//! an earlier one, the earlier one can end where the later one starts:
 //!
 //! ```text
 //! |------ a ------|                  |- a -|
@@ -9,7 +9,7 @@
 //! ```
 //!
 //! Only the intervals that are trimmed or stored out of order are kept in memory. A pass over the
-//! file skips them where they are stored, and merges them in where they belong.
+//! file skips them at their stored position, and inserts them at the correct one.
 
 use super::is_zeroed;
 use crate::events::{EventValue, Filter, ProfilingData, RawEvents};
@@ -17,11 +17,12 @@ use foldhash::{HashMap, HashSet};
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-/// An interval's place in a well-formed file, in which children come before their parent. Of equal
-/// starts the one that ends first is innermost, and of equal bounds the one stored first.
+/// Orders intervals as in a well-formed file, where children come before their parent. With equal
+/// starts, the one that ends first is innermost. With equal starts and ends, the one stored first
+/// is.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Place {
-    /// Where it has to end in order to nest.
+    /// The end after trimming.
     pub(crate) end: u64,
     start: Reverse<u64>,
     recorded_end: u64,
@@ -35,7 +36,7 @@ impl Place {
     }
 }
 
-/// The intervals of one thread that belong elsewhere.
+/// The intervals of one thread that must be trimmed or reordered.
 #[derive(Default)]
 pub(crate) struct Moved {
     /// In ascending order.
@@ -54,7 +55,7 @@ impl Moved {
     }
 }
 
-/// By thread id, what has to move on each tangled thread.
+/// The intervals to move, by the id of each thread whose intervals do not nest.
 pub(crate) type Tangles = HashMap<u32, Moved>;
 
 pub(super) fn untangle(data: &ProfilingData, filter: &Filter, threads: &HashSet<u32>) -> Tangles {
@@ -86,7 +87,7 @@ fn for_each_backwards<T>(
     }
 }
 
-/// Picks out intervals so that the others are in order.
+/// Picks the intervals to remove so that the remaining ones are in order.
 #[derive(Default)]
 struct Sorter {
     last: Option<Place>,
@@ -107,9 +108,9 @@ impl Sorter {
     }
 }
 
-/// Goes through a thread's intervals by descending end, and finds where each has to end.
+/// Visits a thread's intervals by descending end, and computes the trimmed end of each.
 struct Trimmer {
-    /// Its places are taken from the back as their turn comes.
+    /// Consumed from the back, as the pass reaches their correct position.
     misplaced: Moved,
     /// The starts of the intervals that are open at the current end.
     open: BTreeSet<u64>,

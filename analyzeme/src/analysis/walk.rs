@@ -7,8 +7,8 @@
 //!    |--- b ---|   |--- c ---|        entered: a  c  b
 //! ```
 //!
-//! One stack for each thread is then enough. A thread on which that fails is *tangled*: the walk
-//! starts again, and [untangles](super::untangle) that thread's intervals before it stacks them.
+//! One stack for each thread is then enough. If a thread's intervals do not nest, the walk computes
+//! [fixes](super::nesting) for that thread and starts again.
 
 use super::decode::{Decoder, Found, Interval, LabelPoints, Needs, Points};
 use super::untangle::{Moved, Place, Tangles, untangle};
@@ -22,23 +22,25 @@ use measureme::PageTag;
 use std::cell::RefCell;
 use std::ops::Range;
 
-/// Few enough to stay in the cache, and enough to be worth a job.
+/// Small enough to fit in the CPU cache, and large enough to be worth a job.
 const EVENTS_IN_BATCH: usize = 8 * 1024;
 
-/// An interval as the filter sees it.
+/// An interval with the filter applied.
 pub(crate) struct Visit<'i> {
     pub(crate) interval: &'i Interval,
-    /// Whether the filter takes its kind and label.
+    /// Whether the interval's kind and label match the filter.
     pub(crate) is_taken: bool,
-    /// Its length as recorded, clipped to the filter's range.
+    /// The recorded length, clipped to the filter's time range.
     pub(crate) duration: u64,
     /// Whether the filter asks for percentiles.
     pub(crate) keeps_duration: bool,
-    /// When it is on its thread's stack, cut likewise. A thread's come with their ends falling.
+    /// The time range after trimming and clipping. Each thread's intervals are visited by
+    /// descending end.
     pub(crate) span: Range<u64>,
 }
 
-/// A change in an interval's self time. It gains its whole length, and then loses its children's.
+/// A change in an interval's self time. Its full length is added first, then each child's length is
+/// subtracted.
 #[derive(Clone, Copy)]
 pub(crate) enum SelfTime {
     Gains(u64),
@@ -65,7 +67,7 @@ pub(crate) trait Visitor {
     fn account(&mut self, _frame: Self::Frame, _change: SelfTime) {}
 }
 
-/// Visits nothing, for what the walk itself finds out.
+/// A visitor that does nothing, for callers that need only the walk's own results.
 impl Visitor for () {
     type Frame = ();
 
@@ -77,7 +79,7 @@ pub(crate) struct Walked<V> {
     pub(crate) timeline: Timeline,
     pub(crate) faults: EventFaults,
     tangled_threads: HashSet<u32>,
-    /// By label.
+    /// Indexed by label number.
     pub(super) points: Vec<Points>,
     pub(super) has_queries: bool,
     /// Whether there are spans or gauges. Known only if the walk [needs points](Needs::points).
@@ -101,13 +103,13 @@ pub(crate) fn walk<V: Visitor>(
     Walked { faults, tangled_threads, ..walked }
 }
 
-/// What [`walk_untangling`] has to be told.
+/// Computes the fixes to pass to [`walk_with_fixes`].
 pub(crate) fn find_tangles(data: &ProfilingData, filter: &Filter) -> Tangles {
     let walked = walk_untangling(data, filter, Needs::NOTHING, &Tangles::default(), ());
     untangle(data, filter, &walked.tangled_threads)
 }
 
-/// Walks once, for a visitor that cannot start again.
+/// Walks the profile exactly once. Use this for a visitor that cannot be restarted.
 pub(crate) fn walk_untangling<V: Visitor>(
     data: &ProfilingData,
     filter: &Filter,
@@ -136,7 +138,7 @@ pub(crate) fn walk_untangling<V: Visitor>(
     };
     let records = data.container.events();
     let mut follower = data.container.stream(PageTag::Events).follower();
-    // Fresh memory costs more than filling it does.
+    // Reuse the buffers: allocating one costs more than filling it.
     let spare = RefCell::new(Vec::new());
     let batches = records.ranges(EVENTS_IN_BATCH).rev().map(|indices| Batch {
         indices,
@@ -185,9 +187,9 @@ struct Open<F> {
 struct Thread<'a, F> {
     stack: Vec<Open<F>>,
     time: ThreadTime,
-    /// Present for a thread that is known to be tangled.
+    /// Set if the thread's intervals are known not to nest.
     moved: Option<&'a Moved>,
-    /// The moved intervals that are not yet stacked.
+    /// The moved intervals that have not been pushed yet.
     pending: &'a [Place],
 }
 
@@ -196,10 +198,11 @@ impl<F> Thread<'_, F> {
         Self { stack: Vec::new(), time: ThreadTime::new(thread_id), moved: None, pending: &[] }
     }
 
-    /// Closes the intervals that are not around `start..end`. Returns whether all come after it.
+    /// Pops the intervals that do not enclose `start..end`. Returns true if they all come after it.
     ///
-    /// How many close is all but random, and a loop over them would be mispredicted for most
-    /// intervals. Starts rise toward the top, so the first three are counted without a branch.
+    /// The number to pop is nearly random, so a loop would be mispredicted for most intervals.
+    /// Starts increase toward the top of the stack, so the top three can be counted without a
+    /// branch.
     #[inline(always)]
     fn close_for(&mut self, start: u64, end: u64) -> bool {
         let Some(top) = self.stack.len().checked_sub(1) else { return true };
@@ -225,9 +228,10 @@ struct Nester<'a, V> {
 }
 
 impl<V: Visitor> Nester<'_, V> {
-    /// Stacks `interval` as if it ended at `end`. Returns whether it fits with those before it.
+    /// Pushes `interval` as if it ended at `end`. Returns true if it nests with those already
+    /// pushed.
     ///
-    /// `IS_PLAIN` promises that no filter applies, which lets the compiler fold those tests away.
+    /// `IS_PLAIN` means that no filter applies, which lets the compiler remove those checks.
     #[inline(always)]
     fn push<const IS_PLAIN: bool>(
         &mut self,
@@ -273,7 +277,7 @@ struct Walker<'a, V: Visitor> {
     thread_slots: HashMap<u32, usize>,
     known_tangles: &'a Tangles,
     decoder_of_moved: Option<Decoder<'a>>,
-    /// What that decoder gave last.
+    /// The output buffer of `decoder_of_moved`.
     decoded: Vec<Interval>,
     points: Vec<Points>,
     tangled_threads: HashSet<u32>,
@@ -281,12 +285,12 @@ struct Walker<'a, V: Visitor> {
 }
 
 impl<'a, V: Visitor> Walker<'a, V> {
-    /// `intervals` are in file order, and come before those taken so far.
+    /// Processes `intervals`, which are in file order and precede all those processed so far.
     #[inline(never)]
     fn take<const IS_PLAIN: bool>(&mut self, mut intervals: &[Interval]) {
         while let Some(&Interval { thread_id, .. }) = intervals.last() {
             let slot = self.slot_of(thread_id);
-            // As a local, it can stay in registers.
+            // A local variable can stay in registers.
             let mut thread = std::mem::replace(&mut self.threads[slot], Thread::new(thread_id));
             while let Some((interval, earlier)) = intervals.split_last()
                 && interval.thread_id == thread_id
@@ -344,7 +348,7 @@ impl<'a, V: Visitor> Walker<'a, V> {
         }
         let Found { mut faults, has_named_query, has_unnested } = found;
         let has_queries = has_named_query || faults.0.contains_key(&FindingKind::UnnamedQueries);
-        // A few queries without names are usual. Only having no names at all is worth a note.
+        // A few unnamed queries are normal. Report them only if no query has a name.
         if has_named_query {
             faults.0.remove(&FindingKind::UnnamedQueries);
         }
@@ -362,7 +366,7 @@ impl<'a, V: Visitor> Walker<'a, V> {
 }
 
 impl ProfilingData {
-    /// Wall time, and each thread's busy time.
+    /// Returns the wall time and each thread's busy time.
     ///
     /// ```
     /// # let mut builder = analyzeme::ProfilingDataBuilder::new();

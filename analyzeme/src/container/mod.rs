@@ -1,4 +1,4 @@
-//! Finds the three streams in a file, as far as its pages can be trusted.
+//! Locates the three streams in a file, up to the first damaged page.
 
 mod stream;
 mod zeroed;
@@ -60,7 +60,7 @@ impl Container {
         self.extents.iter().any(|extents| extents.len() > 0)
     }
 
-    /// Returns the offset at which the pages end.
+    /// Records the location of each page, and returns the offset at which the pages end.
     fn index_pages(&mut self) -> usize {
         let mut trail = Trail::new(&self.file);
         let mut offset = FILE_HEADER_SIZE;
@@ -124,7 +124,7 @@ impl Container {
                     PageTag::StringData => {
                         Finding::new(FindingKind::MissingStrings, end, self.events().len())
                     }
-                    // Without strings, an index would have been of no use.
+                    // Missing strings already explain a missing index.
                     PageTag::StringIndex if self.has(FindingKind::MissingStrings) => continue,
                     PageTag::StringIndex => Finding::new(FindingKind::MissingIndex, end, 0),
                 },
@@ -144,7 +144,8 @@ impl Container {
         }
     }
 
-    /// The first finding for which upstream's reader fails or panics on opening the file.
+    /// Returns the first finding for which upstream's reader fails or panics when it opens the
+    /// file.
     pub(crate) fn missing_data(&self) -> Option<Finding> {
         self.findings.iter().copied().find(|finding| match finding.kind {
             FindingKind::DamagedCompression
@@ -156,7 +157,7 @@ impl Container {
             | FindingKind::MissingStrings
             | FindingKind::MissingIndex
             | FindingKind::InvalidMetadata => true,
-            // Upstream takes zeros inside the last page for records.
+            // Upstream reads zeros inside the last page as records.
             FindingKind::ZeroedTail => self.has_tail,
             _ => false,
         })
@@ -167,8 +168,9 @@ impl Container {
     }
 }
 
-/// How much of a page that runs past the end of the file is really its own. A length that no
-/// writer uses is a damaged header rather than a cut, and what follows it is other pages.
+/// Returns the usable length of a page that runs past the end of the file. Returns `None` if no
+/// writer would use the stated length: then the header is damaged, and the bytes after it belong to
+/// other pages.
 fn trusted_len(left: PageRef<'_>, missing_bytes: usize) -> Option<usize> {
     let len = left.contents.len();
     (len.saturating_add(missing_bytes) <= measureme::format::page::MAX_PAGE_SIZE).then_some(len)

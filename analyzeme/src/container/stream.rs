@@ -5,7 +5,7 @@ use crate::source::{Bytes, Trail};
 use measureme::file_header::FILE_HEADER_SIZE;
 use std::ops::Range;
 
-/// One page's contents.
+/// The location of one page's contents.
 #[derive(Clone, Copy, Debug)]
 struct Extent {
     addr: usize,
@@ -17,7 +17,8 @@ struct Extent {
 #[derive(Debug, Default)]
 pub(crate) struct Extents {
     extents: Vec<Extent>,
-    /// For each zone of addresses, the extent that holds its first. It narrows a search to a step or two.
+    /// For each `ZONE_SIZE` bytes of the stream, the extent that holds the first byte. This narrows
+    /// a search to a step or two.
     zones: Vec<usize>,
     len: usize,
 }
@@ -45,7 +46,7 @@ impl Extents {
         self.len
     }
 
-    /// The number of the stream's bytes that lie before `file_offset`.
+    /// Returns the number of the stream's bytes that lie before `file_offset`.
     pub(super) fn len_before(&self, file_offset: usize) -> usize {
         let last = self.extents.iter().rfind(|extent| extent.file_offset < file_offset);
         last.map_or(0, |extent| extent.addr + extent.len.min(file_offset - extent.file_offset))
@@ -77,7 +78,8 @@ impl<'a> Stream<'a> {
         self.extents.len
     }
 
-    /// The bytes from `addr` to the end of its page; none past the end of the stream.
+    /// Returns the bytes from `addr` to the end of its page. They are empty past the end of the
+    /// stream.
     #[inline]
     pub(crate) fn run_at(self, addr: usize) -> &'a [u8] {
         self.extents.find(addr).map_or(&[], |extent| {
@@ -85,7 +87,7 @@ impl<'a> Stream<'a> {
         })
     }
 
-    /// Fills `buffer` from `addr`, across pages. `None` if the stream ends first.
+    /// Fills `buffer` from `addr`, across pages. Returns `None` if the stream ends first.
     pub(crate) fn read(self, mut addr: usize, mut buffer: &mut [u8]) -> Option<()> {
         while !buffer.is_empty() {
             let run = Some(self.run_at(addr)).filter(|run| !run.is_empty())?;
@@ -101,13 +103,13 @@ impl<'a> Stream<'a> {
         Follower { extents: self.extents, trail: Trail::new(self.file) }
     }
 
-    /// The stream after its header, as records of `size` bytes.
+    /// Views the stream after its header as records of `size` bytes.
     pub(crate) fn records(self, size: usize) -> Records<'a> {
         Records { stream: self, size, straddler: [0; MAX_RECORD_SIZE] }
     }
 }
 
-/// Follows a pass through a stream, and releases the part of the file that it has left behind.
+/// A [`Releaser`] that is driven by stream addresses instead of file offsets.
 pub(crate) struct Follower<'a> {
     extents: &'a Extents,
     trail: Trail<'a>,
@@ -123,7 +125,7 @@ impl Follower<'_> {
 
 const MAX_RECORD_SIZE: usize = 32;
 
-/// Neighbouring records.
+/// Consecutive records in one page.
 pub(crate) struct Block<'a> {
     pub(crate) first: usize,
     pub(crate) bytes: &'a [u8],
@@ -145,7 +147,8 @@ impl<'a> Records<'a> {
         FILE_HEADER_SIZE + index * self.size
     }
 
-    /// The whole records in the page of record `index`; `None` if that record straddles pages.
+    /// Returns the whole records in the page of record `index`, or `None` if that record straddles
+    /// pages.
     pub(crate) fn in_place(&self, index: usize) -> Option<Block<'a>> {
         let extent = self.stream.extents.find(self.addr_of(index))?;
         let first = extent.addr.saturating_sub(FILE_HEADER_SIZE).div_ceil(self.size);
@@ -157,7 +160,7 @@ impl<'a> Records<'a> {
         })
     }
 
-    /// A copy of record `index`, which must exist.
+    /// Returns a copy of record `index`, which must exist.
     pub(crate) fn copy(&mut self, index: usize) -> &[u8] {
         let addr = self.addr_of(index);
         let record = &mut self.straddler[..self.size];
@@ -165,7 +168,7 @@ impl<'a> Records<'a> {
         record
     }
 
-    /// The indices of all records, in ranges of `len`.
+    /// Splits the indices of all records into ranges of `len`.
     pub(crate) fn ranges(
         &self,
         len: usize,
@@ -174,7 +177,7 @@ impl<'a> Records<'a> {
         (0..end).step_by(len).map(move |first| first..end.min(first + len))
     }
 
-    /// The first records of `indices`: at least one, which must exist.
+    /// Returns the bytes of one or more records from the start of `indices`. The first must exist.
     pub(crate) fn leading(&mut self, indices: Range<usize>) -> &[u8] {
         let Some(Block { first, bytes }) = self.in_place(indices.start) else {
             return self.copy(indices.start);

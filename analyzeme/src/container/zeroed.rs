@@ -1,7 +1,8 @@
-//! A crash can leave a file longer than what reached the disk, with zeros in place of the rest.
+//! Detects a zero-filled tail, which a crash leaves if the file's length reached the disk but its
+//! data did not.
 //!
 //! The zeros may start inside a page. Intact records also end in a few zeros, so the record in
-//! which they start may or may not be whole. It is kept only if that is the likely reading.
+//! which they start may or may not be complete. It is kept only if its contents are plausible.
 
 use super::Container;
 use crate::finding::{Finding, FindingKind};
@@ -45,7 +46,7 @@ impl Container {
         }
     }
 
-    /// The length to keep of a stream whose bytes are zero from `nonzero_len` on.
+    /// Returns the length to keep of a stream whose bytes are zero from `nonzero_len` on.
     fn trusted_records(
         &self,
         tag: PageTag,
@@ -59,7 +60,7 @@ impl Container {
         let Some(last) = touched.checked_sub(1) else {
             return FILE_HEADER_SIZE;
         };
-        // With no zero to spare, nothing suggests that the last record was overwritten.
+        // If no zeros follow the last record, there is no sign that it was damaged.
         let is_last = records.addr_of(touched) == stream.len();
         if touched > records.len() || (is_last && !is_padded) {
             return stream.len();
@@ -79,7 +80,7 @@ impl Container {
         if !is_interval(&event) {
             return true;
         }
-        // The zeros began inside this page, perhaps in the high bytes of the end.
+        // The zeros began inside this page, perhaps in the high bytes of the end time.
         if !is_last {
             return false;
         }
@@ -87,7 +88,7 @@ impl Container {
         let previous =
             previous.filter(|other| other.thread_id == event.thread_id && is_interval(other));
         let earliest_end = previous.map_or(0, |previous| previous.end_value());
-        // The marker of an instant or an integer that lost its high bytes looks like an end.
+        // An instant's or integer's marker looks like an end time if its high bytes were zeroed.
         let lost_marker = [0xFF, 0xFFFF, 0xFF_FFFF, u32::MAX].contains(&(event.payload2_lower | 1));
         !lost_marker && event.end_value() >= event.start_value().max(earliest_end).max(1)
     }

@@ -1,17 +1,18 @@
-//! The times of integers, which are stored without one.
+//! Assigns timestamps to integer events, which are stored without one.
 
 use super::{EventRef, EventValue, Filter, ProfilingData, RawEvents};
 use foldhash::HashMap;
 use std::sync::OnceLock;
 
-/// Gives an integer the time of its thread's nearest event: the last before it, or else the first.
+/// Gives an integer the timestamp of the previous event on its thread, or of the thread's first
+/// event if there is no previous one.
 pub(crate) struct Clock<'a> {
     data: &'a ProfilingData,
-    /// The thread of the latest timed event is kept out of the map, since it seldom changes.
+    /// The thread of the latest timestamp. It is kept outside `earlier` because it seldom changes.
     thread_id: u32,
     time: Option<u64>,
     earlier: HashMap<u32, u64>,
-    /// Found when they are first needed.
+    /// Computed on first use.
     first_times: Option<HashMap<u32, u64>>,
     pub(crate) last_known: u64,
 }
@@ -22,7 +23,8 @@ impl<'a> Clock<'a> {
         Self { data, thread_id: 0, time: None, earlier, first_times: None, last_known: 0 }
     }
 
-    /// Must see every event, in file order. An interval's time is its end.
+    /// Returns the event's timestamp, which for an interval is its end. Call this for every event,
+    /// in file order.
     #[inline(always)]
     pub(crate) fn time_of(&mut self, event: EventRef<'_>) -> u64 {
         match event.value() {
@@ -43,7 +45,8 @@ impl<'a> Clock<'a> {
         self.last_known = self.last_known.max(time);
     }
 
-    /// A thread with no timed event at all goes by the others.
+    /// Returns the thread's current time. A thread with no timestamps uses the latest of any
+    /// thread.
     fn time_on(&mut self, thread_id: u32) -> u64 {
         let latest = self.time.filter(|_| thread_id == self.thread_id);
         latest.or_else(|| self.earlier.get(&thread_id).copied()).unwrap_or_else(|| {
@@ -67,7 +70,7 @@ fn first_times(data: &ProfilingData) -> HashMap<u32, u64> {
 pub(crate) struct TimedFilter<'a, 'f> {
     data: &'a ProfilingData,
     pub(crate) filter: &'f Filter,
-    /// A bit for each event, set if its time is in the range. Found when it is first needed.
+    /// A bit for each event, set if its time is in the range. Computed on first use.
     integers_in_range: OnceLock<Vec<u64>>,
 }
 

@@ -7,10 +7,11 @@ use measureme::format::ids::METADATA_STRING_ID;
 use measureme::format::kinds::TARGET_SEPARATOR;
 use std::ops::{Bound, Range, RangeBounds};
 
-/// Selects events. A new filter takes all; several values of one sort are alternatives.
+/// Selects events. A new filter matches every event. If several threads, kinds or labels are given,
+/// an event must match one of each.
 ///
-/// In an analysis, sums of time are clipped to the time range, and percentiles are of whole
-/// intervals. An interval that the filter leaves out still does not count as its parent's self time.
+/// In an analysis, sums are clipped to the time range, but percentiles use whole intervals. An
+/// excluded interval is still subtracted from its parent's self time.
 ///
 /// ```
 /// # let mut builder = analyzeme::ProfilingDataBuilder::new();
@@ -32,31 +33,31 @@ pub struct Filter {
 }
 
 impl Filter {
-    /// A filter that takes every event.
+    /// Creates a filter that matches every event.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// Takes events of this thread id.
+    /// Matches events of this thread.
     pub fn thread(mut self, thread_id: u32) -> Self {
         self.threads.push(thread_id);
         self
     }
 
-    /// Takes events of exactly this kind, and async spans whose label is `KIND: NAME`.
+    /// Matches events of exactly this kind, and async spans whose label is `KIND: NAME`.
     pub fn kind(mut self, kind: impl Into<String>) -> Self {
         self.kinds.push(kind.into());
         self
     }
 
-    /// Takes events with exactly this label. It also takes `KIND: LABEL`, as events of `tracing` are
-    /// labelled, and async spans that are labelled so for any kind.
+    /// Matches events with exactly this label. Also matches the form `KIND: LABEL` that `tracing`
+    /// events have, where `KIND` is the event's own kind or, for an async span, any text.
     pub fn label(mut self, label: impl Into<String>) -> Self {
         self.labels.push(label.into());
         self
     }
 
-    /// Takes events that reach into `range`. An integer has the time of its thread's nearest event.
+    /// Matches events that overlap `range`. An integer has the time of its thread's nearest event.
     pub fn time(self, range: impl RangeBounds<u64>) -> Self {
         let start = match range.start_bound() {
             Bound::Included(&start) => start,
@@ -71,13 +72,13 @@ impl Filter {
         Self { time: Some(start..end.max(start)), ..self }
     }
 
-    /// Has each row keep its [`durations`](crate::Row::durations), for percentiles.
+    /// Makes each row keep a histogram of [`durations`](crate::Row::durations), for percentiles.
     pub fn keeping_durations(self) -> Self {
         Self { keeps_durations: true, ..self }
     }
 
-    /// To print query keys, rustc runs queries that a normal build never would. In a small crate
-    /// they outweigh the user's own code, so this counts them for the activity that causes them.
+    /// Counts the queries that rustc runs only to print query keys toward the activity that prints
+    /// them. In a small crate, they would otherwise outweigh the user's own code.
     #[doc(hidden)]
     pub fn hiding_naming(&self) -> Self {
         Self { hides_naming: true, ..self.clone() }
@@ -87,7 +88,7 @@ impl Filter {
         !self.limits_names() && !self.limits_thread_or_time()
     }
 
-    /// Whether it is as good as a new one.
+    /// Returns true if the filter is the same as [`Filter::new`].
     #[doc(hidden)]
     pub fn is_plain(&self) -> bool {
         self.takes_everything() && !self.hides_naming && !self.keeps_durations
@@ -119,7 +120,8 @@ impl Filter {
         self.time.clone().unwrap_or(0..u64::MAX)
     }
 
-    /// An integer's time is left to [`TimedFilter`](super::TimedFilter).
+    /// Checks an event's thread and time. [`TimedFilter`](super::TimedFilter) checks the time of an
+    /// integer.
     pub(crate) fn takes_thread_and_time(&self, thread_id: u32, value: EventValue) -> bool {
         let in_time = |range: &Range<u64>| match value {
             EventValue::Interval { start, end } => {
@@ -150,7 +152,7 @@ impl Filter {
 enum LabelMatch {
     No,
     Whole,
-    /// It matches if what comes before the separator is the event's kind.
+    /// The label matches if the text before the separator is the event's kind.
     AfterTarget,
 }
 
@@ -174,7 +176,7 @@ impl<'a, 'f> NameMatcher<'a, 'f> {
         self.takes_all || (self.takes_kind(kind) && self.takes_label(kind, label))
     }
 
-    /// Unlike [`takes`](Self::takes), it reads only the names that it needs.
+    /// Like [`matches`](Self::matches), but reads only the names that it needs.
     #[inline]
     pub(crate) fn takes_event(&mut self, labels: &mut Labels<'_>, raw: &RawEvent) -> bool {
         if self.takes_all {
@@ -193,7 +195,7 @@ impl<'a, 'f> NameMatcher<'a, 'f> {
         if !takes_kind || self.filter.labels.is_empty() {
             return takes_kind;
         }
-        // The instants of a program that logs may each have a new label, which is not worth keeping.
+        // Don't intern the labels of instants: each log message may have a new one.
         if raw.is_instant() && id.as_u64() > METADATA_STRING_ID {
             let label = or_placeholder(strings.label(id));
             return self.confirm(self.filter.match_label(&label), kind, || &*label);

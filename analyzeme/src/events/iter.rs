@@ -1,4 +1,4 @@
-//! The ways to go through a profile's events.
+//! Iterators over a profile's events.
 
 use super::{
     Event, EventRef, EventValue, Filter, LightweightEvent, NameMatcher, ProfilingData, RawEvents,
@@ -8,7 +8,7 @@ use crate::strings::UNKNOWN;
 use serde::Serialize;
 use std::borrow::Cow;
 
-/// How many events of each sort a profile holds.
+/// The number of events of each type in a profile.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct EventCounts {
@@ -23,7 +23,7 @@ pub struct EventCounts {
 }
 
 impl ProfilingData {
-    /// Counts the events by sort, and the threads.
+    /// Counts the events of each type, and the threads.
     pub fn event_counts(&self) -> EventCounts {
         let mut counts = EventCounts::default();
         let mut threads = foldhash::HashSet::default();
@@ -41,7 +41,7 @@ impl ProfilingData {
         EventCounts { threads: threads.len() as u64, ..counts }
     }
 
-    /// The event at `index`, in file order. [`EventRef`] has an example.
+    /// Returns the event at `index` in file order. [`EventRef`] has an example.
     pub fn event(&self, index: usize) -> Option<EventRef<'_>> {
         let mut records = self.container.events();
         let raw = (index < records.len())
@@ -49,8 +49,8 @@ impl ProfilingData {
         Some(EventRef { data: self, index, raw })
     }
 
-    /// The events that `filter` takes, in file order: within a thread, the order in which they
-    /// ended. [`Filter`] has an example.
+    /// Returns the events that match `filter`, in file order. Within a thread, that is the order in
+    /// which they ended. [`Filter`] has an example.
     pub fn events<'a, 'f>(
         &'a self,
         filter: &'f Filter,
@@ -64,19 +64,20 @@ impl ProfilingData {
         })
     }
 
-    /// Every event without its text, in file order.
+    /// Returns every event without its text, in file order.
     pub fn iter(
         &self,
     ) -> impl DoubleEndedIterator<Item = LightweightEvent> + ExactSizeIterator + '_ {
         RawEvents::new(self).map(EventRef::to_lightweight)
     }
 
-    /// Every event with all its text, in file order.
+    /// Returns every event with its text, in file order.
     pub fn iter_full(&self) -> impl DoubleEndedIterator<Item = Event<'_>> + ExactSizeIterator + '_ {
         RawEvents::new(self).map(|event| event.to_event())
     }
 
-    /// Adds the text to an event of this profile. An index past the last event reads `<unknown>`.
+    /// Adds the text to an event of this profile. If the index is out of range, the text is
+    /// `<unknown>`.
     pub fn to_full_event<'a>(&'a self, light_weight_event: &LightweightEvent) -> Event<'a> {
         let &LightweightEvent { event_index, thread_id, payload } = light_weight_event;
         self.event(event_index).map(|event| event.to_event()).unwrap_or(Event {

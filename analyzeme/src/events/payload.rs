@@ -4,7 +4,7 @@ use super::EventValue;
 use measureme::RawEvent;
 use std::time::{Duration, SystemTime};
 
-/// What an event holds besides its names.
+/// An event's timestamp or integer value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum EventPayload {
     /// An interval or an instant.
@@ -14,7 +14,7 @@ pub enum EventPayload {
 }
 
 impl EventPayload {
-    /// The payload of a stored event, in a profile that started at `start_time`.
+    /// Reads the payload of a stored event, in a profile that started at `start_time`.
     #[inline]
     pub fn from_raw_event(raw_event: &RawEvent, start_time: SystemTime) -> Self {
         Self::of(EventValue::as_stored(raw_event), start_time)
@@ -32,7 +32,7 @@ impl EventPayload {
         }
     }
 
-    /// Whether this is an interval and `other` lies within it, both ends included.
+    /// Returns true if this is an interval and `other` lies within it, both ends included.
     pub fn contains(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Timestamp(Timestamp::Interval { start, end }), Self::Timestamp(other)) => {
@@ -42,27 +42,27 @@ impl EventPayload {
         }
     }
 
-    /// The length of an interval.
+    /// Returns the length of an interval.
     pub fn duration(&self) -> Option<Duration> {
         self.timestamp()?.duration()
     }
 
-    /// Whether this is an interval.
+    /// Returns true if this is an interval.
     pub fn is_interval(&self) -> bool {
         matches!(self, Self::Timestamp(Timestamp::Interval { .. }))
     }
 
-    /// Whether this is an instant.
+    /// Returns true if this is an instant.
     pub fn is_instant(&self) -> bool {
         matches!(self, Self::Timestamp(Timestamp::Instant(_)))
     }
 
-    /// Whether this is an integer.
+    /// Returns true if this is an integer.
     pub fn is_integer(&self) -> bool {
         self.integer().is_some()
     }
 
-    /// The time of an interval or an instant.
+    /// Returns the timestamp of an interval or an instant.
     pub fn timestamp(&self) -> Option<Timestamp> {
         match *self {
             Self::Timestamp(timestamp) => Some(timestamp),
@@ -70,7 +70,7 @@ impl EventPayload {
         }
     }
 
-    /// The value of an integer.
+    /// Returns the value of an integer.
     pub fn integer(&self) -> Option<u64> {
         match *self {
             Self::Timestamp(_) => None,
@@ -87,19 +87,20 @@ fn time_after(start_time: SystemTime, nanos: u64) -> SystemTime {
 /// When an event happened.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Timestamp {
-    /// A stretch of time.
+    /// A time range.
     Interval {
-        /// When it began.
+        /// The start time.
         start: SystemTime,
-        /// When it ended.
+        /// The end time.
         end: SystemTime,
     },
-    /// A moment.
+    /// A point in time.
     Instant(SystemTime),
 }
 
 impl Timestamp {
-    /// The time of a stored interval or instant, in a profile that started at `start_time`.
+    /// Reads the timestamp of a stored interval or instant, in a profile that started at
+    /// `start_time`.
     #[inline]
     pub fn from_raw_event(raw_event: &RawEvent, start_time: SystemTime) -> Self {
         let at = |nanos| time_after(start_time, nanos);
@@ -110,29 +111,29 @@ impl Timestamp {
         }
     }
 
-    /// Whether this is an interval that has started at `t` and not yet ended.
+    /// Returns true if this is an interval and `start <= t < end`.
     pub fn contains(&self, t: SystemTime) -> bool {
         (self.start()..self.end()).contains(&t)
     }
 
-    /// Whether this is an instant.
+    /// Returns true if this is an instant.
     pub fn is_instant(&self) -> bool {
         matches!(self, Self::Instant(_))
     }
 
-    /// The start of an interval, or the instant.
+    /// Returns the start of an interval, or the time of an instant.
     pub fn start(&self) -> SystemTime {
         let (Self::Interval { start, .. } | Self::Instant(start)) = *self;
         start
     }
 
-    /// The end of an interval, or the instant.
+    /// Returns the end of an interval, or the time of an instant.
     pub fn end(&self) -> SystemTime {
         let (Self::Interval { end, .. } | Self::Instant(end)) = *self;
         end
     }
 
-    /// The length of an interval, unless it ends before it starts.
+    /// Returns the length of an interval, or `None` if it ends before it starts.
     pub fn duration(&self) -> Option<Duration> {
         self.end().duration_since(self.start()).ok().filter(|_| !self.is_instant())
     }

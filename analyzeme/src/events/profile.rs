@@ -15,7 +15,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::sync::OnceLock;
 
-/// A profile: every event that can be trusted, and [`findings`](Self::findings) about the rest.
+/// An open profile: its readable events, and [`findings`](Self::findings) about any damage.
 pub struct ProfilingData {
     pub(crate) container: Container,
     table: StringTable,
@@ -32,11 +32,11 @@ pub struct ProfilingData {
 pub struct FileInfo {
     /// The format version: 7, 8 or 9.
     pub version: u32,
-    /// How it was compressed.
+    /// The compression format, if any.
     pub compression: Option<Compression>,
-    /// Its uncompressed size.
+    /// The uncompressed size.
     pub bytes: u64,
-    /// Its whole pages.
+    /// The number of complete pages.
     pub pages: u64,
     /// The size of the event stream.
     pub event_bytes: u64,
@@ -44,11 +44,13 @@ pub struct FileInfo {
     pub string_data_bytes: u64,
     /// The size of the string index.
     pub string_index_bytes: u64,
-    /// Whether it was closed cleanly. Only our recorder leaves a mark that tells.
+    /// Whether the profile was closed cleanly. `None` if its recorder, like upstream's, writes no
+    /// close mark.
     pub finished: Option<bool>,
     /// How many finished events came from the mapped sink's side file, if one was read.
     pub recovered_events: Option<u64>,
-    /// Whether the program still ran when this was opened. Only a side file tells.
+    /// Whether the program was still running when the profile was opened. Known only with a side
+    /// file.
     pub running: bool,
 }
 
@@ -126,7 +128,7 @@ impl ProfilingData {
         self.index().open_events.contains(&event_index)
     }
 
-    /// The full times or value of a record of this profile.
+    /// Returns a record's times or value, including any offsets beyond the 48 bits that it stores.
     #[inline(always)]
     pub(crate) fn value_of(&self, raw: &RawEvent) -> EventValue {
         let offsets = &self.index().offsets;
@@ -140,7 +142,8 @@ impl ProfilingData {
         Labels::new(self.strings())
     }
 
-    /// What opening found, followed by what a pass over the events found.
+    /// Returns the findings from opening the file, followed by `faults` from a pass over the
+    /// events.
     pub(crate) fn findings_with(&self, faults: EventFaults) -> Vec<Finding> {
         let has_no_strings = self.container.has(FindingKind::MissingStrings);
         let is_news =
@@ -156,22 +159,22 @@ impl ProfilingData {
         self.container.findings.iter().copied().chain(found).collect()
     }
 
-    /// The process that was recorded. Damaged metadata reads as zeros and an empty command.
+    /// Returns the recorded process's metadata. If that is damaged, the fields are zero or empty.
     pub fn metadata(&self) -> &Metadata {
         &self.description.metadata
     }
 
-    /// What the profile's times are measured in.
+    /// Returns the counter that the profile's times are measured with.
     pub fn counter(&self) -> &CounterInfo {
         &self.description.counter
     }
 
-    /// The name that the program gave a thread id. One that is damaged or over 1 KiB is none.
+    /// Returns the name that the program gave a thread, unless the name is damaged or over 1 KiB.
     pub fn thread_name(&self, thread_id: u32) -> Option<Cow<'_, str>> {
         self.strings().short_text(*self.index().thread_names.get(&thread_id)?)
     }
 
-    /// How the profile is stored.
+    /// Returns how the profile is stored.
     pub fn file_info(&self) -> FileInfo {
         let stream_len = |tag| self.container.stream(tag).len() as u64;
         FileInfo {
@@ -188,12 +191,12 @@ impl ProfilingData {
         }
     }
 
-    /// The whole file, uncompressed, with what a side file has added.
+    /// Returns the whole uncompressed file, including what was recovered from a side file.
     pub fn as_bytes(&self) -> &[u8] {
         &self.container.file
     }
 
-    /// The number of events of all sorts.
+    /// Returns the number of events.
     pub fn num_events(&self) -> usize {
         self.container.events().len()
     }

@@ -12,7 +12,7 @@ pub(crate) struct RawEvents<'a> {
     back: Side<'a>,
 }
 
-/// One end of the iterator, and the page that it is in.
+/// One end of the iterator, with its current page.
 struct Side<'a> {
     records: Records<'a>,
     follower: Follower<'a>,

@@ -6,14 +6,14 @@ use measureme::format::wide_event::{MAX_TIME, Offsets};
 /// An event's time or value. Times count from the start of the profiler, in the counter's unit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum EventValue {
-    /// A stretch of time. In a damaged file it may end before it starts.
+    /// A time range. In a damaged file, it may end before it starts.
     Interval {
-        /// When it began.
+        /// The start time.
         start: u64,
-        /// When it ended.
+        /// The end time.
         end: u64,
     },
-    /// A moment.
+    /// A point in time.
     Instant(u64),
     /// A number, with no time.
     Integer(u64),
@@ -32,7 +32,7 @@ impl EventValue {
     }
 
     pub(crate) fn plus(self, Offsets { first, second }: Offsets) -> Self {
-        // Only a damaged mark leads past the limit, which a repair could not store.
+        // Only a damaged mark can exceed the limit, and `repair` could not store such a time.
         let add = |value: u64, offset: u64| (value + offset).min(MAX_TIME);
         match self {
             Self::Interval { start, end } => {
@@ -43,7 +43,7 @@ impl EventValue {
         }
     }
 
-    /// The start of an interval, or the only value.
+    /// Returns the start of an interval, or the value of an instant or integer.
     pub(crate) fn first(self) -> u64 {
         let (Self::Interval { start: first, .. } | Self::Instant(first) | Self::Integer(first)) =
             self;

@@ -28,23 +28,23 @@ pub struct EventRef<'a> {
 }
 
 impl<'a> EventRef<'a> {
-    /// Its position among the file's events, for [`ProfilingData::event`].
+    /// Returns the index among the file's events, for [`ProfilingData::event`].
     pub fn index(&self) -> usize {
         self.index
     }
 
-    /// The thread id that it was recorded with.
+    /// Returns the id of the thread that recorded the event.
     pub fn thread_id(&self) -> u32 {
         self.raw.thread_id
     }
 
-    /// Its time or value.
+    /// Returns the time or value.
     #[inline]
     pub fn value(&self) -> EventValue {
         self.data.value_of(&self.raw)
     }
 
-    /// The length of an interval; 0 if it ends before it starts.
+    /// Returns the length of an interval, or 0 if it ends before it starts.
     pub fn duration(&self) -> Option<u64> {
         match self.value() {
             EventValue::Interval { start, end } => Some(end.saturating_sub(start)),
@@ -52,30 +52,31 @@ impl<'a> EventRef<'a> {
         }
     }
 
-    /// Whether this is an interval that was still open when its program was killed or its profile
-    /// was opened. Its end is then the last time known.
+    /// Returns true if this interval was still open when the program was killed or the profile was
+    /// read. Its end is then the last known timestamp.
     #[inline]
     pub fn never_ended(&self) -> bool {
         self.data.never_ended(self.index)
     }
 
-    /// What sort of event this is, such as `Query`. Borrowed as [`label`](Self::label) is.
+    /// Returns the event kind, such as `Query`. It is borrowed in the same cases as
+    /// [`label`](Self::label).
     pub fn kind(&self) -> Cow<'a, str> {
         or_placeholder(self.strings().text(self.raw.event_kind))
     }
 
-    /// What it is about, such as `typeck`. It is borrowed from the file, without allocation, unless
-    /// it is stored in pieces or across pages, which rustc's labels are not.
+    /// Returns the label, such as `typeck`. The text is borrowed from the file unless it is stored
+    /// in pieces or across pages, which rustc's labels are not.
     pub fn label(&self) -> Cow<'a, str> {
         or_placeholder(self.strings().label(self.raw.event_id.to_string_id()))
     }
 
-    /// Its arguments, such as a query key.
+    /// Returns the arguments, such as a query key.
     pub fn args(&self) -> Vec<Cow<'a, str>> {
         self.strings().name(self.raw.event_id.to_string_id()).args
     }
 
-    /// The event with all its text.
+    /// Converts to an event with all its text.
     pub fn to_event(&self) -> Event<'a> {
         let name = self.strings().name(self.raw.event_id.to_string_id());
         Event {

@@ -17,7 +17,7 @@ pub(super) struct ChromeEncoder<W> {
     is_classic: bool,
     has_events: bool,
     span_count: u64,
-    /// By label of the current profile, its text as JSON.
+    /// The JSON text of each label of the current profile, by label number.
     quoted_labels: Vec<Vec<u8>>,
     name_buffer: Vec<u8>,
 }
@@ -92,7 +92,7 @@ impl<W: Write> ChromeEncoder<W> {
 
     fn span(&mut self, process: &Process<'_>, span: AsyncSpan<'_>) -> io::Result<()> {
         self.span_count += 1;
-        // A plain `id` would put it outside its process.
+        // A plain `id` is global, and would put the span outside its process.
         let id = format!(r#""id2":{{"local":"{}"}}"#, self.span_count);
         let begin = Point { event: span.event, kind: Label::SPAN, time: span.start };
         self.start_event(process, begin, &format!(r#","ph":"b",{id}"#))?;
@@ -105,7 +105,7 @@ impl<W: Write> ChromeEncoder<W> {
         Ok(())
     }
 
-    /// The label is not kept, since each instant may have a new one.
+    /// Starts an event without caching its label, since each instant may have a new one.
     fn start_event(
         &mut self,
         process: &Process<'_>,
@@ -221,7 +221,8 @@ impl<W: Write> ChromeEncoder<W> {
         Ok(())
     }
 
-    /// Query keys are long and seldom need escaping, which this loop tests many bytes at a time.
+    /// Writes a JSON string. Query keys are long and seldom need escaping, so the check is written
+    /// to vectorize.
     fn quoted(&mut self, text: &str) -> io::Result<()> {
         if text
             .bytes()

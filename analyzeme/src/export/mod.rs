@@ -37,17 +37,20 @@ pub enum TraceFormat {
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct TraceOptions {
-    /// The moment that becomes time 0; by default, the start of the first profile added.
+    /// The time that becomes 0. The default is the start of the first profile added.
     pub origin: Option<SystemTime>,
-    /// Which events to take.
+    /// The events to include.
     pub filter: Filter,
-    /// Leaves out intervals and spans shorter than this many nanoseconds, and then instants too.
+    /// Omits intervals and spans shorter than this many nanoseconds. Any value above 0 also omits
+    /// instants.
     pub min_duration: u64,
     /// Lets threads that never run at once share a row.
     pub collapse_threads: bool,
-    /// Limits the number of events, and keeps the longest. It must have seen the profiles that will be added.
+    /// Limits the number of events, keeping the longest. Call [`LongestIntervals::consider`] on
+    /// every profile first.
     pub longest: Option<LongestIntervals>,
-    /// Takes rustc's cache hits, of which there may be millions. So does a filter for their kind.
+    /// Includes rustc's cache hits, of which there may be millions. Filtering for their kind also
+    /// includes them.
     pub cache_hits: bool,
 }
 
@@ -57,10 +60,10 @@ enum Encoder<W: Write> {
     Perfetto(perfetto::PerfettoEncoder<W>),
 }
 
-/// Streams any number of profiles onto one timeline. Their counter must be a time.
+/// Streams any number of profiles onto one timeline. Their counter must measure time.
 ///
-/// Intervals and instants go on their threads, and async spans on tracks of their own. The integers
-/// of each label are a counter track, and each has the time of its thread's nearest event.
+/// Intervals and instants go on their threads, and async spans on separate tracks. The integers of
+/// each label form a counter track, where each has the time of its thread's nearest event.
 ///
 /// ```
 /// # let mut builder = analyzeme::ProfilingDataBuilder::new();
@@ -84,7 +87,7 @@ pub struct TraceWriter<W: Write> {
 }
 
 impl<W: Write> TraceWriter<W> {
-    /// Starts a timeline. `output` needs no buffer of its own.
+    /// Starts a timeline. `output` does not need to be buffered.
     pub fn new(output: W, format: TraceFormat, mut options: TraceOptions) -> Self {
         if format == TraceFormat::Crox {
             options.origin = Some(SystemTime::UNIX_EPOCH);
@@ -98,13 +101,13 @@ impl<W: Write> TraceWriter<W> {
         Self { encoder, options, cutoff, format, used_pids: HashSet::default() }
     }
 
-    /// Adds a profile as a process called `name`. An empty name is left out.
+    /// Adds a profile as a process called `name`. An empty name is omitted.
     pub fn add(&mut self, data: &ProfilingData, name: &str) -> io::Result<()> {
         let metadata = data.metadata();
         let origin = *self.options.origin.get_or_insert(metadata.start_time);
         let offset = metadata.start_time.duration_since(origin).unwrap_or_default().as_nanos();
         let is_crox = self.format == TraceFormat::Crox;
-        // Process ids come round again in a long build.
+        // Process ids can be reused in a long build.
         let mut pid = metadata.process_id;
         while !is_crox && !self.used_pids.insert(pid) {
             pid = pid.wrapping_add(1);

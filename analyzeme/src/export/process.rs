@@ -4,7 +4,7 @@ use super::selection::Lanes;
 use crate::analysis::Kinds;
 use crate::events::{Filter, ProfilingData};
 
-/// One profile's place in a timeline.
+/// One profile in a timeline.
 pub(super) struct Process<'a> {
     pub(super) data: &'a ProfilingData,
     pub(super) filter: &'a Filter,

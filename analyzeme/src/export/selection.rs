@@ -1,4 +1,4 @@
-//! Makes a timeline small enough to open: fewer intervals, fewer rows.
+//! Reduces a timeline to fewer events and rows, so that a viewer can open it.
 
 use crate::analysis::walk::walk;
 use crate::analysis::{Needs, Unnested};
@@ -6,24 +6,25 @@ use crate::events::{Filter, ProfilingData};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
 
-/// How many intervals and spans a timeline holds, and how many it leaves out.
+/// The number of events that a timeline includes and omits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct TraceCounts {
     /// Intervals written.
     pub written: u64,
-    /// Intervals left out for their duration.
+    /// Intervals omitted for being too short.
     pub dropped: u64,
-    /// Instants and integers left out for either limit.
+    /// Instants and integers omitted because of the minimum duration or the event limit.
     pub dropped_points: u64,
-    /// The duration below which all were left out.
+    /// The duration below which every interval was omitted.
     pub shortest_kept: u64,
-    /// Intervals left out of Perfetto's format for lying more than 512 deep, which its viewer
-    /// cannot take. Their time shows as that of the deepest one around them.
+    /// Intervals omitted from a Perfetto trace for being nested more than 512 deep, which is its
+    /// viewer's limit. Their time shows in the deepest enclosing interval.
     pub folded: u64,
 }
 
-/// Finds how long an interval must be to be among the longest so many. It takes 8 bytes for each.
+/// Finds the minimum duration that keeps only the longest intervals. Uses 8 bytes for each one
+/// kept.
 #[derive(Clone, Debug)]
 pub struct LongestIntervals {
     limit: usize,
@@ -31,12 +32,13 @@ pub struct LongestIntervals {
 }
 
 impl LongestIntervals {
-    /// Keeps at most `limit` events. Instants and integers get the room that intervals leave.
+    /// Keeps at most `limit` events. Intervals and spans have priority over instants and integers.
     pub fn new(limit: usize) -> Self {
         Self { limit, durations: BinaryHeap::new() }
     }
 
-    /// Takes a profile's intervals and spans into account. Use the timeline's filter.
+    /// Adds the durations of a profile's intervals and spans. Pass the same filter as for the
+    /// timeline.
     pub fn consider(&mut self, data: &ProfilingData, filter: &Filter) {
         for duration in data.events(filter).filter_map(|event| event.duration()) {
             self.offer(duration);
@@ -55,9 +57,9 @@ impl LongestIntervals {
 
 #[derive(Clone)]
 pub(super) struct Cutoff {
-    /// How many more intervals of exactly the shortest duration there is room for.
+    /// The number of intervals of exactly the shortest duration that can still be admitted.
     ties_left: usize,
-    /// How many more instants and integers there is room for.
+    /// The number of instants and integers that can still be admitted.
     points_left: usize,
     takes_instants: bool,
     pub(super) counts: TraceCounts,
@@ -93,7 +95,8 @@ impl Cutoff {
         is_admitted
     }
 
-    /// An instant is shorter than any minimum. An integer is a sample, and has no duration.
+    /// Returns true if the event is kept. A minimum duration drops instants, but not integers,
+    /// which are samples.
     pub(super) fn admits_unnested(&mut self, unnested: &Unnested<'_>) -> bool {
         let is_admitted = match unnested {
             Unnested::Span(span) => return self.admits(span.duration()),
@@ -106,7 +109,7 @@ impl Cutoff {
     }
 }
 
-/// The row of each thread id. A row is known by the id of its first thread.
+/// Maps each thread to its lane, or row in the timeline. A lane's id is that of its first thread.
 pub(super) struct Lanes {
     by_thread: BTreeMap<u32, u32>,
     shared: BTreeSet<u32>,
@@ -134,7 +137,7 @@ impl Lanes {
         Self { shared: guests.map(|(_, &lane)| lane).collect(), by_thread, in_order_of_start }
     }
 
-    /// Numbers the rows from 0, in the order in which they start.
+    /// Numbers the lanes from 0, in order of their start.
     pub(super) fn renumber(&mut self) {
         let numbers = BTreeMap::from_iter(self.in_order_of_start.iter().copied().zip(0..));
         for lane in self.by_thread.values_mut() {

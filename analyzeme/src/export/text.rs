@@ -1,7 +1,7 @@
 //! Text that is safe to show.
 
-/// `text` with an escape, such as `\n` or `\u{202e}`, for each character that a terminal or a page
-/// would act on instead of showing.
+/// Escapes each character that a terminal or browser would interpret instead of showing, as in `\n`
+/// or `\u{202e}`.
 pub fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for character in text.chars() {
@@ -16,19 +16,19 @@ pub fn printable(text: &str) -> String {
 
 fn acts_on_its_display(character: char) -> bool {
     match character {
-        // They change the direction of the text around them.
+        // Bidirectional text controls.
         '\u{61C}' | '\u{200E}' | '\u{200F}' | '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}' => {
             true
         }
-        // They end a line.
+        // Line and paragraph separators.
         '\u{2028}' | '\u{2029}' => true,
-        // XML, and so SVG, cannot hold them.
+        // Not allowed in XML, and therefore in SVG.
         '\u{FFFE}' | '\u{FFFF}' => true,
         _ => character.is_control(),
     }
 }
 
-/// Truncates `cell` to this many characters, and marks that with an ellipsis.
+/// Truncates `cell` to `characters`, and appends an ellipsis if anything was removed.
 #[doc(hidden)]
 pub fn shortened(cell: String, characters: usize) -> String {
     match cell.char_indices().nth(characters) {

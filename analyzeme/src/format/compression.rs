@@ -1,9 +1,9 @@
-//! The compressed formats, known by their first bytes.
+//! The compression formats, detected by their magic bytes.
 
 use serde::Serialize;
 use std::fmt;
 
-/// This many bytes tell every format apart.
+/// The number of bytes needed to detect any format.
 pub(crate) const SNIFF_LEN: usize = measureme::file_header::FILE_HEADER_SIZE;
 
 pub(crate) const PACKED_MAGIC: &[u8; 4] = b"MMPZ";
@@ -19,16 +19,16 @@ pub enum Compression {
     Zstd,
     /// The Snappy frame format.
     Snappy,
-    /// Our own packed format.
+    /// This crate's packed format.
     Mmz,
 }
 
 impl Compression {
-    /// The compression of a file with these first 8 bytes, if it has any.
+    /// Detects the compression format from a file's first 8 bytes.
     pub fn detect(start: &[u8]) -> Option<Self> {
         match start {
             [0x1F, 0x8B, ..] => Some(Self::Gzip),
-            // The second is a skippable frame, with which `pzstd` starts.
+            // The second pattern is a skippable frame, which `pzstd` writes first.
             [0x28, 0xB5, 0x2F, 0xFD, ..] | [0x50..=0x5F, 0x2A, 0x4D, 0x18, ..] => Some(Self::Zstd),
             [0xFF, 6, 0, 0, b's', b'N', b'a', b'P', ..] => Some(Self::Snappy),
             _ if start.starts_with(PACKED_MAGIC) => Some(Self::Mmz),

@@ -1,4 +1,4 @@
-//! What a file's first bytes say, and the layouts that differ between versions.
+//! Format detection, and the layouts that differ between versions.
 
 mod compression;
 mod version;

@@ -12,7 +12,7 @@ pub(crate) enum Version {
     V9 = 9,
 }
 
-/// Why a file's first bytes are not those of a profile that we can read.
+/// Why a file's header is not that of a readable profile.
 pub(crate) enum BadHeader {
     Cut,
     Foreign { start: Vec<u8> },
@@ -40,7 +40,7 @@ impl Version {
         }
     }
 
-    /// The width of an id or an address.
+    /// Returns the size of an id or an address in bytes.
     #[inline(always)]
     pub(crate) fn id_size(self) -> usize {
         if self == Self::V9 { 8 } else { 4 }
@@ -74,7 +74,7 @@ impl Version {
         }
     }
 
-    /// `record` has [`Self::event_size`] bytes.
+    /// Decodes `record`, which has [`Self::event_size`] bytes, without adjusting for the version.
     #[inline(always)]
     pub(crate) fn read_event_as_stored(self, record: &[u8]) -> RawEvent {
         if self == Self::V9 {
@@ -94,14 +94,16 @@ impl Version {
     #[inline(always)]
     pub(crate) fn read_event(self, record: &[u8]) -> RawEvent {
         let event = self.read_event_as_stored(record);
-        // Version 7 has no integers. Their marker is an end there, one unit past today's range.
+        // Version 7 has no integers, so their marker is an end time there, one past today's
+        // maximum.
         if self == Self::V7 && event.is_integer() {
             return RawEvent { payload2_lower: MAX_INTERVAL_VALUE as u32, ..event };
         }
         event
     }
 
-    /// Appends an event or an index entry, given as version 9 stores it. Both start with two ids.
+    /// Converts an event or index entry from version 9 to this version, and appends it. Both start
+    /// with two ids.
     #[cfg(feature = "zstd")]
     #[inline(always)]
     pub(crate) fn append_record<const N: usize>(self, record: &[u8; N], output: &mut Vec<u8>) {

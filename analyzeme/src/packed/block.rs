@@ -1,4 +1,4 @@
-//! The inside of a block: its literal bytes and its columns, each compressed apart.
+//! Encodes the contents of a block: its literal bytes and its columns, each compressed separately.
 
 use super::columns::{self, Column};
 use super::events::{COLUMN_COUNT, Joiner, Name, Splitter};
@@ -45,7 +45,7 @@ impl BlockEncoder {
         })
     }
 
-    /// `block` is the next bytes of the file.
+    /// Encodes `block`, the next bytes of the file, and returns its payload.
     pub(super) fn encode(&mut self, block: &[u8]) -> io::Result<&[u8]> {
         let Self { layout, splitter, section, payload, .. } = self;
         splitter.reset();
@@ -101,7 +101,7 @@ fn take_section(
 }
 
 impl BlockDecoder {
-    /// Appends the `len` bytes that `payload` stands for. `None` if it is malformed.
+    /// Decodes `payload` and appends its `len` bytes to `block`. Returns `None` if it is malformed.
     pub(super) fn decode(
         &mut self,
         mut payload: &[u8],
@@ -110,7 +110,7 @@ impl BlockDecoder {
     ) -> Option<()> {
         let version = if *payload.split_off_first()? == 8 { Version::V9 } else { Version::V8 };
         take_section(&mut self.decompressor, &mut payload, len, &mut self.literals)?;
-        // An event of 24 bytes gives at most nine numbers, and a page of one record two more.
+        // An event of 24 bytes yields at most nine numbers, and a page of one record two more.
         let mut numbers_left = len / 2 + COLUMN_COUNT;
         for column in &mut self.columns {
             take_section(&mut self.decompressor, &mut payload, 2 * len + 64, &mut self.section)?;

@@ -1,11 +1,11 @@
-//! Columns of numbers, each stored as byte planes: all lowest bytes, then all second bytes, and
-//! so on. Small numbers then leave long runs, and each plane gets statistics of its own.
+//! Stores a column of numbers as byte planes: all lowest bytes, then all second bytes, and so on.
+//! Small numbers then produce long runs of zeros, and each plane is entropy-coded separately.
 
 use measureme::format::field;
 
 pub(super) type Column = Vec<u64>;
 
-/// Makes a small difference of either sign a small number.
+/// Returns `value - base` in zigzag encoding, which keeps small differences of either sign small.
 #[inline(always)]
 pub(super) fn difference(value: u64, base: u64) -> u64 {
     let delta = value.wrapping_sub(base) as i64;
@@ -17,7 +17,7 @@ pub(super) fn apply_difference(difference: u64, base: u64) -> u64 {
     base.wrapping_add(difference >> 1 ^ (difference & 1).wrapping_neg())
 }
 
-/// A u32 count, a byte for the number of planes, then the planes.
+/// Writes a `u32` count, a byte for the number of planes, and then the planes.
 pub(super) fn write(column: &[u64], bytes: &mut Vec<u8>) {
     let planes =
         (u64::BITS - column.iter().fold(0, |bits, value| bits | value).leading_zeros()).div_ceil(8);

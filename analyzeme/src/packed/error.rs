@@ -24,9 +24,9 @@ pub enum PackError {
     )]
     #[non_exhaustive]
     Cut {
-        /// Where the block starts in the packed file.
+        /// The offset of the block in the packed file.
         offset: u64,
-        /// How much of the profile came before it.
+        /// The number of intact profile bytes before the block.
         intact: u64,
     },
     /// A block fails its checksum or is out of place, or bytes follow the end mark.
@@ -35,9 +35,9 @@ pub enum PackError {
     )]
     #[non_exhaustive]
     Corrupt {
-        /// Where the block starts in the packed file.
+        /// The offset of the block in the packed file.
         offset: u64,
-        /// How much of the profile came before it.
+        /// The number of intact profile bytes before the block.
         intact: u64,
     },
 }

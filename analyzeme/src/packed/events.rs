@@ -54,7 +54,7 @@ struct Kind {
     latest_event_id: u64,
 }
 
-/// What both directions remember of a block so far.
+/// The prediction state within a block, which the encoder and the decoder update identically.
 #[derive(Default)]
 struct History {
     kinds: Vec<Kind>,
@@ -149,7 +149,7 @@ impl Splitter {
     }
 }
 
-/// Every method gives `None` if the columns do not fit together.
+/// Rebuilds records from columns. Every method returns `None` if the columns are inconsistent.
 pub(super) struct Joiner<'a> {
     columns: [std::slice::Iter<'a, u64>; COLUMN_COUNT],
     history: History,

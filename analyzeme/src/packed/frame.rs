@@ -1,4 +1,4 @@
-//! The outside of a packed file: its header, each block's header and checksums, and the end mark.
+//! The framing of a packed file: its header, each block's header and checksums, and the end mark.
 
 use super::PackError;
 use super::block::BLOCK_SIZE;
@@ -7,25 +7,25 @@ use measureme::file_header::{FILE_HEADER_SIZE, Header};
 use measureme::format::field;
 use std::io::{self, Read, Write};
 
-/// The sizes of both forms.
+/// The size of a profile before and after packing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct PackSizes {
-    /// The profile's bytes.
+    /// The size of the profile in bytes.
     pub unpacked: u64,
-    /// The `.mmz` file's bytes.
+    /// The size of the `.mmz` file in bytes.
     pub packed: u64,
 }
 
 const VERSION: u32 = 1;
 const BLOCK_HEADER_SIZE: usize = 28;
-/// Far above what any block can grow to, and small enough to allocate.
+/// Far larger than any real payload, but small enough to allocate.
 const MAX_PAYLOAD_SIZE: usize = 4 * BLOCK_SIZE;
 
 /// A block with no bytes is the end mark.
 #[derive(PartialEq)]
 struct BlockHeader {
-    /// Where its bytes belong in the profile, which reveals a missing or misplaced block.
+    /// The block's offset in the profile, which reveals a missing or misplaced block.
     position: u64,
     len: u32,
     checksum: u32,
@@ -97,16 +97,17 @@ impl<W: Write> FrameWriter<W> {
     }
 }
 
-/// A block as it is stored, which nothing has checked but its header.
+/// A stored block. Only its header has been verified.
 pub(super) struct Frame {
     header: BlockHeader,
     payload: Vec<u8>,
-    /// How much of both files comes before it.
+    /// The block's offset in the packed and the unpacked file.
     before: PackSizes,
 }
 
 impl Frame {
-    /// Fills `block` through `decode`, which gets the payload and the block's length.
+    /// Fills `block` by calling `decode` with the payload and the block's length, and verifies the
+    /// checksums.
     pub(super) fn open(
         &self,
         block: &mut Vec<u8>,
@@ -138,7 +139,7 @@ impl<R: Read> FrameReader<R> {
         self.sizes
     }
 
-    /// Returns whether there were `len` more bytes to put in the buffer.
+    /// Reads up to `len` bytes into the buffer. Returns false if the input ended first.
     fn fill(&mut self, len: usize) -> Result<bool, PackError> {
         self.buffer.clear();
         Ok(self
@@ -163,7 +164,7 @@ impl<R: Read> FrameReader<R> {
         }
     }
 
-    /// `None` at a sound end mark.
+    /// Returns the next block, or `None` at a valid end mark.
     pub(super) fn next(&mut self) -> Result<Option<Frame>, PackError> {
         if self.sizes.packed == 0 {
             self.read_file_header()?;

@@ -1,4 +1,4 @@
-//! Follows a file's pages as its bytes go by, to tell which are whole events or index entries.
+//! Parses a file's pages incrementally, to find the bytes that are whole events or index entries.
 
 use crate::format::Version;
 use measureme::PageTag;
@@ -27,7 +27,7 @@ enum State {
 }
 
 pub(super) struct Layout {
-    /// Any version will do for a file that has none, since all of that is literal.
+    /// Arbitrary if the file has no valid header, since all its bytes are then literal.
     pub(super) version: Version,
     state: State,
     header: Vec<u8>,
@@ -44,7 +44,8 @@ impl Layout {
         }
     }
 
-    /// Hands `bytes`, the next of the file, to `take` in pieces of one content each.
+    /// Splits `bytes`, the next part of the file, into pieces of one [`Content`] each, and passes
+    /// them to `take`.
     pub(super) fn split(
         &mut self,
         mut bytes: &[u8],

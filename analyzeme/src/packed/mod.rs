@@ -1,4 +1,4 @@
-//! `.mmz`, a compressed form that knows where a profile's events are. `docs/formats.md` specifies it.
+//! `.mmz`, a compression format specialized for profiles. `docs/formats.md` specifies it.
 
 mod block;
 mod columns;
@@ -15,8 +15,8 @@ use block::{BLOCK_SIZE, BlockDecoder, BlockEncoder};
 use frame::{Frame, FrameReader, FrameWriter};
 use std::io::{Read, Write};
 
-/// Compresses an uncompressed profile to `.mmz`, in bounded memory. Any bytes, however damaged,
-/// come back the same from [`unpack`].
+/// Compresses an uncompressed profile to `.mmz`, in bounded memory. [`unpack`] restores any input
+/// exactly, even a damaged one.
 ///
 /// ```
 /// # let profile = analyzeme::ProfilingDataBuilder::new().into_profiling_data().as_bytes().to_vec();
@@ -43,7 +43,8 @@ pub fn pack(mut input: impl Read, output: impl Write) -> Result<PackSizes, PackE
     }
 }
 
-/// Restores what [`pack`] was given. On damage, `output` has received every block before it.
+/// Restores the input of [`pack`]. If a block is damaged, `output` has received all blocks before
+/// it.
 pub fn unpack(input: impl Read, mut output: impl Write) -> Result<PackSizes, PackError> {
     let mut frames = FrameReader::new(input);
     let unpacked = with_pipeline(Width::BLOCKS, BlockDecoder::default, decode, |pipeline| {
@@ -75,7 +76,7 @@ pub fn unpack(input: impl Read, mut output: impl Write) -> Result<PackSizes, Pac
 
 struct Job {
     frame: Frame,
-    /// Room for the result.
+    /// A reused buffer for the result.
     block: Vec<u8>,
 }
 

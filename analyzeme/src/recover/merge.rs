@@ -12,7 +12,8 @@ use measureme::format::wide_event::{Offsets, WideEvent, alias_of};
 use measureme::{Addr, PageTag, StringId};
 use std::io;
 
-/// The whole pages at the start of a profile. A page that a kill has torn is still in its buffer.
+/// The complete pages at the start of a profile. A partly written page is still in its buffer in
+/// the side file.
 pub(super) struct WholePages<'a> {
     pub(super) bytes: &'a [u8],
     stream_lens: [u64; 3],
@@ -28,7 +29,7 @@ impl<'a> WholePages<'a> {
         Self { bytes: &file[..end], stream_lens }
     }
 
-    /// Whether pages can be added to each stream without shifting its records.
+    /// Returns true if each stream ends at a record boundary, so that pages can be appended.
     pub(super) fn ends_on_whole_records(&self) -> bool {
         let is_whole = |tag: PageTag| {
             let records = self.stream_lens[tag as usize].checked_sub(FILE_HEADER_SIZE as u64);
@@ -42,7 +43,7 @@ pub(super) struct Merger {
     spool: Spool,
     stream_lens: [u64; 3],
     events_in_profile: u64,
-    /// Whether the buffers left a gap that nothing explains.
+    /// Whether data is missing between the profile and the buffers.
     pub(super) has_gap: bool,
 }
 
@@ -69,10 +70,11 @@ impl Merger {
         Ok(())
     }
 
-    /// Adds what the profile lacks of `buffers`, strings before what names them.
+    /// Appends the parts of `buffers` that the profile lacks. Strings go before the records that
+    /// refer to them.
     ///
-    /// A string longer than a page goes to the profile without a buffer. If the program died
-    /// while writing one, later strings lie beyond a hole, of which `hole_limit` bytes are filled.
+    /// A string longer than a page bypasses the buffers. If the program died while writing one,
+    /// there is a hole before the later strings. Up to `hole_limit` bytes of holes are filled.
     pub(super) fn add_buffers(
         &mut self,
         buffers: &mut [Buffer],
@@ -123,7 +125,8 @@ impl Merger {
         Ok(())
     }
 
-    /// Adds the intervals that never ended and the marks.
+    /// Appends the intervals that never ended and the recovery mark, and returns the merged
+    /// profile.
     pub(super) fn finish(mut self, open_intervals: &[WideEvent]) -> io::Result<Bytes> {
         let mut marks = vec![IndexEntry::recovered_mark(self.events() - self.events_in_profile)];
         let mut records = vec![0; open_intervals.len() * EVENT_SIZE];

@@ -1,7 +1,7 @@
-//! Adds to a profile what the mapped sink has left in its side file.
+//! Recovers the events that the mapped sink left in its side file.
 //!
-//! The result is the bytes of an ordinary profile, with [marks](measureme::format::index) for what
-//! was added. So everything that reads, packs or repairs a profile sees the same events.
+//! The result is an ordinary profile, with [marks](measureme::format::index) for what was added, so
+//! reading, packing and repairing all see the same events.
 
 mod merge;
 mod snapshot;
@@ -22,14 +22,14 @@ use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 
-/// The most string data that a program is believed to have been writing in one piece.
+/// The largest plausible amount of string data that was being written when a program died.
 const MAX_HOLE: u64 = 256 << 20;
 
-/// The side file that the mapped sink has left beside the file `profile`, if there is one.
-/// [`OpenOptions::open`](crate::OpenOptions::open) reads it by itself.
+/// Returns the path of the side file that the mapped sink left for `profile`, if there is one.
+/// [`OpenOptions::open`](crate::OpenOptions::open) reads it automatically.
 pub fn find_side_file(profile: &Path) -> Option<PathBuf> {
     let beside = |path: &Path| path_beside(path).ok().filter(|path| path.is_file());
-    // Compressing a profile adds to its name and leaves the side file as it is.
+    // Compressing a profile adds an extension to its name, but does not rename the side file.
     beside(profile).or_else(|| beside(&without_compressor(profile)?))
 }
 
@@ -51,13 +51,14 @@ impl SideFile {
         Some(Self(snapshot))
     }
 
-    /// Whether the profile, opened just now, has all that has left the buffers. Each `false` leaves
-    /// fewer buffers to ask about, so trying again comes to an end.
+    /// Returns true if no copied buffer was released while the profile was being opened. Otherwise,
+    /// open it again. Each retry has fewer buffers to check, so the retries terminate.
     pub(crate) fn agrees_with_profile(&mut self) -> bool {
         self.0.as_mut().map_or(true, Snapshot::confirm_events)
     }
 
-    /// The error is that of the temporary file which a large result needs.
+    /// Merges the side file into `data`. Fails only if a large result cannot be written to a
+    /// temporary file.
     pub(crate) fn add_to(self, data: ProfilingData, size_limit: u64) -> io::Result<ProfilingData> {
         let mut snapshot = match self.0 {
             Ok(snapshot) => snapshot,
@@ -78,7 +79,7 @@ impl SideFile {
         if !pages.ends_on_whole_records() {
             return Ok(with_finding(data, FindingKind::DamagedSideFile));
         }
-        // The buffers do not continue a profile that was cut. The open intervals still hold.
+        // The buffers cannot continue a truncated profile, but the open intervals are still valid.
         if (pages.bytes.len() as u64) < snapshot.released_len {
             snapshot.buffers.clear();
             snapshot.is_damaged = true;
@@ -86,7 +87,7 @@ impl SideFile {
 
         let open = snapshot.open_intervals();
         let mut merger = Merger::new(&pages)?;
-        // After damage, a hole is more likely a lost buffer, whose names should read as lost.
+        // After damage, a hole is probably a lost buffer, whose names should be reported as lost.
         let hole_limit = if snapshot.is_damaged { 0 } else { MAX_HOLE.min(size_limit) };
         merger.add_buffers(&mut snapshot.buffers, hole_limit)?;
         let is_damaged = snapshot.is_damaged || merger.has_gap;
@@ -107,10 +108,10 @@ fn with_finding(mut data: ProfilingData, kind: FindingKind) -> ProfilingData {
     data
 }
 
-/// Makes an event of each open interval, inner ones first as in any profile.
+/// Converts the open intervals to events, with children before parents as in any profile.
 ///
-/// Wall time is known up to the latest reading of any thread, or up to now if the program still
-/// runs. Any other counter counts for each thread apart.
+/// With wall time, they end at the latest timestamp of any thread, or now if the program is still
+/// running. With any other counter, they end at the latest timestamp of their own thread.
 fn end_at_last_known_time(
     mut open: Vec<Started>,
     data: &ProfilingData,
@@ -127,7 +128,7 @@ fn end_at_last_known_time(
         *latest = time.max(*latest);
     };
 
-    // The marks that give late events their offsets may still be in a buffer themselves.
+    // The marks that hold the offsets of late events may still be in a buffer.
     let mut offsets = data.index().offsets.clone();
     for entry in snapshot.records(PageTag::StringIndex).map(IndexEntry::from_bytes) {
         if let Some(alias) = Offsets::alias_in(entry) {
@@ -144,7 +145,7 @@ fn end_at_last_known_time(
             note(event.thread_id, time);
         }
     }
-    // A start that is out of range is one that the thread could not measure.
+    // Skip starts that the thread could not measure.
     for interval in &open {
         if let Some(start) = interval.measured_start() {
             note(interval.thread_id, start);
@@ -154,7 +155,7 @@ fn end_at_last_known_time(
         note(0, now);
     }
 
-    // Of equal starts, the lower slot is the outer interval, and the sort keeps that order.
+    // With equal starts, the lower slot is the outer interval. The stable sort keeps that order.
     open.sort_by_key(|interval| (interval.thread_id, interval.start));
     let end = |thread_id| latest.get(&scale_of(thread_id)).copied().unwrap_or(0);
     open.iter().rev().map(|interval| interval.ended_at(end(interval.thread_id))).collect()

@@ -1,6 +1,6 @@
-//! Copies what counts out of a side file, whose program may still be running.
+//! Takes a consistent snapshot of a side file, whose program may still be running.
 //!
-//! Nothing here can stop that program, so the order of the reads is what keeps the copy whole:
+//! The reader cannot pause that program, so consistency depends on the order of the reads:
 //!
 //! 1. The slots, then the events, then the index, then the string data. Whatever one of them names
 //!    was stored before it, and so is found by a later read, unless its buffer was released.
@@ -22,7 +22,7 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 use std::sync::atomic::{Ordering::Acquire, fence};
 
-/// A buffer's bytes that passed their checksum.
+/// The contents of a buffer, with a verified checksum.
 pub(super) struct Buffer {
     number: usize,
     releases: u64,
@@ -34,10 +34,10 @@ pub(super) struct Snapshot {
     file: File,
     pub(super) header: SideHeader,
     pub(super) is_running: bool,
-    /// Whether some part was cut off or failed its check, and is left out.
+    /// Whether any part was truncated or failed its check, and was therefore skipped.
     pub(super) is_damaged: bool,
     pub(super) buffers: Vec<Buffer>,
-    /// How long the profile must be for the buffers to continue it.
+    /// The minimum length of a profile that the buffers can continue.
     pub(super) released_len: u64,
     slots: Vec<Option<Slot>>,
 }
@@ -70,13 +70,14 @@ impl Snapshot {
         Ok(snapshot)
     }
 
-    /// The time in the profile now, if the program runs and this process has the same clock.
+    /// Returns the current profile time, if the program is running and this process has the same
+    /// clock.
     pub(super) fn current_time(&self) -> Option<u64> {
         let words = [self.word(ORIGIN_WORD).ok()?, self.word(ORIGIN_WORD + 1).ok()?];
         time_since_origin(words, Uptime::now()?).filter(|_| self.is_running)
     }
 
-    /// The records in the buffers of the stream `tag`.
+    /// Returns the records in the buffers of the stream `tag`.
     pub(super) fn records<const SIZE: usize>(
         &self,
         tag: PageTag,
@@ -85,7 +86,8 @@ impl Snapshot {
         buffers.flat_map(|buffer| buffer.bytes.as_chunks().0)
     }
 
-    /// A read of a running program's file can meet a store halfway, which is no damage.
+    /// Marks the snapshot as damaged, unless the program is running: then a read may just have
+    /// raced with a store.
     fn note_failed_check(&mut self) {
         self.is_damaged |= !self.is_running;
     }
@@ -93,7 +95,8 @@ impl Snapshot {
     fn read_at(&self, offset: u64, bytes: &mut [u8]) -> io::Result<()> {
         (&self.file).seek(SeekFrom::Start(offset))?;
         (&self.file).read_exact(bytes)?;
-        // The kernel copies from the recorder's own pages, and on Arm a system call orders nothing.
+        // The kernel copies from the recorder's own pages, and on Arm a system call is not a memory
+        // barrier.
         fence(Acquire);
         Ok(())
     }
@@ -108,7 +111,8 @@ impl Snapshot {
         self.word(first_word_of_descriptor(buffer) + word)
     }
 
-    /// Gives nothing for a buffer that is empty, is another stream's, or was released meanwhile.
+    /// Reads a buffer. Returns `None` if it is empty, belongs to another stream, or was released
+    /// during the read.
     fn read_buffer(&self, number: usize, tag: PageTag) -> io::Result<Option<Buffer>> {
         let releases = self.descriptor_word(number, RELEASES_WORD)?;
         let fill = Fill::from_word(self.descriptor_word(number, FILL_WORD)?);
@@ -146,7 +150,8 @@ impl Snapshot {
         slots
     }
 
-    /// Returns whether all the copied events are still in their buffers, and drops the others.
+    /// Drops the copied event buffers that have since been released. Returns true if there were
+    /// none.
     pub(super) fn confirm_events(&mut self) -> bool {
         let copied = std::mem::take(&mut self.buffers);
         let count = copied.len();
@@ -160,7 +165,7 @@ impl Snapshot {
         self.buffers.len() == count
     }
 
-    /// The intervals that are open, in the order of their slots.
+    /// Returns the open intervals, in slot order.
     pub(super) fn open_intervals(&mut self) -> Vec<Started> {
         let mut open = Vec::new();
         for (before, now) in std::mem::take(&mut self.slots).into_iter().zip(self.read_slots()) {
@@ -196,14 +201,14 @@ impl Snapshot {
     }
 }
 
-/// The recorder holds a lock on the file, which the system lifts when the program ends.
+/// Tests the recorder's lock on the file, which the system releases when the program ends.
 #[cfg(all(unix, not(target_os = "solaris")))]
 fn is_in_use(file: &File, _path: &Path) -> bool {
     let locked = rustix::fs::flock(file, rustix::fs::FlockOperation::NonBlockingLockShared);
     locked == Err(rustix::io::Errno::WOULDBLOCK)
 }
 
-/// The recorder has the file open for writing, which refuses a reader that shares it with no writer.
+/// Tests whether the recorder has the file open for writing, by opening it without write sharing.
 #[cfg(windows)]
 fn is_in_use(_file: &File, path: &Path) -> bool {
     use std::os::windows::fs::OpenOptionsExt;

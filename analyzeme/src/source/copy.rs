@@ -7,7 +7,7 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 use std::sync::Arc;
 
-/// A build may have hundreds of copies at once.
+/// Kept low, because a build may have hundreds of copies at once.
 const MEMORY_LIMIT: u64 = 1 << 20;
 
 #[derive(Clone)]
@@ -15,7 +15,8 @@ const MEMORY_LIMIT: u64 = 1 << 20;
 pub struct StreamCopy(pub(crate) Arc<Bytes>);
 
 impl StreamCopy {
-    /// Reads `reader` to its end; past 1 MiB, into a temporary file. `name` appears in errors.
+    /// Reads `reader` to its end, into a temporary file if it exceeds 1 MiB. `name` appears in
+    /// errors.
     pub fn read(reader: impl Read, name: &Path) -> Result<Self, ReadError> {
         let origin = || Origin::new(Some(name));
         let lacks_room = |cause| ReadError::TemporaryFile { origin: origin(), cause };

@@ -1,4 +1,4 @@
-//! From a stem to a path.
+//! Resolves a stem to the path of a profile.
 
 use crate::format::{Compression, SNIFF_LEN};
 use measureme::file_header::{FILE_EXTENSION, FILE_MAGIC_TOP_LEVEL};
@@ -6,17 +6,18 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-/// The file that [`ProfilingData::new`](crate::ProfilingData::new) opens for `stem`: a profile of
-/// exactly that name, or else the name with `.mm_profdata` appended, or else with its extension
-/// replaced by that, as upstream's recorder names it. If there is none, it is the path that gives
-/// the most useful error.
+/// Returns the path that [`ProfilingData::new`](crate::ProfilingData::new) opens for `stem`. It
+/// tries the exact name, then the name with `.mm_profdata` appended, then the name with its
+/// extension replaced, as upstream's recorder does. If none exists, returns the path that gives the
+/// most useful error.
 pub fn find_profile(stem: &Path) -> PathBuf {
     let (completed, replaced) = (complete_stem(stem), stem.with_extension(FILE_EXTENSION));
     let is_found = completed == with_suffix(stem, FILE_EXTENSION) || looks_like_a_profile(stem);
     if !is_found && replaced.exists() { replaced } else { completed }
 }
 
-/// As [`find_profile`], but no part of the name is dropped, so two stems never give one file.
+/// Like [`find_profile`], but never replaces an extension, so two stems never resolve to the same
+/// file.
 pub fn complete_stem(stem: &Path) -> PathBuf {
     if looks_like_a_profile(stem) {
         return stem.to_owned();
@@ -33,7 +34,7 @@ fn with_suffix(stem: &Path, extension: &str) -> PathBuf {
     name.into()
 }
 
-/// The name that `path` had before gzip, zstd or Snappy added to it, if one did.
+/// Returns `path` without its gzip, zstd or Snappy extension, or `None` if it has none.
 pub fn without_compressor(path: &Path) -> Option<PathBuf> {
     let extension = path.extension()?;
     ["gz", "zst", "sz"].iter().any(|known| extension == *known).then(|| path.with_extension(""))
@@ -41,7 +42,7 @@ pub fn without_compressor(path: &Path) -> Option<PathBuf> {
 
 fn looks_like_a_profile(path: &Path) -> bool {
     if !path.is_file() {
-        // Looking into a pipe would use up its first bytes.
+        // Reading from a pipe would consume its first bytes.
         return path.exists() && !path.is_dir();
     }
     let mut start = Vec::new();

@@ -6,7 +6,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::ops::{Deref, Range};
 
-/// How much of a mapped file a pass leaves resident behind itself.
+/// A pass over a mapped file releases memory in steps of this size.
 const RESIDENT_WINDOW: usize = 8 << 20;
 
 pub(crate) enum Bytes {
@@ -16,10 +16,10 @@ pub(crate) enum Bytes {
 }
 
 impl Bytes {
-    /// Reads `file`, which had `len` bytes just now.
+    /// Reads the first `len` bytes of `file` into memory.
     pub(super) fn read(mut file: &File, len: u64) -> io::Result<Self> {
         let mut memory = MmapMut::map_anon(len.try_into().map_err(io::Error::other)?)?;
-        // Faulting in small pages takes longer than the copy and a summary together.
+        // Page faults for small pages would take longer than the copy and a summary together.
         #[cfg(target_os = "linux")]
         let _ = memory.advise(memmap2::Advice::HugePage);
         file.read_exact(&mut memory).map_err(|error| match error.kind() {
@@ -36,7 +36,7 @@ impl Bytes {
         unsafe { Mmap::map(file) }.map(Self::Mapped)
     }
 
-    /// Lets the kernel unmap `range`. Reading it again is still valid, only slower.
+    /// Lets the kernel drop the pages of `range`. Reading them again is still valid, only slower.
     fn release(&self, range: Range<usize>) {
         #[cfg(unix)]
         if let Self::Mapped(map) = self {
@@ -63,7 +63,7 @@ impl Deref for Bytes {
     }
 }
 
-/// Follows a pass through the file, in either direction, and releases what it has left behind.
+/// Releases the mapped memory that a pass over the file has left behind, in either direction.
 #[derive(Clone)]
 pub(crate) struct Trail<'a> {
     bytes: &'a Bytes,

@@ -1,4 +1,4 @@
-//! Reads a profile that cannot be mapped, and decompresses it if need be.
+//! Reads a profile that cannot be mapped, and decompresses it if necessary.
 
 use super::{Bytes, Spool};
 use crate::error::{Origin, ReadError};
@@ -102,7 +102,8 @@ pub(crate) fn from_reader(
     Ok(Source { bytes: bytes.into(), compression, is_partial })
 }
 
-/// Up to `len` bytes from the start of a profile, uncompressed. An error only makes them fewer.
+/// Returns up to `len` uncompressed bytes from the start of a profile. After an error, returns what
+/// was read.
 pub fn first_bytes(path: &Path, len: usize) -> Vec<u8> {
     let mut start = io::Cursor::new(vec![0; len].into_boxed_slice());
     if let Ok(mut file) = File::open(path) {
@@ -121,7 +122,8 @@ fn copy(input: impl Read, output: &mut impl Write) -> io::Result<()> {
     io::copy(&mut BufReader::with_capacity(CHUNK_LEN, input), output).map(drop)
 }
 
-/// `None` if the format's feature is off. Truncated input gives `UnexpectedEof`.
+/// Decompresses `input`, or returns `None` if the format's feature is off. Truncated input fails
+/// with `UnexpectedEof`.
 #[allow(unreachable_patterns, unused_variables)]
 fn decompress(
     compression: Compression,
@@ -147,7 +149,8 @@ fn decompress(
     }
 }
 
-/// Takes the uncompressed bytes, and stops the decoder as soon as they are no profile or too many.
+/// Collects the uncompressed bytes. Stops the decoder as soon as the header is invalid or a size
+/// limit is exceeded.
 struct Collector<'a> {
     spool: Spool,
     header: Vec<u8>,
@@ -200,8 +203,9 @@ struct Progress {
 }
 
 impl Progress {
-    /// Corruption in the last block of a gzip file can make the decoder run off its end, as
-    /// truncation does, before it sees the checksum. Such a file still ends in its uncompressed size.
+    /// Returns true if the input seems to end in a gzip trailer, which holds the uncompressed size.
+    /// Corruption in the last block can make the decoder run past the end, as truncation does, but
+    /// leaves the trailer in place.
     fn ends_in_gzip_trailer(&self, decoded_len: u64) -> bool {
         const MAX_BLOCK_LEN: u64 = 1 << 20;
         let stated_len = self.last_word.get();
@@ -210,7 +214,8 @@ impl Progress {
     }
 }
 
-/// Sits under a decoder, to tell a failing input from damaged data and to measure the inflation.
+/// Wraps a decoder's input, to tell I/O errors from corrupt data and to measure the compression
+/// ratio.
 struct Watched<'a, R> {
     reader: R,
     progress: &'a Progress,

@@ -1,4 +1,4 @@
-//! Asks one question of many strings, such as what their label is, and remembers the answers.
+//! Computes one property of many strings, such as their label, and caches the results by string id.
 
 use super::index::{batches, for_each_entry, for_each_in};
 use super::{Strings, VirtualAnswers};
@@ -6,14 +6,14 @@ use crate::parallel::{Width, in_order};
 use measureme::StringId;
 use std::ops::Range;
 
-/// Something to find out about a string. For an id that has no string, the answer must be 0.
+/// Computes a property of a string as a number. The result must be 0 for an id that has no string.
 pub(crate) trait Question<'a>: Send {
     fn new(strings: Strings<'a>) -> Self;
 
     fn answer(&mut self, id: StringId) -> u32;
 }
 
-/// Remembers some answers, each in the slot that its id picks. Ids that collide only cost time.
+/// A direct-mapped cache keyed by string id. A collision only causes a recomputation.
 pub(crate) struct Recent {
     slots: Vec<Slot>,
     shift: u32,
@@ -27,12 +27,12 @@ struct Slot {
 }
 
 impl Recent {
-    /// For what few strings are asked about again and again, as labels are.
+    /// Creates a cache for a few strings that recur often, such as labels.
     pub(crate) fn few() -> Self {
         Self::with_slots(1 << 12)
     }
 
-    /// For query keys, of which a larger profile has more.
+    /// Creates a cache for query keys, sized in proportion to the string data.
     pub(crate) fn many(strings: Strings<'_>) -> Self {
         Self::with_slots((strings.stream.len() / 256).clamp(1 << 8, 1 << 16).next_power_of_two())
     }
@@ -53,7 +53,7 @@ impl Recent {
     }
 }
 
-/// One thread's way to the answers.
+/// One thread's cached [`Lookup`].
 pub(crate) struct Answers<'a, Q> {
     by_virtual_id: &'a [u32],
     recent: Recent,
@@ -61,7 +61,7 @@ pub(crate) struct Answers<'a, Q> {
 }
 
 impl<'a, Q: Question<'a>> Answers<'a, Q> {
-    /// `known` must only ever be used with `Q`.
+    /// Creates the lookup. `known` is shared between threads, and must only be used with this `Q`.
     pub(crate) fn new(strings: Strings<'a>, known: &'a VirtualAnswers) -> Self {
         let by_virtual_id = known.0.get_or_init(|| Self::answer_virtual_ids(strings));
         Self { by_virtual_id, ..Self::knowing_nothing(strings) }
@@ -80,12 +80,14 @@ impl<'a, Q: Question<'a>> Answers<'a, Q> {
         }
     }
 
-    /// The index is in the order of the string data, and events are not. Going through it spares a
-    /// cache miss for each event, and keeps only a window of the strings in memory.
+    /// Computes the results for all virtual ids. The index is in the order of the string data, and
+    /// events are not, so this avoids a cache miss for each event and keeps only a window of the
+    /// strings in memory.
     fn answer_virtual_ids(strings: Strings<'a>) -> Vec<u32> {
         let mut table = vec![0; strings.table.index.dense_len];
         let table_len = table.len() as u64;
-        // Without query keys, a few strings have all the ids, and sharing the work costs more.
+        // Without query keys, all ids map to a few strings, and parallelism costs more than it
+        // saves.
         if strings.stream.len() < strings.index_stream.len() {
             let mut answers = Self::knowing_nothing(strings);
             for_each_entry(strings.index_stream, |entry| {

@@ -1,14 +1,14 @@
-//! The arguments of each event id, as a number.
+//! Interns the arguments of event ids.
 
 use super::{Dictionary, INVALID, Recent, SEPARATOR, Strings};
 use measureme::StringId;
 use std::sync::Arc;
 
-/// They get the numbers 0 and 1.
+/// These texts have the numbers 0 and 1.
 const PLACEHOLDERS: [&str; 2] = ["<no argument>", INVALID];
 const REFUSED: u32 = 1;
 
-/// Equal arguments have equal numbers. Several are one text, with commas between them.
+/// Gives equal arguments equal numbers. Multiple arguments are joined with commas.
 pub(crate) struct ArgumentTexts<'a> {
     strings: Strings<'a>,
     dictionary: Dictionary,

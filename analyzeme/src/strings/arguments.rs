@@ -5,7 +5,7 @@ use measureme::StringId;
 
 pub(crate) struct ArgumentIds<'a> {
     strings: Strings<'a>,
-    /// 1 for a label that is damaged or brings an argument of its own.
+    /// Caches 1 for a label that is damaged or itself contains an argument, and 0 otherwise.
     odd_labels: Recent,
 }
 
@@ -14,7 +14,7 @@ impl<'a> ArgumentIds<'a> {
         Self { strings, odd_labels: Recent::few() }
     }
 
-    /// The string that holds all of `id`'s arguments and nothing else, if there is one.
+    /// Returns the id of the string that holds exactly the arguments of `id`, if there is one.
     #[inline]
     pub(crate) fn of(&mut self, id: StringId) -> Option<StringId> {
         let Joined { label, argument } = self.strings.joined(id)?;

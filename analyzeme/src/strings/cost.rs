@@ -1,10 +1,10 @@
 //! Decides whether a costly string may be expanded, without expanding it.
 //!
-//! References can form a cycle, or double a string at each level. Every cost is remembered, so all
-//! strings together take time in proportion to the string data.
+//! References can form a cycle, or double a string's length at each level. Costs are memoized, so
+//! checking all strings takes time linear in the string data.
 //!
-//! The costliest strings share one budget. The first time that one is met, it is spent on all the
-//! profile's names in file order, so that every analysis and thread gets the same verdicts.
+//! The costliest strings share one budget. On first use, it is allocated to all the profile's names
+//! in file order, so that every analysis and thread accepts the same strings.
 
 use super::parts::{Cursor, Part};
 use super::{Fault, StringIndex};
@@ -13,23 +13,24 @@ use foldhash::{HashMap, HashSet};
 use measureme::format::ids::METADATA_STRING_ID;
 use measureme::{PageTag, StringId};
 
-/// What following a reference counts for, in bytes of text.
+/// The cost of following a reference, in bytes of text.
 pub(super) const REF_COST: u64 = 16;
-/// Any number of strings may cost this much.
+/// Strings up to this cost do not count against the budget.
 pub(super) const FREE_COST: u64 = 64 * 1024;
-/// The most that one string may cost beyond what the string data itself holds.
+/// The maximum cost of one string, in addition to that of the stored string data.
 const MAX_STRING_COST: u64 = 16 << 20;
-/// The same for all of a profile's strings that are not free.
+/// The maximum total cost of the strings above `FREE_COST`, in addition to that of the stored
+/// string data.
 const MAX_TOTAL_COST: u64 = 1 << 30;
 
 #[derive(Default)]
 pub(super) struct Budget {
     costs: Costs,
-    /// The addresses of the strings that are not free and may be expanded.
+    /// The addresses of the strings above `FREE_COST` that may be expanded.
     approved: Option<HashSet<usize>>,
 }
 
-/// By address. `None` marks a string that is on a cycle or leads to one.
+/// Costs by address. `None` marks a string that is on a cycle or leads to one.
 type Costs = HashMap<usize, Option<u64>>;
 
 struct Unfinished<'a> {
@@ -68,7 +69,8 @@ impl<'a> References<'a> {
         if is_approved { Ok(()) } else { Err(Fault::Oversize) }
     }
 
-    /// A reference costs at most four times its stored size.
+    /// Adds the cost of the stored string data to `cost`. A reference costs at most four times its
+    /// stored size.
     fn beyond_stored(&self, cost: u64) -> u64 {
         (self.stream().len() as u64).saturating_mul(4).saturating_add(cost)
     }
@@ -88,7 +90,7 @@ impl<'a> References<'a> {
             }
             spent += cost;
             approved.insert(addr);
-            // Its label and its key are also read by themselves.
+            // Also approve the label and the query key, which are read separately.
             let mut cursor = Cursor::at(addr);
             for _ in 0..3 {
                 if let Part::Ref(part) = cursor.next(self.stream()) {
@@ -114,7 +116,8 @@ impl<'a> References<'a> {
                 (Some(addr), _) => match known.get(&addr) {
                     Some(&cost) => cost.ok_or(Fault::Invalid)?,
                     None => {
-                        // Unfinished strings count as cyclic, which is right if one is met again.
+                        // Mark the string as cyclic until it is finished: meeting it earlier is a
+                        // cycle.
                         known.insert(addr, None);
                         stack.push(Unfinished { addr, cursor: Cursor::at(addr), cost: 0 });
                         continue;

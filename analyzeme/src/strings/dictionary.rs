@@ -1,20 +1,21 @@
-//! Numbers each distinct text, so that a pass over events handles integers only.
+//! Interns text, so that a pass over the events handles only integers.
 
 use crate::parallel::lock;
 use foldhash::HashMap;
 use std::sync::{Arc, Mutex, OnceLock};
 
-/// The most text to keep beyond what the string data itself holds.
+/// The maximum size of the interned text, in addition to the size of the string data.
 const MAX_EXTRA_TEXT: usize = 256 << 20;
 /// Leaves two bits of a `u32` for a fault.
 const MAX_TEXTS: usize = 1 << 30;
 
-/// The answers for all of a profile's virtual ids, found on first use.
+/// The results of one lookup for all of a profile's virtual ids, computed on first use.
 #[derive(Default)]
 pub(crate) struct VirtualAnswers(pub(super) OnceLock<Vec<u32>>);
 
-/// Numbers count from 0. Threads race for them, so no result may depend on their order.
-/// Only which texts still find room in a full dictionary does.
+/// A thread-safe interner with a size limit. Numbers start at 0. Threads race to assign them, so no
+/// result may depend on their order. The only exception is which texts are rejected once the
+/// dictionary is full.
 pub(crate) struct Dictionary {
     texts: Mutex<Texts>,
     pub(crate) by_virtual_id: VirtualAnswers,
@@ -27,7 +28,7 @@ struct Texts {
 }
 
 impl Dictionary {
-    /// The texts of `first` get the first numbers.
+    /// Creates a dictionary in which the texts of `first` have the first numbers.
     pub(super) fn new(string_data_len: usize, first: &[&str]) -> Self {
         let list: Vec<Arc<str>> = first.iter().map(|&text| text.into()).collect();
         let numbers = list.iter().cloned().zip(0..).collect();
@@ -35,7 +36,7 @@ impl Dictionary {
         Self { texts: Mutex::new(Texts { list, numbers, room }), by_virtual_id: Default::default() }
     }
 
-    /// `None` if there is no room for another text.
+    /// Interns `text` and returns its number, or `None` if the dictionary is full.
     pub(crate) fn number(&self, text: &str) -> Option<u32> {
         let mut texts = lock(&self.texts);
         if let Some(&number) = texts.numbers.get(text) {
@@ -49,7 +50,7 @@ impl Dictionary {
         Some(number)
     }
 
-    /// `number` must be one that this gave out.
+    /// Returns the text of `number`, which must come from this dictionary.
     pub(crate) fn text(&self, number: u32) -> Arc<str> {
         Arc::clone(&lock(&self.texts).list[number as usize])
     }

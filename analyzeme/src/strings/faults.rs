@@ -1,4 +1,4 @@
-//! Whether each string can be read whole, with its arguments.
+//! Checks whether each string can be read in full, including its arguments.
 
 use super::cost::FREE_COST;
 use super::{Answers, CHEAP_COST, Fault, Joined, Question, Recent, Strings};
@@ -19,7 +19,7 @@ impl<'a> Faults<'a> {
 
 struct WhichFault<'a> {
     strings: Strings<'a>,
-    /// 1 for a string that is damaged or costly.
+    /// Caches 1 for a string that is damaged or costly, and 0 otherwise.
     doubtful: Recent,
     buffer: Vec<u8>,
 }

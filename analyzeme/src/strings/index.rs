@@ -1,4 +1,4 @@
-//! Virtual ids and their addresses.
+//! The string index, which maps virtual ids to addresses and holds the recorder's marks.
 
 use crate::container::Stream;
 use crate::format::Version;
@@ -15,13 +15,13 @@ use std::sync::OnceLock;
 
 /// No string is at address 0, so the table can start out as untouched zero pages.
 const UNMAPPED: usize = 0;
-/// Stands for an entry that gives address 0, which is damage rather than no entry.
+/// Replaces address 0 in an entry, so that it reads as damage and not as `UNMAPPED`.
 const IN_HEADER: usize = 1;
 
-/// Few enough to stay in the cache, and enough to be worth a job.
+/// Small enough to fit in the CPU cache, and large enough to be worth a job.
 const ENTRIES_IN_BATCH: usize = 16 * 1024;
 
-/// The numbers of all entries, in batches.
+/// Splits the indices of all entries into batches.
 pub(super) fn batches(stream: Stream<'_>) -> impl Iterator<Item = Range<usize>> + use<> {
     stream.records(stream.version.index_entry_size()).ranges(ENTRIES_IN_BATCH)
 }
@@ -58,11 +58,13 @@ pub(super) fn for_each_entry(stream: Stream<'_>, mut visit: impl FnMut(IndexEntr
     }
 }
 
-/// rustc's ids are dense, and go in a table. The table's size follows the number of entries, so
-/// that one large id costs a hash map entry and not hundreds of megabytes.
+/// The parsed string index. rustc's ids are dense, and go in a table whose size is proportional to
+/// the number of entries. Larger ids go in a hash map, so that one of them cannot cost hundreds of
+/// megabytes.
 #[derive(Default)]
 pub(crate) struct StringIndex {
-    /// Filled on first use. A summary reads its labels straight from the stream, and never asks.
+    /// Filled on first use. A summary reads its labels directly from the stream, and does not need
+    /// this.
     dense: OnceLock<Vec<usize>>,
     pub(super) dense_len: usize,
     sparse: HashMap<u64, usize>,
@@ -75,9 +77,9 @@ pub(crate) struct StringIndex {
     pub(crate) unmeasured_events: u64,
     /// How many events the recorder could not store, if it lost anything.
     pub(crate) lost_events: Option<u64>,
-    /// When the recording ended, if it has spans and got to its end.
+    /// The time at which the recording ended. Set only if it has spans and finished.
     pub(crate) last_time: Option<u64>,
-    /// By the alias that an event has as its kind.
+    /// The time offsets of late events, keyed by the alias that such an event has as its kind.
     pub(crate) offsets: HashMap<StringId, Offsets>,
     pub(crate) thread_names: BTreeMap<u32, StringId>,
 }
@@ -132,7 +134,8 @@ impl StringIndex {
         }
     }
 
-    /// `id` must be virtual, and `stream` the one that this was read from.
+    /// Returns the address of the virtual `id`. `stream` must be the one that this index was read
+    /// from.
     #[inline]
     pub(super) fn addr_of(&self, id: u64, stream: Stream<'_>) -> Option<usize> {
         if id >= self.dense_len as u64 {

@@ -1,4 +1,4 @@
-//! Labels and kinds as numbers.
+//! Interned labels and kinds.
 
 use super::{INVALID, UNKNOWN};
 use measureme::format::kinds;
@@ -7,7 +7,7 @@ use measureme::rustc;
 /// The activity in which rustc writes the names of its queries.
 pub(crate) const NAMING_QUERIES: &str = "self_profile_alloc_query_strings";
 
-/// A label or a kind. Equal texts have equal numbers, counted from 0.
+/// An interned label or kind. Equal texts have equal numbers, starting at 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Label(pub(super) u32);
 
@@ -59,7 +59,8 @@ impl Label {
         self.0 as usize
     }
 
-    /// Whether this kind is one of the two that nearly all of rustc's intervals have.
+    /// Returns true for `Query` and `GenericActivity`, the kinds of nearly all of rustc's
+    /// intervals.
     #[inline(always)]
     pub(crate) fn is_plain_work(self) -> bool {
         matches!(self, Self::QUERY | Self::GENERIC_ACTIVITY)
@@ -78,7 +79,7 @@ impl Label {
         Self(number as u32)
     }
 
-    /// This label's place in `table`, which grows to have one.
+    /// Returns this label's entry in `table`, and grows the table if necessary.
     #[inline(always)]
     pub(crate) fn slot<T: Default>(self, table: &mut Vec<T>) -> &mut T {
         if self.number() >= table.len() {

@@ -1,10 +1,10 @@
-//! The label of each string, as a number.
+//! Looks up the interned label of a string id.
 
 use super::parts::{Cursor, Part};
 use super::{Answers, Fault, Label, Question, Recent, Strings};
 use measureme::StringId;
 
-/// A label above the two bits of its fault. 0 is an intact `<unknown>`.
+/// A label in the high 30 bits and its fault in the low two. 0 is `<unknown>` with no fault.
 #[derive(Clone, Copy)]
 pub(crate) struct Reading(u32);
 
@@ -56,7 +56,8 @@ impl<'a> Question<'a> for WhichLabel<'a> {
         Self { strings, referred_to: Recent::few() }
     }
 
-    /// With query keys, each string is new but starts with a reference to a familiar label.
+    /// With query keys, each string is unique, but starts with a reference to a label that is
+    /// cached.
     #[inline(never)]
     fn answer(&mut self, id: StringId) -> u32 {
         let strings = &self.strings;

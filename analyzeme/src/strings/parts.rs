@@ -1,4 +1,4 @@
-//! Reads one stored string as a run of parts, without following its references.
+//! Parses one stored string into parts, without following its references.
 
 use super::SEPARATOR;
 use crate::container::Stream;
@@ -7,7 +7,7 @@ use measureme::file_header::FILE_HEADER_SIZE;
 use measureme::format::ids::{STRING_REF_TAG, TERMINATOR};
 
 pub(super) enum Part<'a> {
-    /// Not always whole characters: a page can end inside one.
+    /// May end in the middle of a character, at a page boundary.
     Text(&'a [u8]),
     Ref(StringId),
     End,
@@ -60,7 +60,7 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    /// Steps over a separator, if one comes next in the same page.
+    /// Skips a separator, if one comes next in the same page.
     #[inline]
     pub(super) fn skip_separator(&mut self) -> Option<()> {
         (self.run.first() == Some(&SEPARATOR)).then(|| self.skip(1))

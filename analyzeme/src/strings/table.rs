@@ -13,7 +13,8 @@ use std::borrow::Cow;
 use std::ops::ControlFlow;
 use std::sync::{Arc, Mutex};
 
-/// A string that costs less is expanded without a look ahead. Nearly all of rustc's do.
+/// Strings up to this cost are expanded without checking their cost first. Nearly all of rustc's
+/// are.
 pub(super) const CHEAP_COST: u64 = 8 * 1024;
 
 /// An event id's text.
@@ -22,20 +23,21 @@ pub(crate) struct Name<'a> {
     pub(crate) args: Vec<Cow<'a, str>>,
 }
 
-/// The ids of the two strings that an event id joins, as rustc's ids with a query key do.
+/// The parts of an event id that joins two strings, as rustc's ids with a query key do.
 #[derive(Clone, Copy)]
 pub(super) struct Joined {
     pub(super) label: StringId,
     pub(super) argument: StringId,
 }
 
-/// What has been learned of a profile's strings. All its analyses share this.
+/// A profile's string index and caches, shared by all its analyses.
 pub(crate) struct StringTable {
     pub(crate) index: StringIndex,
     budget: Mutex<Budget>,
     pub(crate) labels: Dictionary,
     pub(crate) items: Dictionary,
-    /// The name of the compiled crate, if it uses a library of that name. Items depend on it.
+    /// The name of the compiled crate, if it also uses a library of that name. This affects item
+    /// paths.
     pub(crate) own_library: std::sync::OnceLock<Option<String>>,
     pub(super) faults: VirtualAnswers,
 }
@@ -72,19 +74,19 @@ impl<'a> Strings<'a> {
         Self { stream, index_stream, container, table, is_budgeted: true }
     }
 
-    /// With only the limit for one string, for a caller who asks for each in turn.
+    /// Applies only the limit for a single string, for callers that read strings one at a time.
     #[inline]
     pub(crate) fn without_budget(self) -> Self {
         Self { is_budgeted: false, ..self }
     }
 
-    /// `None` for an id that has no string, which is no damage.
+    /// Returns the string's address, or `None` if the id has no string. That is not damage.
     #[inline]
     pub(crate) fn addr_of(&self, id: StringId) -> Option<usize> {
         self.table.index.resolve(id, self.index_stream)
     }
 
-    /// The whole value. It is borrowed if it is one piece of text in one page.
+    /// Returns the full text. It is borrowed if it is stored in one piece in one page.
     pub(crate) fn text(&self, id: StringId) -> Result<Cow<'a, str>, Fault> {
         let mut text = Cow::Borrowed(&[][..]);
         self.expand(id, |piece| {
@@ -94,7 +96,7 @@ impl<'a> Strings<'a> {
         into_str(text)
     }
 
-    /// As [`Self::text`], for a string that is of no use if it is long.
+    /// Like [`Self::text`], but returns `None` for a text over 1 KiB.
     pub(crate) fn short_text(&self, id: StringId) -> Option<Cow<'a, str>> {
         const LONGEST: usize = 1024;
         let (mut text, mut len) = (Cow::Borrowed(&[][..]), 0);
@@ -110,7 +112,7 @@ impl<'a> Strings<'a> {
         into_str(text).ok()
     }
 
-    /// As [`Self::text`], into a buffer that a caller with many long strings keeps.
+    /// Like [`Self::text`], but reuses `buffer` instead of allocating.
     pub(crate) fn text_in<'b>(
         &self,
         id: StringId,
@@ -124,7 +126,7 @@ impl<'a> Strings<'a> {
         str::from_utf8(buffer).map_err(|_| Fault::Invalid)
     }
 
-    /// The value up to its first argument, which is never expanded.
+    /// Returns the text before the first argument, without expanding the arguments.
     pub(crate) fn label(&self, id: StringId) -> Result<Cow<'a, str>, Fault> {
         let mut label = Cow::Borrowed(&[][..]);
         self.expand(id, |piece| {
@@ -135,7 +137,7 @@ impl<'a> Strings<'a> {
         into_str(label)
     }
 
-    /// The strings that `id` is made of, if it is two references with a separator between them.
+    /// Returns the parts of `id`, if it consists of two references with a separator between them.
     #[inline]
     pub(super) fn joined(&self, id: StringId) -> Option<Joined> {
         let mut cursor = Cursor::at(self.addr_of(id)?);
@@ -145,7 +147,8 @@ impl<'a> Strings<'a> {
         matches!(cursor.next(self.stream), Part::End).then_some(Joined { label, argument })
     }
 
-    /// The label and the arguments. Damaged arguments become one placeholder and spare the label.
+    /// Returns the label and the arguments. Damaged arguments become one placeholder, and the label
+    /// is kept.
     pub(crate) fn name(&self, id: StringId) -> Name<'a> {
         self.intact_name(id).unwrap_or_else(|fault| {
             let label = self.label(id);
@@ -181,7 +184,7 @@ impl<'a> Strings<'a> {
         references.approve(addr, &mut lock(&self.table.budget), self.is_budgeted)
     }
 
-    /// Hands the value to `take` in pieces, until it has had enough. Returns what that cost.
+    /// Passes the text to `take` in pieces, until `take` breaks. Returns the cost of the expansion.
     #[inline]
     pub(super) fn expand(
         &self,
@@ -233,7 +236,7 @@ impl<'a> Strings<'a> {
 
 #[inline]
 fn append<'a>(text: &mut Cow<'a, [u8]>, piece: &'a [u8]) {
-    /// Spares a query key most of its reallocations.
+    /// Avoids most reallocations for a query key.
     const USUAL_LEN: usize = 120;
     match text {
         _ if piece.is_empty() => {}

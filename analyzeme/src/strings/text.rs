@@ -51,7 +51,7 @@ pub(crate) fn or_placeholder(text: Result<Cow<'_, str>, Fault>) -> Cow<'_, str> 
     text.unwrap_or_else(|fault| Cow::Borrowed(fault.placeholder()))
 }
 
-/// The first argument in an event id's whole text.
+/// Returns the first argument in an event id's full text.
 pub(crate) fn first_argument(text: &str) -> Option<&str> {
     Some(up_to_separator(&text[memchr::memchr(SEPARATOR, text.as_bytes())? + 1..]))
 }

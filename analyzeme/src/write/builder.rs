@@ -9,7 +9,8 @@ use measureme::{EventId, MAX_SINGLE_VALUE};
 use std::time::UNIX_EPOCH;
 use std::{fmt, io};
 
-/// Makes a profile in memory with chosen times, for tests. Its start time is the Unix epoch.
+/// Builds a profile in memory with given timestamps, for tests. The profile starts at the Unix
+/// epoch.
 ///
 /// ```
 /// let mut builder = analyzeme::ProfilingDataBuilder::new();
@@ -28,7 +29,7 @@ fn in_memory<T>(result: io::Result<T>) -> T {
 }
 
 impl ProfilingDataBuilder {
-    /// A profile with no events.
+    /// Starts a profile with no events.
     pub fn new() -> ProfilingDataBuilder {
         Self::with_metadata(Metadata {
             cmd: "test cmd".to_owned(),
@@ -36,7 +37,7 @@ impl ProfilingDataBuilder {
         })
     }
 
-    /// A profile with no events, of the process that `metadata` describes.
+    /// Starts a profile with no events and the given metadata.
     pub fn with_metadata(metadata: Metadata) -> ProfilingDataBuilder {
         let start_nanos = nanos(metadata.start_time.duration_since(UNIX_EPOCH).unwrap_or_default());
         let description = Description { metadata, start_nanos, ..Description::default() };
@@ -94,7 +95,7 @@ impl ProfilingDataBuilder {
         self
     }
 
-    /// The profile, with the events in the order in which they were added.
+    /// Returns the profile, with the events in the order in which they were added.
     pub fn into_profiling_data(self) -> ProfilingData {
         ProfilingData::assemble(
             Source::plain(Bytes::Owned(in_memory(self.writer.finish()))),

@@ -1,4 +1,4 @@
-//! Writing profiles from events that are already known.
+//! Writes profiles from existing events.
 
 mod builder;
 mod repair;

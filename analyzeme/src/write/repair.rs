@@ -1,4 +1,4 @@
-//! Rewrites what can be trusted as a well-formed profile.
+//! Rewrites the readable part of a profile as a well-formed file.
 
 use super::writer::ProfileWriter;
 use crate::analysis::walk::find_tangles;
@@ -21,7 +21,7 @@ use std::io::{self, Write};
 pub struct RepairReport {
     /// Events in the new file.
     pub kept_events: u64,
-    /// Events known to be gone. A cut or an invalid page may have cost more.
+    /// Events known to be lost. Truncation or an invalid page may have lost more.
     pub lost_events: u64,
     /// Intervals whose end was moved so that they nest.
     pub adjusted_intervals: u64,
@@ -80,7 +80,7 @@ impl ProfilingData {
         if let Some(time) = self.index().last_time {
             copier.writer.mark(IndexEntry::last_time_mark(time))?;
         }
-        // No repair can bring back what was never measured or stored.
+        // Keep these marks: a repair cannot restore what was never measured or stored.
         if let events @ 1.. = self.index().unmeasured_events {
             copier.writer.mark(IndexEntry::unmeasured_mark(events))?;
         }
@@ -113,7 +113,7 @@ struct CopiedString {
 struct Copier<'a, W> {
     writer: ProfileWriter<W>,
     strings: Strings<'a>,
-    /// By the address in the old file.
+    /// Keyed by the string's address in the old file.
     copies: HashMap<usize, CopiedString>,
     report: RepairReport,
 }

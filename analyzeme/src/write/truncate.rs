@@ -1,4 +1,4 @@
-//! Cuts a profile down to a small sample.
+//! Truncates a profile to a small sample.
 
 use crate::events::ProfilingData;
 use measureme::PageTag;
@@ -7,8 +7,8 @@ use measureme::format::page::PageRef;
 use std::io::{self, Write};
 
 impl ProfilingData {
-    /// Writes this profile with all its strings, and its events only through the first page that
-    /// holds one. The format version stays the same.
+    /// Writes this profile with all its strings, but only its first page of events. The format
+    /// version stays the same.
     pub fn write_truncated(&self, mut output: impl Write) -> io::Result<()> {
         let event_size = self.container.version.event_size();
         let enough = FILE_HEADER_SIZE + event_size;

@@ -17,8 +17,8 @@ struct OpenPage {
     stream_len: u64,
 }
 
-/// The recorder's sinks are built to be shared between threads, and own their writer. This one
-/// borrows it, and returns each error at once.
+/// A single-threaded profile writer. Unlike the recorder's sinks, it can borrow its output, and it
+/// returns each error immediately.
 pub(super) struct ProfileWriter<W> {
     output: W,
     pages: [OpenPage; 3],
@@ -108,7 +108,7 @@ impl<W: Write> ProfileWriter<W> {
         Ok(addr)
     }
 
-    /// Strings go before what names them.
+    /// Writes the buffered pages. Strings go before the records that refer to them.
     fn write_pages(&mut self) -> io::Result<()> {
         for tag in [PageTag::StringData, PageTag::StringIndex, PageTag::Events] {
             let bytes = &mut self.pages[tag as usize].bytes;

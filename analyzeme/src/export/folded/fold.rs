@@ -14,18 +14,19 @@ use crate::rustc::{Details, Pass};
 pub enum Frames {
     /// Labels.
     Labels,
-    /// Labels, each followed by the item of source code that it is for.
+    /// Labels, each followed by the source item that it refers to.
     LabelsAndItems,
 }
 
 impl FoldedStacks {
-    /// Adds the self time of the intervals that `filter` takes, under the frame `root`.
+    /// Adds the self time of the intervals that match `filter`, under the frame `root`.
     pub fn add(&mut self, data: &ProfilingData, root: &str, filter: &Filter, frames: Frames) {
         let details = (frames == Frames::LabelsAndItems).then(Details::default);
         self.add_with_details(data, details.as_ref(), root, filter);
     }
 
-    /// As [`add`](Self::add). With `details`, frames have items, and LLVM's functions have frames.
+    /// Like [`add`](Self::add). With `details`, frames include items, and each function that LLVM
+    /// compiled gets a frame.
     #[doc(hidden)]
     pub fn add_with_details(
         &mut self,
@@ -54,7 +55,7 @@ struct Stacker<'s, 'a> {
     data: &'a ProfilingData,
     table: OwnerTable<'a>,
     root: StackId,
-    /// The text of each label and each owner that has come up, by its number.
+    /// The text of each label and each owner seen so far, by number.
     labels: Vec<Option<Text>>,
     owners: Vec<Text>,
     stages: Vec<Stage>,
@@ -64,7 +65,7 @@ struct Stacker<'s, 'a> {
 struct Open {
     stack: StackId,
     is_taken: bool,
-    /// Its position among the stages, if it is one.
+    /// The index into `stages`, if the interval is an LLVM stage.
     stage: Option<u32>,
 }
 

@@ -1,11 +1,11 @@
-//! A frame as numbers, and how it is spelled.
+//! Interned frames, and their text.
 
 use crate::export::printable;
 use foldhash::HashMap;
 use std::num::NonZeroU32;
 use std::sync::Arc;
 
-/// `frame` as [`FoldedStacks`](super::FoldedStacks) spells it.
+/// Escapes `frame` as [`FoldedStacks`](super::FoldedStacks) does.
 pub fn frame_text(frame: &str) -> String {
     unambiguous(escaped(frame))
 }
@@ -14,7 +14,8 @@ fn escaped(text: &str) -> String {
     printable(text).replace(';', "；")
 }
 
-/// Tools would read a final number as a count, and drop a blank frame.
+/// Escapes a trailing number, which flame graph tools would read as a count, and quotes a blank
+/// frame, which they would drop.
 fn unambiguous(frame: String) -> String {
     let is_number = |word: &str| word.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
     match frame.rsplit_once(' ') {
@@ -24,7 +25,7 @@ fn unambiguous(frame: String) -> String {
     }
 }
 
-/// The number of a text without `;`, counted from 1.
+/// The number of an interned text that has no `;`. It starts at 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Text(NonZeroU32);
 
@@ -32,11 +33,11 @@ pub(super) struct Text(NonZeroU32);
 pub(super) enum Ending {
     Plain,
     NeverEnded,
-    /// The name is a whole frame already.
+    /// The name is already a complete, escaped frame.
     Folded,
 }
 
-/// Few frames are ever drawn, so they are spelled out only then.
+/// A frame as interned parts. Few frames are ever written, so their text is built only then.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Frame {
     pub(super) name: Text,
@@ -65,7 +66,7 @@ impl Texts {
         self.add(&escaped(text))
     }
 
-    /// `frame`, whose numbers are those of `other`, in this one's.
+    /// Converts `frame` from the numbers of `other` to the numbers of this table.
     pub(super) fn adopt(&mut self, frame: Frame, other: &Self) -> Frame {
         let name = self.add(other.get(frame.name));
         Frame { name, item: frame.item.map(|item| self.add(other.get(item))), ..frame }

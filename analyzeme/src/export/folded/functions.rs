@@ -1,4 +1,4 @@
-//! Frames for the functions that LLVM worked on, which a recording knows beside the profile.
+//! Adds frames for the functions that LLVM compiled, which a recording stores outside the profile.
 
 use super::FoldedStacks;
 use super::frame::frame_text;
@@ -6,7 +6,7 @@ use crate::analysis::StackId;
 use crate::analysis::walk::SelfTime;
 use crate::rustc::{Function, Owners, Pass};
 
-/// The self time that a profile has just added to a stack of LLVM's.
+/// The self time that the current profile added to the stack of one LLVM stage.
 pub(super) struct Stage {
     pub(super) pass: Pass,
     pub(super) stack: StackId,
@@ -14,8 +14,9 @@ pub(super) struct Stage {
 }
 
 impl FoldedStacks {
-    /// Moves the functions' time from `stages` to stacks of their own under `root`. LLVM's totals
-    /// do not say in which round of optimising a function took how long.
+    /// Moves each function's time from `stages` to a stack of its own under `root`. The frames
+    /// cannot go under a stage, because LLVM's totals do not say in which optimisation round the
+    /// time was spent.
     pub(super) fn add_functions(
         &mut self,
         root: StackId,

@@ -1,4 +1,4 @@
-//! Goes through the stacks in the order of their text, with only one of them spelled out.
+//! Visits the stacks in lexical order, with the text of only one in memory at a time.
 
 use super::FoldedStacks;
 use std::collections::{BTreeMap, btree_map};
@@ -22,16 +22,16 @@ impl Counts {
     }
 }
 
-/// The ways on from one stack.
+/// The branches that continue one stack, in lexical order.
 ///
-/// A frame has two: `frame` for its own line, and `frame;` for all the lines under it. They sort
-/// apart, since `a b` comes between `a` and `a;b`. Nodes that are spelled alike share theirs.
+/// Each frame has two: `frame` for its own line, and `frame;` for the lines under it. They are not
+/// adjacent, since `a b` sorts between `a` and `a;b`. Nodes with equal text share a branch.
 struct Fork {
     stack_len: usize,
     ways: btree_map::IntoIter<String, Vec<usize>>,
 }
 
-/// The nodes that lead to any time, as linked lists.
+/// Linked lists of each node's children, without the subtrees that have no time.
 struct Children {
     first_root: Option<usize>,
     first: Vec<Option<usize>>,
@@ -39,7 +39,7 @@ struct Children {
 }
 
 impl FoldedStacks {
-    /// `counts` has an entry for each node. Stacks without any time are left out.
+    /// Calls `visit` for each stack that has any time. `counts` has an entry for each node.
     pub(super) fn for_each_line(
         &self,
         counts: &[Counts],

@@ -1,4 +1,4 @@
-//! The tree of stacks, and what can be done with it as a whole.
+//! The tree of folded stacks.
 
 use super::frame::{Ending, Frame, Texts};
 use crate::analysis::walk::SelfTime;
@@ -6,9 +6,9 @@ use crate::analysis::{StackId, StackTree};
 
 /// Self time by stack, over any number of profiles: the input of flame graph tools.
 ///
-/// In a frame, `;` becomes `；` and the rest is [`printable`](crate::export::printable). The frame of an
-/// interval that [never ended](crate::EventRef::never_ended) says so. Depth is limited as for
-/// [`collapse_stacks`](crate::collapse_stacks).
+/// In a frame, `;` becomes `；` and other text is made [`printable`](crate::export::printable). The
+/// frame of an interval that [never ended](crate::EventRef::never_ended) is marked as such. Depth
+/// is limited as for [`collapse_stacks`](crate::collapse_stacks).
 ///
 /// ```
 /// # let mut builder = analyzeme::ProfilingDataBuilder::new();
@@ -24,7 +24,7 @@ use crate::analysis::{StackId, StackTree};
 pub struct FoldedStacks {
     pub(super) texts: Texts,
     pub(super) tree: StackTree<Frame>,
-    /// The self time of each node on the other side of a comparison.
+    /// The self time of each node in the base of a comparison.
     pub(super) base: Option<Vec<u64>>,
 }
 
@@ -45,13 +45,12 @@ impl FoldedStacks {
         self.tree.child(parent, frame, || text.len())
     }
 
-    /// The sum of all self times.
+    /// Returns the sum of all self times.
     pub fn total(&self) -> u64 {
         self.tree.nodes().iter().map(|node| node.self_time).fold(0, u64::saturating_add)
     }
 
-    /// Makes each written line give the stack's time in `base` before its own, which is the input
-    /// of a differential flame graph.
+    /// Adds the times in `base` as a first column of the output, for a differential flame graph.
     pub fn compare_with(&mut self, base: &FoldedStacks) {
         let (mut ids, mut times) = (Vec::<StackId>::new(), Vec::new());
         for node in base.tree.nodes() {

@@ -4,13 +4,13 @@ use super::frame::Frame;
 use super::lines::Counts;
 use crate::analysis::Node;
 
-/// A pixel on a picture 5,000 wide.
+/// One pixel of an image that is 5,000 pixels wide.
 const NARROWEST_SHARE: f64 = 1.0 / 5000.0;
-/// Flame graph tools hold all lines at once, and each line spells out its whole stack.
+/// Flame graph tools keep all lines in memory, and each line repeats its whole stack.
 const MAX_TEXT: u64 = 96_000_000;
 
-/// Moves the time of the other frames to the nearest one around them that is drawn. Returns how
-/// many of those others are wide enough to see.
+/// Moves the time of each frame that is not drawn to its nearest drawn ancestor. Returns the number
+/// of frames that were wide enough to draw but exceeded `MAX_TEXT`.
 pub(super) fn fold_the_rest(nodes: &[Node<Frame>], counts: &mut [Counts]) -> usize {
     let (mut widths, mut whole) = (counts.to_vec(), Counts::default());
     for (index, node) in nodes.iter().enumerate().rev() {

@@ -7,8 +7,8 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 impl FoldedStacks {
-    /// Each stack, its frames joined by `;`, and its self time. That can be far larger than this
-    /// type, as every stack is spelled out.
+    /// Returns the self time of each stack, keyed by its frames joined with `;`. The map can be far
+    /// larger than `self`, since every stack is a separate string.
     pub fn into_map(self) -> BTreeMap<String, u64> {
         let mut map = BTreeMap::new();
         let _ = self.for_each_line(&self.counts(), |stack, counts| {
@@ -20,20 +20,21 @@ impl FoldedStacks {
         map
     }
 
-    /// Writes a line for each stack, in order of text, without holding them all.
+    /// Writes a line for each stack, in lexical order, without keeping the lines in memory.
     pub fn write(&self, output: impl Write) -> io::Result<()> {
         self.write_lines(&self.counts(), output)
     }
 
-    /// Writes only what a flame graph can show. Frames under a 5,000th of the whole count for their
-    /// parent. So do the narrowest others, if the text would pass 96 MB; the result says how many.
+    /// Writes only what a flame graph can show. Frames under 1/5,000 of the total count toward
+    /// their parent. If the text would exceed 96 MB, so do the narrowest remaining frames, and
+    /// their number is returned.
     pub fn write_visible(&self, output: impl Write) -> io::Result<usize> {
         let mut counts = self.counts();
         let left_out = visible::fold_the_rest(self.tree.nodes(), &mut counts);
         self.write_lines(&counts, output).map(|()| left_out)
     }
 
-    /// For each node.
+    /// Returns the times of each node.
     fn counts(&self) -> Vec<Counts> {
         let base = self.base.iter().flatten().copied().chain(std::iter::repeat(0));
         let nodes = self.tree.nodes().iter();

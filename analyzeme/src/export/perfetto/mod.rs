@@ -1,8 +1,9 @@
 //! Perfetto's protobuf format.
 //!
-//! It has begins and ends instead of intervals. The viewer sorts them by time and keeps the file's
-//! order among equal times, where ends must precede begins and a parent its children. Writing all
-//! ends, and then all begins in the walk's order, achieves that with only a batch in memory.
+//! The format has begin and end events instead of intervals. The viewer sorts them by time, and
+//! keeps the file's order for equal times. At equal times, ends must precede begins, and a parent
+//! must precede its children. Writing all ends first, then all begins in the walk's order, achieves
+//! that with only one batch in memory.
 
 mod names;
 mod packets;
@@ -21,9 +22,9 @@ use proto::TracePacket;
 use std::io::{self, Write};
 use tracks::Tracks;
 
-/// The viewer drops a deeper slice's begin, and then takes its end for that of an outer one.
+/// The viewer drops the begin of a deeper slice, and then matches its end to an outer slice.
 const MAX_DEPTH: usize = 512;
-/// Each batch announces its texts afresh, so that any core can encode it.
+/// Each batch interns its strings separately, so that batches can be encoded in parallel.
 const MARKS_IN_BATCH: usize = 48 * 1024;
 
 pub(super) struct PerfettoEncoder<W> {
@@ -52,7 +53,7 @@ impl<W: Write> PerfettoEncoder<W> {
                     Some(bytes) => self.output.write_all(&bytes?),
                     None => Ok(()),
                 };
-                // Both passes must admit the same intervals, and only one may count them.
+                // Both passes must admit the same intervals, but only one may count them.
                 for (side, cutoff) in [(Side::End, &mut cutoff.clone()), (Side::Begin, cutoff)] {
                     let needs = if side == Side::Begin { Needs::LABELS } else { Needs::NOTHING };
                     let pass =
@@ -89,7 +90,7 @@ fn encode(
     tracks: &HashMap<u32, u64>,
 ) -> io::Result<Vec<u8>> {
     let (mut packets, mut namer) = (Packets::default(), Namer::new(process.data));
-    // A batch has only ends or none, so nothing in the packet goes stale.
+    // The packet can be reused: a batch has only ends or no ends, so no field is left stale.
     let mut packet = TracePacket::default();
     for Mark { interval, time, kind } in marks {
         packet.timestamp = Some(process.offset + time);
@@ -122,7 +123,7 @@ struct Pass<'a> {
 
 impl Pass<'_> {
     fn mark(&mut self, Visit { interval, span, .. }: Visit<'_>) {
-        // An end at the time of its own begin would sort before it.
+        // An end with the same time as its begin would sort before it, so write an instant.
         let (kind, time) = match (self.side, span.is_empty()) {
             (Side::Begin, true) => (proto::INSTANT, span.start),
             (Side::Begin, false) => (proto::SLICE_BEGIN, span.start),
@@ -138,7 +139,7 @@ impl Pass<'_> {
 }
 
 impl Visitor for Pass<'_> {
-    /// How many slices are open, this one included if it was written.
+    /// The number of open slices, including this one if it was written.
     type Frame = usize;
 
     fn enter(&mut self, visit: Visit<'_>, parent: Option<&usize>) -> usize {

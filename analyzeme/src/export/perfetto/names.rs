@@ -1,4 +1,4 @@
-//! Gives a slice its names. Each text is written once, and then known by a number.
+//! Interns the names of slices. Each string is written once, and then referred to by its id.
 
 use super::proto::{self, DebugAnnotation, InternedData, InternedText, TracePacket, TrackEvent};
 use crate::events::ProfilingData;
@@ -6,7 +6,7 @@ use crate::strings::{ArgumentIds, Label, SEPARATOR};
 use foldhash::HashMap;
 use measureme::StringId;
 
-/// The text to remember before starting afresh.
+/// The interned strings are cleared when they exceed this size.
 const MAX_INTERNED_BYTES: usize = 32 << 20;
 
 #[derive(Default)]
@@ -28,14 +28,14 @@ impl Interner {
     }
 }
 
-/// What the viewer has been told.
+/// The strings that have been written so far.
 #[derive(Default)]
 struct Interned {
     categories: Interner,
     names: Interner,
     arg_names: Interner,
     args: Interner,
-    /// Whether a packet has said that the numbers start here.
+    /// Whether a packet has told the viewer to clear its interned strings.
     is_announced: bool,
 }
 
@@ -62,7 +62,7 @@ impl Interned {
     }
 }
 
-/// The numbers of one profile's strings, which spare reading a text again.
+/// Maps a profile's labels and string ids to interned ids, to avoid reading the text again.
 #[derive(Default)]
 struct Shortcuts {
     kinds: Vec<Option<u64>>,
@@ -94,7 +94,7 @@ impl<'a> Namer<'a> {
         Self { data, argument_ids, interned, shortcuts, buffer: Vec::new() }
     }
 
-    /// Fills in the names of the packet's event, and the texts that it has to announce.
+    /// Sets the names of the packet's event, and adds any new strings to the packet.
     pub(super) fn name(&mut self, named: Named, packet: &mut TracePacket) {
         if self.interned.args.bytes + self.interned.names.bytes > MAX_INTERNED_BYTES {
             (self.interned, self.shortcuts) = Default::default();

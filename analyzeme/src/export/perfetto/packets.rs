@@ -6,7 +6,7 @@ use std::io::{self, Write};
 
 /// A compressed packet must stay under 512 KiB.
 const CHUNK_SIZE: usize = 400 * 1024;
-/// The usual level takes several times as long, for a seventh less.
+/// The default level is several times slower, and its output is only a seventh smaller.
 const LEVEL: u32 = 2;
 
 /// A part of the file.
@@ -23,7 +23,7 @@ impl Packets {
         if self.chunk.len() >= CHUNK_SIZE { self.compress_chunk() } else { Ok(()) }
     }
 
-    /// Writes the chunks that are whole.
+    /// Writes the chunks that have been compressed so far.
     pub(super) fn drain_to(&mut self, output: &mut impl Write) -> io::Result<()> {
         output.write_all(&std::mem::take(&mut self.compressed))
     }

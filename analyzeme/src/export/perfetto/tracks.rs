@@ -1,4 +1,4 @@
-//! Announces the tracks that events go on.
+//! Writes the descriptors of tracks.
 
 use super::Process;
 use super::packets::Packets;
@@ -6,13 +6,13 @@ use super::proto::{self, TracePacket, TrackDescriptor};
 use foldhash::HashMap;
 use std::io;
 
-/// Clear of real process ids, which the viewer keeps in the same space as thread ids.
+/// Above all real process ids, because the viewer has one namespace for process and thread ids.
 const FIRST_TID: i32 = 1 << 23;
 
 /// The tracks of one process.
 pub(super) struct Tracks<'a> {
     process: &'a Process<'a>,
-    /// Of all processes. It gives each track its id.
+    /// The number of tracks in all processes, which is used to assign track ids.
     count: &'a mut u64,
     pid: i32,
     of_process: u64,
@@ -49,7 +49,7 @@ impl<'a> Tracks<'a> {
         Ok(uuid)
     }
 
-    /// The viewer shows tracks of one name as the rows of one.
+    /// Adds a track for async spans. The viewer shows tracks of the same name as rows of one track.
     pub(super) fn add_for_spans(&mut self, name: &str, packets: &mut Packets) -> io::Result<u64> {
         self.add(self.in_process(name), packets)
     }
@@ -70,7 +70,7 @@ impl<'a> Tracks<'a> {
     fn add(&mut self, track: TrackDescriptor, packets: &mut Packets) -> io::Result<u64> {
         *self.count += 1;
         let track_descriptor = Some(TrackDescriptor { uuid: *self.count, ..track });
-        // A sequence must start with this flag, and the first event may be far behind.
+        // A sequence must start with this flag, and the first event may come much later.
         let sequence_flags = (self.of_process == 0).then_some(proto::INCREMENTAL_STATE_CLEARED);
         packets.push(&mut TracePacket {
             track_descriptor,

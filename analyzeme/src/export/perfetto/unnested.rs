@@ -90,7 +90,8 @@ impl<W: Write> Encoder<'_, W> {
         self.push(time, TrackEvent { counter_value, ..TrackEvent::on(track, proto::COUNTER) }, None)
     }
 
-    /// The slices of a track must nest, so each span takes a track of its label that is free.
+    /// Writes the spans. Slices on a track must nest, so each span goes on a track of its label
+    /// that is free at its start.
     fn spans(&mut self, mut slices: Vec<Slice>) -> io::Result<()> {
         slices.sort_unstable_by_key(|slice| (slice.start, slice.named.index));
         let mut by_label = HashMap::<Label, BinaryHeap<Reverse<BusyTrack>>>::default();
