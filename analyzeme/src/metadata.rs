@@ -20,7 +20,7 @@ pub struct Metadata {
 pub mod epoch_nanos {
     use super::{Deserialize, Duration, SystemTime};
 
-    fn of(time: SystemTime) -> u64 {
+    pub(crate) fn of(time: SystemTime) -> u64 {
         let elapsed = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
         elapsed.as_nanos().try_into().unwrap_or(u64::MAX)
     }

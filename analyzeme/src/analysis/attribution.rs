@@ -104,7 +104,7 @@ struct Open {
     proves_for: Option<Item>,
     pass: Pass,
     work: Work,
-    /// `None` if the filter leaves it out.
+    /// `None` if the filter excludes the interval.
     kind: Option<Label>,
 }
 

@@ -128,14 +128,9 @@ impl ProfilingData {
         self.index().open_events.contains(&event_index)
     }
 
-    /// Returns a record's times or value, including any offsets beyond the 48 bits that it stores.
     #[inline(always)]
     pub(crate) fn value_of(&self, raw: &RawEvent) -> EventValue {
-        let offsets = &self.index().offsets;
-        if offsets.is_empty() {
-            return EventValue::as_stored(raw);
-        }
-        EventValue::as_stored(raw).plus(offsets.get(&raw.event_kind).copied().unwrap_or_default())
+        EventValue::with_offsets(raw, &self.index().offsets)
     }
 
     pub(crate) fn labels(&self) -> Labels<'_> {

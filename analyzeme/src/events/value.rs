@@ -1,5 +1,6 @@
 //! An event's time or value.
 
+use crate::strings::AliasOffsets;
 use measureme::RawEvent;
 use measureme::format::wide_event::{MAX_TIME, Offsets};
 
@@ -31,7 +32,16 @@ impl EventValue {
         }
     }
 
-    pub(crate) fn plus(self, Offsets { first, second }: Offsets) -> Self {
+    /// Returns a record's times or value, including any offsets beyond the 48 bits that it stores.
+    #[inline(always)]
+    pub(crate) fn with_offsets(raw: &RawEvent, offsets: &AliasOffsets) -> Self {
+        if offsets.is_empty() {
+            return Self::as_stored(raw);
+        }
+        Self::as_stored(raw).plus(offsets.get(&raw.event_kind).copied().unwrap_or_default())
+    }
+
+    fn plus(self, Offsets { first, second }: Offsets) -> Self {
         // Only a damaged mark can exceed the limit, and `repair` could not store such a time.
         let add = |value: u64, offset: u64| (value + offset).min(MAX_TIME);
         match self {

@@ -4,7 +4,7 @@
 use super::{Cutoff, Process};
 use crate::analysis::{AsyncSpan, Point, Unnested};
 use crate::events::{EventRef, EventValue};
-use crate::strings::{Label, SEPARATOR, Strings};
+use crate::strings::{Label, Strings};
 use serde_json::json;
 use std::collections::BTreeSet;
 use std::io::{self, Write};
@@ -144,10 +144,7 @@ impl<W: Write> ChromeEncoder<W> {
     fn end_with_args(&mut self, event: EventRef<'_>, is_open: bool) -> io::Result<()> {
         let (strings, id) = (event.data.strings(), event.raw.event_id.to_string_id());
         let mut buffer = std::mem::take(&mut self.name_buffer);
-        match strings.text_in(id, &mut buffer) {
-            Ok(name) => self.args(name.split(char::from(SEPARATOR)).skip(1), is_open)?,
-            Err(_) => self.args(strings.name(id).args.iter().map(AsRef::as_ref), is_open)?,
-        }
+        self.args(strings.args_in(id, &mut buffer), is_open)?;
         self.name_buffer = buffer;
         self.text("}");
         Ok(())

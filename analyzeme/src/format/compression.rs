@@ -1,12 +1,18 @@
 //! The compression formats, detected by their magic bytes.
 
+use measureme::file_header::FILE_HEADER_SIZE;
 use serde::Serialize;
 use std::fmt;
-
-/// The number of bytes needed to detect any format.
-pub(crate) const SNIFF_LEN: usize = measureme::file_header::FILE_HEADER_SIZE;
+use std::io::{self, Read};
 
 pub(crate) const PACKED_MAGIC: &[u8; 4] = b"MMPZ";
+
+/// Reads as much of the start of a file as is needed to detect its format.
+pub(crate) fn read_magic(reader: impl Read) -> io::Result<Vec<u8>> {
+    let mut start = Vec::new();
+    reader.take(FILE_HEADER_SIZE as u64).read_to_end(&mut start)?;
+    Ok(start)
+}
 
 /// How a profile was compressed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

@@ -1,16 +1,17 @@
 //! Joins a profile and the buffers of its side file into the bytes of one profile.
 
 use super::snapshot::Buffer;
-use crate::source::{Bytes, Spool};
+use crate::source::{Bytes, new_spool};
+use crate::write::ProfileWriter;
+use measureme::PageTag;
 use measureme::file_header::FILE_HEADER_SIZE;
 use measureme::format::ids::TERMINATOR;
 use measureme::format::index::IndexEntry;
 use measureme::format::page::{MAX_PAGE_SIZE, PageRef};
-use measureme::format::raw_event::EVENT_SIZE;
 use measureme::format::side_file::Place;
-use measureme::format::wide_event::{Offsets, WideEvent, alias_of};
-use measureme::{Addr, PageTag, StringId};
-use std::io;
+use measureme::format::wide_event::WideEvent;
+use std::io::{self, Write};
+use tempfile::SpooledTempFile;
 
 /// The complete pages at the start of a profile. A partly written page is still in its buffer in
 /// the side file.
@@ -40,8 +41,7 @@ impl<'a> WholePages<'a> {
 }
 
 pub(super) struct Merger {
-    spool: Spool,
-    stream_lens: [u64; 3],
+    writer: ProfileWriter<SpooledTempFile>,
     events_in_profile: u64,
     /// Whether data is missing between the profile and the buffers.
     pub(super) has_gap: bool,
@@ -49,25 +49,10 @@ pub(super) struct Merger {
 
 impl Merger {
     pub(super) fn new(profile: &WholePages<'_>) -> io::Result<Self> {
-        let mut spool = Spool::default();
-        spool.push(profile.bytes)?;
-        let mut merger =
-            Self { spool, stream_lens: profile.stream_lens, events_in_profile: 0, has_gap: false };
-        merger.events_in_profile = merger.events();
-        Ok(merger)
-    }
-
-    fn events(&self) -> u64 {
-        self.stream_lens[PageTag::Events as usize] / EVENT_SIZE as u64
-    }
-
-    fn append(&mut self, tag: PageTag, bytes: &[u8]) -> io::Result<()> {
-        for page in PageRef::split(tag, bytes, MAX_PAGE_SIZE) {
-            self.spool.push(&page.header())?;
-            self.spool.push(page.contents)?;
-        }
-        self.stream_lens[tag as usize] += bytes.len() as u64;
-        Ok(())
+        let mut spool = new_spool();
+        spool.write_all(profile.bytes)?;
+        let writer = ProfileWriter::resume(spool, profile.stream_lens);
+        Ok(Self { events_in_profile: writer.event_count(), writer, has_gap: false })
     }
 
     /// Appends the parts of `buffers` that the profile lacks. Strings go before the records that
@@ -87,10 +72,10 @@ impl Merger {
             Place::SealedEvents(number) => [3, number],
             Place::OpenEvents(number) => [4, number],
         });
-        let events_written = self.stream_lens[PageTag::Events as usize];
+        let events_written = self.writer.stream_len(PageTag::Events);
         for Buffer { place, bytes, .. } in &*buffers {
             let tag = place.tag();
-            let end = self.stream_lens[tag as usize];
+            let end = self.writer.stream_len(tag);
             let known = match *place {
                 Place::At(PageTag::Events, addr) => events_written.saturating_sub(addr.0),
                 Place::At(PageTag::StringData, addr) if addr.0 > end => {
@@ -107,7 +92,7 @@ impl Merger {
             };
             let known = known.min(bytes.len() as u64) as usize;
             if known.is_multiple_of(tag.record_size()) {
-                self.append(tag, &bytes[known..])?;
+                self.writer.append(tag, &bytes[known..])?;
             } else {
                 self.has_gap = true;
             }
@@ -119,7 +104,7 @@ impl Merger {
         let empty_strings = vec![TERMINATOR; MAX_PAGE_SIZE];
         while len > 0 {
             let step = len.min(MAX_PAGE_SIZE as u64);
-            self.append(PageTag::StringData, &empty_strings[..step as usize])?;
+            self.writer.append(PageTag::StringData, &empty_strings[..step as usize])?;
             len -= step;
         }
         Ok(())
@@ -128,24 +113,11 @@ impl Merger {
     /// Appends the intervals that never ended and the recovery mark, and returns the merged
     /// profile.
     pub(super) fn finish(mut self, open_intervals: &[WideEvent]) -> io::Result<Bytes> {
-        let mut marks = vec![IndexEntry::recovered_mark(self.events() - self.events_in_profile)];
-        let mut records = vec![0; open_intervals.len() * EVENT_SIZE];
-        for ((event, record), index) in
-            open_intervals.iter().zip(records.chunks_mut(EVENT_SIZE)).zip(self.events()..)
-        {
-            let mut kind = event.kind;
-            if event.offsets() != Offsets::NONE {
-                let addr = Addr(self.stream_lens[PageTag::StringData as usize]);
-                self.append(PageTag::StringData, &alias_of(kind))?;
-                marks.extend(event.offsets().marks(addr));
-                kind = StringId::from_addr(addr);
-            }
-            event.record(kind).serialize(record);
-            marks.push(IndexEntry::open_mark(index));
+        let recovered_events = self.writer.event_count() - self.events_in_profile;
+        for &event in open_intervals {
+            self.writer.mark_next_as_open()?;
+            self.writer.event(event)?;
         }
-        self.append(PageTag::Events, &records)?;
-        let marks: Vec<u8> = marks.into_iter().flat_map(IndexEntry::to_bytes).collect();
-        self.append(PageTag::StringIndex, &marks)?;
-        self.spool.finish()
+        Bytes::from_spool(self.writer.finish(IndexEntry::recovered_mark(recovered_events))?)
     }
 }

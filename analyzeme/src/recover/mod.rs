@@ -10,11 +10,12 @@ use crate::events::{EventValue, ProfilingData, RawEvents};
 use crate::finding::{Finding, FindingKind};
 use crate::format::Version;
 use crate::source::{Source, without_compressor};
+use crate::strings::add_offset_mark;
 use foldhash::HashMap;
 use measureme::format::index::IndexEntry;
 use measureme::format::raw_event::EVENT_SIZE;
 use measureme::format::side_file::{BadHeader, RunId, Started, path_beside};
-use measureme::format::wide_event::{Offsets, WideEvent};
+use measureme::format::wide_event::WideEvent;
 use measureme::{PageTag, RawEvent};
 use merge::{Merger, WholePages};
 use snapshot::Snapshot;
@@ -131,16 +132,13 @@ fn end_at_last_known_time(
     // The marks that hold the offsets of late events may still be in a buffer.
     let mut offsets = data.index().offsets.clone();
     for entry in snapshot.records(PageTag::StringIndex).map(IndexEntry::from_bytes) {
-        if let Some(alias) = Offsets::alias_in(entry) {
-            offsets.entry(alias).or_default().apply(entry);
-        }
+        add_offset_mark(&mut offsets, entry);
     }
     let buffered =
         snapshot.records::<EVENT_SIZE>(PageTag::Events).map(|it| RawEvent::deserialize(it));
     for event in RawEvents::new(data).map(|event| event.raw).chain(buffered) {
-        let offsets = offsets.get(&event.event_kind).copied().unwrap_or_default();
         if let EventValue::Interval { end: time, .. } | EventValue::Instant(time) =
-            EventValue::as_stored(&event).plus(offsets)
+            EventValue::with_offsets(&event, &offsets)
         {
             note(event.thread_id, time);
         }

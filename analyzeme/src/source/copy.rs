@@ -1,14 +1,14 @@
 //! A copy of a stream, which can be read any number of times.
 
 use super::map::Bytes;
-use super::spool::Spool;
 use crate::error::{Origin, ReadError};
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::Path;
 use std::sync::Arc;
+use tempfile::SpooledTempFile;
 
 /// Kept low, because a build may have hundreds of copies at once.
-const MEMORY_LIMIT: u64 = 1 << 20;
+const MEMORY_LIMIT: usize = 1 << 20;
 
 #[derive(Clone)]
 #[doc(hidden)]
@@ -21,16 +21,16 @@ impl StreamCopy {
         let origin = || Origin::new(Some(name));
         let lacks_room = |cause| ReadError::TemporaryFile { origin: origin(), cause };
         let mut reader = BufReader::with_capacity(256 * 1024, reader);
-        let mut spool = Spool::with_memory_limit(MEMORY_LIMIT);
+        let mut spool = SpooledTempFile::new(MEMORY_LIMIT);
         loop {
             let chunk = match reader.fill_buf() {
-                Ok([]) => return Ok(Self(Arc::new(spool.finish().map_err(lacks_room)?))),
+                Ok([]) => return Ok(Self(Arc::new(Bytes::from_spool(spool).map_err(lacks_room)?))),
                 Ok(chunk) => chunk,
                 Err(cause) if cause.kind() == io::ErrorKind::Interrupted => continue,
                 Err(cause) => return Err(ReadError::io(name, cause)),
             };
             let len = chunk.len();
-            spool.push(chunk).map_err(lacks_room)?;
+            spool.write_all(chunk).map_err(lacks_room)?;
             reader.consume(len);
         }
     }

@@ -1,9 +1,8 @@
 //! Resolves a stem to the path of a profile.
 
-use crate::format::{Compression, SNIFF_LEN};
+use crate::format::{Compression, read_magic};
 use measureme::file_header::{FILE_EXTENSION, FILE_MAGIC_TOP_LEVEL};
 use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 /// Returns the path that [`ProfilingData::new`](crate::ProfilingData::new) opens for `stem`. It
@@ -45,7 +44,6 @@ fn looks_like_a_profile(path: &Path) -> bool {
         // Reading from a pipe would consume its first bytes.
         return path.exists() && !path.is_dir();
     }
-    let mut start = Vec::new();
-    let _ = File::open(path).and_then(|file| file.take(SNIFF_LEN as u64).read_to_end(&mut start));
+    let start = File::open(path).and_then(read_magic).unwrap_or_default();
     start.starts_with(FILE_MAGIC_TOP_LEVEL) || Compression::detect(&start).is_some()
 }

@@ -5,9 +5,15 @@ use memmap2::{Mmap, MmapMut};
 use std::fs::File;
 use std::io::{self, Read};
 use std::ops::{Deref, Range};
+use tempfile::{SpooledData, SpooledTempFile};
 
 /// A pass over a mapped file releases memory in steps of this size.
 const RESIDENT_WINDOW: usize = 8 << 20;
+
+/// Creates a buffer for one profile, which moves to a temporary file when it exceeds 32 MiB.
+pub(crate) fn new_spool() -> SpooledTempFile {
+    SpooledTempFile::new(32 << 20)
+}
 
 pub(crate) enum Bytes {
     Owned(Vec<u8>),
@@ -27,6 +33,15 @@ impl Bytes {
             _ => error,
         })?;
         Ok(Self::Anonymous(memory))
+    }
+
+    /// Takes the contents of `spool`. No other process can open its file, so mapping that is safe
+    /// even if the caller has turned mapping off.
+    pub(crate) fn from_spool(spool: SpooledTempFile) -> io::Result<Self> {
+        match spool.into_inner() {
+            SpooledData::InMemory(cursor) => Ok(Self::Owned(cursor.into_inner())),
+            SpooledData::OnDisk(file) => Self::map(&file),
+        }
     }
 
     pub(super) fn map(file: &File) -> io::Result<Self> {

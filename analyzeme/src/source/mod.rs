@@ -3,20 +3,18 @@
 mod copy;
 mod locate;
 mod map;
-mod spool;
 mod stream;
 
 pub use copy::StreamCopy;
 pub use locate::{complete_stem, find_profile, without_compressor};
-pub(crate) use map::{Bytes, Trail};
-pub(crate) use spool::Spool;
+pub(crate) use map::{Bytes, Trail, new_spool};
 pub use stream::first_bytes;
 pub(crate) use stream::{Limits, Source, from_reader};
 
 use crate::error::{Origin, ReadError};
-use crate::format::{Compression, SNIFF_LEN, Version};
+use crate::format::{Compression, Version, read_magic};
 use std::fs::File;
-use std::io::{self, Read, Seek};
+use std::io::{self, Seek};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -38,8 +36,7 @@ pub(crate) fn from_path(path: &Path, map: bool, limits: Limits) -> Result<Source
 }
 
 fn is_uncompressed_profile(file: &mut File) -> io::Result<bool> {
-    let mut start = Vec::new();
-    file.take(SNIFF_LEN as u64).read_to_end(&mut start)?;
+    let start = read_magic(&mut *file)?;
     file.rewind()?;
     Ok(Version::of_file(&start).is_ok())
 }

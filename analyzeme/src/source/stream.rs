@@ -1,14 +1,15 @@
 //! Reads a profile that cannot be mapped, and decompresses it if necessary.
 
-use super::{Bytes, Spool};
+use super::{Bytes, new_spool};
 use crate::error::{Origin, ReadError};
-use crate::format::{Compression, SNIFF_LEN, Version};
+use crate::format::{Compression, Version, read_magic};
 use measureme::file_header::FILE_HEADER_SIZE;
 use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, BufReader, Read, Write};
 use std::path::Path;
 use std::sync::Arc;
+use tempfile::SpooledTempFile;
 
 pub(crate) struct Source {
     pub(crate) bytes: Arc<Bytes>,
@@ -54,14 +55,14 @@ pub(crate) fn from_reader(
     limits: Limits,
 ) -> Result<Source, ReadError> {
     let io_error = |cause| ReadError::Io { origin: origin.clone(), cause };
-    let mut start = Vec::new();
-    reader.by_ref().take(SNIFF_LEN as u64).read_to_end(&mut start).map_err(io_error)?;
+    let start = read_magic(&mut reader).map_err(io_error)?;
     let compression = Compression::detect(&start);
 
     let progress = Progress::default();
     let input = Watched { reader: start.as_slice().chain(reader), progress: &progress };
     let mut collector = Collector {
-        spool: Spool::default(),
+        spool: new_spool(),
+        len: 0,
         header: Vec::new(),
         origin,
         limits,
@@ -74,7 +75,7 @@ pub(crate) fn from_reader(
             ReadError::CompressionDisabled { origin: origin.clone(), compression }
         })?,
     };
-    let Collector { spool, refusal, .. } = collector;
+    let Collector { spool, len, refusal, .. } = collector;
     if let Some(refusal) = refusal {
         return Err(refusal);
     }
@@ -83,12 +84,10 @@ pub(crate) fn from_reader(
         (Ok(()), _) => false,
         (Err(cause), Some(compression)) if !progress.has_failed.get() => {
             let origin = origin.clone();
-            if cause.kind() != io::ErrorKind::UnexpectedEof
-                || spool.len() <= FILE_HEADER_SIZE as u64
-            {
+            if cause.kind() != io::ErrorKind::UnexpectedEof || len <= FILE_HEADER_SIZE as u64 {
                 return Err(ReadError::Decompression { origin, compression, cause });
             }
-            if compression == Compression::Gzip && progress.ends_in_gzip_trailer(spool.len()) {
+            if compression == Compression::Gzip && progress.ends_in_gzip_trailer(len) {
                 let cause = io::Error::other("the data is corrupt and runs into its trailer");
                 return Err(ReadError::Decompression { origin, compression, cause });
             }
@@ -96,9 +95,8 @@ pub(crate) fn from_reader(
         }
         (Err(cause), _) => return Err(io_error(cause)),
     };
-    let bytes = spool.finish();
-    let bytes =
-        bytes.map_err(|cause| ReadError::TemporaryFile { origin: origin.clone(), cause })?;
+    let bytes = Bytes::from_spool(spool)
+        .map_err(|cause| ReadError::TemporaryFile { origin: origin.clone(), cause })?;
     Ok(Source { bytes: bytes.into(), compression, is_partial })
 }
 
@@ -107,8 +105,7 @@ pub(crate) fn from_reader(
 pub fn first_bytes(path: &Path, len: usize) -> Vec<u8> {
     let mut start = io::Cursor::new(vec![0; len].into_boxed_slice());
     if let Ok(mut file) = File::open(path) {
-        let mut magic = Vec::new();
-        let _ = Read::by_ref(&mut file).take(SNIFF_LEN as u64).read_to_end(&mut magic);
+        let magic = read_magic(&mut file).unwrap_or_default();
         let input = magic.as_slice().chain(file);
         match Compression::detect(&magic) {
             Some(compression) => drop(decompress(compression, input, &mut start)),
@@ -152,7 +149,8 @@ fn decompress(
 /// Collects the uncompressed bytes. Stops the decoder as soon as the header is invalid or a size
 /// limit is exceeded.
 struct Collector<'a> {
-    spool: Spool,
+    spool: SpooledTempFile,
+    len: u64,
     header: Vec<u8>,
     origin: &'a Origin,
     limits: Limits,
@@ -170,11 +168,13 @@ impl Collector<'_> {
             }
         }
         let limit = self.limits.after_reading(self.progress.bytes_read.get());
-        if self.spool.len() + bytes.len() as u64 > limit {
+        self.len += bytes.len() as u64;
+        if self.len > limit {
             return Err(ReadError::TooLarge { origin: self.origin.clone(), limit });
         }
-        let pushed = self.spool.push(bytes);
-        pushed.map_err(|cause| ReadError::TemporaryFile { origin: self.origin.clone(), cause })
+        self.spool
+            .write_all(bytes)
+            .map_err(|cause| ReadError::TemporaryFile { origin: self.origin.clone(), cause })
     }
 }
 

@@ -22,36 +22,58 @@ pub(crate) struct Dictionary {
 }
 
 struct Texts {
+    interner: Interner,
+    room: usize,
+}
+
+/// Gives each distinct text a number, starting at 0.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Interner {
     list: Vec<Arc<str>>,
     numbers: HashMap<Arc<str>, u32>,
-    room: usize,
+}
+
+impl Interner {
+    pub(crate) fn find(&self, text: &str) -> Option<u32> {
+        self.numbers.get(text).copied()
+    }
+
+    /// Adds a text that is not interned yet, and returns its number.
+    pub(crate) fn push(&mut self, text: &str) -> u32 {
+        let (number, text) = (self.list.len() as u32, Arc::<str>::from(text));
+        self.list.push(Arc::clone(&text));
+        self.numbers.insert(text, number);
+        number
+    }
+
+    pub(crate) fn text(&self, number: u32) -> &Arc<str> {
+        &self.list[number as usize]
+    }
 }
 
 impl Dictionary {
     /// Creates a dictionary in which the texts of `first` have the first numbers.
     pub(super) fn new(string_data_len: usize, first: &[&str]) -> Self {
-        let list: Vec<Arc<str>> = first.iter().map(|&text| text.into()).collect();
-        let numbers = list.iter().cloned().zip(0..).collect();
+        let mut interner = Interner::default();
+        for text in first {
+            interner.push(text);
+        }
         let room = string_data_len.saturating_add(MAX_EXTRA_TEXT);
-        Self { texts: Mutex::new(Texts { list, numbers, room }), by_virtual_id: Default::default() }
+        Self { texts: Mutex::new(Texts { interner, room }), by_virtual_id: Default::default() }
     }
 
     /// Interns `text` and returns its number, or `None` if the dictionary is full.
     pub(crate) fn number(&self, text: &str) -> Option<u32> {
         let mut texts = lock(&self.texts);
-        if let Some(&number) = texts.numbers.get(text) {
+        if let Some(number) = texts.interner.find(text) {
             return Some(number);
         }
-        let number = Some(texts.list.len()).filter(|&len| len < MAX_TEXTS)? as u32;
         texts.room = texts.room.checked_sub(text.len())?;
-        let text = Arc::<str>::from(text);
-        texts.list.push(Arc::clone(&text));
-        texts.numbers.insert(text, number);
-        Some(number)
+        (texts.interner.list.len() < MAX_TEXTS).then(|| texts.interner.push(text))
     }
 
     /// Returns the text of `number`, which must come from this dictionary.
     pub(crate) fn text(&self, number: u32) -> Arc<str> {
-        Arc::clone(&lock(&self.texts).list[number as usize])
+        Arc::clone(lock(&self.texts).interner.text(number))
     }
 }

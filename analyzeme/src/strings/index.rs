@@ -79,9 +79,18 @@ pub(crate) struct StringIndex {
     pub(crate) lost_events: Option<u64>,
     /// The time at which the recording ended. Set only if it has spans and finished.
     pub(crate) last_time: Option<u64>,
-    /// The time offsets of late events, keyed by the alias that such an event has as its kind.
-    pub(crate) offsets: HashMap<StringId, Offsets>,
+    pub(crate) offsets: AliasOffsets,
     pub(crate) thread_names: BTreeMap<u32, StringId>,
+}
+
+/// The time offsets of late events, keyed by the alias that such an event has as its kind.
+pub(crate) type AliasOffsets = HashMap<StringId, Offsets>;
+
+/// Records `entry` in `offsets`, if it is the mark of an offset.
+pub(crate) fn add_offset_mark(offsets: &mut AliasOffsets, entry: IndexEntry) {
+    if let Some(alias) = Offsets::alias_in(entry) {
+        offsets.entry(alias).or_default().apply(entry);
+    }
 }
 
 fn addr_in(entry: IndexEntry) -> usize {
@@ -95,7 +104,7 @@ impl StringIndex {
         if id.is_virtual() {
             return self.addr_of(id.as_u64(), index_stream);
         }
-        let addr = id.as_u64().checked_sub(measureme::format::ids::FIRST_REGULAR_STRING_ID)?;
+        let addr = id.as_u64().checked_sub(FIRST_REGULAR_STRING_ID)?;
         Some(usize::try_from(addr).unwrap_or(usize::MAX))
     }
 
@@ -123,14 +132,13 @@ impl StringIndex {
             LAST_TIME_MARK_ID => {
                 self.last_time = self.last_time.max(Some(entry.addr.0.min(MAX_TIME)))
             }
-            _ => {
-                if let Some(alias) = Offsets::alias_in(entry) {
-                    self.offsets.entry(alias).or_default().apply(entry);
-                } else if let Some(thread_id) = entry.named_thread() {
+            _ => match entry.named_thread() {
+                Some(thread_id) => {
                     let name = entry.addr.0.saturating_add(FIRST_REGULAR_STRING_ID);
                     self.thread_names.insert(thread_id, StringId::new(name));
                 }
-            }
+                None => add_offset_mark(&mut self.offsets, entry),
+            },
         }
     }
 

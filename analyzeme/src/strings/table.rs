@@ -126,6 +126,19 @@ impl<'a> Strings<'a> {
         str::from_utf8(buffer).map_err(|_| Fault::Invalid)
     }
 
+    /// Returns the same arguments as [`Self::name`], but reuses `buffer` instead of allocating.
+    pub(crate) fn args_in<'b>(
+        &self,
+        id: StringId,
+        buffer: &'b mut Vec<u8>,
+    ) -> impl Iterator<Item = &'b str> + use<'b> {
+        let (text, placeholder) = match self.text_in(id, buffer) {
+            Ok(text) => (text, None),
+            Err(fault) => ("", self.label(id).is_ok().then(|| fault.placeholder())),
+        };
+        text.split(char::from(SEPARATOR)).skip(1).chain(placeholder)
+    }
+
     /// Returns the text before the first argument, without expanding the arguments.
     pub(crate) fn label(&self, id: StringId) -> Result<Cow<'a, str>, Fault> {
         let mut label = Cow::Borrowed(&[][..]);

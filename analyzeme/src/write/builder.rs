@@ -1,12 +1,11 @@
 use super::writer::ProfileWriter;
-use crate::analysis::nanos;
 use crate::events::ProfilingData;
 use crate::format::Version;
-use crate::metadata::{Description, Metadata};
+use crate::metadata::{Description, Metadata, epoch_nanos};
 use crate::source::{Bytes, Source};
+use measureme::format::index::IndexEntry;
 use measureme::format::wide_event::{Values, WideEvent};
 use measureme::{EventId, MAX_SINGLE_VALUE};
-use std::time::UNIX_EPOCH;
 use std::{fmt, io};
 
 /// Builds a profile in memory with given timestamps, for tests. The profile starts at the Unix
@@ -39,7 +38,7 @@ impl ProfilingDataBuilder {
 
     /// Starts a profile with no events and the given metadata.
     pub fn with_metadata(metadata: Metadata) -> ProfilingDataBuilder {
-        let start_nanos = nanos(metadata.start_time.duration_since(UNIX_EPOCH).unwrap_or_default());
+        let start_nanos = epoch_nanos::of(metadata.start_time);
         let description = Description { metadata, start_nanos, ..Description::default() };
         Self { writer: in_memory(ProfileWriter::start(Vec::new(), &description)) }
     }
@@ -97,10 +96,8 @@ impl ProfilingDataBuilder {
 
     /// Returns the profile, with the events in the order in which they were added.
     pub fn into_profiling_data(self) -> ProfilingData {
-        ProfilingData::assemble(
-            Source::plain(Bytes::Owned(in_memory(self.writer.finish()))),
-            Version::V9,
-        )
+        let bytes = in_memory(self.writer.finish(IndexEntry::close_mark()));
+        ProfilingData::assemble(Source::plain(Bytes::Owned(bytes)), Version::V9)
     }
 }
 

@@ -7,3 +7,4 @@ mod writer;
 
 pub use builder::ProfilingDataBuilder;
 pub use repair::RepairReport;
+pub(crate) use writer::ProfileWriter;

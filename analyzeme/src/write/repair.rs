@@ -87,7 +87,7 @@ impl ProfilingData {
         if let Some(events) = self.index().lost_events {
             copier.writer.mark(IndexEntry::lost_mark(events))?;
         }
-        copier.writer.finish()?;
+        copier.writer.finish(IndexEntry::close_mark())?;
 
         let costs_events = [
             FindingKind::CutPage,

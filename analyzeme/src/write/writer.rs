@@ -11,7 +11,6 @@ use measureme::format::wide_event::{Offsets, WideEvent, alias_of};
 use measureme::{Addr, PageTag, StringId};
 use std::io::{self, Write};
 
-#[derive(Default)]
 struct OpenPage {
     bytes: Vec<u8>,
     stream_len: u64,
@@ -19,7 +18,7 @@ struct OpenPage {
 
 /// A single-threaded profile writer. Unlike the recorder's sinks, it can borrow its output, and it
 /// returns each error immediately.
-pub(super) struct ProfileWriter<W> {
+pub(crate) struct ProfileWriter<W> {
     output: W,
     pages: [OpenPage; 3],
     aliases: foldhash::HashMap<(StringId, Offsets), StringId>,
@@ -29,7 +28,7 @@ impl<W: Write> ProfileWriter<W> {
     pub(super) fn start(mut output: W, description: &Description) -> io::Result<Self> {
         let Description { metadata, counter, start_nanos, .. } = description;
         output.write_all(&Header::current(FILE_MAGIC_TOP_LEVEL).to_bytes())?;
-        let mut writer = Self { output, pages: Default::default(), aliases: Default::default() };
+        let mut writer = Self::resume(output, [0; 3]);
         for tag in PageTag::ALL {
             writer.append(tag, &Header::current(tag.magic()).to_bytes())?;
         }
@@ -41,12 +40,23 @@ impl<W: Write> ProfileWriter<W> {
             units: &counter.units().collect::<Vec<_>>(),
         };
         let addr = writer.string(&json.to_string())?.to_addr();
-        writer.append(
-            PageTag::StringIndex,
-            &IndexEntry { id: StringId::new(METADATA_STRING_ID), addr }.to_bytes(),
-        )?;
+        writer.mark(IndexEntry { id: StringId::new(METADATA_STRING_ID), addr })?;
         writer.write_pages()?;
         Ok(writer)
+    }
+
+    /// Continues a profile whose pages so far are in `output`, with streams of the given lengths.
+    pub(crate) fn resume(output: W, stream_lens: [u64; 3]) -> Self {
+        let pages = stream_lens.map(|stream_len| OpenPage { bytes: Vec::new(), stream_len });
+        Self { output, pages, aliases: Default::default() }
+    }
+
+    pub(crate) fn stream_len(&self, tag: PageTag) -> u64 {
+        self.pages[tag as usize].stream_len
+    }
+
+    pub(crate) fn event_count(&self) -> u64 {
+        self.stream_len(PageTag::Events) / EVENT_SIZE as u64
     }
 
     pub(super) fn string(&mut self, text: &str) -> io::Result<StringId> {
@@ -55,7 +65,7 @@ impl<W: Write> ProfileWriter<W> {
         Ok(StringId::from_addr(addr))
     }
 
-    pub(super) fn event(&mut self, event: WideEvent) -> io::Result<()> {
+    pub(crate) fn event(&mut self, event: WideEvent) -> io::Result<()> {
         let (mut record, kind) = ([0; EVENT_SIZE], self.stored_kind(event.kind, event.offsets())?);
         event.record(kind).serialize(&mut record);
         self.append(PageTag::Events, &record).map(drop)
@@ -79,9 +89,8 @@ impl<W: Write> ProfileWriter<W> {
     }
 
     /// Marks the next event as an interval that never ended.
-    pub(super) fn mark_next_as_open(&mut self) -> io::Result<()> {
-        let index = self.pages[PageTag::Events as usize].stream_len / EVENT_SIZE as u64;
-        self.mark(IndexEntry::open_mark(index))
+    pub(crate) fn mark_next_as_open(&mut self) -> io::Result<()> {
+        self.mark(IndexEntry::open_mark(self.event_count()))
     }
 
     pub(super) fn name_thread(&mut self, thread_id: u32, name: &str) -> io::Result<()> {
@@ -89,15 +98,16 @@ impl<W: Write> ProfileWriter<W> {
         self.mark(mark)
     }
 
-    pub(super) fn finish(mut self) -> io::Result<W> {
+    /// Ends the profile with `last_mark`, in a page after everything else.
+    pub(crate) fn finish(mut self, last_mark: IndexEntry) -> io::Result<W> {
         self.write_pages()?;
-        self.append(PageTag::StringIndex, &IndexEntry::close_mark().to_bytes())?;
+        self.mark(last_mark)?;
         self.write_pages()?;
         self.output.flush()?;
         Ok(self.output)
     }
 
-    fn append(&mut self, tag: PageTag, bytes: &[u8]) -> io::Result<Addr> {
+    pub(crate) fn append(&mut self, tag: PageTag, bytes: &[u8]) -> io::Result<Addr> {
         if self.pages[tag as usize].bytes.len() + bytes.len() > MAX_PAGE_SIZE {
             self.write_pages()?;
         }

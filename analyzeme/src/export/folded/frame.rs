@@ -1,9 +1,8 @@
 //! Interned frames, and their text.
 
 use crate::export::printable;
-use foldhash::HashMap;
+use crate::strings::Interner;
 use std::num::NonZeroU32;
-use std::sync::Arc;
 
 /// Escapes `frame` as [`FoldedStacks`](super::FoldedStacks) does.
 pub fn frame_text(frame: &str) -> String {
@@ -46,20 +45,12 @@ pub(super) struct Frame {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Texts {
-    list: Vec<Arc<str>>,
-    numbers: HashMap<Arc<str>, Text>,
-}
+pub(super) struct Texts(Interner);
 
 impl Texts {
     pub(super) fn add(&mut self, text: &str) -> Text {
-        if let Some(&number) = self.numbers.get(text) {
-            return number;
-        }
-        let (number, text) = (NonZeroU32::MIN.saturating_add(self.list.len() as u32), text.into());
-        self.list.push(Arc::clone(&text));
-        self.numbers.insert(text, Text(number));
-        Text(number)
+        let number = self.0.find(text).unwrap_or_else(|| self.0.push(text));
+        Text(NonZeroU32::MIN.saturating_add(number))
     }
 
     pub(super) fn add_escaped(&mut self, text: &str) -> Text {
@@ -73,7 +64,7 @@ impl Texts {
     }
 
     fn get(&self, text: Text) -> &str {
-        &self.list[text.0.get() as usize - 1]
+        self.0.text(text.0.get() - 1)
     }
 
     pub(super) fn len_of(&self, frame: Frame) -> usize {

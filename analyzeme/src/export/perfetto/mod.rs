@@ -10,6 +10,7 @@ mod packets;
 mod proto;
 mod tracks;
 mod unnested;
+mod wire;
 
 use super::{Cutoff, Process};
 use crate::analysis::walk::{Visit, Visitor, find_tangles, walk_untangling};

@@ -2,7 +2,7 @@
 
 use super::proto::{self, DebugAnnotation, InternedData, InternedText, TracePacket, TrackEvent};
 use crate::events::ProfilingData;
-use crate::strings::{ArgumentIds, Label, SEPARATOR};
+use crate::strings::{ArgumentIds, Label};
 use foldhash::HashMap;
 use measureme::StringId;
 
@@ -23,7 +23,7 @@ impl Interner {
         let iid = self.iids.len() as u64 + 1;
         self.iids.insert(text.into(), iid);
         self.bytes += text.len() + size_of::<InternedText>();
-        announced.push(InternedText { iid, text: text.to_owned() });
+        announced.push(InternedText { iid, text: Some(text.to_owned()) });
         iid
     }
 }
@@ -44,20 +44,6 @@ impl Interned {
         DebugAnnotation {
             name_iid: self.arg_names.iid(name, &mut new.debug_annotation_names),
             string_value_iid: self.args.iid(value, &mut new.debug_annotation_string_values),
-        }
-    }
-
-    fn annotate<'t>(
-        &mut self,
-        args: impl Iterator<Item = &'t str>,
-        event: &mut TrackEvent,
-        new: &mut InternedData,
-    ) {
-        for (position, arg) in args.enumerate() {
-            event.debug_annotations.push(match position {
-                0 => self.annotation("arg0", arg, new),
-                _ => self.annotation(&format!("arg{position}"), arg, new),
-            });
         }
     }
 }
@@ -127,10 +113,11 @@ impl<'a> Namer<'a> {
         if let Some(known) = shared.and_then(|shared| self.shortcuts.sole_arguments.get(&shared)) {
             return event.debug_annotations.push(*known);
         }
-        let interned = &mut self.interned;
-        match strings.text_in(id, &mut self.buffer) {
-            Ok(name) => interned.annotate(name.split(char::from(SEPARATOR)).skip(1), event, new),
-            Err(_) => interned.annotate(strings.name(id).args.iter().map(|arg| &**arg), event, new),
+        for (position, arg) in strings.args_in(id, &mut self.buffer).enumerate() {
+            event.debug_annotations.push(match position {
+                0 => self.interned.annotation("arg0", arg, new),
+                _ => self.interned.annotation(&format!("arg{position}"), arg, new),
+            });
         }
         if let (Some(shared), &[sole]) = (shared, event.debug_annotations.as_slice()) {
             self.shortcuts.sole_arguments.insert(shared, sole);

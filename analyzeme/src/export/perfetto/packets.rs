@@ -1,6 +1,7 @@
 //! Encodes packets, and compresses them in chunks.
 
 use super::proto::{self, TracePacket};
+use super::wire::Field;
 use flate2::write::ZlibEncoder;
 use std::io::{self, Write};
 
@@ -19,7 +20,7 @@ pub(super) struct Packets {
 impl Packets {
     pub(super) fn push(&mut self, packet: &mut TracePacket) -> io::Result<()> {
         packet.trusted_packet_sequence_id = Some(1);
-        prost::encoding::message::encode(proto::TRACE_PACKET_FIELD, packet, &mut self.chunk);
+        packet.encode(proto::TRACE_PACKET_FIELD, &mut self.chunk);
         if self.chunk.len() >= CHUNK_SIZE { self.compress_chunk() } else { Ok(()) }
     }
 
@@ -39,9 +40,9 @@ impl Packets {
         let mut compressor = ZlibEncoder::new(Vec::new(), flate2::Compression::new(LEVEL));
         compressor.write_all(&self.chunk)?;
         self.chunk.clear();
-        let compressed_packets = Some(compressor.finish()?);
+        let compressed_packets = Some(compressor.finish()?.into());
         let packet = TracePacket { compressed_packets, ..Default::default() };
-        prost::encoding::message::encode(proto::TRACE_PACKET_FIELD, &packet, &mut self.compressed);
+        packet.encode(proto::TRACE_PACKET_FIELD, &mut self.compressed);
         Ok(())
     }
 }

@@ -27,7 +27,8 @@ impl<'a> Tracks<'a> {
     ) -> io::Result<Self> {
         let pid = (process.pid & i32::MAX as u32).max(1) as i32;
         let mut tracks = Self { process, count, pid, of_process: 0, by_lane: HashMap::default() };
-        let about = proto::ProcessDescriptor { pid, process_name: process.name.to_owned() };
+        let about =
+            proto::ProcessDescriptor { pid: Some(pid), process_name: process.name.to_owned() };
         let track = TrackDescriptor { process: Some(about), ..Default::default() };
         tracks.of_process = tracks.add(track, packets)?;
         for lane in process.lanes.all() {
@@ -42,7 +43,7 @@ impl<'a> Tracks<'a> {
         }
         let (tid, thread_name) =
             (FIRST_TID.wrapping_add(*self.count as i32), self.process.lane_name(lane));
-        let about = proto::ThreadDescriptor { pid: self.pid, tid, thread_name };
+        let about = proto::ThreadDescriptor { pid: Some(self.pid), tid: Some(tid), thread_name };
         let uuid =
             self.add(TrackDescriptor { thread: Some(about), ..Default::default() }, packets)?;
         self.by_lane.insert(lane, uuid);
