@@ -178,7 +178,7 @@ impl ReadError {
     pub(crate) fn bad_header(origin: &Origin, fault: BadHeader) -> Self {
         let origin = origin.clone();
         match fault {
-            BadHeader::Cut => Self::Empty { origin },
+            BadHeader::Truncated => Self::Empty { origin },
             BadHeader::Foreign { start } => Self::NotAProfile { origin, start },
             BadHeader::ThreeFiles => Self::ThreeFileFormat { origin },
             BadHeader::Older(version) => Self::OlderVersion { origin, version },

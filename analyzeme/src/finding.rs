@@ -89,8 +89,10 @@ impl FindingKind {
 
     fn explanation(self) -> &'static str {
         match self {
-            Self::DamagedCompression => "the compressed data is cut; what came before is kept",
-            Self::CutPage => "the file is cut inside a page; what came before is kept",
+            Self::DamagedCompression => {
+                "the compressed data is truncated; the data before that is kept"
+            }
+            Self::CutPage => "the file is truncated inside a page; the data before that is kept",
             Self::InvalidPage => "a page header is invalid; the rest of the file is ignored",
             Self::ZeroedTail => {
                 "the file ends in zeros, as after a crash or a full disk; they are ignored"
@@ -113,33 +115,33 @@ impl FindingKind {
             Self::ZeroedEvents => "some events are all zeros; analyses skip them",
             Self::BackwardsIntervals => "intervals end before they start; they count as length 0",
             Self::TangledIntervals => {
-                "intervals overlap without nesting or are out of order; each moment counts for the one that started last"
+                "intervals overlap without nesting or are out of order; each moment counts toward the one that started last"
             }
             Self::UnwrittenStrings => "names point outside the string data and read <unknown>",
             Self::InvalidStrings => {
                 "names refer to themselves or are not UTF-8, and read <invalid>"
             }
             Self::OversizeStrings => {
-                "names pass a limit (16 MiB for one, 1 GiB for all long ones, 256 MiB for all labels) and read <invalid>"
+                "names exceed a limit (16 MiB for one, 1 GiB for all long ones, 256 MiB for all labels) and read <invalid>"
             }
             Self::UnnamedQueries => {
                 "no query has a name: rustc writes the names last, so the compilation is still running or probably failed, crashed or was interrupted"
             }
             Self::OpenIntervals => "intervals never ended; they count up to the last time known",
             Self::DamagedSideFile => {
-                "the profile was cut or hit a write error, or the side file (.buffers) is cut or damaged; only what passes its checks is kept"
+                "the profile was truncated or hit a write error, or the side file (.buffers) is truncated or damaged; only what passes its checks is kept"
             }
             Self::ForeignSideFile => {
                 "the side file (.buffers) is from another run or a newer recorder, and is ignored; delete it, or update the reader"
             }
             Self::UnmeasuredEvents => {
-                "the counter could not be read, or had stood still; these events have length 0, and those around them may count too little. Record again with a higher `ulimit -n`, no other user of the CPU's counters, and `taskset` to one kind of core"
+                "the counter could not be read, or had stopped; these events have length 0, and those around them may count too little. Record again with a higher `ulimit -n`, no other user of the CPU's counters, and `taskset` to one kind of core"
             }
             Self::LostEvents => {
-                "the recorder could not store some events, most often because the disk was full; the intervals around the gap count its time as their own, and names from then may be empty"
+                "the recorder could not store some events, most often because the disk was full; the intervals around the gap count its time as self time, and names from that period may be empty"
             }
             Self::Unknown => {
-                "a later version found something that this one cannot name; update the reader"
+                "a later version reported a problem that this one does not know; update the reader"
             }
         }
     }
@@ -175,17 +177,17 @@ pub(crate) struct EventFaults(pub(crate) BTreeMap<FindingKind, Affected>);
 
 impl EventFaults {
     #[cold]
-    pub(crate) fn note(&mut self, kind: FindingKind, event_index: usize) {
-        self.note_many(kind, Affected { first_index: event_index, count: 1 });
+    pub(crate) fn record(&mut self, kind: FindingKind, event_index: usize) {
+        self.record_many(kind, Affected { first_index: event_index, count: 1 });
     }
 
     pub(crate) fn add(&mut self, other: Self) {
         for (kind, affected) in other.0 {
-            self.note_many(kind, affected);
+            self.record_many(kind, affected);
         }
     }
 
-    fn note_many(&mut self, kind: FindingKind, more: Affected) {
+    fn record_many(&mut self, kind: FindingKind, more: Affected) {
         let affected = self.0.entry(kind).or_insert(Affected { count: 0, ..more });
         affected.first_index = affected.first_index.min(more.first_index);
         affected.count += more.count;

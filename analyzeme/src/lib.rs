@@ -15,7 +15,7 @@
 //! |---|---|
 //! | open a path, buffer or reader | [`ProfilingData::new`], [`OpenOptions`] |
 //! | learn what is damaged | [`ProfilingData::findings`], [`ProfilingData::repair`] |
-//! | see what a killed or running program was in | [`ProfilingData::open_intervals`] |
+//! | see what a killed or running program was doing | [`ProfilingData::open_intervals`] |
 //! | look at events | [`ProfilingData::events`], [`ProfilingData::event`], [`Filter`] |
 //! | total by label | [`ProfilingData::rows_by_label`], [`ProfilingData::analysis`] |
 //! | total by any key | [`ProfilingData::rows_by`] |

@@ -111,7 +111,7 @@ pub(crate) struct Description {
     #[serde(default)]
     pub(crate) counter: CounterInfo,
     #[serde(default, rename = "close_mark")]
-    pub(crate) promises_close_mark: bool,
+    pub(crate) expects_close_mark: bool,
     /// The exact stored start time. On Windows, `SystemTime` has a resolution of only 100 ns.
     #[serde(skip)]
     pub(crate) start_nanos: u64,
@@ -136,7 +136,7 @@ impl Default for Description {
         Self {
             metadata,
             counter: CounterInfo::default(),
-            promises_close_mark: false,
+            expects_close_mark: false,
             start_nanos: 0,
         }
     }

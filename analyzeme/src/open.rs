@@ -96,7 +96,7 @@ impl OpenOptions {
         let mut side_file = SideFile::read_beside(path);
         let source = loop {
             let source = source::from_path(path, self.map, self.limits)?;
-            if side_file.as_mut().is_none_or(SideFile::agrees_with_profile) {
+            if side_file.as_mut().is_none_or(SideFile::is_consistent_with_profile) {
                 break source;
             }
         };

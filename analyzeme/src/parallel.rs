@@ -18,16 +18,16 @@ static CORES: LazyLock<usize> =
 static HELPERS: AtomicUsize = AtomicUsize::new(0);
 
 /// Permission to run one helper thread.
-struct SpareCore;
+struct CorePermit;
 
-impl SpareCore {
+impl CorePermit {
     fn take() -> Option<Self> {
         let one_more = |helpers: usize| Some(helpers + 1).filter(|&helpers| helpers < *CORES);
         HELPERS.fetch_update(Relaxed, Relaxed, one_more).ok().map(|_| Self)
     }
 }
 
-impl Drop for SpareCore {
+impl Drop for CorePermit {
     fn drop(&mut self) {
         HELPERS.fetch_sub(1, Relaxed);
     }
@@ -78,7 +78,7 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 #[derive(Clone, Copy)]
 pub struct Width {
     /// Whether jobs are CPU-bound, so that each helper needs a free core.
-    computes: bool,
+    is_cpu_bound: bool,
     helpers: usize,
     /// The maximum number of jobs in flight for each thread.
     jobs_each: usize,
@@ -86,17 +86,17 @@ pub struct Width {
 
 impl Width {
     /// For batches within one profile. The calling thread could not keep up with more helpers.
-    pub(crate) const PIECES: Self = Self { computes: true, helpers: 5, jobs_each: 3 };
+    pub(crate) const PIECES: Self = Self { is_cpu_bound: true, helpers: 5, jobs_each: 3 };
     /// For jobs of several megabytes each.
     #[cfg(any(feature = "zstd", feature = "perfetto"))]
-    pub(crate) const BLOCKS: Self = Self { computes: true, helpers: 3, jobs_each: 2 };
+    pub(crate) const BLOCKS: Self = Self { is_cpu_bound: true, helpers: 3, jobs_each: 2 };
     /// For jobs of very different lengths, with small results.
     pub const WHOLE_PROFILES: Self =
-        Self { computes: true, helpers: usize::MAX, jobs_each: usize::MAX };
+        Self { is_cpu_bound: true, helpers: usize::MAX, jobs_each: usize::MAX };
 
     /// For I/O-bound jobs, such as downloads. Runs `threads` at once, whatever the number of cores.
     pub const fn waiting(threads: usize) -> Self {
-        Self { computes: false, helpers: threads.saturating_sub(1), jobs_each: usize::MAX }
+        Self { is_cpu_bound: false, helpers: threads.saturating_sub(1), jobs_each: usize::MAX }
     }
 }
 
@@ -112,7 +112,7 @@ pub(crate) struct Pipeline<'p, Job, Done> {
     unstarted: &'p Receiver<Ticket<Job, Done>>,
     pending: VecDeque<Receiver<Done>>,
     helpers: usize,
-    start_helper: &'p dyn Fn(Option<SpareCore>) -> bool,
+    start_helper: &'p dyn Fn(Option<CorePermit>) -> bool,
     work_here: &'p mut dyn FnMut(Job) -> Done,
 }
 
@@ -123,9 +123,9 @@ impl<Job, Done> Pipeline<'_, Job, Done> {
         let (reply, result) = bounded(1);
         let _ = self.submit.send(Ticket { job, reply });
         self.pending.push_back(result);
-        self.recruit();
-        let room = self.width.jobs_each.saturating_mul(self.helpers + 1);
-        if self.pending.len() > room { self.pop() } else { None }
+        self.maybe_start_helper();
+        let capacity = self.width.jobs_each.saturating_mul(self.helpers + 1);
+        if self.pending.len() > capacity { self.pop() } else { None }
     }
 
     /// Waits for the oldest job and returns its result, or `None` if there are no jobs.
@@ -141,12 +141,12 @@ impl<Job, Done> Pipeline<'_, Job, Done> {
     }
 
     /// Starts a helper if more than one job is queued and the limits allow it.
-    fn recruit(&mut self) {
+    fn maybe_start_helper(&mut self) {
         if self.unstarted.len() <= 1 || self.helpers >= self.width.helpers {
             return;
         }
-        let core = self.width.computes.then(SpareCore::take).flatten();
-        if (core.is_some() || !self.width.computes) && (self.start_helper)(core) {
+        let core = self.width.is_cpu_bound.then(CorePermit::take).flatten();
+        if (core.is_some() || !self.width.is_cpu_bound) && (self.start_helper)(core) {
             self.helpers += 1;
         }
     }
@@ -167,7 +167,7 @@ pub(crate) fn with_pipeline<State: Send, Job: Send, Done: Send, Outcome>(
 ) -> Finished<Outcome, State> {
     let (submit, unstarted) = unbounded::<Ticket<Job, Done>>();
     let helpers_states = Mutex::new(Vec::new());
-    let help = |_core: Option<SpareCore>| {
+    let help = |_core: Option<CorePermit>| {
         let mut state = new_state();
         while let Ok(Ticket { job, reply }) = unstarted.recv() {
             let _ = reply.send(work(&mut state, job));

@@ -116,7 +116,7 @@ impl Attributor<'_> {
     }
 
     /// For each trait with many impls, moves the time spent proving those impls to the trait.
-    fn gather_proofs(&mut self) {
+    fn move_proof_time_to_traits(&mut self) {
         for ImplOf { implementation, of_trait } in &self.impls {
             let [Some(from), Some(to)] =
                 [implementation, of_trait].map(|it| self.table.known_slot(*it))
@@ -156,11 +156,11 @@ impl Attributor<'_> {
                 owned.owner = owner;
             }
         }
-        self.gather_proofs();
-        let is_taken = |(slot, owned): &(usize, Owned)| {
+        self.move_proof_time_to_traits();
+        let is_selected = |(slot, owned): &(usize, Owned)| {
             owned.costs.self_time > 0 || self.tally.row(*slot).is_some()
         };
-        self.owned.into_iter().enumerate().filter(is_taken).map(|(_, owned)| owned).collect()
+        self.owned.into_iter().enumerate().filter(is_selected).map(|(_, owned)| owned).collect()
     }
 }
 
@@ -198,7 +198,7 @@ impl Visitor for Attributor<'_> {
             self.add_new_owners();
         }
 
-        if visit.is_taken {
+        if visit.is_selected {
             let totals = self.tally.enter(slot as usize, &visit);
             // Don't count an interval whose parent was already counted for the same owner.
             if own.is_some() || outer.kind.is_none() || outer.slot != slot {
@@ -207,7 +207,7 @@ impl Visitor for Attributor<'_> {
         } else {
             self.owned[slot as usize].is_partial = true;
         }
-        let kind = Some(interval.kind).filter(|_| visit.is_taken);
+        let kind = Some(interval.kind).filter(|_| visit.is_selected);
         let proves = meaning.role == Role::ProvesBound && own.is_none() && outer.slot == slot;
         let proves_for = outer.item.filter(|_| proves);
         Open { slot, named, item: interval.item, proves_for, pass, work, kind }

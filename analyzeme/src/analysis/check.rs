@@ -1,7 +1,7 @@
 //! Checks a profile for damage.
 
-use super::walk::walk_untangling;
-use super::{Needs, Tangles};
+use super::walk::walk_with_fixes;
+use super::{Needs, NestingFixes};
 use crate::events::{Filter, ProfilingData};
 use crate::finding::Finding;
 
@@ -35,6 +35,8 @@ impl ProfilingData {
     }
 
     fn search(&self, filter: &Filter, needs: Needs) -> Vec<Finding> {
-        self.findings_with(walk_untangling(self, filter, needs, &Tangles::default(), ()).faults)
+        self.findings_with(
+            walk_with_fixes(self, filter, needs, &NestingFixes::default(), ()).faults,
+        )
     }
 }

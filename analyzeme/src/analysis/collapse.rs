@@ -23,7 +23,7 @@ pub fn collapse_stacks(profiling_data: &ProfilingData) -> FxHashMap<String, u64>
     };
     let walked = walk(profiling_data, &Filter::new(), Needs::LABELS, new_collapser);
     let Collapser { mut tree, root, .. } = walked.visitor;
-    tree.account(root, SelfTime::Gains(walked.timeline.idle_time()));
+    tree.account(root, SelfTime::Add(walked.timeline.idle_time()));
 
     let mut texts: Vec<String> = Vec::with_capacity(tree.nodes().len());
     for node in tree.nodes() {

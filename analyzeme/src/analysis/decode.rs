@@ -208,18 +208,18 @@ impl<'a> Decoder<'a> {
     fn check_and_filter(&mut self, index: usize, raw: &RawEvent, value: EventValue) -> bool {
         let is_interval = matches!(value, EventValue::Interval { .. });
         let is_needed = is_interval || self.counts_points || self.whole_names.is_some();
-        if !is_needed || !self.filter.takes(index, raw.thread_id, value) {
+        if !is_needed || !self.filter.matches(index, raw.thread_id, value) {
             return false;
         }
         if let Some((whole_names, labels)) = self.whole_names.as_mut().zip(self.labels.as_mut())
-            && self.matcher.takes_event(labels, raw)
+            && self.matcher.matches_event(labels, raw)
         {
             let id = raw.event_id.to_string_id();
             // An intact label is still a fault if the dictionary is full.
             let fault = (whole_names.of(id).or_else(|| whole_names.of(raw.event_kind)))
                 .or_else(|| is_interval.then(|| labels.read(id).fault()).flatten());
             if let Some(fault) = fault {
-                self.found.faults.note(fault.finding(), index);
+                self.found.faults.record(fault.finding(), index);
             }
         }
         true
@@ -235,15 +235,15 @@ impl<'a> Decoder<'a> {
     ) {
         if end <= start {
             if is_zeroed(raw) {
-                return self.found.faults.note(FindingKind::ZeroedEvents, index);
+                return self.found.faults.record(FindingKind::ZeroedEvents, index);
             }
             if end < start {
-                self.found.faults.note(FindingKind::BackwardsIntervals, index);
+                self.found.faults.record(FindingKind::BackwardsIntervals, index);
             }
         }
         let (kind, label) = (self.kind(raw), self.label(index, raw));
         if label == Label::UNKNOWN && kind == Label::QUERY {
-            self.found.faults.note(FindingKind::UnnamedQueries, index);
+            self.found.faults.record(FindingKind::UnnamedQueries, index);
         } else {
             self.found.has_named_query |= kind == Label::QUERY;
         }
@@ -260,13 +260,13 @@ impl<'a> Decoder<'a> {
     #[inline(always)]
     fn label(&mut self, index: usize, raw: &RawEvent) -> Label {
         let Some(labels) = &mut self.labels else { return Label::UNKNOWN };
-        let reading = labels.read(raw.event_id.to_string_id());
-        if let Some(fault) = reading.fault()
+        let result = labels.read(raw.event_id.to_string_id());
+        if let Some(fault) = result.fault()
             && self.whole_names.is_none()
         {
-            self.found.faults.note(fault.finding(), index);
+            self.found.faults.record(fault.finding(), index);
         }
-        reading.label()
+        result.label()
     }
 
     #[inline(always)]
@@ -278,7 +278,7 @@ impl<'a> Decoder<'a> {
             return;
         }
         let kind = self.kind(raw);
-        if kind == Label::CACHE_HIT && self.matcher.takes_all {
+        if kind == Label::CACHE_HIT && self.matcher.matches_all {
             self.plain_hit_kind = Some(raw.event_kind);
         }
         self.found.has_unnested |= kind.is_of_span() || kind == Label::GAUGE;
@@ -291,7 +291,7 @@ impl<'a> Decoder<'a> {
             return;
         }
         let label = self.label(index, raw);
-        if self.matcher.takes(kind, label) {
+        if self.matcher.matches(kind, label) {
             let points = self.points.of(label);
             match kind {
                 Label::CACHE_HIT => points.hit_instants += 1,

@@ -34,7 +34,7 @@ impl Durations {
     }
 
     #[inline(never)]
-    pub(crate) fn note(all: &mut Option<Box<Self>>, duration: u64) {
+    pub(crate) fn record(all: &mut Option<Box<Self>>, duration: u64) {
         let all = all.get_or_insert_with(Self::empty);
         (all.min, all.max) = (all.min.min(duration), all.max.max(duration));
         all.fill(Bucket { lowest: duration & !(bucket_width(duration) - 1), count: 1 });

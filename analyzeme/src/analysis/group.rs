@@ -73,7 +73,7 @@ impl<'a, K: Eq + Hash, F: FnMut(EventRef<'a>) -> K> Visitor for Grouper<'a, K, F
     type Frame = Option<Member>;
 
     fn enter(&mut self, visit: Visit<'_>, _: Option<&Option<Member>>) -> Option<Member> {
-        if !visit.is_taken {
+        if !visit.is_selected {
             return None;
         }
         let key = (self.key_of)(self.data.event(visit.interval.index)?);

@@ -1,7 +1,7 @@
 //! Streams each interval with its self time, keeping only the open intervals in memory.
 
 use super::Needs;
-use super::walk::{SelfTime, Visit, Visitor, find_tangles, walk_untangling};
+use super::walk::{SelfTime, Visit, Visitor, find_nesting_fixes, walk_with_fixes};
 use crate::events::{EventRef, Filter, ProfilingData};
 use foldhash::HashMap;
 
@@ -22,17 +22,17 @@ impl ProfilingData {
     /// [`call_tree`](Self::call_tree), this does not keep the intervals in memory.
     pub fn for_each_interval<'a>(&'a self, take: impl FnMut(NestedInterval<'a>)) {
         let filter = Filter::new();
-        let tangles = find_tangles(self, &filter);
+        let fixes = find_nesting_fixes(self, &filter);
         let stacker = Stacker { data: self, stacks: Vec::new(), threads: HashMap::default(), take };
-        let mut stacker = walk_untangling(self, &filter, Needs::NOTHING, &tangles, stacker).visitor;
+        let mut stacker = walk_with_fixes(self, &filter, Needs::NOTHING, &fixes, stacker).visitor;
         for thread in 0..stacker.stacks.len() {
-            stacker.close_from(Place { thread, depth: 0 });
+            stacker.close_from(Position { thread, depth: 0 });
         }
     }
 }
 
 #[derive(Clone, Copy)]
-struct Place {
+struct Position {
     thread: usize,
     depth: usize,
 }
@@ -51,7 +51,7 @@ struct Stacker<'a, F> {
 }
 
 impl<'a, F: FnMut(NestedInterval<'a>)> Stacker<'a, F> {
-    fn close_from(&mut self, Place { thread, depth }: Place) {
+    fn close_from(&mut self, Position { thread, depth }: Position) {
         for (depth, Open { index, self_time }) in (depth..).zip(self.stacks[thread].drain(depth..))
         {
             if let Some(event) = self.data.event(index) {
@@ -62,25 +62,25 @@ impl<'a, F: FnMut(NestedInterval<'a>)> Stacker<'a, F> {
 }
 
 impl<'a, F: FnMut(NestedInterval<'a>)> Visitor for Stacker<'a, F> {
-    type Frame = Place;
+    type Frame = Position;
 
-    fn enter(&mut self, visit: Visit<'_>, parent: Option<&Place>) -> Place {
-        let place = match parent {
-            Some(parent) => Place { depth: parent.depth + 1, ..*parent },
+    fn enter(&mut self, visit: Visit<'_>, parent: Option<&Position>) -> Position {
+        let position = match parent {
+            Some(parent) => Position { depth: parent.depth + 1, ..*parent },
             None => {
                 let thread = self.threads.entry(visit.interval.thread_id).or_insert_with(|| {
                     self.stacks.push(Vec::new());
                     self.stacks.len() - 1
                 });
-                Place { thread: *thread, depth: 0 }
+                Position { thread: *thread, depth: 0 }
             }
         };
-        self.close_from(place);
-        self.stacks[place.thread].push(Open { index: visit.interval.index, self_time: 0 });
-        place
+        self.close_from(position);
+        self.stacks[position.thread].push(Open { index: visit.interval.index, self_time: 0 });
+        position
     }
 
-    fn account(&mut self, Place { thread, depth }: Place, change: SelfTime) {
+    fn account(&mut self, Position { thread, depth }: Position, change: SelfTime) {
         change.apply(&mut self.stacks[thread][depth].self_time);
     }
 }

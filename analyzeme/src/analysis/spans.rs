@@ -100,7 +100,7 @@ impl SpansAndGauges {
                             .entry(label.number())
                             .or_insert_with(|| SpanRow::new(&strings.text_of(label)))
                     };
-                    row.note(span, filter);
+                    row.record(span, filter);
                 }
                 Unnested::Integer { point, value } => {
                     let label = labels.of(point.event.raw.event_id.to_string_id());
@@ -119,7 +119,7 @@ impl SpansAndGauges {
 }
 
 impl SpanRow {
-    fn note(&mut self, span: AsyncSpan<'_>, filter: &Filter) {
+    fn record(&mut self, span: AsyncSpan<'_>, filter: &Filter) {
         let window = filter.window();
         let clipped = span.end.min(window.end).saturating_sub(span.start.max(window.start));
         self.count += 1;
@@ -130,7 +130,7 @@ impl SpanRow {
         }
         self.ended_time = self.ended_time.saturating_add(span.duration());
         if filter.keeps_durations {
-            Durations::note(&mut self.durations, span.duration());
+            Durations::record(&mut self.durations, span.duration());
         }
     }
 

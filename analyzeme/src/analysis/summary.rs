@@ -107,7 +107,7 @@ struct Open {
     phase: Phase,
     /// The phase that is charged with the interval's self time.
     own_phase: Phase,
-    is_taken: bool,
+    is_selected: bool,
 }
 
 impl Summarizer<'_> {
@@ -134,22 +134,22 @@ impl Visitor for Summarizer<'_> {
         let outer = parent.map_or(Phase::default(), |parent| parent.phase);
         let meaning = self.meaning_of(label);
         let mut phase = meaning.phase.unwrap_or(outer);
-        let mut runs = true;
+        let mut is_run = true;
         if !kind.is_plain_work() {
             phase = self.meaning_of(kind).phase.unwrap_or(phase);
-            runs = ![Label::QUERY_BLOCKED, Label::INCREMENTAL_LOAD, Label::INCREMENTAL_HASHING]
+            is_run = ![Label::QUERY_BLOCKED, Label::INCREMENTAL_LOAD, Label::INCREMENTAL_HASHING]
                 .contains(&kind);
         }
-        if visit.is_taken {
-            self.tally.enter(label.number(), &visit).count(&visit, runs);
+        if visit.is_selected {
+            self.tally.enter(label.number(), &visit).count(&visit, is_run);
         }
         let own_phase = if meaning.role == Role::Waits { Phase::Waiting } else { phase };
-        Open { kind, label, phase, own_phase, is_taken: visit.is_taken }
+        Open { kind, label, phase, own_phase, is_selected: visit.is_selected }
     }
 
     #[inline(always)]
     fn account(&mut self, open: Open, change: SelfTime) {
-        if open.is_taken {
+        if open.is_selected {
             change.apply(self.phases.of(open.own_phase));
             self.tally.account(open.label.number(), open.kind, change);
         }

@@ -30,13 +30,13 @@ pub(super) struct Totals {
 impl Totals {
     /// Counts an interval that has been [entered](Tally::enter).
     #[inline(always)]
-    pub(super) fn count(&mut self, visit: &Visit<'_>, runs: bool) {
+    pub(super) fn count(&mut self, visit: &Visit<'_>, is_run: bool) {
         let (row, kind, duration) = (&mut self.row, visit.interval.kind, visit.duration);
-        row.count += u64::from(runs);
+        row.count += u64::from(is_run);
         // A time range clips the sums, but the minimum, maximum and histogram use the full length.
         let whole = visit.interval.end - visit.interval.start;
-        if visit.keeps_duration && runs {
-            Durations::note(&mut row.durations, whole);
+        if visit.keeps_duration && is_run {
+            Durations::record(&mut row.durations, whole);
         }
         self.shortest = self.shortest.min(whole);
         self.longest = self.longest.max(whole);

@@ -85,7 +85,7 @@ struct Unpaired {
 struct Pairing(HashMap<SpanKey, Unpaired>);
 
 impl Pairing {
-    fn note(&mut self, key: SpanKey, index: usize, change: impl FnOnce(&mut Unpaired)) {
+    fn record(&mut self, key: SpanKey, index: usize, change: impl FnOnce(&mut Unpaired)) {
         let mut span = Unpaired { index, ..self.0.remove(&key).unwrap_or_default() };
         change(&mut span);
         if span.starts != 0 || span.holds != 0 {
@@ -101,14 +101,14 @@ impl Pairing {
     }
 }
 
-struct Sieve<'a, 'f> {
+struct Selector<'a, 'f> {
     filter: &'f Filter,
     matcher: NameMatcher<'a, 'f>,
     labels: Labels<'a>,
 }
 
-impl Sieve<'_, '_> {
-    fn takes(&mut self, unnested: &Unnested<'_>) -> bool {
+impl Selector<'_, '_> {
+    fn matches(&mut self, unnested: &Unnested<'_>) -> bool {
         let (event, value) = match *unnested {
             Unnested::Instant(point) | Unnested::Integer { point, .. } => {
                 (point.event, EventValue::Instant(point.time))
@@ -117,8 +117,8 @@ impl Sieve<'_, '_> {
                 (event, EventValue::Interval { start, end })
             }
         };
-        self.filter.takes_thread_and_time(event.thread_id(), value)
-            && self.matcher.takes_event(&mut self.labels, &event.raw)
+        self.filter.matches_thread_and_time(event.thread_id(), value)
+            && self.matcher.matches_event(&mut self.labels, &event.raw)
     }
 }
 
@@ -153,8 +153,9 @@ impl ProfilingData {
         mut take: impl FnMut(Unnested<'a>) -> Result<(), E>,
     ) -> Result<(), E> {
         let matcher = NameMatcher::new(filter, self.strings());
-        let mut sieve = Sieve { filter, matcher, labels: self.labels() };
-        let mut offer = |unnested| if sieve.takes(&unnested) { take(unnested) } else { Ok(()) };
+        let mut selector = Selector { filter, matcher, labels: self.labels() };
+        let mut offer =
+            |unnested| if selector.matches(&unnested) { take(unnested) } else { Ok(()) };
         let (mut labels, mut pairing) = (self.labels(), Pairing::default());
         let mut clock = Clock::new(self);
         // By thread id, the explicit end time of the next span. Other spans end at an instant.
@@ -171,7 +172,7 @@ impl ProfilingData {
             let point = Point { event, kind, time };
             let mut pair = |start, change: &dyn Fn(&mut Unpaired)| {
                 let label = labels.of(event.raw.event_id.to_string_id());
-                pairing.note(SpanKey { label, start }, event.index, change);
+                pairing.record(SpanKey { label, start }, event.index, change);
             };
             match (value, kind) {
                 (EventValue::Integer(start), Label::SPAN_START) => {

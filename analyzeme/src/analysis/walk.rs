@@ -11,7 +11,7 @@
 //! [fixes](super::nesting) for that thread and starts again.
 
 use super::decode::{Decoder, Found, Interval, LabelPoints, Needs, Points};
-use super::untangle::{Moved, Place, Tangles, untangle};
+use super::nesting::{Moved, NestingFixes, SortKey, compute_fixes};
 use super::{ThreadTime, Timeline};
 use crate::events::{Filter, NameMatcher, ProfilingData, TimedFilter};
 use crate::finding::{EventFaults, FindingKind};
@@ -29,7 +29,7 @@ const EVENTS_IN_BATCH: usize = 8 * 1024;
 pub(crate) struct Visit<'i> {
     pub(crate) interval: &'i Interval,
     /// Whether the interval's kind and label match the filter.
-    pub(crate) is_taken: bool,
+    pub(crate) is_selected: bool,
     /// The recorded length, clipped to the filter's time range.
     pub(crate) duration: u64,
     /// Whether the filter asks for percentiles.
@@ -43,16 +43,16 @@ pub(crate) struct Visit<'i> {
 /// subtracted.
 #[derive(Clone, Copy)]
 pub(crate) enum SelfTime {
-    Gains(u64),
-    Loses(u64),
+    Add(u64),
+    Subtract(u64),
 }
 
 impl SelfTime {
     #[inline(always)]
     pub(crate) fn apply(self, total: &mut u64) {
         *total = match self {
-            Self::Gains(time) => total.saturating_add(time),
-            Self::Loses(time) => total.saturating_sub(time),
+            Self::Add(time) => total.saturating_add(time),
+            Self::Subtract(time) => total.saturating_sub(time),
         };
     }
 }
@@ -78,7 +78,7 @@ pub(crate) struct Walked<V> {
     pub(crate) visitor: V,
     pub(crate) timeline: Timeline,
     pub(crate) faults: EventFaults,
-    tangled_threads: HashSet<u32>,
+    misnested_threads: HashSet<u32>,
     /// Indexed by label number.
     pub(super) points: Vec<Points>,
     pub(super) has_queries: bool,
@@ -92,29 +92,29 @@ pub(crate) fn walk<V: Visitor>(
     needs: Needs,
     mut new_visitor: impl FnMut() -> V,
 ) -> Walked<V> {
-    let hopeful = walk_untangling(data, filter, needs, &Tangles::default(), new_visitor());
-    if hopeful.tangled_threads.is_empty() {
-        return hopeful;
+    let first_pass = walk_with_fixes(data, filter, needs, &NestingFixes::default(), new_visitor());
+    if first_pass.misnested_threads.is_empty() {
+        return first_pass;
     }
-    let Walked { faults, tangled_threads, visitor, .. } = hopeful;
+    let Walked { faults, misnested_threads, visitor, .. } = first_pass;
     drop(visitor);
-    let tangles = untangle(data, filter, &tangled_threads);
-    let walked = walk_untangling(data, filter, needs, &tangles, new_visitor());
-    Walked { faults, tangled_threads, ..walked }
+    let fixes = compute_fixes(data, filter, &misnested_threads);
+    let walked = walk_with_fixes(data, filter, needs, &fixes, new_visitor());
+    Walked { faults, misnested_threads, ..walked }
 }
 
 /// Computes the fixes to pass to [`walk_with_fixes`].
-pub(crate) fn find_tangles(data: &ProfilingData, filter: &Filter) -> Tangles {
-    let walked = walk_untangling(data, filter, Needs::NOTHING, &Tangles::default(), ());
-    untangle(data, filter, &walked.tangled_threads)
+pub(crate) fn find_nesting_fixes(data: &ProfilingData, filter: &Filter) -> NestingFixes {
+    let walked = walk_with_fixes(data, filter, Needs::NOTHING, &NestingFixes::default(), ());
+    compute_fixes(data, filter, &walked.misnested_threads)
 }
 
 /// Walks the profile exactly once. Use this for a visitor that cannot be restarted.
-pub(crate) fn walk_untangling<V: Visitor>(
+pub(crate) fn walk_with_fixes<V: Visitor>(
     data: &ProfilingData,
     filter: &Filter,
     needs: Needs,
-    known_tangles: &Tangles,
+    fixes: &NestingFixes,
     visitor: V,
 ) -> Walked<V> {
     let timed_filter = TimedFilter::new(data, filter);
@@ -129,20 +129,20 @@ pub(crate) fn walk_untangling<V: Visitor>(
         },
         threads: Vec::new(),
         thread_slots: HashMap::default(),
-        known_tangles,
-        decoder_of_moved: (!known_tangles.is_empty()).then(new_decoder),
+        fixes,
+        decoder_of_moved: (!fixes.is_empty()).then(new_decoder),
         decoded: Vec::new(),
         points: Vec::new(),
-        tangled_threads: HashSet::default(),
+        misnested_threads: HashSet::default(),
         faults: EventFaults::default(),
     };
     let records = data.container.events();
-    let mut follower = data.container.stream(PageTag::Events).follower();
+    let mut releaser = data.container.stream(PageTag::Events).releaser();
     // Reuse the buffers: allocating one costs more than filling it.
-    let spare = RefCell::new(Vec::new());
+    let buffers = RefCell::new(Vec::new());
     let batches = records.ranges(EVENTS_IN_BATCH).rev().map(|indices| Batch {
         indices,
-        intervals: spare.borrow_mut().pop().unwrap_or_default(),
+        intervals: buffers.borrow_mut().pop().unwrap_or_default(),
         points: Vec::new(),
     });
     let decode = |decoder: &mut Decoder<'_>, mut batch: Batch| {
@@ -156,12 +156,12 @@ pub(crate) fn walk_untangling<V: Visitor>(
             label.slot(&mut walker.points).add_earlier(points);
         }
         if filter.is_plain() {
-            walker.take::<true>(&intervals);
+            walker.process::<true>(&intervals);
         } else {
-            walker.take::<false>(&intervals);
+            walker.process::<false>(&intervals);
         }
-        follower.reach(records.addr_of(indices.start));
-        spare.borrow_mut().push(intervals);
+        releaser.advance_to(records.addr_of(indices.start));
+        buffers.borrow_mut().push(intervals);
     };
 
     let mut found = Found::default();
@@ -190,7 +190,7 @@ struct Thread<'a, F> {
     /// Set if the thread's intervals are known not to nest.
     moved: Option<&'a Moved>,
     /// The moved intervals that have not been pushed yet.
-    pending: &'a [Place],
+    pending: &'a [SortKey],
 }
 
 impl<F> Thread<'_, F> {
@@ -204,7 +204,7 @@ impl<F> Thread<'_, F> {
     /// Starts increase toward the top of the stack, so the top three can be counted without a
     /// branch.
     #[inline(always)]
-    fn close_for(&mut self, start: u64, end: u64) -> bool {
+    fn pop_until_enclosing(&mut self, start: u64, end: u64) -> bool {
         let Some(top) = self.stack.len().checked_sub(1) else { return true };
         let mut depth = self.stack.len();
         if let Some(inner) = self.stack.last_chunk::<3>() {
@@ -240,7 +240,7 @@ impl<V: Visitor> Nester<'_, V> {
         end: u64,
     ) -> bool {
         let start = interval.start;
-        let fits = thread.close_for(start, end);
+        let fits = thread.pop_until_enclosing(start, end);
 
         let clip = |time: u64| {
             if IS_PLAIN { time } else { time.max(self.window.start).min(self.window.end) }
@@ -250,7 +250,7 @@ impl<V: Visitor> Nester<'_, V> {
         let parent = match thread.stack.last() {
             Some(parent) if !IS_PLAIN && parent.hides_children => return fits,
             Some(parent) => {
-                self.visitor.account(parent.frame, SelfTime::Loses(length));
+                self.visitor.account(parent.frame, SelfTime::Subtract(length));
                 Some(&parent.frame)
             }
             None => {
@@ -259,11 +259,11 @@ impl<V: Visitor> Nester<'_, V> {
             }
         };
         let duration = clip(interval.end) - span.start;
-        let is_taken = IS_PLAIN || self.matcher.takes(interval.kind, interval.label);
+        let is_selected = IS_PLAIN || self.matcher.matches(interval.kind, interval.label);
         let keeps_duration = !IS_PLAIN && self.keeps_durations;
-        let visit = Visit { interval, is_taken, duration, keeps_duration, span };
+        let visit = Visit { interval, is_selected, duration, keeps_duration, span };
         let frame = self.visitor.enter(visit, parent);
-        self.visitor.account(frame, SelfTime::Gains(length));
+        self.visitor.account(frame, SelfTime::Add(length));
         let hides_children =
             !IS_PLAIN && self.hides_naming && interval.label == Label::NAMING_QUERIES;
         thread.stack.push(Open { start, end, hides_children, frame });
@@ -275,19 +275,19 @@ struct Walker<'a, V: Visitor> {
     nester: Nester<'a, V>,
     threads: Vec<Thread<'a, V::Frame>>,
     thread_slots: HashMap<u32, usize>,
-    known_tangles: &'a Tangles,
+    fixes: &'a NestingFixes,
     decoder_of_moved: Option<Decoder<'a>>,
     /// The output buffer of `decoder_of_moved`.
     decoded: Vec<Interval>,
     points: Vec<Points>,
-    tangled_threads: HashSet<u32>,
+    misnested_threads: HashSet<u32>,
     faults: EventFaults,
 }
 
 impl<'a, V: Visitor> Walker<'a, V> {
     /// Processes `intervals`, which are in file order and precede all those processed so far.
     #[inline(never)]
-    fn take<const IS_PLAIN: bool>(&mut self, mut intervals: &[Interval]) {
+    fn process<const IS_PLAIN: bool>(&mut self, mut intervals: &[Interval]) {
         while let Some(&Interval { thread_id, .. }) = intervals.last() {
             let slot = self.slot_of(thread_id);
             // A local variable can stay in registers.
@@ -298,11 +298,11 @@ impl<'a, V: Visitor> Walker<'a, V> {
                 intervals = earlier;
                 if let Some(moved) = thread.moved {
                     if !moved.contains(interval.index) {
-                        self.take_among_moved(&mut thread, interval);
+                        self.process_among_moved(&mut thread, interval);
                     }
                 } else if !self.nester.push::<IS_PLAIN>(&mut thread, interval, interval.end) {
-                    self.faults.note(FindingKind::TangledIntervals, interval.index);
-                    self.tangled_threads.insert(thread_id);
+                    self.faults.record(FindingKind::TangledIntervals, interval.index);
+                    self.misnested_threads.insert(thread_id);
                 }
             }
             self.threads[slot] = thread;
@@ -310,16 +310,16 @@ impl<'a, V: Visitor> Walker<'a, V> {
     }
 
     #[inline(never)]
-    fn take_among_moved(&mut self, thread: &mut Thread<'a, V::Frame>, interval: &Interval) {
-        let place = Place::as_recorded(interval.index, interval.start, interval.end);
-        self.take_moved_while(thread, |next| *next > place);
+    fn process_among_moved(&mut self, thread: &mut Thread<'a, V::Frame>, interval: &Interval) {
+        let key = SortKey::as_recorded(interval.index, interval.start, interval.end);
+        self.process_moved_while(thread, |next| *next > key);
         self.nester.push::<false>(thread, interval, interval.end);
     }
 
-    fn take_moved_while(
+    fn process_moved_while(
         &mut self,
         thread: &mut Thread<'a, V::Frame>,
-        is_due: impl Fn(&Place) -> bool,
+        is_due: impl Fn(&SortKey) -> bool,
     ) {
         while let Some(decoder) = &mut self.decoder_of_moved
             && let Some((next, rest)) = thread.pending.split_last().filter(|(next, _)| is_due(next))
@@ -334,8 +334,8 @@ impl<'a, V: Visitor> Walker<'a, V> {
 
     fn slot_of(&mut self, thread_id: u32) -> usize {
         *self.thread_slots.entry(thread_id).or_insert_with(|| {
-            let moved = self.known_tangles.get(&thread_id);
-            let pending = moved.map_or(&[][..], |moved| &moved.places);
+            let moved = self.fixes.get(&thread_id);
+            let pending = moved.map_or(&[][..], |moved| &moved.keys);
             self.threads.push(Thread { moved, pending, ..Thread::new(thread_id) });
             self.threads.len() - 1
         })
@@ -344,7 +344,7 @@ impl<'a, V: Visitor> Walker<'a, V> {
     fn finish(mut self, found: Found) -> Walked<V> {
         let mut threads = std::mem::take(&mut self.threads);
         for thread in &mut threads {
-            self.take_moved_while(thread, |_| true);
+            self.process_moved_while(thread, |_| true);
         }
         let Found { mut faults, has_named_query, has_unnested } = found;
         let has_queries = has_named_query || faults.0.contains_key(&FindingKind::UnnamedQueries);
@@ -357,7 +357,7 @@ impl<'a, V: Visitor> Walker<'a, V> {
             visitor: self.nester.visitor,
             timeline: Timeline::new(threads.into_iter().map(|thread| thread.time).collect()),
             faults,
-            tangled_threads: self.tangled_threads,
+            misnested_threads: self.misnested_threads,
             points: self.points,
             has_queries,
             has_unnested,

@@ -3,11 +3,11 @@
 mod stream;
 mod zeroed;
 
-pub(crate) use stream::{Block, Follower, Records, Stream};
+pub(crate) use stream::{Block, Records, Stream, StreamReleaser};
 
 use crate::finding::{Finding, FindingKind};
 use crate::format::Version;
-use crate::source::{Bytes, Trail};
+use crate::source::{Bytes, Releaser};
 use measureme::PageTag;
 use measureme::file_header::{FILE_HEADER_SIZE, Header};
 use measureme::format::page::{BadPage, PAGE_HEADER_SIZE, PageRef};
@@ -62,10 +62,10 @@ impl Container {
 
     /// Records the location of each page, and returns the offset at which the pages end.
     fn index_pages(&mut self) -> usize {
-        let mut trail = Trail::new(&self.file);
+        let mut releaser = Releaser::new(&self.file);
         let mut offset = FILE_HEADER_SIZE;
         while let Some(rest) = self.file.get(offset..).filter(|rest| !rest.is_empty()) {
-            trail.reach(offset);
+            releaser.advance_to(offset);
             let mut lost_events = 0;
             let kind = match PageRef::parse(rest) {
                 Ok(page) => {

@@ -1,7 +1,7 @@
 //! A stream, read in place from the pages that hold it.
 
 use crate::format::Version;
-use crate::source::{Bytes, Trail};
+use crate::source::{Bytes, Releaser};
 use measureme::file_header::FILE_HEADER_SIZE;
 use std::ops::Range;
 
@@ -99,8 +99,8 @@ impl<'a> Stream<'a> {
         Some(())
     }
 
-    pub(crate) fn follower(self) -> Follower<'a> {
-        Follower { extents: self.extents, trail: Trail::new(self.file) }
+    pub(crate) fn releaser(self) -> StreamReleaser<'a> {
+        StreamReleaser { extents: self.extents, releaser: Releaser::new(self.file) }
     }
 
     /// Views the stream after its header as records of `size` bytes.
@@ -110,15 +110,15 @@ impl<'a> Stream<'a> {
 }
 
 /// A [`Releaser`] that is driven by stream addresses instead of file offsets.
-pub(crate) struct Follower<'a> {
+pub(crate) struct StreamReleaser<'a> {
     extents: &'a Extents,
-    trail: Trail<'a>,
+    releaser: Releaser<'a>,
 }
 
-impl Follower<'_> {
-    pub(crate) fn reach(&mut self, addr: usize) {
+impl StreamReleaser<'_> {
+    pub(crate) fn advance_to(&mut self, addr: usize) {
         if let Some(offset) = self.extents.file_offset(addr) {
-            self.trail.reach(offset);
+            self.releaser.advance_to(offset);
         }
     }
 }

@@ -65,14 +65,14 @@ impl Container {
         if touched > records.len() || (is_last && !is_padded) {
             return stream.len();
         }
-        let makes_sense = match tag {
-            PageTag::Events => self.event_makes_sense(last, is_last),
-            _ => self.index_entry_makes_sense(last),
+        let is_plausible = match tag {
+            PageTag::Events => self.is_plausible_event(last, is_last),
+            _ => self.is_plausible_index_entry(last),
         };
-        records.addr_of(if makes_sense { touched } else { last })
+        records.addr_of(if is_plausible { touched } else { last })
     }
 
-    fn event_makes_sense(&self, index: usize, is_last: bool) -> bool {
+    fn is_plausible_event(&self, index: usize, is_last: bool) -> bool {
         let mut records = self.events();
         let mut read = |index| self.version.read_event(records.copy(index));
         let is_interval = |event: &RawEvent| !event.is_instant() && !event.is_integer();
@@ -93,7 +93,7 @@ impl Container {
         !lost_marker && event.end_value() >= event.start_value().max(earliest_end).max(1)
     }
 
-    fn index_entry_makes_sense(&self, index: usize) -> bool {
+    fn is_plausible_index_entry(&self, index: usize) -> bool {
         let mut records =
             self.stream(PageTag::StringIndex).records(self.version.index_entry_size());
         let entry = self.version.read_index_entry(records.copy(index));

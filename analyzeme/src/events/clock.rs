@@ -80,13 +80,13 @@ impl<'a, 'f> TimedFilter<'a, 'f> {
     }
 
     #[inline]
-    pub(crate) fn takes(&self, index: usize, thread_id: u32, value: EventValue) -> bool {
+    pub(crate) fn matches(&self, index: usize, thread_id: u32, value: EventValue) -> bool {
         let is_in_range = || {
             let bits = self.integers_in_range.get_or_init(|| self.find_integers_in_range());
             bits[index / 64] & 1 << (index % 64) != 0
         };
         let needs_time = matches!(value, EventValue::Integer(_)) && self.filter.limits_time();
-        self.filter.takes_thread_and_time(thread_id, value) && (!needs_time || is_in_range())
+        self.filter.matches_thread_and_time(thread_id, value) && (!needs_time || is_in_range())
     }
 
     fn find_integers_in_range(&self) -> Vec<u64> {

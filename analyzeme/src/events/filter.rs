@@ -84,14 +84,14 @@ impl Filter {
         Self { hides_naming: true, ..self.clone() }
     }
 
-    pub(crate) fn takes_everything(&self) -> bool {
+    pub(crate) fn matches_everything(&self) -> bool {
         !self.limits_names() && !self.limits_thread_or_time()
     }
 
     /// Returns true if the filter is the same as [`Filter::new`].
     #[doc(hidden)]
     pub fn is_plain(&self) -> bool {
-        self.takes_everything() && !self.hides_naming && !self.keeps_durations
+        self.matches_everything() && !self.hides_naming && !self.keeps_durations
     }
 
     pub(crate) fn limits_kinds(&self) -> bool {
@@ -122,7 +122,7 @@ impl Filter {
 
     /// Checks an event's thread and time. [`TimedFilter`](super::TimedFilter) checks the time of an
     /// integer.
-    pub(crate) fn takes_thread_and_time(&self, thread_id: u32, value: EventValue) -> bool {
+    pub(crate) fn matches_thread_and_time(&self, thread_id: u32, value: EventValue) -> bool {
         let in_time = |range: &Range<u64>| match value {
             EventValue::Interval { start, end } => {
                 range.contains(&start) || (start < range.start && range.start < end)
@@ -134,7 +134,7 @@ impl Filter {
             && self.time.as_ref().is_none_or(in_time)
     }
 
-    fn takes_kind(&self, kind: &str) -> bool {
+    fn matches_kind(&self, kind: &str) -> bool {
         self.kinds.iter().any(|wanted| wanted == kind)
     }
 
@@ -160,55 +160,55 @@ enum LabelMatch {
 pub(crate) struct NameMatcher<'a, 'f> {
     filter: &'f Filter,
     strings: Strings<'a>,
-    pub(crate) takes_all: bool,
+    pub(crate) matches_all: bool,
     kinds: Vec<Option<bool>>,
     labels: Vec<Option<LabelMatch>>,
 }
 
 impl<'a, 'f> NameMatcher<'a, 'f> {
     pub(crate) fn new(filter: &'f Filter, strings: Strings<'a>) -> Self {
-        let takes_all = !filter.limits_names();
-        Self { filter, strings, takes_all, kinds: Vec::new(), labels: Vec::new() }
+        let matches_all = !filter.limits_names();
+        Self { filter, strings, matches_all, kinds: Vec::new(), labels: Vec::new() }
     }
 
     #[inline(always)]
-    pub(crate) fn takes(&mut self, kind: Label, label: Label) -> bool {
-        self.takes_all || (self.takes_kind(kind) && self.takes_label(kind, label))
+    pub(crate) fn matches(&mut self, kind: Label, label: Label) -> bool {
+        self.matches_all || (self.matches_kind(kind) && self.matches_label(kind, label))
     }
 
     /// Like [`matches`](Self::matches), but reads only the names that it needs.
     #[inline]
-    pub(crate) fn takes_event(&mut self, labels: &mut Labels<'_>, raw: &RawEvent) -> bool {
-        if self.takes_all {
+    pub(crate) fn matches_event(&mut self, labels: &mut Labels<'_>, raw: &RawEvent) -> bool {
+        if self.matches_all {
             return true;
         }
         let (kind, id) = (labels.of(raw.event_kind), raw.event_id.to_string_id());
         let strings = self.strings.without_budget();
         let has_target = || {
             let label = strings.label(id).unwrap_or_default();
-            label.split_once(TARGET_SEPARATOR).is_some_and(|(it, _)| self.filter.takes_kind(it))
+            label.split_once(TARGET_SEPARATOR).is_some_and(|(it, _)| self.filter.matches_kind(it))
         };
-        let takes_kind = match kind.is_of_span() {
-            true => has_target() || self.takes_kind(Label::SPAN) || self.takes_kind(kind),
-            false => self.takes_kind(kind),
+        let matches_kind = match kind.is_of_span() {
+            true => has_target() || self.matches_kind(Label::SPAN) || self.matches_kind(kind),
+            false => self.matches_kind(kind),
         };
-        if !takes_kind || self.filter.labels.is_empty() {
-            return takes_kind;
+        if !matches_kind || self.filter.labels.is_empty() {
+            return matches_kind;
         }
         // Don't intern the labels of instants: each log message may have a new one.
         if raw.is_instant() && id.as_u64() > METADATA_STRING_ID {
             let label = or_placeholder(strings.label(id));
             return self.confirm(self.filter.match_label(&label), kind, || &*label);
         }
-        self.takes_label(kind, labels.of(id))
+        self.matches_label(kind, labels.of(id))
     }
 
-    fn takes_kind(&mut self, kind: Label) -> bool {
-        let is_wanted = || self.filter.takes_kind(&self.strings.text_of(kind));
+    fn matches_kind(&mut self, kind: Label) -> bool {
+        let is_wanted = || self.filter.matches_kind(&self.strings.text_of(kind));
         !self.filter.limits_kinds() || *kind.slot(&mut self.kinds).get_or_insert_with(is_wanted)
     }
 
-    fn takes_label(&mut self, kind: Label, label: Label) -> bool {
+    fn matches_label(&mut self, kind: Label, label: Label) -> bool {
         if self.filter.labels.is_empty() {
             return true;
         }

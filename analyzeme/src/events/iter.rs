@@ -59,8 +59,8 @@ impl ProfilingData {
         let mut matcher = NameMatcher::new(filter, self.strings());
         let timed_filter = TimedFilter::new(self, filter);
         RawEvents::new(self).filter(move |event| {
-            timed_filter.takes(event.index, event.thread_id(), event.value())
-                && labels.as_mut().is_none_or(|labels| matcher.takes_event(labels, &event.raw))
+            timed_filter.matches(event.index, event.thread_id(), event.value())
+                && labels.as_mut().is_none_or(|labels| matcher.matches_event(labels, &event.raw))
         })
     }
 

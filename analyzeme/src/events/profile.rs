@@ -75,13 +75,13 @@ impl ProfilingData {
 
         let is_explained =
             container.has(FindingKind::MissingStrings) || container.has(FindingKind::MissingIndex);
-        let promises_close_mark =
-            description.as_ref().is_some_and(|description| description.promises_close_mark);
+        let expects_close_mark =
+            description.as_ref().is_some_and(|description| description.expects_close_mark);
         let end = container.file.len();
         for (is_found, kind) in [
             (source.is_partial, FindingKind::DamagedCompression),
             (description.is_none() && !is_explained, FindingKind::InvalidMetadata),
-            (promises_close_mark && !index.has_close_mark, FindingKind::Unfinished),
+            (expects_close_mark && !index.has_close_mark, FindingKind::Unfinished),
         ] {
             if is_found {
                 container.findings.push(Finding::new(kind, end, 0));
@@ -141,16 +141,17 @@ impl ProfilingData {
     /// events.
     pub(crate) fn findings_with(&self, faults: EventFaults) -> Vec<Finding> {
         let has_no_strings = self.container.has(FindingKind::MissingStrings);
-        let is_news =
+        let is_unexplained =
             |kind: FindingKind| !(has_no_strings && kind == FindingKind::UnwrittenStrings);
-        let found =
-            faults.0.into_iter().filter(|&(kind, _)| is_news(kind)).map(|(kind, affected)| {
+        let found = faults.0.into_iter().filter(|&(kind, _)| is_unexplained(kind)).map(
+            |(kind, affected)| {
                 Finding::new(
                     kind,
                     self.container.event_offset(affected.first_index),
                     affected.count,
                 )
-            });
+            },
+        );
         self.container.findings.iter().copied().chain(found).collect()
     }
 
@@ -180,7 +181,7 @@ impl ProfilingData {
             event_bytes: stream_len(PageTag::Events),
             string_data_bytes: stream_len(PageTag::StringData),
             string_index_bytes: stream_len(PageTag::StringIndex),
-            finished: self.description.promises_close_mark.then_some(self.index().has_close_mark),
+            finished: self.description.expects_close_mark.then_some(self.index().has_close_mark),
             recovered_events: self.index().recovered_events,
             running: self.is_running,
         }

@@ -1,7 +1,7 @@
 //! Steps through the stored events from either end.
 
 use super::{EventRef, ProfilingData};
-use crate::container::{Block, Follower, Records};
+use crate::container::{Block, Records, StreamReleaser};
 use measureme::PageTag;
 use std::ops::Range;
 
@@ -15,7 +15,7 @@ pub(crate) struct RawEvents<'a> {
 /// One end of the iterator, with its current page.
 struct Side<'a> {
     records: Records<'a>,
-    follower: Follower<'a>,
+    releaser: StreamReleaser<'a>,
     block: Block<'a>,
 }
 
@@ -31,7 +31,7 @@ impl<'a> Side<'a> {
                 None => {
                     if let Some(block) = self.records.in_place(index) {
                         self.block = block;
-                        self.follower.reach(self.records.addr_of(index));
+                        self.releaser.advance_to(self.records.addr_of(index));
                     }
                     version.read_event(self.records.copy(index))
                 }
@@ -44,7 +44,7 @@ impl<'a> RawEvents<'a> {
     pub(crate) fn new(data: &'a ProfilingData) -> Self {
         let side = || Side {
             records: data.container.events(),
-            follower: data.container.stream(PageTag::Events).follower(),
+            releaser: data.container.stream(PageTag::Events).releaser(),
             block: Block { first: 0, bytes: &[] },
         };
         Self { data, indices: 0..data.num_events(), front: side(), back: side() }

@@ -116,9 +116,9 @@ impl<W: Write> TraceWriter<W> {
         if is_crox && self.options.collapse_threads {
             lanes.renumber();
         }
-        let takes_hits = self.options.cache_hits || self.options.filter.limits_kinds();
+        let includes_hits = self.options.cache_hits || self.options.filter.limits_kinds();
         let process = Process {
-            kinds: if takes_hits { Kinds::All } else { Kinds::AllButCacheHits },
+            kinds: if includes_hits { Kinds::All } else { Kinds::AllButCacheHits },
             data,
             filter: &self.options.filter,
             name,

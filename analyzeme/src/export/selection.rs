@@ -61,7 +61,7 @@ pub(super) struct Cutoff {
     ties_left: usize,
     /// The number of instants and integers that can still be admitted.
     points_left: usize,
-    takes_instants: bool,
+    admits_instants: bool,
     pub(super) counts: TraceCounts,
 }
 
@@ -73,7 +73,7 @@ impl Cutoff {
         let mut cutoff = Self {
             ties_left: usize::MAX,
             points_left: longest.as_ref().map_or(usize::MAX, room_left_by),
-            takes_instants: min_duration == 0,
+            admits_instants: min_duration == 0,
             counts: TraceCounts { shortest_kept: min_duration, ..TraceCounts::default() },
         };
         if let Some(longest) = longest.filter(|longest| longest.durations.len() == longest.limit) {
@@ -100,7 +100,7 @@ impl Cutoff {
     pub(super) fn admits_unnested(&mut self, unnested: &Unnested<'_>) -> bool {
         let is_admitted = match unnested {
             Unnested::Span(span) => return self.admits(span.duration()),
-            Unnested::Instant(_) => self.takes_instants && self.points_left > 0,
+            Unnested::Instant(_) => self.admits_instants && self.points_left > 0,
             Unnested::Integer { .. } => self.points_left > 0,
         };
         self.points_left -= usize::from(is_admitted);
@@ -133,8 +133,12 @@ impl Lanes {
             (thread.thread_id, lane)
         });
         let by_thread = BTreeMap::from_iter(lanes);
-        let guests = by_thread.iter().filter(|(thread_id, lane)| thread_id != lane);
-        Self { shared: guests.map(|(_, &lane)| lane).collect(), by_thread, in_order_of_start }
+        let sharing_threads = by_thread.iter().filter(|(thread_id, lane)| thread_id != lane);
+        Self {
+            shared: sharing_threads.map(|(_, &lane)| lane).collect(),
+            by_thread,
+            in_order_of_start,
+        }
     }
 
     /// Numbers the lanes from 0, in order of their start.

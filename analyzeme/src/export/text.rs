@@ -5,7 +5,7 @@
 pub fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for character in text.chars() {
-        if acts_on_its_display(character) {
+        if needs_escape(character) {
             shown.extend(character.escape_default());
         } else {
             shown.push(character);
@@ -14,7 +14,7 @@ pub fn printable(text: &str) -> String {
     shown
 }
 
-fn acts_on_its_display(character: char) -> bool {
+fn needs_escape(character: char) -> bool {
     match character {
         // Bidirectional text controls.
         '\u{61C}' | '\u{200E}' | '\u{200F}' | '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}' => {

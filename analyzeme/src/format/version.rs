@@ -14,7 +14,7 @@ pub(crate) enum Version {
 
 /// Why a file's header is not that of a readable profile.
 pub(crate) enum BadHeader {
-    Cut,
+    Truncated,
     Foreign { start: Vec<u8> },
     ThreeFiles,
     Older(u32),
@@ -31,7 +31,7 @@ impl Version {
             let start = bytes[..bytes.len().min(FILE_HEADER_SIZE)].to_vec();
             return Err(BadHeader::Foreign { start });
         }
-        match Header::parse(bytes).ok_or(BadHeader::Cut)?.version {
+        match Header::parse(bytes).ok_or(BadHeader::Truncated)?.version {
             version @ ..7 => Err(BadHeader::Older(version)),
             7 => Ok(Self::V7),
             8 => Ok(Self::V8),

@@ -1,7 +1,7 @@
 //! Encodes the contents of a block: its literal bytes and its columns, each compressed separately.
 
 use super::columns::{self, Column};
-use super::events::{COLUMN_COUNT, Joiner, Name, Splitter};
+use super::events::{COLUMN_COUNT, ColumnId, Joiner, Splitter};
 use super::layout::{Content, Layout};
 use crate::format::Version;
 use measureme::format::field;
@@ -51,11 +51,11 @@ impl BlockEncoder {
         splitter.reset();
         section.clear();
         layout.split(block, |version, content, piece| {
-            match splitter.columns[Name::Layout as usize].last_mut() {
+            match splitter.columns[ColumnId::Layout as usize].last_mut() {
                 Some(latest) if *latest & 3 == content as u64 => {
                     *latest += (piece.len() as u64) << 2
                 }
-                _ => splitter.push(Name::Layout, (piece.len() as u64) << 2 | content as u64),
+                _ => splitter.push(ColumnId::Layout, (piece.len() as u64) << 2 | content as u64),
             }
             match content {
                 Content::Literal => section.extend_from_slice(piece),
@@ -121,7 +121,7 @@ impl BlockDecoder {
 
         let mut joiner = Joiner::new(&self.columns, version);
         let mut literals = self.literals.as_slice();
-        while let Some(piece) = joiner.next(Name::Layout) {
+        while let Some(piece) = joiner.next(ColumnId::Layout) {
             let piece_len = usize::try_from(piece >> 2)
                 .ok()
                 .filter(|&piece_len| piece_len <= len - block.len())?;

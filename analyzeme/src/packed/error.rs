@@ -20,7 +20,7 @@ pub enum PackError {
     UnknownVersion(u32),
     /// The input ends before its end mark.
     #[error(
-        "the packed file is cut in the block at byte {offset}; the {intact} bytes of profile before it are intact"
+        "the packed file is truncated in the block at byte {offset}; the {intact} bytes of profile before it are intact"
     )]
     #[non_exhaustive]
     Cut {

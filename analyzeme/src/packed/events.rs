@@ -16,7 +16,7 @@ use measureme::format::raw_event::{INSTANT_MARKER, INTEGER_MARKER, record};
 use measureme::{Addr, EventId, MAX_INTERVAL_VALUE, StringId};
 
 #[derive(Clone, Copy)]
-pub(super) enum Name {
+pub(super) enum ColumnId {
     Layout,
     Shapes,
     NewKinds,
@@ -33,18 +33,18 @@ pub(super) enum Name {
     IndexAddrs,
 }
 
-pub(super) const COLUMN_COUNT: usize = Name::IndexAddrs as usize + 1;
+pub(super) const COLUMN_COUNT: usize = ColumnId::IndexAddrs as usize + 1;
 
 const INTERVAL: u64 = 0;
 const INTEGER: u64 = 1;
 const INSTANT: u64 = 2;
 const NEW_THREAD: u64 = 3;
 
-fn id_column(sort: u64) -> Name {
-    match sort {
-        INTERVAL => Name::IntervalIds,
-        INTEGER => Name::IntegerIds,
-        _ => Name::InstantIds,
+fn id_column(event_type: u64) -> ColumnId {
+    match event_type {
+        INTERVAL => ColumnId::IntervalIds,
+        INTEGER => ColumnId::IntegerIds,
+        _ => ColumnId::InstantIds,
     }
 }
 
@@ -67,7 +67,7 @@ struct History {
 
 impl History {
     #[inline(always)]
-    fn note(&mut self, start: u64, end: u64) {
+    fn record(&mut self, start: u64, end: u64) {
         self.orphans.push(start);
         self.latest_time = end;
     }
@@ -88,7 +88,7 @@ impl Splitter {
     }
 
     #[inline(always)]
-    pub(super) fn push(&mut self, name: Name, value: u64) {
+    pub(super) fn push(&mut self, name: ColumnId, value: u64) {
         self.columns[name as usize].push(value);
     }
 
@@ -99,43 +99,43 @@ impl Splitter {
         let (start, end) = (raw.start_value(), raw.end_value());
         if raw.thread_id != self.history.thread_id {
             self.history.thread_id = raw.thread_id;
-            self.push(Name::Shapes, NEW_THREAD);
-            self.push(Name::NewThreads, raw.thread_id.into());
+            self.push(ColumnId::Shapes, NEW_THREAD);
+            self.push(ColumnId::NewThreads, raw.thread_id.into());
         }
 
         let number = *self.kind_numbers.entry(kind).or_insert_with(|| {
-            self.columns[Name::NewKinds as usize].push(kind);
+            self.columns[ColumnId::NewKinds as usize].push(kind);
             self.history.kinds.push(Kind { id: kind, latest_event_id: 0 });
             self.history.kinds.len() - 1
         });
-        let sort = end.saturating_sub(MAX_INTERVAL_VALUE);
-        self.push(Name::Shapes, (number as u64) << 2 | sort);
+        let event_type = end.saturating_sub(MAX_INTERVAL_VALUE);
+        self.push(ColumnId::Shapes, (number as u64) << 2 | event_type);
         let latest_id = std::mem::replace(&mut self.history.kinds[number].latest_event_id, id);
-        self.push(id_column(sort), difference(id, latest_id));
+        self.push(id_column(event_type), difference(id, latest_id));
 
         let latest_time = self.history.latest_time;
-        match sort {
-            INTEGER => self.push(Name::Integers, start),
+        match event_type {
+            INTEGER => self.push(ColumnId::Integers, start),
             INSTANT => {
-                self.push(Name::Instants, difference(start, latest_time));
-                self.history.note(start, start);
+                self.push(ColumnId::Instants, difference(start, latest_time));
+                self.history.record(start, start);
             }
             _ => {
                 let (mut children, mut first_start) = (0, None);
                 while let Some(child) = self.history.orphans.pop_if(|child| *child >= start) {
                     (children, first_start) = (children + 1, Some(child));
                 }
-                self.push(Name::Children, children);
+                self.push(ColumnId::Children, children);
                 self.push(
-                    Name::Heads,
+                    ColumnId::Heads,
                     first_start
                         .map_or(difference(start, latest_time), |first| difference(first, start)),
                 );
                 self.push(
-                    Name::Tails,
+                    ColumnId::Tails,
                     difference(end, if children > 0 { latest_time } else { start }),
                 );
-                self.history.note(start, end);
+                self.history.record(start, end);
             }
         }
     }
@@ -144,8 +144,8 @@ impl Splitter {
     pub(super) fn index_entry(&mut self, record: &[u8], version: Version) {
         let entry = [0, version.id_size()].map(|offset| version.read_id(record, offset));
         let [id, addr] = std::mem::replace(&mut self.history.latest_entry, entry);
-        self.push(Name::IndexIds, difference(entry[0], id));
-        self.push(Name::IndexAddrs, difference(entry[1], addr));
+        self.push(ColumnId::IndexIds, difference(entry[0], id));
+        self.push(ColumnId::IndexAddrs, difference(entry[1], addr));
     }
 }
 
@@ -166,50 +166,50 @@ impl<'a> Joiner<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn next(&mut self, name: Name) -> Option<u64> {
+    pub(super) fn next(&mut self, name: ColumnId) -> Option<u64> {
         self.columns[name as usize].next().copied()
     }
 
     #[inline(always)]
     pub(super) fn event(&mut self, output: &mut Vec<u8>) -> Option<()> {
-        let mut shape = self.next(Name::Shapes)?;
+        let mut shape = self.next(ColumnId::Shapes)?;
         if shape == NEW_THREAD {
-            self.history.thread_id = self.next(Name::NewThreads)? as u32;
-            shape = self.next(Name::Shapes)?;
+            self.history.thread_id = self.next(ColumnId::NewThreads)? as u32;
+            shape = self.next(ColumnId::Shapes)?;
         }
-        let (number, sort) = (usize::try_from(shape >> 2).ok()?, shape & 3);
+        let (number, event_type) = (usize::try_from(shape >> 2).ok()?, shape & 3);
         if number == self.history.kinds.len() {
-            let id = self.next(Name::NewKinds)?;
+            let id = self.next(ColumnId::NewKinds)?;
             self.history.kinds.push(Kind { id, latest_event_id: 0 });
         }
-        let id_difference = self.next(id_column(sort))?;
+        let id_difference = self.next(id_column(event_type))?;
         let kind = self.history.kinds.get_mut(number)?;
         kind.latest_event_id = apply_difference(id_difference, kind.latest_event_id);
         let (kind, id) = (StringId::new(kind.id), EventId::from_u64(kind.latest_event_id));
 
         let latest_time = self.history.latest_time;
-        let [a, b] = match sort {
-            INTEGER => [self.next(Name::Integers)?, INTEGER_MARKER],
+        let [a, b] = match event_type {
+            INTEGER => [self.next(ColumnId::Integers)?, INTEGER_MARKER],
             INSTANT => {
-                let time = apply_difference(self.next(Name::Instants)?, latest_time);
-                self.history.note(time, time);
+                let time = apply_difference(self.next(ColumnId::Instants)?, latest_time);
+                self.history.record(time, time);
                 [time, INSTANT_MARKER]
             }
             _ => {
-                let children = usize::try_from(self.next(Name::Children)?).ok()?;
+                let children = usize::try_from(self.next(ColumnId::Children)?).ok()?;
                 let first = self.history.orphans.len().checked_sub(children)?;
-                let head = apply_difference(self.next(Name::Heads)?, 0);
+                let head = apply_difference(self.next(ColumnId::Heads)?, 0);
                 let start = self
                     .history
                     .orphans
                     .get(first)
                     .map_or(latest_time.wrapping_add(head), |child| child.wrapping_sub(head));
                 let end = apply_difference(
-                    self.next(Name::Tails)?,
+                    self.next(ColumnId::Tails)?,
                     if children > 0 { latest_time } else { start },
                 );
                 self.history.orphans.truncate(first);
-                self.history.note(start, end);
+                self.history.record(start, end);
                 [start, end]
             }
         };
@@ -220,8 +220,8 @@ impl<'a> Joiner<'a> {
     #[inline(always)]
     pub(super) fn index_entry(&mut self, output: &mut Vec<u8>) -> Option<()> {
         let [id, addr] = self.history.latest_entry;
-        let id = apply_difference(self.next(Name::IndexIds)?, id);
-        let addr = apply_difference(self.next(Name::IndexAddrs)?, addr);
+        let id = apply_difference(self.next(ColumnId::IndexIds)?, id);
+        let addr = apply_difference(self.next(ColumnId::IndexAddrs)?, addr);
         self.history.latest_entry = [id, addr];
         let entry = IndexEntry { id: StringId::new(id), addr: Addr(addr) };
         self.version.append_record(&entry.to_bytes(), output);

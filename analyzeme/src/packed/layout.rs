@@ -23,7 +23,7 @@ enum State {
     FileHeader,
     PageHeader,
     Page { tag: PageTag, left: usize },
-    Lost,
+    Unparsable,
 }
 
 pub(super) struct Layout {
@@ -54,7 +54,7 @@ impl Layout {
         while !bytes.is_empty() {
             let mut content = Content::Literal;
             let len = match self.state {
-                State::Lost => bytes.len(),
+                State::Unparsable => bytes.len(),
                 State::FileHeader => self.gather_header(bytes, FILE_HEADER_SIZE),
                 State::PageHeader => self.gather_header(bytes, PAGE_HEADER_SIZE),
                 State::Page { tag, left } => {
@@ -77,7 +77,7 @@ impl Layout {
         let len = bytes.len().min(size - self.header.len());
         self.header.extend_from_slice(&bytes[..len]);
         if self.header.len() == size {
-            self.state = self.state_after_header().unwrap_or(State::Lost);
+            self.state = self.state_after_header().unwrap_or(State::Unparsable);
             self.header.clear();
         }
         len

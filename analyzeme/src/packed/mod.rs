@@ -53,15 +53,15 @@ pub fn unpack(input: impl Read, mut output: impl Write) -> Result<PackSizes, Pac
             output.write_all(&block).map_err(PackError::Write)?;
             Ok(block)
         };
-        let mut spare = Vec::new();
+        let mut buffer = Vec::new();
         let end = loop {
             let frame = match frames.next() {
                 Ok(Some(frame)) => frame,
                 end => break end,
             };
-            let job = Job { frame, block: std::mem::take(&mut spare) };
+            let job = Job { frame, block: std::mem::take(&mut buffer) };
             if let Some(decoded) = pipeline.push(job) {
-                spare = write(decoded)?;
+                buffer = write(decoded)?;
             }
         };
         while let Some(decoded) = pipeline.pop() {

@@ -54,7 +54,7 @@ impl SideFile {
 
     /// Returns true if no copied buffer was released while the profile was being opened. Otherwise,
     /// open it again. Each retry has fewer buffers to check, so the retries terminate.
-    pub(crate) fn agrees_with_profile(&mut self) -> bool {
+    pub(crate) fn is_consistent_with_profile(&mut self) -> bool {
         self.0.as_mut().map_or(true, Snapshot::confirm_events)
     }
 
@@ -122,10 +122,10 @@ fn end_at_last_known_time(
         return Vec::new();
     }
     let is_wall_time = data.counter().is_wall_time();
-    let scale_of = |thread_id: u32| if is_wall_time { 0 } else { thread_id };
+    let clock_of = |thread_id: u32| if is_wall_time { 0 } else { thread_id };
     let mut latest = HashMap::<u32, u64>::default();
     let mut note = |thread_id, time: u64| {
-        let latest = latest.entry(scale_of(thread_id)).or_default();
+        let latest = latest.entry(clock_of(thread_id)).or_default();
         *latest = time.max(*latest);
     };
 
@@ -155,6 +155,6 @@ fn end_at_last_known_time(
 
     // With equal starts, the lower slot is the outer interval. The stable sort keeps that order.
     open.sort_by_key(|interval| (interval.thread_id, interval.start));
-    let end = |thread_id| latest.get(&scale_of(thread_id)).copied().unwrap_or(0);
+    let end = |thread_id| latest.get(&clock_of(thread_id)).copied().unwrap_or(0);
     open.iter().rev().map(|interval| interval.ended_at(end(interval.thread_id))).collect()
 }

@@ -2,12 +2,12 @@
 //!
 //! The reader cannot pause that program, so consistency depends on the order of the reads:
 //!
-//! 1. The slots, then the events, then the index, then the string data. Whatever one of them names
-//!    was stored before it, and so is found by a later read, unless its buffer was released.
-//! 2. The caller opens the profile. It has the bytes of every buffer that was released before.
-//! 3. [`Snapshot::confirm_events`] reads the events' places again. Those that still have no address
-//!    are not in that profile. If a buffer was released meanwhile, the caller opens the profile anew.
-//! 4. The slots are read again. An interval that is still open is in no event that was copied.
+//! 1. Read the slots, then the events, then the index, then the string data. Whatever a record
+//!    refers to was stored before it, so a later read finds it, unless its buffer was released.
+//! 2. The caller opens the profile, which contains every buffer that was released until then.
+//! 3. [`Snapshot::confirm_events`] reads the event buffers' places again. Those that still have no
+//!    address are not in that profile. If one was released meanwhile, the caller repeats step 2.
+//! 4. Read the slots again. An interval that is still open is not among the copied events.
 
 use measureme::PageTag;
 use measureme::format::Uptime;
@@ -61,7 +61,7 @@ impl Snapshot {
             for number in 0..header.buffers {
                 match snapshot.read_buffer(number, tag) {
                     Ok(buffer) => snapshot.buffers.extend(buffer),
-                    Err(_) => snapshot.note_failed_check(),
+                    Err(_) => snapshot.record_failed_check(),
                 }
             }
         }
@@ -88,7 +88,7 @@ impl Snapshot {
 
     /// Marks the snapshot as damaged, unless the program is running: then a read may just have
     /// raced with a store.
-    fn note_failed_check(&mut self) {
+    fn record_failed_check(&mut self) {
         self.is_damaged |= !self.is_running;
     }
 
@@ -145,7 +145,7 @@ impl Snapshot {
         let slots: Vec<_> =
             slots.map(|words| SlotState::parse(words.map(u64::from_le_bytes))).collect();
         if slots.contains(&None) {
-            self.note_failed_check();
+            self.record_failed_check();
         }
         slots
     }
@@ -194,7 +194,7 @@ impl Snapshot {
                 added == 0
             }
             _ => {
-                self.note_failed_check();
+                self.record_failed_check();
                 false
             }
         }

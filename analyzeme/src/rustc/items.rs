@@ -3,7 +3,7 @@
 use super::key::{LIBRARY_MARK, is_foreign, item_path, write_item_path};
 use crate::events::{EventRef, ProfilingData};
 use crate::strings::{
-    Answers, ArgumentIds, Fault, Question, Recent, Strings, first_argument, up_to_separator,
+    ArgumentIds, CachedLookup, Fault, IdCache, Lookup, Strings, first_argument, up_to_separator,
 };
 use measureme::StringId;
 use std::num::NonZeroU32;
@@ -42,7 +42,7 @@ impl EventRef<'_> {
     }
 }
 
-pub(crate) struct Items<'a>(Answers<'a, WhichItem<'a>>);
+pub(crate) struct Items<'a>(CachedLookup<'a, WhichItem<'a>>);
 
 impl<'a> Items<'a> {
     pub(crate) fn new(data: &'a ProfilingData) -> Self {
@@ -51,7 +51,7 @@ impl<'a> Items<'a> {
             let arguments = data.arguments();
             arguments.crate_name().filter(|_| arguments.uses_own_library()).map(String::from)
         });
-        Self(Answers::new(strings.without_budget(), &strings.table.items.by_virtual_id))
+        Self(CachedLookup::new(strings.without_budget(), &strings.table.items.by_virtual_id))
     }
 
     #[inline(always)]
@@ -64,19 +64,19 @@ impl<'a> Items<'a> {
 struct WhichItem<'a> {
     strings: Strings<'a>,
     argument_ids: ArgumentIds<'a>,
-    by_key: Recent,
+    by_key: IdCache,
     buffer: Vec<u8>,
     path: String,
 }
 
-impl<'a> Question<'a> for WhichItem<'a> {
+impl<'a> Lookup<'a> for WhichItem<'a> {
     fn new(strings: Strings<'a>) -> Self {
-        let (argument_ids, by_key) = (ArgumentIds::new(strings), Recent::many(strings));
+        let (argument_ids, by_key) = (ArgumentIds::new(strings), IdCache::many(strings));
         Self { strings, argument_ids, by_key, buffer: Vec::new(), path: String::new() }
     }
 
     #[inline(never)]
-    fn answer(&mut self, id: StringId) -> u32 {
+    fn compute(&mut self, id: StringId) -> u32 {
         let Self { strings, argument_ids, by_key, buffer, path } = self;
         let mut number_of = |key: Result<Option<&str>, Fault>| {
             if key == Err(Fault::Oversize) {

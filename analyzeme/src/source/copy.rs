@@ -19,18 +19,22 @@ impl StreamCopy {
     /// errors.
     pub fn read(reader: impl Read, name: &Path) -> Result<Self, ReadError> {
         let origin = || Origin::new(Some(name));
-        let lacks_room = |cause| ReadError::TemporaryFile { origin: origin(), cause };
+        let temporary_file_error = |cause| ReadError::TemporaryFile { origin: origin(), cause };
         let mut reader = BufReader::with_capacity(256 * 1024, reader);
         let mut spool = SpooledTempFile::new(MEMORY_LIMIT);
         loop {
             let chunk = match reader.fill_buf() {
-                Ok([]) => return Ok(Self(Arc::new(Bytes::from_spool(spool).map_err(lacks_room)?))),
+                Ok([]) => {
+                    return Ok(Self(Arc::new(
+                        Bytes::from_spool(spool).map_err(temporary_file_error)?,
+                    )));
+                }
                 Ok(chunk) => chunk,
                 Err(cause) if cause.kind() == io::ErrorKind::Interrupted => continue,
                 Err(cause) => return Err(ReadError::io(name, cause)),
             };
             let len = chunk.len();
-            spool.write_all(chunk).map_err(lacks_room)?;
+            spool.write_all(chunk).map_err(temporary_file_error)?;
             reader.consume(len);
         }
     }

@@ -29,7 +29,9 @@ impl Bytes {
         #[cfg(target_os = "linux")]
         let _ = memory.advise(memmap2::Advice::HugePage);
         file.read_exact(&mut memory).map_err(|error| match error.kind() {
-            io::ErrorKind::UnexpectedEof => io::Error::other("it shrank while it was being read"),
+            io::ErrorKind::UnexpectedEof => {
+                io::Error::other("the file shrank while it was being read")
+            }
             _ => error,
         })?;
         Ok(Self::Anonymous(memory))
@@ -80,17 +82,17 @@ impl Deref for Bytes {
 
 /// Releases the mapped memory that a pass over the file has left behind, in either direction.
 #[derive(Clone)]
-pub(crate) struct Trail<'a> {
+pub(crate) struct Releaser<'a> {
     bytes: &'a Bytes,
     released_to: Option<usize>,
 }
 
-impl<'a> Trail<'a> {
+impl<'a> Releaser<'a> {
     pub(crate) fn new(bytes: &'a Bytes) -> Self {
         Self { bytes, released_to: None }
     }
 
-    pub(crate) fn reach(&mut self, offset: usize) {
+    pub(crate) fn advance_to(&mut self, offset: usize) {
         let offset = offset.min(self.bytes.len());
         let previous = *self.released_to.get_or_insert(offset);
         if previous.abs_diff(offset) >= RESIDENT_WINDOW {

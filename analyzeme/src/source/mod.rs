@@ -7,7 +7,7 @@ mod stream;
 
 pub use copy::StreamCopy;
 pub use locate::{complete_stem, find_profile, without_compressor};
-pub(crate) use map::{Bytes, Trail, new_spool};
+pub(crate) use map::{Bytes, Releaser, new_spool};
 pub use stream::first_bytes;
 pub(crate) use stream::{Limits, Source, from_reader};
 

@@ -59,7 +59,7 @@ pub(crate) fn from_reader(
     let compression = Compression::detect(&start);
 
     let progress = Progress::default();
-    let input = Watched { reader: start.as_slice().chain(reader), progress: &progress };
+    let input = TrackedReader { reader: start.as_slice().chain(reader), progress: &progress };
     let mut collector = Collector {
         spool: new_spool(),
         len: 0,
@@ -67,7 +67,7 @@ pub(crate) fn from_reader(
         origin,
         limits,
         progress: &progress,
-        refusal: None,
+        error: None,
     };
     let decoded = match compression {
         None => copy(input, &mut collector),
@@ -75,9 +75,9 @@ pub(crate) fn from_reader(
             ReadError::CompressionDisabled { origin: origin.clone(), compression }
         })?,
     };
-    let Collector { spool, len, refusal, .. } = collector;
-    if let Some(refusal) = refusal {
-        return Err(refusal);
+    let Collector { spool, len, error, .. } = collector;
+    if let Some(error) = error {
+        return Err(error);
     }
 
     let is_partial = match (decoded, compression) {
@@ -155,7 +155,7 @@ struct Collector<'a> {
     origin: &'a Origin,
     limits: Limits,
     progress: &'a Progress,
-    refusal: Option<ReadError>,
+    error: Option<ReadError>,
 }
 
 impl Collector<'_> {
@@ -182,8 +182,8 @@ impl Write for Collector<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         match self.accept(bytes) {
             Ok(()) => Ok(bytes.len()),
-            Err(refusal) => {
-                self.refusal = Some(refusal);
+            Err(error) => {
+                self.error = Some(error);
                 Err(io::ErrorKind::Other.into())
             }
         }
@@ -216,12 +216,12 @@ impl Progress {
 
 /// Wraps a decoder's input, to tell I/O errors from corrupt data and to measure the compression
 /// ratio.
-struct Watched<'a, R> {
+struct TrackedReader<'a, R> {
     reader: R,
     progress: &'a Progress,
 }
 
-impl<R: Read> Read for Watched<'_, R> {
+impl<R: Read> Read for TrackedReader<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let result = self.reader.read(buffer);
         self.progress.has_failed.set(result.is_err());

@@ -1,33 +1,35 @@
 //! Interns the arguments of event ids.
 
-use super::{Dictionary, INVALID, Recent, SEPARATOR, Strings};
+use super::{Dictionary, INVALID, IdCache, SEPARATOR, Strings};
 use measureme::StringId;
 use std::sync::Arc;
 
 /// These texts have the numbers 0 and 1.
 const PLACEHOLDERS: [&str; 2] = ["<no argument>", INVALID];
-const REFUSED: u32 = 1;
+const INVALID_NUMBER: u32 = 1;
 
 /// Gives equal arguments equal numbers. Multiple arguments are joined with commas.
 pub(crate) struct ArgumentTexts<'a> {
     strings: Strings<'a>,
     dictionary: Dictionary,
-    recent: Recent,
+    cache: IdCache,
     buffer: Vec<u8>,
 }
 
 impl<'a> ArgumentTexts<'a> {
     pub(crate) fn new(strings: Strings<'a>) -> Self {
         let dictionary = Dictionary::new(strings.stream.len(), &PLACEHOLDERS);
-        Self { strings, dictionary, recent: Recent::many(strings), buffer: Vec::new() }
+        Self { strings, dictionary, cache: IdCache::many(strings), buffer: Vec::new() }
     }
 
     pub(crate) fn number(&mut self, id: StringId) -> u32 {
-        self.recent.get_or(id, || {
-            let Ok(text) = self.strings.text_in(id, &mut self.buffer) else { return REFUSED };
+        self.cache.get_or(id, || {
+            let Ok(text) = self.strings.text_in(id, &mut self.buffer) else {
+                return INVALID_NUMBER;
+            };
             let separator = char::from(SEPARATOR);
             let Some((_, arguments)) = text.split_once(separator) else { return 0 };
-            self.dictionary.number(&arguments.replace(separator, ", ")).unwrap_or(REFUSED)
+            self.dictionary.number(&arguments.replace(separator, ", ")).unwrap_or(INVALID_NUMBER)
         })
     }
 

@@ -11,14 +11,14 @@ const MAX_TEXTS: usize = 1 << 30;
 
 /// The results of one lookup for all of a profile's virtual ids, computed on first use.
 #[derive(Default)]
-pub(crate) struct VirtualAnswers(pub(super) OnceLock<Vec<u32>>);
+pub(crate) struct VirtualIdTable(pub(super) OnceLock<Vec<u32>>);
 
 /// A thread-safe interner with a size limit. Numbers start at 0. Threads race to assign them, so no
 /// result may depend on their order. The only exception is which texts are rejected once the
 /// dictionary is full.
 pub(crate) struct Dictionary {
     texts: Mutex<Texts>,
-    pub(crate) by_virtual_id: VirtualAnswers,
+    pub(crate) by_virtual_id: VirtualIdTable,
 }
 
 struct Texts {

@@ -1,14 +1,14 @@
 //! Checks whether each string can be read in full, including its arguments.
 
 use super::cost::FREE_COST;
-use super::{Answers, CHEAP_COST, Fault, Joined, Question, Recent, Strings};
+use super::{CHEAP_COST, CachedLookup, Fault, IdCache, Joined, Lookup, Strings};
 use measureme::StringId;
 
-pub(crate) struct Faults<'a>(Answers<'a, WhichFault<'a>>);
+pub(crate) struct Faults<'a>(CachedLookup<'a, FaultLookup<'a>>);
 
 impl<'a> Faults<'a> {
     pub(crate) fn new(strings: Strings<'a>) -> Self {
-        Self(Answers::new(strings, &strings.table.faults))
+        Self(CachedLookup::new(strings, &strings.table.faults))
     }
 
     #[inline(always)]
@@ -17,16 +17,16 @@ impl<'a> Faults<'a> {
     }
 }
 
-struct WhichFault<'a> {
+struct FaultLookup<'a> {
     strings: Strings<'a>,
     /// Caches 1 for a string that is damaged or costly, and 0 otherwise.
-    doubtful: Recent,
+    needs_check: IdCache,
     buffer: Vec<u8>,
 }
 
-impl WhichFault<'_> {
-    fn is_sound_and_cheap(&mut self, id: StringId) -> bool {
-        let mut is_doubtful = || {
+impl FaultLookup<'_> {
+    fn is_intact_and_cheap(&mut self, id: StringId) -> bool {
+        let mut needs_check = || {
             self.buffer.clear();
             let cost = self.strings.expand(id, |piece| {
                 self.buffer.extend_from_slice(piece);
@@ -34,21 +34,21 @@ impl WhichFault<'_> {
             });
             !(cost.is_ok_and(|cost| cost <= CHEAP_COST) && str::from_utf8(&self.buffer).is_ok())
         };
-        self.doubtful.get_or(id, || is_doubtful().into()) == 0
+        self.needs_check.get_or(id, || needs_check().into()) == 0
     }
 }
 
-impl<'a> Question<'a> for WhichFault<'a> {
+impl<'a> Lookup<'a> for FaultLookup<'a> {
     fn new(strings: Strings<'a>) -> Self {
-        Self { strings, doubtful: Recent::many(strings), buffer: Vec::new() }
+        Self { strings, needs_check: IdCache::many(strings), buffer: Vec::new() }
     }
 
-    fn answer(&mut self, id: StringId) -> u32 {
+    fn compute(&mut self, id: StringId) -> u32 {
         // Many ids share each label and key, and two cheap strings are within every limit.
         const { assert!(3 * CHEAP_COST <= FREE_COST) };
         if let Some(Joined { label, argument }) = self.strings.joined(id)
-            && self.is_sound_and_cheap(label)
-            && self.is_sound_and_cheap(argument)
+            && self.is_intact_and_cheap(label)
+            && self.is_intact_and_cheap(argument)
         {
             return 0;
         }

@@ -51,9 +51,9 @@ pub(super) fn for_each_in(
 
 #[inline(always)]
 pub(super) fn for_each_entry(stream: Stream<'_>, mut visit: impl FnMut(IndexEntry)) {
-    let mut follower = stream.follower();
+    let mut releaser = stream.releaser();
     for batch in batches(stream) {
-        follower.reach(batch.start * stream.version.index_entry_size());
+        releaser.advance_to(batch.start * stream.version.index_entry_size());
         for_each_in(stream, batch, &mut visit);
     }
 }

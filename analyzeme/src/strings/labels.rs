@@ -1,14 +1,14 @@
 //! Looks up the interned label of a string id.
 
 use super::parts::{Cursor, Part};
-use super::{Answers, Fault, Label, Question, Recent, Strings};
+use super::{CachedLookup, Fault, IdCache, Label, Lookup, Strings};
 use measureme::StringId;
 
 /// A label in the high 30 bits and its fault in the low two. 0 is `<unknown>` with no fault.
 #[derive(Clone, Copy)]
-pub(crate) struct Reading(u32);
+pub(crate) struct LabelResult(u32);
 
-impl Reading {
+impl LabelResult {
     fn new(label: Result<Label, Fault>) -> Self {
         match label {
             Ok(label) => Self(label.0 << 2),
@@ -28,16 +28,16 @@ impl Reading {
     }
 }
 
-pub(crate) struct Labels<'a>(Answers<'a, WhichLabel<'a>>);
+pub(crate) struct Labels<'a>(CachedLookup<'a, LabelLookup<'a>>);
 
 impl<'a> Labels<'a> {
     pub(crate) fn new(strings: Strings<'a>) -> Self {
-        Self(Answers::new(strings, &strings.table.labels.by_virtual_id))
+        Self(CachedLookup::new(strings, &strings.table.labels.by_virtual_id))
     }
 
     #[inline(always)]
-    pub(crate) fn read(&mut self, id: StringId) -> Reading {
-        Reading(self.0.of(id))
+    pub(crate) fn read(&mut self, id: StringId) -> LabelResult {
+        LabelResult(self.0.of(id))
     }
 
     #[inline(always)]
@@ -46,20 +46,20 @@ impl<'a> Labels<'a> {
     }
 }
 
-struct WhichLabel<'a> {
+struct LabelLookup<'a> {
     strings: Strings<'a>,
-    referred_to: Recent,
+    referred_to: IdCache,
 }
 
-impl<'a> Question<'a> for WhichLabel<'a> {
+impl<'a> Lookup<'a> for LabelLookup<'a> {
     fn new(strings: Strings<'a>) -> Self {
-        Self { strings, referred_to: Recent::few() }
+        Self { strings, referred_to: IdCache::few() }
     }
 
     /// With query keys, each string is unique, but starts with a reference to a label that is
     /// cached.
     #[inline(never)]
-    fn answer(&mut self, id: StringId) -> u32 {
+    fn compute(&mut self, id: StringId) -> u32 {
         let strings = &self.strings;
         if let Some(mut cursor) = strings.addr_of(id).map(Cursor::at)
             && let Part::Ref(label) = cursor.next(strings.stream)
@@ -73,7 +73,7 @@ impl<'a> Question<'a> for WhichLabel<'a> {
 }
 
 #[cold]
-fn read(strings: &Strings<'_>, id: StringId) -> Reading {
+fn read(strings: &Strings<'_>, id: StringId) -> LabelResult {
     let number = |text: &str| strings.table.labels.number(text).ok_or(Fault::Oversize);
-    Reading::new(strings.label(id).and_then(|text| number(&text)).map(Label))
+    LabelResult::new(strings.label(id).and_then(|text| number(&text)).map(Label))
 }

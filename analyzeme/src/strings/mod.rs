@@ -1,6 +1,5 @@
 //! Turns string ids into text.
 
-mod answers;
 mod argument_texts;
 mod arguments;
 mod cost;
@@ -9,18 +8,19 @@ mod faults;
 mod index;
 mod label;
 mod labels;
+mod lookup;
 mod parts;
 mod table;
 mod text;
 
-pub(crate) use answers::{Answers, Question, Recent};
 pub(crate) use argument_texts::ArgumentTexts;
 pub(crate) use arguments::ArgumentIds;
-pub(crate) use dictionary::{Dictionary, Interner, VirtualAnswers};
+pub(crate) use dictionary::{Dictionary, Interner, VirtualIdTable};
 pub(crate) use faults::Faults;
 pub(crate) use index::{AliasOffsets, StringIndex, add_offset_mark};
 pub(crate) use label::{Label, NAMING_QUERIES};
 pub(crate) use labels::Labels;
+pub(crate) use lookup::{CachedLookup, IdCache, Lookup};
 use table::{CHEAP_COST, Joined};
 pub(crate) use table::{StringTable, Strings};
 pub use text::UNKNOWN;

@@ -3,7 +3,7 @@
 use super::cost::{Budget, REF_COST, References};
 use super::parts::{Cursor, Part};
 use super::{
-    Dictionary, Fault, Label, SEPARATOR, StringIndex, UNKNOWN, VirtualAnswers, or_placeholder,
+    Dictionary, Fault, Label, SEPARATOR, StringIndex, UNKNOWN, VirtualIdTable, or_placeholder,
 };
 use crate::container::{Container, Stream};
 use crate::parallel::lock;
@@ -39,7 +39,7 @@ pub(crate) struct StringTable {
     /// The name of the compiled crate, if it also uses a library of that name. This affects item
     /// paths.
     pub(crate) own_library: std::sync::OnceLock<Option<String>>,
-    pub(super) faults: VirtualAnswers,
+    pub(super) faults: VirtualIdTable,
 }
 
 impl StringTable {
@@ -51,7 +51,7 @@ impl StringTable {
             labels: Dictionary::new(text_len, &Label::WELL_KNOWN),
             items: Dictionary::new(text_len, &[]),
             own_library: Default::default(),
-            faults: VirtualAnswers::default(),
+            faults: VirtualIdTable::default(),
         }
     }
 }

@@ -1,8 +1,8 @@
 //! Rewrites the readable part of a profile as a well-formed file.
 
 use super::writer::ProfileWriter;
-use crate::analysis::walk::find_tangles;
-use crate::analysis::{Place, is_zeroed};
+use crate::analysis::walk::find_nesting_fixes;
+use crate::analysis::{SortKey, is_zeroed};
 use crate::events::{EventRef, EventValue, Filter, ProfilingData, RawEvents};
 use crate::finding::FindingKind;
 use crate::strings::Strings;
@@ -43,7 +43,7 @@ impl ProfilingData {
     /// # Ok::<(), Box<dyn std::error::Error + Send + Sync>>(())
     /// ```
     pub fn repair(&self, output: impl Write) -> io::Result<RepairReport> {
-        let tangles = find_tangles(self, &Filter::new());
+        let fixes = find_nesting_fixes(self, &Filter::new());
         let mut copier = Copier {
             writer: ProfileWriter::start(output, &self.description)?,
             strings: self.strings(),
@@ -51,27 +51,27 @@ impl ProfilingData {
             report: RepairReport::default(),
         };
         // By thread id, the moved intervals that are not yet written.
-        let mut pending = BTreeMap::from_iter(tangles.iter().map(|(id, it)| (id, &it.places[..])));
+        let mut pending = BTreeMap::from_iter(fixes.iter().map(|(id, it)| (id, &it.keys[..])));
 
         // Instants and integers keep their order, on which the number of cache hits depends.
         for event in RawEvents::new(self) {
             let (index, raw) = (event.index, event.raw);
             match event.value() {
                 _ if is_zeroed(&raw) => copier.report.lost_events += 1,
-                _ if tangles.get(&raw.thread_id).is_some_and(|moved| moved.contains(index)) => {}
+                _ if fixes.get(&raw.thread_id).is_some_and(|moved| moved.contains(index)) => {}
                 EventValue::Interval { start, end } => {
-                    let place = Place::as_recorded(index, start, end);
+                    let key = SortKey::as_recorded(index, start, end);
                     if let Some(pending) = pending.get_mut(&raw.thread_id) {
-                        let due = pending.split_off(..pending.partition_point(|it| *it < place));
+                        let due = pending.split_off(..pending.partition_point(|it| *it < key));
                         copier.moved_intervals(self, due.unwrap_or_default())?;
                     }
-                    copier.interval(event, place.end)?;
+                    copier.interval(event, key.end)?;
                 }
                 EventValue::Instant(time) => copier.event(raw, Values::Instant(time))?,
                 EventValue::Integer(value) => copier.event(raw, Values::Integer(value))?,
             }
         }
-        pending.into_values().try_for_each(|places| copier.moved_intervals(self, places))?;
+        pending.into_values().try_for_each(|keys| copier.moved_intervals(self, keys))?;
         for &thread_id in self.index().thread_names.keys() {
             if let Some(name) = self.thread_name(thread_id) {
                 copier.writer.name_thread(thread_id, &name)?;
@@ -89,14 +89,14 @@ impl ProfilingData {
         }
         copier.writer.finish(IndexEntry::close_mark())?;
 
-        let costs_events = [
+        let lossy_kinds = [
             FindingKind::CutPage,
             FindingKind::CutEvent,
             FindingKind::ZeroedTail,
             FindingKind::LostEvents,
         ];
         let losses =
-            self.container.findings.iter().filter(|finding| costs_events.contains(&finding.kind));
+            self.container.findings.iter().filter(|finding| lossy_kinds.contains(&finding.kind));
         copier.report.lost_events = losses
             .map(|finding| finding.events)
             .fold(copier.report.lost_events, u64::saturating_add);
@@ -119,10 +119,10 @@ struct Copier<'a, W> {
 }
 
 impl<W: Write> Copier<'_, W> {
-    fn moved_intervals(&mut self, data: &ProfilingData, places: &[Place]) -> io::Result<()> {
-        for place in places {
-            if let Some(event) = data.event(place.index) {
-                self.interval(event, place.end)?;
+    fn moved_intervals(&mut self, data: &ProfilingData, keys: &[SortKey]) -> io::Result<()> {
+        for key in keys {
+            if let Some(event) = data.event(key.index) {
+                self.interval(event, key.end)?;
             }
         }
         Ok(())

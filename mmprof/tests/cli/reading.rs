@@ -204,10 +204,10 @@ fn a_packed_file_opens_from_a_path_or_standard_input() {
 
     let packed = sandbox.read("app.mmz");
     sandbox.write("cut.mmz", &packed[..packed.len() - 1]);
-    sandbox.run("unpack cut.mmz -o back").exits(1).tells("is cut").tells("--salvage");
+    sandbox.run("unpack cut.mmz -o back").exits(1).tells("is truncated").tells("--salvage");
     sandbox.run("unpack cut.mmz -o saved --salvage").exits(3);
     assert_eq!([sandbox.read("back"), sandbox.read("saved")], [plain(), plain()]);
-    sandbox.run("check cut.mmz").exits(3).prints("compressed data is cut");
+    sandbox.run("check cut.mmz").exits(3).prints("compressed data is truncated");
 }
 
 #[test]

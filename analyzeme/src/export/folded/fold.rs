@@ -3,7 +3,7 @@
 use super::frame::{Ending, Frame, Text, frame_text};
 use super::functions::Stage;
 use super::stacks::FoldedStacks;
-use crate::analysis::walk::{SelfTime, Visit, Visitor, find_tangles, walk_untangling};
+use crate::analysis::walk::{SelfTime, Visit, Visitor, find_nesting_fixes, walk_with_fixes};
 use crate::analysis::{Needs, OwnerTable, StackId};
 use crate::events::{Filter, ProfilingData};
 use crate::rustc::{Details, Pass};
@@ -40,10 +40,11 @@ impl FoldedStacks {
         let (table, (labels, owners, stages)) =
             (OwnerTable::new(data, details), Default::default());
         let stacker = Stacker { stacks: self, data, table, root, labels, owners, stages };
-        let walked = walk_untangling(data, filter, needs, &find_tangles(data, filter), stacker);
+        let walked =
+            walk_with_fixes(data, filter, needs, &find_nesting_fixes(data, filter), stacker);
         let Stacker { mut stages, table, .. } = walked.visitor;
         if let Some((details, names)) =
-            details.zip(table.names).filter(|_| filter.takes_everything())
+            details.zip(table.names).filter(|_| filter.matches_everything())
         {
             self.add_functions(root, &mut stages, &details.functions, &names);
         }
@@ -64,7 +65,7 @@ struct Stacker<'s, 'a> {
 #[derive(Clone, Copy)]
 struct Open {
     stack: StackId,
-    is_taken: bool,
+    is_selected: bool,
     /// The index into `stages`, if the interval is an LLVM stage.
     stage: Option<u32>,
 }
@@ -97,12 +98,12 @@ impl Visitor for Stacker<'_, '_> {
             }
             stage = Some(self.stages.len() as u32 - 1);
         }
-        Open { stack, is_taken: visit.is_taken, stage }
+        Open { stack, is_selected: visit.is_selected, stage }
     }
 
     #[inline]
     fn account(&mut self, open: Open, change: SelfTime) {
-        if open.is_taken {
+        if open.is_selected {
             self.stacks.tree.account(open.stack, change);
             if let Some(stage) = open.stage {
                 change.apply(&mut self.stages[stage as usize].time);

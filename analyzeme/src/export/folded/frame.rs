@@ -58,7 +58,7 @@ impl Texts {
     }
 
     /// Converts `frame` from the numbers of `other` to the numbers of this table.
-    pub(super) fn adopt(&mut self, frame: Frame, other: &Self) -> Frame {
+    pub(super) fn import(&mut self, frame: Frame, other: &Self) -> Frame {
         let name = self.add(other.get(frame.name));
         Frame { name, item: frame.item.map(|item| self.add(other.get(item))), ..frame }
     }
@@ -71,7 +71,7 @@ impl Texts {
         self.get(frame.name).len() + frame.item.map_or(0, |item| self.get(item).len())
     }
 
-    pub(super) fn spell(&self, frame: Frame) -> String {
+    pub(super) fn render(&self, frame: Frame) -> String {
         let mut text = self.get(frame.name).to_owned();
         if let Some(item) = frame.item {
             text.extend([" ", self.get(item)]);

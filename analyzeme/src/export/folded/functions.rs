@@ -24,9 +24,10 @@ impl FoldedStacks {
         functions: &[Function],
         owners: &Owners<'_>,
     ) {
-        for (pass, frame) in
-            [(Pass::Optimizing, "LLVM, optimising"), (Pass::Emitting, "LLVM, making machine code")]
-        {
+        for (pass, frame) in [
+            (Pass::Optimizing, "LLVM, optimising"),
+            (Pass::Emitting, "LLVM, generating machine code"),
+        ] {
             for function in functions {
                 let Some(owner) = owners.of_item(&function.path) else { continue };
                 let wanted =
@@ -35,12 +36,12 @@ impl FoldedStacks {
                 for stage in stages.iter_mut().filter(|stage| stage.pass == pass) {
                     let part = stage.time.min(wanted - moved);
                     (stage.time, moved) = (stage.time - part, moved + part);
-                    self.tree.account(stage.stack, SelfTime::Loses(part));
+                    self.tree.account(stage.stack, SelfTime::Subtract(part));
                 }
                 if moved > 0 {
                     let parent = self.folded_child(Some(root), frame);
                     let stack = self.folded_child(Some(parent), &frame_text(&owner.name));
-                    self.tree.account(stack, SelfTime::Gains(moved));
+                    self.tree.account(stack, SelfTime::Add(moved));
                 }
             }
         }

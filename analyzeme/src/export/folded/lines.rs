@@ -26,9 +26,9 @@ impl Counts {
 ///
 /// Each frame has two: `frame` for its own line, and `frame;` for the lines under it. They are not
 /// adjacent, since `a b` sorts between `a` and `a;b`. Nodes with equal text share a branch.
-struct Fork {
+struct Branches {
     stack_len: usize,
-    ways: btree_map::IntoIter<String, Vec<usize>>,
+    branches: btree_map::IntoIter<String, Vec<usize>>,
 }
 
 /// Linked lists of each node's children, without the subtrees that have no time.
@@ -46,33 +46,36 @@ impl FoldedStacks {
         mut visit: impl FnMut(&str, Counts) -> io::Result<()>,
     ) -> io::Result<()> {
         let children = self.children(counts);
-        let fork = |stack_len, firsts: &mut dyn Iterator<Item = Option<usize>>| {
+        let branches_of = |stack_len, firsts: &mut dyn Iterator<Item = Option<usize>>| {
             let siblings =
                 |first| std::iter::successors(first, |&node: &usize| children.next[node]);
-            let mut ways = BTreeMap::<String, Vec<usize>>::new();
+            let mut branches = BTreeMap::<String, Vec<usize>>::new();
             for node in firsts.flat_map(siblings) {
-                let frame = self.texts.spell(self.tree.nodes()[node].frame);
+                let frame = self.texts.render(self.tree.nodes()[node].frame);
                 if children.first[node].is_some() {
-                    ways.entry(format!("{frame};")).or_default().push(node);
+                    branches.entry(format!("{frame};")).or_default().push(node);
                 }
                 if !counts[node].is_zero() {
-                    ways.entry(frame).or_default().push(node);
+                    branches.entry(frame).or_default().push(node);
                 }
             }
-            Fork { stack_len, ways: ways.into_iter() }
+            Branches { stack_len, branches: branches.into_iter() }
         };
 
         let mut stack = String::new();
-        let mut forks = vec![fork(0, &mut [children.first_root].into_iter())];
-        while let Some(Fork { stack_len, ways }) = forks.last_mut() {
-            let Some((way, nodes)) = ways.next() else {
-                forks.pop();
+        let mut levels = vec![branches_of(0, &mut [children.first_root].into_iter())];
+        while let Some(Branches { stack_len, branches }) = levels.last_mut() {
+            let Some((branch, nodes)) = branches.next() else {
+                levels.pop();
                 continue;
             };
             stack.truncate(*stack_len);
-            stack.push_str(&way);
-            if way.ends_with(';') {
-                forks.push(fork(stack.len(), &mut nodes.iter().map(|&node| children.first[node])));
+            stack.push_str(&branch);
+            if branch.ends_with(';') {
+                levels.push(branches_of(
+                    stack.len(),
+                    &mut nodes.iter().map(|&node| children.first[node]),
+                ));
             } else {
                 let mut sum = Counts::default();
                 nodes.iter().for_each(|&node| sum.add(counts[node]));

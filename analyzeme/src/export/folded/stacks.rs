@@ -36,7 +36,7 @@ impl FoldedStacks {
             innermost = Some(self.folded_child(innermost, frame));
         }
         if let Some(stack) = innermost {
-            self.tree.account(stack, SelfTime::Gains(self_time));
+            self.tree.account(stack, SelfTime::Add(self_time));
         }
     }
 
@@ -54,7 +54,7 @@ impl FoldedStacks {
     pub fn compare_with(&mut self, base: &FoldedStacks) {
         let (mut ids, mut times) = (Vec::<StackId>::new(), Vec::new());
         for node in base.tree.nodes() {
-            let frame = self.texts.adopt(node.frame, &base.texts);
+            let frame = self.texts.import(node.frame, &base.texts);
             let parent = node.parent.map(|parent| ids[parent.index()]);
             let id = self.tree.child(parent, frame, || self.texts.len_of(frame));
             times.resize(self.tree.nodes().len(), 0);

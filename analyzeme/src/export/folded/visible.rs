@@ -11,7 +11,7 @@ const MAX_TEXT: u64 = 96_000_000;
 
 /// Moves the time of each frame that is not drawn to its nearest drawn ancestor. Returns the number
 /// of frames that were wide enough to draw but exceeded `MAX_TEXT`.
-pub(super) fn fold_the_rest(nodes: &[Node<Frame>], counts: &mut [Counts]) -> usize {
+pub(super) fn fold_hidden_frames(nodes: &[Node<Frame>], counts: &mut [Counts]) -> usize {
     let (mut widths, mut whole) = (counts.to_vec(), Counts::default());
     for (index, node) in nodes.iter().enumerate().rev() {
         let width = widths[index];

@@ -30,7 +30,7 @@ impl FoldedStacks {
     /// their number is returned.
     pub fn write_visible(&self, output: impl Write) -> io::Result<usize> {
         let mut counts = self.counts();
-        let left_out = visible::fold_the_rest(self.tree.nodes(), &mut counts);
+        let left_out = visible::fold_hidden_frames(self.tree.nodes(), &mut counts);
         self.write_lines(&counts, output).map(|()| left_out)
     }
 

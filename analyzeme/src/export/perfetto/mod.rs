@@ -13,7 +13,7 @@ mod unnested;
 mod wire;
 
 use super::{Cutoff, Process};
-use crate::analysis::walk::{Visit, Visitor, find_tangles, walk_untangling};
+use crate::analysis::walk::{Visit, Visitor, find_nesting_fixes, walk_with_fixes};
 use crate::analysis::{Interval, Needs};
 use crate::parallel::{Width, with_pipeline};
 use foldhash::HashMap;
@@ -26,7 +26,7 @@ use tracks::Tracks;
 /// The viewer drops the begin of a deeper slice, and then matches its end to an outer slice.
 const MAX_DEPTH: usize = 512;
 /// Each batch interns its strings separately, so that batches can be encoded in parallel.
-const MARKS_IN_BATCH: usize = 48 * 1024;
+const EVENTS_IN_BATCH: usize = 48 * 1024;
 
 pub(super) struct PerfettoEncoder<W> {
     output: W,
@@ -43,14 +43,15 @@ impl<W: Write> PerfettoEncoder<W> {
         let tracks = Tracks::start(process, &mut self.track_count, &mut packets)?;
         self.output.write_all(&packets.finish()?)?;
         let Process { data, filter, .. } = *process;
-        let tangles = find_tangles(data, filter);
-        let encode = |(): &mut (), marks: Vec<Mark>| encode(&marks, process, &tracks.by_lane);
+        let fixes = find_nesting_fixes(data, filter);
+        let encode =
+            |(): &mut (), events: Vec<SliceEvent>| encode(&events, process, &tracks.by_lane);
         let written = with_pipeline(
             Width::BLOCKS,
             || (),
             encode,
             |pipeline| -> io::Result<()> {
-                let mut send = |marks| match pipeline.push(marks) {
+                let mut send = |events| match pipeline.push(events) {
                     Some(bytes) => self.output.write_all(&bytes?),
                     None => Ok(()),
                 };
@@ -58,10 +59,10 @@ impl<W: Write> PerfettoEncoder<W> {
                 for (side, cutoff) in [(Side::End, &mut cutoff.clone()), (Side::Begin, cutoff)] {
                     let needs = if side == Side::Begin { Needs::LABELS } else { Needs::NOTHING };
                     let pass =
-                        Pass { side, cutoff, marks: Vec::new(), send: &mut send, result: Ok(()) };
-                    let Pass { result, marks, .. } =
-                        walk_untangling(data, filter, needs, &tangles, pass).visitor;
-                    result.and_then(|()| send(marks))?;
+                        Pass { side, cutoff, events: Vec::new(), send: &mut send, result: Ok(()) };
+                    let Pass { result, events, .. } =
+                        walk_with_fixes(data, filter, needs, &fixes, pass).visitor;
+                    result.and_then(|()| send(events))?;
                 }
                 while let Some(bytes) = pipeline.pop() {
                     self.output.write_all(&bytes?)?;
@@ -79,21 +80,21 @@ impl<W: Write> PerfettoEncoder<W> {
 }
 
 /// A begin, an end or an instant.
-struct Mark {
+struct SliceEvent {
     interval: Interval,
     time: u64,
     kind: i32,
 }
 
 fn encode(
-    marks: &[Mark],
+    events: &[SliceEvent],
     process: &Process<'_>,
     tracks: &HashMap<u32, u64>,
 ) -> io::Result<Vec<u8>> {
     let (mut packets, mut namer) = (Packets::default(), Namer::new(process.data));
     // The packet can be reused: a batch has only ends or no ends, so no field is left stale.
     let mut packet = TracePacket::default();
-    for Mark { interval, time, kind } in marks {
+    for SliceEvent { interval, time, kind } in events {
         packet.timestamp = Some(process.offset + time);
         let event = packet.track_event.get_or_insert_default();
         event.kind = *kind;
@@ -117,13 +118,13 @@ enum Side {
 struct Pass<'a> {
     side: Side,
     cutoff: &'a mut Cutoff,
-    marks: Vec<Mark>,
-    send: &'a mut dyn FnMut(Vec<Mark>) -> io::Result<()>,
+    events: Vec<SliceEvent>,
+    send: &'a mut dyn FnMut(Vec<SliceEvent>) -> io::Result<()>,
     result: io::Result<()>,
 }
 
 impl Pass<'_> {
-    fn mark(&mut self, Visit { interval, span, .. }: Visit<'_>) {
+    fn push(&mut self, Visit { interval, span, .. }: Visit<'_>) {
         // An end with the same time as its begin would sort before it, so write an instant.
         let (kind, time) = match (self.side, span.is_empty()) {
             (Side::Begin, true) => (proto::INSTANT, span.start),
@@ -131,9 +132,9 @@ impl Pass<'_> {
             (Side::End, true) => return,
             (Side::End, false) => (proto::SLICE_END, span.end),
         };
-        self.marks.push(Mark { interval: *interval, time, kind });
-        if self.marks.len() == MARKS_IN_BATCH {
-            let full = std::mem::replace(&mut self.marks, Vec::with_capacity(MARKS_IN_BATCH));
+        self.events.push(SliceEvent { interval: *interval, time, kind });
+        if self.events.len() == EVENTS_IN_BATCH {
+            let full = std::mem::replace(&mut self.events, Vec::with_capacity(EVENTS_IN_BATCH));
             self.result = (self.send)(full);
         }
     }
@@ -146,7 +147,7 @@ impl Visitor for Pass<'_> {
     fn enter(&mut self, visit: Visit<'_>, parent: Option<&usize>) -> usize {
         let depth = parent.copied().unwrap_or(0);
         let duration = visit.interval.end - visit.interval.start;
-        if self.result.is_err() || !visit.is_taken || !self.cutoff.admits(duration) {
+        if self.result.is_err() || !visit.is_selected || !self.cutoff.admits(duration) {
             return depth;
         }
         if depth >= MAX_DEPTH {
@@ -154,7 +155,7 @@ impl Visitor for Pass<'_> {
             self.cutoff.counts.folded += 1;
             return depth;
         }
-        self.mark(visit);
+        self.push(visit);
         depth + 1
     }
 }

@@ -16,14 +16,14 @@ struct Interner {
 }
 
 impl Interner {
-    fn iid(&mut self, text: &str, announced: &mut Vec<InternedText>) -> u64 {
+    fn iid(&mut self, text: &str, new_texts: &mut Vec<InternedText>) -> u64 {
         if let Some(&iid) = self.iids.get(text) {
             return iid;
         }
         let iid = self.iids.len() as u64 + 1;
         self.iids.insert(text.into(), iid);
         self.bytes += text.len() + size_of::<InternedText>();
-        announced.push(InternedText { iid, text: Some(text.to_owned()) });
+        new_texts.push(InternedText { iid, text: Some(text.to_owned()) });
         iid
     }
 }
@@ -36,7 +36,7 @@ struct Interned {
     arg_names: Interner,
     args: Interner,
     /// Whether a packet has told the viewer to clear its interned strings.
-    is_announced: bool,
+    is_started: bool,
 }
 
 impl Interned {
@@ -50,7 +50,7 @@ impl Interned {
 
 /// Maps a profile's labels and string ids to interned ids, to avoid reading the text again.
 #[derive(Default)]
-struct Shortcuts {
+struct IdCaches {
     kinds: Vec<Option<u64>>,
     labels: Vec<Option<u64>>,
     sole_arguments: HashMap<StringId, DebugAnnotation>,
@@ -69,23 +69,23 @@ pub(super) struct Namer<'a> {
     data: &'a ProfilingData,
     argument_ids: ArgumentIds<'a>,
     interned: Interned,
-    shortcuts: Shortcuts,
+    caches: IdCaches,
     buffer: Vec<u8>,
 }
 
 impl<'a> Namer<'a> {
     pub(super) fn new(data: &'a ProfilingData) -> Self {
         let argument_ids = ArgumentIds::new(data.strings());
-        let (interned, shortcuts) = Default::default();
-        Self { data, argument_ids, interned, shortcuts, buffer: Vec::new() }
+        let (interned, caches) = Default::default();
+        Self { data, argument_ids, interned, caches, buffer: Vec::new() }
     }
 
     /// Sets the names of the packet's event, and adds any new strings to the packet.
     pub(super) fn name(&mut self, named: Named, packet: &mut TracePacket) {
         if self.interned.args.bytes + self.interned.names.bytes > MAX_INTERNED_BYTES {
-            (self.interned, self.shortcuts) = Default::default();
+            (self.interned, self.caches) = Default::default();
         }
-        let is_first = !std::mem::replace(&mut self.interned.is_announced, true);
+        let is_first = !std::mem::replace(&mut self.interned.is_started, true);
         let cleared = if is_first { proto::INCREMENTAL_STATE_CLEARED } else { 0 };
         packet.sequence_flags = Some(proto::NEEDS_INCREMENTAL_STATE | cleared);
         let (event, interned) = (packet.track_event.get_or_insert_default(), &mut self.interned);
@@ -95,7 +95,7 @@ impl<'a> Namer<'a> {
         let iid = |name: Label, known: &mut Vec<Option<u64>>, interner: &mut Interner, new| {
             *name.slot(known).get_or_insert_with(|| interner.iid(&strings.text_of(name), new))
         };
-        let Shortcuts { kinds, labels, .. } = &mut self.shortcuts;
+        let IdCaches { kinds, labels, .. } = &mut self.caches;
         event.category_iid =
             iid(named.kind, kinds, &mut interned.categories, &mut new.event_categories);
         event.name_iid = iid(named.label, labels, &mut interned.names, &mut new.event_names);
@@ -110,7 +110,7 @@ impl<'a> Namer<'a> {
 
     fn add_arguments(&mut self, id: StringId, event: &mut TrackEvent, new: &mut InternedData) {
         let (strings, shared) = (self.data.strings(), self.argument_ids.of(id));
-        if let Some(known) = shared.and_then(|shared| self.shortcuts.sole_arguments.get(&shared)) {
+        if let Some(known) = shared.and_then(|shared| self.caches.sole_arguments.get(&shared)) {
             return event.debug_annotations.push(*known);
         }
         for (position, arg) in strings.args_in(id, &mut self.buffer).enumerate() {
@@ -120,7 +120,7 @@ impl<'a> Namer<'a> {
             });
         }
         if let (Some(shared), &[sole]) = (shared, event.debug_annotations.as_slice()) {
-            self.shortcuts.sole_arguments.insert(shared, sole);
+            self.caches.sole_arguments.insert(shared, sole);
         }
     }
 }

@@ -1,20 +1,20 @@
 //! Computes one property of many strings, such as their label, and caches the results by string id.
 
 use super::index::{batches, for_each_entry, for_each_in};
-use super::{Strings, VirtualAnswers};
+use super::{Strings, VirtualIdTable};
 use crate::parallel::{Width, in_order};
 use measureme::StringId;
 use std::ops::Range;
 
 /// Computes a property of a string as a number. The result must be 0 for an id that has no string.
-pub(crate) trait Question<'a>: Send {
+pub(crate) trait Lookup<'a>: Send {
     fn new(strings: Strings<'a>) -> Self;
 
-    fn answer(&mut self, id: StringId) -> u32;
+    fn compute(&mut self, id: StringId) -> u32;
 }
 
 /// A direct-mapped cache keyed by string id. A collision only causes a recomputation.
-pub(crate) struct Recent {
+pub(crate) struct IdCache {
     slots: Vec<Slot>,
     shift: u32,
 }
@@ -23,10 +23,10 @@ pub(crate) struct Recent {
 #[repr(Rust, packed(4))]
 struct Slot {
     id: StringId,
-    answer: u32,
+    value: u32,
 }
 
-impl Recent {
+impl IdCache {
     /// Creates a cache for a few strings that recur often, such as labels.
     pub(crate) fn few() -> Self {
         Self::with_slots(1 << 12)
@@ -38,8 +38,8 @@ impl Recent {
     }
 
     fn with_slots(count: usize) -> Self {
-        let nameless = Slot { id: StringId::INVALID, answer: 0 };
-        Self { slots: vec![nameless; count], shift: u64::BITS - count.ilog2() }
+        let empty = Slot { id: StringId::INVALID, value: 0 };
+        Self { slots: vec![empty; count], shift: u64::BITS - count.ilog2() }
     }
 
     #[inline(always)]
@@ -47,28 +47,28 @@ impl Recent {
         let position = id.as_u64().wrapping_mul(0x9E37_79B9_7F4A_7C15) >> self.shift;
         let slot = &mut self.slots[position as usize];
         if { slot.id } != id {
-            *slot = Slot { id, answer: find() };
+            *slot = Slot { id, value: find() };
         }
-        slot.answer
+        slot.value
     }
 }
 
 /// One thread's cached [`Lookup`].
-pub(crate) struct Answers<'a, Q> {
+pub(crate) struct CachedLookup<'a, Q> {
     by_virtual_id: &'a [u32],
-    recent: Recent,
-    question: Q,
+    cache: IdCache,
+    lookup: Q,
 }
 
-impl<'a, Q: Question<'a>> Answers<'a, Q> {
+impl<'a, Q: Lookup<'a>> CachedLookup<'a, Q> {
     /// Creates the lookup. `known` is shared between threads, and must only be used with this `Q`.
-    pub(crate) fn new(strings: Strings<'a>, known: &'a VirtualAnswers) -> Self {
-        let by_virtual_id = known.0.get_or_init(|| Self::answer_virtual_ids(strings));
-        Self { by_virtual_id, ..Self::knowing_nothing(strings) }
+    pub(crate) fn new(strings: Strings<'a>, known: &'a VirtualIdTable) -> Self {
+        let by_virtual_id = known.0.get_or_init(|| Self::compute_virtual_ids(strings));
+        Self { by_virtual_id, ..Self::without_table(strings) }
     }
 
-    fn knowing_nothing(strings: Strings<'a>) -> Self {
-        Self { by_virtual_id: &[], recent: Recent::few(), question: Q::new(strings) }
+    fn without_table(strings: Strings<'a>) -> Self {
+        Self { by_virtual_id: &[], cache: IdCache::few(), lookup: Q::new(strings) }
     }
 
     #[inline(always)]
@@ -76,57 +76,57 @@ impl<'a, Q: Question<'a>> Answers<'a, Q> {
         if id.as_u64() < self.by_virtual_id.len() as u64 {
             self.by_virtual_id[id.as_u64() as usize]
         } else {
-            self.recent.get_or(id, || self.question.answer(id))
+            self.cache.get_or(id, || self.lookup.compute(id))
         }
     }
 
     /// Computes the results for all virtual ids. The index is in the order of the string data, and
     /// events are not, so this avoids a cache miss for each event and keeps only a window of the
     /// strings in memory.
-    fn answer_virtual_ids(strings: Strings<'a>) -> Vec<u32> {
+    fn compute_virtual_ids(strings: Strings<'a>) -> Vec<u32> {
         let mut table = vec![0; strings.table.index.dense_len];
         let table_len = table.len() as u64;
         // Without query keys, all ids map to a few strings, and parallelism costs more than it
         // saves.
         if strings.stream.len() < strings.index_stream.len() {
-            let mut answers = Self::knowing_nothing(strings);
+            let mut lookup = Self::without_table(strings);
             for_each_entry(strings.index_stream, |entry| {
                 if entry.id.as_u64() < table_len {
-                    table[entry.id.as_u64() as usize] = answers.of(StringId::from_addr(entry.addr));
+                    table[entry.id.as_u64() as usize] = lookup.of(StringId::from_addr(entry.addr));
                 }
             });
             return table;
         }
-        let answer_batch = |answers: &mut Self, entries: Range<usize>| {
-            let mut batch = Batch { answered: Vec::with_capacity(entries.len()), last_addr: 0 };
+        let compute_batch = |lookup: &mut Self, entries: Range<usize>| {
+            let mut batch = Batch { computed: Vec::with_capacity(entries.len()), last_addr: 0 };
             for_each_in(strings.index_stream, entries, |entry| {
                 if entry.id.as_u64() < table_len {
-                    let answer = answers.of(StringId::from_addr(entry.addr));
-                    batch.answered.push(Answered { id: entry.id.as_u64() as u32, answer });
+                    let value = lookup.of(StringId::from_addr(entry.addr));
+                    batch.computed.push(Computed { id: entry.id.as_u64() as u32, value });
                     batch.last_addr = entry.addr.as_usize();
                 }
             });
             batch
         };
-        let mut follower = strings.stream.follower();
+        let mut releaser = strings.stream.releaser();
         let store = |batch: Batch| {
-            for Answered { id, answer } in batch.answered {
-                table[id as usize] = answer;
+            for Computed { id, value } in batch.computed {
+                table[id as usize] = value;
             }
-            follower.reach(batch.last_addr);
+            releaser.advance_to(batch.last_addr);
         };
-        let new_answers = || Self::knowing_nothing(strings);
-        in_order(Width::PIECES, batches(strings.index_stream), new_answers, answer_batch, store);
+        let new_lookup = || Self::without_table(strings);
+        in_order(Width::PIECES, batches(strings.index_stream), new_lookup, compute_batch, store);
         table
     }
 }
 
-struct Answered {
+struct Computed {
     id: u32,
-    answer: u32,
+    value: u32,
 }
 
 struct Batch {
-    answered: Vec<Answered>,
+    computed: Vec<Computed>,
     last_addr: usize,
 }

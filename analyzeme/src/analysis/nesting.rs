@@ -21,7 +21,7 @@ use std::collections::BTreeSet;
 /// starts, the one that ends first is innermost. With equal starts and ends, the one stored first
 /// is.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Place {
+pub(crate) struct SortKey {
     /// The end after trimming.
     pub(crate) end: u64,
     start: Reverse<u64>,
@@ -29,7 +29,7 @@ pub(crate) struct Place {
     pub(crate) index: usize,
 }
 
-impl Place {
+impl SortKey {
     pub(crate) fn as_recorded(index: usize, start: u64, end: u64) -> Self {
         let end = end.max(start);
         Self { end, start: Reverse(start), recorded_end: end, index }
@@ -40,7 +40,7 @@ impl Place {
 #[derive(Default)]
 pub(crate) struct Moved {
     /// In ascending order.
-    pub(crate) places: Vec<Place>,
+    pub(crate) keys: Vec<SortKey>,
     indices: HashSet<usize>,
 }
 
@@ -49,21 +49,25 @@ impl Moved {
         self.indices.contains(&index)
     }
 
-    fn new(mut places: Vec<Place>) -> Self {
-        places.sort_unstable();
-        Self { indices: places.iter().map(|place| place.index).collect(), places }
+    fn new(mut keys: Vec<SortKey>) -> Self {
+        keys.sort_unstable();
+        Self { indices: keys.iter().map(|key| key.index).collect(), keys }
     }
 }
 
 /// The intervals to move, by the id of each thread whose intervals do not nest.
-pub(crate) type Tangles = HashMap<u32, Moved>;
+pub(crate) type NestingFixes = HashMap<u32, Moved>;
 
-pub(super) fn untangle(data: &ProfilingData, filter: &Filter, threads: &HashSet<u32>) -> Tangles {
+pub(super) fn compute_fixes(
+    data: &ProfilingData,
+    filter: &Filter,
+    threads: &HashSet<u32>,
+) -> NestingFixes {
     let mut sorters = HashMap::from_iter(threads.iter().map(|&id| (id, Sorter::default())));
-    for_each_backwards(data, filter, &mut sorters, Sorter::take);
+    for_each_backwards(data, filter, &mut sorters, Sorter::visit);
     let trimmer = |(id, sorter): (u32, Sorter)| (id, Trimmer::new(sorter.misplaced));
     let mut trimmers = HashMap::from_iter(sorters.into_iter().map(trimmer));
-    for_each_backwards(data, filter, &mut trimmers, Trimmer::take);
+    for_each_backwards(data, filter, &mut trimmers, Trimmer::visit);
     trimmers.into_iter().map(|(id, trimmer)| (id, trimmer.finish())).collect()
 }
 
@@ -71,7 +75,7 @@ fn for_each_backwards<T>(
     data: &ProfilingData,
     filter: &Filter,
     by_thread: &mut HashMap<u32, T>,
-    take: impl Fn(&mut T, Place),
+    visit: impl Fn(&mut T, SortKey),
 ) {
     if by_thread.is_empty() {
         return;
@@ -80,9 +84,9 @@ fn for_each_backwards<T>(
         if let value @ EventValue::Interval { start, end } = event.value()
             && let Some(state) = by_thread.get_mut(&event.thread_id())
             && !is_zeroed(&event.raw)
-            && filter.takes_thread_and_time(event.thread_id(), value)
+            && filter.matches_thread_and_time(event.thread_id(), value)
         {
-            take(state, Place::as_recorded(event.index, start, end));
+            visit(state, SortKey::as_recorded(event.index, start, end));
         }
     }
 }
@@ -90,20 +94,20 @@ fn for_each_backwards<T>(
 /// Picks the intervals to remove so that the remaining ones are in order.
 #[derive(Default)]
 struct Sorter {
-    last: Option<Place>,
-    second_to_last: Option<Place>,
-    misplaced: Vec<Place>,
+    last: Option<SortKey>,
+    second_to_last: Option<SortKey>,
+    misplaced: Vec<SortKey>,
 }
 
 impl Sorter {
-    fn take(&mut self, place: Place) {
-        if self.last.is_none_or(|last| place < last) {
-            self.second_to_last = self.last.replace(place);
-        } else if self.second_to_last.is_none_or(|other| place < other) {
+    fn visit(&mut self, key: SortKey) {
+        if self.last.is_none_or(|last| key < last) {
+            self.second_to_last = self.last.replace(key);
+        } else if self.second_to_last.is_none_or(|other| key < other) {
             // Keeping one interval that ends far too early would displace all that follow it.
-            self.misplaced.extend(self.last.replace(place));
+            self.misplaced.extend(self.last.replace(key));
         } else {
-            self.misplaced.push(place);
+            self.misplaced.push(key);
         }
     }
 }
@@ -114,44 +118,44 @@ struct Trimmer {
     misplaced: Moved,
     /// The starts of the intervals that are open at the current end.
     open: BTreeSet<u64>,
-    moved: Vec<Place>,
+    moved: Vec<SortKey>,
 }
 
 impl Trimmer {
-    fn new(misplaced: Vec<Place>) -> Self {
+    fn new(misplaced: Vec<SortKey>) -> Self {
         Self { misplaced: Moved::new(misplaced), open: BTreeSet::new(), moved: Vec::new() }
     }
 
-    fn take(&mut self, place: Place) {
-        if self.misplaced.contains(place.index) {
+    fn visit(&mut self, key: SortKey) {
+        if self.misplaced.contains(key.index) {
             return;
         }
-        self.take_misplaced_while(|next| *next > place);
-        let trimmed = self.trim(place);
-        if trimmed != place {
+        self.visit_misplaced_while(|next| *next > key);
+        let trimmed = self.trim(key);
+        if trimmed != key {
             self.moved.push(trimmed);
         }
     }
 
-    fn take_misplaced_while(&mut self, is_due: impl Fn(&Place) -> bool) {
-        while let Some(next) = self.misplaced.places.pop_if(|next| is_due(next)) {
+    fn visit_misplaced_while(&mut self, is_due: impl Fn(&SortKey) -> bool) {
+        while let Some(next) = self.misplaced.keys.pop_if(|next| is_due(next)) {
             let trimmed = self.trim(next);
             self.moved.push(trimmed);
         }
     }
 
-    fn trim(&mut self, place: Place) -> Place {
-        let Reverse(start) = place.start;
-        while self.open.last().is_some_and(|&last| last >= place.end) {
+    fn trim(&mut self, key: SortKey) -> SortKey {
+        let Reverse(start) = key.start;
+        while self.open.last().is_some_and(|&last| last >= key.end) {
             self.open.pop_last();
         }
         let end = self.open.range(start..).copied().find(|&other| other > start);
         self.open.insert(start);
-        Place { end: end.unwrap_or(place.end), ..place }
+        SortKey { end: end.unwrap_or(key.end), ..key }
     }
 
     fn finish(mut self) -> Moved {
-        self.take_misplaced_while(|_| true);
+        self.visit_misplaced_while(|_| true);
         Moved::new(self.moved)
     }
 }
@@ -178,8 +182,8 @@ mod tests {
                 builder.interval("Task", "a", 1, start, end, |_| {});
             }
             let data = builder.into_profiling_data();
-            let tangles = untangle(&data, &Filter::new(), &HashSet::from_iter([1]));
-            assert!((1..=2).contains(&tangles[&1].places.len()), "{}", tangles[&1].places.len());
+            let fixes = compute_fixes(&data, &Filter::new(), &HashSet::from_iter([1]));
+            assert!((1..=2).contains(&fixes[&1].keys.len()), "{}", fixes[&1].keys.len());
         }
     }
 }
