@@ -1,7 +1,7 @@
 //! Encodes protobuf messages.
 //!
-//! `prost` does the same, but its derive macro and a second version of `syn` add about half as much
-//! build time as all of upstream's `analyzeme` needs.
+//! `prost` does the same, but its derive macro and a second version of `syn` take a third as long
+//! to build as all of upstream's `analyzeme`.
 
 const VARINT: u32 = 0;
 const LENGTH_DELIMITED: u32 = 2;
