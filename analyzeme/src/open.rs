@@ -85,7 +85,7 @@ impl OpenOptions {
         Self { limits: Limits::exactly(bytes), ..self }
     }
 
-    /// Opens exactly `path`. [`find_profile`](crate::find_profile) turns a stem into a path.
+    /// Opens exactly `path`. [`find_profile`] turns a stem into a path.
     ///
     /// If the mapped sink left a [side file](crate::find_side_file), its events are added, even if
     /// the program is still running. This copies the profile, to a temporary file if it exceeds 32

@@ -24,7 +24,9 @@ pub(crate) mod walk;
 
 pub use attribution::Owned;
 pub use collapse::collapse_stacks;
-pub(crate) use decode::{Interval, Needs, is_zeroed};
+#[cfg(feature = "perfetto")]
+pub(crate) use decode::Interval;
+pub(crate) use decode::{Needs, is_zeroed};
 pub use durations::Durations;
 pub(crate) use nesting::{NestingFixes, SortKey};
 pub use open_intervals::OpenInterval;

@@ -15,7 +15,7 @@ pub struct AnalysisResults {
     #[serde(default)]
     pub artifact_sizes: Vec<ArtifactSize>,
     /// The sum over all threads of the time from the first start to the last end. It includes idle
-    /// gaps, so it is neither CPU time nor wall time. [`Timeline`](crate::Timeline) reports those
+    /// gaps, so it is neither CPU time nor wall time. [`Timeline`] reports those
     /// separately.
     pub total_time: Duration,
 }

@@ -35,7 +35,7 @@ impl Item {
 }
 
 impl EventRef<'_> {
-    /// The item that the event's first argument names. See [`item_path`](crate::item_path).
+    /// The item that the event's first argument names. See [`item_path`].
     pub fn item(&self) -> Option<String> {
         let (strings, id) = (self.strings(), self.raw.event_id.to_string_id());
         item_path(first_argument(&strings.text(id).ok()?)?)
