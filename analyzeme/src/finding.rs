@@ -1,4 +1,4 @@
-//! Damage, as data.
+//! Describes the damage in a profile.
 
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -10,15 +10,15 @@ use std::fmt;
 pub struct Finding {
     /// What is wrong.
     pub kind: FindingKind,
-    /// Where it first shows, in bytes from the start of the uncompressed file.
+    /// The position of the first occurrence, in bytes from the start of the uncompressed file.
     #[serde(default)]
     pub offset: u64,
-    /// How many events it is known to affect or to have cost.
+    /// The number of events known to be affected or lost.
     #[serde(default)]
     pub events: u64,
 }
 
-/// The sorts of [`Finding`]. Its message says what each means for the numbers.
+/// The type of a [`Finding`]. The finding's message explains the effect on the results.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
@@ -27,7 +27,7 @@ pub enum FindingKind {
     DamagedCompression,
     /// The file ends inside a page.
     CutPage,
-    /// A page header is not valid, so nothing after it can be placed.
+    /// A page header is invalid, so the pages after it cannot be located.
     InvalidPage,
     /// The file ends in zeros where data should be.
     ZeroedTail,
@@ -43,7 +43,7 @@ pub enum FindingKind {
     MissingIndex,
     /// The metadata is absent or does not parse.
     InvalidMetadata,
-    /// The recorder promised a mark at a clean close, and there is none.
+    /// The metadata says that the recorder writes a close mark, but there is none.
     Unfinished,
     /// Event records that are all zeros.
     ZeroedEvents,
@@ -59,36 +59,40 @@ pub enum FindingKind {
     OversizeStrings,
     /// No query has a name. The file is intact: rustc never wrote them.
     UnnamedQueries,
-    /// Intervals that never ended, which the mapped sink or the process-wide profiler has kept. The file is intact.
+    /// Intervals that never ended, recorded by the mapped sink or the global profiler. The file is
+    /// intact.
     OpenIntervals,
-    /// The mapped sink's side file is cut or damaged, or the profile ends before it begins.
+    /// The mapped sink's side file is truncated or damaged, or the profile is too short to be
+    /// continued by it.
     DamagedSideFile,
-    /// The side file is that of another run, or of a version that this reader does not know.
+    /// The side file belongs to another run, or has a version that this reader does not know.
     ForeignSideFile,
-    /// The recorder could not read its counter for some events, or found that it had stood still.
+    /// The recorder could not read its counter for some events, or the counter had stopped.
     UnmeasuredEvents,
     /// The recorder could not store some events, most often because writes failed for a while.
     LostEvents,
-    /// A kind that a later version has put in a saved summary. It counts as damage.
+    /// A kind from a saved summary of a later version. It counts as damage.
     #[serde(other)]
     Unknown,
 }
 
 impl FindingKind {
-    /// Whether the file is at fault, rather than merely worth a note.
+    /// Returns true if the file is damaged, and false if the finding is only informational.
     pub fn is_damage(self) -> bool {
         !matches!(self, Self::UnnamedQueries | Self::OpenIntervals)
     }
 
-    /// The first clause of the explanation, without what a salvage makes of it.
+    /// Returns the first clause of the explanation, which names the problem but not its handling.
     pub(crate) fn cause(self) -> &'static str {
         self.explanation().split(';').next().unwrap_or_default()
     }
 
     fn explanation(self) -> &'static str {
         match self {
-            Self::DamagedCompression => "the compressed data is cut; what came before is kept",
-            Self::CutPage => "the file is cut inside a page; what came before is kept",
+            Self::DamagedCompression => {
+                "the compressed data is truncated; the data before that is kept"
+            }
+            Self::CutPage => "the file is truncated inside a page; the data before that is kept",
             Self::InvalidPage => "a page header is invalid; the rest of the file is ignored",
             Self::ZeroedTail => {
                 "the file ends in zeros, as after a crash or a full disk; they are ignored"
@@ -111,33 +115,33 @@ impl FindingKind {
             Self::ZeroedEvents => "some events are all zeros; analyses skip them",
             Self::BackwardsIntervals => "intervals end before they start; they count as length 0",
             Self::TangledIntervals => {
-                "intervals overlap without nesting or are out of order; each moment counts for the one that started last"
+                "intervals overlap without nesting or are out of order; each moment counts toward the one that started last"
             }
             Self::UnwrittenStrings => "names point outside the string data and read <unknown>",
             Self::InvalidStrings => {
                 "names refer to themselves or are not UTF-8, and read <invalid>"
             }
             Self::OversizeStrings => {
-                "names pass a limit (16 MiB for one, 1 GiB for all long ones, 256 MiB for all labels) and read <invalid>"
+                "names exceed a limit (16 MiB for one, 1 GiB for all long ones, 256 MiB for all labels) and read <invalid>"
             }
             Self::UnnamedQueries => {
                 "no query has a name: rustc writes the names last, so the compilation is still running or probably failed, crashed or was interrupted"
             }
             Self::OpenIntervals => "intervals never ended; they count up to the last time known",
             Self::DamagedSideFile => {
-                "the profile was cut or hit a write error, or the side file (.buffers) is cut or damaged; only what passes its checks is kept"
+                "the profile was truncated or hit a write error, or the side file (.buffers) is truncated or damaged; only what passes its checks is kept"
             }
             Self::ForeignSideFile => {
                 "the side file (.buffers) is from another run or a newer recorder, and is ignored; delete it, or update the reader"
             }
             Self::UnmeasuredEvents => {
-                "the counter could not be read, or had stood still; these events have length 0, and those around them may count too little. Record again with a higher `ulimit -n`, no other user of the CPU's counters, and `taskset` to one kind of core"
+                "the counter could not be read, or had stopped; these events have length 0, and those around them may count too little. Record again with a higher `ulimit -n`, no other user of the CPU's counters, and `taskset` to one kind of core"
             }
             Self::LostEvents => {
-                "the recorder could not store some events, most often because the disk was full; the intervals around the gap count its time as their own, and names from then may be empty"
+                "the recorder could not store some events, most often because the disk was full; the intervals around the gap count its time as self time, and names from that period may be empty"
             }
             Self::Unknown => {
-                "a later version found something that this one cannot name; update the reader"
+                "a later version reported a problem that this one does not know; update the reader"
             }
         }
     }
@@ -167,23 +171,23 @@ pub(crate) struct Affected {
     pub(crate) count: usize,
 }
 
-/// What a pass has found, in any order and in any number of parts.
+/// The faults that a pass over the events found. They can be added and merged in any order.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct EventFaults(pub(crate) BTreeMap<FindingKind, Affected>);
 
 impl EventFaults {
     #[cold]
-    pub(crate) fn note(&mut self, kind: FindingKind, event_index: usize) {
-        self.note_many(kind, Affected { first_index: event_index, count: 1 });
+    pub(crate) fn record(&mut self, kind: FindingKind, event_index: usize) {
+        self.record_many(kind, Affected { first_index: event_index, count: 1 });
     }
 
     pub(crate) fn add(&mut self, other: Self) {
         for (kind, affected) in other.0 {
-            self.note_many(kind, affected);
+            self.record_many(kind, affected);
         }
     }
 
-    fn note_many(&mut self, kind: FindingKind, more: Affected) {
+    fn record_many(&mut self, kind: FindingKind, more: Affected) {
         let affected = self.0.entry(kind).or_insert(Affected { count: 0, ..more });
         affected.first_index = affected.first_index.min(more.first_index);
         affected.count += more.count;

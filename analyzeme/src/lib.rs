@@ -15,7 +15,7 @@
 //! |---|---|
 //! | open a path, buffer or reader | [`ProfilingData::new`], [`OpenOptions`] |
 //! | learn what is damaged | [`ProfilingData::findings`], [`ProfilingData::repair`] |
-//! | see what a killed or running program was in | [`ProfilingData::open_intervals`] |
+//! | see what a killed or running program was doing | [`ProfilingData::open_intervals`] |
 //! | look at events | [`ProfilingData::events`], [`ProfilingData::event`], [`Filter`] |
 //! | total by label | [`ProfilingData::rows_by_label`], [`ProfilingData::analysis`] |
 //! | total by any key | [`ProfilingData::rows_by`] |
@@ -29,8 +29,8 @@
 //! | see wall and busy time | [`ProfilingData::timeline`] |
 //!
 //! Plain `u64` times count from the start of the profiler, in the base unit of the profile's
-//! [`CounterInfo`]: nanoseconds, unless it recorded something else, such as instructions. The types
-//! shared with upstream hold the same numbers as the nanoseconds of a `Duration`.
+//! [`CounterInfo`]. That is nanoseconds, unless the counter measures something else, such as
+//! instructions. Upstream's types store the same numbers as the nanoseconds of a `Duration`.
 
 mod analysis;
 mod container;
@@ -52,7 +52,7 @@ mod source;
 mod strings;
 mod write;
 
-/// What `mmprof-core` shares with this crate. It may change in any release.
+/// Internals shared with `mmprof-core`. They may change in any release.
 #[doc(hidden)]
 pub mod unstable {
     pub use crate::analysis::{Overview, Owned, SpansAndGauges, nanos};

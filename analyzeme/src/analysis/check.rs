@@ -1,12 +1,13 @@
-//! The search for all damage.
+//! Checks a profile for damage.
 
-use super::walk::walk_untangling;
-use super::{Needs, Tangles};
+use super::walk::walk_with_fixes;
+use super::{Needs, NestingFixes};
 use crate::events::{Filter, ProfilingData};
 use crate::finding::Finding;
 
 impl ProfilingData {
-    /// Everything that is wrong with the profile. The first call reads every event and string.
+    /// Returns everything that is wrong with the profile. The first call reads every event and
+    /// string.
     ///
     /// ```
     /// # let mut builder = analyzeme::ProfilingDataBuilder::new();
@@ -21,18 +22,21 @@ impl ProfilingData {
         self.all_findings.get_or_init(|| self.findings_in(&Filter::new()))
     }
 
-    /// What is wrong with the file, and with the events that `filter` takes. It reads the names of
-    /// no others.
+    /// Returns what is wrong with the file and with the events that match `filter`. The names of
+    /// other events are not read.
     pub fn findings_in(&self, filter: &Filter) -> Vec<Finding> {
         self.search(filter, Needs { whole_names: true, ..Needs::LABELS })
     }
 
-    /// As [`findings_in`](Self::findings_in), but of all names it reads only the intervals' labels.
+    /// Like [`findings_in`](Self::findings_in), but checks only the labels of intervals, not all
+    /// names.
     pub fn findings_in_intervals(&self, filter: &Filter) -> Vec<Finding> {
         self.search(filter, Needs::LABELS)
     }
 
     fn search(&self, filter: &Filter, needs: Needs) -> Vec<Finding> {
-        self.findings_with(walk_untangling(self, filter, needs, &Tangles::default(), ()).faults)
+        self.findings_with(
+            walk_with_fixes(self, filter, needs, &NestingFixes::default(), ()).faults,
+        )
     }
 }

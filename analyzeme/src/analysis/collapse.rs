@@ -1,4 +1,4 @@
-//! Self time by the path of labels that leads to it, as upstream gives it.
+//! Computes self time by stack, as upstream does.
 
 use super::walk::{SelfTime, Visit, Visitor, walk};
 use super::{Needs, StackId, StackTree};
@@ -11,8 +11,9 @@ const ROOT: &str = "rustc";
 /// Maps each `rustc;outer label;inner label` to its self time, over all threads. The entry `rustc`
 /// holds the threads' idle time.
 ///
-/// Labels are joined as they are, as upstream joins them, so one that holds `;` reads as two frames.
-/// Every stack is spelled out: for many deep ones, use [`FoldedStacks`](crate::export::FoldedStacks).
+/// Like upstream, this does not escape labels, so a label that contains `;` reads as two frames.
+/// Every stack is a separate string. For many deep stacks, use
+/// [`FoldedStacks`](crate::export::FoldedStacks).
 pub fn collapse_stacks(profiling_data: &ProfilingData) -> FxHashMap<String, u64> {
     let strings = profiling_data.strings();
     let new_collapser = || {
@@ -22,7 +23,7 @@ pub fn collapse_stacks(profiling_data: &ProfilingData) -> FxHashMap<String, u64>
     };
     let walked = walk(profiling_data, &Filter::new(), Needs::LABELS, new_collapser);
     let Collapser { mut tree, root, .. } = walked.visitor;
-    tree.account(root, SelfTime::Gains(walked.timeline.idle_time()));
+    tree.account(root, SelfTime::Add(walked.timeline.idle_time()));
 
     let mut texts: Vec<String> = Vec::with_capacity(tree.nodes().len());
     for node in tree.nodes() {

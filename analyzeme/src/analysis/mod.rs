@@ -1,4 +1,5 @@
-//! Everything that follows from nesting. One walk computes it, and each analysis is a visitor.
+//! Analyses that depend on how intervals nest. One walk computes the nesting, and each analysis is
+//! a visitor.
 
 mod attribution;
 mod check;
@@ -6,6 +7,7 @@ mod collapse;
 mod decode;
 mod durations;
 mod group;
+mod nesting;
 mod open_intervals;
 mod owner_table;
 mod results;
@@ -18,13 +20,15 @@ mod tally;
 mod timeline;
 mod tree;
 mod unnested;
-mod untangle;
 pub(crate) mod walk;
 
 pub use attribution::Owned;
 pub use collapse::collapse_stacks;
-pub(crate) use decode::{Interval, Needs, is_zeroed};
+#[cfg(feature = "perfetto")]
+pub(crate) use decode::Interval;
+pub(crate) use decode::{Needs, is_zeroed};
 pub use durations::Durations;
+pub(crate) use nesting::{NestingFixes, SortKey};
 pub use open_intervals::OpenInterval;
 pub(crate) use owner_table::OwnerTable;
 pub use results::{AnalysisResults, ArtifactSize, LabelSummary, QueryData, Summary, nanos};
@@ -38,4 +42,3 @@ pub use timeline::{ThreadTime, Timeline};
 pub use tree::{Call, CallTree};
 pub use unnested::AsyncSpan;
 pub(crate) use unnested::{Kinds, Point, Unnested};
-pub(crate) use untangle::{Place, Tangles};

@@ -8,7 +8,7 @@ use crate::finding::Finding;
 use crate::rustc::{Meaning, Phase, PhaseTimes, Phases, Role};
 use crate::strings::{Label, Strings};
 
-/// What one pass finds out. [`Summary`] is its public view.
+/// The result of one pass over a profile. [`Summary`] is its public view.
 #[doc(hidden)]
 pub struct Overview {
     pub labels: Vec<Row>,
@@ -21,17 +21,17 @@ pub struct Overview {
 }
 
 impl ProfilingData {
-    /// As [`analysis`](Self::analysis), under upstream's signature.
+    /// Like [`analysis`](Self::analysis), with upstream's signature.
     pub fn perform_analysis(self) -> AnalysisResults {
         self.analysis()
     }
 
-    /// The totals of each label.
+    /// Returns the totals of each label.
     pub fn analysis(&self) -> AnalysisResults {
         self.summary(&Filter::new()).into_results()
     }
 
-    /// The totals of each label that `filter` takes, with the timeline and the findings.
+    /// Returns the totals of each label that matches `filter`, with the timeline and the findings.
     ///
     /// ```
     /// # let mut builder = analyzeme::ProfilingDataBuilder::new();
@@ -49,7 +49,8 @@ impl ProfilingData {
         Summary { rows, artifact_sizes, timeline, phases, findings }
     }
 
-    /// A row for each label that `filter` takes, by falling self time and then by label.
+    /// Returns a row for each label that matches `filter`, sorted by descending self time and then
+    /// by label.
     pub fn rows_by_label(&self, filter: &Filter) -> Vec<Row> {
         self.overview(filter).labels
     }
@@ -82,7 +83,7 @@ impl ProfilingData {
         }
         Row::sort(&mut labels);
         artifact_sizes.sort_by(|a, b| a.label.cmp(&b.label));
-        // Any other program is spared the search for rustc's queries.
+        // `is_of_rustc` may scan the events, so skip it for other programs.
         let may_be_rustc = has_queries || self.arguments().asks_for_self_profile();
         let phases = (may_be_rustc && self.is_of_rustc()).then_some(visitor.phases.into());
         let findings = self.findings_with(faults);
@@ -94,7 +95,7 @@ struct Summarizer<'a> {
     strings: Strings<'a>,
     tally: Tally,
     phases: PhaseTimes,
-    /// By label, for those that have been looked up.
+    /// A cache, indexed by label number.
     meanings: Vec<Option<Meaning>>,
 }
 
@@ -102,11 +103,11 @@ struct Summarizer<'a> {
 struct Open {
     kind: Label,
     label: Label,
-    /// The phase of its children.
+    /// The phase that the interval's children inherit.
     phase: Phase,
-    /// The phase of its self time.
+    /// The phase that is charged with the interval's self time.
     own_phase: Phase,
-    is_taken: bool,
+    is_selected: bool,
 }
 
 impl Summarizer<'_> {
@@ -133,22 +134,22 @@ impl Visitor for Summarizer<'_> {
         let outer = parent.map_or(Phase::default(), |parent| parent.phase);
         let meaning = self.meaning_of(label);
         let mut phase = meaning.phase.unwrap_or(outer);
-        let mut runs = true;
+        let mut is_run = true;
         if !kind.is_plain_work() {
             phase = self.meaning_of(kind).phase.unwrap_or(phase);
-            runs = ![Label::QUERY_BLOCKED, Label::INCREMENTAL_LOAD, Label::INCREMENTAL_HASHING]
+            is_run = ![Label::QUERY_BLOCKED, Label::INCREMENTAL_LOAD, Label::INCREMENTAL_HASHING]
                 .contains(&kind);
         }
-        if visit.is_taken {
-            self.tally.enter(label.number(), &visit).count(&visit, runs);
+        if visit.is_selected {
+            self.tally.enter(label.number(), &visit).count(&visit, is_run);
         }
         let own_phase = if meaning.role == Role::Waits { Phase::Waiting } else { phase };
-        Open { kind, label, phase, own_phase, is_taken: visit.is_taken }
+        Open { kind, label, phase, own_phase, is_selected: visit.is_selected }
     }
 
     #[inline(always)]
     fn account(&mut self, open: Open, change: SelfTime) {
-        if open.is_taken {
+        if open.is_selected {
             change.apply(self.phases.of(open.own_phase));
             self.tally.account(open.label.number(), open.kind, change);
         }

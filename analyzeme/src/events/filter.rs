@@ -7,10 +7,11 @@ use measureme::format::ids::METADATA_STRING_ID;
 use measureme::format::kinds::TARGET_SEPARATOR;
 use std::ops::{Bound, Range, RangeBounds};
 
-/// Selects events. A new filter takes all; several values of one sort are alternatives.
+/// Selects events. A new filter matches every event. If several threads, kinds or labels are given,
+/// an event must match one of each.
 ///
-/// In an analysis, sums of time are clipped to the time range, and percentiles are of whole
-/// intervals. An interval that the filter leaves out still does not count as its parent's self time.
+/// In an analysis, sums are clipped to the time range, but percentiles use whole intervals. An
+/// excluded interval is still subtracted from its parent's self time.
 ///
 /// ```
 /// # let mut builder = analyzeme::ProfilingDataBuilder::new();
@@ -32,31 +33,31 @@ pub struct Filter {
 }
 
 impl Filter {
-    /// A filter that takes every event.
+    /// Creates a filter that matches every event.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// Takes events of this thread id.
+    /// Matches events of this thread.
     pub fn thread(mut self, thread_id: u32) -> Self {
         self.threads.push(thread_id);
         self
     }
 
-    /// Takes events of exactly this kind, and async spans whose label is `KIND: NAME`.
+    /// Matches events of exactly this kind, and async spans whose label is `KIND: NAME`.
     pub fn kind(mut self, kind: impl Into<String>) -> Self {
         self.kinds.push(kind.into());
         self
     }
 
-    /// Takes events with exactly this label. It also takes `KIND: LABEL`, as events of `tracing` are
-    /// labelled, and async spans that are labelled so for any kind.
+    /// Matches events with exactly this label. Also matches the form `KIND: LABEL` that `tracing`
+    /// events have, where `KIND` is the event's own kind or, for an async span, any text.
     pub fn label(mut self, label: impl Into<String>) -> Self {
         self.labels.push(label.into());
         self
     }
 
-    /// Takes events that reach into `range`. An integer has the time of its thread's nearest event.
+    /// Matches events that overlap `range`. An integer has the time of its thread's nearest event.
     pub fn time(self, range: impl RangeBounds<u64>) -> Self {
         let start = match range.start_bound() {
             Bound::Included(&start) => start,
@@ -71,26 +72,26 @@ impl Filter {
         Self { time: Some(start..end.max(start)), ..self }
     }
 
-    /// Has each row keep its [`durations`](crate::Row::durations), for percentiles.
+    /// Makes each row keep a histogram of [`durations`](crate::Row::durations), for percentiles.
     pub fn keeping_durations(self) -> Self {
         Self { keeps_durations: true, ..self }
     }
 
-    /// To print query keys, rustc runs queries that a normal build never would. In a small crate
-    /// they outweigh the user's own code, so this counts them for the activity that causes them.
+    /// Counts the queries that rustc runs only to print query keys toward the activity that prints
+    /// them. In a small crate, they would otherwise outweigh the user's own code.
     #[doc(hidden)]
     pub fn hiding_naming(&self) -> Self {
         Self { hides_naming: true, ..self.clone() }
     }
 
-    pub(crate) fn takes_everything(&self) -> bool {
+    pub(crate) fn matches_everything(&self) -> bool {
         !self.limits_names() && !self.limits_thread_or_time()
     }
 
-    /// Whether it is as good as a new one.
+    /// Returns true if the filter is the same as [`Filter::new`].
     #[doc(hidden)]
     pub fn is_plain(&self) -> bool {
-        self.takes_everything() && !self.hides_naming && !self.keeps_durations
+        self.matches_everything() && !self.hides_naming && !self.keeps_durations
     }
 
     pub(crate) fn limits_kinds(&self) -> bool {
@@ -119,8 +120,9 @@ impl Filter {
         self.time.clone().unwrap_or(0..u64::MAX)
     }
 
-    /// An integer's time is left to [`TimedFilter`](super::TimedFilter).
-    pub(crate) fn takes_thread_and_time(&self, thread_id: u32, value: EventValue) -> bool {
+    /// Checks an event's thread and time. [`TimedFilter`](super::TimedFilter) checks the time of an
+    /// integer.
+    pub(crate) fn matches_thread_and_time(&self, thread_id: u32, value: EventValue) -> bool {
         let in_time = |range: &Range<u64>| match value {
             EventValue::Interval { start, end } => {
                 range.contains(&start) || (start < range.start && range.start < end)
@@ -132,7 +134,7 @@ impl Filter {
             && self.time.as_ref().is_none_or(in_time)
     }
 
-    fn takes_kind(&self, kind: &str) -> bool {
+    fn matches_kind(&self, kind: &str) -> bool {
         self.kinds.iter().any(|wanted| wanted == kind)
     }
 
@@ -150,7 +152,7 @@ impl Filter {
 enum LabelMatch {
     No,
     Whole,
-    /// It matches if what comes before the separator is the event's kind.
+    /// The label matches if the text before the separator is the event's kind.
     AfterTarget,
 }
 
@@ -158,55 +160,55 @@ enum LabelMatch {
 pub(crate) struct NameMatcher<'a, 'f> {
     filter: &'f Filter,
     strings: Strings<'a>,
-    pub(crate) takes_all: bool,
+    pub(crate) matches_all: bool,
     kinds: Vec<Option<bool>>,
     labels: Vec<Option<LabelMatch>>,
 }
 
 impl<'a, 'f> NameMatcher<'a, 'f> {
     pub(crate) fn new(filter: &'f Filter, strings: Strings<'a>) -> Self {
-        let takes_all = !filter.limits_names();
-        Self { filter, strings, takes_all, kinds: Vec::new(), labels: Vec::new() }
+        let matches_all = !filter.limits_names();
+        Self { filter, strings, matches_all, kinds: Vec::new(), labels: Vec::new() }
     }
 
     #[inline(always)]
-    pub(crate) fn takes(&mut self, kind: Label, label: Label) -> bool {
-        self.takes_all || (self.takes_kind(kind) && self.takes_label(kind, label))
+    pub(crate) fn matches(&mut self, kind: Label, label: Label) -> bool {
+        self.matches_all || (self.matches_kind(kind) && self.matches_label(kind, label))
     }
 
-    /// Unlike [`takes`](Self::takes), it reads only the names that it needs.
+    /// Like [`matches`](Self::matches), but reads only the names that it needs.
     #[inline]
-    pub(crate) fn takes_event(&mut self, labels: &mut Labels<'_>, raw: &RawEvent) -> bool {
-        if self.takes_all {
+    pub(crate) fn matches_event(&mut self, labels: &mut Labels<'_>, raw: &RawEvent) -> bool {
+        if self.matches_all {
             return true;
         }
         let (kind, id) = (labels.of(raw.event_kind), raw.event_id.to_string_id());
         let strings = self.strings.without_budget();
         let has_target = || {
             let label = strings.label(id).unwrap_or_default();
-            label.split_once(TARGET_SEPARATOR).is_some_and(|(it, _)| self.filter.takes_kind(it))
+            label.split_once(TARGET_SEPARATOR).is_some_and(|(it, _)| self.filter.matches_kind(it))
         };
-        let takes_kind = match kind.is_of_span() {
-            true => has_target() || self.takes_kind(Label::SPAN) || self.takes_kind(kind),
-            false => self.takes_kind(kind),
+        let matches_kind = match kind.is_of_span() {
+            true => has_target() || self.matches_kind(Label::SPAN) || self.matches_kind(kind),
+            false => self.matches_kind(kind),
         };
-        if !takes_kind || self.filter.labels.is_empty() {
-            return takes_kind;
+        if !matches_kind || self.filter.labels.is_empty() {
+            return matches_kind;
         }
-        // The instants of a program that logs may each have a new label, which is not worth keeping.
+        // Don't intern the labels of instants: each log message may have a new one.
         if raw.is_instant() && id.as_u64() > METADATA_STRING_ID {
             let label = or_placeholder(strings.label(id));
             return self.confirm(self.filter.match_label(&label), kind, || &*label);
         }
-        self.takes_label(kind, labels.of(id))
+        self.matches_label(kind, labels.of(id))
     }
 
-    fn takes_kind(&mut self, kind: Label) -> bool {
-        let is_wanted = || self.filter.takes_kind(&self.strings.text_of(kind));
+    fn matches_kind(&mut self, kind: Label) -> bool {
+        let is_wanted = || self.filter.matches_kind(&self.strings.text_of(kind));
         !self.filter.limits_kinds() || *kind.slot(&mut self.kinds).get_or_insert_with(is_wanted)
     }
 
-    fn takes_label(&mut self, kind: Label, label: Label) -> bool {
+    fn matches_label(&mut self, kind: Label, label: Label) -> bool {
         if self.filter.labels.is_empty() {
             return true;
         }

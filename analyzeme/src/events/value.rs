@@ -1,19 +1,20 @@
 //! An event's time or value.
 
+use crate::strings::AliasOffsets;
 use measureme::RawEvent;
 use measureme::format::wide_event::{MAX_TIME, Offsets};
 
 /// An event's time or value. Times count from the start of the profiler, in the counter's unit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum EventValue {
-    /// A stretch of time. In a damaged file it may end before it starts.
+    /// A time range. In a damaged file, it may end before it starts.
     Interval {
-        /// When it began.
+        /// The start time.
         start: u64,
-        /// When it ended.
+        /// The end time.
         end: u64,
     },
-    /// A moment.
+    /// A point in time.
     Instant(u64),
     /// A number, with no time.
     Integer(u64),
@@ -31,8 +32,17 @@ impl EventValue {
         }
     }
 
-    pub(crate) fn plus(self, Offsets { first, second }: Offsets) -> Self {
-        // Only a damaged mark leads past the limit, which a repair could not store.
+    /// Returns a record's times or value, including any offsets beyond the 48 bits that it stores.
+    #[inline(always)]
+    pub(crate) fn with_offsets(raw: &RawEvent, offsets: &AliasOffsets) -> Self {
+        if offsets.is_empty() {
+            return Self::as_stored(raw);
+        }
+        Self::as_stored(raw).plus(offsets.get(&raw.event_kind).copied().unwrap_or_default())
+    }
+
+    fn plus(self, Offsets { first, second }: Offsets) -> Self {
+        // Only a damaged mark can exceed the limit, and `repair` could not store such a time.
         let add = |value: u64, offset: u64| (value + offset).min(MAX_TIME);
         match self {
             Self::Interval { start, end } => {
@@ -43,7 +53,7 @@ impl EventValue {
         }
     }
 
-    /// The start of an interval, or the only value.
+    /// Returns the start of an interval, or the value of an instant or integer.
     pub(crate) fn first(self) -> u64 {
         let (Self::Interval { start: first, .. } | Self::Instant(first) | Self::Integer(first)) =
             self;

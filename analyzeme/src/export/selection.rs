@@ -1,4 +1,4 @@
-//! Makes a timeline small enough to open: fewer intervals, fewer rows.
+//! Reduces a timeline to fewer events and rows, so that a viewer can open it.
 
 use crate::analysis::walk::walk;
 use crate::analysis::{Needs, Unnested};
@@ -6,24 +6,25 @@ use crate::events::{Filter, ProfilingData};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
 
-/// How many intervals and spans a timeline holds, and how many it leaves out.
+/// The number of events that a timeline includes and omits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct TraceCounts {
     /// Intervals written.
     pub written: u64,
-    /// Intervals left out for their duration.
+    /// Intervals omitted for being too short.
     pub dropped: u64,
-    /// Instants and integers left out for either limit.
+    /// Instants and integers omitted because of the minimum duration or the event limit.
     pub dropped_points: u64,
-    /// The duration below which all were left out.
+    /// The duration below which every interval was omitted.
     pub shortest_kept: u64,
-    /// Intervals left out of Perfetto's format for lying more than 512 deep, which its viewer
-    /// cannot take. Their time shows as that of the deepest one around them.
+    /// Intervals omitted from a Perfetto trace for being nested more than 512 deep, which is its
+    /// viewer's limit. Their time shows in the deepest enclosing interval.
     pub folded: u64,
 }
 
-/// Finds how long an interval must be to be among the longest so many. It takes 8 bytes for each.
+/// Finds the minimum duration that keeps only the longest intervals. Uses 8 bytes for each one
+/// kept.
 #[derive(Clone, Debug)]
 pub struct LongestIntervals {
     limit: usize,
@@ -31,12 +32,13 @@ pub struct LongestIntervals {
 }
 
 impl LongestIntervals {
-    /// Keeps at most `limit` events. Instants and integers get the room that intervals leave.
+    /// Keeps at most `limit` events. Intervals and spans have priority over instants and integers.
     pub fn new(limit: usize) -> Self {
         Self { limit, durations: BinaryHeap::new() }
     }
 
-    /// Takes a profile's intervals and spans into account. Use the timeline's filter.
+    /// Adds the durations of a profile's intervals and spans. Pass the same filter as for the
+    /// timeline.
     pub fn consider(&mut self, data: &ProfilingData, filter: &Filter) {
         for duration in data.events(filter).filter_map(|event| event.duration()) {
             self.offer(duration);
@@ -55,11 +57,11 @@ impl LongestIntervals {
 
 #[derive(Clone)]
 pub(super) struct Cutoff {
-    /// How many more intervals of exactly the shortest duration there is room for.
+    /// The number of intervals of exactly the shortest duration that can still be admitted.
     ties_left: usize,
-    /// How many more instants and integers there is room for.
+    /// The number of instants and integers that can still be admitted.
     points_left: usize,
-    takes_instants: bool,
+    admits_instants: bool,
     pub(super) counts: TraceCounts,
 }
 
@@ -71,7 +73,7 @@ impl Cutoff {
         let mut cutoff = Self {
             ties_left: usize::MAX,
             points_left: longest.as_ref().map_or(usize::MAX, room_left_by),
-            takes_instants: min_duration == 0,
+            admits_instants: min_duration == 0,
             counts: TraceCounts { shortest_kept: min_duration, ..TraceCounts::default() },
         };
         if let Some(longest) = longest.filter(|longest| longest.durations.len() == longest.limit) {
@@ -93,11 +95,12 @@ impl Cutoff {
         is_admitted
     }
 
-    /// An instant is shorter than any minimum. An integer is a sample, and has no duration.
+    /// Returns true if the event is kept. A minimum duration drops instants, but not integers,
+    /// which are samples.
     pub(super) fn admits_unnested(&mut self, unnested: &Unnested<'_>) -> bool {
         let is_admitted = match unnested {
             Unnested::Span(span) => return self.admits(span.duration()),
-            Unnested::Instant(_) => self.takes_instants && self.points_left > 0,
+            Unnested::Instant(_) => self.admits_instants && self.points_left > 0,
             Unnested::Integer { .. } => self.points_left > 0,
         };
         self.points_left -= usize::from(is_admitted);
@@ -106,7 +109,7 @@ impl Cutoff {
     }
 }
 
-/// The row of each thread id. A row is known by the id of its first thread.
+/// Maps each thread to its lane, or row in the timeline. A lane's id is that of its first thread.
 pub(super) struct Lanes {
     by_thread: BTreeMap<u32, u32>,
     shared: BTreeSet<u32>,
@@ -130,11 +133,15 @@ impl Lanes {
             (thread.thread_id, lane)
         });
         let by_thread = BTreeMap::from_iter(lanes);
-        let guests = by_thread.iter().filter(|(thread_id, lane)| thread_id != lane);
-        Self { shared: guests.map(|(_, &lane)| lane).collect(), by_thread, in_order_of_start }
+        let sharing_threads = by_thread.iter().filter(|(thread_id, lane)| thread_id != lane);
+        Self {
+            shared: sharing_threads.map(|(_, &lane)| lane).collect(),
+            by_thread,
+            in_order_of_start,
+        }
     }
 
-    /// Numbers the rows from 0, in the order in which they start.
+    /// Numbers the lanes from 0, in order of their start.
     pub(super) fn renumber(&mut self) {
         let numbers = BTreeMap::from_iter(self.in_order_of_start.iter().copied().zip(0..));
         for lane in self.by_thread.values_mut() {

@@ -1,4 +1,4 @@
-//! What a file's first bytes say, and the layouts that differ between versions.
+//! Format detection, and the layouts that differ between versions.
 
 mod compression;
 mod version;
@@ -6,5 +6,5 @@ mod version;
 pub use compression::Compression;
 #[cfg(feature = "zstd")]
 pub(crate) use compression::PACKED_MAGIC;
-pub(crate) use compression::SNIFF_LEN;
+pub(crate) use compression::read_magic;
 pub(crate) use version::{BadHeader, Version};

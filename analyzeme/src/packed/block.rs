@@ -1,7 +1,7 @@
-//! The inside of a block: its literal bytes and its columns, each compressed apart.
+//! Encodes the contents of a block: its literal bytes and its columns, each compressed separately.
 
 use super::columns::{self, Column};
-use super::events::{COLUMN_COUNT, Joiner, Name, Splitter};
+use super::events::{COLUMN_COUNT, ColumnId, Joiner, Splitter};
 use super::layout::{Content, Layout};
 use crate::format::Version;
 use measureme::format::field;
@@ -45,17 +45,17 @@ impl BlockEncoder {
         })
     }
 
-    /// `block` is the next bytes of the file.
+    /// Encodes `block`, the next bytes of the file, and returns its payload.
     pub(super) fn encode(&mut self, block: &[u8]) -> io::Result<&[u8]> {
         let Self { layout, splitter, section, payload, .. } = self;
         splitter.reset();
         section.clear();
         layout.split(block, |version, content, piece| {
-            match splitter.columns[Name::Layout as usize].last_mut() {
+            match splitter.columns[ColumnId::Layout as usize].last_mut() {
                 Some(latest) if *latest & 3 == content as u64 => {
                     *latest += (piece.len() as u64) << 2
                 }
-                _ => splitter.push(Name::Layout, (piece.len() as u64) << 2 | content as u64),
+                _ => splitter.push(ColumnId::Layout, (piece.len() as u64) << 2 | content as u64),
             }
             match content {
                 Content::Literal => section.extend_from_slice(piece),
@@ -101,7 +101,7 @@ fn take_section(
 }
 
 impl BlockDecoder {
-    /// Appends the `len` bytes that `payload` stands for. `None` if it is malformed.
+    /// Decodes `payload` and appends its `len` bytes to `block`. Returns `None` if it is malformed.
     pub(super) fn decode(
         &mut self,
         mut payload: &[u8],
@@ -110,7 +110,7 @@ impl BlockDecoder {
     ) -> Option<()> {
         let version = if *payload.split_off_first()? == 8 { Version::V9 } else { Version::V8 };
         take_section(&mut self.decompressor, &mut payload, len, &mut self.literals)?;
-        // An event of 24 bytes gives at most nine numbers, and a page of one record two more.
+        // An event of 24 bytes yields at most nine numbers, and a page of one record two more.
         let mut numbers_left = len / 2 + COLUMN_COUNT;
         for column in &mut self.columns {
             take_section(&mut self.decompressor, &mut payload, 2 * len + 64, &mut self.section)?;
@@ -121,7 +121,7 @@ impl BlockDecoder {
 
         let mut joiner = Joiner::new(&self.columns, version);
         let mut literals = self.literals.as_slice();
-        while let Some(piece) = joiner.next(Name::Layout) {
+        while let Some(piece) = joiner.next(ColumnId::Layout) {
             let piece_len = usize::try_from(piece >> 2)
                 .ok()
                 .filter(|&piece_len| piece_len <= len - block.len())?;

@@ -20,13 +20,13 @@ pub enum PackError {
     UnknownVersion(u32),
     /// The input ends before its end mark.
     #[error(
-        "the packed file is cut in the block at byte {offset}; the {intact} bytes of profile before it are intact"
+        "the packed file is truncated in the block at byte {offset}; the {intact} bytes of profile before it are intact"
     )]
     #[non_exhaustive]
     Cut {
-        /// Where the block starts in the packed file.
+        /// The offset of the block in the packed file.
         offset: u64,
-        /// How much of the profile came before it.
+        /// The number of intact profile bytes before the block.
         intact: u64,
     },
     /// A block fails its checksum or is out of place, or bytes follow the end mark.
@@ -35,9 +35,9 @@ pub enum PackError {
     )]
     #[non_exhaustive]
     Corrupt {
-        /// Where the block starts in the packed file.
+        /// The offset of the block in the packed file.
         offset: u64,
-        /// How much of the profile came before it.
+        /// The number of intact profile bytes before the block.
         intact: u64,
     },
 }

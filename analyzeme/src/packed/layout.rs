@@ -1,4 +1,4 @@
-//! Follows a file's pages as its bytes go by, to tell which are whole events or index entries.
+//! Parses a file's pages incrementally, to find the bytes that are whole events or index entries.
 
 use crate::format::Version;
 use measureme::PageTag;
@@ -23,11 +23,11 @@ enum State {
     FileHeader,
     PageHeader,
     Page { tag: PageTag, left: usize },
-    Lost,
+    Unparsable,
 }
 
 pub(super) struct Layout {
-    /// Any version will do for a file that has none, since all of that is literal.
+    /// Arbitrary if the file has no valid header, since all its bytes are then literal.
     pub(super) version: Version,
     state: State,
     header: Vec<u8>,
@@ -44,7 +44,8 @@ impl Layout {
         }
     }
 
-    /// Hands `bytes`, the next of the file, to `take` in pieces of one content each.
+    /// Splits `bytes`, the next part of the file, into pieces of one [`Content`] each, and passes
+    /// them to `take`.
     pub(super) fn split(
         &mut self,
         mut bytes: &[u8],
@@ -53,7 +54,7 @@ impl Layout {
         while !bytes.is_empty() {
             let mut content = Content::Literal;
             let len = match self.state {
-                State::Lost => bytes.len(),
+                State::Unparsable => bytes.len(),
                 State::FileHeader => self.gather_header(bytes, FILE_HEADER_SIZE),
                 State::PageHeader => self.gather_header(bytes, PAGE_HEADER_SIZE),
                 State::Page { tag, left } => {
@@ -76,7 +77,7 @@ impl Layout {
         let len = bytes.len().min(size - self.header.len());
         self.header.extend_from_slice(&bytes[..len]);
         if self.header.len() == size {
-            self.state = self.state_after_header().unwrap_or(State::Lost);
+            self.state = self.state_after_header().unwrap_or(State::Unparsable);
             self.header.clear();
         }
         len

@@ -5,9 +5,15 @@ use memmap2::{Mmap, MmapMut};
 use std::fs::File;
 use std::io::{self, Read};
 use std::ops::{Deref, Range};
+use tempfile::{SpooledData, SpooledTempFile};
 
-/// How much of a mapped file a pass leaves resident behind itself.
+/// A pass over a mapped file releases memory in steps of this size.
 const RESIDENT_WINDOW: usize = 8 << 20;
+
+/// Creates a buffer for one profile, which moves to a temporary file when it exceeds 32 MiB.
+pub(crate) fn new_spool() -> SpooledTempFile {
+    SpooledTempFile::new(32 << 20)
+}
 
 pub(crate) enum Bytes {
     Owned(Vec<u8>),
@@ -16,17 +22,28 @@ pub(crate) enum Bytes {
 }
 
 impl Bytes {
-    /// Reads `file`, which had `len` bytes just now.
+    /// Reads the first `len` bytes of `file` into memory.
     pub(super) fn read(mut file: &File, len: u64) -> io::Result<Self> {
         let mut memory = MmapMut::map_anon(len.try_into().map_err(io::Error::other)?)?;
-        // Faulting in small pages takes longer than the copy and a summary together.
+        // Page faults for small pages would take longer than the copy and a summary together.
         #[cfg(target_os = "linux")]
         let _ = memory.advise(memmap2::Advice::HugePage);
         file.read_exact(&mut memory).map_err(|error| match error.kind() {
-            io::ErrorKind::UnexpectedEof => io::Error::other("it shrank while it was being read"),
+            io::ErrorKind::UnexpectedEof => {
+                io::Error::other("the file shrank while it was being read")
+            }
             _ => error,
         })?;
         Ok(Self::Anonymous(memory))
+    }
+
+    /// Takes the contents of `spool`. No other process can open its file, so mapping that is safe
+    /// even if the caller has turned mapping off.
+    pub(crate) fn from_spool(spool: SpooledTempFile) -> io::Result<Self> {
+        match spool.into_inner() {
+            SpooledData::InMemory(cursor) => Ok(Self::Owned(cursor.into_inner())),
+            SpooledData::OnDisk(file) => Self::map(&file),
+        }
     }
 
     pub(super) fn map(file: &File) -> io::Result<Self> {
@@ -36,7 +53,7 @@ impl Bytes {
         unsafe { Mmap::map(file) }.map(Self::Mapped)
     }
 
-    /// Lets the kernel unmap `range`. Reading it again is still valid, only slower.
+    /// Lets the kernel drop the pages of `range`. Reading them again is still valid, only slower.
     fn release(&self, range: Range<usize>) {
         #[cfg(unix)]
         if let Self::Mapped(map) = self {
@@ -63,19 +80,19 @@ impl Deref for Bytes {
     }
 }
 
-/// Follows a pass through the file, in either direction, and releases what it has left behind.
+/// Releases the mapped memory that a pass over the file has left behind, in either direction.
 #[derive(Clone)]
-pub(crate) struct Trail<'a> {
+pub(crate) struct Releaser<'a> {
     bytes: &'a Bytes,
     released_to: Option<usize>,
 }
 
-impl<'a> Trail<'a> {
+impl<'a> Releaser<'a> {
     pub(crate) fn new(bytes: &'a Bytes) -> Self {
         Self { bytes, released_to: None }
     }
 
-    pub(crate) fn reach(&mut self, offset: usize) {
+    pub(crate) fn advance_to(&mut self, offset: usize) {
         let offset = offset.min(self.bytes.len());
         let previous = *self.released_to.get_or_insert(offset);
         if previous.abs_diff(offset) >= RESIDENT_WINDOW {

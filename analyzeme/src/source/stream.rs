@@ -1,14 +1,15 @@
-//! Reads a profile that cannot be mapped, and decompresses it if need be.
+//! Reads a profile that cannot be mapped, and decompresses it if necessary.
 
-use super::{Bytes, Spool};
+use super::{Bytes, new_spool};
 use crate::error::{Origin, ReadError};
-use crate::format::{Compression, SNIFF_LEN, Version};
+use crate::format::{Compression, Version, read_magic};
 use measureme::file_header::FILE_HEADER_SIZE;
 use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, BufReader, Read, Write};
 use std::path::Path;
 use std::sync::Arc;
+use tempfile::SpooledTempFile;
 
 pub(crate) struct Source {
     pub(crate) bytes: Arc<Bytes>,
@@ -54,19 +55,19 @@ pub(crate) fn from_reader(
     limits: Limits,
 ) -> Result<Source, ReadError> {
     let io_error = |cause| ReadError::Io { origin: origin.clone(), cause };
-    let mut start = Vec::new();
-    reader.by_ref().take(SNIFF_LEN as u64).read_to_end(&mut start).map_err(io_error)?;
+    let start = read_magic(&mut reader).map_err(io_error)?;
     let compression = Compression::detect(&start);
 
     let progress = Progress::default();
-    let input = Watched { reader: start.as_slice().chain(reader), progress: &progress };
+    let input = TrackedReader { reader: start.as_slice().chain(reader), progress: &progress };
     let mut collector = Collector {
-        spool: Spool::default(),
+        spool: new_spool(),
+        len: 0,
         header: Vec::new(),
         origin,
         limits,
         progress: &progress,
-        refusal: None,
+        error: None,
     };
     let decoded = match compression {
         None => copy(input, &mut collector),
@@ -74,21 +75,19 @@ pub(crate) fn from_reader(
             ReadError::CompressionDisabled { origin: origin.clone(), compression }
         })?,
     };
-    let Collector { spool, refusal, .. } = collector;
-    if let Some(refusal) = refusal {
-        return Err(refusal);
+    let Collector { spool, len, error, .. } = collector;
+    if let Some(error) = error {
+        return Err(error);
     }
 
     let is_partial = match (decoded, compression) {
         (Ok(()), _) => false,
         (Err(cause), Some(compression)) if !progress.has_failed.get() => {
             let origin = origin.clone();
-            if cause.kind() != io::ErrorKind::UnexpectedEof
-                || spool.len() <= FILE_HEADER_SIZE as u64
-            {
+            if cause.kind() != io::ErrorKind::UnexpectedEof || len <= FILE_HEADER_SIZE as u64 {
                 return Err(ReadError::Decompression { origin, compression, cause });
             }
-            if compression == Compression::Gzip && progress.ends_in_gzip_trailer(spool.len()) {
+            if compression == Compression::Gzip && progress.ends_in_gzip_trailer(len) {
                 let cause = io::Error::other("the data is corrupt and runs into its trailer");
                 return Err(ReadError::Decompression { origin, compression, cause });
             }
@@ -96,18 +95,17 @@ pub(crate) fn from_reader(
         }
         (Err(cause), _) => return Err(io_error(cause)),
     };
-    let bytes = spool.finish();
-    let bytes =
-        bytes.map_err(|cause| ReadError::TemporaryFile { origin: origin.clone(), cause })?;
+    let bytes = Bytes::from_spool(spool)
+        .map_err(|cause| ReadError::TemporaryFile { origin: origin.clone(), cause })?;
     Ok(Source { bytes: bytes.into(), compression, is_partial })
 }
 
-/// Up to `len` bytes from the start of a profile, uncompressed. An error only makes them fewer.
+/// Returns up to `len` uncompressed bytes from the start of a profile. After an error, returns what
+/// was read.
 pub fn first_bytes(path: &Path, len: usize) -> Vec<u8> {
     let mut start = io::Cursor::new(vec![0; len].into_boxed_slice());
     if let Ok(mut file) = File::open(path) {
-        let mut magic = Vec::new();
-        let _ = Read::by_ref(&mut file).take(SNIFF_LEN as u64).read_to_end(&mut magic);
+        let magic = read_magic(&mut file).unwrap_or_default();
         let input = magic.as_slice().chain(file);
         match Compression::detect(&magic) {
             Some(compression) => drop(decompress(compression, input, &mut start)),
@@ -121,7 +119,8 @@ fn copy(input: impl Read, output: &mut impl Write) -> io::Result<()> {
     io::copy(&mut BufReader::with_capacity(CHUNK_LEN, input), output).map(drop)
 }
 
-/// `None` if the format's feature is off. Truncated input gives `UnexpectedEof`.
+/// Decompresses `input`, or returns `None` if the format's feature is off. Truncated input fails
+/// with `UnexpectedEof`.
 #[allow(unreachable_patterns, unused_variables)]
 fn decompress(
     compression: Compression,
@@ -147,14 +146,16 @@ fn decompress(
     }
 }
 
-/// Takes the uncompressed bytes, and stops the decoder as soon as they are no profile or too many.
+/// Collects the uncompressed bytes. Stops the decoder as soon as the header is invalid or a size
+/// limit is exceeded.
 struct Collector<'a> {
-    spool: Spool,
+    spool: SpooledTempFile,
+    len: u64,
     header: Vec<u8>,
     origin: &'a Origin,
     limits: Limits,
     progress: &'a Progress,
-    refusal: Option<ReadError>,
+    error: Option<ReadError>,
 }
 
 impl Collector<'_> {
@@ -167,11 +168,13 @@ impl Collector<'_> {
             }
         }
         let limit = self.limits.after_reading(self.progress.bytes_read.get());
-        if self.spool.len() + bytes.len() as u64 > limit {
+        self.len += bytes.len() as u64;
+        if self.len > limit {
             return Err(ReadError::TooLarge { origin: self.origin.clone(), limit });
         }
-        let pushed = self.spool.push(bytes);
-        pushed.map_err(|cause| ReadError::TemporaryFile { origin: self.origin.clone(), cause })
+        self.spool
+            .write_all(bytes)
+            .map_err(|cause| ReadError::TemporaryFile { origin: self.origin.clone(), cause })
     }
 }
 
@@ -179,8 +182,8 @@ impl Write for Collector<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         match self.accept(bytes) {
             Ok(()) => Ok(bytes.len()),
-            Err(refusal) => {
-                self.refusal = Some(refusal);
+            Err(error) => {
+                self.error = Some(error);
                 Err(io::ErrorKind::Other.into())
             }
         }
@@ -200,8 +203,9 @@ struct Progress {
 }
 
 impl Progress {
-    /// Corruption in the last block of a gzip file can make the decoder run off its end, as
-    /// truncation does, before it sees the checksum. Such a file still ends in its uncompressed size.
+    /// Returns true if the input seems to end in a gzip trailer, which holds the uncompressed size.
+    /// Corruption in the last block can make the decoder run past the end, as truncation does, but
+    /// leaves the trailer in place.
     fn ends_in_gzip_trailer(&self, decoded_len: u64) -> bool {
         const MAX_BLOCK_LEN: u64 = 1 << 20;
         let stated_len = self.last_word.get();
@@ -210,13 +214,14 @@ impl Progress {
     }
 }
 
-/// Sits under a decoder, to tell a failing input from damaged data and to measure the inflation.
-struct Watched<'a, R> {
+/// Wraps a decoder's input, to tell I/O errors from corrupt data and to measure the compression
+/// ratio.
+struct TrackedReader<'a, R> {
     reader: R,
     progress: &'a Progress,
 }
 
-impl<R: Read> Read for Watched<'_, R> {
+impl<R: Read> Read for TrackedReader<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let result = self.reader.read(buffer);
         self.progress.has_failed.set(result.is_err());

@@ -1,15 +1,15 @@
 use super::writer::ProfileWriter;
-use crate::analysis::nanos;
 use crate::events::ProfilingData;
 use crate::format::Version;
-use crate::metadata::{Description, Metadata};
+use crate::metadata::{Description, Metadata, epoch_nanos};
 use crate::source::{Bytes, Source};
+use measureme::format::index::IndexEntry;
 use measureme::format::wide_event::{Values, WideEvent};
 use measureme::{EventId, MAX_SINGLE_VALUE};
-use std::time::UNIX_EPOCH;
 use std::{fmt, io};
 
-/// Makes a profile in memory with chosen times, for tests. Its start time is the Unix epoch.
+/// Builds a profile in memory with given timestamps, for tests. The profile starts at the Unix
+/// epoch.
 ///
 /// ```
 /// let mut builder = analyzeme::ProfilingDataBuilder::new();
@@ -28,7 +28,7 @@ fn in_memory<T>(result: io::Result<T>) -> T {
 }
 
 impl ProfilingDataBuilder {
-    /// A profile with no events.
+    /// Starts a profile with no events.
     pub fn new() -> ProfilingDataBuilder {
         Self::with_metadata(Metadata {
             cmd: "test cmd".to_owned(),
@@ -36,9 +36,9 @@ impl ProfilingDataBuilder {
         })
     }
 
-    /// A profile with no events, of the process that `metadata` describes.
+    /// Starts a profile with no events and the given metadata.
     pub fn with_metadata(metadata: Metadata) -> ProfilingDataBuilder {
-        let start_nanos = nanos(metadata.start_time.duration_since(UNIX_EPOCH).unwrap_or_default());
+        let start_nanos = epoch_nanos::of(metadata.start_time);
         let description = Description { metadata, start_nanos, ..Description::default() };
         Self { writer: in_memory(ProfileWriter::start(Vec::new(), &description)) }
     }
@@ -94,12 +94,10 @@ impl ProfilingDataBuilder {
         self
     }
 
-    /// The profile, with the events in the order in which they were added.
+    /// Returns the profile, with the events in the order in which they were added.
     pub fn into_profiling_data(self) -> ProfilingData {
-        ProfilingData::assemble(
-            Source::plain(Bytes::Owned(in_memory(self.writer.finish()))),
-            Version::V9,
-        )
+        let bytes = in_memory(self.writer.finish(IndexEntry::close_mark()));
+        ProfilingData::assemble(Source::plain(Bytes::Owned(bytes)), Version::V9)
     }
 }
 

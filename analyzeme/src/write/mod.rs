@@ -1,4 +1,4 @@
-//! Writing profiles from events that are already known.
+//! Writes profiles from existing events.
 
 mod builder;
 mod repair;
@@ -7,3 +7,4 @@ mod writer;
 
 pub use builder::ProfilingDataBuilder;
 pub use repair::RepairReport;
+pub(crate) use writer::ProfileWriter;

@@ -1,11 +1,10 @@
-//! A frame as numbers, and how it is spelled.
+//! Interned frames, and their text.
 
 use crate::export::printable;
-use foldhash::HashMap;
+use crate::strings::Interner;
 use std::num::NonZeroU32;
-use std::sync::Arc;
 
-/// `frame` as [`FoldedStacks`](super::FoldedStacks) spells it.
+/// Escapes `frame` as [`FoldedStacks`](super::FoldedStacks) does.
 pub fn frame_text(frame: &str) -> String {
     unambiguous(escaped(frame))
 }
@@ -14,7 +13,8 @@ fn escaped(text: &str) -> String {
     printable(text).replace(';', "；")
 }
 
-/// Tools would read a final number as a count, and drop a blank frame.
+/// Escapes a trailing number, which flame graph tools would read as a count, and quotes a blank
+/// frame, which they would drop.
 fn unambiguous(frame: String) -> String {
     let is_number = |word: &str| word.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
     match frame.rsplit_once(' ') {
@@ -24,7 +24,7 @@ fn unambiguous(frame: String) -> String {
     }
 }
 
-/// The number of a text without `;`, counted from 1.
+/// The number of an interned text that has no `;`. It starts at 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Text(NonZeroU32);
 
@@ -32,11 +32,11 @@ pub(super) struct Text(NonZeroU32);
 pub(super) enum Ending {
     Plain,
     NeverEnded,
-    /// The name is a whole frame already.
+    /// The name is already a complete, escaped frame.
     Folded,
 }
 
-/// Few frames are ever drawn, so they are spelled out only then.
+/// A frame as interned parts. Few frames are ever written, so their text is built only then.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Frame {
     pub(super) name: Text,
@@ -45,41 +45,33 @@ pub(super) struct Frame {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Texts {
-    list: Vec<Arc<str>>,
-    numbers: HashMap<Arc<str>, Text>,
-}
+pub(super) struct Texts(Interner);
 
 impl Texts {
     pub(super) fn add(&mut self, text: &str) -> Text {
-        if let Some(&number) = self.numbers.get(text) {
-            return number;
-        }
-        let (number, text) = (NonZeroU32::MIN.saturating_add(self.list.len() as u32), text.into());
-        self.list.push(Arc::clone(&text));
-        self.numbers.insert(text, Text(number));
-        Text(number)
+        let number = self.0.find(text).unwrap_or_else(|| self.0.push(text));
+        Text(NonZeroU32::MIN.saturating_add(number))
     }
 
     pub(super) fn add_escaped(&mut self, text: &str) -> Text {
         self.add(&escaped(text))
     }
 
-    /// `frame`, whose numbers are those of `other`, in this one's.
-    pub(super) fn adopt(&mut self, frame: Frame, other: &Self) -> Frame {
+    /// Converts `frame` from the numbers of `other` to the numbers of this table.
+    pub(super) fn import(&mut self, frame: Frame, other: &Self) -> Frame {
         let name = self.add(other.get(frame.name));
         Frame { name, item: frame.item.map(|item| self.add(other.get(item))), ..frame }
     }
 
     fn get(&self, text: Text) -> &str {
-        &self.list[text.0.get() as usize - 1]
+        self.0.text(text.0.get() - 1)
     }
 
     pub(super) fn len_of(&self, frame: Frame) -> usize {
         self.get(frame.name).len() + frame.item.map_or(0, |item| self.get(item).len())
     }
 
-    pub(super) fn spell(&self, frame: Frame) -> String {
+    pub(super) fn render(&self, frame: Frame) -> String {
         let mut text = self.get(frame.name).to_owned();
         if let Some(item) = frame.item {
             text.extend([" ", self.get(item)]);
