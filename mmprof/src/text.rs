@@ -15,6 +15,12 @@ pub fn bytes(count: u64) -> String {
     indicatif::HumanBytes(count).to_string()
 }
 
+pub fn cpu_use(wall_time: u64, cores: u32, idle_time: u64) -> String {
+    let available = wall_time.max(1) as f64 * f64::from(cores.max(1));
+    let percent = 100.0 * (1.0 - idle_time as f64 / available);
+    format!("CPU use: {percent:.0}% of {}.", plural(cores as usize, "core"))
+}
+
 /// Formats a value for a column. A unit other than time or bytes belongs in the heading.
 pub fn amount(counter: &CounterInfo, value: u64) -> String {
     match counter.base_unit() {

@@ -28,12 +28,6 @@ fn time(nanos: u64) -> String {
     CounterInfo::default().format(nanos)
 }
 
-pub fn cpu_use(wall_time: u64, cores: u32, idle_time: u64) -> String {
-    let available = wall_time.max(1) as f64 * f64::from(cores.max(1));
-    let percent = 100.0 * (1.0 - idle_time as f64 / available);
-    format!("CPU use: {percent:.0}% of {}.", plural(cores as usize, "core"))
-}
-
 /// Writes the report for a terminal or as Markdown.
 struct Page<'a> {
     out: &'a mut dyn Write,
@@ -229,7 +223,7 @@ impl Page<'_> {
         }
         self.wrapped(&steps, " -> ")?;
         if let (Some(cores), Some(idle)) = (report.cores, report.idle_core_time) {
-            self.paragraph(&cpu_use(report.wall_time, cores, idle))?;
+            self.paragraph(&text::cpu_use(report.wall_time, cores, idle))?;
         }
         Ok(())
     }

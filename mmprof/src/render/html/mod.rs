@@ -80,7 +80,7 @@ fn data(build: &Build, report: &Report) -> Result<Value> {
         "scope": report.scope,
         "wall": report.wall_time,
         "critical": report.critical_path_time,
-        "cpuUse": report.cores.zip(report.idle_core_time).map(|(cores, idle)| super::build::cpu_use(report.wall_time, cores, idle)),
+        "cpuUse": report.cores.zip(report.idle_core_time).map(|(cores, idle)| crate::text::cpu_use(report.wall_time, cores, idle)),
         "spending": Value::from_iter(spending),
         "causes": Value::from_iter(causes),
         "dependencies": Value::from_iter(dependencies),
