@@ -241,8 +241,7 @@ impl PageQueue {
         self.front.len() > self.backlog_limit
     }
 
-    /// Returns true if the sink has no thread or the caller is that thread, and false in a forked
-    /// child.
+    /// Returns true unless another thread writes for the caller, and false in a forked child.
     pub(crate) fn expects_caller_to_write(&self) -> bool {
         self.lock_state().is_ok_and(|locked| !locked.leaves_writing_to_thread())
     }
@@ -458,9 +457,16 @@ impl<'a> LockedQueue<'a> {
     }
 
     /// Returns true if the sink has a thread that can write in place of the caller.
+    ///
+    /// On Windows, callers write a regular file themselves. `process::exit` stops the writer thread
+    /// wherever it is, and if that were inside a write, nothing more could be saved.
     pub(in crate::sink) fn leaves_writing_to_thread(&self) -> bool {
         let queue = self.queue;
-        queue.sink.has_thread(self) && !queue.reentry.is_writer_thread() && !is_last_thread()
+        let may_stop_in_write = cfg!(windows) && queue.is_regular_file;
+        queue.sink.has_thread(self)
+            && !may_stop_in_write
+            && !queue.reentry.is_writer_thread()
+            && !is_last_thread()
     }
 
     /// Exchanges this lock for the writer lock, if that is free and nobody waits for it.
