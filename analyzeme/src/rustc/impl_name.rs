@@ -62,9 +62,13 @@ impl TypeName {
     }
 }
 
+/// Returns the last segment of a path.
+pub fn last_segment(path: &str) -> &str {
+    path.rsplit_once("::").map_or(path, |(_, last)| last)
+}
+
 fn bare(path: &str) -> &str {
-    let path = path.split('<').next().unwrap_or_default();
-    path.rsplit("::").next().unwrap_or_default()
+    last_segment(path.split('<').next().unwrap_or_default())
 }
 
 impl fmt::Display for ImplName {

@@ -1,6 +1,7 @@
 //! Finds the owner of the work on an item, and names it as the source does.
 
 use super::details::{Definition, Details, Form};
+use super::impl_name::last_segment;
 use super::key::LIBRARY_MARK;
 use super::location::SourceLocation;
 use crate::events::EventRef;
@@ -61,11 +62,6 @@ impl Owner {
         let macro_name = Some(macro_name.to_owned());
         Self { location, macro_name, ..Self::new(name, OwnerKind::Macro) }
     }
-}
-
-/// Returns the last segment of a path.
-pub fn last_segment(path: &str) -> &str {
-    path.rsplit_once("::").map_or(path, |(_, last)| last)
 }
 
 #[derive(PartialEq, Eq, Hash)]

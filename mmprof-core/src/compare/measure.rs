@@ -64,9 +64,12 @@ impl<'a> Measured<'a> {
     }
 
     pub(super) fn of_crate(metric: Metric, profile: &'a ProfileSummary) -> Self {
-        let (name, total) = (&profile.crate_name, profile.total());
+        let name = &profile.crate_name;
         match metric {
-            Metric::Time => Self { name, value: total.self_time, count: total.count },
+            Metric::Time => {
+                let total = profile.total();
+                Self { name, value: total.self_time, count: total.count }
+            }
             _ => Self { name, value: metric.of(profile).unwrap_or(0), count: 0 },
         }
     }

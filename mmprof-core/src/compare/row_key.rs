@@ -15,7 +15,10 @@ impl RowKey {
     const SEPARATOR: &str = ": ";
 
     pub(super) fn new(crate_name: Option<&str>, name: &str) -> Self {
-        let text = crate_name.map_or(name.to_owned(), |it| [it, Self::SEPARATOR, name].concat());
+        let text = match crate_name {
+            Some(crate_name) => [crate_name, Self::SEPARATOR, name].concat(),
+            None => name.to_owned(),
+        };
         Self { name_start: text.len() - name.len(), text }
     }
 

@@ -5,11 +5,11 @@ use crate::outcome::Outcome;
 use crate::output::{Output, write_json};
 use crate::render::change::{show_spread, spread_cells};
 use crate::render::spans::key_of_mean;
-use crate::render::summary::{heading, marked};
+use crate::render::summary::{heading, wait_mark};
 use crate::store_args::StoreArgs;
 use crate::table::{Format, Table, csv_text, row_limit, write_csv};
 use crate::text::{amount, plural, printable, quantity};
-use analyzeme::{Aggregate, AggregateRow, only_waits};
+use analyzeme::{Aggregate, AggregateRow};
 use anyhow::Result;
 use mmprof_core::archive::Contents;
 use mmprof_core::{Build, By, Metric};
@@ -104,7 +104,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
                     show(time.max),
                     width,
                     count,
-                    marked(key.clone(), marks_waits && only_waits(key)),
+                    format!("{key}{}", wait_mark(key, marks_waits)),
                 ]);
             }
             table.write_text(out)

@@ -4,13 +4,13 @@ use super::change::{
     CHANGE_HEADINGS, change_cells, change_json, percent, share_of, show_delta, show_spread,
     write_noise_note,
 };
-use super::summary::marked;
+use super::summary::wait_mark;
 use super::verdict::{judgement_json, write_judgement};
 use super::{artifacts, spans};
 use crate::output::write_json;
 use crate::table::{Table, csv_text, write_csv};
 use crate::text::{amount, printable, quantity};
-use analyzeme::{CounterInfo, Diff, DiffRow, Presence, Spread, only_waits};
+use analyzeme::{CounterInfo, Diff, DiffRow, Presence, Spread};
 use anyhow::Result;
 use mmprof_core::RowKey;
 use mmprof_core::compare::Judgement;
@@ -168,7 +168,7 @@ impl ComparisonReport {
                 );
                 cells.push(format!("{:+}{}", row.count.delta(), star(count_moved(row))));
             }
-            cells.push(marked(row.key.to_string(), self.marks_waits && only_waits(row.key.name())));
+            cells.push(format!("{}{}", row.key, wait_mark(row.key.name(), self.marks_waits)));
             table.rows.push(cells);
         }
         table

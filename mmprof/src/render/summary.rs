@@ -61,7 +61,7 @@ pub fn summary_table(summary: &BuildSummary, rows: &[Row], top: usize) -> Table 
     let marks_waits =
         summary.by == By::Label && summary.profiles.iter().any(|it| it.may_be_of_rustc());
     for key in table.rows.iter_mut().filter_map(|cells| cells.last_mut()) {
-        *key = marked(key.clone(), marks_waits && analyzeme::only_waits(key));
+        *key = format!("{key}{}", wait_mark(key, marks_waits));
     }
     table
 }
@@ -122,6 +122,7 @@ pub fn heading(by: By) -> String {
     initial.to_uppercase() + rest
 }
 
-pub fn marked(key: String, only_waits: bool) -> String {
-    if only_waits { key + " (waits for other rows)" } else { key }
+/// Returns the text that follows `label` in a table, which is empty unless it is one of rustc's waits.
+pub fn wait_mark(label: &str, marks_waits: bool) -> &'static str {
+    if marks_waits && analyzeme::only_waits(label) { " (waits for other rows)" } else { "" }
 }
