@@ -175,6 +175,11 @@ impl ReadError {
         Self::Io { origin: Origin::new(Some(path)), cause }
     }
 
+    #[doc(hidden)]
+    pub fn temporary_file(origin: Origin, cause: io::Error) -> Self {
+        Self::TemporaryFile { origin, cause }
+    }
+
     pub(crate) fn bad_header(origin: &Origin, fault: BadHeader) -> Self {
         let origin = origin.clone();
         match fault {

@@ -61,11 +61,12 @@ pub mod unstable {
     pub use crate::rustc::{
         Arguments, Definition, Details, Form, Function, GenericCopy, ImplName, LIBRARY_MARK,
         LargestMacro, NO_ITEM, OVERFLOW_PATH, Owner, OwnerKind, Owners, Pass, Segment,
-        SourceLocation, TypeName, Work, WorkTimes, demangled_path, demangled_segments, labels,
-        last_segment, without_library_mark,
+        SourceLocation, TypeName, Work, WorkTimes, demangled_path, demangled_segments, is_absolute,
+        labels, last_segment, without_directories, without_library_mark,
     };
     pub use crate::source::{StreamCopy, complete_stem, first_bytes, without_compressor};
     pub use crate::strings::UNKNOWN;
+    pub use crate::write::Patches;
 }
 
 pub use analysis::{

@@ -6,6 +6,7 @@ mod explain;
 mod items;
 mod metric;
 mod notice;
+mod redact;
 mod summary;
 
 // What `mmprof` needs beyond the names below. These modules may change in any release.
@@ -36,8 +37,8 @@ pub use metric::Metric;
 #[doc(hidden)]
 pub use notice::{Notice, Notify};
 pub use recording::{
-    Build, BuildLog, CompilerStats, CompilerUnit, Cost, Input, Milestone, Package, ProcessCosts,
-    Reuse, Scope, Status, Trigger, Unit, UnitKind, Wait,
+    Build, BuildLog, CompilerStats, CompilerUnit, Cost, Fallback, Input, Milestone, Package,
+    ProcessCosts, Reuse, Scope, Status, Trigger, Unit, UnitKind, Wait,
 };
 #[doc(hidden)]
 pub use summary::BuildFacts;

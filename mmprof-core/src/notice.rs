@@ -21,6 +21,16 @@ pub enum Notice {
     WaitingForLock { directory: PathBuf },
     #[error("profiled crates bypass your compiler cache, which would hide what they cost")]
     BypassesCompilerCache,
+    #[error(
+        "only cargo can tell which runner applies, so the runs of tests and programs are not timed"
+    )]
+    RunnerLeftInPlace,
+    #[error("{message}")]
+    Fallback {
+        message: String,
+        #[source]
+        cause: Option<BoxError>,
+    },
     #[error("this machine has no hardware events, so perf samples cpu-clock")]
     NoHardwareEvents,
     #[error("run {number} of {total}")]
@@ -58,8 +68,10 @@ pub enum Notice {
     #[error("a crate's items stay without names: {0}")]
     NoItemNames(#[source] BoxError),
 
-    #[error("stored without a summary: {0}")]
-    StoredWithoutSummary(#[source] ReadError),
+    #[error("not stored, as it cannot be redacted: {0}")]
+    UnreadableNotStored(#[source] ReadError),
+    #[error("not stored, as it is {reason}: `{}`", .path.display())]
+    NotStored { path: PathBuf, reason: &'static str },
     #[error("the files that were replaced stay until `prune`: {0}")]
     OldFilesStay(#[source] BoxError),
     #[error("left alone: {0}")]
@@ -81,6 +93,7 @@ impl Notice {
             Self::Finding { finding, .. } => finding.kind.is_damage(),
             Self::WaitingForLock { .. }
             | Self::BypassesCompilerCache
+            | Self::RunnerLeftInPlace
             | Self::NoHardwareEvents
             | Self::Run { .. }
             | Self::RunDiscarded

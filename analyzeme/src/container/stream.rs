@@ -99,6 +99,10 @@ impl<'a> Stream<'a> {
         Some(())
     }
 
+    pub(crate) fn file_offset(self, addr: usize) -> Option<usize> {
+        self.extents.file_offset(addr)
+    }
+
     pub(crate) fn releaser(self) -> StreamReleaser<'a> {
         StreamReleaser { extents: self.extents, releaser: Releaser::new(self.file) }
     }

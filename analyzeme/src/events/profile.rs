@@ -192,6 +192,12 @@ impl ProfilingData {
         &self.container.file
     }
 
+    /// Returns a reader of [the same bytes](Self::as_bytes), which leaves a mapped file out of memory.
+    #[doc(hidden)]
+    pub fn reader(&self) -> impl std::io::Read {
+        self.container.file.reader()
+    }
+
     /// Returns the number of events.
     pub fn num_events(&self) -> usize {
         self.container.events().len()

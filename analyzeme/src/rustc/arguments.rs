@@ -54,6 +54,13 @@ impl Arguments {
         })
     }
 
+    /// Returns the flags that decide the target and its features.
+    pub fn target_flags(&self) -> Vec<String> {
+        let options = self.values_of("-C").filter(|option| option.starts_with("target-"));
+        let targets = self.values_of("--target").map(|target| format!("--target={target}"));
+        targets.chain(options.map(|option| format!("-C{option}"))).collect()
+    }
+
     pub fn crate_name(&self) -> Option<&str> {
         self.values_of("--crate-name").next()
     }

@@ -1,6 +1,7 @@
 //! Locations in the sources.
 
 use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
 use std::fmt;
 
 /// A file of the workspace, with a line if that is certain. It prints and is stored as `FILE:LINE`.
@@ -19,6 +20,26 @@ impl SourceLocation {
     pub fn without_line(&self) -> Self {
         Self::whole_file(self.file.clone())
     }
+}
+
+/// Returns true if `path` starts at the root of a file system, on Unix or on Windows.
+pub fn is_absolute(path: &[u8]) -> bool {
+    matches!(path, [b'/' | b'\\', ..] | [b'A'..=b'Z' | b'a'..=b'z', b':', b'/' | b'\\', ..])
+}
+
+/// Cuts an absolute path down to what says nothing about its machine: the file's name, or its path
+/// in a published package. The result is never longer.
+pub fn without_directories(path: &str) -> Cow<'_, str> {
+    if !is_absolute(path.as_bytes()) {
+        return path.into();
+    }
+    let parts = Vec::from_iter(path.split(['/', '\\']).filter(|part| !part.is_empty()));
+    let in_registry = parts.windows(3).rposition(|it| {
+        it[..2] == ["registry", "src"] && (it[2].contains("crates.io-") || it[2].contains(".com-"))
+    });
+    let first = in_registry.map_or(parts.len().saturating_sub(1), |at| at + 3);
+    let kept = parts[first..].join("/");
+    if kept.len() + ".../".len() <= path.len() { format!(".../{kept}") } else { kept }.into()
 }
 
 impl From<String> for SourceLocation {

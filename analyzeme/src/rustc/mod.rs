@@ -22,7 +22,7 @@ pub use items::OVERFLOW_PATH;
 pub(crate) use items::{Item, Items};
 pub use key::{LIBRARY_MARK, item_path, without_library_mark};
 pub(crate) use labels::{Meaning, Role};
-pub use location::SourceLocation;
+pub use location::{SourceLocation, is_absolute, without_directories};
 pub use owner::{Owner, OwnerKind, Owners};
 pub use pass::{NO_ITEM, Pass};
 pub use phase::Phases;

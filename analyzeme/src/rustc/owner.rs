@@ -3,7 +3,7 @@
 use super::details::{Definition, Details, Form};
 use super::impl_name::last_segment;
 use super::key::LIBRARY_MARK;
-use super::location::SourceLocation;
+use super::location::{SourceLocation, without_directories};
 use crate::events::EventRef;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
@@ -167,8 +167,9 @@ impl<'a> Owners<'a> {
         let args = event.args();
         let (call, span) = (&**args.first()?, args.get(1));
         let start = span.and_then(|span| span.rsplit_once(": ")?.0.rsplit_once(':'));
-        let location =
-            start.map(|(file_and_line, _)| SourceLocation::from(file_and_line.replace('\\', "/")));
+        let location = start.map(|(file_and_line, _)| {
+            SourceLocation::from(without_directories(file_and_line).replace('\\', "/"))
+        });
         let derive = call.strip_prefix("#[derive(").and_then(|it| it.strip_suffix(")]"));
         let generated = derive.zip(location.as_ref()).and_then(|(name, location)| {
             self.derives.get(&DeriveCall { location, macro_name: last_segment(name) }).copied()

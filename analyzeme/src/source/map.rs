@@ -53,6 +53,11 @@ impl Bytes {
         unsafe { Mmap::map(file) }.map(Self::Mapped)
     }
 
+    /// Returns a reader that keeps only a window of a mapped file in memory.
+    pub(crate) fn reader(&self) -> impl Read {
+        Reader { rest: self, releaser: Releaser::new(self) }
+    }
+
     /// Lets the kernel drop the pages of `range`. Reading them again is still valid, only slower.
     fn release(&self, range: Range<usize>) {
         #[cfg(unix)]
@@ -77,6 +82,18 @@ impl Deref for Bytes {
             Self::Anonymous(memory) => memory,
             Self::Mapped(map) => map,
         }
+    }
+}
+
+struct Reader<'a> {
+    rest: &'a [u8],
+    releaser: Releaser<'a>,
+}
+
+impl Read for Reader<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.releaser.advance_to(self.releaser.bytes.len() - self.rest.len());
+        self.rest.read(buffer)
     }
 }
 

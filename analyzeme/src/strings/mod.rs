@@ -21,6 +21,7 @@ pub(crate) use index::{AliasOffsets, StringIndex, add_offset_mark};
 pub(crate) use label::{Label, NAMING_QUERIES};
 pub(crate) use labels::Labels;
 pub(crate) use lookup::{CachedLookup, IdCache, Lookup};
+pub(crate) use parts::{Cursor, Part};
 use table::{CHEAP_COST, Joined};
 pub(crate) use table::{StringTable, Strings};
 pub use text::UNKNOWN;

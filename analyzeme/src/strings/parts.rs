@@ -6,7 +6,7 @@ use measureme::StringId;
 use measureme::file_header::FILE_HEADER_SIZE;
 use measureme::format::ids::{STRING_REF_TAG, TERMINATOR};
 
-pub(super) enum Part<'a> {
+pub(crate) enum Part<'a> {
     /// May end in the middle of a character, at a page boundary.
     Text(&'a [u8]),
     Ref(StringId),
@@ -16,7 +16,7 @@ pub(super) enum Part<'a> {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Cursor<'a> {
+pub(crate) struct Cursor<'a> {
     addr: usize,
     /// The bytes from `addr` to the end of its page, once they have been looked up.
     run: &'a [u8],
@@ -24,12 +24,17 @@ pub(super) struct Cursor<'a> {
 
 impl<'a> Cursor<'a> {
     #[inline]
-    pub(super) fn at(addr: usize) -> Self {
+    pub(crate) fn at(addr: usize) -> Self {
         Self { addr: if addr < FILE_HEADER_SIZE { usize::MAX } else { addr }, run: &[] }
     }
 
+    /// Returns the address of the next part, or of the terminator.
+    pub(crate) fn addr(&self) -> usize {
+        self.addr
+    }
+
     #[inline(always)]
-    pub(super) fn next(&mut self, stream: Stream<'a>) -> Part<'a> {
+    pub(crate) fn next(&mut self, stream: Stream<'a>) -> Part<'a> {
         if self.run.is_empty() {
             self.run = stream.run_at(self.addr);
         }

@@ -92,7 +92,7 @@ pub enum ArchiveError {
 
     #[error("`{address}` exists; `--force` replaces it")]
     KeyExists { address: String },
-    #[error("there are no files under `{}`", .directory.display())]
+    #[error("`{}` holds no profile or recording to store", .directory.display())]
     NoFiles { directory: PathBuf },
     #[error("cannot store `{}` under that name; rename it", .path.display())]
     UnstorableName { path: PathBuf },

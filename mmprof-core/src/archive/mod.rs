@@ -13,6 +13,7 @@ mod prune;
 mod put;
 #[cfg(test)]
 mod races;
+mod selection;
 mod store;
 
 pub use builds::{Contents, DatedBuild, Wanted};

@@ -5,55 +5,35 @@ use super::error::{ArchiveError, Result};
 use super::key::{Key, is_contained, manifest_copy, new_upload_name};
 use super::keys::Archive;
 use super::manifest::{Encoding, Manifest, StoredFile};
+use super::selection::Selection;
 use crate::notice::Notice;
-use crate::recording::{
-    Build, CompilerStats, CompilerUnit, Input, Search, UNIT_MARKER, is_profile_name,
-    profile_of_side_file, search, without_duplicates,
-};
+use crate::recording::{BuildLog, CompilerStats, Input};
 use crate::summary::{BuildFacts, ProfileSummary};
-use analyzeme::{Finding, FindingKind, ProfilingData, ReadError};
+use analyzeme::{ProfilingData, ReadError};
 use std::collections::BTreeSet;
-use std::io;
+use std::io::{self, Read};
 use std::path::Path;
 
-fn is_probe(data: &ProfilingData) -> bool {
-    CompilerUnit::of(data.metadata()).is_some_and(|unit| unit.is_probe)
-}
-
-/// Returns true if `path` is a valid side file, which is stored as part of its profile. Any other
-/// side file is stored as an ordinary file.
-fn is_part_of_profile(path: &Path) -> bool {
-    let profile = profile_of_side_file(path).and_then(|profile| Input::file(profile).open().ok());
-    profile.is_some_and(|data| {
-        let is_fault = |finding: &Finding| {
-            matches!(finding.kind, FindingKind::DamagedSideFile | FindingKind::ForeignSideFile)
-        };
-        !is_probe(&data) && !data.findings().iter().any(is_fault)
-    })
+/// Returns the name that `input` has in a key.
+fn name_of(input: &Input, source: &Path) -> Result<String> {
+    let relative = input.path().strip_prefix(source).ok().filter(|_| source.is_dir());
+    let relative = relative.or(input.path().file_name().map(Path::new)).and_then(Path::to_str);
+    let name = relative.map(|name| name.replace(std::path::MAIN_SEPARATOR, "/"));
+    name.filter(|name| is_contained(name))
+        .ok_or_else(|| ArchiveError::UnstorableName { path: input.path().to_owned() })
 }
 
 impl Archive<'_> {
     pub fn put(&self, key: &Key, source: &Path, date: Date, force: bool) -> Result<()> {
         let exists = || ArchiveError::KeyExists { address: self.address(key) };
-        let inputs = if source.is_dir() {
-            let Search { files, errors } = search(source);
-            errors.into_iter().for_each(|error| (self.notify)(Notice::Skipped(error.into())));
-            files.into_iter().map(Input::file).collect()
-        } else if source == Path::new("-") {
-            vec![Input::standard_input()?]
-        } else {
-            Build::open(source)?.inputs().to_vec()
-        };
-        if inputs.is_empty() {
-            return Err(ArchiveError::NoFiles { directory: source.to_owned() });
-        }
+        let selection = Selection::of(source, self.notify)?;
         let replaced = match self.manifest_bytes(key)? {
             Some(_) if !force => return Err(exists()),
             old => old.and_then(|json| Manifest::parse(&json).ok()),
         };
 
         let mut manifest = Manifest::new(new_upload_name(), date);
-        let json = self.upload(key, &inputs, source, &mut manifest).inspect_err(|_| {
+        let json = self.upload(key, &selection, source, &mut manifest).inspect_err(|_| {
             let _ = self.delete_files(key, &manifest);
         })?;
         // The manifest may have been written despite an error here, so its files must stay.
@@ -77,22 +57,28 @@ impl Archive<'_> {
     fn upload(
         &self,
         key: &Key,
-        inputs: &[Input],
+        selection: &Selection,
         source: &Path,
         manifest: &mut Manifest,
     ) -> Result<Vec<u8>> {
-        let build = match source.is_dir() {
-            true => Build::open(source).unwrap_or_default(),
-            false => Build::from_iter(inputs.iter().cloned()),
-        };
-        let facts = build.facts();
-        let distinct = without_duplicates(inputs.to_vec());
-        let distinct = BTreeSet::from_iter(distinct.iter().map(Input::path));
-        for input in inputs {
-            if !input.path().ends_with(UNIT_MARKER) && !is_part_of_profile(input.path()) {
-                let facts = distinct.contains(input.path()).then_some(&facts);
-                self.put_file(key, input, source, facts, manifest)?;
+        let facts = selection.build(source).facts();
+        for input in &selection.profiles {
+            match input.open() {
+                Ok(data) => self.put_profile(key, input, &data, source, &facts, manifest)?,
+                Err(error @ ReadError::TemporaryFile { .. }) => return Err(error.into()),
+                Err(error) if !source.is_dir() => return Err(error.into()),
+                Err(error) => (self.notify)(Notice::UnreadableNotStored(error)),
             }
+        }
+        for input in &selection.logs {
+            let json = serde_json::to_vec_pretty(&BuildLog::read(input)?)?;
+            self.put_other(key, name_of(input, source)?, &|| Ok(Box::new(&json[..])), manifest)?;
+        }
+        for input in &selection.others {
+            self.put_other(key, name_of(input, source)?, &|| Ok(input.reader()?), manifest)?;
+        }
+        if manifest.files.is_empty() {
+            return Err(ArchiveError::NoFiles { directory: source.to_owned() });
         }
         let stored = self.scan_one(key)?.uploads.remove(&manifest.upload).unwrap_or_default();
         if stored.len() < BTreeSet::from_iter(manifest.objects()).len() {
@@ -104,82 +90,65 @@ impl Archive<'_> {
         Ok(json)
     }
 
-    /// Uploads one file. `facts` is `None` for a duplicate of a profile, which is stored as an
-    /// ordinary file.
-    fn put_file(
+    fn put_profile(
         &self,
         key: &Key,
         input: &Input,
+        data: &ProfilingData,
         source: &Path,
-        facts: Option<&BuildFacts>,
+        facts: &BuildFacts,
         manifest: &mut Manifest,
     ) -> Result<()> {
-        let relative = input.path().strip_prefix(source).ok().filter(|_| source.is_dir());
-        let relative = relative.or(input.path().file_name().map(Path::new)).and_then(Path::to_str);
-        let name = relative
-            .map(|name| name.replace(std::path::MAIN_SEPARATOR, "/"))
-            .filter(|name| is_contained(name));
-        let name =
-            name.ok_or_else(|| ArchiveError::UnstorableName { path: input.path().to_owned() })?;
-
-        let profile = match input.open() {
-            Ok(data) => Some(data).filter(|data| facts.is_some() && !is_probe(data)),
-            Err(error @ ReadError::TemporaryFile { .. }) => return Err(error.into()),
-            Err(error) => {
-                if is_profile_name(input.path()) {
-                    (self.notify)(Notice::StoredWithoutSummary(error));
-                }
-                None
-            }
-        };
-        let (encoding, ending) = match &profile {
-            Some(_) => (Encoding::Mmz, ".mmz"),
-            None if CompilerStats::is_file_name(name.as_ref()) => (Encoding::Plain, ""),
-            None => (Encoding::Zstd, ".zst"),
-        };
-        let object = format!("{}/{name}{ending}", manifest.upload);
-        let summary = profile.as_ref().map(|_| format!("{}/{name}.summary.json", manifest.upload));
+        let name = name_of(input, source)?;
+        let object = format!("{}/{name}.mmz", manifest.upload);
+        let summary_object = format!("{}/{name}.summary.json", manifest.upload);
         // A compressed profile is restored uncompressed, so it loses its compressor's extension.
-        let is_compressed =
-            profile.as_ref().is_some_and(|data| data.file_info().compression.is_some());
         let plain_name =
             [".gz", ".zst", ".sz", ".mmz"].iter().find_map(|ending| name.strip_suffix(ending));
         let plain_name = plain_name
-            .filter(|_| is_compressed)
+            .filter(|_| data.file_info().compression.is_some())
             .map(|stem| format!("{}.mm_profdata", stem.trim_end_matches(".mm_profdata")));
         let is_free = |plain: &String| {
             !source.join(plain).exists() && manifest.files.iter().all(|file| file.name != *plain)
         };
-        let name = plain_name.filter(is_free).unwrap_or(name);
         manifest.files.push(StoredFile {
-            name,
+            name: plain_name.filter(is_free).unwrap_or(name),
             object: object.clone(),
-            encoding,
-            summary: summary.clone(),
+            encoding: Encoding::Mmz,
+            summary: Some(summary_object.clone()),
         });
 
-        if let (Some(data), Some(object), Some(facts)) = (&profile, summary, facts) {
-            let summary = ProfileSummary::to_keep(input, data, facts);
-            Notice::of_findings(input, &summary.findings, self.notify);
-            self.store.upload(&key.object(&object)?, &|out| {
-                Ok(serde_json::to_writer_pretty(out, &summary)?)
-            })?;
-        }
-        self.store.upload(&key.object(&object)?, &|out| match &profile {
-            // Streaming a plain file keeps it out of memory.
-            Some(_) if !is_compressed && input.side_file().is_none() => {
-                Ok(input.pack(out, self.notify).map(drop)?)
+        let summary = ProfileSummary::to_keep(input, data, facts);
+        Notice::of_findings(input, &summary.findings, self.notify);
+        self.store.upload(&key.object(&summary_object)?, &|out| {
+            Ok(serde_json::to_writer_pretty(out, &summary)?)
+        })?;
+        self.store.upload(&key.object(&object)?, &|out| {
+            Ok(analyzeme::pack(data.reader(), out).map(drop)?)
+        })
+    }
+
+    /// Uploads a file that is not a profile. A retry calls `open` again.
+    fn put_other<'a>(
+        &self,
+        key: &Key,
+        name: String,
+        open: &(dyn Fn() -> Result<Box<dyn Read + 'a>> + Sync),
+        manifest: &mut Manifest,
+    ) -> Result<()> {
+        let is_plain = CompilerStats::is_file_name(name.as_ref());
+        let (encoding, ending) =
+            if is_plain { (Encoding::Plain, "") } else { (Encoding::Zstd, ".zst") };
+        let object = format!("{}/{name}{ending}", manifest.upload);
+        manifest.files.push(StoredFile { name, object: object.clone(), encoding, summary: None });
+        self.store.upload(&key.object(&object)?, &|out| {
+            if is_plain {
+                return Ok(io::copy(&mut open()?, out).map(drop)?);
             }
-            Some(data) => Ok(analyzeme::pack(data.as_bytes(), out).map(drop)?),
-            None if encoding == Encoding::Plain => {
-                Ok(io::copy(&mut input.reader()?, out).map(drop)?)
-            }
-            None => {
-                let mut encoder = zstd::Encoder::new(out, 0)?;
-                encoder.include_checksum(true)?;
-                io::copy(&mut input.reader()?, &mut encoder)?;
-                Ok(encoder.finish().map(drop)?)
-            }
+            let mut encoder = zstd::Encoder::new(out, 0)?;
+            encoder.include_checksum(true)?;
+            io::copy(&mut open()?, &mut encoder)?;
+            Ok(encoder.finish().map(drop)?)
         })
     }
 }

@@ -92,7 +92,7 @@ impl Fixture {
         profile.interval("Task", "work", 1, 0, length, |_| {});
         let create = |name| File::create(source.path().join(name)).unwrap();
         create("app.mm_profdata").write_all(profile.into_profiling_data().as_bytes()).unwrap();
-        write!(create("length"), "{length}").unwrap();
+        write!(create("length.items.json"), "{length}").unwrap();
         archive.put(&self.key, source.path(), Date::default(), true).unwrap();
     }
 
@@ -107,7 +107,10 @@ impl Fixture {
         assert_eq!(archive.get(&self.key, back.path(), false).unwrap().len(), 2);
         let profile = analyzeme::ProfilingData::new(&back.path().join("app")).unwrap();
         let length = profile.rows_by_label(&Filter::new())[0].self_time;
-        assert_eq!(fs::read_to_string(back.path().join("length")).unwrap(), length.to_string());
+        assert_eq!(
+            fs::read_to_string(back.path().join("length.items.json")).unwrap(),
+            length.to_string()
+        );
         length
     }
 }

@@ -5,7 +5,7 @@ use super::row_key::RowKey;
 use super::variant::Variant;
 use crate::notice::{Notice, Notify};
 use crate::profilers::{External, Profiler, Samples};
-use crate::record::{Extent, RecordError, Recorded, Recording, remove_recording};
+use crate::record::{Extent, RecordError, Recorded, Recording, create_ignored, remove_recording};
 use analyzeme::{Diff, Run};
 use std::path::{Path, PathBuf};
 
@@ -32,6 +32,8 @@ impl Experiment<'_> {
     ///
     /// This builds the dependencies, so that they disturb no run, and fills the incremental cache.
     pub fn prepare(&self) -> Result<()> {
+        self.sides[0].workspace.create_own_directory()?;
+        create_ignored(self.directory).map_err(RecordError::from)?;
         // If tracing cannot start, fail now rather than after the untraced first build.
         drop(
             self.profiler
@@ -113,7 +115,7 @@ impl Experiment<'_> {
             let description = side.description.clone();
             return Err(CompareError::BuildFailed { description, exit, units: log.units });
         }
-        if !has_profiles && profiler.is_some() {
+        if !has_profiles && !log.lacks_profiles() && profiler.is_some() {
             return Err(CompareError::NothingCompiled);
         }
         Ok(())

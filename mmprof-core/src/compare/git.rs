@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 pub struct Repository {
-    root: PathBuf,
+    pub(super) root: PathBuf,
     /// The repository-local variables that git sets for a hook. They must not reach a submodule.
     local_variables: Vec<String>,
 }
@@ -62,6 +62,12 @@ impl Repository {
             git.env_remove(name);
         }
         git
+    }
+
+    /// Returns true if git tracks `path`, which is relative to the root.
+    pub(super) fn tracks(&self, path: &Path) -> Result<bool> {
+        Ok(!output_of(self.git().args(["--literal-pathspecs", "ls-files", "--"]).arg(path))?
+            .is_empty())
     }
 
     pub fn revision(&self, name: &str) -> Result<Revision> {

@@ -1,6 +1,7 @@
 //! Compares builds, and judges a change against a limit.
 
 mod comparison;
+mod copy;
 mod error;
 mod experiment;
 mod git;

@@ -109,6 +109,18 @@ impl Runs {
         self.runs.iter().map(total).collect()
     }
 
+    /// Returns the profiles of the first run whose crate's name no other has.
+    pub(super) fn unique_profiles(&self) -> BTreeMap<&str, &ProfileSummary> {
+        let mut by_name = BTreeMap::new();
+        for profile in self.runs.first().into_iter().flatten() {
+            by_name
+                .entry(&*profile.crate_name)
+                .and_modify(|it| *it = None)
+                .or_insert(Some(profile));
+        }
+        by_name.into_iter().filter_map(|(name, only)| Some((name, only?))).collect()
+    }
+
     pub(super) fn profiles(&self) -> impl Iterator<Item = &ProfileSummary> + Clone {
         self.runs.iter().flatten()
     }

@@ -1,12 +1,13 @@
 //! What each side of a comparison builds, and with which compiler.
 
+use super::copy;
 use super::error::{CompareError, Result};
 use super::git::Repository;
+use crate::os::Scratch;
 use crate::record::{Toolchain, Workspace};
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::{env, fs};
-use tempfile::TempDir;
 
 pub struct Variant {
     pub name: &'static str,
@@ -18,7 +19,7 @@ pub struct Variant {
     /// The name of the build cache. It has the same length on both sides, since path length affects
     /// the compiler's instruction count.
     pub cache: String,
-    _copy: Option<TempDir>,
+    _copy: Option<Scratch>,
 }
 
 /// The fixed names of one side.
@@ -48,14 +49,13 @@ impl Variant {
         })
     }
 
-    /// Checks out `revision` into a temporary directory outside the repository, so that cargo does
-    /// not find the user's manifest and configuration above it. The cache stays in the user's
-    /// target directory, so dependencies are built once.
+    /// Checks out `revision` into a temporary directory. The cache stays in the user's target
+    /// directory, so dependencies are built once.
     pub fn of_revision(names: SideNames, revision: &str, cargo_args: &[OsString]) -> Result<Self> {
         let repository = Repository::find()?;
         let revision = repository.revision(revision)?;
         let users = Workspace::find(cargo_args)?;
-        let copy = tempfile::Builder::new().prefix("mmprof-").tempdir()?;
+        let copy = copy::directory_for(&repository)?;
         repository.copy(&revision, copy.path())?;
 
         let lock_file = copy.path().join(repository.relative(&users.root)?).join("Cargo.lock");
@@ -65,6 +65,7 @@ impl Variant {
         }
         let directory = copy.path().join(repository.relative(&env::current_dir()?)?);
         fs::create_dir_all(&directory)?;
+        copy::add_private_configuration(&repository, copy.path())?;
         let workspace = users.in_copy(&directory, cargo_args).map_err(|cause| {
             CompareError::Workspace { revision: revision.description.clone(), cause }
         })?;

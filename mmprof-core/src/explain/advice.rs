@@ -7,7 +7,7 @@ impl CauseKind {
     pub(super) fn activity(self) -> &'static str {
         match self {
             Self::Macros | Self::ProcMacro | Self::Derive => "expanding macros",
-            Self::TypeChecking => "checking types",
+            Self::TypeChecking | Self::HugeTypes => "checking types",
             Self::Traits | Self::Impls => "trait solving",
             Self::BorrowChecking => "checking borrows",
             Self::Constants => "computing constants",
@@ -49,6 +49,9 @@ impl CauseKind {
             }
             Self::Traits => {
                 "Box deeply nested types and futures, and replace long lists of impls with one generic impl."
+            }
+            Self::HugeTypes => {
+                "Look for a chain of calls that each wrap the last one's type, and box the value along the way."
             }
             Self::BorrowChecking => {
                 "Split very large functions, above all those that macros generate."
@@ -103,7 +106,7 @@ impl CauseKind {
             }
             Self::Other => "",
             Self::Cargo => {
-                "Cargo may have been downloading, waiting for a lock or using a runner from `--config`. Try `cargo fetch`."
+                "Cargo may have been downloading, waiting for a lock or using a runner that hides the runs. Try `cargo fetch`."
             }
         }
     }

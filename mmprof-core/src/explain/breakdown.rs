@@ -49,8 +49,9 @@ impl Breakdown {
         let main =
             threads.max_by_key(|thread| thread.busy).filter(|_| data.counter().is_wall_time())?;
         let (filter, whole) = (Filter::new().thread(main.thread_id), Whole::of(data, &details));
-        let elapsed =
-            metadata_ready.and_then(|time| time.duration_since(data.metadata().start_time).ok());
+        // An earlier attempt at the unit may have written the metadata.
+        let elapsed = metadata_ready
+            .map(|time| time.duration_since(data.metadata().start_time).unwrap_or_default());
         let spent = |filter: Filter| whole.divide(data, &details, &filter);
         let (before_metadata, after_metadata) = match elapsed.map(nanos) {
             Some(time) => (spent(filter.clone().time(..time)), spent(filter.time(time..))),

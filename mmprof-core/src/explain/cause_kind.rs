@@ -34,6 +34,9 @@ pub enum CauseKind {
     TypeChecking,
     /// Trait solving and coherence checking.
     Traits,
+    /// Types so large that their names outgrew the limit on a profile. The work on them is further
+    /// causes.
+    HugeTypes,
     /// Checking borrows.
     BorrowChecking,
     /// Evaluating constants and statics.

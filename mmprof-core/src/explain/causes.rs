@@ -6,8 +6,9 @@ use super::cause_kind::CauseKind;
 use super::dependencies::Graph;
 use super::spending::{Piece, rest};
 use super::{advice, hotspots, rebuilds};
-use crate::recording::{BuildLog, Scope, Status, Unit, UnitKind};
+use crate::recording::{BuildLog, Fallback, Scope, Status, Unit, UnitKind};
 use analyzeme::CounterInfo;
+use analyzeme::unstable::Work;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -29,6 +30,17 @@ pub(super) fn of(
     for pieces in pieces.chunk_by(|a, b| a.unit == b.unit) {
         let (position, time) = (pieces[0].unit, pieces[0].time);
         let (unit, package) = (&log.units[position], graph.package_of[position]);
+        if unit.fallback == Some(Fallback::KeysTooLarge) {
+            let work = pieces.iter().filter(|piece| piece.work != Some(Work::Profiler));
+            let name =
+                format!("very large types in `{}`, whose names overflowed its profile", unit.name);
+            candidates.push(Cause::in_unit(
+                CauseKind::HugeTypes,
+                name,
+                work.map(|it| it.time).sum(),
+                unit,
+            ));
+        }
         match package {
             _ if pieces[0].work.is_some() => {
                 candidates.extend(of_work(
@@ -56,7 +68,7 @@ pub(super) fn of(
     let is_significant = |cause: &Cause| {
         use CauseKind::{Cargo, Checking, Codegen, Crate, Dependency, Documentation, Linking};
         let least = match cause.kind {
-            CauseKind::Unfinished => return true,
+            CauseKind::Unfinished | CauseKind::HugeTypes => return true,
             Cargo | Checking | Codegen | Crate | Dependency | Documentation | Linking => {
                 MIN_TIME_FOR_ROUTINE_WORK
             }

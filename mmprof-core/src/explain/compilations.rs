@@ -5,7 +5,7 @@ use crate::error::{BuildError, ensure_temp_space};
 use crate::recording::{
     Build, BuildLog, CompilerUnit, Input, Role, Scope, Status, Unit, UnitKind, identity,
 };
-use analyzeme::unstable::{Arguments, Width, map_in_parallel, nanos};
+use analyzeme::unstable::{Arguments, Width, map_in_parallel, nanos, without_directories};
 use foldhash::HashMap;
 use std::time::{Duration, SystemTime};
 
@@ -30,7 +30,7 @@ impl Compilations {
             let profile = unit.profile.as_ref().filter(|_| unit.is_own)?;
             let input = inputs.get(&identity(profile.as_ref()))?;
             let at = |time| log.start_time.checked_add(Duration::from_nanos(time));
-            match input.open() {
+            match input.open_verbatim() {
                 Ok(data) => {
                     let details = input.details_or_none(faults);
                     return Breakdown::of(&data, details, unit.metadata_ready.and_then(at));
@@ -103,7 +103,7 @@ impl Found {
         if input.is_json()? {
             return Err(BuildError::NeedsProfile { origin: input.origin() });
         }
-        let (data, stats) = (input.open()?, input.stats());
+        let (data, stats) = (input.open_verbatim()?, input.stats());
         if !data.counter().is_wall_time() {
             let counter = data.counter().name().to_owned();
             return Err(BuildError::NotWallTime { origin: input.origin(), counter });
@@ -135,7 +135,7 @@ impl Found {
             end: data.timeline().threads.iter().map(|thread| thread.end).max().unwrap_or(0),
             costs: stats.map(|stats| stats.costs).unwrap_or_default(),
             status,
-            profile: Some(input.path().display().to_string()),
+            profile: Some(without_directories(&input.path().to_string_lossy()).into_owned()),
             ..Unit::default()
         };
         Ok(Self { start_time: data.metadata().start_time, unit, breakdown, faults })

@@ -31,7 +31,7 @@ pub enum Part {
     Doctests,
     /// Running tests, benchmarks and programs.
     Running,
-    /// Naming rustc's queries for the profile, and writing and reading LLVM's trace.
+    /// Naming rustc's queries, writing and reading LLVM's trace, and compiling a unit again.
     Profiler,
     /// The time in which no unit ran.
     Rest,
@@ -89,12 +89,22 @@ pub(super) fn pieces<'a>(
         let has_breakdown =
             unit.is_own && unit.kind == UnitKind::Compilation && unit.status == Status::Succeeded;
         let Some(breakdown) = breakdown.as_ref().filter(|_| has_breakdown) else {
-            pieces.push(Piece { unit: position, work: None, candidate: None, time: cost.total() });
+            let share = u128::from(unit.profiler_time) * u128::from(cost.total());
+            let overhead = (share / u128::from(unit.duration().max(1))) as u64;
+            for (work, time) in [(None, cost.total() - overhead), (Some(Work::Profiler), overhead)]
+            {
+                pieces.push(Piece { unit: position, work, candidate: None, time });
+            }
             continue;
         };
         let metadata = unit.time_of(Milestone::Metadata);
-        // A unit without separate metadata ends in its `before_metadata` part.
-        let last = unit.profiler_time.min(unit.end - metadata);
+        // The overhead comes last, as far as the compiler's own work leaves room for it.
+        let room = breakdown
+            .after_metadata
+            .iter()
+            .map(|it| it.time)
+            .fold(unit.end - metadata, u64::saturating_sub);
+        let last = unit.profiler_time.min(room);
         for (spent, duration, cost, overhead) in [
             (
                 &breakdown.before_metadata,
@@ -131,6 +141,7 @@ pub(super) fn pieces<'a>(
 fn part_of(log: &BuildLog, piece: &Piece<'_>) -> Part {
     let unit = &log.units[piece.unit];
     match (unit.kind, piece.work) {
+        (_, Some(Work::Profiler)) => Part::Profiler,
         (UnitKind::BuildScript, _) => Part::BuildScripts,
         (UnitKind::Rustdoc, _) => Part::Documentation,
         (UnitKind::Doctests, _) => Part::Doctests,
@@ -139,7 +150,6 @@ fn part_of(log: &BuildLog, piece: &Piece<'_>) -> Part {
         (UnitKind::Compilation, None) => Part::Dependencies,
         (_, Some(Work::Generics | Work::Codegen)) => Part::Codegen,
         (_, Some(Work::Linking)) => Part::Linking,
-        (_, Some(Work::Profiler)) => Part::Profiler,
         (_, Some(_)) => Part::Checking,
     }
 }

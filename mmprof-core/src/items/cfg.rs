@@ -9,9 +9,8 @@ use syn::parse::ParseStream;
 use syn::punctuated::Punctuated;
 use syn::{Attribute, Expr, ExprLit, Lit, LitBool, Meta, MetaList, Token};
 
-/// The codegen options that affect `cfg` options.
-const DECISIVE: [&str; 6] =
-    ["opt-level", "debug-assertions", "overflow-checks", "panic", "target-cpu", "target-feature"];
+/// The codegen options that affect `cfg` options, other than those of the target.
+const DECISIVE: [&str; 4] = ["opt-level", "debug-assertions", "overflow-checks", "panic"];
 
 /// Caches the output of `--print=cfg` by arguments. Most of a build's units share one entry.
 #[derive(Default)]
@@ -24,7 +23,7 @@ impl Targets {
     pub(super) fn options_of(&mut self, evidence: &Evidence) -> Options {
         let is_decisive = |option: &&str| DECISIVE.iter().any(|name| option.starts_with(name));
         let codegen = evidence.args.values_of("-C").filter(is_decisive).map(|it| format!("-C{it}"));
-        let target = evidence.args.values_of("--target").map(|it| format!("--target={it}"));
+        let target = evidence.args.target_flags();
         let printed = self.0.entry(codegen.chain(target).collect()).or_insert_with_key(|args| {
             let output = evidence.command().args(args).arg("--print=cfg").output();
             output.map(|it| String::from_utf8_lossy(&it.stdout).into_owned()).unwrap_or_default()

@@ -67,7 +67,7 @@ fn describe(
         let crate_name = evidence.crate_name.clone();
         notify(Notice::NoLlvmFunctions { crate_name, cause: fault.as_str().into() });
     }
-    let data = Input::file(&evidence.profile).open()?;
+    let data = Input::file(&evidence.profile).open_verbatim()?;
     let mut headers = Headers::default();
     let compiled =
         functions::group(&std::mem::take(&mut evidence.symbols), &evidence, &mut headers);

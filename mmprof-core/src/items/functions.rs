@@ -6,6 +6,7 @@ use super::llvm_trace::Totals;
 use super::rows::ItemRow;
 use super::sizes;
 use super::symbol::{OwnLibrary, item_path};
+use crate::redact;
 use analyzeme::export::shortened;
 use analyzeme::unstable::{Details, Form, Function, GenericCopy, demangled_path, last_segment};
 use foldhash::HashMap;
@@ -51,6 +52,9 @@ pub(super) fn group(
         let listed = copies.iter().take(listed).map(|totals| {
             let mut copy = GenericCopy::default();
             let name = format!("{:#}", rustc_demangle::demangle(&totals.symbol));
+            // A nightly allows strings as const arguments.
+            let redacted = name.contains('"').then(|| redact::key(name.as_bytes(), None)).flatten();
+            let name = redacted.map_or(name, |it| String::from_utf8_lossy(&it).into_owned());
             (copy.name, copy.llvm_time) = (shortened(name, MAX_NAME_CHARS), time(totals));
             copy
         });

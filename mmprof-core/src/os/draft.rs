@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
-use tempfile::{NamedTempFile, TempPath};
+use tempfile::{NamedTempFile, TempDir, TempPath};
 
 /// A temporary file that is renamed once complete. The fields drop in this order, so the file stays
 /// registered for cleanup for as long as it exists.
@@ -34,6 +34,25 @@ struct Listing(PathBuf);
 impl Drop for Listing {
     fn drop(&mut self) {
         unfinished_files().remove(&self.0);
+    }
+}
+
+/// A temporary directory that is removed on drop, and on Ctrl-C.
+pub(crate) struct Scratch {
+    directory: TempDir,
+    _listing: Listing,
+}
+
+impl Scratch {
+    pub(crate) fn new_in(parent: &Path, prefix: &str) -> io::Result<Self> {
+        let mut unfinished = unfinished_files();
+        let directory = tempfile::Builder::new().prefix(prefix).tempdir_in(parent)?;
+        unfinished.insert(directory.path().to_owned());
+        Ok(Self { _listing: Listing(directory.path().to_owned()), directory })
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        self.directory.path()
     }
 }
 

@@ -8,7 +8,7 @@ pub mod mapping;
 mod process;
 
 pub use draft::{ClosedDraft, Draft};
-pub(crate) use draft::{read_json, write_file, write_json};
+pub(crate) use draft::{Scratch, read_json, write_file, write_json};
 pub(crate) use file_error::OnFile;
 pub use file_error::{Action, FileError};
 pub use process::take_over_process;

@@ -1,8 +1,10 @@
 //! The user's arguments for cargo.
 
 use super::error::Result;
+use crate::redact;
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 
 pub(super) struct CargoArgs {
     /// The toolchain override, such as `+nightly`.
@@ -73,6 +75,21 @@ impl CargoArgs {
         std::iter::from_fn(|| take_option(&mut rest, flag)).collect()
     }
 
+    /// Returns each of `flags` with its values, for another command of cargo's.
+    pub(super) fn repeated(&self, flags: &[&str]) -> Vec<OsString> {
+        let with_values = |&flag: &&str| {
+            Vec::from_iter(self.values_of(flag).into_iter().flat_map(|value| [flag.into(), value]))
+        };
+        flags.iter().flat_map(with_values).collect()
+    }
+
+    /// Returns a command for the user's cargo in `directory`, with no arguments but the toolchain.
+    pub(super) fn cargo(&self, directory: &Path) -> Command {
+        let mut cargo = Command::new("cargo");
+        cargo.current_dir(directory).args(&self.toolchain);
+        cargo
+    }
+
     pub(super) fn has_any(&self, flags: &[&str]) -> bool {
         own(&self.rest).any(|arg| flags.iter().any(|flag| arg == flag))
     }
@@ -94,10 +111,11 @@ impl CargoArgs {
         )
     }
 
-    /// Returns the command line as the user would type it.
+    /// Returns what may be kept of the command line.
     pub(super) fn command_line(&self) -> String {
-        let words = self.toolchain.iter().chain(&self.rest).map(|word| word.to_string_lossy());
-        words.fold("cargo".to_owned(), |line, word| line + " " + &word)
+        let words =
+            Vec::from_iter(self.toolchain.iter().chain(&self.rest).map(|it| it.to_string_lossy()));
+        redact::cargo_command(["cargo"].into_iter().chain(words.iter().map(AsRef::as_ref)))
     }
 }
 
@@ -105,7 +123,7 @@ impl CargoArgs {
 fn the_short_flag_for_a_manifest_is_read_in_every_spelling() {
     for line in ["-m a", "build -m=a", "build -ma", "build --manifest-path a"] {
         let words: Vec<_> = line.split(' ').chain(["--", "-m", "b"]).map(OsString::from).collect();
-        let line = CargoArgs::parse(&words).unwrap().command_line();
-        assert_eq!(line, "cargo build --manifest-path a -- -m b");
+        let args = CargoArgs::parse(&words).unwrap().rest;
+        assert_eq!(args, ["build", "--manifest-path", "a", "--", "-m", "b"]);
     }
 }

@@ -5,8 +5,10 @@ use super::error::Result;
 use super::note::Note;
 use super::plan::Plan;
 use super::reasons::{Dirty, explain};
+use super::shim::asks_to_end;
 use super::{packages, waits};
 use crate::by::By;
+use crate::notice::{Notice, Notify};
 use crate::recording::{Build, BuildLog, CompilerStats, Input, Reuse, Scope, Status};
 use analyzeme::unstable::labels;
 use analyzeme::{Filter, ReadError};
@@ -22,6 +24,7 @@ pub(super) fn complete(
     plan: &Plan,
     cache: &mut Cache,
     dirty_lines: Vec<Dirty>,
+    notify: Notify<'_>,
 ) -> Result<()> {
     let mut notes = final_notes(plan)?;
     notes.retain(|note| note.unit.start < log.wall_time);
@@ -42,8 +45,12 @@ pub(super) fn complete(
     }
     for note in &mut notes {
         tidy_profile(note, plan)?;
+        if let Some(message) = note.unit.fallback_message() {
+            notify(Notice::Fallback { message, cause: note.complaint.take().map(Into::into) });
+        }
     }
     log.units = notes.into_iter().map(|note| note.unit).collect();
+    log.redact();
     Ok(())
 }
 
@@ -61,8 +68,7 @@ fn final_notes(plan: &Plan) -> Result<Vec<Note>> {
 }
 
 fn settle_end(Note { unit, has_ended, .. }: &mut Note, log: &BuildLog) {
-    let was_asked_to_end = matches!(unit.signal.as_deref(), Some("SIGINT" | "SIGTERM" | "SIGHUP"));
-    if log.status == Status::Interrupted && was_asked_to_end {
+    if log.status == Status::Interrupted && unit.signal.as_deref().is_some_and(asks_to_end) {
         (unit.status, unit.signal) = (Status::Interrupted, None);
     }
     if !*has_ended || unit.end > log.wall_time {
@@ -98,7 +104,7 @@ fn tidy_profile(note: &mut Note, plan: &Plan) -> Result<()> {
         return Ok(());
     };
     if note.unit.status != Status::Succeeded
-        && let Err(ReadError::Empty { .. }) = Input::file(&path).open()
+        && let Err(ReadError::Empty { .. }) = Input::file(&path).open_verbatim()
     {
         note.unit.profile = None;
         return Ok(fs::remove_dir_all(path.parent().unwrap_or(&path))?);

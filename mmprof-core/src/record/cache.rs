@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::PathBuf;
+use std::time::SystemTime;
 use tempfile::TempDir;
 
 const STATE_FILE: &str = "mmprof-units.json";
@@ -21,6 +22,8 @@ pub(super) struct Cache {
     /// The units that failed or were stopped when they last ran.
     #[serde(default)]
     unfinished: BTreeSet<Key>,
+    /// When the last unit that a recording built here ended.
+    built_until: Option<SystemTime>,
 }
 
 impl Cache {
@@ -31,7 +34,12 @@ impl Cache {
         let mut cache =
             remembered.filter(|cache| cache.directory == directory).unwrap_or_else(|| {
                 let _ = fs::remove_dir_all(&directory);
-                Self { directory, notes: BTreeMap::new(), unfinished: BTreeSet::new() }
+                Self {
+                    directory,
+                    notes: BTreeMap::new(),
+                    unfinished: BTreeSet::new(),
+                    built_until: None,
+                }
             });
         // Keep the notes of a killed recording: its units are up to date and will not run again.
         for abandoned in
@@ -40,8 +48,31 @@ impl Cache {
             cache.remember(&Note::read_all(&abandoned.path()).unwrap_or_default())?;
             let _ = fs::remove_dir_all(abandoned.path());
         }
+        cache.forget_foreign_units();
         cache.save()?;
         Ok(cache)
+    }
+
+    /// Makes cargo build again the units that it has built here without our shims, as it does when
+    /// a test runs it. They would be fresh, and so missing from every recording.
+    ///
+    /// Cargo writes `invoked.timestamp` beside a unit's fingerprint before it starts the unit, and
+    /// runs tests and programs only after all units. So the later timestamps are not ours.
+    fn forget_foreign_units(&self) {
+        const WITHOUT_FINGERPRINTS: [&str; 6] =
+            ["deps", "doc", "incremental", "out", "tests", "tmp"];
+        let entries =
+            walkdir::WalkDir::new(&self.directory).min_depth(1).into_iter().filter_entry(|entry| {
+                WITHOUT_FINGERPRINTS.iter().all(|name| entry.file_name() != *name)
+            });
+        for entry in
+            Vec::from_iter(entries.flatten().filter(|it| it.file_name() == "invoked.timestamp"))
+        {
+            let started = entry.path().metadata().and_then(|it| it.modified()).ok();
+            if let Some(directory) = entry.path().parent().filter(|_| started > self.built_until) {
+                let _ = fs::remove_dir_all(directory);
+            }
+        }
     }
 
     /// Creates a directory for one recording's plan and notes.
@@ -69,6 +100,7 @@ impl Cache {
 
     pub(super) fn remember(&mut self, notes: &[Note]) -> Result<()> {
         for note in notes {
+            self.built_until = self.built_until.max(note.written.filter(|_| note.builds()));
             let Some(key) = note.key.clone() else { continue };
             if note.unit.status == Status::Succeeded {
                 self.unfinished.remove(&key);

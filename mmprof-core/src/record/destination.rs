@@ -1,6 +1,7 @@
 //! A recording's directory. It has a subdirectory per compilation, and may hold the user's files.
 
 use super::error::{RecordError, Result};
+use super::footprint::{backdate, create_ignored, remove_if_unused};
 use super::lock::Lock;
 use crate::notice::Notify;
 use crate::os::{Action, OnFile};
@@ -50,6 +51,7 @@ const LOCK_FILE: &str = "lock";
 impl Destination {
     pub(super) fn open(directory: &Path, notify: Notify<'_>) -> Result<Self> {
         let unfinished = std::path::absolute(directory)?.join(UNFINISHED_DIRECTORY);
+        create_ignored(directory)?;
         let lock = Lock::wait(&unfinished.join(LOCK_FILE), directory, notify)?;
         for abandoned in entries(&unfinished)?.iter().filter(|entry| entry.is_dir()) {
             let _ = fs::remove_dir_all(abandoned);
@@ -57,6 +59,7 @@ impl Destination {
         // Use a new name, as the children of a killed recording may still write to the old
         // directory.
         let staging = tempfile::Builder::new().prefix("recording-").tempdir_in(&unfinished)?.keep();
+        create_ignored(&staging)?;
         let destination = Self { directory: directory.to_owned(), staging, lock: Some(lock) };
         refuse_foreign_profiles(directory)?;
         Ok(destination)
@@ -119,6 +122,7 @@ fn move_run(from: &Path, to: &Path) -> Result<()> {
         fs::create_dir_all(to)
             .and_then(|()| fs::rename(&source, &target))
             .on(Action::Write, &target)?;
+        search(&target).files.iter().for_each(|file| backdate(file));
     }
     Ok(())
 }
@@ -165,6 +169,6 @@ fn clear_run(directory: &Path) -> Result<()> {
 
 pub fn remove_recording(directory: &Path) -> Result<()> {
     clear(directory)?;
-    let _ = fs::remove_dir(directory);
+    remove_if_unused(directory);
     Ok(())
 }

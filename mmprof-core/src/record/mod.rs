@@ -6,8 +6,10 @@
 mod arguments;
 mod assemble;
 mod cache;
+mod config;
 mod destination;
 mod error;
+mod footprint;
 mod lock;
 mod note;
 mod packages;
@@ -15,6 +17,7 @@ mod packing;
 mod plan;
 mod reasons;
 mod recording;
+mod redaction;
 mod settings;
 mod shim;
 mod toolchain;
@@ -23,6 +26,8 @@ mod workspace;
 
 pub use destination::{remove_recording, units};
 pub use error::RecordError;
+pub use footprint::backdate;
+pub(crate) use footprint::{IGNORE_FILE, create_ignored};
 pub use recording::{Extent, Recorded, Recording};
 pub use shim::run_if_invoked;
 pub use toolchain::Toolchain;

@@ -2,10 +2,11 @@
 
 use super::error::Result;
 use crate::os::read_json;
-use crate::recording::{Unit, UnitName};
+use crate::recording::{Unit, UnitKind, UnitName};
 use serde::{Deserialize, Serialize};
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 const EXTENSION: &str = "note";
 
@@ -75,6 +76,11 @@ pub(super) struct Note {
     pub(super) is_incremental: bool,
     /// In a rebuild, a source file that is newer than the last compilation.
     pub(super) changed_file: Option<String>,
+    /// What a compiler printed that failed only under the profiler.
+    pub(super) complaint: Option<String>,
+    /// When the note was last written, by the file system's clock.
+    #[serde(skip)]
+    pub(super) written: Option<SystemTime>,
     #[serde(skip)]
     pub(super) last_run: LastRun,
 }
@@ -90,13 +96,19 @@ impl Note {
         Ok(placeholder.map_err(std::io::Error::from)?.with_extension(EXTENSION))
     }
 
+    /// Returns true if the unit has left something in the cache.
+    pub(super) fn builds(&self) -> bool {
+        matches!(self.unit.kind, UnitKind::Compilation | UnitKind::BuildScript | UnitKind::Rustdoc)
+    }
+
     /// Reads all notes in `directory`, sorted by start time.
     pub(super) fn read_all(directory: &Path) -> Result<Vec<Self>> {
         let mut notes = Vec::<Self>::new();
         for entry in fs::read_dir(directory)? {
             let path = entry?.path();
             if path.extension().is_some_and(|extension| extension == EXTENSION) {
-                notes.push(read_json(&path)?);
+                let written = path.metadata()?.modified().ok();
+                notes.push(Self { written, ..read_json(&path)? });
             }
         }
         notes.sort_by_key(|note| note.unit.start);

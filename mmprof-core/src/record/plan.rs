@@ -1,7 +1,8 @@
 //! Installs this program as a wrapper for everything that cargo runs, and passes it its settings.
 
+use super::config::variable_of;
 use super::error::{RecordError, Result};
-use super::settings::{Runner, Settings, users_value};
+use super::settings::{Runner, Settings};
 use crate::os::{Action, OnFile, read_json, write_json};
 use crate::profilers::Profiler;
 use serde::{Deserialize, Serialize};
@@ -26,6 +27,8 @@ pub(super) const PLAN_VARIABLE: &str = "MMPROF_PLAN";
 /// Forces dependencies to be rebuilt in the same way. It is set only when they are profiled.
 pub(super) const DEPS_VARIABLE: &str = "MMPROF_DEPS";
 
+pub(super) const TARGET_VARIABLE: &str = "CARGO_TARGET_DIR";
+
 /// The longest `#!` line that every system reads.
 const MAX_INTERPRETER_LEN: usize = 120;
 
@@ -49,11 +52,27 @@ pub(super) struct Plan {
     pub(super) rustdoc: PathBuf,
     pub(super) users_wrapper: Option<PathBuf>,
     pub(super) users_runners: BTreeMap<String, Runner>,
-    /// The user's own value of each variable that we set for cargo.
-    pub(super) users_variables: BTreeMap<String, Option<OsString>>,
+    /// The variables that we set for cargo.
+    pub(super) overrides: BTreeMap<String, Override>,
+    /// Whether the user's `[env]` table gives [`TARGET_VARIABLE`] its value.
+    pub(super) sets_target_directory: bool,
     /// The names of the inherited environment variables. Their values may be secret, so they are
     /// not stored.
     pub(super) inherited: BTreeSet<String>,
+}
+
+/// Both values of a variable that we set for cargo.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Override {
+    ours: Option<OsString>,
+    users: Option<OsString>,
+}
+
+impl Override {
+    /// Returns false if cargo has set the variable in turn, for `[env]` or `cargo:rustc-env`.
+    pub(super) fn is_in_effect(&self, name: &str) -> bool {
+        env::var_os(name) == self.ours
+    }
 }
 
 impl Plan {
@@ -90,8 +109,7 @@ impl Plan {
         let runner =
             if self.has_plain_path() { self.shim(RUNNER_SHIM) } else { RUNNER_SHIM.into() };
         for triple in self.users_runners.keys() {
-            let variable =
-                format!("CARGO_TARGET_{}_RUNNER", triple.to_uppercase().replace(['-', '.'], "_"));
+            let variable = variable_of(&format!("target.{triple}.runner"));
             cargo.env(variable, format!("{} {triple}", runner.display()));
         }
         let path = self.scratch.join("plan.json");
@@ -99,9 +117,12 @@ impl Plan {
         if self.with_deps {
             cargo.env(DEPS_VARIABLE, "1");
         }
-        let names = cargo.get_envs().map(|(name, _)| name.to_string_lossy().into_owned());
-        self.users_variables =
-            names.map(|name| (name.clone(), users_value(&name, settings))).collect();
+        for (name, ours) in cargo.get_envs() {
+            let name = name.to_string_lossy();
+            let values =
+                Override { ours: ours.map(OsString::from), users: settings.users_value(&name) };
+            self.overrides.insert(name.into_owned(), values);
+        }
         if !self.has_plain_path() {
             let users = env::var_os("PATH").unwrap_or_default();
             cargo.env(
@@ -137,17 +158,13 @@ impl Plan {
         let (program, args) = words.split_first().ok_or(RecordError::NoProgram)?;
         let mut command = Command::new(program);
         command.args(args);
-        self.restore_variables(&mut command);
-        Ok(command)
-    }
-
-    pub(super) fn restore_variables(&self, command: &mut Command) {
-        for (name, value) in &self.users_variables {
-            match value {
+        for (name, values) in self.overrides.iter().filter(|(name, it)| it.is_in_effect(name)) {
+            match &values.users {
                 Some(value) => command.env(name, value),
                 None => command.env_remove(name),
             };
         }
+        Ok(command)
     }
 
     /// Returns `path` relative to the workspace's root, with `/` separators.

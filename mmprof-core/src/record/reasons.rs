@@ -105,7 +105,7 @@ pub(super) fn explain(notes: &mut [Note], mut dirty_lines: Vec<Dirty>, plan: &Pl
     let mut used_up = Vec::<Dirty>::new();
     for position in 0..notes.len() {
         let (note, unit) = (&notes[position], &notes[position].unit);
-        if !matches!(unit.kind, UnitKind::Compilation | UnitKind::BuildScript | UnitKind::Rustdoc) {
+        if !note.builds() {
             continue;
         }
         let is_for_unit =

@@ -4,11 +4,12 @@ use super::cache::Cache;
 use super::destination::{Destination, units};
 use super::error::{RecordError, Result};
 use super::lock::Lock;
-use super::plan::Plan;
+use super::plan::{Plan, TARGET_VARIABLE};
 use super::reasons::{Dirty, Listener, Verbosity};
+use super::settings::cores;
 use super::shim::{is_compiler_cache, nanos_since};
 use super::workspace::Workspace;
-use super::{assemble, packing};
+use super::{assemble, packing, redaction};
 use crate::items::describe_all;
 use crate::notice::{Notice, Notify};
 use crate::os::{interrupt, write_json};
@@ -65,6 +66,7 @@ pub struct Recording<'a> {
 
 impl Recording<'_> {
     pub fn run(&self, workspace: &Workspace) -> Result<Recorded> {
+        workspace.create_own_directory()?;
         let _lock = Lock::wait(
             &workspace.own_directory.join("lock"),
             &workspace.own_directory,
@@ -77,6 +79,9 @@ impl Recording<'_> {
         {
             (self.notify)(Notice::BypassesCompilerCache);
         }
+        if workspace.settings.has_unknown_runner {
+            (self.notify)(Notice::RunnerLeftInPlace);
+        }
 
         interrupt::defer_interrupts();
         let Built { exit, log, has_profiles } =
@@ -84,7 +89,9 @@ impl Recording<'_> {
         // A mistyped command or Ctrl-C must not destroy the last recording. A failed compilation
         // does replace it, or a comparison would pass on stale data.
         let is_whole = match log.status {
-            Status::Succeeded => has_profiles || self.extent == Extent::Changed,
+            Status::Succeeded => {
+                has_profiles || log.lacks_profiles() || self.extent == Extent::Changed
+            }
             Status::Failed => has_profiles,
             _ => false,
         };
@@ -137,14 +144,15 @@ impl Recording<'_> {
         };
         plan.install(&mut cargo, &workspace.settings)?;
         let mut log = BuildLog::new(workspace.args.command_line(), plan.start_time);
-        log.cores = Some(workspace.settings.cores);
+        log.cores = Some(cores());
         log.scope = match self.extent {
             Extent::Changed if cache.notes.is_empty() => Scope::FirstRebuild,
             Extent::Changed => Scope::Rebuild,
             _ => Scope::Full,
         };
         let Ended { exit, dirty_lines } = run_cargo(cargo, workspace, &mut log)?;
-        assemble::complete(&mut log, &plan, cache, dirty_lines)?;
+        assemble::complete(&mut log, &plan, cache, dirty_lines, self.notify)?;
+        redaction::redact_profiles(&log, &plan)?;
         describe_all(scratch.path(), self.notify);
         drop(scratch);
         if self.packs {
@@ -176,17 +184,15 @@ impl Recording<'_> {
             rustdoc: workspace.rustdoc(self.rustc),
             users_wrapper: workspace.settings.wrapper.clone(),
             users_runners: workspace.settings.runners.clone(),
-            users_variables: Default::default(),
+            overrides: Default::default(),
+            sets_target_directory: workspace.settings.sets(TARGET_VARIABLE),
             inherited: std::env::vars_os().map(|(name, _)| name.to_string_lossy().into()).collect(),
         }
     }
 
     fn cargo(&self, workspace: &Workspace, cache: &Cache) -> Command {
-        let mut cargo = Command::new("cargo");
-        cargo.current_dir(&workspace.directory).args(&workspace.args.toolchain);
-        cargo
-            .env("CARGO_TARGET_DIR", &cache.directory)
-            .env("CARGO_BUILD_BUILD_DIR", &cache.directory);
+        let mut cargo = workspace.args.cargo(&workspace.directory);
+        cargo.env(TARGET_VARIABLE, &cache.directory).env("CARGO_BUILD_BUILD_DIR", &cache.directory);
         cargo.envs(self.rustc.map(|rustc| ("RUSTC", rustc)));
         let mut added = Vec::new();
         if workspace.settings.has_build_directory {

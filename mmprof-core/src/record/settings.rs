@@ -1,123 +1,165 @@
 //! The user's cargo settings that we override or need to know.
 
 use super::arguments::CargoArgs;
+use super::config::{Config, command, program, variable_of};
 use super::error::{RecordError, Result};
-use cargo_config2::{Config, EnvConfigValue};
-use serde::Deserialize;
+use super::toolchain::answer;
 use std::collections::BTreeMap;
-use std::ffi::{OsStr, OsString};
+use std::env;
+use std::ffi::OsString;
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 
 /// A program and its first arguments, or empty if there is no runner.
 pub(super) type Runner = Vec<OsString>;
 
+#[derive(Default)]
 pub(super) struct Settings {
     pub(super) wrapper: Option<PathBuf>,
     pub(super) rustdoc: Option<PathBuf>,
-    /// The runner of each target whose programs cargo may run, by target triple.
+    /// The runner of each target whose programs cargo may run, by target triple. A target whose
+    /// runner is unknown is absent, so that cargo runs its programs as it always does.
     pub(super) runners: BTreeMap<String, Runner>,
-    pub(super) cores: u32,
+    /// Whether cargo may run a program through a runner that is not in `runners`.
+    pub(super) has_unknown_runner: bool,
     /// How many units cargo runs at once.
     pub(super) jobs: u32,
     /// The `[env]` table, which cargo gives to all that it runs.
-    pub(super) variables: BTreeMap<String, EnvConfigValue>,
-    /// Whether a `--config` names a directory for intermediate files. That wins over our variable.
+    variables: BTreeMap<String, Variable>,
+    /// Whether a `--config` may name a directory for intermediate files. That wins over our
+    /// variable.
     pub(super) has_build_directory: bool,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "kebab-case")]
-struct BuildTable {
-    rustc_wrapper: Option<PathBuf>,
-    rustdoc: Option<PathBuf>,
-    build_dir: Option<PathBuf>,
+struct Variable {
+    value: OsString,
+    is_forced: bool,
 }
 
-/// Parses one `--config` value, which is a file or a line of TOML. Cargo reports any error in it.
-fn build_table(setting: &OsStr) -> Option<BuildTable> {
-    #[derive(Deserialize)]
-    struct File {
-        build: BuildTable,
-    }
-    let file = std::path::absolute(setting).ok().filter(|path| path.is_file());
-    let text = match &file {
-        Some(file) => std::fs::read_to_string(file).ok()?,
-        None => setting.to_str()?.to_owned(),
-    };
-    let BuildTable { rustc_wrapper, rustdoc, build_dir } =
-        toml::from_str::<File>(&text).ok()?.build;
-    // A file's paths are relative to its directory's parent. A bare name is looked up on the PATH.
-    let base = file.as_deref().and_then(|file| file.ancestors().nth(2)).unwrap_or(Path::new("."));
-    let resolve = |path: PathBuf| match path.components().count() {
-        0 | 1 => Some(path),
-        _ => std::path::absolute(base.join(path)).ok(),
-    };
-    Some(BuildTable {
-        rustc_wrapper: rustc_wrapper.and_then(resolve),
-        rustdoc: rustdoc.and_then(resolve),
-        build_dir,
-    })
-}
-
-/// Returns each target's runner. If the targets cannot be determined, their runs are not recorded,
-/// and cargo reports the error.
-fn runners(config: &Config, args: &CargoArgs) -> Option<BTreeMap<String, Runner>> {
-    let asked = args.values_of("--target");
-    let targets = config.build_target_for_config(asked.iter().filter_map(|it| it.to_str())).ok()?;
-    let mut runners = BTreeMap::new();
-    for target in targets {
-        let words =
-            |it: cargo_config2::PathAndArgs| [it.path.into()].into_iter().chain(it.args).collect();
-        runners.insert(
-            target.triple().to_owned(),
-            config.runner(&target).ok()?.map(words).unwrap_or_default(),
-        );
-    }
-    Some(runners)
-}
-
-/// Returns the value that a variable has in processes that an unwrapped cargo starts.
-pub(super) fn users_value(name: &str, settings: &Settings) -> Option<OsString> {
-    match (std::env::var_os(name), settings.variables.get(name)) {
-        (None, Some(set)) | (_, Some(set @ EnvConfigValue { force: true, .. })) => {
-            Some(set.value.clone())
-        }
-        (inherited, _) => inherited,
-    }
+pub(super) fn cores() -> u32 {
+    std::thread::available_parallelism().map_or(1, NonZero::get) as u32
 }
 
 impl Settings {
     pub(super) fn load(args: &CargoArgs, directory: &Path) -> Result<Self> {
-        let config = Config::load_with_cwd(directory)
-            .map_err(|cause| RecordError::Configuration(cause.into()))?;
-        let (mut wrapper, mut rustdoc) =
-            (config.build.rustc_wrapper.clone(), config.build.rustdoc.clone());
-        // These two variables, unlike `CARGO_*`, win over `--config`.
-        let is_unset = |variable| std::env::var_os(variable).is_none();
-        let mut has_build_directory = false;
-        for table in args.values_of("--config").iter().filter_map(|setting| build_table(setting)) {
-            wrapper = table.rustc_wrapper.filter(|_| is_unset("RUSTC_WRAPPER")).or(wrapper);
-            rustdoc = table.rustdoc.filter(|_| is_unset("RUSTDOC")).or(rustdoc);
-            has_build_directory |= table.build_dir.is_some();
-        }
-
-        let cores = std::thread::available_parallelism().map_or(1, NonZero::get) as u32;
-        let asked = [args.values_of("-j"), args.values_of("--jobs")].concat().pop();
-        let jobs = match asked.and_then(|jobs| jobs.to_str()?.parse().ok()).or(config.build.jobs) {
-            Some(jobs @ 1..) => jobs.unsigned_abs(),
-            fewer => cores.saturating_add_signed(fewer.unwrap_or(0)).max(1),
+        let mut settings = match Config::ask(args, directory, None) {
+            Some(config) => Self::of(config, args, directory),
+            None => Self::of_old_cargo(args, directory)?,
         };
-        let runners = if args.only_builds() { None } else { runners(&config, args) };
-        let wrapper = wrapper.filter(|wrapper| !wrapper.as_os_str().is_empty());
+        // These two variables win over all configuration.
+        let given = |name| env::var_os(name).map(|path| program(path, directory));
+        settings.wrapper = given("RUSTC_WRAPPER").or(settings.wrapper);
+        settings.wrapper.take_if(|wrapper| wrapper.as_os_str().is_empty());
+        settings.rustdoc = given("RUSTDOC").or(settings.rustdoc);
+        Ok(settings)
+    }
+
+    fn of(mut config: Config, args: &CargoArgs, directory: &Path) -> Self {
+        for key in ["build.rustc-wrapper", "build.rustdoc", "build.jobs", "build.target"] {
+            config.add_variable(key, args, directory);
+        }
+        let tool = |name| config.get(&["build", name]).map(|it| program(it.text(), &it.base));
+        let mut settings = Self {
+            wrapper: tool("rustc-wrapper"),
+            rustdoc: tool("rustdoc"),
+            jobs: jobs(args, config.get(&["build", "jobs"]).and_then(|it| it.text().parse().ok())),
+            variables: variables(&config),
+            has_build_directory: config.get(&["build", "build-dir"]).is_some()
+                && !args.values_of("--config").is_empty(),
+            ..Self::default()
+        };
+        if !args.only_builds() {
+            for triple in triples(&config, args, directory) {
+                match runner(&config, &triple, directory) {
+                    Some(runner) => drop(settings.runners.insert(triple, runner)),
+                    None => settings.has_unknown_runner = true,
+                }
+            }
+        }
+        settings
+    }
+
+    /// Reads the files for a cargo that cannot be asked. It has neither `include` nor `--config`.
+    fn of_old_cargo(args: &CargoArgs, directory: &Path) -> Result<Self> {
+        let config = cargo_config2::Config::load_with_cwd(directory)
+            .map_err(|cause| RecordError::Configuration(cause.into()))?;
         Ok(Self {
-            wrapper,
-            rustdoc,
-            runners: runners.unwrap_or_default(),
-            cores,
-            jobs,
-            variables: config.env,
-            has_build_directory,
+            wrapper: config.build.rustc_wrapper,
+            rustdoc: config.build.rustdoc,
+            jobs: jobs(args, config.build.jobs),
+            has_unknown_runner: !args.only_builds(),
+            ..Self::default()
         })
     }
+
+    /// Returns the value that a variable has in processes that an unwrapped cargo starts.
+    pub(super) fn users_value(&self, name: &str) -> Option<OsString> {
+        match (env::var_os(name), self.variables.get(name)) {
+            (None, Some(set)) | (_, Some(set @ Variable { is_forced: true, .. })) => {
+                Some(set.value.clone())
+            }
+            (inherited, _) => inherited,
+        }
+    }
+
+    /// Returns true if the `[env]` table decides the value of a variable.
+    pub(super) fn sets(&self, name: &str) -> bool {
+        self.variables.get(name).is_some_and(|it| it.is_forced || env::var_os(name).is_none())
+    }
+}
+
+/// Returns the number of jobs. A negative number is added to the cores, and a word means them all.
+fn jobs(args: &CargoArgs, configured: Option<i32>) -> u32 {
+    let asked = [args.values_of("-j"), args.values_of("--jobs")].concat().pop();
+    match asked.map_or(configured, |jobs| jobs.to_str()?.parse().ok()) {
+        Some(jobs @ 1..) => jobs.unsigned_abs(),
+        fewer => cores().saturating_add_signed(fewer.unwrap_or(0)).max(1),
+    }
+}
+
+fn variables(config: &Config) -> BTreeMap<String, Variable> {
+    let mut variables = BTreeMap::new();
+    for setting in config.settings() {
+        let name = match &Vec::from_iter(setting.key.iter().map(String::as_str))[..] {
+            ["env", name] | ["env", name, "value"] => *name,
+            _ => continue,
+        };
+        let is = |flag| config.get(&["env", name, flag]).is_some_and(|it| it.text() == "true");
+        let base = if is("relative") { &setting.base } else { Path::new("") };
+        let variable = Variable { value: base.join(setting.text()).into(), is_forced: is("force") };
+        variables.insert(name.to_owned(), variable);
+    }
+    variables
+}
+
+/// Returns the targets that cargo may build for. A wrong guess only leaves some runs untimed.
+fn triples(config: &Config, args: &CargoArgs, directory: &Path) -> Vec<String> {
+    let mut targets = Vec::from_iter(
+        args.values_of("--target").iter().map(|it| it.to_string_lossy().into_owned()),
+    );
+    if let Some(configured) = config.get(&["build", "target"]).filter(|_| targets.is_empty()) {
+        targets.clone_from(&configured.values);
+    }
+    if targets.is_empty() || targets.iter().any(|target| target == "host-tuple") {
+        let about = answer(args.cargo(directory).arg("-vV")).unwrap_or_default();
+        targets
+            .extend(about.lines().filter_map(|line| line.strip_prefix("host: ")).map(String::from));
+    }
+    let name = |path: &String| {
+        Some(Path::new(path.strip_suffix(".json")?).file_name()?.to_str()?.to_owned())
+    };
+    targets.iter().map(|target| name(target).unwrap_or_else(|| target.clone())).collect()
+}
+
+/// Returns the runner of `triple`, or `None` if only cargo can tell which that is. Whether a `cfg`
+/// holds depends on the compiler and on rustflags, which may depend on a `cfg` themselves.
+fn runner(config: &Config, triple: &str, directory: &Path) -> Option<Runner> {
+    if let Some(line) = env::var_os(variable_of(&format!("target.{triple}.runner"))) {
+        return Some(command(line.to_str()?.split_whitespace(), directory));
+    }
+    if let Some(setting) = config.get(&["target", triple, "runner"]) {
+        return Some(setting.command());
+    }
+    let is_for_cfg = |key: &[String]| matches!(key, [table, cfg, name] if table == "target" && cfg.starts_with("cfg(") && name == "runner");
+    (!config.settings().iter().any(|setting| is_for_cfg(&setting.key))).then(Runner::new)
 }

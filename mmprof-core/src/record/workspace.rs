@@ -2,14 +2,13 @@
 
 use super::arguments::CargoArgs;
 use super::error::{RecordError, Result};
+use super::footprint::{create_ignored, create_target_directory};
 use super::settings::Settings;
 use super::toolchain::{active_toolchain, behind_proxy};
-use crate::os::{Action, OnFile};
 use serde::Deserialize;
 use std::ffi::OsString;
-use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 pub struct Workspace {
     /// Our own directory inside the target directory.
@@ -46,22 +45,13 @@ impl Workspace {
         // Otherwise rustup would follow the copy's `rust-toolchain.toml`.
         let toolchain = self.args.toolchain.or_else(active_toolchain);
         let copy = Self::at(directory, CargoArgs { toolchain, ..CargoArgs::parse(cargo_args)? })?;
-        // What we write must not show in `git status`, whatever the user ignores.
-        fs::create_dir_all(&self.own_directory)
-            .and_then(|()| fs::write(self.own_directory.join(".gitignore"), "*\n"))
-            .on(Action::WriteIn, &self.own_directory)?;
         Ok(Self { own_directory: self.own_directory, ..copy })
     }
 
     fn at(directory: &Path, args: CargoArgs) -> Result<Self> {
-        let mut query = Command::new("cargo");
-        query.current_dir(directory);
-        query.args(&args.toolchain).args(["metadata", "--no-deps", "--format-version=1"]);
-        for flag in ["--manifest-path", "--config"] {
-            for value in args.values_of(flag) {
-                query.arg(flag).arg(value);
-            }
-        }
+        let mut query = args.cargo(directory);
+        query.args(["metadata", "--no-deps", "--format-version=1"]);
+        query.args(args.repeated(&["--manifest-path", "--config", "-Z"]));
         let answer = query.stderr(Stdio::inherit()).output().map_err(RecordError::NoCargo)?;
         if !answer.status.success() {
             return Err(RecordError::NoWorkspace);
@@ -82,6 +72,13 @@ impl Workspace {
             settings: Settings::load(&args, directory)?,
             args,
         })
+    }
+
+    /// Creates [our directory](Self::own_directory). It does not show in `git status`, whatever the
+    /// user ignores.
+    pub(crate) fn create_own_directory(&self) -> Result<()> {
+        self.own_directory.parent().map(create_target_directory).transpose()?;
+        Ok(create_ignored(&self.own_directory)?)
     }
 
     /// Returns the rustdoc that goes with `rustc`, or else the one that cargo would run.

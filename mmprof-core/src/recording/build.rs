@@ -91,7 +91,9 @@ impl Build {
         let present = HashSet::from_iter(self.inputs.iter().map(|it| identity(it.path())));
         let is_whole = |log: BuildLog| {
             let mut profiles = log.units.iter().filter_map(|unit| unit.profile.as_ref());
-            log.built_everything() && profiles.all(|it| present.contains(&identity(it.as_ref())))
+            log.built_everything()
+                && !log.lacks_profiles()
+                && profiles.all(|it| present.contains(&identity(it.as_ref())))
         };
         !self.log().is_ok_and(|log| log.is_none_or(is_whole))
     }

@@ -7,6 +7,7 @@ use super::unit_name::CompilerUnit;
 use crate::error::{BoxError, BuildError};
 use crate::notice::{Notice, Notify};
 use crate::os::{access, mapping};
+use crate::redact;
 use analyzeme::export::FoldedStacks;
 use analyzeme::unstable::{Details, StreamCopy};
 use analyzeme::{
@@ -146,7 +147,7 @@ impl Input {
         if Compression::detect(&start).is_none() && self.side_file().is_none() {
             return analyzeme::pack(self.reader()?, out).map_err(failed);
         }
-        let data = self.open()?;
+        let data = self.open_verbatim()?;
         Notice::of_findings(self, &data.findings_in_intervals(&Filter::new()), notify);
         analyzeme::pack(data.as_bytes(), out).map_err(failed)
     }
@@ -177,17 +178,33 @@ impl Input {
     }
 
     /// Opens the input as a profile, and salvages what it can of a damaged one.
+    ///
+    /// Its command line, and the arguments of rustc's events, are reduced to what may be shared.
+    /// Unless `mmprof record` has done that already, it takes a copy of the profile.
     pub fn open(&self) -> Result<ProfilingData, ReadError> {
-        let is_watched = self.file_path().is_some_and(mapping::watch);
-        self.open_with(OpenOptions::new().map(self.map || is_watched))
+        self.redacted(self.open_verbatim()?)
     }
 
-    /// Opens the input as a profile, with other options.
+    /// Like [`open`](Self::open), but leaves the profile as it is stored.
+    pub fn open_verbatim(&self) -> Result<ProfilingData, ReadError> {
+        let is_watched = self.file_path().is_some_and(mapping::watch);
+        self.open_verbatim_with(OpenOptions::new().map(self.map || is_watched))
+    }
+
+    /// Like [`open`](Self::open), but with other options.
     pub fn open_with(&self, options: OpenOptions) -> Result<ProfilingData, ReadError> {
+        self.redacted(self.open_verbatim_with(options)?)
+    }
+
+    fn open_verbatim_with(&self, options: OpenOptions) -> Result<ProfilingData, ReadError> {
         match &self.copy {
             Some(copy) => options.open_copy(copy, Some(&self.path)),
             None => options.open(&self.path),
         }
+    }
+
+    fn redacted(&self, data: ProfilingData) -> Result<ProfilingData, ReadError> {
+        redact::redacted(data).map_err(|cause| ReadError::temporary_file(self.origin(), cause))
     }
 
     /// Returns the name of the compiled [unit](CompilerUnit), or else the file name without its

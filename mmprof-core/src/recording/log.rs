@@ -1,8 +1,10 @@
 //! What a cargo command ran, as `mmprof record` saw it. `docs/formats.md` specifies the file.
 
 use super::costs::{InLog, ProcessCosts};
+use super::fallback::Fallback;
 use super::input::Input;
 use crate::error::BuildError;
+use crate::redact;
 use serde::{Deserialize, Serialize};
 use std::time::SystemTime;
 
@@ -57,7 +59,26 @@ impl BuildLog {
         let newer = |version| BuildError::NewerLog { origin: origin.clone(), version };
         let invalid = |cause| BuildError::NotALog { origin: origin.clone(), cause };
         let log = input.parse_versioned(VERSION, newer, invalid)?;
-        log.ok_or_else(|| invalid("it is not a JSON object".into()))
+        let mut log: Self = log.ok_or_else(|| invalid("it is not a JSON object".into()))?;
+        log.redact();
+        Ok(log)
+    }
+
+    /// Removes what may not be shared.
+    pub(crate) fn redact(&mut self) {
+        self.command = redact::cargo_command(self.command.split(' '));
+        let of_units = self
+            .units
+            .iter_mut()
+            .flat_map(|unit| [&mut unit.source, &mut unit.reason, &mut unit.changed_file]);
+        let manifests = self.packages.iter_mut().map(|package| &mut package.manifest);
+        of_units.chain(manifests).flatten().for_each(redact::paths_in);
+    }
+
+    /// Returns true if a unit that was to be profiled has succeeded without a profile.
+    #[doc(hidden)]
+    pub fn lacks_profiles(&self) -> bool {
+        self.units.iter().any(|unit| unit.fallback.is_some_and(Fallback::leaves_no_profile))
     }
 
     /// Returns true if everything requested was built. Tests may have failed.
@@ -197,7 +218,8 @@ pub struct Unit {
     /// The unit's CPU time and peak memory.
     #[serde(flatten, serialize_with = "InLog::write", deserialize_with = "InLog::read")]
     pub costs: ProcessCosts,
-    /// The last part of its duration, in which `mmprof` read what the compiler had recorded.
+    /// The part of its duration that a normal build does not have: `mmprof`'s own work, and any
+    /// second compilation.
     pub profiler_time: u64,
     /// The earlier units without which it could not start.
     pub waited_for: Vec<Wait>,
@@ -207,6 +229,9 @@ pub struct Unit {
     pub signal: Option<String>,
     /// The path of the self-profile, relative to the recording's directory and with `/` separators.
     pub profile: Option<String>,
+    /// Why it was not simply compiled once under the profiler.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fallback: Option<Fallback>,
     /// In a rebuild, why it ran.
     pub reason: Option<String>,
     /// The category of that reason.
@@ -222,6 +247,11 @@ impl Unit {
     /// Returns the time from the unit's start to its end.
     pub fn duration(&self) -> u64 {
         self.end.saturating_sub(self.start)
+    }
+
+    /// Returns a sentence about its [fallback](Self::fallback), if it has one.
+    pub fn fallback_message(&self) -> Option<String> {
+        Some(format!("`{}` {}", self.name, self.fallback?.description()))
     }
 
     /// Returns the time at which the unit reached `milestone`.

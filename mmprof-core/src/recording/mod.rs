@@ -2,6 +2,7 @@
 
 mod build;
 mod costs;
+mod fallback;
 mod input;
 mod json;
 mod log;
@@ -14,14 +15,15 @@ mod unit_name;
 pub use analyzeme::unstable::complete_stem as resolve_stem;
 pub use build::Build;
 pub use costs::{Cost, ProcessCosts, Reading};
+pub use fallback::Fallback;
 pub use input::Input;
 pub use log::{BuildLog, Milestone, Package, Reuse, Scope, Status, Trigger, Unit, UnitKind, Wait};
 pub(crate) use log::{file_in_reason, has_other_version};
 pub(crate) use names::{
     RUNS_DIRECTORY, UNFINISHED_DIRECTORY, UNIT_MARKER, details_path, earlier_run_of, identity,
-    is_of_earlier_run, is_profile_name, profile_of_side_file,
+    is_details_name, is_of_earlier_run, is_profile_name, profile_of_side_file,
 };
-pub(crate) use search::{Search, search, without_duplicates};
+pub(crate) use search::{search, without_duplicates};
 pub use stats::CompilerStats;
 pub use unit_name::CompilerUnit;
 pub(crate) use unit_name::{Role, UnitName};

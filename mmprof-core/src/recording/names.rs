@@ -65,6 +65,10 @@ pub(crate) fn beside(profile: &Path, extension: &str) -> PathBuf {
     without_compressor(profile).as_deref().unwrap_or(profile).with_extension(extension)
 }
 
+pub(crate) fn is_details_name(path: &Path) -> bool {
+    path.as_os_str().as_encoded_bytes().ends_with(b".items.json")
+}
+
 /// Returns the path of the file that describes the items of `profile`.
 pub(crate) fn details_path(profile: &Path) -> PathBuf {
     beside(profile, "items.json")

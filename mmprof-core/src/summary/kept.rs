@@ -3,6 +3,7 @@
 use crate::explain::{Cause, CauseKind};
 use crate::items::ItemRow;
 use crate::recording::Build;
+use crate::redact;
 use analyzeme::Row;
 use analyzeme::unstable::{Owner, OwnerKind};
 use foldhash::HashSet;
@@ -16,8 +17,8 @@ const ITEMS_KEPT: usize = 200;
 #[derive(Clone, Debug, Default)]
 pub struct BuildFacts {
     pub(crate) causes: Vec<KeptCause>,
-    /// Whether the build is incomplete according to its log, which also lists units that left no
-    /// profile.
+    /// Whether the build is incomplete as a whole: a unit has not finished, or its profile is
+    /// missing or unreadable.
     pub(crate) cut_short: bool,
 }
 
@@ -55,7 +56,8 @@ impl Build {
             |Cause { kind, name, location, time, .. }| KeptCause { kind, name, location, time };
         BuildFacts {
             causes: causes.into_iter().map(kept).collect(),
-            cut_short: self.is_incomplete(),
+            cut_short: self.is_incomplete()
+                || self.inputs().iter().any(|it| it.open_verbatim().is_err()),
         }
     }
 }
@@ -128,7 +130,8 @@ impl KeptItem {
     }
 
     pub(crate) fn into_row(self) -> ItemRow {
-        let Self { key, kind, location, self_time, total_time, count } = self;
+        let Self { mut key, kind, mut location, self_time, total_time, count } = self;
+        location.iter_mut().chain([&mut key]).for_each(redact::paths_in);
         let mut costs = Row::new(());
         (costs.self_time, costs.total_time, costs.count) = (self_time, total_time, count);
         ItemRow { location, ..ItemRow::new(&Owner::new(key, kind), &costs) }

@@ -4,6 +4,7 @@ use super::kept::{BuildFacts, Floor};
 use crate::by::By;
 use crate::items::{ItemRow, shares};
 use crate::recording::{CompilerStats, Input, earlier_run_of};
+use crate::redact;
 use analyzeme::unstable::{Details, OVERFLOW_PATH, Overview, OwnerKind, SpansAndGauges, UNKNOWN};
 use analyzeme::{
     ArtifactSize, CounterInfo, Filter, Finding, GaugeRow, Metadata, OpenInterval, Phases,
@@ -122,6 +123,7 @@ impl ProfileSummary {
             open_intervals: data.open_intervals(),
             ..Self::empty(input, input.crate_name(Some(data.metadata())))
         };
+        summary.redact();
         // With such a filter, the overview misses the integer events that describe spans.
         if has_unnested || filter.limits_thread_or_time() {
             SpansAndGauges { spans: summary.spans, gauges: summary.gauges } =
@@ -153,6 +155,21 @@ impl ProfileSummary {
             summary.findings = data.findings().to_vec();
         }
         summary
+    }
+
+    /// Removes what may not be shared from the command and the open intervals.
+    pub(super) fn redact(&mut self) {
+        if let Some(metadata) = &mut self.metadata {
+            metadata.cmd = redact::command(&metadata.cmd);
+        }
+        let is_of_rustc = self.phases.is_some();
+        for argument in
+            self.open_intervals.iter_mut().flat_map(|it| &mut it.args).filter(|_| is_of_rustc)
+        {
+            if let Some(redacted) = redact::key(argument.as_bytes(), None) {
+                *argument = String::from_utf8_lossy(&redacted).into_owned();
+            }
+        }
     }
 
     /// Returns the requested rows, by descending self time.

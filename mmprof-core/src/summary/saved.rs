@@ -6,6 +6,7 @@ use super::profile::ProfileSummary;
 use crate::error::BuildError;
 use crate::items::ItemRow;
 use crate::recording::{CompilerStats, Input, earlier_run_of};
+use crate::redact;
 use analyzeme::unstable::nanos;
 use analyzeme::{
     AnalysisResults, ArtifactSize, CounterInfo, Finding, GaugeRow, Metadata, OpenInterval, Phases,
@@ -100,7 +101,11 @@ impl Saved {
         }
     }
 
-    fn into_summary(self, input: &Input) -> ProfileSummary {
+    fn into_summary(mut self, input: &Input) -> ProfileSummary {
+        for cause in &mut self.causes {
+            redact::paths_in(&mut cause.name);
+            redact::paths_in(&mut cause.location);
+        }
         let row = |data: &QueryData| {
             let mut row = Row::from(data);
             row.total_time = *self.total_times.get(&data.label).unwrap_or(&row.total_time);
@@ -111,7 +116,7 @@ impl Saved {
             None => input.crate_name(self.metadata.as_ref()),
         };
         let items = Vec::from_iter(self.items.into_iter().map(KeptItem::into_row));
-        ProfileSummary {
+        let mut summary = ProfileSummary {
             labels: Row::merge(self.query_data.iter().map(row)),
             counter: self.counter,
             metadata: self.metadata,
@@ -129,7 +134,9 @@ impl Saved {
             facts: BuildFacts { causes: self.causes, cut_short: self.cut_short },
             earlier_run: self.run.or_else(|| earlier_run_of(input.path())),
             ..ProfileSummary::empty(input, crate_name)
-        }
+        };
+        summary.redact();
+        summary
     }
 }
 

@@ -70,7 +70,9 @@ impl ProfileSummary {
         filter: &Filter,
     ) -> Result<Vec<Self>, BuildError> {
         let Some(mut parts) = saved::read(input)? else {
-            return Ok(vec![Self::with_details(input, &input.open()?, details, by, filter)]);
+            // No other rows show arguments, so they need no redacted copy of the profile.
+            let data = if by == By::Arg { input.open()? } else { input.open_verbatim()? };
+            return Ok(vec![Self::with_details(input, &data, details, by, filter)]);
         };
         for part in &mut parts {
             part.grouped = match by {

@@ -28,11 +28,11 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Action {
-    /// Store a file or a directory, and print its address
+    /// Store a profile or a recording, and print its address
     Put {
         /// A path such as COMMIT/BENCHMARK/check
         key: Key,
-        /// Profiles are packed and summarised; other files are compressed with zstd
+        /// Profiles are redacted, packed and summarised; files that are not a recording's are left
         #[arg(value_name = "FILE|DIR")]
         source: PathBuf,
         /// The date by which `history` orders the key, such as its commit's [default: now]

@@ -15,13 +15,14 @@ use analyzeme::Filter;
 use anyhow::Result;
 use mmprof_core::compare::{BASE, CHANGE, CompareError, Experiment, FunctionComparison, Variant};
 use mmprof_core::profilers::{External, Profiler, counters};
-use mmprof_core::record::{Extent, units};
+use mmprof_core::record::{Extent, backdate, units};
 use mmprof_core::{By, Comparison, Metric};
 use std::ffi::OsString;
 use std::io::Write;
 use std::path::PathBuf;
 
 const FLAME_GRAPH: &str = "comparison.svg";
+const OUTPUTS: [&str; 3] = [FLAME_GRAPH, "comparison.txt", "comparison.json"];
 
 /// Build the workspace under two toolchains, or two revisions of it, and show what differs
 #[derive(clap::Args)]
@@ -171,6 +172,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
         .write(NO_INPUTS, |out| write(out, DiffFormat::Table))?;
     Output::to(directory.join("comparison.json"))
         .write(NO_INPUTS, |out| write(out, DiffFormat::Json))?;
+    OUTPUTS.iter().for_each(|name| backdate(&directory.join(name)));
     Output::default().write(NO_INPUTS, |out| write(out, args.format))?;
     messages::note(format!("the raw output and the comparison are in `{}`", directory.display()));
     Ok(conclude(judgement.as_ref()))
@@ -179,7 +181,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
 fn build(experiment: &Experiment<'_>) -> Result<(), CompareError> {
     experiment.prepare()?;
     // The previous comparison is removed only once both sides are known to build.
-    for stale in [FLAME_GRAPH, "comparison.txt", "comparison.json"] {
+    for stale in OUTPUTS {
         let _ = std::fs::remove_file(experiment.directory.join(stale));
     }
     experiment.run()

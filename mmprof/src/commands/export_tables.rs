@@ -5,6 +5,7 @@ use crate::messages;
 use crate::outcome::Outcome;
 use crate::parquet_tables::{Source, export};
 use crate::store_args::StoreArgs;
+use analyzeme::unstable::without_directories;
 use anyhow::{Result, ensure};
 use mmprof_core::Build;
 use mmprof_core::archive::{Contents, DatedBuild, Key, Wanted};
@@ -67,12 +68,19 @@ fn local(word: &Path) -> Result<Source> {
         file.canonicalize().unwrap_or(file.to_owned()).into_os_string().into_encoded_bytes();
     let name = PathBuf::from_iter(word.components().skip_while(|it| *it == Component::CurDir));
     let key = if name.as_os_str().is_empty() { word } else { &name }.display().to_string();
+    // The tables are shared, so a number takes the place of this machine's directories.
+    let key = match without_directories(&key) {
+        short if short != key => {
+            format!("{short}#{:08x}", twox_hash::XxHash3_128::oneshot(&identity) as u32)
+        }
+        _ => key,
+    };
     Ok(Source { key, identity, date: start_time(&build)?.into(), build })
 }
 
 fn start_time(build: &Build) -> Result<SystemTime> {
     let of_profiles = || {
-        let first = build.inputs().iter().find_map(|input| input.open().ok());
+        let first = build.inputs().iter().find_map(|input| input.open_verbatim().ok());
         first.map_or(SystemTime::UNIX_EPOCH, |data| data.metadata().start_time)
     };
     Ok(build.log()?.map_or_else(of_profiles, |log| log.start_time))

@@ -11,7 +11,7 @@ use analyzeme::Row;
 use anyhow::{Result, bail, ensure};
 use mmprof_core::Status;
 use mmprof_core::profilers::{External, FIRST_MINOR_WITH_PROFILE, Profiler, Samples, counters};
-use mmprof_core::record::{Extent, Recorded, Recording, Workspace, units};
+use mmprof_core::record::{Extent, Recorded, Recording, Workspace, backdate, units};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -109,7 +109,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
     }
     if log.status == Status::Succeeded {
         ensure!(
-            has_profiles || args.rebuild,
+            has_profiles || log.lacks_profiles() || args.rebuild,
             "cargo built only dependencies, which were timed but not profiled; add `--deps` for that"
         );
         if has_profiles && matches!(profiler, Profiler::SelfProfile { .. }) && !has_insides {
@@ -168,6 +168,7 @@ fn report_functions(external: &External, directory: &Path) -> Result<()> {
         Output::to(&flame_graph).write(NO_INPUTS, |out| {
             crate::flame::write_svg(out, samples.stacks, None, counter.name(), "samples")
         })?;
+        backdate(&flame_graph);
     }
     Output::default().write(NO_INPUTS, |out| {
         writeln!(

@@ -23,7 +23,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Outcome> {
     let input = args.store.find_one(&args.input)?;
-    let data = input.open()?;
+    let data = input.open_verbatim()?;
     let report =
         Output::to(&args.output).for_binary()?.write([&input], |out| Ok(data.repair(out)?))?;
 

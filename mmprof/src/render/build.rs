@@ -98,6 +98,9 @@ impl Page<'_> {
         if report.status == Status::Interrupted {
             self.finished(report)?;
         }
+        for message in report.units.iter().filter_map(Unit::fallback_message) {
+            self.paragraph(&format!("{message}."))?;
+        }
         if report.scope == Scope::FirstRebuild {
             self.paragraph("This first rebuild had nothing to start from. Edit a file, and run it again to see what that costs.")?;
         } else if report.units.is_empty() {

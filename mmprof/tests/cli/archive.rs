@@ -8,7 +8,7 @@ pub fn put_compare_get_and_prune(sandbox: &Sandbox, mmprof: impl Fn(&str) -> Ran
     let large = noise(11 << 20);
     sandbox
         .write("old/app-111.mm_profdata", plain())
-        .write("old/notes/perf.txt", &large)
+        .write("old/notes/large.items.json", &large)
         .write("new/app-222.mm_profdata", compilation(700));
     mmprof("archive put aaa111/regex/check old").exits(0).prints("/aaa111/regex/check\n");
     mmprof("archive put bbb222/regex/check old/app-111").exits(0);
@@ -25,7 +25,7 @@ pub fn put_compare_get_and_prune(sandbox: &Sandbox, mmprof: impl Fn(&str) -> Ran
     mmprof("archive get aaa111/regex/check -o back").exits(0);
     assert!(
         sandbox.read("back/app-111.mm_profdata") == plain()
-            && sandbox.read("back/notes/perf.txt") == large
+            && sandbox.read("back/notes/large.items.json") == large
     );
     mmprof("archive get aaa111/regex/check -o back").exits(1).tells("--force");
 

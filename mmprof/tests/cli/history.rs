@@ -63,7 +63,7 @@ fn a_lasting_step_is_found_from_the_summaries_alone() {
 fn a_key_that_cannot_be_used_is_named_and_left_out() {
     let sandbox = history("main/");
     put(&sandbox, "main2/c0/check", 0, 9000, 1);
-    sandbox.write("notes.txt", "text").run("archive put main/notes/check notes.txt").exits(0);
+    sandbox.write("notes/a.items.json", "{}").run("archive put main/notes/check notes").exits(0);
     sandbox.write("cut.mm_profdata", &plain()[..plain().len() - 30]);
     sandbox.run("archive put main/cut/check cut").exits(0);
     sandbox.write("data/mmprof/archive/main/c9/check/mmprof-manifest.json", "{");

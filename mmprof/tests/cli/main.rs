@@ -9,6 +9,8 @@ mod counters;
 mod diff;
 mod export;
 #[cfg(unix)]
+mod fidelity;
+#[cfg(unix)]
 mod gate;
 mod history;
 mod inputs;
@@ -30,6 +32,8 @@ mod recovery;
 mod report;
 #[cfg(feature = "s3")]
 mod s3;
+#[cfg(unix)]
+mod secrets;
 mod simulated_trace;
 mod support;
 #[cfg(feature = "parquet")]

@@ -35,7 +35,7 @@ fn the_page_works_by_keyboard_and_keeps_names_as_text() {
     let copies = [json!({"name": hostile, "llvm_time": 5})];
     let generic = json!({"path": "app::quick", "copies": 7, "largest_copies": copies});
     sandbox.write("build/app-1.items.json", json!({"functions": [generic]}).to_string());
-    write_page(&sandbox, hostile, &units, work);
+    write_page(&sandbox, &format!("cargo build -p {}", hostile.replace(' ', ",")), &units, work);
     sandbox.use_page(include_str!("use_page.py"), "page.html", hostile);
 }
 

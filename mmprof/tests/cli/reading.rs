@@ -30,7 +30,7 @@ fn summarize_shows_each_key() {
         .prints("label,self,total,count,cache_hits,unit\ncheck,400,400,1,0,ns\n");
 
     let saved = summarize("--format json").json();
-    assert_eq!(saved["metadata"]["cmd"], "test cmd");
+    assert_eq!(saved["metadata"]["cmd"], "app ");
     assert_eq!(
         serde_json::from_value::<analyzeme::AnalysisResults>(saved).unwrap().query_data.len(),
         3
@@ -110,7 +110,8 @@ fn redirections_and_links_are_seen_through() {
     sandbox.write("real/a.mm_profdata", plain()).write("outer/empty", "");
     std::os::unix::fs::symlink("../real", sandbox.path("outer/link")).unwrap();
     sandbox.run("summarize outer").exits(0).prints("check");
-    sandbox.run("archive put key outer --store real").exits(0);
+    sandbox.run("archive put key outer --store real").exits(1).tells("a link");
+    sandbox.run("archive put key outer/link --store real").exits(0);
     assert_eq!(sandbox.run("archive prune --keep 0s --store outer").exits(0).stdout, "");
 }
 

@@ -3,16 +3,9 @@
 use crate::report::{each, report, spin};
 use crate::support::*;
 use serde_json::json;
-use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
-
-fn script(sandbox: &Sandbox, name: &str, body: &str) -> std::path::PathBuf {
-    let path = sandbox.write(name, format!("#!/bin/sh\n{body}\n")).path(name);
-    std::fs::set_permissions(&path, PermissionsExt::from_mode(0o755)).unwrap();
-    path
-}
 
 /// `app` uses `quick`. While the file `hang` exists, the wrapper runs it before compiling `app`.
 fn workspace() -> Sandbox {
@@ -20,7 +13,7 @@ fn workspace() -> Sandbox {
     sandbox.package(".", "app", "[dependencies]\nquick.path = 'quick'\n[workspace]", "");
     sandbox.package("quick", "quick", "", "");
     let body = "if [ \"$CARGO_CRATE_NAME\" = app ] && [ -e hang ]; then echo $$ > id; mv id pid; . ./hang; fi\nexec \"$@\"";
-    script(&sandbox, "wrap", body);
+    sandbox.script("wrap", body);
     sandbox.write(".cargo/config.toml", "build.rustc-wrapper = './wrap'");
     sandbox
 }
@@ -140,8 +133,7 @@ fn profiled_crates_bypass_a_compiler_cache() {
         "",
     );
     sandbox.package("v/dep", "dep", "", "");
-    let cache = script(
-        &sandbox,
+    let cache = sandbox.script(
         "sccache",
         "echo \"$CARGO_CRATE_NAME $CARGO_INCREMENTAL\" >> \"$0.log\"; exec \"$@\"",
     );
@@ -158,7 +150,7 @@ fn profiled_crates_bypass_a_compiler_cache() {
 fn a_long_command_line_and_a_wrapper_in_a_file_of_settings_are_understood() {
     let sandbox = Sandbox::new();
     sandbox.package(".", "app", "[workspace]", "");
-    script(&sandbox, "tools/wrap", "echo \"$@\" >> \"$0.log\"; exec \"$@\"");
+    sandbox.script("tools/wrap", "echo \"$@\" >> \"$0.log\"; exec \"$@\"");
     let flags = format!("['--cfg', 'long=\"{}\"']", "x".repeat(1_100_000));
     sandbox.write(
         "settings/ci.toml",
@@ -226,12 +218,11 @@ fn a_compiler_that_leaves_an_empty_profile_spares_the_last_recording() {
 #[test]
 fn our_variables_and_stubs_do_not_reach_the_users_build() {
     let sandbox = Sandbox::new();
-    let source = "pub const A: &str = env!(\"CARGO_TARGET_DIR\");
+    let source = "pub const A: Option<&str> = option_env!(\"CARGO_TARGET_DIR\");
         pub const B: Option<&str> = option_env!(\"RUSTC_BOOTSTRAP\");
         #[test] fn t() { assert!(std::env::current_exe().unwrap().starts_with(std::env::var(\"CARGO_TARGET_DIR\").unwrap())); }";
     sandbox.package(".", "app", "[workspace]", source);
     sandbox.write("build.rs", "fn main() { println!(\"cargo:rerun-if-changed=build.rs\"); }");
-    sandbox.write(".cargo/config.toml", "env.CARGO_TARGET_DIR = 'target'");
     let line = "record --rebuild -- test --lib --config build.build-dir='theirs'";
     sandbox.run(line).exits(0).tells("Running `");
     sandbox.run(line).exits(0);

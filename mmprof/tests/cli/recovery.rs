@@ -76,16 +76,14 @@ fn repair_pack_and_the_archive_lose_nothing() {
 }
 
 #[test]
-fn a_cut_side_file_is_named_and_archived_as_it_is() {
+fn a_cut_side_file_is_named() {
     while_a_program_hangs(|sandbox| {
         sandbox.write("killed/app.mm_profdata.buffers", "MMSF");
         sandbox
             .run("check killed")
             .exits(3)
             .prints("the side file (.buffers) is truncated or damaged");
-        sandbox.run("archive put key killed").exits(0);
-        sandbox.run("archive get key -o back").exits(0);
-        assert_eq!(sandbox.read("back/app.mm_profdata.buffers"), b"MMSF");
+        sandbox.run("archive put key killed").exits(0).tells("side file");
     });
 }
 

@@ -260,10 +260,8 @@ mod linked {
             ),
         );
         if cfg!(unix) {
-            sandbox.write(
-                ".cargo/config.toml",
-                "[target.'cfg(unix)']\nrunner = ['env', 'RUNNER=a b']",
-            );
+            let runner = format!("target.{}.runner = ['env', 'RUNNER=a b']", host(&sandbox));
+            sandbox.write(".cargo/config.toml", runner);
         }
         sandbox.run("record -- test").exits(0).prints("doctests");
         let report = report(&sandbox);

@@ -103,13 +103,13 @@ fn a_listing_goes_past_a_thousand_objects() {
     // Each has three.
     const KEYS: usize = 340;
     let Some(server) = Server::new("many") else { return };
-    server.sandbox.write("note.txt", "text");
+    server.sandbox.write("note/a.items.json", "text");
     thread::scope(|scope| {
         for first in 0..4 {
             let server = &server;
             scope.spawn(move || {
                 (first..KEYS).step_by(4).for_each(|key| {
-                    _ = run(&mut server.mmprof(&format!("archive put k{key} note.txt"))).exits(0)
+                    _ = run(&mut server.mmprof(&format!("archive put k{key} note"))).exits(0)
                 })
             });
         }
@@ -123,7 +123,10 @@ fn a_listing_goes_past_a_thousand_objects() {
 #[test]
 fn each_failure_is_named_and_stores_nothing() {
     let Some(server) = Server::new("failures") else { return };
-    server.sandbox.write("run/app.mm_profdata", plain()).write("run/large.bin", noise(12 << 20));
+    server
+        .sandbox
+        .write("run/app.mm_profdata", plain())
+        .write("run/large.items.json", noise(12 << 20));
     let put = || server.mmprof("archive put key run --timeout 2 --retry 0");
     run(put().env_remove("AWS_SECRET_ACCESS_KEY")).exits(1).tells("there are no credentials");
     run(put().env("AWS_SECRET_ACCESS_KEY", "wrong")).exits(1).tells("refused the credentials");

@@ -28,6 +28,13 @@ impl Sandbox {
         self
     }
 
+    #[cfg(unix)]
+    pub fn script(&self, name: &str, body: &str) -> PathBuf {
+        let path = self.write(name, format!("#!/bin/sh\n{body}\n")).path(name);
+        fs::set_permissions(&path, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+        path
+    }
+
     /// A recording with a run of [`compilation`] for each of `times`.
     pub fn write_runs(&self, directory: &str, times: [u64; 3]) {
         for (run, time) in ["", "mmprof-runs/1/", "mmprof-runs/2/"].into_iter().zip(times) {
@@ -106,6 +113,10 @@ impl Sandbox {
     }
 }
 
+pub fn host(sandbox: &Sandbox) -> String {
+    run(&mut sandbox.command("rustc", "--print host-tuple")).stdout.trim().to_owned()
+}
+
 /// The subdirectories of a recording.
 pub fn unit_directories(sandbox: &Sandbox, directory: &str) -> Vec<PathBuf> {
     let entries = fs::read_dir(sandbox.path(directory)).unwrap().map(|entry| entry.unwrap().path());
@@ -148,7 +159,12 @@ impl Ran {
 }
 
 pub fn profile(build: impl FnOnce(&mut ProfilingDataBuilder)) -> Vec<u8> {
-    let mut builder = ProfilingDataBuilder::new();
+    let metadata = analyzeme::Metadata {
+        start_time: std::time::UNIX_EPOCH,
+        process_id: 0,
+        cmd: "app ".into(),
+    };
+    let mut builder = ProfilingDataBuilder::with_metadata(metadata);
     build(&mut builder);
     builder.into_profiling_data().as_bytes().to_vec()
 }

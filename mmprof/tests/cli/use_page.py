@@ -9,7 +9,7 @@ from selenium.webdriver.common.keys import Keys
 
 page, hostile = sys.argv[1:]
 with opened(page):
-    assert hostile in browser.title and hostile in texts("#causes li")[0]
+    assert hostile.replace(" ", ",") in browser.title and hostile in texts("#causes li")[0]
     assert texts("#timeline .bar.critical") == ["base", hostile]
     assert not browser.find_elements(By.TAG_NAME, "img") and len(texts("script")) == 2
 

@@ -42,7 +42,14 @@ pub(crate) fn stop_if_missed(child: &mut Child) {
     }
 }
 
-/// Returns the files to remove if the process is ended. It does not end while the guard is held.
+/// Ends `child`, and on Unix every other process under this one.
+pub(crate) fn kill_with_descendants(child: &mut Child) {
+    #[cfg(unix)]
+    descendants::stop(libc::SIGTERM);
+    let _ = child.kill();
+}
+
+/// Returns the files and directories to remove if the process is ended. It does not end while the guard is held.
 pub(super) fn unfinished_files() -> MutexGuard<'static, BTreeSet<PathBuf>> {
     if is_taken_over() {
         system::watch_all();

@@ -33,7 +33,7 @@ pub(super) fn respond(stop_descendants: impl FnOnce(), end_process: impl FnOnce(
 pub(super) fn end(end_process: impl FnOnce()) {
     let files = lock_unfinished_files();
     for file in files.iter() {
-        let _ = std::fs::remove_file(file);
+        let _ = std::fs::remove_file(file).or_else(|_| std::fs::remove_dir_all(file));
     }
     end_process();
 }

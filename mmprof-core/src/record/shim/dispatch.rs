@@ -1,5 +1,6 @@
 //! Selects the shim by the name that this program was started under.
 
+use super::external::{Job, STAND_IN};
 use super::invocation::Tool;
 use super::{compiler, programs};
 use crate::record::error::Result;
@@ -18,6 +19,7 @@ pub fn run_if_invoked() -> Option<Result<u8>> {
         RUSTDOC_SHIM => |plan, words| compiler::run(plan, Tool::Rustdoc, words),
         RUNNER_SHIM => programs::run_program,
         SCRIPT_SHIM => return Some(programs::run_script(words.split_off(1))),
+        STAND_IN => return Some(Job::of(program)?.run(&words[1..])),
         // On Windows, a build script's stub is a copy of this program.
         _ if cfg!(windows) && programs::is_script_stub(program) => {
             return Some(programs::run_script(words));

@@ -65,14 +65,18 @@ impl<'a> Inquiry<'a> {
         }
     }
 
+    /// Returns the flag for v0 symbols, which alone have the numbers by which the profile knows
+    /// impls.
+    pub(super) fn mangling_flag(&self) -> Option<&'static str> {
+        let is_chosen = self.invocation.args.option("symbol-mangling-version").is_some();
+        (self.trace.is_some() && !is_chosen).then_some("-Csymbol-mangling-version=v0")
+    }
+
+    /// Returns the flags that leave the compiler's output as it is.
     pub(super) fn flags(&self) -> Vec<OsString> {
         let mut flags = Vec::<OsString>::new();
         if self.trace.is_some() {
             flags.push("-Zllvm-time-trace".into());
-            // Only these symbols have the numbers by which the profile knows impls.
-            if self.invocation.args.option("symbol-mangling-version").is_none() {
-                flags.push("-Csymbol-mangling-version=v0".into());
-            }
         }
         if self.has_mono_stats && self.invocation.args.option("dump-mono-stats").is_none() {
             let mut destination = OsString::from("-Zdump-mono-stats=");
@@ -98,8 +102,8 @@ impl<'a> Inquiry<'a> {
         };
         let is_cargos = |name: &OsString| {
             let name = name.to_string_lossy();
-            let is_ours =
-                self.plan.users_variables.contains_key(&*name) || name == "CARGO_MAKEFLAGS";
+            let is_ours = self.plan.overrides.get(&*name).is_some_and(|it| it.is_in_effect(&name))
+                || name == "CARGO_MAKEFLAGS";
             // Cargo extends the library search paths.
             let is_cargos_own =
                 name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_");

@@ -23,6 +23,17 @@ pub(super) struct Invocation {
     pub(super) args: Arguments,
 }
 
+/// The contents of a dep-info file.
+pub(super) struct Inputs {
+    pub(super) files: Vec<PathBuf>,
+    pub(super) variables: Vec<String>,
+}
+
+/// Returns the variable that a line of a dep-info file names, if any.
+fn variable_in(line: &str) -> Option<&str> {
+    line.strip_prefix("# env-dep:")?.trim_end().split('=').next()
+}
+
 /// Returns true for a cargo before about 1.47, which neither sets `CARGO_CRATE_NAME` nor tracks the
 /// variables that rustc reads.
 pub(super) fn is_old_cargo() -> bool {
@@ -110,28 +121,29 @@ impl Invocation {
     pub(super) fn ignore_variables(&self, differs: impl Fn(&str) -> bool) -> io::Result<()> {
         let Some(path) = self.dep_info() else { return Ok(()) };
         let text = fs::read_to_string(&path)?;
-        let is_ignored = |line: &str| {
-            line.strip_prefix("# env-dep:")
-                .and_then(|it| it.trim_end().split('=').next())
-                .is_some_and(&differs)
-        };
+        let is_ignored = |line: &str| variable_in(line).is_some_and(&differs);
         let kept: String = text.split_inclusive('\n').filter(|line| !is_ignored(line)).collect();
         if kept == text { Ok(()) } else { fs::write(path, kept) }
+    }
+
+    /// Returns what the last compilation read.
+    pub(super) fn inputs(&self) -> Option<Inputs> {
+        let text = fs::read_to_string(self.dep_info()?).ok()?;
+        let files =
+            text.lines().filter(|it| !it.starts_with('#')).filter_map(|it| it.strip_suffix(':'));
+        Some(Inputs {
+            files: files.map(|file| file.replace("\\ ", " ").into()).collect(),
+            variables: text.lines().filter_map(variable_in).map(String::from).collect(),
+        })
     }
 
     /// Returns a file that the last compilation read and that has since changed or been removed.
     fn changed_file(&self) -> Option<PathBuf> {
         let modified = |path: &Path| path.metadata().and_then(|it| it.modified()).ok();
-        let dep_info = self.dep_info()?;
-        let (compiled, text) = (modified(&dep_info)?, fs::read_to_string(&dep_info).ok()?);
-        let files = text
-            .lines()
-            .filter(|line| !line.starts_with('#'))
-            .filter_map(|line| line.strip_suffix(':'));
-        let mut files = files.map(|file| PathBuf::from(file.replace("\\ ", " ")));
+        let compiled = modified(&self.dep_info()?)?;
         // Changes to generated files are attributed to the build script.
         let generated = env::var_os("OUT_DIR");
-        files.find(|file| {
+        self.inputs()?.files.into_iter().find(|file| {
             modified(file).is_none_or(|time| time > compiled)
                 && generated.as_ref().is_none_or(|directory| !file.starts_with(directory))
         })

@@ -1,7 +1,11 @@
 //! The shims that wrap rustc, rustdoc, build scripts and the programs that cargo runs.
 
+mod attempt;
+mod bootstrap;
+mod compilation;
 mod compiler;
 mod dispatch;
+mod external;
 mod inquiry;
 mod invocation;
 #[cfg(target_os = "linux")]
@@ -13,4 +17,4 @@ mod watch;
 
 pub use dispatch::run_if_invoked;
 pub(super) use profiling::is_compiler_cache;
-pub(super) use watch::nanos_since;
+pub(super) use watch::{asks_to_end, nanos_since};

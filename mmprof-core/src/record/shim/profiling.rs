@@ -1,23 +1,37 @@
-//! Runs one compiler under a profiler.
+//! Sets up one compiler to run under a profiler, and keeps what that leaves.
 
+use super::attempt::Supervise;
+use super::bootstrap::Bootstrap;
+use super::external::Job;
 use super::inquiry::Inquiry;
 use super::invocation::{Invocation, Tool};
 use super::version::{cached, is_before};
-use super::watch::run_to_end;
 use crate::profilers::{FIRST_MINOR_WITH_PROFILE, Profiler, counters};
 use crate::record::error::{RecordError, Result};
 use crate::record::plan::{Plan, relative};
 use crate::record::toolchain::{answer, behind_proxy, is_rustup_proxy};
-use crate::recording::{CompilerStats, Cost, Status, UNIT_MARKER, Unit, is_profile_name, search};
+use crate::recording::{
+    CompilerStats, Cost, Fallback, Status, UNIT_MARKER, Unit, is_profile_name, search,
+};
+use analyzeme::OpenOptions;
 use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::Instant;
-use wait4::ResUse;
+use std::sync::OnceLock;
+use std::time::Duration;
 
-/// Returns true for a caching wrapper, which runs the compiler several times, in another process,
-/// or not at all.
+/// A profile's strings may take this many bytes, plus [`STRING_BYTES_PER_EVENT_BYTE`] times the size
+/// of its events. Real crates have 2 to 3 bytes of strings for each byte of events, but the keys of
+/// a type that doubles with each call grow without end.
+const STRING_BYTES: u64 = 128 << 20;
+const STRING_BYTES_PER_EVENT_BYTE: u64 = 64;
+
+/// Stops a nightly from leaving a crash report in the workspace.
+pub(super) const CRASH_REPORT_VARIABLE: &str = "RUSTC_ICE";
+
+/// Returns true for a caching wrapper that is known to run the compiler in a server, where its cost
+/// cannot be measured. Profiled crates bypass it.
 pub(in crate::record) fn is_compiler_cache(wrapper: &Path) -> bool {
     wrapper.file_stem().is_some_and(|name| name == "sccache" || name == "cachepot")
 }
@@ -26,24 +40,16 @@ pub(super) struct Profiled<'a> {
     plan: &'a Plan,
     profiler: &'a Profiler,
     invocation: &'a Invocation,
+    wrapper: Option<&'a Path>,
     /// The compiler and its arguments. A workspace wrapper such as clippy's may come first.
     words: &'a [OsString],
     compiler: &'a OsStr,
     version: String,
     /// The output directory. Each process has its own, since the user's wrapper hides rustc's pid.
     directory: PathBuf,
+    bootstrap: Option<Bootstrap<'a>>,
     inquiry: Option<Inquiry<'a>>,
-    started: Instant,
-}
-
-/// Returns true if the compiler would accept `#![feature]` in this crate in a normal build.
-fn allows_features(version: &str, bootstrap: Option<&str>, crate_name: &str) -> bool {
-    match bootstrap {
-        Some("1") => true,
-        Some("-1") => false,
-        Some(crates) if crates.split(',').any(|name| name == crate_name) => true,
-        _ => version.contains("-nightly") || version.contains("-dev"),
-    }
+    changes_program: OnceLock<bool>,
 }
 
 impl<'a> Profiled<'a> {
@@ -51,6 +57,7 @@ impl<'a> Profiled<'a> {
         plan: &'a Plan,
         profiler: &'a Profiler,
         invocation: &'a Invocation,
+        wrapper: Option<&'a Path>,
         words: &'a [OsString],
     ) -> Result<Self> {
         let prefix = format!("{}-", invocation.crate_name);
@@ -65,94 +72,128 @@ impl<'a> Profiled<'a> {
         let question =
             if invocation.tool == Tool::Rustc { "rustc-version" } else { "rustdoc-version" };
         let version = cached(plan, question, || answer(Command::new(compiler).arg("-V")));
-        let inquiry = match *profiler {
-            Profiler::SelfProfile { detail: Some(detail), .. }
-                if invocation.tool == Tool::Rustc =>
-            {
-                Some(Inquiry::new(plan, invocation, compiler, &version, &directory, detail))
-            }
-            _ => None,
-        };
+        let (mut bootstrap, mut inquiry) = (None, None);
+        if let Profiler::SelfProfile { detail, .. } = *profiler
+            && !is_before(&version, FIRST_MINOR_WITH_PROFILE)
+        {
+            bootstrap = Bootstrap::of(plan, invocation, compiler, &version);
+            inquiry = detail
+                .filter(|_| invocation.tool == Tool::Rustc)
+                .map(|it| Inquiry::new(plan, invocation, compiler, &version, &directory, it));
+        }
         Ok(Self {
             plan,
             profiler,
             invocation,
+            wrapper: wrapper.filter(|wrapper| !is_compiler_cache(wrapper)),
             words,
             compiler,
             version,
             directory,
+            bootstrap,
             inquiry,
-            started: Instant::now(),
+            changes_program: OnceLock::new(),
         })
     }
 
-    /// Returns the command line with rustup's proxy resolved. An external profiler must measure the
-    /// compiler itself, not a wrapper or a proxy.
-    fn bare_words(&self) -> Vec<OsString> {
-        let mut words = self.words.to_vec();
+    fn wrapped(&self, program: &OsStr) -> Result<Command> {
+        let words = self.wrapper.map(Path::as_os_str).into_iter().chain([program]);
+        let mut command = self.plan.command(&Vec::from_iter(words))?;
+        command.args(&self.words[1..]).env(CRASH_REPORT_VARIABLE, "0");
+        Ok(command)
+    }
+
+    /// Returns true if the compiler is too old to leave a profile, or gets nightly flags from the
+    /// user that it must refuse as it normally does.
+    fn is_only_timed(&self) -> bool {
+        let has_nightly_flags = self.invocation.args.values_of("-Z").next().is_some();
+        matches!(self.profiler, Profiler::SelfProfile { .. })
+            && (is_before(&self.version, FIRST_MINOR_WITH_PROFILE)
+                || (self.bootstrap.is_some() && has_nightly_flags))
+    }
+
+    /// Returns a command that records nothing, but has those of our flags that go into a crate's
+    /// hash. Its output fits the metadata that a profiled compiler wrote.
+    pub(super) fn compatible_command(&self) -> Result<Command> {
+        let mut command = self.wrapped(&self.words[0])?;
+        let mangling = self.inquiry.as_ref().and_then(Inquiry::mangling_flag);
+        if let Some(bootstrap) = self.bootstrap.as_ref().filter(|_| !self.is_only_timed()) {
+            bootstrap.apply(&mut command, mangling.is_some());
+        }
+        command.args(mangling);
+        Ok(command)
+    }
+
+    /// Returns the profiled command. `events` replaces the self-profiler's own.
+    pub(super) fn command(&self, unit_name: &str, events: Option<&str>) -> Result<Command> {
+        let Profiler::SelfProfile { events: all_events, .. } = self.profiler else {
+            let job = Job {
+                profiler: self.profiler.clone(),
+                program: self.bare_program(),
+                directory: self.directory.clone(),
+                unit_name: unit_name.to_owned(),
+                jobs: self.plan.jobs,
+            };
+            return self.wrapped(job.install(self.plan)?.as_ref());
+        };
+        let mut command = self.compatible_command()?;
+        if !self.is_only_timed() {
+            let mut destination = OsString::from("-Zself-profile=");
+            destination.push(&self.directory);
+            let events = events.unwrap_or(all_events);
+            command.arg(destination).arg(format!("-Zself-profile-events={events}"));
+            command.args(self.inquiry.iter().flat_map(Inquiry::flags));
+        }
+        Ok(command)
+    }
+
+    /// Returns the program with rustup's proxy resolved, which an external profiler must not
+    /// measure in the compiler's place.
+    fn bare_program(&self) -> OsString {
         let tool = if self.invocation.tool == Tool::Rustc { "rustc" } else { "rustdoc" };
-        if *self.compiler == words[0]
-            && is_rustup_proxy(self.compiler.as_ref())
-            && let Some(real) =
-                behind_proxy(Path::new(self.compiler).with_file_name("rustc").as_ref(), tool)
-        {
-            words[0] = real.into();
-        }
-        words
+        let is_proxy = *self.compiler == self.words[0] && is_rustup_proxy(self.compiler.as_ref());
+        let proxy = Some(Path::new(self.compiler).with_file_name("rustc")).filter(|_| is_proxy);
+        let real = proxy.and_then(|proxy| behind_proxy(proxy.as_ref(), tool));
+        real.map_or_else(|| self.words[0].clone(), OsString::from)
     }
 
-    pub(super) fn command(&self, wrapper: Option<&Path>) -> Result<Command> {
-        match self.profiler {
-            Profiler::SelfProfile { events, .. } => {
-                let wrapper =
-                    wrapper.filter(|wrapper| !is_compiler_cache(wrapper)).map(Path::as_os_str);
-                let words = wrapper.into_iter().chain(self.words.iter().map(OsString::as_os_str));
-                let mut command = self.plan.command(&Vec::from_iter(words))?;
-                if is_before(&self.version, FIRST_MINOR_WITH_PROFILE) {
-                    return Ok(command);
-                }
-                let mut destination = OsString::from("-Zself-profile=");
-                destination.push(&self.directory);
-                command.arg(destination).arg(format!("-Zself-profile-events={events}"));
-                command.args(self.inquiry.iter().flat_map(Inquiry::flags));
-                // The variable is for our flags alone: code that stable refuses must still fail.
-                command.env("RUSTC_BOOTSTRAP", "1");
-                let users = std::env::var("RUSTC_BOOTSTRAP").ok();
-                if !allows_features(&self.version, users.as_deref(), &self.invocation.crate_name) {
-                    command.arg("-Zallow-features=");
-                }
-                Ok(command)
-            }
-            Profiler::External(external) => {
-                let mut command =
-                    external.command(&self.directory.join(external.file_name()), self.plan.jobs);
-                self.plan.restore_variables(command.args(self.bare_words()));
-                Ok(command)
-            }
-            Profiler::Counters => self.plan.command(&self.bare_words()),
-        }
+    /// Returns the self-profiles, smallest first. A wrapper that hides a compiler cache leaves one
+    /// for each of its probes too.
+    fn profiles(&self) -> Vec<PathBuf> {
+        let mut profiles = search(&self.directory).files;
+        profiles.retain(|path| is_profile_name(path));
+        profiles.sort_by_cached_key(|path| path.metadata().map_or(0, |it| it.len()));
+        profiles
     }
 
-    pub(super) fn run(&self, mut command: Command, unit_name: &str) -> Result<ResUse> {
-        match self.profiler {
-            Profiler::Counters => Ok(counters::measure(&mut command, unit_name, &self.directory)?),
-            _ => run_to_end(command),
-        }
+    /// Removes the self-profiles, before another attempt.
+    pub(super) fn clear(&self) -> Result<()> {
+        Ok(self.profiles().into_iter().try_for_each(fs::remove_file)?)
     }
 
-    /// Stores the statistics of `unit`, which has ended, and sets its profile path.
-    pub(super) fn finish(self, unit: &mut Unit) -> Result<()> {
+    /// Removes all that the profiler has left.
+    pub(super) fn discard(self, unit: &Unit) -> Result<()> {
+        self.inquiry.map(|inquiry| inquiry.finish(unit, None)).transpose()?;
+        Ok(fs::remove_dir_all(self.directory)?)
+    }
+
+    /// Stores the statistics of `unit`, whose compiler ran for `wall_time`, and sets its profile.
+    pub(super) fn finish(self, unit: &mut Unit, wall_time: Duration) -> Result<()> {
         let output = match self.profiler {
             Profiler::SelfProfile { .. } => self.only_profile(unit)?,
             Profiler::External(external) => Some(self.directory.join(external.file_name())),
             Profiler::Counters => Some(self.directory.join(counters::FILE_NAME)),
         };
-        let wall_time = self.started.elapsed();
-        if let Some(inquiry) = self.inquiry {
-            inquiry.finish(unit, output.as_deref())?;
-            unit.profiler_time = (self.started.elapsed() - wall_time).as_nanos() as u64;
-        }
-        let Some(output) = output else { return Ok(()) };
+        let Some(output) = output.filter(|output| output.exists()) else {
+            if self.is_only_timed() {
+                return Ok(());
+            }
+            if unit.status == Status::Succeeded {
+                (unit.fallback, unit.costs) = (Some(Fallback::WrapperSkipped), Default::default());
+            }
+            return self.discard(unit);
+        };
+        self.inquiry.map(|inquiry| inquiry.finish(unit, Some(&output))).transpose()?;
         let mut costs = unit.costs.clone();
         costs.set(Cost::Instructions, self.profiler.instructions(&output));
         let stats = CompilerStats {
@@ -166,12 +207,9 @@ impl<'a> Profiled<'a> {
         Ok(stats.write_beside(&output)?)
     }
 
-    /// Keeps only the largest profile, and returns it. A wrapper that hides a compiler cache also
-    /// leaves a profile for each of its probes.
+    /// Keeps only the largest profile, and returns it.
     fn only_profile(&self, unit: &mut Unit) -> Result<Option<PathBuf>> {
-        let mut profiles = search(&self.directory).files;
-        profiles.retain(|path| is_profile_name(path));
-        profiles.sort_by_cached_key(|path| path.metadata().map_or(0, |it| it.len()));
+        let mut profiles = self.profiles();
         let largest = profiles.pop();
         for other in profiles {
             fs::remove_file(other)?;
@@ -182,10 +220,21 @@ impl<'a> Profiled<'a> {
     }
 }
 
-#[test]
-fn features_are_allowed_where_rustc_allows_them() {
-    let allows = |version, bootstrap| allows_features(version, bootstrap, "app");
-    assert!(allows("1.95.0", Some("1")) && allows("1.95.0", Some("lib,app")));
-    assert!(!allows("1.95.0", None) && !allows("1.95.0", Some("application")));
-    assert!(allows("1.97.0-nightly", Some("lib")) && !allows("1.97.0-nightly", Some("-1")));
+impl Supervise for Profiled<'_> {
+    fn has_overflowed(&self) -> bool {
+        let is_large = |path: &PathBuf| path.metadata().is_ok_and(|it| it.len() > STRING_BYTES);
+        let data = self.profiles().pop().filter(is_large);
+        data.and_then(|path| OpenOptions::new().map(true).open(path).ok()).is_some_and(|data| {
+            let file = data.file_info();
+            file.string_data_bytes > STRING_BYTES + STRING_BYTES_PER_EVENT_BYTE * file.event_bytes
+        })
+    }
+
+    fn changes_program(&self) -> bool {
+        let is_noticed = || {
+            self.invocation.tool == Tool::Rustc
+                && self.bootstrap.as_ref().is_some_and(Bootstrap::is_noticed)
+        };
+        *self.changes_program.get_or_init(is_noticed)
+    }
 }

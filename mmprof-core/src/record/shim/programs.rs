@@ -7,7 +7,7 @@ use super::watch::{Watch, new_note, pass_through, variable};
 use crate::os::{Action, OnFile};
 use crate::record::error::{RecordError, Result};
 use crate::record::note::{Key, Use};
-use crate::record::plan::{Plan, SCRIPT_SHIM};
+use crate::record::plan::{Plan, SCRIPT_SHIM, TARGET_VARIABLE};
 use crate::recording::{Role, UnitKind, UnitName};
 use std::ffi::OsString;
 use std::fs::{self, File};
@@ -83,6 +83,8 @@ pub(super) fn run_program(plan: &Plan, words: Vec<OsString>) -> Result<u8> {
     note.uses.push(Use { key: Key::of(&program), is_metadata: false });
     let mut command = plan.command(&line)?;
     // Tests look there for the programs that were built, and cargo has released its lock by now.
-    command.env("CARGO_TARGET_DIR", &plan.cache);
+    if !plan.sets_target_directory && variable(TARGET_VARIABLE) == plan.cache.to_string_lossy() {
+        command.env(TARGET_VARIABLE, &plan.cache);
+    }
     Watch::start(plan, note)?.run(command)
 }

@@ -35,7 +35,7 @@ pub(super) fn new_note(plan: &Plan, kind: UnitKind, name: UnitName) -> Note {
     note
 }
 
-pub(super) fn run_to_end(mut command: Command) -> Result<ResUse> {
+fn run_to_end(mut command: Command) -> Result<ResUse> {
     let mut child = command.spawn().on(Action::Run, command.get_program())?;
     interrupt::stop_if_missed(&mut child);
     Ok(child.wait4()?)
@@ -64,10 +64,10 @@ impl<'a> Watch<'a> {
     pub(super) fn observe(&mut self, ended: &ResUse) {
         let unit = &mut self.note.unit;
         unit.costs = ProcessCosts::of_usage(&ended.rusage);
-        // No compiler has such an exit code of its own, but a wrapper around one may.
-        let is_compiler = matches!(unit.kind, UnitKind::Compilation | UnitKind::Rustdoc);
-        let reported = ended.status.code().filter(|_| is_compiler).map(|code| code - SIGNAL_CODES);
-        unit.signal = signal_of(ended.status).or(reported).and_then(signal_name);
+        unit.signal = match unit.kind {
+            UnitKind::Compilation | UnitKind::Rustdoc => signal_of_compiler(ended.status),
+            _ => signal_of(ended.status).and_then(signal_name),
+        };
         unit.status = if ended.status.success() { Status::Succeeded } else { Status::Failed };
     }
 
@@ -92,7 +92,27 @@ impl<'a> Watch<'a> {
     }
 }
 
-fn exit_code(status: ExitStatus) -> u8 {
+/// Returns the name of the signal that killed a compiler. No compiler has an exit code above 128 of
+/// its own, but a wrapper around one may.
+fn signal_of_compiler(status: ExitStatus) -> Option<String> {
+    signal_of(status).or(status.code().map(|code| code - SIGNAL_CODES)).and_then(signal_name)
+}
+
+/// Returns true if the user has asked the compiler, or the whole build, to end.
+pub(super) fn was_stopped(status: ExitStatus) -> bool {
+    interrupt::was_interrupted() || signal_of_compiler(status).is_some_and(|it| asks_to_end(&it))
+}
+
+pub(in crate::record) fn asks_to_end(signal: &str) -> bool {
+    matches!(signal, "SIGINT" | "SIGTERM" | "SIGHUP")
+}
+
+/// Returns true if a compiler has failed in another way than by finding errors.
+pub(super) fn has_crashed(status: ExitStatus) -> bool {
+    !matches!(status.code(), Some(0 | 1)) && !was_stopped(status)
+}
+
+pub(super) fn exit_code(status: ExitStatus) -> u8 {
     let code = status.code().or(signal_of(status).map(|signal| SIGNAL_CODES + signal));
     code.and_then(|code| u8::try_from(code).ok()).unwrap_or(1)
 }

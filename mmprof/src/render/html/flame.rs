@@ -31,7 +31,8 @@ pub(super) struct Flame {
 pub(super) fn data(build: &Build) -> Result<Flame> {
     let mut stacks = FoldedStacks::default();
     for input in build.inputs() {
-        if let Some(data) = input.open().ok().filter(|data| data.counter().is_wall_time()) {
+        if let Some(data) = input.open_verbatim().ok().filter(|data| data.counter().is_wall_time())
+        {
             let root = input.crate_name(Some(data.metadata()));
             // The report has already warned if the file of names is damaged.
             let _ = input.add_stacks_with_items(&mut stacks, &data, &root, &Filter::new());

@@ -76,6 +76,7 @@ fn data(build: &Build, report: &Report) -> Result<Value> {
     Ok(json!({
         "isPartial": !report.skipped.is_empty() || summary.as_ref().is_some_and(|it| !it.is_complete()),
         "command": shown(&report.command),
+        "notes": Vec::from_iter(report.units.iter().filter_map(|it| Some(printable(&it.fallback_message()?)))),
         "status": report.status,
         "scope": report.scope,
         "wall": report.wall_time,

@@ -24,7 +24,7 @@ document.getElementById("facts").append(report.scope === "rebuild" && !report.un
   report.cpuUse ?? "",
   report.scope === "first-rebuild" ? "This first rebuild had nothing to start from." : "",
   report.isPartial ? "Items and stacks are partial: a profile is damaged, or the build did not get to its end." : "",
-].join(" "));
+].join(" "), ...report.notes.flatMap(note => prose(` ${note}.`)));
 
 section("causes", true, parent => {
   const entries = report.causes.map((cause, position) => element("li", {},

@@ -1,0 +1,111 @@
+//! Cargo's configuration, as cargo itself has merged it from its files and from `--config`.
+
+use super::arguments::CargoArgs;
+use super::toolchain::answer;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use toml::de::{DeTable, DeValue};
+
+/// The settings that `cargo config get` printed.
+pub(super) struct Config(Vec<Setting>);
+
+pub(super) struct Setting {
+    /// The parts of the dotted key.
+    pub(super) key: Vec<String>,
+    /// The value as text, or the elements of a list.
+    pub(super) values: Vec<String>,
+    pub(super) is_list: bool,
+    /// The directory that a path in the value is relative to.
+    pub(super) base: PathBuf,
+}
+
+impl Config {
+    /// Asks cargo for all settings, or for one `key`. Only the latter takes account of `CARGO_*`
+    /// variables. Returns `None` for a cargo before 1.53, which cannot be asked.
+    pub(super) fn ask(args: &CargoArgs, directory: &Path, key: Option<&str>) -> Option<Self> {
+        let mut cargo = args.cargo(directory);
+        cargo.env("RUSTC_BOOTSTRAP", "1").args(["-Zunstable-options", "config", "get"]);
+        cargo.arg("--show-origin").args(key).args(args.repeated(&["--config", "-Z"]));
+        Self::parse(&answer(&mut cargo)?, directory)
+    }
+
+    /// Parses TOML in which a comment after each value says where it was set.
+    fn parse(listing: &str, directory: &Path) -> Option<Self> {
+        let mut settings = Vec::new();
+        let mut tables = vec![(Vec::new(), DeTable::parse(listing).ok()?.into_inner())];
+        while let Some((prefix, table)) = tables.pop() {
+            for (name, value) in table {
+                let key = [&prefix[..], &[name.into_inner().into_owned()]].concat();
+                let elements = match value.get_ref() {
+                    DeValue::Table(table) => {
+                        tables.push((key, table.clone()));
+                        continue;
+                    }
+                    DeValue::Array(list) => &list[..],
+                    _ => std::slice::from_ref(&value),
+                };
+                let comment =
+                    elements.first().and_then(|it| listing[it.span().end..].lines().next());
+                let origin = comment.and_then(|it| it.split_once("# ")).map(|it| Path::new(it.1));
+                // Any origin but a file is a variable or an argument.
+                let base =
+                    origin.filter(|it| it.is_absolute()).and_then(|it| it.ancestors().nth(2));
+                let values =
+                    elements.iter().map(|it| it.get_ref().as_str().unwrap_or(&listing[it.span()]));
+                settings.push(Setting {
+                    key,
+                    values: values.map(String::from).collect(),
+                    is_list: value.get_ref().is_array(),
+                    base: base.unwrap_or(directory).to_owned(),
+                });
+            }
+        }
+        Some(Self(settings))
+    }
+
+    pub(super) fn get(&self, key: &[&str]) -> Option<&Setting> {
+        self.0.iter().find(|setting| setting.key == key)
+    }
+
+    pub(super) fn settings(&self) -> &[Setting] {
+        &self.0
+    }
+
+    /// Lets the `CARGO_*` variable of a key such as `build.jobs` have its say, if it is set.
+    pub(super) fn add_variable(&mut self, key: &str, args: &CargoArgs, directory: &Path) {
+        if std::env::var_os(variable_of(key)).is_some() {
+            self.0
+                .splice(..0, Self::ask(args, directory, Some(key)).into_iter().flat_map(|it| it.0));
+        }
+    }
+}
+
+/// Returns the name of the variable that sets `key`.
+pub(super) fn variable_of(key: &str) -> String {
+    format!("CARGO_{}", key.to_uppercase().replace(['-', '.'], "_"))
+}
+
+/// Resolves the path of a program as cargo does. A bare name is looked up on the `PATH`.
+pub(super) fn program(path: impl AsRef<Path>, base: &Path) -> PathBuf {
+    let path = path.as_ref();
+    if path.components().count() > 1 { base.join(path) } else { path.to_owned() }
+}
+
+impl Setting {
+    pub(super) fn text(&self) -> &str {
+        self.values.first().map_or("", String::as_str)
+    }
+
+    /// Reads the value as a program and its arguments.
+    pub(super) fn command(&self) -> Vec<OsString> {
+        match self.is_list {
+            true => command(self.values.iter().map(String::as_str), &self.base),
+            false => command(self.text().split_whitespace(), &self.base),
+        }
+    }
+}
+
+pub(super) fn command<'a>(mut words: impl Iterator<Item = &'a str>, base: &Path) -> Vec<OsString> {
+    let program = words.next().map(|path| program(path, base).into());
+    program.into_iter().chain(words.map(OsString::from)).collect()
+}

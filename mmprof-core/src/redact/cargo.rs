@@ -1,0 +1,158 @@
+//! Redacts cargo's command line.
+
+use super::digest::digest;
+use analyzeme::unstable::without_directories;
+
+/// Stands for one or more words that are withheld.
+const GAP: &str = "...";
+
+/// The subcommands whose flags are cargo's. Any other may pass its arguments on to a program.
+const SUBCOMMANDS: [&str; 17] = [
+    "b", "bench", "build", "c", "check", "clippy", "d", "doc", "fix", "install", "nextest", "r",
+    "run", "rustc", "rustdoc", "t", "test",
+];
+
+const SWITCHES: [&str; 26] = [
+    "--all",
+    "--all-features",
+    "--all-targets",
+    "--benches",
+    "--bins",
+    "--doc",
+    "--document-private-items",
+    "--examples",
+    "--frozen",
+    "--keep-going",
+    "--lib",
+    "--locked",
+    "--no-default-features",
+    "--no-deps",
+    "--no-fail-fast",
+    "--no-run",
+    "--offline",
+    "--quiet",
+    "--release",
+    "--tests",
+    "--verbose",
+    "--workspace",
+    "-q",
+    "-r",
+    "-v",
+    "-vv",
+];
+
+/// The flags whose value selects what is built, or how it is shown.
+const SELECTING: [&str; 17] = [
+    "--bench",
+    "--bin",
+    "--color",
+    "--crate-type",
+    "--example",
+    "--exclude",
+    "--features",
+    "--jobs",
+    "--manifest-path",
+    "--message-format",
+    "--package",
+    "--profile",
+    "--target",
+    "--test",
+    "-F",
+    "-j",
+    "-p",
+];
+
+/// The flags whose value can change the build, and can hold anything.
+const DIGESTED: [&str; 2] = ["--config", "-Z"];
+
+/// Returns what may be kept of a command line, whose first word is `cargo`.
+pub(crate) fn cargo_command<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
+    let mut words = words.into_iter();
+    let mut kept = Vec::from_iter(words.next().map(String::from));
+    let mut subcommand = None;
+    while let Some(word) = words.next() {
+        let (flag, joined) = match word.split_at_checked(2) {
+            Some(("--", _)) => word.split_once('=').map_or((word, None), |(a, b)| (a, Some(b))),
+            Some((short, value)) if short.starts_with('-') && !value.is_empty() => {
+                (short, Some(value.trim_start_matches('=')))
+            }
+            _ => (word, None),
+        };
+        let mut value = || joined.or_else(|| words.next()).unwrap_or_default();
+        if SWITCHES.contains(&word) || (subcommand == Some("nextest") && word == "run") {
+            kept.push(word.to_owned());
+        } else if SELECTING.contains(&flag) {
+            kept.extend([flag.to_owned(), selection(value())]);
+        } else if DIGESTED.contains(&flag) {
+            kept.extend([flag.to_owned(), digest_of(value())]);
+        } else if subcommand.is_none() && word.starts_with('+') {
+            kept.push(format!("+{}", selection(&word[1..])));
+        } else if subcommand.is_none()
+            && !word.is_empty()
+            && word.chars().all(is_in_name)
+            && !word.starts_with('-')
+        {
+            kept.push(word.to_owned());
+            subcommand = Some(word);
+            if !SUBCOMMANDS.contains(&word) {
+                kept.extend(words.next().map(|_| GAP.to_owned()));
+                break;
+            }
+        } else if word == "--" {
+            kept.extend([word, GAP].map(String::from));
+            break;
+        } else {
+            if kept.last().is_none_or(|last| last != GAP) {
+                kept.push(GAP.to_owned());
+            }
+            // The first argument of a program needs no `--` before it.
+            if matches!(subcommand, Some("run" | "r")) && !word.starts_with('-') {
+                break;
+            }
+        }
+    }
+    kept.join(" ")
+}
+
+fn is_in_name(character: char) -> bool {
+    character.is_alphanumeric() || "_-".contains(character)
+}
+
+/// Returns a value as one word, without directories and without what a URL has before its end.
+fn selection(value: &str) -> String {
+    let value = value
+        .split_once("://")
+        .map_or(value, |(_, url)| url.rsplit(['/', '#', '@']).next().unwrap_or(GAP));
+    without_directories(value).replace(' ', ",")
+}
+
+fn digest_of(value: &str) -> String {
+    let is_digest = value.len() == "#0000".len() && value.starts_with('#');
+    if is_digest { value.to_owned() } else { format!("#{}", digest([value])) }
+}
+
+#[test]
+fn only_what_selects_the_build_stays() {
+    for (line, expected) in [
+        (
+            "+beta -q build -r -pa --features=x,y --target wasm32",
+            "+beta -q build -r -p a --features x,y --target wasm32",
+        ),
+        ("run --bin a -- --token S", "run --bin a -- ..."),
+        ("run S -p S", "run ..."),
+        ("test S S --lib --registry S", "test ... --lib ..."),
+        ("xtask -p S", "xtask ..."),
+        ("nextest run -E S -p a", "nextest run ... -p a"),
+        (
+            "check --manifest-path /home/S/Cargo.toml -p https://S:S@S/S#a",
+            "check --manifest-path .../Cargo.toml -p a",
+        ),
+        ("--config env.K='S' build --config=env.K='T'", "--config #X build --config #Y"),
+    ] {
+        let expected = format!("cargo {expected}")
+            .replace('X', &digest(["env.K='S'"]))
+            .replace('Y', &digest(["env.K='T'"]));
+        assert_eq!(cargo_command(format!("cargo {line}").split(' ')), expected);
+        assert_eq!(cargo_command(expected.split(' ')), expected);
+    }
+}
