@@ -63,7 +63,7 @@ fn search(path: &Path) -> (Vec<String>, usize) {
         let text = String::from_utf8_lossy(&contents(file.path())).into_owned();
         for spelling in [MARKER.to_owned(), numbers(""), numbers("_u8"), hex.clone()] {
             let around = |at: usize| {
-                text[text.floor_char_boundary(at.saturating_sub(80))..at].to_owned() + &spelling
+                text.get(at.saturating_sub(80)..at).unwrap_or_default().to_owned() + &spelling
             };
             found.extend(
                 text.find(&spelling).map(|at| format!("{}: {}", file.path().display(), around(at))),
