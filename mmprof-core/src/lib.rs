@@ -29,7 +29,7 @@ pub use analyzeme::unstable::labels::is_size_in_bytes;
 pub use analyzeme::unstable::{GenericCopy, NO_ITEM, OwnerKind};
 pub use analyzeme::{GaugeRow, SpanRow};
 pub use by::By;
-pub use compare::{ChangedSetting, Comparison, Grown, Growth, RowKey, Runs};
+pub use compare::{ChangedDependency, ChangedSetting, Comparison, Grown, Growth, RowKey, Runs};
 pub use error::BuildError;
 pub use explain::{Cause, CauseKind, Dependency, Part, PathStep, Report, Spending};
 pub use items::ItemRow;
@@ -42,4 +42,4 @@ pub use recording::{
 };
 #[doc(hidden)]
 pub use summary::BuildFacts;
-pub use summary::{BuildSummary, KeptCause, ProfileSummary};
+pub use summary::{BuildSummary, Incomplete, KeptCause, ProfileSummary};

@@ -22,7 +22,7 @@ pub enum Notice {
     #[error("profiled crates bypass your compiler cache, which would hide what they cost")]
     BypassesCompilerCache,
     #[error(
-        "only cargo can tell which runner applies, so the runs of tests and programs are not timed"
+        "this cargo is too old to name its runners, so the runs of tests and programs are not timed"
     )]
     RunnerLeftInPlace,
     #[error("{message}")]

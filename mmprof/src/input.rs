@@ -4,7 +4,7 @@ use crate::messages;
 use analyzeme::ReadError;
 use anyhow::{Result, bail};
 use mmprof_core::archive::ArchiveError;
-use mmprof_core::{Build, BuildError, Input};
+use mmprof_core::{Build, BuildError, Incomplete, Input};
 use std::path::Path;
 
 pub fn find_local(word: &Path) -> Result<Build> {
@@ -23,6 +23,9 @@ fn find(word: &Path, open: impl FnOnce() -> Result<Build, BuildError>) -> Result
     let build = open()?;
     for error in build.unlisted() {
         messages::report_skipped(error);
+    }
+    if build.is_outdated() {
+        messages::warn(format!("`{}` {}", word.display(), Incomplete::Outdated));
     }
     Ok(build)
 }

@@ -12,11 +12,19 @@ pub struct Output {
     /// Write to this file instead of standard output
     #[arg(short = 'o', long = "output", value_name = "PATH")]
     path: Option<PathBuf>,
+    #[arg(skip)]
+    is_stream: bool,
 }
 
 impl Output {
     pub fn to(path: impl Into<PathBuf>) -> Self {
-        Self { path: Some(path.into()) }
+        Self { path: Some(path.into()), is_stream: false }
+    }
+
+    /// Makes the command end as soon as a pipe's reader has closed it. That suits a long output
+    /// that is the command's only result. Any other command goes on, to exit with its own status.
+    pub fn as_stream(&self) -> Self {
+        Self { is_stream: true, ..self.clone() }
     }
 
     pub fn file(&self) -> Option<&Path> {
@@ -35,6 +43,10 @@ impl Output {
         Ok(self)
     }
 
+    fn quiet<W>(&self, writer: W) -> QuietPipe<W> {
+        QuietPipe { writer, is_stream: self.is_stream }
+    }
+
     /// Runs `produce` on the output, unless that would replace one of `inputs`.
     pub fn write<T>(
         &self,
@@ -50,7 +62,7 @@ impl Output {
             produced
         };
         let Some(path) = self.file() else {
-            return buffered(QuietPipe(io::stdout().lock()), "standard output", produce);
+            return buffered(self.quiet(io::stdout().lock()), "standard output", produce);
         };
         let name = format!("`{}`", path.display());
         let failed = || format!("cannot write {name}");
@@ -66,11 +78,11 @@ impl Output {
                 bail!("{name} is an input; choose another path for the output");
             }
             if Handle::stdout().is_ok_and(|stdout| stdout == existing) {
-                return buffered(io::stdout().lock(), &name, produce);
+                return buffered(self.quiet(io::stdout().lock()), &name, produce);
             }
         }
         if path.exists() && !path.is_file() {
-            return buffered(QuietPipe(File::create(path).with_context(failed)?), &name, produce);
+            return buffered(self.quiet(File::create(path).with_context(failed)?), &name, produce);
         }
 
         let draft = Draft::beside(&target).with_context(failed)?;
@@ -123,22 +135,32 @@ impl<W: Write> Write for Named<'_, W> {
     }
 }
 
-/// Exits quietly when the reader of the pipe closes it, as `head` does.
-struct QuietPipe<W>(W);
+/// Discards the output, or ends a stream, once the reader of the pipe has closed it as `head` does.
+struct QuietPipe<W> {
+    writer: W,
+    is_stream: bool,
+}
 
-fn exit_if_closed<T>(result: io::Result<T>) -> io::Result<T> {
-    match result {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => std::process::exit(0),
-        result => result,
+impl<W> QuietPipe<W> {
+    fn unless_closed<T>(&self, result: io::Result<T>, if_closed: T) -> io::Result<T> {
+        match result {
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe && self.is_stream => {
+                std::process::exit(0)
+            }
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(if_closed),
+            result => result,
+        }
     }
 }
 
 impl<W: Write> Write for QuietPipe<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        exit_if_closed(self.0.write(bytes))
+        let result = self.writer.write(bytes);
+        self.unless_closed(result, bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        exit_if_closed(self.0.flush())
+        let result = self.writer.flush();
+        self.unless_closed(result, ())
     }
 }

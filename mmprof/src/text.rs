@@ -4,9 +4,6 @@ pub use analyzeme::export::{printable, shortened};
 
 use analyzeme::CounterInfo;
 
-pub const INCOMPLETE: &str =
-    "a profile is damaged or missing, or its build failed or was interrupted";
-
 pub fn plural(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -17,6 +17,8 @@ const NEAR: usize = 20;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Step {
+    /// The index of the last value at the old level. Only a gradual change has values in between.
+    pub start: usize,
     /// The index of the first value at the new level.
     pub position: usize,
     /// The median of the values just before it.
@@ -54,8 +56,47 @@ impl Step {
                 // The step may already show in a segment that was dropped between the two levels.
                 let shows_it = |&at: &usize| (log(values[at]) - log(before)) / size > 0.5;
                 let earlier = (old.end..new.start).rev().take_while(shows_it).count();
-                steps.push(Self { position: new.start - earlier, before, after });
+                let position = new.start - earlier;
+                steps.push(Self { start: position - 1, position, before, after });
             }
+        }
+        steps
+    }
+
+    /// Finds the steps of at least `min_percent` in values that have no noise, such as counts.
+    ///
+    /// Each such jump is a step, unless the next value undoes it. So is the sum of the smaller
+    /// changes between two jumps.
+    ///
+    /// ```
+    /// let values = [1000, 1500, 1000, 1004, 1008, 1012, 1100];
+    /// let steps = analyzeme::Step::find_exact(&values, 1.0);
+    /// assert!(steps.iter().map(|step| step.start..step.position).eq([0..5, 5..6]));
+    /// ```
+    pub fn find_exact(values: &[u64], min_percent: f64) -> Vec<Self> {
+        let differ = |from: usize, to: usize| {
+            let change = values[from].abs_diff(values[to]);
+            change > 0 && change as f64 * 100.0 >= min_percent * values[from] as f64
+        };
+        let step = |start: usize, position: usize| Self {
+            start,
+            position,
+            before: values[start],
+            after: values[position],
+        };
+        let (mut steps, mut anchor, mut at) = (Vec::new(), 0, 0);
+        while at < values.len() {
+            let is_last = at + 1 == values.len();
+            if !is_last && differ(at, at + 1) && at + 2 < values.len() && !differ(at, at + 2) {
+                at += 2;
+                continue;
+            }
+            if is_last || differ(at, at + 1) {
+                steps.extend(differ(anchor, at).then(|| step(anchor, at)));
+                steps.extend((!is_last).then(|| step(at, at + 1)));
+                anchor = at + 1;
+            }
+            at += 1;
         }
         steps
     }
@@ -154,6 +195,18 @@ mod tests {
                 matches!(steps[..], [a, b] if is_near(&a, up) && is_near(&b, down)),
                 "{steps:?}"
             );
+        }
+    }
+
+    #[test]
+    fn every_jump_of_an_exact_figure_is_a_step() {
+        let places = |values: &[u64]| {
+            Vec::from_iter(Step::find_exact(values, 1.0).iter().map(|step| step.position))
+        };
+        assert_eq!(places(&[100, 107, 118, 127, 140, 154]), [1, 2, 3, 4, 5]);
+        assert_eq!(places(&[0, 5, 5, 3]), [1, 3]);
+        for steady in [&[][..], &[7], &[100, 150, 100], &[1000, 1005, 1000, 1005]] {
+            assert_eq!(places(steady), [0; 0]);
         }
     }
 

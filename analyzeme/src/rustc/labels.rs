@@ -44,6 +44,11 @@ pub fn only_waits(label: &str) -> bool {
     Meaning::of(label).role == Role::Waits
 }
 
+/// Returns true for work that only a profiled compiler does.
+pub fn is_overhead(label: &str) -> bool {
+    Meaning::of(label).work == Some(Work::Profiler)
+}
+
 /// Returns false for the two counts that rustc reports among its artifacts' sizes.
 pub fn is_size_in_bytes(label: &str) -> bool {
     !matches!(label, "codegen_unit_size_estimate" | "cgu_instructions")

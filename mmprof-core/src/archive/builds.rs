@@ -49,11 +49,15 @@ pub struct DatedBuild {
 struct Fetched {
     inputs: Vec<Input>,
     log: Option<Input>,
+    logs: Vec<Input>,
 }
 
 impl Fetched {
     fn into_build(self) -> Build {
-        self.log.into_iter().fold(Build::from_iter(self.inputs), Build::with_log)
+        self.log
+            .into_iter()
+            .fold(Build::from_iter(self.inputs), Build::with_log)
+            .with_logs(self.logs)
     }
 }
 
@@ -70,13 +74,13 @@ impl Archive<'_> {
         };
         let mut all = Fetched::default();
         for (key, fetched) in keys.iter().zip(self.in_parallel(&keys, fetch)?) {
-            let Fetched { inputs, log } = fetched?;
+            let Fetched { inputs, log, logs } = fetched?;
             all.log = log.filter(|_| keys.len() == 1);
             // Keys under one prefix may hold the same crate.
-            all.inputs.extend(inputs.into_iter().map(|input| match key.below(prefix) {
-                Some(group) => input.in_group(group),
-                None => input,
-            }));
+            let in_group =
+                |input: Input| key.below(prefix).into_iter().fold(input, Input::in_group);
+            all.inputs.extend(inputs.into_iter().map(in_group));
+            all.logs.extend(logs.into_iter().map(in_group));
         }
         if all.inputs.is_empty() && all.log.is_none() {
             return Err(ArchiveError::NoProfiles {
@@ -90,9 +94,13 @@ impl Archive<'_> {
     /// Fetches the build of a single key. The build may be empty.
     pub fn dated_build(&self, stored: &StoredKey, wanted: Wanted) -> Result<DatedBuild> {
         self.with_manifest(&stored.key, |manifest| {
-            let build = self.fetch_build(&stored.key, manifest, wanted, None)?.into_build();
+            let build = self.build_of(&stored.key, manifest, wanted)?;
             Ok(DatedBuild { date: manifest.date.unwrap_or(stored.uploaded), build })
         })
+    }
+
+    pub(super) fn build_of(&self, key: &Key, manifest: &Manifest, wanted: Wanted) -> Result<Build> {
+        Ok(self.fetch_build(key, manifest, wanted, None)?.into_build())
     }
 
     /// Returns the key that `path` names, or that contains the file `path`.
@@ -137,9 +145,12 @@ impl Archive<'_> {
         }
         let has_profiles = !fetched.inputs.is_empty();
         for file in &files {
-            // Summaries say all that a comparison needs of the log.
-            if file.name == BuildLog::FILE_NAME && (needs_profiles || !has_profiles) {
-                fetched.log = Some(self.other_file(key, file)?);
+            if Path::new(&file.name).ends_with(BuildLog::FILE_NAME) {
+                let log = self.other_file(key, file)?;
+                if file.name == BuildLog::FILE_NAME {
+                    fetched.log = Some(log.clone());
+                }
+                fetched.logs.push(log);
             } else if CompilerStats::is_file_name(file.name.as_ref())
                 && wanted.all_runs
                 && !has_profiles

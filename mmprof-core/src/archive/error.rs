@@ -2,6 +2,8 @@
 
 use crate::error::{BoxError, BuildError};
 use crate::os::{Action, FileError};
+use crate::record::RecordError;
+use crate::summary::Incomplete;
 use analyzeme::{PackError, ReadError};
 use std::io;
 use std::path::PathBuf;
@@ -92,6 +94,14 @@ pub enum ArchiveError {
 
     #[error("`{address}` exists; `--force` replaces it")]
     KeyExists { address: String },
+    #[error(
+        "`{address}` holds a complete build, which an incomplete one may not replace; use another key"
+    )]
+    WorseBuild { address: String },
+    #[error("`{}` {}", .directory.display(), Incomplete::Outdated)]
+    Outdated { directory: PathBuf },
+    #[error(transparent)]
+    Record(#[from] RecordError),
     #[error("`{}` holds no profile or recording to store", .directory.display())]
     NoFiles { directory: PathBuf },
     #[error("cannot store `{}` under that name; rename it", .path.display())]
@@ -120,8 +130,8 @@ pub enum ArchiveError {
     },
     #[error("it holds no profile")]
     EmptyKey,
-    #[error("a profile is damaged or missing, or its build failed or was interrupted")]
-    Incomplete,
+    #[error("it {0}")]
+    Incomplete(Incomplete),
     #[error("it counts `{own}`, and the latest `{latest}`")]
     OtherCounter { own: String, latest: String },
 }

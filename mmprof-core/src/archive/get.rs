@@ -6,6 +6,8 @@ use super::keys::Archive;
 use super::manifest::{Encoding, Manifest};
 use crate::error::BoxError;
 use crate::os::{Action, ClosedDraft, Draft, OnFile};
+use crate::record::make_room;
+use crate::recording::{BuildLog, CompilerStats, UNIT_MARKER, is_profile_name};
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -15,15 +17,29 @@ struct Fetched {
     path: PathBuf,
 }
 
+fn is_of_unit(path: &Path) -> bool {
+    is_profile_name(path) || CompilerStats::is_file_name(path)
+}
+
 impl Archive<'_> {
     /// Restores the files of `key` into `directory`. They get their final names only once all are
     /// downloaded, so that two uploads never mix.
     pub fn get(&self, key: &Key, directory: &Path, force: bool) -> Result<Vec<PathBuf>> {
         let fetched = self.with_manifest(key, |it| self.fetch(key, it, directory, force))?;
+        // A recording replaces the one that is there, or their sum would pass for one build.
+        let is_recording = fetched.iter().any(|it| it.path == directory.join(BuildLog::FILE_NAME));
+        if is_recording {
+            make_room(directory)?;
+        }
         let name = |Fetched { draft, path }| {
             fs::create_dir_all(path.parent().unwrap_or(directory))
                 .and_then(|()| draft.replace(&path))
                 .on(Action::Write, &path)?;
+            // The marker lets `record` and the next `get` replace the unit.
+            if is_recording && path.parent() != Some(directory) && is_of_unit(&path) {
+                let marker = path.with_file_name(UNIT_MARKER);
+                fs::write(&marker, "").on(Action::Write, &marker)?;
+            }
             Ok(path)
         };
         fetched.into_iter().map(name).collect()
@@ -45,9 +61,7 @@ impl Archive<'_> {
             let mut download = self.download(key, &file.object)?;
             let restore = || {
                 fs::create_dir_all(directory)?;
-                // The nearest directory that exists is on the file system that the file will be on.
-                let near = path.ancestors().find(|it| it.parent().is_some_and(Path::is_dir));
-                let draft = Draft::beside(near.unwrap_or(&path))?;
+                let draft = Draft::beside(&directory.join("draft"))?;
                 draft.fill(|out| match file.encoding {
                     Encoding::Mmz => Ok(analyzeme::unpack(download, out).map(drop)?),
                     Encoding::Zstd => Ok(zstd::stream::copy_decode(download, out)?),

@@ -6,7 +6,7 @@ use super::error::{ArchiveError, Result};
 use super::key::Key;
 use super::keys::{Archive, StoredKey};
 use crate::by::By;
-use crate::compare::{Growth, Runs};
+use crate::compare::{Growth, Runs, Setup};
 use crate::error::BoxError;
 use crate::metric::Metric;
 use crate::notice::{Notice, Notify};
@@ -16,8 +16,6 @@ use std::collections::BTreeMap;
 
 /// The maximum number of skipped keys that get their own warning.
 const MAX_WARNINGS: usize = 5;
-/// A value matches a step's level if it is within this fraction of it.
-const AT_LEVEL: f64 = 0.005;
 
 pub struct History {
     pub metric: Metric,
@@ -43,6 +41,8 @@ pub struct Point {
     pub value: u64,
     #[serde(skip)]
     stored: StoredKey,
+    #[serde(skip)]
+    setup: Setup,
 }
 
 #[derive(Serialize)]
@@ -50,7 +50,14 @@ pub struct FoundStep {
     pub series: String,
     /// The first key after the step.
     pub key: String,
+    /// The last key before it. Any commit after that one, up to `key`, may be the cause.
     pub previous_key: String,
+    /// The keys between the two that could not be measured.
+    pub left_out: Vec<String>,
+    /// Whether it is the sum of changes that are each too small to be a step.
+    pub is_gradual: bool,
+    /// Whether the builds on its two sides are unlike. Then `growth` has only their settings.
+    pub is_unlike: bool,
     pub date: Date,
     pub before: u64,
     pub after: u64,
@@ -97,6 +104,9 @@ impl History {
             keys.retain(is_below);
         }
         let measured = archive.in_parallel(&keys, |stored| reader.measure(stored))?;
+        let unusable = Vec::from_iter(
+            keys.iter().zip(&measured).filter(|(_, it)| it.is_err()).map(|(key, _)| key),
+        );
         let mut measured = usable(&keys, measured, archive.notify)?;
         measured.sort_by_key(|it| (it.point.date, it.point.stored.uploaded));
 
@@ -121,13 +131,67 @@ impl History {
 
         let mut found = Vec::new();
         for series in &series {
-            let values = Vec::from_iter(series.points.iter().map(|point| point.value));
-            let steps = Step::find(&values, min_percent, metric.min_step_length());
-            found.extend(steps.into_iter().map(|step| (series, step)));
+            found.extend(
+                steps_in(&series.points, metric, min_percent)
+                    .into_iter()
+                    .map(|step| (series, step)),
+            );
         }
         let steps = archive.in_parallel(&found, |&(series, step)| reader.explain(series, step))?;
-        Ok(Self { metric, counter, steps: steps.into_iter().collect::<Result<_>>()?, series })
+        let mut steps = steps.into_iter().collect::<Result<Vec<_>>>()?;
+        let dates = archive.in_parallel(&unusable, |stored| Ok(reader.date_of(stored)))?;
+        let dates = dates.into_iter().collect::<Result<Vec<_>>>()?;
+        for (step, (series, Span { start, end, .. })) in steps.iter_mut().zip(&found) {
+            let range = series.points[*start].date..=series.points[*end].date;
+            let is_inside = |(stored, date): &(&&StoredKey, &Date)| {
+                series_name(&stored.key, prefix) == series.name && range.contains(date)
+            };
+            step.left_out = unusable
+                .iter()
+                .zip(&dates)
+                .filter(is_inside)
+                .map(|(it, _)| it.key.to_string())
+                .collect();
+        }
+        Ok(Self { metric, counter, steps, series })
     }
+}
+
+/// A step, by the positions of the last point before it and the first after it.
+#[derive(Clone, Copy)]
+struct Span {
+    start: usize,
+    end: usize,
+    before: u64,
+    after: u64,
+}
+
+/// Finds the steps among each stretch of like builds, and adds one wherever the settings change.
+fn steps_in(points: &[Point], metric: Metric, min_percent: f64) -> Vec<Span> {
+    let (mut spans, mut first) = (Vec::new(), 0_usize);
+    for alike in points.chunk_by(|a, b| a.setup.changed_in(&b.setup).is_empty()) {
+        if let Some(start) = first.checked_sub(1) {
+            spans.push(Span {
+                start,
+                end: first,
+                before: points[start].value,
+                after: alike[0].value,
+            });
+        }
+        let values = Vec::from_iter(alike.iter().map(|point| point.value));
+        let steps = match metric.is_noisy() {
+            true => Step::find(&values, min_percent, metric.min_step_length()),
+            false => Step::find_exact(&values, min_percent),
+        };
+        spans.extend(steps.into_iter().map(|Step { start, position, before, after, .. }| Span {
+            start: first + start,
+            end: first + position,
+            before,
+            after,
+        }));
+        first += alike.len();
+    }
+    spans
 }
 
 /// Returns the keys that were measured, and warns about the others.
@@ -165,8 +229,11 @@ impl Reader<'_> {
             return Err(ArchiveError::EmptyKey);
         }
         let mut summary = build.summarize(By::Label, &Filter::new())?;
-        if !summary.is_complete() {
-            return Err(summary.skipped.pop().map_or(ArchiveError::Incomplete, ArchiveError::from));
+        if let Some(reason) = summary.why_incomplete() {
+            return Err(summary
+                .skipped
+                .pop()
+                .map_or(ArchiveError::Incomplete(reason), ArchiveError::from));
         }
         Ok(DatedRuns { date, runs: summary.into() })
     }
@@ -174,41 +241,60 @@ impl Reader<'_> {
     fn measure(&self, stored: &StoredKey) -> Result<Measured> {
         let DatedRuns { date, runs } = self.runs(stored)?;
         let value = Spread::of(runs.totals(self.metric)?).median;
-        let point = Point { key: stored.key.to_string(), date, value, stored: stored.clone() };
+        let point = Point {
+            key: stored.key.to_string(),
+            date,
+            value,
+            stored: stored.clone(),
+            setup: Setup::of(&runs),
+        };
         Ok(Measured { point, counter: runs.counter_of(self.metric) })
     }
 
-    /// Returns the runs of the first few `points`, which lead away from a step. For a deterministic
-    /// metric one point is enough, but it must match `level`: an outlier would explain a different
-    /// change.
-    fn side<'p>(&self, points: impl Iterator<Item = &'p Point>, level: u64) -> Result<Runs> {
-        let mut near = Vec::from_iter(points.take(self.metric.min_step_length()));
-        if !self.metric.is_noisy() {
-            let is_at_level =
-                |it: &&Point| it.value.abs_diff(level) as f64 <= level as f64 * AT_LEVEL;
-            near = Vec::from_iter(near.iter().copied().find(is_at_level).or(near.first().copied()));
-        }
-        let mut each = near.into_iter().map(|point| self.runs(&point.stored));
-        let mut all = each.next().ok_or(ArchiveError::NoKeys)??.runs;
-        for more in each {
-            all.add(more?.runs)?;
+    fn date_of(&self, stored: &StoredKey) -> Date {
+        let date = self.archive.with_manifest(&stored.key, |manifest| Ok(manifest.date));
+        date.ok().flatten().unwrap_or(stored.uploaded)
+    }
+
+    /// Returns the runs of the first few like `points`, which lead away from a step. For an exact
+    /// metric, one is enough.
+    fn side<'p>(&self, mut points: impl Iterator<Item = &'p Point>) -> Result<Runs> {
+        let first = points.next().ok_or(ArchiveError::NoKeys)?;
+        let mut all = self.runs(&first.stored)?.runs;
+        let more = if self.metric.is_noisy() { self.metric.min_step_length() - 1 } else { 0 };
+        for point in points.take(more).take_while(|it| it.setup == first.setup) {
+            all.add(self.runs(&point.stored)?.runs)?;
         }
         Ok(all)
     }
 
-    fn explain(&self, series: &Series, step: Step) -> Result<FoundStep> {
-        let (earlier, later) = series.points.split_at(step.position);
-        let base = self.side(earlier.iter().rev(), step.before)?;
-        let change = self.side(later.iter(), step.after)?;
+    fn explain(
+        &self,
+        series: &Series,
+        Span { start, end, before, after }: Span,
+    ) -> Result<FoundStep> {
+        let points = &series.points;
+        let settings = points[start].setup.changed_in(&points[end].setup);
+        let is_unlike = !settings.is_empty();
+        let growth = if is_unlike {
+            Growth { settings, ..Growth::default() }
+        } else {
+            let (base, change) =
+                (self.side(points[..=start].iter().rev())?, self.side(points[end..].iter())?);
+            Growth::without_dependencies(self.metric, &base, &change)?
+        };
         Ok(FoundStep {
             series: series.name.clone(),
-            key: later[0].key.clone(),
-            previous_key: earlier[earlier.len() - 1].key.clone(),
-            date: later[0].date,
-            before: step.before,
-            after: step.after,
-            percent: step.percent(),
-            growth: Growth::of(self.metric, &base, &change)?,
+            key: points[end].key.clone(),
+            previous_key: points[start].key.clone(),
+            left_out: Vec::new(),
+            is_gradual: end - start > 1,
+            is_unlike,
+            date: points[end].date,
+            before,
+            after,
+            percent: (before > 0).then(|| (after as f64 / before as f64 - 1.0) * 100.0),
+            growth,
         })
     }
 }

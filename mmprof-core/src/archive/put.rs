@@ -1,15 +1,17 @@
 //! Stores files under a key.
 
+use super::builds::{Contents, Wanted};
 use super::date::Date;
 use super::error::{ArchiveError, Result};
 use super::key::{Key, is_contained, manifest_copy, new_upload_name};
 use super::keys::Archive;
 use super::manifest::{Encoding, Manifest, StoredFile};
 use super::selection::Selection;
+use crate::by::By;
 use crate::notice::Notice;
-use crate::recording::{BuildLog, CompilerStats, Input};
+use crate::recording::{Build, BuildLog, CompilerStats, Input};
 use crate::summary::{BuildFacts, ProfileSummary};
-use analyzeme::{ProfilingData, ReadError};
+use analyzeme::{Filter, ProfilingData, ReadError};
 use std::collections::BTreeSet;
 use std::io::{self, Read};
 use std::path::Path;
@@ -23,14 +25,33 @@ fn name_of(input: &Input, source: &Path) -> Result<String> {
         .ok_or_else(|| ArchiveError::UnstorableName { path: input.path().to_owned() })
 }
 
+fn is_complete(build: &Build) -> bool {
+    let is_sound = || build.summarize(By::Crate, &Filter::new()).is_ok_and(|it| it.is_complete());
+    !build.is_incomplete() && (build.inputs().is_empty() || is_sound())
+}
+
 impl Archive<'_> {
     pub fn put(&self, key: &Key, source: &Path, date: Date, force: bool) -> Result<()> {
         let exists = || ArchiveError::KeyExists { address: self.address(key) };
         let selection = Selection::of(source, self.notify)?;
+        if selection.is_outdated {
+            return Err(ArchiveError::Outdated { directory: source.to_owned() });
+        }
         let replaced = match self.manifest_bytes(key)? {
             Some(_) if !force => return Err(exists()),
             old => old.and_then(|json| Manifest::parse(&json).ok()),
         };
+
+        if let Some(old) = replaced.as_ref().filter(|_| !is_complete(&selection.build(source))) {
+            let wanted = Wanted { contents: Contents::Summaries, all_runs: false };
+            match self.build_of(key, old, wanted) {
+                Ok(old) if is_complete(&old) => {
+                    return Err(ArchiveError::WorseBuild { address: self.address(key) });
+                }
+                Err(error @ ArchiveError::Unavailable { .. }) => return Err(error),
+                _ => {}
+            }
+        }
 
         let mut manifest = Manifest::new(new_upload_name(), date);
         let json = self.upload(key, &selection, source, &mut manifest).inspect_err(|_| {

@@ -5,8 +5,8 @@ use crate::notice::{Notice, Notify};
 use crate::profilers::counters;
 use crate::record::IGNORE_FILE;
 use crate::recording::{
-    Build, BuildLog, CompilerStats, Input, UNFINISHED_DIRECTORY, UNIT_MARKER, is_details_name,
-    is_of_earlier_run, is_profile_name, profile_of_side_file, without_duplicates,
+    Build, BuildLog, CompilerStats, Input, OUTDATED_MARKER, UNFINISHED_DIRECTORY, UNIT_MARKER,
+    is_details_name, is_of_earlier_run, is_profile_name, profile_of_side_file, without_duplicates,
 };
 use std::path::Path;
 
@@ -16,6 +16,7 @@ pub(super) struct Selection {
     pub(super) logs: Vec<Input>,
     /// The files beside the profiles, which hold only figures and names.
     pub(super) others: Vec<Input>,
+    pub(super) is_outdated: bool,
 }
 
 impl Selection {
@@ -53,7 +54,9 @@ impl Selection {
                 continue;
             }
             let is_count = name == counters::FILE_NAME && path.with_file_name(UNIT_MARKER).exists();
-            if kind.is_symlink() {
+            if name == OUTDATED_MARKER {
+                selection.is_outdated = true;
+            } else if kind.is_symlink() {
                 leave(path, "a link");
             } else if kind.is_file() && is_profile_name(path) {
                 selection.profiles.push(Input::file(path));

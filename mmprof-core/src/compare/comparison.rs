@@ -1,13 +1,15 @@
 //! What changed between two sets of runs.
 
+use super::dependencies::{ChangedDependency, Paired};
 use super::items::ComparableItems;
 use super::measure::{Measured, sizes};
 use super::row_key::RowKey;
 use super::runs::Runs;
+use super::settings::ChangedSetting;
 use crate::by::By;
 use crate::error::BuildError;
 use crate::metric::Metric;
-use crate::summary::ProfileSummary;
+use crate::summary::{Incomplete, ProfileSummary};
 use analyzeme::{CounterInfo, Diff, DiffRow, Presence, Row, Run, Verdict};
 use foldhash::HashSet;
 
@@ -30,6 +32,14 @@ pub struct Comparison {
     pub artifact_sizes: Diff<RowKey>,
     /// Each async span, with its mean duration as its value, if the metric is time.
     pub spans: Vec<DiffRow<RowKey>>,
+    /// The ways in which the sides were made or recorded differently.
+    pub settings: Vec<ChangedSetting>,
+    /// The dependencies that the sides do not have alike. No others are in the totals.
+    pub dependencies: Vec<ChangedDependency>,
+    /// Why the base is incomplete, if it is.
+    pub incomplete_base: Option<Incomplete>,
+    /// Why the change is incomplete, if it is.
+    pub incomplete_change: Option<Incomplete>,
     /// A separate comparison for each span that `judge` checks.
     judged_spans: Vec<Diff<RowKey>>,
     /// False if the profiles are known not to come from rustc.
@@ -46,6 +56,8 @@ impl Comparison {
     /// Like [`between`](Self::between), but for any metric. Fails if a side lacks the metric.
     pub fn of(metric: Metric, base: &Runs, change: &Runs) -> Result<Self, BuildError> {
         base.ensure_pairs_with(change)?;
+        let Paired { base, change, dependencies } = Paired::new(base, change);
+        let (base, change) = (&*base, &*change);
         let totals = [base.totals(metric)?, change.totals(metric)?];
         let diff = |by_crate, rows: &dyn Fn(&ProfileSummary) -> Vec<Measured<'_>>| {
             Diff::between(&base.measure(by_crate, rows), &change.measure(by_crate, rows))
@@ -102,6 +114,10 @@ impl Comparison {
         Ok(Self {
             judged_spans: spans.iter().filter(is_judged).map(on_its_own).collect(),
             spans,
+            settings: base.settings_changed_in(change),
+            dependencies,
+            incomplete_base: base.incomplete,
+            incomplete_change: change.incomplete,
             may_be_of_rustc: change.may_be_of_rustc(),
             counter: metric.counter(base.counter()),
             rows,
@@ -113,10 +129,18 @@ impl Comparison {
         })
     }
 
+    /// Returns true if both sides are complete, and no setting differs that must match. Otherwise
+    /// the totals say nothing about the code.
+    pub fn is_of_like_builds(&self) -> bool {
+        self.incomplete_base.or(self.incomplete_change).is_none()
+            && !self.settings.iter().any(|it| it.must_match)
+    }
+
     /// Judges whether the total, or any async span's mean duration, grew by over `limit` percent.
     ///
     /// Spans overlap, so they have no meaningful total, and a long one would hide the others. A
-    /// span is not judged if its summed time is under 1% of the threads' total.
+    /// span is not judged if its summed time is under 1% of the threads' total. A gate must also
+    /// check [`is_of_like_builds`](Self::is_of_like_builds).
     pub fn judge(&self, limit: f64) -> Verdict {
         let spans = self.judged_spans.iter().map(|span| span.judge(limit));
         spans.fold(self.rows.judge(limit), Verdict::max)

@@ -9,6 +9,7 @@ use super::git::Repository;
 use crate::os::Scratch;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
+use toml::de::DeTable;
 
 const PREFIX: &str = ".mmprof-copy-";
 
@@ -36,19 +37,44 @@ fn configuration(directory: &Path, home: &Path) -> Vec<PathBuf> {
         .collect()
 }
 
-/// Copies the configuration files that apply in the current directory and that git does not track.
+/// Keeps the package at `root` out of a workspace above the repository, which excludes only the
+/// original.
+pub(super) fn detach(repository: &Repository, root: &Path) -> Result<()> {
+    let manifest = root.join("Cargo.toml");
+    if repository.root.ancestors().skip(1).any(|it| it.join("Cargo.toml").exists())
+        && let Ok(text) = fs::read_to_string(&manifest)
+        && DeTable::parse(&text).is_ok_and(|it| !it.get_ref().contains_key("workspace"))
+    {
+        // The packages inside it were no members, and must not become any.
+        let entries = fs::read_dir(root)?.flatten().filter(|it| it.path().is_dir());
+        let excluded = serde_json::Value::from_iter(
+            entries.filter_map(|it| it.file_name().into_string().ok()),
+        );
+        fs::write(manifest, format!("{text}\n[workspace]\nexclude = {excluded}\n"))?;
+    }
+    Ok(())
+}
+
+/// Copies the files of cargo's and rustup's that apply in the current directory and that git does
+/// not track.
 pub(super) fn add_private_configuration(repository: &Repository, copy: &Path) -> Result<()> {
     for directory in repository.relative(&env::current_dir()?)?.ancestors() {
-        let directory = directory.join(".cargo");
-        for entry in fs::read_dir(repository.root.join(&directory)).into_iter().flatten() {
-            let (name, source) = entry.map(|entry| (entry.file_name(), entry.path()))?;
-            // The directory may be cargo's home, with its caches and its tokens.
-            let is_toml = source.extension().is_some_and(|it| it == "toml");
-            let is_configuration = name == "config" || (is_toml && name != "credentials.toml");
-            let path = directory.join(name);
-            if is_configuration && !repository.tracks(&path)? && !copy.join(&path).exists() {
-                fs::create_dir_all(copy.join(&directory))?;
-                fs::copy(source, copy.join(path))?;
+        let entries = fs::read_dir(repository.root.join(directory).join(".cargo"));
+        let names =
+            entries.into_iter().flatten().flatten().map(|entry| PathBuf::from(entry.file_name()));
+        // The directory may be cargo's home, with its caches and its tokens.
+        let is_configuration = |name: &PathBuf| {
+            name.as_os_str() == "config"
+                || (name.extension().is_some_and(|it| it == "toml")
+                    && name.as_os_str() != "credentials.toml")
+        };
+        let of_cargo = names.filter(is_configuration).map(|name| Path::new(".cargo").join(name));
+        for path in of_cargo.chain(["rust-toolchain.toml", "rust-toolchain"].map(PathBuf::from)) {
+            let path = directory.join(path);
+            let (source, target) = (repository.root.join(&path), copy.join(&path));
+            if source.is_file() && !target.exists() && !repository.tracks(&path)? {
+                fs::create_dir_all(target.parent().unwrap_or(copy))?;
+                fs::copy(source, target)?;
             }
         }
     }

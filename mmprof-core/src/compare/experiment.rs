@@ -4,8 +4,11 @@ use super::error::{CompareError, Result};
 use super::row_key::RowKey;
 use super::variant::Variant;
 use crate::notice::{Notice, Notify};
+use crate::os::Scratch;
 use crate::profilers::{External, Profiler, Samples};
-use crate::record::{Extent, RecordError, Recorded, Recording, create_ignored, remove_recording};
+use crate::record::{
+    Extent, Lock, RecordError, Recorded, Recording, create_ignored, mark_outdated, remove_recording,
+};
 use analyzeme::{Diff, Run};
 use std::path::{Path, PathBuf};
 
@@ -27,13 +30,32 @@ pub struct FunctionComparison {
     pub samples: [Samples; 2],
 }
 
+/// Keeps other experiments from using the workspace's caches and results until it is dropped.
+pub struct Reservation {
+    _lock: Lock,
+}
+
 impl Experiment<'_> {
+    /// Waits for any other experiment in the workspace. Hold the result until the recordings have
+    /// been read.
+    pub fn reserve(&self) -> Result<Reservation> {
+        let workspace = &self.sides[0].workspace;
+        workspace.create_own_directory()?;
+        let path = workspace.own_directory.join("compare-lock");
+        Ok(Reservation { _lock: Lock::wait(&path, &workspace.own_directory, self.notify)? })
+    }
+
     /// Builds each side once, and then removes the recordings of an earlier experiment.
     ///
     /// This builds the dependencies, so that they disturb no run, and fills the incremental cache.
     pub fn prepare(&self) -> Result<()> {
-        self.sides[0].workspace.create_own_directory()?;
         create_ignored(self.directory).map_err(RecordError::from)?;
+        let earlier = Vec::from_iter(
+            self.sides
+                .iter()
+                .flat_map(|side| self.directories_of(side).take_while(|run| run.exists())),
+        );
+        earlier.iter().try_for_each(|run| mark_outdated(run))?;
         // If tracing cannot start, fail now rather than after the untraced first build.
         drop(
             self.profiler
@@ -45,14 +67,13 @@ impl Experiment<'_> {
         let warm_up = Some(self.profiler).filter(|it| matches!(it, Profiler::SelfProfile { .. }));
         for side in self.sides {
             (self.notify)(Notice::PreparingSide { side: side.name });
-            self.build(side, tempfile::tempdir()?.path(), warm_up)?;
+            self.build(
+                side,
+                Scratch::new_in(&side.workspace.own_directory, "warm-up-")?.path(),
+                warm_up,
+            )?;
         }
-        for side in self.sides {
-            for run in self.directories_of(side).take_while(|run| run.exists()) {
-                remove_recording(&run)?;
-            }
-        }
-        Ok(())
+        Ok(earlier.iter().try_for_each(|run| remove_recording(run))?)
     }
 
     /// Records all runs. The sides alternate, so that a temporary slowdown affects both.

@@ -1,5 +1,6 @@
 //! Breaks down a change in a total.
 
+use super::dependencies::Paired;
 use super::items::ComparableItems;
 use super::measure::{Measured, sizes};
 use super::row_key::RowKey;
@@ -47,9 +48,30 @@ pub struct Grown {
     pub after: u64,
 }
 
+impl Grown {
+    pub(super) fn of(DiffRow { key, value, .. }: &DiffRow<RowKey>) -> Self {
+        Self {
+            key: key.to_string(),
+            location: None,
+            before: value.before.median,
+            after: value.after.median,
+        }
+    }
+}
+
 impl Growth {
     /// Breaks down the change from `base` to `change`. Fails if a side lacks `metric`.
     pub fn of(metric: Metric, base: &Runs, change: &Runs) -> Result<Self, BuildError> {
+        let Paired { base, change, .. } = Paired::new(base, change);
+        Self::without_dependencies(metric, &base, &change)
+    }
+
+    /// Breaks down the change in the sides' own [totals](Runs::totals).
+    pub(crate) fn without_dependencies(
+        metric: Metric,
+        base: &Runs,
+        change: &Runs,
+    ) -> Result<Self, BuildError> {
         let median = |side: &Runs| side.totals(metric).map(|totals| Spread::of(totals).median);
         let has_grown = median(change)? >= median(base)?;
         let moved = |rows: &dyn Fn(&ProfileSummary) -> Vec<Measured<'_>>| -> Vec<Grown> {
@@ -59,13 +81,7 @@ impl Growth {
             let follows = |row: &DiffRow<RowKey>| {
                 row.value.delta() != 0 && (row.value.delta() > 0) == has_grown
             };
-            let grown = |DiffRow { key, value, .. }: DiffRow<RowKey>| Grown {
-                key: key.to_string(),
-                location: None,
-                before: value.before.median,
-                after: value.after.median,
-            };
-            rows.filter(follows).take(ROWS).map(grown).collect()
+            rows.filter(follows).take(ROWS).map(|row| Grown::of(&row)).collect()
         };
         let (cheaper, costlier) = if has_grown { (base, change) } else { (change, base) };
         let mut growth = Self {
@@ -125,7 +141,7 @@ fn causes_only_of(side: &Runs, other: &Runs) -> Vec<KeptCause> {
     causes.retain(|cause| {
         let has =
             |profile: &ProfileSummary| profile.facts.causes.iter().any(|it| it.is_same(cause));
-        side.profiles().all(has) && !other.profiles().any(has)
+        side.profiled().all(has) && !other.profiles().any(has)
     });
     causes.truncate(ROWS);
     causes

@@ -42,7 +42,7 @@ impl Metric {
             Self::Memory => Cost::PeakMemory,
             _ => Cost::Instructions,
         };
-        profile.stats.as_ref()?.costs.get(cost)
+        profile.stats.as_ref()?.costs.get(cost).or((!profile.is_profiled).then_some(0))
     }
 
     /// Combines the values of several compilations.
@@ -59,6 +59,10 @@ pub(super) struct Measured<'a> {
 }
 
 impl<'a> Measured<'a> {
+    pub(super) fn of_time(row: &'a Row) -> Self {
+        Self { name: &row.key, value: row.self_time, count: 0 }
+    }
+
     pub(super) fn of_size(size: &'a ArtifactSize) -> Self {
         Self { name: &size.label, value: size.value, count: 0 }
     }

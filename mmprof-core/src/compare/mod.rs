@@ -2,6 +2,7 @@
 
 mod comparison;
 mod copy;
+mod dependencies;
 mod error;
 mod experiment;
 mod git;
@@ -12,14 +13,18 @@ mod measure;
 mod row_key;
 mod runs;
 mod settings;
+mod slowdowns;
+mod unprofiled;
 mod variant;
 
 pub use comparison::Comparison;
+pub use dependencies::ChangedDependency;
 pub use error::CompareError;
-pub use experiment::{Experiment, FunctionComparison};
+pub use experiment::{Experiment, FunctionComparison, Reservation};
 pub use growth::{Grown, Growth};
-pub use judgement::{Judgement, Side};
+pub use judgement::{Gate, Judgement, Refusal, Side};
 pub use row_key::RowKey;
 pub use runs::Runs;
 pub use settings::ChangedSetting;
+pub(crate) use settings::Setup;
 pub use variant::{BASE, CHANGE, Variant};

@@ -2,23 +2,24 @@
 
 use super::measure::Measured;
 use super::row_key::RowKey;
+use super::unprofiled::Unprofiled;
 use crate::by::By;
 use crate::error::{BuildError, ensure_same_counter};
 use crate::metric::Metric;
 use crate::recording::CompilerUnit;
-use crate::summary::{BuildSummary, ProfileSummary};
+use crate::summary::{BuildSummary, Coverage, Incomplete, ProfileSummary};
 use analyzeme::{Aggregate, AggregateRow, CounterInfo, Run, SpanRow};
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::Hash;
 
 /// One or more runs of the same build: a side of a [`Comparison`](crate::Comparison).
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Runs {
     pub(super) by: By,
     counter: CounterInfo,
-    /// The profiles of each run.
+    /// The profiles of each run, and its units that have none.
     runs: Vec<Vec<ProfileSummary>>,
-    is_complete: bool,
+    pub(super) incomplete: Option<Incomplete>,
     left_out: usize,
 }
 
@@ -42,7 +43,7 @@ impl Compilation {
 /// as the workers of a pool, add up.
 impl From<BuildSummary> for Runs {
     fn from(summary: BuildSummary) -> Self {
-        let is_complete = summary.is_complete();
+        let incomplete = summary.why_incomplete();
         let BuildSummary { by, counter, profiles, .. } = summary;
         let compilations =
             |run: &[ProfileSummary]| BTreeSet::from_iter(run.iter().map(Compilation::of)).len();
@@ -58,7 +59,11 @@ impl From<BuildSummary> for Runs {
         if runs.is_empty() && !partial.is_empty() {
             runs.push(partial.remove(0));
         }
-        Self { by, counter, runs, is_complete, left_out: partial.iter().map(Vec::len).sum() }
+        for run in &mut runs {
+            let units = run.iter().flat_map(|it| &it.coverages).flat_map(Unprofiled::units_of);
+            run.extend(Vec::from_iter(units.map(|unit| unit.into_summary(by, &counter))));
+        }
+        Self { by, counter, runs, incomplete, left_out: partial.iter().map(Vec::len).sum() }
     }
 }
 
@@ -67,7 +72,7 @@ impl Runs {
     pub fn add(&mut self, more: Runs) -> Result<(), BuildError> {
         self.ensure_pairs_with(&more)?;
         self.runs.extend(more.runs);
-        self.is_complete &= more.is_complete;
+        self.incomplete = self.incomplete.or(more.incomplete);
         self.left_out += more.left_out;
         Ok(())
     }
@@ -84,7 +89,7 @@ impl Runs {
 
     /// Returns whether every summary [was complete](BuildSummary::is_complete).
     pub fn is_complete(&self) -> bool {
-        self.is_complete
+        self.incomplete.is_none()
     }
 
     /// Returns the counter that all times are measured in.
@@ -112,13 +117,32 @@ impl Runs {
     /// Returns the profiles of the first run whose crate's name no other has.
     pub(super) fn unique_profiles(&self) -> BTreeMap<&str, &ProfileSummary> {
         let mut by_name = BTreeMap::new();
-        for profile in self.runs.first().into_iter().flatten() {
+        for profile in self.runs.first().into_iter().flatten().filter(|it| it.is_profiled) {
             by_name
                 .entry(&*profile.crate_name)
                 .and_modify(|it| *it = None)
                 .or_insert(Some(profile));
         }
         by_name.into_iter().filter_map(|(name, only)| Some((name, only?))).collect()
+    }
+
+    /// Returns what the logs of the first run say.
+    pub(super) fn coverages(&self) -> impl Iterator<Item = &Coverage> {
+        self.runs.first().into_iter().flatten().flat_map(|profile| &profile.coverages)
+    }
+
+    pub(super) fn add_to_each_run(&mut self, work: Unprofiled) {
+        let summary = work.into_summary(self.by, &self.counter);
+        self.runs.iter_mut().for_each(|run| run.push(summary.clone()));
+    }
+
+    /// Returns true if the runs are known to be builds of Rust code.
+    pub(super) fn is_of_rustc(&self) -> bool {
+        self.profiles().any(|it| it.phases.is_some() || !it.coverages.is_empty())
+    }
+
+    pub(super) fn profiled(&self) -> impl Iterator<Item = &ProfileSummary> + Clone {
+        self.profiles().filter(|profile| profile.is_profiled)
     }
 
     pub(super) fn profiles(&self) -> impl Iterator<Item = &ProfileSummary> + Clone {

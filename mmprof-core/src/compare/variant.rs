@@ -58,7 +58,9 @@ impl Variant {
         let copy = copy::directory_for(&repository)?;
         repository.copy(&revision, copy.path())?;
 
-        let lock_file = copy.path().join(repository.relative(&users.root)?).join("Cargo.lock");
+        let root = copy.path().join(repository.relative(&users.root)?);
+        copy::detach(&repository, &root)?;
+        let lock_file = root.join("Cargo.lock");
         if !lock_file.exists() {
             // If the user has none either, cargo makes one in the copy.
             let _ = fs::copy(users.root.join("Cargo.lock"), lock_file);

@@ -48,7 +48,6 @@ impl Cache {
             cache.remember(&Note::read_all(&abandoned.path()).unwrap_or_default())?;
             let _ = fs::remove_dir_all(abandoned.path());
         }
-        cache.forget_foreign_units();
         cache.save()?;
         Ok(cache)
     }
@@ -58,7 +57,7 @@ impl Cache {
     ///
     /// Cargo writes `invoked.timestamp` beside a unit's fingerprint before it starts the unit, and
     /// runs tests and programs only after all units. So the later timestamps are not ours.
-    fn forget_foreign_units(&self) {
+    pub(super) fn forget_foreign_units(&self) {
         const WITHOUT_FINGERPRINTS: [&str; 6] =
             ["deps", "doc", "incremental", "out", "tests", "tmp"];
         let entries =

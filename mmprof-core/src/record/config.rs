@@ -1,6 +1,7 @@
 //! Cargo's configuration, as cargo itself has merged it from its files and from `--config`.
 
 use super::arguments::CargoArgs;
+use super::error::{RecordError, Result};
 use super::toolchain::answer;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -22,17 +23,26 @@ pub(super) struct Setting {
 impl Config {
     /// Asks cargo for all settings, or for one `key`. Only the latter takes account of `CARGO_*`
     /// variables. Returns `None` for a cargo before 1.53, which cannot be asked.
-    pub(super) fn ask(args: &CargoArgs, directory: &Path, key: Option<&str>) -> Option<Self> {
+    pub(super) fn ask(
+        args: &CargoArgs,
+        directory: &Path,
+        key: Option<&str>,
+    ) -> Result<Option<Self>> {
         let mut cargo = args.cargo(directory);
         cargo.env("RUSTC_BOOTSTRAP", "1").args(["-Zunstable-options", "config", "get"]);
         cargo.arg("--show-origin").args(key).args(args.repeated(&["--config", "-Z"]));
-        Self::parse(&answer(&mut cargo)?, directory)
+        answer(&mut cargo).map(|listing| Self::parse(&listing, directory)).transpose()
     }
 
     /// Parses TOML in which a comment after each value says where it was set.
-    fn parse(listing: &str, directory: &Path) -> Option<Self> {
+    fn parse(listing: &str, directory: &Path) -> Result<Self> {
+        // The last comment shows variables, whose values may have several lines.
+        let listing =
+            listing.split("# The following environment variables").next().unwrap_or(listing);
+        // The error's own text would quote the listing, which may hold tokens.
+        let invalid = |error: toml::de::Error| RecordError::Configuration(error.message().into());
         let mut settings = Vec::new();
-        let mut tables = vec![(Vec::new(), DeTable::parse(listing).ok()?.into_inner())];
+        let mut tables = vec![(Vec::new(), DeTable::parse(listing).map_err(invalid)?.into_inner())];
         while let Some((prefix, table)) = tables.pop() {
             for (name, value) in table {
                 let key = [&prefix[..], &[name.into_inner().into_owned()]].concat();
@@ -60,7 +70,7 @@ impl Config {
                 });
             }
         }
-        Some(Self(settings))
+        Ok(Self(settings))
     }
 
     pub(super) fn get(&self, key: &[&str]) -> Option<&Setting> {
@@ -72,11 +82,19 @@ impl Config {
     }
 
     /// Lets the `CARGO_*` variable of a key such as `build.jobs` have its say, if it is set.
-    pub(super) fn add_variable(&mut self, key: &str, args: &CargoArgs, directory: &Path) {
+    pub(super) fn add_variable(
+        &mut self,
+        key: &str,
+        args: &CargoArgs,
+        directory: &Path,
+    ) -> Result<()> {
         if std::env::var_os(variable_of(key)).is_some() {
-            self.0
-                .splice(..0, Self::ask(args, directory, Some(key)).into_iter().flat_map(|it| it.0));
+            self.0.splice(
+                ..0,
+                Self::ask(args, directory, Some(key))?.into_iter().flat_map(|it| it.0),
+            );
         }
+        Ok(())
     }
 }
 

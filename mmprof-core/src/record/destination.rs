@@ -6,7 +6,8 @@ use super::lock::Lock;
 use crate::notice::Notify;
 use crate::os::{Action, OnFile};
 use crate::recording::{
-    BuildLog, RUNS_DIRECTORY, UNFINISHED_DIRECTORY, UNIT_MARKER, is_profile_name, search,
+    BuildLog, OUTDATED_MARKER, RUNS_DIRECTORY, UNFINISHED_DIRECTORY, UNIT_MARKER, is_profile_name,
+    search,
 };
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -37,6 +38,27 @@ pub fn units(directory: &Path) -> Result<Vec<PathBuf>> {
     Ok(units)
 }
 
+fn has_recording(directory: &Path) -> bool {
+    directory.join(BuildLog::FILE_NAME).exists() || units(directory).is_ok_and(|it| !it.is_empty())
+}
+
+/// Marks the recording in `directory`, if there is one, as about to be replaced. If the new one then
+/// fails in any way, the old one cannot pass for it. The marker is empty, so it fits on a full disk.
+pub fn mark_outdated(directory: &Path) -> Result<()> {
+    let marker = directory.join(OUTDATED_MARKER);
+    if has_recording(directory) {
+        fs::write(&marker, "").on(Action::Write, &marker)?;
+        backdate(&marker);
+    }
+    Ok(())
+}
+
+/// Removes the recording in `directory`, to make room for one that is restored.
+pub(crate) fn make_room(directory: &Path) -> Result<()> {
+    refuse_foreign_profiles(directory)?;
+    clear(directory)
+}
+
 /// A recording's directory, locked for a new recording. The new one is written to a staging
 /// directory, so that readers always see one complete recording, even if this process or its
 /// children are killed.
@@ -61,12 +83,13 @@ impl Destination {
         let staging = tempfile::Builder::new().prefix("recording-").tempdir_in(&unfinished)?.keep();
         create_ignored(&staging)?;
         let destination = Self { directory: directory.to_owned(), staging, lock: Some(lock) };
+        mark_outdated(directory)?;
         refuse_foreign_profiles(directory)?;
         Ok(destination)
     }
 
-    pub(super) fn has_recording(&self) -> Result<bool> {
-        Ok(self.directory.join(BuildLog::FILE_NAME).exists() || !units(&self.directory)?.is_empty())
+    pub(super) fn has_recording(&self) -> bool {
+        has_recording(&self.directory)
     }
 
     /// Makes room for the next run.
@@ -150,7 +173,9 @@ fn clear(directory: &Path) -> Result<()> {
         let _ = fs::remove_dir(run);
     }
     let _ = fs::remove_dir(directory.join(RUNS_DIRECTORY));
-    clear_run(directory)
+    clear_run(directory)?;
+    let _ = fs::remove_file(directory.join(OUTDATED_MARKER));
+    Ok(())
 }
 
 /// Removes one run's files. A directory stays if it also holds files of the user's.

@@ -49,6 +49,8 @@ pub enum RecordError {
     NotRecording,
     #[error("the recording that started this build has ended")]
     RecordingEnded(#[source] FileError),
+    #[error("the runners for `{}` and `{}` both apply; remove one from cargo's configuration", .keys[0], .keys[1])]
+    SeveralRunners { keys: [String; 2] },
     #[error("no program was given")]
     NoProgram,
 }

@@ -10,14 +10,14 @@ use std::io;
 use std::path::Path;
 
 /// An exclusive lock. The system releases it when the process exits for any reason.
-pub(super) struct Lock {
+pub(crate) struct Lock {
     _file: File,
 }
 
 impl Lock {
     /// Blocks until it holds the lock at `path`. The previous holder may remove the file just
     /// before releasing it, and then its directory. `guarded` is the directory named in messages.
-    pub(super) fn wait(path: &Path, guarded: &Path, notify: Notify<'_>) -> Result<Self> {
+    pub(crate) fn wait(path: &Path, guarded: &Path, notify: Notify<'_>) -> Result<Self> {
         let lock = || -> io::Result<Option<File>> {
             let directory = path.parent().unwrap_or(guarded);
             fs::create_dir_all(directory)?;

@@ -3,7 +3,7 @@
 use super::cache::Cache;
 use super::note::{Key, Note, Product};
 use super::plan::Plan;
-use crate::recording::{Package, Role, UnitKind, UnitName, has_other_version};
+use crate::recording::{Cost, Package, Role, UnitKind, UnitName, has_other_version};
 use foldhash::{HashMap, HashSet};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -55,6 +55,7 @@ pub(super) fn of(notes: &[Note], cache: &Cache, plan: &Plan) -> Vec<Package> {
     let identities = BTreeSet::from_iter(all.iter().map(|note| identity(note)));
     let positions: BTreeMap<_, _> = identities.into_iter().zip(0..).collect();
     let mut packages = vec![Package::default(); positions.len()];
+    let mut fingerprints = vec![0_u64; positions.len()];
     for (unit_position, note) in all.iter().enumerate() {
         let position: usize = positions[&identity(note)];
         let package = &mut packages[position];
@@ -68,10 +69,16 @@ pub(super) fn of(notes: &[Note], cache: &Cache, plan: &Plan) -> Vec<Package> {
         if unit_position < notes.len() {
             package.units.push(unit_position);
         } else {
-            package.earlier_time += note.unit.duration();
+            let (costs, time) = (&note.unit.costs, note.unit.plain_duration());
+            package.earlier_time += time;
+            *package.earlier_cpu_time.get_or_insert(0) += costs.get(Cost::CpuTime).unwrap_or(time);
+            package.earlier_peak_memory_bytes =
+                package.earlier_peak_memory_bytes.max(costs.get(Cost::PeakMemory));
         }
+        fingerprints[position] = fingerprints[position].wrapping_add(note.fingerprint.unwrap_or(0));
     }
-    for package in &mut packages {
+    for (package, fingerprint) in packages.iter_mut().zip(fingerprints) {
+        package.fingerprint = (fingerprint != 0).then(|| format!("{fingerprint:016x}"));
         package.features = BTreeSet::from_iter(package.features.drain(..)).into_iter().collect();
         package.dependencies =
             BTreeSet::from_iter(package.dependencies.drain(..)).into_iter().collect();

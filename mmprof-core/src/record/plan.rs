@@ -2,7 +2,8 @@
 
 use super::config::variable_of;
 use super::error::{RecordError, Result};
-use super::settings::{Runner, Settings};
+use super::runner::Runners;
+use super::settings::Settings;
 use crate::os::{Action, OnFile, read_json, write_json};
 use crate::profilers::Profiler;
 use serde::{Deserialize, Serialize};
@@ -51,7 +52,7 @@ pub(super) struct Plan {
     pub(super) jobs: u32,
     pub(super) rustdoc: PathBuf,
     pub(super) users_wrapper: Option<PathBuf>,
-    pub(super) users_runners: BTreeMap<String, Runner>,
+    pub(super) users_runners: Runners,
     /// The variables that we set for cargo.
     pub(super) overrides: BTreeMap<String, Override>,
     /// Whether the user's `[env]` table gives [`TARGET_VARIABLE`] its value.
@@ -108,9 +109,13 @@ impl Plan {
         cargo.env("RUSTC_WRAPPER", self.shim(RUSTC_SHIM)).env("RUSTDOC", self.shim(RUSTDOC_SHIM));
         let runner =
             if self.has_plain_path() { self.shim(RUNNER_SHIM) } else { RUNNER_SHIM.into() };
-        for triple in self.users_runners.keys() {
+        for triple in self.users_runners.by_triple.keys() {
             let variable = variable_of(&format!("target.{triple}.runner"));
             cargo.env(variable, format!("{} {triple}", runner.display()));
+        }
+        if !self.users_runners.by_cfg.is_empty() {
+            // Cargo then asks the compiler for its `cfg` options, and the shim hears the answer.
+            cargo.env("CARGO_CACHE_RUSTC_INFO", "0");
         }
         let path = self.scratch.join("plan.json");
         cargo.env(PLAN_VARIABLE, &path).env_remove(DEPS_VARIABLE);

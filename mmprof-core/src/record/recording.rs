@@ -97,7 +97,7 @@ impl Recording<'_> {
         };
         let directory = if !is_whole && log.units.is_empty() {
             None
-        } else if is_whole || !destination.has_recording()? {
+        } else if is_whole || !destination.has_recording() {
             Some(destination.replace_recording()?)
         } else {
             Some(destination.set_aside(&workspace.own_directory.join("unfinished")))
@@ -134,6 +134,7 @@ impl Recording<'_> {
     }
 
     fn build(&self, workspace: &Workspace, directory: &Path, cache: &mut Cache) -> Result<Built> {
+        cache.forget_foreign_units();
         let scratch = cache.new_scratch()?;
         let mut plan = self.plan(workspace, directory, cache, scratch.path());
         let mut cargo = self.cargo(workspace, cache);
@@ -145,6 +146,8 @@ impl Recording<'_> {
         plan.install(&mut cargo, &workspace.settings)?;
         let mut log = BuildLog::new(workspace.args.command_line(), plan.start_time);
         log.cores = Some(cores());
+        log.is_incremental = self.extent == Extent::Incremental;
+        log.profiles_dependencies = self.with_deps;
         log.scope = match self.extent {
             Extent::Changed if cache.notes.is_empty() => Scope::FirstRebuild,
             Extent::Changed => Scope::Rebuild,

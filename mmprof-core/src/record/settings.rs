@@ -1,8 +1,9 @@
 //! The user's cargo settings that we override or need to know.
 
 use super::arguments::CargoArgs;
-use super::config::{Config, command, program, variable_of};
+use super::config::{Config, Setting, command, program, variable_of};
 use super::error::{RecordError, Result};
+use super::runner::{Runner, Runners, triple_of};
 use super::toolchain::answer;
 use std::collections::BTreeMap;
 use std::env;
@@ -10,17 +11,12 @@ use std::ffi::OsString;
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 
-/// A program and its first arguments, or empty if there is no runner.
-pub(super) type Runner = Vec<OsString>;
-
 #[derive(Default)]
 pub(super) struct Settings {
     pub(super) wrapper: Option<PathBuf>,
     pub(super) rustdoc: Option<PathBuf>,
-    /// The runner of each target whose programs cargo may run, by target triple. A target whose
-    /// runner is unknown is absent, so that cargo runs its programs as it always does.
-    pub(super) runners: BTreeMap<String, Runner>,
-    /// Whether cargo may run a program through a runner that is not in `runners`.
+    pub(super) runners: Runners,
+    /// Whether cargo may run programs, and cannot say with which runners.
     pub(super) has_unknown_runner: bool,
     /// How many units cargo runs at once.
     pub(super) jobs: u32,
@@ -42,8 +38,8 @@ pub(super) fn cores() -> u32 {
 
 impl Settings {
     pub(super) fn load(args: &CargoArgs, directory: &Path) -> Result<Self> {
-        let mut settings = match Config::ask(args, directory, None) {
-            Some(config) => Self::of(config, args, directory),
+        let mut settings = match Config::ask(args, directory, None)? {
+            Some(config) => Self::of(config, args, directory)?,
             None => Self::of_old_cargo(args, directory)?,
         };
         // These two variables win over all configuration.
@@ -54,9 +50,9 @@ impl Settings {
         Ok(settings)
     }
 
-    fn of(mut config: Config, args: &CargoArgs, directory: &Path) -> Self {
+    fn of(mut config: Config, args: &CargoArgs, directory: &Path) -> Result<Self> {
         for key in ["build.rustc-wrapper", "build.rustdoc", "build.jobs", "build.target"] {
-            config.add_variable(key, args, directory);
+            config.add_variable(key, args, directory)?;
         }
         let tool = |name| config.get(&["build", name]).map(|it| program(it.text(), &it.base));
         let mut settings = Self {
@@ -69,14 +65,22 @@ impl Settings {
             ..Self::default()
         };
         if !args.only_builds() {
-            for triple in triples(&config, args, directory) {
-                match runner(&config, &triple, directory) {
-                    Some(runner) => drop(settings.runners.insert(triple, runner)),
-                    None => settings.has_unknown_runner = true,
+            let with_runner =
+                |triple: String| (triple.clone(), runner(&config, &triple, directory));
+            let for_cfg = |it: &Setting| match &it.key[..] {
+                [table, key, name]
+                    if table == "target" && key.starts_with("cfg(") && name == "runner" =>
+                {
+                    Some((key.clone(), it.command()))
                 }
-            }
+                _ => None,
+            };
+            settings.runners = Runners {
+                by_triple: triples(&config, args, directory).into_iter().map(with_runner).collect(),
+                by_cfg: config.settings().iter().filter_map(for_cfg).collect(),
+            };
         }
-        settings
+        Ok(settings)
     }
 
     /// Reads the files for a cargo that cannot be asked. It has neither `include` nor `--config`.
@@ -145,21 +149,13 @@ fn triples(config: &Config, args: &CargoArgs, directory: &Path) -> Vec<String> {
         targets
             .extend(about.lines().filter_map(|line| line.strip_prefix("host: ")).map(String::from));
     }
-    let name = |path: &String| {
-        Some(Path::new(path.strip_suffix(".json")?).file_name()?.to_str()?.to_owned())
-    };
-    targets.iter().map(|target| name(target).unwrap_or_else(|| target.clone())).collect()
+    targets.iter().map(|target| triple_of(target).to_owned()).collect()
 }
 
-/// Returns the runner of `triple`, or `None` if only cargo can tell which that is. Whether a `cfg`
-/// holds depends on the compiler and on rustflags, which may depend on a `cfg` themselves.
+/// Returns the runner that is set for exactly `triple`.
 fn runner(config: &Config, triple: &str, directory: &Path) -> Option<Runner> {
-    if let Some(line) = env::var_os(variable_of(&format!("target.{triple}.runner"))) {
-        return Some(command(line.to_str()?.split_whitespace(), directory));
+    match env::var(variable_of(&format!("target.{triple}.runner"))) {
+        Ok(line) => Some(command(line.split_whitespace(), directory)),
+        Err(_) => config.get(&["target", triple, "runner"]).map(Setting::command),
     }
-    if let Some(setting) = config.get(&["target", triple, "runner"]) {
-        return Some(setting.command());
-    }
-    let is_for_cfg = |key: &[String]| matches!(key, [table, cfg, name] if table == "target" && cfg.starts_with("cfg(") && name == "runner");
-    (!config.settings().iter().any(|setting| is_for_cfg(&setting.key))).then(Runner::new)
 }

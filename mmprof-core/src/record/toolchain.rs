@@ -33,10 +33,15 @@ pub(super) fn is_rustup_proxy(program: &Path) -> bool {
         || program.with_file_name("rustup").with_extension(std::env::consts::EXE_EXTENSION).exists()
 }
 
-/// Returns the active toolchain as `+NAME`, if `cargo` is rustup's proxy.
-pub(super) fn active_toolchain() -> Option<OsString> {
+/// Returns the toolchain that `rustup override` has set for the current directory, as `+NAME`.
+pub(super) fn directory_override() -> Option<OsString> {
     let shown = answer(Command::new("rustup").args(["show", "active-toolchain"]))?;
-    let name = shown.lines().next()?.split(" (").next()?;
+    let name = shown
+        .lines()
+        .next()?
+        .split(" (")
+        .next()
+        .filter(|_| shown.contains("directory override"))?;
     let argument = format!("+{name}");
     answer(Command::new("cargo").args([&argument, "--version"])).map(|_| argument.into())
 }

@@ -4,7 +4,7 @@ use super::arguments::CargoArgs;
 use super::error::{RecordError, Result};
 use super::footprint::{create_ignored, create_target_directory};
 use super::settings::Settings;
-use super::toolchain::{active_toolchain, behind_proxy};
+use super::toolchain::{behind_proxy, directory_override};
 use serde::Deserialize;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -40,10 +40,10 @@ impl Workspace {
         Self::at(&std::env::current_dir()?, CargoArgs::parse(cargo_args)?)
     }
 
-    /// Returns the workspace at `directory`, with the toolchain and `own_directory` of this one.
+    /// Returns the workspace at `directory`, with the `own_directory` of this one. It follows its
+    /// own `rust-toolchain.toml`, unless the user overrides that here.
     pub fn in_copy(self, directory: &Path, cargo_args: &[OsString]) -> Result<Self> {
-        // Otherwise rustup would follow the copy's `rust-toolchain.toml`.
-        let toolchain = self.args.toolchain.or_else(active_toolchain);
+        let toolchain = self.args.toolchain.or_else(directory_override);
         let copy = Self::at(directory, CargoArgs { toolchain, ..CargoArgs::parse(cargo_args)? })?;
         Ok(Self { own_directory: self.own_directory, ..copy })
     }
@@ -72,6 +72,22 @@ impl Workspace {
             settings: Settings::load(&args, directory)?,
             args,
         })
+    }
+
+    /// Returns where [our directory](Self::own_directory) probably is, for when cargo cannot say.
+    pub fn guess_own_directory(cargo_args: &[OsString]) -> Option<PathBuf> {
+        let args = CargoArgs::parse(cargo_args).ok()?;
+        let manifest = args.values_of("--manifest-path").pop().unwrap_or("Cargo.toml".into());
+        let given =
+            args.target_directory.or(std::env::var_os("CARGO_TARGET_DIR").map(PathBuf::from));
+        let above = Vec::from_iter(
+            std::path::absolute(manifest).ok()?.ancestors().map(|it| it.join("target")),
+        );
+        given
+            .map_or(above, |it| vec![it])
+            .into_iter()
+            .map(|it| it.join("mmprof"))
+            .find(|it| it.exists())
     }
 
     /// Creates [our directory](Self::own_directory). It does not show in `git status`, whatever the

@@ -1,8 +1,10 @@
 //! Resolves a path to the profiles that it names.
 
 use super::input::Input;
-use super::log::BuildLog;
-use super::names::{identity, is_of_earlier_run, is_profile_name, profile_of_side_file};
+use super::log::{BuildLog, Status};
+use super::names::{
+    OUTDATED_MARKER, identity, is_of_earlier_run, is_profile_name, profile_of_side_file,
+};
 use super::search::{Search, search, without_duplicates};
 use super::stats::CompilerStats;
 use crate::error::BuildError;
@@ -15,7 +17,11 @@ use std::path::Path;
 pub struct Build {
     inputs: Vec<Input>,
     unlisted: Vec<BuildError>,
+    /// The log of the whole build, if it is one recording.
     log: Option<Input>,
+    /// The log of each run of each recording that the inputs come from.
+    logs: Vec<Input>,
+    is_outdated: bool,
 }
 
 impl Build {
@@ -35,12 +41,20 @@ impl Build {
     /// Joins `builds`, without duplicate profiles. The log is kept only if there is one build.
     pub fn join(builds: impl IntoIterator<Item = Build>) -> Self {
         let mut joined = Self::default();
-        for (position, Self { inputs, unlisted, log }) in builds.into_iter().enumerate() {
+        for (position, Self { inputs, unlisted, log, logs, is_outdated }) in
+            builds.into_iter().enumerate()
+        {
             joined.log = log.filter(|_| position == 0);
+            joined.logs.extend(logs);
+            joined.is_outdated |= is_outdated;
             joined.inputs.extend(inputs);
             joined.unlisted.extend(unlisted);
         }
-        Self { inputs: without_duplicates(joined.inputs), ..joined }
+        Self {
+            inputs: without_duplicates(joined.inputs),
+            logs: without_duplicates(joined.logs),
+            ..joined
+        }
     }
 
     /// Sets whether to [map](analyzeme::OpenOptions::map) the profiles instead of reading them into
@@ -53,7 +67,21 @@ impl Build {
     /// Attaches the [`BuildLog`] that a recording's directory would have.
     #[must_use]
     pub fn with_log(self, log: Input) -> Self {
-        Self { log: Some(log), ..self }
+        Self { log: Some(log.clone()), ..self.with_logs(vec![log]) }
+    }
+
+    /// Sets the logs of all its runs and recordings.
+    pub(crate) fn with_logs(self, logs: Vec<Input>) -> Self {
+        Self { logs, ..self }
+    }
+
+    pub(crate) fn logs(&self) -> &[Input] {
+        &self.logs
+    }
+
+    /// Returns true if a later `mmprof record` was to replace this recording, and did not finish.
+    pub fn is_outdated(&self) -> bool {
+        self.is_outdated
     }
 
     /// Reads the log of what cargo ran, if `mmprof record` made this build.
@@ -86,16 +114,22 @@ impl Build {
         &self.unlisted
     }
 
-    /// Returns true if the log is unreadable, or lists an unfinished unit or a missing profile.
-    pub(crate) fn is_incomplete(&self) -> bool {
+    /// Returns true if `log`, one of the [logs](Self::logs), is of a build that succeeded and whose
+    /// profiles are all here.
+    pub(crate) fn has_all_of(&self, log: &BuildLog) -> bool {
         let present = HashSet::from_iter(self.inputs.iter().map(|it| identity(it.path())));
-        let is_whole = |log: BuildLog| {
-            let mut profiles = log.units.iter().filter_map(|unit| unit.profile.as_ref());
-            log.built_everything()
-                && !log.lacks_profiles()
-                && profiles.all(|it| present.contains(&identity(it.as_ref())))
-        };
-        !self.log().is_ok_and(|log| log.is_none_or(is_whole))
+        let mut profiles = log.units.iter().filter_map(|unit| unit.profile.as_ref());
+        log.status == Status::Succeeded
+            && !log.lacks_profiles()
+            && profiles.all(|it| present.contains(&identity(it.as_ref())))
+    }
+
+    pub(crate) fn is_incomplete(&self) -> bool {
+        self.is_outdated
+            || !self
+                .logs
+                .iter()
+                .all(|log| BuildLog::read(log).is_ok_and(|log| self.has_all_of(&log)))
     }
 }
 
@@ -130,11 +164,18 @@ fn build_under(directory: &Path, extent: Extent) -> Result<Build, BuildError> {
     let inputs_named = |is_wanted: fn(&Path) -> bool| {
         Vec::from_iter(files.iter().filter(|path| is_wanted(path)).map(Input::file))
     };
-    let mut build = Build { inputs: inputs_named(is_profile_name), unlisted: errors, log: None };
+    let mut build = Build {
+        inputs: inputs_named(is_profile_name),
+        unlisted: errors,
+        log: None,
+        logs: without_duplicates(inputs_named(|path| path.ends_with(BuildLog::FILE_NAME))),
+        is_outdated: files.iter().any(|path| path.ends_with(OUTDATED_MARKER)),
+    };
     let is_earlier =
         |input: &Input| input.path().strip_prefix(directory).is_ok_and(is_of_earlier_run);
     if extent == Extent::LastRun {
         build.inputs.retain(|input| !is_earlier(input));
+        build.logs.retain(|log| !is_earlier(log));
     } else if build.inputs.is_empty() {
         build.inputs = inputs_named(CompilerStats::is_file_name);
     }

@@ -224,6 +224,10 @@ impl Input {
         self.qualify(numbered.map_or(stem, |(name, _)| name))
     }
 
+    pub(crate) fn group(&self) -> Option<&str> {
+        self.group.as_deref()
+    }
+
     pub(crate) fn qualify(&self, crate_name: &str) -> String {
         match &self.group {
             Some(group) => format!("{group}/{crate_name}"),

@@ -28,6 +28,12 @@ pub struct BuildLog {
     pub cores: Option<u32>,
     /// What it was asked to build.
     pub scope: Scope,
+    /// Whether `--incremental` let rustc use its cache.
+    #[serde(default)]
+    pub is_incremental: bool,
+    /// Whether the dependencies were profiled too.
+    #[serde(default)]
+    pub profiles_dependencies: bool,
     /// The units that ran, in order of start.
     pub units: Vec<Unit>,
     /// The units' packages, and all their dependencies.
@@ -48,6 +54,8 @@ impl BuildLog {
             status: Status::Succeeded,
             cores: None,
             scope: Scope::Full,
+            is_incremental: false,
+            profiles_dependencies: false,
             units: Vec::new(),
             packages: Vec::new(),
         }
@@ -79,15 +87,6 @@ impl BuildLog {
     #[doc(hidden)]
     pub fn lacks_profiles(&self) -> bool {
         self.units.iter().any(|unit| unit.fallback.is_some_and(Fallback::leaves_no_profile))
-    }
-
-    /// Returns true if everything requested was built. Tests may have failed.
-    pub(crate) fn built_everything(&self) -> bool {
-        let builds = |unit: &&Unit| {
-            !matches!(unit.kind, UnitKind::Test | UnitKind::Doctests | UnitKind::Run)
-        };
-        self.status != Status::Interrupted
-            && self.units.iter().filter(builds).all(|unit| unit.status == Status::Succeeded)
     }
 
     /// Returns the package's name, followed by its version if the build has several.
@@ -249,6 +248,11 @@ impl Unit {
         self.end.saturating_sub(self.start)
     }
 
+    /// Returns the duration without [the profiler's part](Self::profiler_time).
+    pub(crate) fn plain_duration(&self) -> u64 {
+        self.duration().saturating_sub(self.profiler_time)
+    }
+
     /// Returns a sentence about its [fallback](Self::fallback), if it has one.
     pub fn fallback_message(&self) -> Option<String> {
         Some(format!("`{}` {}", self.name, self.fallback?.description()))
@@ -335,4 +339,13 @@ pub struct Package {
     pub units: Vec<usize>,
     /// The total duration of its up-to-date units when they last ran.
     pub earlier_time: u64,
+    /// The CPU time of those units, if it is known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub earlier_cpu_time: Option<u64>,
+    /// The highest peak of their memory, if it is known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub earlier_peak_memory_bytes: Option<u64>,
+    /// For a dependency, a hash of the sources and the profile settings of its compilations.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fingerprint: Option<String>,
 }

@@ -20,8 +20,9 @@ pub use input::Input;
 pub use log::{BuildLog, Milestone, Package, Reuse, Scope, Status, Trigger, Unit, UnitKind, Wait};
 pub(crate) use log::{file_in_reason, has_other_version};
 pub(crate) use names::{
-    RUNS_DIRECTORY, UNFINISHED_DIRECTORY, UNIT_MARKER, details_path, earlier_run_of, identity,
-    is_details_name, is_of_earlier_run, is_profile_name, profile_of_side_file,
+    OUTDATED_MARKER, RUNS_DIRECTORY, UNFINISHED_DIRECTORY, UNIT_MARKER, details_path,
+    earlier_run_of, identity, is_details_name, is_of_earlier_run, is_profile_name,
+    profile_of_side_file,
 };
 pub(crate) use search::{search, without_duplicates};
 pub use stats::CompilerStats;

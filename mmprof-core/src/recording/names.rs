@@ -11,6 +11,9 @@ pub const UNFINISHED_DIRECTORY: &str = ".mmprof-unfinished";
 /// the marker holds that file's name, since any other `.mmz` there is the user's.
 pub const UNIT_MARKER: &str = ".mmprof";
 
+/// The file that marks a recording which a later `mmprof record` was to replace, and has not.
+pub const OUTDATED_MARKER: &str = "mmprof-outdated";
+
 /// The subdirectory of a recording that has a directory for each run but the last.
 pub const RUNS_DIRECTORY: &str = "mmprof-runs";
 

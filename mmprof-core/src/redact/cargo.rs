@@ -2,6 +2,7 @@
 
 use super::digest::digest;
 use analyzeme::unstable::without_directories;
+use std::collections::BTreeSet;
 
 /// Stands for one or more words that are withheld.
 const GAP: &str = "...";
@@ -114,6 +115,37 @@ pub(crate) fn cargo_command<'a>(words: impl IntoIterator<Item = &'a str>) -> Str
     kept.join(" ")
 }
 
+/// Returns a redacted command in one spelling, and without the flags that leave the build as it is.
+pub(crate) fn what_is_built(command: &str) -> String {
+    let (mut subcommand, mut flags) = (Vec::new(), BTreeSet::new());
+    let mut words = command.split(' ').skip(1).filter(|word| !word.starts_with('+'));
+    while let Some(word) = words.next() {
+        let has_value = SELECTING.contains(&word) || DIGESTED.contains(&word);
+        let value = if has_value { words.next().unwrap_or_default() } else { "" };
+        match (word, value) {
+            ("-q" | "--quiet" | "-v" | "-vv" | "--verbose" | "--color" | "--message-format", _)
+            | ("--frozen" | "--locked" | "--offline" | "--keep-going" | "--no-fail-fast", _)
+            | ("-j" | "--jobs" | "--manifest-path" | "--" | GAP, _)
+            | ("--profile", "dev") => {}
+            ("-r", _) | ("--profile", "release") => flags.extend(["--release".to_owned()]),
+            ("--all", _) => flags.extend(["--workspace".to_owned()]),
+            ("-p", _) => flags.extend([format!("--package {value}")]),
+            ("-F" | "--features", _) => {
+                flags.extend(value.split(',').map(|it| format!("--features {it}")))
+            }
+            _ if word.starts_with('-') => {
+                flags.extend([format!("{word} {value}").trim_end().to_owned()])
+            }
+            _ => {
+                let mut names = ["build", "check", "doc", "run", "test"].into_iter();
+                subcommand.push(names.find(|name| name[..1] == *word).unwrap_or(word));
+            }
+        }
+    }
+    Vec::from_iter(["cargo"].into_iter().chain(subcommand).chain(flags.iter().map(String::as_str)))
+        .join(" ")
+}
+
 fn is_in_name(character: char) -> bool {
     character.is_alphanumeric() || "_-".contains(character)
 }
@@ -129,6 +161,17 @@ fn selection(value: &str) -> String {
 fn digest_of(value: &str) -> String {
     let is_digest = value.len() == "#0000".len() && value.starts_with('#');
     if is_digest { value.to_owned() } else { format!("#{}", digest([value])) }
+}
+
+#[test]
+fn two_spellings_build_the_same() {
+    let expected = "cargo build --features a --features b --package x --release";
+    for line in [
+        "+beta b -r -p x -F b,a -q -j 2",
+        "--locked build --features a --package x --profile release -F b",
+    ] {
+        assert_eq!(what_is_built(&format!("cargo {line}")), expected);
+    }
 }
 
 #[test]

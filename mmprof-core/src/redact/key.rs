@@ -36,6 +36,8 @@ pub(crate) fn key(text: &[u8], root: Option<&Path>) -> Option<Vec<u8>> {
                 let word = at..len.map_or(text.len(), |len| at + len);
                 match &text[word.clone()] {
                     [b'0'..=b'9', ..] | [b'-', b'0'..=b'9', ..] => edited.number(word),
+                    // This gives the index of a type parameter, as in `impl Fn()/#0`.
+                    [b'/', b'#', ..] => word.end,
                     path @ [_, _, ..] if is_absolute(path) => edited.path(at, root),
                     _ => word.end,
                 }
@@ -184,6 +186,7 @@ mod tests {
             "Instance { def: Item(DefId(0:15 ~ s[0a08]::{impl#0}::f)), args: [[u8; 4], 8_usize, T/#0] }",
             "a::{{closure}}[3]::é[1]",
             "[2]",
+            "[impl FnMut(&str) -> Option<usize>/#1, DefId(0:9 ~ a[4404]::b::'_#3)]",
             "my 2nd crate/src/it's.rs:11:10: 11:19",
             "{closure@2nd/src/a.rs:1:2: 1:5} for<'a, 'b> extern \"C\" fn(&'a ^0)",
             "codegen_module\x1E3x9k2\x1E1234",

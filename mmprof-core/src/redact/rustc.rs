@@ -196,9 +196,8 @@ pub(crate) fn command(command: &str) -> String {
     kept.join(" ") + " "
 }
 
-/// Returns the flags of a redacted command that can change a compiler's work, for comparing.
-pub(crate) fn build_flags(command: &str) -> Vec<String> {
-    let arguments = Arguments::of_command(command);
+/// Returns the flags that can change a compiler's work, for comparing.
+pub(crate) fn build_flags(arguments: &Arguments) -> Vec<String> {
     let option = |name| Some(format!("{name}={}", arguments.option(name)?));
     let others = arguments.values_of(MARK).map(|digest| format!("others #{digest}"));
     OF_PROFILE.into_iter().chain(["target-cpu"]).filter_map(option).chain(others).collect()

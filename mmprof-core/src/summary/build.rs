@@ -1,9 +1,11 @@
 //! The totals of a whole build.
 
+use super::incomplete::Incomplete;
 use super::profile::ProfileSummary;
 use crate::by::By;
 use crate::error::{BuildError, ensure_same_counter};
 use crate::items::ItemRow;
+use crate::recording::Status;
 use analyzeme::unstable::nanos;
 use analyzeme::{
     AnalysisResults, ArtifactSize, CounterInfo, GaugeRow, Phases, QueryData, Row, SpanRow,
@@ -74,12 +76,28 @@ impl BuildSummary {
 
     /// Returns true if every input was read, has no findings, and comes from a build that finished.
     pub fn is_complete(&self) -> bool {
-        let is_sound = |profile: &ProfileSummary| {
-            profile.findings.is_empty()
-                && !profile.facts.cut_short
-                && profile.stats.as_ref().is_none_or(|it| it.succeeded)
+        self.why_incomplete().is_none()
+    }
+
+    /// Returns why it is not [complete](Self::is_complete).
+    pub fn why_incomplete(&self) -> Option<Incomplete> {
+        let of_profile = |profile: &ProfileSummary| {
+            let has_status = |status| profile.coverages.iter().any(|it| it.status == status);
+            if profile.facts.is_outdated {
+                Some(Incomplete::Outdated)
+            } else if has_status(Status::Interrupted) {
+                Some(Incomplete::Interrupted)
+            } else if has_status(Status::Failed)
+                || profile.stats.as_ref().is_some_and(|it| !it.succeeded)
+            {
+                Some(Incomplete::Failed)
+            } else {
+                (profile.facts.cut_short || !profile.findings.is_empty())
+                    .then_some(Incomplete::Damaged)
+            }
         };
-        self.skipped.is_empty() && self.profiles.iter().all(is_sound)
+        let skipped = self.skipped.first().map(|_| Incomplete::Damaged);
+        self.profiles.iter().filter_map(of_profile).chain(skipped).min()
     }
 
     /// Returns the self times by stage, if any profile is rustc's.

@@ -17,9 +17,10 @@ const ITEMS_KEPT: usize = 200;
 #[derive(Clone, Debug, Default)]
 pub struct BuildFacts {
     pub(crate) causes: Vec<KeptCause>,
-    /// Whether the build is incomplete as a whole: a unit has not finished, or its profile is
-    /// missing or unreadable.
+    /// Whether the build is incomplete as a whole: it has not succeeded, or a profile is missing or
+    /// unreadable.
     pub(crate) cut_short: bool,
+    pub(crate) is_outdated: bool,
 }
 
 /// A [`Cause`], as a summary keeps it.
@@ -55,6 +56,7 @@ impl Build {
         let kept =
             |Cause { kind, name, location, time, .. }| KeptCause { kind, name, location, time };
         BuildFacts {
+            is_outdated: self.is_outdated(),
             causes: causes.into_iter().map(kept).collect(),
             cut_short: self.is_incomplete()
                 || self.inputs().iter().any(|it| it.open_verbatim().is_err()),

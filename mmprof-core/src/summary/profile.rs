@@ -1,5 +1,6 @@
 //! The totals of one profile.
 
+use super::coverage::Coverage;
 use super::kept::{BuildFacts, Floor};
 use crate::by::By;
 use crate::items::{ItemRow, shares};
@@ -59,6 +60,12 @@ pub struct ProfileSummary {
     pub(crate) earlier_run: Option<u32>,
     /// False if only the process's [statistics](Self::stats) are known.
     pub(crate) has_events: bool,
+    /// False for a unit or a dependency that a comparison knows only from the log.
+    pub(crate) is_profiled: bool,
+    /// The [group](Input::in_group) of its input.
+    pub(crate) group: Option<String>,
+    /// What the logs of its run say. Only the first profile of a run has these.
+    pub(crate) coverages: Vec<Coverage>,
 }
 
 impl ProfileSummary {
@@ -85,6 +92,9 @@ impl ProfileSummary {
             facts: BuildFacts::default(),
             earlier_run: earlier_run_of(input.path()),
             has_events: true,
+            is_profiled: true,
+            group: input.group().map(String::from),
+            coverages: Vec::new(),
         }
     }
 

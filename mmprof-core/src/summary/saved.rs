@@ -1,6 +1,7 @@
 //! The JSON summary, which extends upstream's with more keys. `docs/formats.md` specifies it.
 
 use super::build::BuildSummary;
+use super::coverage::Coverage;
 use super::kept::{BuildFacts, Floor, KeptCause, KeptItem, KeptItems};
 use super::profile::ProfileSummary;
 use crate::error::BuildError;
@@ -60,6 +61,10 @@ struct Saved {
     cut_short: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     run: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    group: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    builds: Vec<Coverage>,
     /// The parts of a summary of several profiles.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     profiles: Vec<Saved>,
@@ -88,6 +93,8 @@ impl Saved {
             causes: profile.facts.causes.clone(),
             cut_short: profile.facts.cut_short,
             run: profile.earlier_run,
+            group: profile.group.clone(),
+            builds: profile.coverages.clone(),
             crate_name: Some(profile.crate_name.clone()),
             metadata: profile.metadata.clone(),
             timeline: profile.timeline.clone(),
@@ -131,7 +138,13 @@ impl Saved {
             thread_time: nanos(self.total_time),
             items: ItemRow::merge(&items),
             item_floor: self.item_floor,
-            facts: BuildFacts { causes: self.causes, cut_short: self.cut_short },
+            facts: BuildFacts {
+                causes: self.causes,
+                cut_short: self.cut_short,
+                is_outdated: false,
+            },
+            group: input.group().map(String::from).or(self.group),
+            coverages: self.builds,
             earlier_run: self.run.or_else(|| earlier_run_of(input.path())),
             ..ProfileSummary::empty(input, crate_name)
         };

@@ -1,11 +1,12 @@
 //! Summarises the profiles of a build in parallel.
 
 use super::build::BuildSummary;
+use super::coverage::Coverage;
 use super::profile::ProfileSummary;
 use super::saved;
 use crate::by::By;
 use crate::error::{BuildError, ensure_temp_space};
-use crate::recording::{Build, Input};
+use crate::recording::{Build, BuildLog, Input};
 use analyzeme::Filter;
 use analyzeme::unstable::{Details, Width, in_order};
 
@@ -52,12 +53,33 @@ impl Build {
         if profiles.is_empty() {
             return Err(BuildError::of_all(skipped));
         }
-        if self.is_incomplete() {
-            for profile in &mut profiles {
-                profile.facts.cut_short = true;
+        self.add_logs(&mut profiles, filter);
+        BuildSummary::new(by, profiles, skipped)
+    }
+
+    /// Tells `profiles` what the logs say of their build.
+    fn add_logs(&self, profiles: &mut [ProfileSummary], filter: &Filter) {
+        let mut is_whole = !self.is_outdated();
+        for input in self.logs() {
+            let Ok(log) = BuildLog::read(input) else {
+                is_whole = false;
+                continue;
+            };
+            is_whole &= self.has_all_of(&log);
+            let mut coverage = Coverage::of(log, input);
+            // A filter selects events, and these have none.
+            if !filter.is_plain() {
+                (coverage.units, coverage.dependencies) = Default::default();
+            }
+            match profiles.iter_mut().find(|it| it.earlier_run == coverage.earlier_run) {
+                Some(first) => first.coverages.push(coverage),
+                None => is_whole = false,
             }
         }
-        BuildSummary::new(by, profiles, skipped)
+        for profile in profiles {
+            profile.facts.cut_short |= !is_whole;
+            profile.facts.is_outdated = self.is_outdated();
+        }
     }
 }
 

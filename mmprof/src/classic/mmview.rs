@@ -32,7 +32,7 @@ pub fn run() -> Result<Outcome> {
         count => printable(&data.counter().format(count)),
     };
     let filter = args.thread_id.into_iter().fold(Filter::new(), Filter::thread);
-    Output::default().write([input], |out| {
+    Output::default().as_stream().write([input], |out| {
         for event in data.events(&filter) {
             let payload = match event.value() {
                 EventValue::Interval { start, end } => format!("{} - {}", show(start), show(end)),

@@ -4,7 +4,7 @@ use crate::store_args::StoreArgs;
 use crate::table::{Format, Table, csv_text, write_csv};
 use crate::text::{plural, printable};
 use crate::{messages, text};
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use mmprof_core::archive::{Date, Key, Listed};
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
@@ -38,7 +38,7 @@ enum Action {
         /// The date by which `history` orders the key, such as its commit's [default: now]
         #[arg(long, value_name = "RFC3339")]
         date: Option<Date>,
-        /// Replace what the key holds
+        /// Replace what the key holds, but never a complete build with an incomplete one
         #[arg(long)]
         force: bool,
     },
@@ -49,7 +49,7 @@ enum Action {
         /// The directory to restore into
         #[arg(short, long, value_name = "DIR", default_value = ".")]
         output: PathBuf,
-        /// Replace files that exist
+        /// Replace files that exist, and the recording that the directory holds
         #[arg(long)]
         force: bool,
     },
@@ -63,7 +63,7 @@ enum Action {
     },
     /// Remove old keys, and print them
     Prune {
-        /// The time since their upload for which keys stay, such as 90d or 12h; a bare number is days
+        /// The time since their upload for which keys stay, such as 6months, 90d or 12h; a bare number is days
         #[arg(long, value_name = "AGE", default_value = "90d", value_parser = parse_age)]
         keep: Duration,
         /// Remove nothing
@@ -72,12 +72,14 @@ enum Action {
     },
 }
 
-fn parse_age(text: &str) -> Result<Duration, humantime::DurationError> {
-    humantime::parse_duration(&if text.parse::<u64>().is_ok() {
-        format!("{text}d")
-    } else {
-        text.to_owned()
-    })
+fn parse_age(text: &str) -> Result<Duration> {
+    let mut units = text.split(|c: char| !c.is_alphabetic());
+    ensure!(
+        !units.any(|unit| unit.eq_ignore_ascii_case("m")),
+        "`m` can mean minutes or months; write `min` or `months`"
+    );
+    let days = if text.parse::<u64>().is_ok() { "d" } else { "" };
+    Ok(humantime::parse_duration(&format!("{text}{days}"))?)
 }
 
 fn print_lines(lines: impl IntoIterator<Item = impl ToString>) -> Result<()> {

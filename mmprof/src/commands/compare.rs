@@ -7,6 +7,7 @@ use crate::output::{NO_INPUTS, Output};
 use crate::profiler_args::{ProfilerArgs, Purpose};
 use crate::render::build::tell_of_signals;
 use crate::render::comparison::{ComparisonReport, DiffFormat};
+use crate::render::context::Context;
 use crate::render::counters::CounterComparison;
 use crate::table::{markdown_text, row_limit};
 use crate::text::printable;
@@ -28,7 +29,7 @@ const OUTPUTS: [&str; 3] = [FLAME_GRAPH, "comparison.txt", "comparison.json"];
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
-  mmprof compare --base-rev main --change-rev HEAD --metric count --fail-above 2 -- check
+  mmprof compare --base-rev main --change-rev HEAD --fail-above 2 -- check
   mmprof compare --base +stable --change +nightly -- check
   mmprof compare --base +stable --change +beta --profiler counters
   mmprof compare --base +nightly --change build/host/stage1/bin/rustc --profiler cachegrind --runs 1
@@ -122,6 +123,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
         extent,
         notify: &notify,
     };
+    let _reservation = experiment.reserve()?;
     build(&experiment).inspect_err(|error| {
         if let CompareError::BuildFailed { units, .. } = error {
             tell_of_signals(units);
@@ -129,20 +131,24 @@ pub fn run(args: &Args) -> Result<Outcome> {
     })?;
 
     let runs = experiment.recordings();
-    let (mut by_metric, mut judgement) = (None, None);
-    if needs_metric {
-        let load = |runs| load_side(runs, find_local_runs, metric, By::Label, &Filter::new());
-        let (base, change) = (load(&runs[0])?, load(&runs[1])?);
-        let comparison = Comparison::of(metric, &base.runs, &change.runs)?;
+    // Every profiler leaves the CPU time, so that gives the context where no metric is needed.
+    let compared = if needs_metric { metric } else { Metric::Cpu };
+    let load = |runs| load_side(runs, find_local_runs, compared, By::Label, &Filter::new());
+    let sides_loaded = load(&runs[0]).and_then(|base| Ok((base, load(&runs[1])?)));
+    let (mut by_metric, mut judgement, mut context) = (None, None, Context::default());
+    if needs_metric || sides_loaded.is_ok() {
+        let (base, change) = sides_loaded?;
+        let comparison = Comparison::of(compared, &base.runs, &change.runs)?;
         judgement = args.gate.judge(&comparison, &base, &change)?;
-        by_metric = Some(comparison);
+        context = Context::of(&comparison);
+        by_metric = needs_metric.then_some(comparison);
     }
     let report = match (&profiler, by_metric) {
         // Its rows by function are more useful than rows by crate.
         (Profiler::External(external), _)
             if matches!(metric, Metric::Time | Metric::Instructions) =>
         {
-            Report::Rows(compare_functions(&experiment, external)?.into())
+            Report::Rows(compare_functions(&experiment, external, context.clone())?.into())
         }
         (_, Some(comparison)) => Report::Rows(ComparisonReport::of(comparison, metric).into()),
         (_, None) => {
@@ -165,7 +171,9 @@ pub fn run(args: &Args) -> Result<Outcome> {
         }
         match &report {
             Report::Rows(rows) => rows.write(out, format, row_limit(args.top), judgement.as_ref()),
-            Report::Counters(counters) => counters.write(out, format, row_limit(args.top)),
+            Report::Counters(counters) => {
+                counters.write(out, format, row_limit(args.top), &context)
+            }
         }
     };
     Output::to(directory.join("comparison.txt"))
@@ -175,7 +183,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
     OUTPUTS.iter().for_each(|name| backdate(&directory.join(name)));
     Output::default().write(NO_INPUTS, |out| write(out, args.format))?;
     messages::note(format!("the raw output and the comparison are in `{}`", directory.display()));
-    Ok(conclude(judgement.as_ref()))
+    Ok(conclude(judgement.as_ref(), &context))
 }
 
 fn build(experiment: &Experiment<'_>) -> Result<(), CompareError> {
@@ -187,7 +195,11 @@ fn build(experiment: &Experiment<'_>) -> Result<(), CompareError> {
     experiment.run()
 }
 
-fn compare_functions(experiment: &Experiment<'_>, external: &External) -> Result<ComparisonReport> {
+fn compare_functions(
+    experiment: &Experiment<'_>,
+    external: &External,
+    context: Context,
+) -> Result<ComparisonReport> {
     let FunctionComparison { rows, samples: [before, after] } =
         experiment.compare_functions(external)?;
     let Experiment { sides: [base, change], directory, .. } = experiment;
@@ -198,6 +210,7 @@ fn compare_functions(experiment: &Experiment<'_>, external: &External) -> Result
         })?;
     }
     Ok(ComparisonReport {
+        context,
         spans: Vec::new(),
         marks_waits: false,
         metric: Metric::Time,

@@ -2,16 +2,13 @@ use super::choices::ByArg;
 use super::gate::{GateArgs, conclude};
 use crate::filter_args::FilterArgs;
 use crate::load::load_side;
-use crate::messages;
 use crate::outcome::Outcome;
 use crate::output::Output;
 use crate::render::comparison::{ComparisonReport, DiffFormat};
-use crate::render::verdict::setting_line;
 use crate::store_args::StoreArgs;
 use crate::table::row_limit;
 use anyhow::{Result, ensure};
 use mmprof_core::archive::Contents;
-use mmprof_core::compare::Judgement;
 use mmprof_core::{Build, By, Comparison, Metric};
 use std::path::{Path, PathBuf};
 
@@ -25,7 +22,7 @@ use std::path::{Path, PathBuf};
 Examples:
   mmprof diff before/ after/
   mmprof diff --base old1/ old2/ old3/ --change new1/ new2/ new3/
-  mmprof diff main.json branch.json --format markdown --metric count --fail-above 2")]
+  mmprof diff main.json branch.json --format markdown --fail-above 2")]
 pub struct Args {
     /// The run before the change
     #[arg(value_name = "BASE", required_unless_present = "base", requires = "one_change", conflicts_with_all = ["base", "change"])]
@@ -73,17 +70,9 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let (base, change) = (load(&args.one_base, &args.base)?, load(&args.one_change, &args.change)?);
     let comparison = Comparison::of(metric, &base.runs, &change.runs)?;
     let judgement = args.gate.judge(&comparison, &base, &change)?;
-    if judgement.as_ref().is_some_and(Judgement::passes) {
-        if comparison.rows.rows.is_empty() && comparison.spans.is_empty() {
-            messages::warn("the gate has compared nothing; labels and kinds must match exactly");
-        }
-        for setting in base.runs.settings_changed_in(&change.runs) {
-            messages::warn(setting_line(&setting));
-        }
-    }
     let report = ComparisonReport::of(comparison, metric);
     args.output.write(base.builds.iter().chain(&change.builds).flat_map(Build::files), |out| {
         report.write(out, args.format, row_limit(args.top), judgement.as_ref())
     })?;
-    Ok(conclude(judgement.as_ref()))
+    Ok(conclude(judgement.as_ref(), &report.context))
 }

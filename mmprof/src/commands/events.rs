@@ -125,7 +125,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let (data, filter) = (input.open()?, args.filter.filter());
     messages::report_findings(&input, &data.findings_in(&filter));
     let mut lines = data.events(&filter).map(|event| Line::new(event, data.counter()));
-    args.output.write([&input], |out| match args.format {
+    args.output.as_stream().write([&input], |out| match args.format {
         LineFormat::Text => lines.try_for_each(|line| line.write_text(out, data.counter())),
         LineFormat::Jsonl => {
             lines.try_for_each(|line| Ok(writeln!(out, "{}", serde_json::to_string(&line)?)?))

@@ -173,7 +173,7 @@ fn write_timeline(args: &Args, build: &Build) -> Result<()> {
         ExportFormat::Perfetto => (TraceFormat::Perfetto, args.output.for_binary()?),
         _ => (TraceFormat::Chrome, &args.output),
     };
-    let counts = output.write(build.files(), |out| {
+    let counts = output.as_stream().write(build.files(), |out| {
         let mut trace = TraceWriter::new(out, format, options);
         if let Some(units) = &units {
             trace.add(units, &units.metadata().cmd)?;

@@ -7,10 +7,10 @@ use crate::parquet_tables::{Source, export};
 use crate::store_args::StoreArgs;
 use analyzeme::unstable::without_directories;
 use anyhow::{Result, ensure};
-use mmprof_core::Build;
 use mmprof_core::archive::{Contents, DatedBuild, Key, Wanted};
+use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 /// Exports each input. A bad one is reported and skipped, and the command then fails.
 pub fn run(
@@ -60,28 +60,35 @@ fn each_key(store: &StoreArgs, prefix: &Key, mut write: impl FnMut(Result<Source
     Ok(())
 }
 
-/// Two projects may each have a `target/mmprof/profiles`, so the whole path identifies it.
+/// Identifies the build by its own times and processes, since many builds may pass through one path.
 fn local(word: &Path) -> Result<Source> {
     let build = find_local(word)?;
-    let file = build.inputs().first().filter(|_| !word.is_dir()).map_or(word, |it| it.path());
-    let identity =
-        file.canonicalize().unwrap_or(file.to_owned()).into_os_string().into_encoded_bytes();
-    let name = PathBuf::from_iter(word.components().skip_while(|it| *it == Component::CurDir));
-    let key = if name.as_os_str().is_empty() { word } else { &name }.display().to_string();
-    // The tables are shared, so a number takes the place of this machine's directories.
-    let key = match without_directories(&key) {
-        short if short != key => {
-            format!("{short}#{:08x}", twox_hash::XxHash3_128::oneshot(&identity) as u32)
+    let (start_time, identity) = match build.log()? {
+        Some(log) => {
+            (log.start_time, format!("{:?} {}", since_epoch(log.start_time), log.wall_time))
         }
-        _ => key,
+        None => {
+            let profiles = build.inputs().iter().filter_map(|input| input.open_verbatim().ok());
+            let processes = BTreeSet::from_iter(profiles.map(|data| {
+                (
+                    since_epoch(data.metadata().start_time),
+                    data.metadata().process_id,
+                    data.num_events(),
+                )
+            }));
+            let first = processes.first().map_or(Duration::ZERO, |(start, ..)| *start);
+            (SystemTime::UNIX_EPOCH + first, format!("{processes:?}"))
+        }
     };
-    Ok(Source { key, identity, date: start_time(&build)?.into(), build })
+    let name = PathBuf::from_iter(word.components().skip_while(|it| *it == Component::CurDir));
+    let name = if name.as_os_str().is_empty() { word } else { &name }.to_string_lossy();
+    let number = twox_hash::XxHash3_128::oneshot(identity.as_bytes()) as u32;
+    let key = format!("{}#{number:08x}", without_directories(&name));
+    Ok(Source { key, identity: identity.into(), date: start_time.into(), build })
 }
 
-fn start_time(build: &Build) -> Result<SystemTime> {
-    let of_profiles = || {
-        let first = build.inputs().iter().find_map(|input| input.open_verbatim().ok());
-        first.map_or(SystemTime::UNIX_EPOCH, |data| data.metadata().start_time)
-    };
-    Ok(build.log()?.map_or_else(of_profiles, |log| log.start_time))
+/// Returns the time in the 100 ns steps that every system can hold.
+fn since_epoch(time: SystemTime) -> Duration {
+    let elapsed = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+    Duration::new(elapsed.as_secs(), elapsed.subsec_nanos() / 100 * 100)
 }

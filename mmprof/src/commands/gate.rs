@@ -3,19 +3,23 @@
 use super::choices::MetricArg;
 use crate::messages;
 use crate::outcome::Outcome;
+use crate::render::context::Context;
 use crate::render::verdict::{caveat, explanation, sentence};
 use anyhow::Result;
-use mmprof_core::compare::{Judgement, Side};
+use mmprof_core::compare::{Gate, Judgement, Side};
 use mmprof_core::{Comparison, Metric};
 
 #[derive(clap::Args)]
 pub struct GateArgs {
-    /// What to compare
-    #[arg(long, value_enum, default_value_t)]
-    metric: MetricArg,
-    /// Exit with 1 if the metric, or the mean time of an async span, grew by more than this (with several runs: with 95% confidence), or an input is incomplete
+    /// What to compare [default: time; a gate on builds then judges the count, and times far outside the noise]
+    #[arg(long, value_enum)]
+    metric: Option<MetricArg>,
+    /// Exit with 1 if the metric, or the mean time of an async span, grew by more than this (with several runs: with 95% confidence), or the builds are incomplete or unlike
     #[arg(long, value_name = "PERCENT", value_parser = parse_percent)]
     fail_above: Option<f64>,
+    /// Let the gate judge builds whose command, target, events or mode of recording differ
+    #[arg(long, requires = "fail_above")]
+    allow_unlike: bool,
 }
 
 pub fn parse_percent(text: &str) -> Result<f64, &'static str> {
@@ -27,7 +31,7 @@ pub fn parse_percent(text: &str) -> Result<f64, &'static str> {
 
 impl GateArgs {
     pub fn metric(&self) -> Metric {
-        self.metric.into()
+        self.metric.unwrap_or_default().into()
     }
 
     pub fn has_limit(&self) -> bool {
@@ -43,12 +47,14 @@ impl GateArgs {
         change: &Side,
     ) -> Result<Option<Judgement>> {
         let Some(limit) = self.fail_above else { return Ok(None) };
-        Ok(Some(Judgement::of(self.metric(), limit, comparison, base, change)?))
+        let gate =
+            Gate { metric: self.metric.map(Metric::from), limit, allows_unlike: self.allow_unlike };
+        Ok(Some(gate.judge(comparison, base, change)?))
     }
 }
 
 /// Prints the gate's warnings and failure, and returns its outcome.
-pub fn conclude(judgement: Option<&Judgement>) -> Outcome {
+pub fn conclude(judgement: Option<&Judgement>, context: &Context) -> Outcome {
     let Some(judgement) = judgement else { return Outcome::Done };
     if let Some(caveat) = caveat(judgement) {
         messages::warn(caveat);
@@ -56,6 +62,8 @@ pub fn conclude(judgement: Option<&Judgement>) -> Outcome {
     if judgement.passes() {
         return Outcome::Done;
     }
-    messages::error([vec![sentence(judgement)], explanation(judgement)].concat().join("\n  "));
+    messages::error(
+        [vec![sentence(judgement)], context.lines(), explanation(judgement)].concat().join("\n  "),
+    );
     Outcome::Failed
 }

@@ -11,7 +11,7 @@ use analyzeme::Row;
 use anyhow::{Result, bail, ensure};
 use mmprof_core::Status;
 use mmprof_core::profilers::{External, FIRST_MINOR_WITH_PROFILE, Profiler, Samples, counters};
-use mmprof_core::record::{Extent, Recorded, Recording, Workspace, backdate, units};
+use mmprof_core::record::{Extent, Recorded, Recording, Workspace, backdate, mark_outdated, units};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -60,9 +60,15 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
-    let profiler = args.profiler.ready(Purpose::Reporting)?;
-    let workspace = Workspace::find(&args.cargo_args)?;
-    let directory = args.output.clone().unwrap_or_else(|| workspace.own_directory.join("profiles"));
+    let workspace = Workspace::find(&args.cargo_args);
+    let own_directory = match &workspace {
+        Ok(workspace) => Some(workspace.own_directory.clone()),
+        Err(_) => Workspace::guess_own_directory(&args.cargo_args),
+    };
+    let directory = args.output.clone().or(own_directory.map(|it| it.join("profiles")));
+    directory.as_deref().map(mark_outdated).transpose()?;
+    let (profiler, workspace) = (args.profiler.ready(Purpose::Reporting)?, workspace?);
+    let directory = directory.unwrap_or_default();
     let recording = Recording {
         directory: &directory,
         profiler: Some(&profiler),
@@ -91,18 +97,18 @@ pub fn run(args: &Args) -> Result<Outcome> {
         );
     };
 
+    let page = workspace.own_directory.join("report.html");
     let has_insides = log.units.iter().any(|unit| unit.profile.is_some());
     let reported = match &profiler {
         Profiler::Counters if has_profiles => report_counters(&recorded),
         Profiler::External(external) if has_profiles => report_functions(external, &recorded),
-        _ => report(&recorded, has_insides),
+        _ => report(&recorded, has_insides, &page),
     };
-    let page = workspace.own_directory.join("report.html");
     let reported =
         reported.and_then(|()| if args.open { show_page(&recorded, &page) } else { Ok(()) });
     if recorded != directory {
         messages::note(format!(
-            "`{}` keeps the last whole recording, and this one is in `{}`",
+            "`{}` keeps the last whole recording, marked as outdated, and this one is in `{}`",
             directory.display(),
             recorded.display()
         ));
@@ -185,7 +191,7 @@ fn report_functions(external: &External, directory: &Path) -> Result<()> {
     })
 }
 
-fn report(directory: &Path, has_profiles: bool) -> Result<()> {
+fn report(directory: &Path, has_profiles: bool, page: &Path) -> Result<()> {
     super::report::print(
         &find_local(directory)?,
         &Output::default(),
@@ -196,11 +202,13 @@ fn report(directory: &Path, has_profiles: bool) -> Result<()> {
         return Ok(());
     }
     let here = std::env::current_dir().unwrap_or_default();
-    let shown = directory.strip_prefix(here).unwrap_or(directory).display().to_string();
-    let shown = if shown.contains(' ') { format!("'{shown}'") } else { shown };
+    let [shown, page] = [directory, page].map(|path| {
+        let shown = path.strip_prefix(&here).unwrap_or(path).display().to_string();
+        if shown.contains(' ') { format!("'{shown}'") } else { shown }
+    });
     Output::default().write(NO_INPUTS, |out| {
         writeln!(out, "\nTo look further:")?;
         writeln!(out, "  mmprof summarize {shown} --by item")?;
-        Ok(writeln!(out, "  mmprof report {shown} --format html -o build.html")?)
+        Ok(writeln!(out, "  mmprof report {shown} --format html -o {page}")?)
     })
 }

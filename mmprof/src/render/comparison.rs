@@ -4,6 +4,7 @@ use super::change::{
     CHANGE_HEADINGS, change_cells, change_json, percent, share_of, show_delta, show_spread,
     write_noise_note,
 };
+use super::context::Context;
 use super::summary::wait_mark;
 use super::verdict::{judgement_json, write_judgement};
 use super::{artifacts, spans};
@@ -44,10 +45,12 @@ pub struct ComparisonReport {
     pub spans: Vec<DiffRow<RowKey>>,
     /// Whether the rows are rustc's labels, some of which only wait.
     pub marks_waits: bool,
+    pub context: Context,
 }
 
 impl ComparisonReport {
     pub fn of(comparison: Comparison, metric: Metric) -> Self {
+        let context = Context::of(&comparison);
         let Comparison {
             counter,
             rows,
@@ -76,6 +79,7 @@ impl ComparisonReport {
             crates,
             artifact_sizes: artifact_sizes.rows,
             marks_waits,
+            context,
             spans,
         }
     }
@@ -93,6 +97,7 @@ impl ComparisonReport {
             (DiffFormat::Markdown, Some(judgement)) => write_judgement(judgement, out)?,
             _ => {}
         }
+        self.context.write(out, format == DiffFormat::Markdown)?;
         let total = &self.rows.total;
         let subject = match self.metric {
             Metric::Time => format!("Total self {}", quantity(&self.counter)),
@@ -192,6 +197,7 @@ impl ComparisonReport {
             "metric": self.metric.name(),
             "counter": self.counter,
             "total": total,
+            "context": self.context,
             "gate": judgement.map(judgement_json),
             "crates": self.crates.as_ref().map(|crates| rows(&crates.rows)),
             "rows": rows(&self.rows.rows),
@@ -220,7 +226,8 @@ impl ComparisonReport {
         };
         let rows = self.rows.rows.iter().map(|row| record(&row.key, row));
         let spans = self.spans.iter().map(|row| record(&spans::key_of_mean(&row.key), row));
-        write_csv(out, &headings.split(',').collect::<Vec<_>>(), rows.chain(spans))
+        let headings = Vec::from_iter(headings.split(','));
+        write_csv(out, &headings, rows.chain(spans).chain(self.context.records(headings.len())))
     }
 }
 

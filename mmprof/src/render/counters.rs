@@ -5,6 +5,7 @@ use super::change::{
     write_noise_note,
 };
 use super::comparison::DiffFormat;
+use super::context::Context;
 use crate::output::write_json;
 use crate::table::{Table, csv_text, write_csv};
 use crate::text;
@@ -124,11 +125,19 @@ impl CounterComparison {
         Self { counted: counted.map(|it| Compared::of(it, base, change)).collect(), missing }
     }
 
-    pub fn write(&self, out: &mut dyn Write, format: DiffFormat, top: usize) -> Result<()> {
+    pub fn write(
+        &self,
+        out: &mut dyn Write,
+        format: DiffFormat,
+        top: usize,
+        context: &Context,
+    ) -> Result<()> {
         match format {
-            DiffFormat::Json => return write_json(out, &self.json()),
-            DiffFormat::Csv => return self.write_csv(out),
-            DiffFormat::Table | DiffFormat::Markdown => {}
+            DiffFormat::Json => return write_json(out, &self.json(context)),
+            DiffFormat::Csv => return self.write_csv(out, context),
+            DiffFormat::Table | DiffFormat::Markdown => {
+                context.write(out, format == DiffFormat::Markdown)?
+            }
         }
         for table in self.tables(top) {
             if format == DiffFormat::Markdown {
@@ -162,7 +171,7 @@ impl CounterComparison {
         vec![totals, crates]
     }
 
-    fn json(&self) -> Value {
+    fn json(&self, context: &Context) -> Value {
         let of_crate = |row: &DiffRow| json!({"key": row.key, "presence": row.presence, "value": change_json(&row.value)});
         let counted = self.counted.iter().map(|Compared { cost, total, crates }| {
             let crates: Value = crates.iter().map(of_crate).collect();
@@ -172,11 +181,11 @@ impl CounterComparison {
             )
         });
         let missing = self.missing.iter().map(|it| (it.cost.key(), it.reason.as_str()));
-        json!({"counters": Value::from_iter(counted), "missing": Value::from_iter(missing)})
+        json!({"counters": Value::from_iter(counted), "missing": Value::from_iter(missing), "context": context})
     }
 
     /// In the CSV, a total has an empty crate, and a missing counter has only its reason.
-    fn write_csv(&self, out: &mut dyn Write) -> Result<()> {
+    fn write_csv(&self, out: &mut dyn Write, context: &Context) -> Result<()> {
         let headings = format!("counter,crate,unit,{CHANGE_HEADINGS},missing");
         let headings: Vec<_> = headings.split(',').collect();
         let record = |cost: Cost, name: &str, values: Vec<String>, reason: &str| {
@@ -194,6 +203,7 @@ impl CounterComparison {
             );
         }
         records.extend(self.missing.iter().map(|it| record(it.cost, "", Vec::new(), &it.reason)));
+        records.extend(context.records(headings.len()));
         write_csv(out, &headings, records)
     }
 }

@@ -1,5 +1,6 @@
 //! Prints a history.
 
+use super::context::setting_line;
 use super::html::write_history_page;
 use super::verdict::growth_lines;
 use crate::output::write_json;
@@ -56,8 +57,26 @@ fn sparkline(points: &[Point]) -> String {
 fn step_sentence(step: &FoundStep, history: &History) -> String {
     let [before, after] = [step.before, step.after].map(|value| amount(&history.counter, value));
     let percent = step.percent.map(|percent| format!(" ({percent:+.1}%)")).unwrap_or_default();
-    let (key, date) = (printable(&step.key), step.date.to_the_second());
-    format!("{before} -> {after}{percent} at `{key}`, {date}")
+    let ([previous, key], date) =
+        ([&step.previous_key, &step.key].map(|it| printable(it)), step.date.to_the_second());
+    let how = match (step.is_unlike, step.is_gradual) {
+        (true, _) => ", with unlike builds,",
+        (_, true) => ", little by little,",
+        _ => "",
+    };
+    format!("{before} -> {after}{percent}{how} after `{previous}` and up to `{key}`, {date}")
+}
+
+fn step_lines(step: &FoundStep, history: &History) -> Vec<String> {
+    let left_out = Vec::from_iter(step.left_out.iter().map(|key| format!("`{}`", printable(key))));
+    let left_out = (!left_out.is_empty())
+        .then(|| format!("in between, and not measured: {}", left_out.join(", ")));
+    let settings = step.growth.settings.iter().map(setting_line);
+    left_out
+        .into_iter()
+        .chain(settings)
+        .chain(growth_lines(&step.growth, &history.counter))
+        .collect()
 }
 
 fn write_table(out: &mut dyn Write, history: &History) -> Result<()> {
@@ -81,14 +100,14 @@ fn write_table(out: &mut dyn Write, history: &History) -> Result<()> {
     )?;
     for step in &history.steps {
         writeln!(out, "{}", step_sentence(step, history))?;
-        for line in growth_lines(&step.growth, &history.counter) {
+        for line in step_lines(step, history) {
             writeln!(out, "  {line}")?;
         }
     }
     Ok(())
 }
 
-/// Gives each key a row. The last three cells are filled only where a step starts.
+/// Gives each key a row. The last four cells are filled only where a step starts.
 fn write_points(out: &mut dyn Write, history: &History) -> Result<()> {
     let steps = BTreeMap::from_iter(history.steps.iter().map(|step| (&step.key, step)));
     let mut records = Vec::new();
@@ -96,15 +115,29 @@ fn write_points(out: &mut dyn Write, history: &History) -> Result<()> {
         for Point { key, date, value, .. } in points {
             let unit = csv_text(history.counter.base_unit());
             let step = steps.get(key).map(|step| {
-                let growth = growth_lines(&step.growth, &history.counter).join("; ");
-                [step.before.to_string(), step.after.to_string(), csv_text(&growth)]
+                let growth = step_lines(step, history).join("; ");
+                [
+                    step.before.to_string(),
+                    step.after.to_string(),
+                    csv_text(&growth),
+                    csv_text(&step.previous_key),
+                ]
             });
             let point = [csv_text(name), csv_text(key), date.to_string(), value.to_string(), unit];
             records.push(point.into_iter().chain(step.unwrap_or_default()).collect());
         }
     }
-    let headings =
-        ["series", "key", "date", "value", "unit", "step_before", "step_after", "growth"];
+    let headings = [
+        "series",
+        "key",
+        "date",
+        "value",
+        "unit",
+        "step_before",
+        "step_after",
+        "growth",
+        "previous_key",
+    ];
     write_csv(out, &headings, records)
 }
 
@@ -118,7 +151,7 @@ fn page_data(history: &History) -> Value {
             json!({
                 "position": points.iter().position(|point| point.key == step.key),
                 "sentence": step_sentence(step, history),
-                "growth": growth_lines(&step.growth, &history.counter),
+                "growth": step_lines(step, history),
             })
         };
         let steps = history.steps.iter().filter(|step| step.series == *name);

@@ -4,6 +4,7 @@ pub mod artifacts;
 pub mod build;
 pub mod change;
 pub mod comparison;
+pub mod context;
 pub mod counters;
 pub mod history;
 mod html;

@@ -1,35 +1,50 @@
 //! Prints a gate's verdict and the regressions behind it.
 
-use super::change::percent;
+use super::change::{change_json, percent};
 use crate::table::markdown_text;
-use crate::text::{INCOMPLETE, amount, printable, shortened};
+use crate::text::{amount, printable, shortened};
 use analyzeme::{CounterInfo, DiffRow, Verdict};
 use anyhow::Result;
 use mmprof_core::RowKey;
-use mmprof_core::compare::Judgement;
-use mmprof_core::{ChangedSetting, Grown, Growth};
+use mmprof_core::compare::{Judgement, Refusal};
+use mmprof_core::{Grown, Growth};
 use serde_json::{Value, json};
 use std::io::Write;
 
 const MAX_NAME_CHARS: usize = 120;
-const MAX_SPANS_NAMED: usize = 5;
+const MAX_ROWS_NAMED: usize = 5;
 
 pub fn sentence(judgement: &Judgement) -> String {
     let (name, limit) = (judgement.metric.name(), judgement.limit);
-    match judgement.verdict {
-        None => format!("{INCOMPLETE}, so the totals prove nothing; record it again"),
-        Some(Verdict::Above) if judgement.growth.is_none() => {
+    let total = format!("`{name}` changed by {} (limit {limit}%)", percent(&judgement.total));
+    match (judgement.verdict, &judgement.slowdowns) {
+        (Err(Refusal::Incomplete), _) => {
+            "the gate needs two complete builds; record again".to_owned()
+        }
+        (Err(Refusal::Unlike), _) => {
+            "the builds are unlike; record both in the same way, or add `--allow-unlike`".to_owned()
+        }
+        (Err(Refusal::Empty), _) => {
+            "the gate has compared nothing; labels and kinds must match exactly".to_owned()
+        }
+        _ if judgement.growth.is_some() => {
+            format!("the total grew by more than {limit}%, in `{name}`")
+        }
+        (Ok(Verdict::Above), Some(_)) => {
+            format!("a time grew by far more than noise, while {total}")
+        }
+        (Ok(Verdict::Above), None) => {
             format!("the mean time of an async span grew by more than {limit}%")
         }
-        Some(Verdict::Above) => format!("the total grew by more than {limit}%, in `{name}`"),
-        Some(_) => format!("`{name}` changed by {} (limit {limit}%)", percent(&judgement.total)),
+        (_, Some(_)) => format!("{total}, and no time grew by far more than noise"),
+        (_, None) => total,
     }
 }
 
 pub fn caveat(judgement: &Judgement) -> Option<String> {
     let limit = judgement.limit;
-    match judgement.verdict? {
-            _ if judgement.cannot_tell_noise => Some("with one run a side, the gate cannot tell noise from change; record with `--runs 5`, or use `--metric count`".to_owned()),
+    match judgement.verdict.ok()? {
+            _ if judgement.cannot_tell_noise => Some("with one run a side, the gate cannot tell noise from change; record with `--runs 5`, or leave out `--metric` for a build".to_owned()),
             Verdict::Uncertain => Some(format!("the median grew by more than {limit}%, but the runs vary too much to be sure; more runs would tell")),
             _ => None,
         }
@@ -41,8 +56,16 @@ pub fn explanation(judgement: &Judgement) -> Vec<String> {
             [value.before, value.after].map(|it| amount(&judgement.counter, it.median));
         format!("async span: `{}` went from {before} to {after}", name(key))
     };
+    let slowdown_line = |Grown { key, before, after, .. }: &Grown| {
+        let [before, after] = [*before, *after].map(|it| CounterInfo::default().format(it));
+        format!("time: `{}` went from {before} to {after}", name(key))
+    };
     let lines = judgement.growth.iter().flat_map(|growth| growth_lines(growth, &judgement.counter));
-    lines.chain(judgement.spans.iter().take(MAX_SPANS_NAMED).map(span_line)).collect()
+    let slowdowns = judgement.slowdowns.iter().flatten().take(MAX_ROWS_NAMED).map(slowdown_line);
+    lines
+        .chain(slowdowns)
+        .chain(judgement.spans.iter().take(MAX_ROWS_NAMED).map(span_line))
+        .collect()
 }
 
 pub fn write_judgement(judgement: &Judgement, out: &mut dyn Write) -> Result<()> {
@@ -59,14 +82,21 @@ pub fn write_judgement(judgement: &Judgement, out: &mut dyn Write) -> Result<()>
 }
 
 pub fn judgement_json(judgement: &Judgement) -> Value {
-    let verdict = judgement.verdict.map_or("incomplete".into(), |verdict| json!(verdict));
+    let verdict = judgement.verdict.map_or_else(|refusal| json!(refusal), |verdict| json!(verdict));
     let spans = Vec::from_iter(judgement.spans.iter().map(|span| &span.key));
-    json!({"limit": judgement.limit, "passed": judgement.passes(), "verdict": verdict, "growth": judgement.growth, "spans": spans})
-}
-
-pub fn setting_line(ChangedSetting { name, before, after, .. }: &ChangedSetting) -> String {
-    let [before, after] = [before, after].map(|text| printable(text).replace('`', "'"));
-    format!("not only the code differs: the {name} went from `{before}` to `{after}`")
+    let is_by_time =
+        judgement.growth.is_none() && judgement.slowdowns.iter().flatten().next().is_some();
+    json!({
+        "limit": judgement.limit,
+        "passed": judgement.passes(),
+        "verdict": verdict,
+        "metric": judgement.metric.name(),
+        "total": change_json(&judgement.total),
+        "decided_by": judgement.verdict.is_ok().then(|| if is_by_time { "time" } else { judgement.metric.name() }),
+        "growth": judgement.growth,
+        "slowdowns": judgement.slowdowns,
+        "spans": spans,
+    })
 }
 
 fn name(text: &str) -> String {
@@ -81,7 +111,7 @@ pub fn growth_lines(growth: &Growth, counter: &CounterInfo) -> Vec<String> {
         let sign = if after > before { '+' } else { '-' };
         format!("`{}`{place} {sign}{}", name(key), amount(counter, after.abs_diff(*before)))
     };
-    let mut lines = Vec::from_iter(growth.settings.iter().map(setting_line));
+    let mut lines = Vec::new();
     for (sort, rows) in
         [("crates", &growth.crates), ("labels", &growth.labels), ("items", &growth.items)]
     {

@@ -29,7 +29,10 @@ pub fn put_compare_get_and_prune(sandbox: &Sandbox, mmprof: impl Fn(&str) -> Ran
     );
     mmprof("archive get aaa111/regex/check -o back").exits(1).tells("--force");
 
-    assert_eq!(mmprof("archive prune").exits(0).stdout, "");
+    for age in ["6m", "6M", "1y6m"] {
+        mmprof(&format!("archive prune --keep {age}")).exits(2).tells("`min` or `months`");
+    }
+    assert_eq!(mmprof("archive prune --keep 6months").exits(0).stdout, "");
     std::thread::sleep(std::time::Duration::from_secs(1));
     for flags in ["--dry-run", ""] {
         assert_eq!(
@@ -54,6 +57,22 @@ fn the_default_store_needs_no_set_up_and_prune_spares_other_files() {
         stored_files(&sandbox, "data"),
         [sandbox.path("data/mmprof/archive/aaa111/regex/check/mine.txt")]
     );
+}
+
+#[test]
+fn a_restored_recording_replaces_another_and_can_be_replaced() {
+    let sandbox = Sandbox::new();
+    sandbox.package(".", "app", "[workspace]", "");
+    for key in ["one", "two"] {
+        sandbox.run("record -o new -- check").exits(0);
+        sandbox.run(&format!("archive put {key} new")).exits(0);
+        sandbox.run(&format!("archive get {key} -o back --force")).exits(0);
+        assert_eq!(unit_directories(&sandbox, "back").len(), 1);
+    }
+    sandbox.run("record -o back -- check").exits(0);
+    assert_eq!(unit_directories(&sandbox, "back").len(), 1);
+    sandbox.write("back/mine.mm_profdata", plain());
+    sandbox.run("archive get one -o back --force").exits(1).tells("would be mixed in");
 }
 
 #[test]

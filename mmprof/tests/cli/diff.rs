@@ -41,18 +41,18 @@ fn only_what_exceeds_the_spread_is_marked_or_fails() {
         sandbox.write_runs(side, times);
     }
     sandbox
-        .run("diff old noisy --fail-above 5")
+        .run("diff old noisy --metric time --fail-above 5")
         .exits(0)
         .prints("400ns (380ns..420ns) 500ns (410ns..590ns) +100ns +25.00%");
     sandbox
-        .run("diff old slow --fail-above 5")
+        .run("diff old slow --metric time --fail-above 5")
         .exits(1)
         .prints("+200ns* +50.00%")
         .tells("more than 5%");
-    sandbox.run("diff old slow --fail-above 25").exits(0);
-    sandbox.run("diff old/app-380 noisy/mmprof-runs/1 --fail-above 5").exits(1);
+    sandbox.run("diff old slow --metric time --fail-above 25").exits(0);
+    sandbox.run("diff old/app-380 noisy/mmprof-runs/1 --metric time --fail-above 5").exits(1);
     sandbox.write("cut.mm_profdata", &plain()[..plain().len() - 30]);
-    sandbox.run("diff old cut --fail-above 5").exits(1).tells("prove nothing");
+    sandbox.run("diff old cut --metric time --fail-above 5").exits(1).tells("prove nothing");
     let listed =
         sandbox.run("diff --base old/app-380 old/mmprof-runs/2 --change slow --format json").json();
     assert_eq!(
@@ -75,7 +75,7 @@ fn processes_of_one_name_add_up() {
             sandbox.write(&format!("{directory}/worker-{pid}.mm_profdata"), plain());
         }
     }
-    sandbox.run("diff two eight --fail-above 20").exits(1).prints("2.00µs -> 8.00µs");
+    sandbox.run("diff two eight --metric time --fail-above 20").exits(1).prints("2.00µs -> 8.00µs");
 }
 
 #[test]

@@ -50,6 +50,10 @@ fn observe(sandbox: &Sandbox, mut command: std::process::Command, case: &Case) -
     }
 }
 
+fn host(sandbox: &Sandbox) -> String {
+    run(&mut sandbox.command("rustc", "--print host-tuple")).stdout.trim().to_owned()
+}
+
 fn assert_agree(cases: &[Case]) {
     for case in cases {
         let sandbox = Sandbox::new();
@@ -101,6 +105,13 @@ fn the_same_runner_runs() {
             )],
         ),
         Case {
+            expected: "> hello",
+            ..case(
+                "for a cfg that does not hold",
+                &[(CONFIG, "target.'cfg(target_arch = \"wasm32\")'.runner = 'tools/run other'")],
+            )
+        },
+        Case {
             variables: &[("CARGO_TARGET_HOST_RUNNER", "tools/run mine")],
             ..case("a variable beats a file", &[(CONFIG, "target.HOST.runner = 'tools/run other'")])
         },
@@ -118,6 +129,16 @@ fn the_same_runner_runs() {
 }
 
 #[test]
+fn two_runners_that_both_apply_run_nothing() {
+    let sandbox = Sandbox::new();
+    sandbox.package(".", "app", "[workspace]", "");
+    sandbox
+        .write("src/main.rs", HELLO)
+        .write(CONFIG, "[target]\n'cfg(unix)'.runner = 'env'\n'cfg(all())'.runner = 'nice'");
+    assert!(!sandbox.run("record -- run").exits(1).tells("both apply").stderr.contains("> hello"));
+}
+
+#[test]
 fn the_same_wrapper_runs() {
     const DIRECT: &[(&str, &str)] = &[(CONFIG, "build.rustc-wrapper = 'tools/wrap'")];
     let case = |name, files| Case { name, files, expected: "wrapped app", ..PLAIN };
@@ -129,6 +150,13 @@ fn the_same_wrapper_runs() {
                 ("ci/more.toml", "build.rustc-wrapper = 'tools/wrap'"),
             ],
         ),
+        Case {
+            variables: &[("CARGO_PKG_DESCRIPTION", "two\nlines here")],
+            ..case(
+                "beside a variable of several lines",
+                &[(CONFIG, "build = { rustc-wrapper = 'tools/wrap', jobs = 'default' }")],
+            )
+        },
         Case { record: "--profiler counters", ..case("under counters", DIRECT) },
         Case {
             variables: &[("CARGO_BUILD_RUSTC_WRAPPER", "tools/wrap")],
@@ -206,6 +234,13 @@ fn the_program_is_the_one_that_stable_builds() {
             record: "--events default",
             ..PLAIN
         },
+        Case {
+            name: "a nightly value",
+            record: "--events default",
+            cargo: "rustc --lib -- -Clinker-flavor=gnu-cc",
+            expected: "",
+            ..PLAIN
+        },
         Case { name: "a nightly flag", cargo: "rustc --lib -- -Zthreads=1", expected: "", ..PLAIN },
         Case {
             name: "an error",
@@ -268,14 +303,12 @@ fn an_error_is_shown_once() {
 
 #[test]
 fn rust_1_89_builds_an_atomic_load() {
-    let Some(toolchain) = std::env::var_os("MMPROF_TEST_RUST_1_89") else {
-        return skip("`MMPROF_TEST_RUST_1_89` does not name the directory of Rust 1.89's programs");
-    };
+    let Some(toolchain) = rust_1_89() else { return };
     let sandbox = Sandbox::new();
     let source =
         "use std::sync::atomic::*; pub fn a(x: &AtomicU8) -> u8 { x.load(Ordering::SeqCst) }";
     sandbox.package(".", "app", "[workspace]", source);
-    let rustc = std::path::Path::new(&toolchain).join("rustc");
+    let rustc = toolchain.join("rustc");
     run(sandbox.mmprof("record").env("RUSTC", rustc))
         .exits(0)
         .tells("crashed the profiled compiler");
@@ -327,7 +360,7 @@ fn what_a_test_builds_with_cargo_is_still_recorded_later() {
         assert!(cargo.args(["build", "--release"]).env("CARGO_INCREMENTAL", "0").status().unwrap().success());
     }"#;
     sandbox.package(".", "app", "[workspace]", test);
-    sandbox.write("build.rs", "fn main() {}").run("record -- test --lib").exits(0);
+    sandbox.write("build.rs", "fn main() {}").run("record --runs 2 -- test --lib").exits(0);
     sandbox.run("record -- build --release").exits(0);
     let names = json!(["app (build script)", "app (build script run)", "app"]);
     assert_eq!(each(&report(&sandbox)["units"], "name"), names);
@@ -356,7 +389,8 @@ fn revisions_are_built_with_exactly_the_users_configuration() {
     let sandbox = Sandbox::new();
     let source = "const _: [&str; 2] = [env!(\"ABOVE\"), env!(\"PRIVATE\")];
         const _: () = assert!(option_env!(\"PLANTED\").is_none() && option_env!(\"EDITED\").is_none());";
-    sandbox.package("home/repo/app", "app", "[workspace]", source);
+    sandbox.package("home/repo/app", "app", "", source);
+    sandbox.write("Cargo.toml", "workspace.exclude = ['home/repo']");
     sandbox
         .write("home/.cargo/config.toml", "env.ABOVE = '1'")
         .write("home/repo/.cargo/config.toml", "");

@@ -1,13 +1,12 @@
-//! The gate on real builds: `record --runs`, `compare` of revisions, and the recipe in the docs.
+//! The gate on real builds: `record --runs` and `compare` of revisions.
 
 use crate::report::each;
 use crate::support::*;
 use serde_json::json;
 use std::collections::BTreeMap;
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-fn git(sandbox: &Sandbox, line: &str) -> String {
+pub fn git(sandbox: &Sandbox, line: &str) -> String {
     let settings = "-c user.name=test -c user.email=test@example.com -c commit.gpgsign=false";
     run(&mut sandbox.command("git", &format!("{settings} {line}"))).exits(0).stdout
 }
@@ -62,25 +61,54 @@ fn revisions_are_compared_and_the_repository_is_left_as_it_was() {
 }
 
 #[test]
-fn the_recipe_in_the_docs_works() {
+fn two_comparisons_at_once_keep_their_own_runs() {
     let Some(sandbox) = repository() else { return };
-    let blocks = include_str!("../../../docs/ci.md").split("## A recipe").nth(1).unwrap();
-    let blocks = Vec::from_iter(blocks.split("```").filter_map(|it| it.strip_prefix("sh\n")));
-    sandbox.write("bin/gh", "#!/bin/sh\nfor last; do :; done; cat \"$last\"");
-    std::fs::set_permissions(sandbox.path("bin/gh"), PermissionsExt::from_mode(0o755)).unwrap();
-    let ours = Path::new(env!("CARGO_BIN_EXE_mmprof")).parent().unwrap().display();
-    let path =
-        format!("{}:{ours}:{}", sandbox.path("bin").display(), std::env::var("PATH").unwrap());
-    let job = |branch: &str, script: &str| {
-        git(&sandbox, &format!("checkout {branch}"));
-        run(sandbox.command("sh", "-ec").arg(script).env("PATH", &path))
+    let compare = |revision| {
+        sandbox
+            .run(&format!(
+                "compare --base-rev main --change-rev {revision} --fail-above 2 --runs 2 -- check"
+            ))
+            .code
     };
-    git(&sandbox, "update-ref refs/remotes/origin/main main");
-    let without_base = job("comment", blocks[1]).exits(1).tells("/check");
-    assert!(!without_base.stderr.contains("comment.md"), "{}", without_base.stderr);
-    job("main", blocks[0]).exits(0);
-    job("comment", blocks[1]).exits(0).prints("**Passed:**");
-    job("derives", blocks[1]).exits(1).prints("**Failed:**").prints("{derive Debug for S");
+    let codes = std::thread::scope(|scope| {
+        ["derives", "comment"]
+            .map(|it| scope.spawn(move || compare(it)))
+            .map(|it| it.join().unwrap())
+    });
+    assert_eq!(codes, [Some(1), Some(0)]);
+}
+
+#[test]
+fn each_revision_has_its_own_toolchain() {
+    let Some((sandbox, old)) = repository().zip(rust_1_89()) else { return };
+    let file = format!("toolchain.path = {:?}", old.parent().unwrap());
+    git(sandbox.write("rust-toolchain.toml", file), "add .");
+    git(&sandbox, "commit -m older");
+    git(&sandbox, "checkout main");
+    let mut compare =
+        sandbox.mmprof("compare --base-rev main --change-rev derives --runs 1 -- check");
+    run(compare.env_remove("RUSTUP_TOOLCHAIN")).exits(0).prints("to `rustc 1.89.0");
+}
+
+#[test]
+fn ctrl_c_leaves_no_copy() {
+    let sandbox = Sandbox::new();
+    sandbox.package("repo", "app", "[workspace]", "");
+    for line in ["init", "add .", "commit -m first"] {
+        git(&sandbox, &format!("-C repo {line}"));
+    }
+    // The first comes while cargo is asked about a copy, and the second during a build.
+    let cargo = run(sandbox.command("sh", "-c").arg("command -v cargo")).stdout;
+    for moment in ["metadata", "check"] {
+        let stop = format!(
+            "case \"$PWD $1\" in *mmprof-copy*' {moment}') kill -INT $PPID; sleep 1;; esac"
+        );
+        sandbox.script("bin/cargo", &format!("{stop}\nexec {} \"$@\"", cargo.trim()));
+        let path = format!("{}:{}", sandbox.path("bin").display(), std::env::var("PATH").unwrap());
+        let mut compare = sandbox.mmprof("compare --base-rev HEAD --change-rev HEAD -- check");
+        assert_ne!(run(compare.current_dir(sandbox.path("repo")).env("PATH", path)).code, Some(0));
+        assert_eq!(sandbox.path("").read_dir().unwrap().count(), ["bin", "repo"].len(), "{moment}");
+    }
 }
 
 #[test]
@@ -107,9 +135,9 @@ fn a_lost_profile_fails_the_gate_and_other_events_are_named() {
     sandbox.write("src/main.rs", "fn main() {}").run("record -o whole -- check").exits(0);
     sandbox.run("record -o thin --events generic-activity -- check").exits(0);
     let gate = |sides: &str| sandbox.run(&format!("diff {sides} --metric count --fail-above 2"));
-    gate("whole thin").exits(0).tells("the events went from `default,args` to `generic-activity`");
-    gate("thin whole").exits(1).tells("the events went from `generic-activity`");
-    gate("whole whole --label typo").exits(0).tells("compared nothing");
+    gate("whole thin").exits(1).tells("the events went from `default,args` to `generic-activity`");
+    gate("whole thin --allow-unlike").exits(0).prints("the events went from");
+    gate("whole whole --label typo").exits(1).tells("compared nothing");
     sandbox.run("diff whole whole --metric size --label typeck").exits(1).tells("takes no filter");
 
     std::fs::remove_dir_all(&unit_directories(&sandbox, "thin")[0]).unwrap();

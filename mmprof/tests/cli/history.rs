@@ -51,12 +51,30 @@ fn a_lasting_step_is_found_from_the_summaries_alone() {
         assert_eq!(each(&step["growth"]["items"], "key"), json!(["app::grows"]));
         assert_eq!(each(&step["growth"]["labels"], "key"), json!([HOSTILE]));
     }
-    sandbox.run("history").exits(0).prints("▁▁▁█▁▁▃▄▃▃ check").prints("(+30.0%) at `c3/check`");
+    sandbox
+        .run("history")
+        .exits(0)
+        .prints("▁▁▁█▁▁▃▄▃▃ check")
+        .prints("(+30.0%) after `c4/check` and up to `c3/check`");
     sandbox.run("history --min-step 40").exits(0).prints("No lasting step");
     let row = "check,c3/check,2026-03-07T12:00:00Z,1300,ns,1000,1300,";
     sandbox.run("history --format csv").exits(0).prints(row);
     sandbox.run("history --format html -o page.html").exits(0);
     sandbox.use_page(include_str!("use_history.py"), "page.html", HOSTILE);
+}
+
+#[test]
+fn steady_growth_of_a_count_is_found() {
+    let sandbox = Sandbox::new();
+    for (day, calls) in [1000, 1004, 1008, 1012, 1100, 1200, 1300].into_iter().enumerate() {
+        put(&sandbox, &format!("c{day}/check"), day, 5000, calls);
+    }
+    let steps = &sandbox.run("history --metric count --format json").json()["steps"];
+    assert_eq!(
+        each(steps, "previous_key"),
+        json!(["c0/check", "c3/check", "c4/check", "c5/check"])
+    );
+    assert_eq!(each(steps, "is_gradual"), json!([true, false, false, false]));
 }
 
 #[test]

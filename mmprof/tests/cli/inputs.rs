@@ -52,11 +52,17 @@ fn a_cause_is_told_once() {
 fn two_stems_never_stand_for_one_profile() {
     let sandbox = Sandbox::new();
     sandbox.write("run.mm_profdata", plain());
-    sandbox.run("diff run.before run.after --fail-above 5").exits(1).tells("`run.before`");
+    sandbox
+        .run("diff run.before run.after --metric time --fail-above 5")
+        .exits(1)
+        .tells("`run.before`");
     sandbox
         .write("run.before.mm_profdata", plain())
         .write("run.after.mm_profdata", compilation(900));
-    sandbox.run("diff run.before run.after --fail-above 5").exits(1).prints("+50.00%");
+    sandbox
+        .run("diff run.before run.after --metric time --fail-above 5")
+        .exits(1)
+        .prints("+50.00%");
 }
 
 #[test]

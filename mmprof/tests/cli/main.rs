@@ -25,6 +25,8 @@ mod programs;
 #[cfg(feature = "s3")]
 mod proxy;
 mod reading;
+#[cfg(unix)]
+mod recipe;
 mod record;
 #[cfg(unix)]
 mod record_faults;

@@ -19,7 +19,17 @@ fn commands() -> Vec<String> {
     for text in pages.iter().map(|page| fs::read_to_string(page).unwrap()) {
         for line in text.split("```").skip(1).step_by(2).flat_map(str::lines) {
             if let Some(command) = line.trim_start_matches("$ ").strip_prefix("mmprof ") {
-                commands.push(command.split(" #").next().unwrap().trim_end().to_owned());
+                commands.push(
+                    command
+                        .split(" #")
+                        .next()
+                        .unwrap()
+                        .split(" || ")
+                        .next()
+                        .unwrap()
+                        .trim_end()
+                        .to_owned(),
+                );
             }
         }
     }

@@ -78,9 +78,12 @@ fn time_fails_only_if_its_whole_interval_is_above_the_limit() {
     for (side, times) in [("old", [380, 400, 420]), ("new", [480, 500, 520])] {
         sandbox.write_runs(side, times);
     }
-    sandbox.run("diff old new --fail-above 5").exits(1).prints("+5.3% to +14.9%");
-    sandbox.run("diff old new --fail-above 6").exits(0).tells("vary too much to be sure");
-    assert_eq!(sandbox.run("diff old new --fail-above 11").exits(0).stderr, "");
+    sandbox.run("diff old new --metric time --fail-above 5").exits(1).prints("+5.3% to +14.9%");
+    sandbox
+        .run("diff old new --metric time --fail-above 6")
+        .exits(0)
+        .tells("vary too much to be sure");
+    assert_eq!(sandbox.run("diff old new --metric time --fail-above 11").exits(0).stderr, "");
 }
 
 /// An item that is kept in one summary and not in the other must not seem to be new.
@@ -116,5 +119,5 @@ fn many_new_items_of_one_size_are_named() {
         });
         sandbox.write("app.mm_profdata", work).run(&format!("archive put {key} app")).exits(0);
     }
-    sandbox.run("diff old new --fail-above 5").exits(1).tells("`app::f500` +90ns");
+    sandbox.run("diff old new --metric time --fail-above 5").exits(1).tells("`app::f500` +90ns");
 }

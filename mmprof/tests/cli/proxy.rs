@@ -14,6 +14,8 @@ pub enum Action {
     LoseReply,
     /// With this status, which header lines may follow. The server gets nothing.
     Refuse(&'static str),
+    /// With status 400 and this code in S3's XML.
+    Fail(&'static str),
     /// Adds an object of this name to a listing.
     List(String),
 }
@@ -54,6 +56,12 @@ fn serve(mut client: TcpStream, server: &str, decide: impl Fn(&str) -> Action) -
         Action::Forward => client.write_all(&forward()?),
         Action::LoseReply => forward().map(drop),
         Action::Refuse(status) => write!(client, "HTTP/1.0 {status}\r\nContent-Length: 0\r\n\r\n"),
+        Action::Fail(code) => {
+            let reply = format!(
+                "<?xml version=\"1.0\"?><Error><Code>{code}</Code><Message>Not now.</Message></Error>"
+            );
+            write!(client, "HTTP/1.0 400 Bad Request\r\n\r\n{reply}")
+        }
         Action::List(name) => {
             let reply = String::from_utf8(forward()?).unwrap();
             let more = format!(

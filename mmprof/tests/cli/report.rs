@@ -260,8 +260,10 @@ mod linked {
             ),
         );
         if cfg!(unix) {
-            let runner = format!("target.{}.runner = ['env', 'RUNNER=a b']", host(&sandbox));
-            sandbox.write(".cargo/config.toml", runner);
+            sandbox.write(
+                ".cargo/config.toml",
+                "[target.'cfg(unix)']\nrunner = ['env', 'RUNNER=a b']",
+            );
         }
         sandbox.run("record -- test").exits(0).prints("doctests");
         let report = report(&sandbox);

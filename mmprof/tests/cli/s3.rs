@@ -205,6 +205,7 @@ fn a_slow_or_busy_server_is_asked_again() {
             }
             2 => Action::Refuse("503 Slow Down\r\nRetry-After: 2"),
             3 => Action::Refuse("429 Too Many Requests"),
+            4 => Action::Fail("RequestTimeout"),
             _ => Action::Forward,
         }
     });
@@ -214,6 +215,12 @@ fn a_slow_or_busy_server_is_asked_again() {
     server.run("diff key other").exits(0).prints("400ns 700ns +300ns");
     let refused = server.run_through("archive list --retry 1", |_| Action::Refuse("503 Slow Down"));
     refused.exits(1).tells("503").tells("raise `--retry`");
+    let refused = server.run_through("archive list", |_| Action::Fail("InvalidRequest")).exits(1);
+    assert!(
+        refused.stderr.ends_with("refused the request (InvalidRequest): Not now.\n"),
+        "{}",
+        refused.stderr
+    );
 }
 
 #[test]

@@ -156,6 +156,7 @@ fn the_outputs_of_a_bare_profile_and_an_older_log_hold_no_secret() {
     });
     std::fs::write(bare.join("mmprof-build.json"), log.to_string()).unwrap();
     std::fs::remove_dir_all(sandbox.path("out")).unwrap();
+    let _ = std::fs::remove_dir_all(sandbox.path("tables"));
     assert_outputs_are_clean(&sandbox, &bare);
 }
 
@@ -167,8 +168,7 @@ fn a_comparison_notices_a_flag_that_it_cannot_show() {
         let mut record = sandbox.mmprof(&format!("record -o {directory} -- check"));
         run(record.env("RUSTFLAGS", format!("--cfg {value}"))).exits(0);
     }
-    let told =
-        |change| sandbox.run(&format!("diff a {change} --metric count --fail-above 50")).stderr;
+    let told = |change| sandbox.run(&format!("diff a {change}")).stdout;
     assert!(told("b").contains("the flags went from `others #") && !told("b").contains("two"));
-    assert_eq!(told("same"), "");
+    assert!(!told("same").contains("the flags"));
 }

@@ -113,8 +113,14 @@ impl Sandbox {
     }
 }
 
-pub fn host(sandbox: &Sandbox) -> String {
-    run(&mut sandbox.command("rustc", "--print host-tuple")).stdout.trim().to_owned()
+/// The directory of Rust 1.89's programs. Without it, the test skips.
+#[cfg(unix)]
+pub fn rust_1_89() -> Option<PathBuf> {
+    let directory = std::env::var_os("MMPROF_TEST_RUST_1_89").map(PathBuf::from);
+    if directory.is_none() {
+        skip("`MMPROF_TEST_RUST_1_89` does not name the directory of Rust 1.89's programs");
+    }
+    directory
 }
 
 /// The subdirectories of a recording.

@@ -36,9 +36,9 @@ fn the_tables_add_up_to_the_summary_and_answer_the_queries_in_the_docs() {
     let crates = sandbox.run("summarize build --by crate --sort name --format json").json();
     let crates = crates["rows"].as_array().unwrap().iter();
     let expected = Value::from_iter(crates.map(|row| json!([row["key"], row["self_time"]])));
-    for (table, key) in [("labels", "build"), ("items", "abc/check"), ("events", "abc/check")] {
+    for (table, key) in [("labels", "build#%"), ("items", "abc/check"), ("events", "abc/check")] {
         let sums = format!(
-            "SELECT units.crate, sum(self_time) FROM {table} JOIN units USING (key, profile) WHERE key = '{key}' GROUP BY ALL ORDER BY ALL"
+            "SELECT units.crate, sum(self_time) FROM {table} JOIN units USING (key, profile) WHERE key LIKE '{key}' GROUP BY ALL ORDER BY ALL"
         );
         let Some(sums) = ask(&sandbox, &sums) else { return };
         assert_eq!(sums, expected, "{table}");
@@ -80,4 +80,20 @@ fn exporting_a_key_again_replaces_its_rows() {
             ["b", "check", 1, 500, 400, 400]
         ])
     );
+}
+
+#[test]
+fn builds_are_told_apart_by_what_they_are_and_not_by_their_path() {
+    let sandbox = Sandbox::new();
+    sandbox.package(".", "app", "[workspace]", "");
+    for _ in 0..2 {
+        sandbox.run("record -- check").exits(0);
+        sandbox.run("export target/mmprof/profiles --format parquet -o tables").exits(0);
+    }
+    std::fs::rename(sandbox.path("target/mmprof/profiles"), sandbox.path("moved")).unwrap();
+    sandbox.run("export moved --format parquet -o tables").exits(0);
+    let Some(builds) = ask(&sandbox, "SELECT count(*), count(DISTINCT key) FROM units") else {
+        return;
+    };
+    assert_eq!(builds, json!([[2, 2]]));
 }

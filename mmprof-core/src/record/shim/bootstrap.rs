@@ -55,28 +55,37 @@ impl<'a> Bootstrap<'a> {
         command.env(VARIABLE, self.value).arg("-Zallow-features=");
         let is_chosen =
             has_mangling || self.invocation.args.option("symbol-mangling-version").is_some();
-        if !is_chosen && self.invocation.makes_code() && self.changes_mangling() {
+        if !is_chosen
+            && self.invocation.makes_code()
+            && self.changes_mangling()
+            && self.are_flags_stable()
+        {
             command.args(["-Zunstable-options", "-Csymbol-mangling-version=legacy"]);
         }
     }
 
-    /// Returns what the compiler prints, as a stable one and then as a nightly.
-    fn ask_both(&self, args: &[&OsStr]) -> [String; 2] {
-        ["", "1"].map(|value| {
-            answer(Command::new(self.compiler).args(args).env(VARIABLE, value)).unwrap_or_default()
-        })
-    }
-
     fn changes_mangling(&self) -> bool {
         let ask = || {
-            let source = tempfile::NamedTempFile::new_in(&self.plan.scratch).ok()?;
+            let directory = tempfile::tempdir_in(&self.plan.scratch).ok()?;
+            let source = directory.path().join("a.rs");
             fs::write(&source, "pub static A: u8 = 0;").ok()?;
-            let flags = ["--crate-name=a", "--crate-type=lib", "--emit=llvm-ir=-", "--out-dir"];
-            let paths = [self.plan.scratch.as_os_str(), source.path().as_os_str()];
-            let [stable, nightly] = self.ask_both(&[&flags.map(OsStr::new)[..], &paths].concat());
-            Some((stable.contains("@_ZN") && nightly.contains("@_R")).to_string())
+            let has_legacy_symbol = |value| {
+                let mut command = Command::new(self.compiler);
+                command
+                    .args(["--crate-type=lib", "--emit=llvm-ir", "--out-dir"])
+                    .arg(directory.path());
+                answer(command.arg(&source).env(VARIABLE, value))?;
+                Some(fs::read_to_string(source.with_extension("ll")).ok()?.contains("@_ZN"))
+            };
+            Some((has_legacy_symbol("")? && !has_legacy_symbol("1")?).to_string())
         };
         cached(self.plan, "rustc-mangling", ask) == "true"
+    }
+
+    /// Returns true if stable accepts the unit's flags. `-Zunstable-options` would accept more.
+    fn are_flags_stable(&self) -> bool {
+        let mut command = Command::new(self.compiler);
+        answer(command.args(self.invocation.args.flags()).arg("--print=sysroot")).is_some()
     }
 
     /// Returns true if the crate reads the variable, or asks for a target feature that only a
@@ -96,7 +105,9 @@ impl<'a> Bootstrap<'a> {
     fn unstable_features(&self) -> Vec<String> {
         let mut args = self.invocation.args.target_flags();
         args.push("--print=cfg".to_owned());
-        let [stable, nightly] = self.ask_both(&Vec::from_iter(args.iter().map(OsStr::new)));
+        let [stable, nightly] = ["", "1"].map(|value| {
+            answer(Command::new(self.compiler).args(&args).env(VARIABLE, value)).unwrap_or_default()
+        });
         let added = nightly.lines().filter(|line| !stable.contains(line));
         added.filter_map(|line| line.strip_prefix("target_feature=")).map(String::from).collect()
     }

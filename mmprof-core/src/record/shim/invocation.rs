@@ -4,6 +4,7 @@ use super::watch::{new_note, variable};
 use crate::record::note::{Key, Note, Product, Use};
 use crate::record::plan::Plan;
 use crate::recording::{Role, UnitKind, UnitName};
+use crate::redact::{Fnv, build_flags};
 use analyzeme::unstable::Arguments;
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -40,18 +41,22 @@ pub(super) fn is_old_cargo() -> bool {
     env::var_os("CARGO_CRATE_NAME").is_none()
 }
 
+/// Reads a command line, which cargo moves into a file if it is too long.
+pub(super) fn arguments(words: &[OsString]) -> Arguments {
+    let expand = |word: &OsString| {
+        let word = word.to_string_lossy();
+        match word.strip_prefix('@').and_then(|path| fs::read_to_string(path).ok()) {
+            Some(file) => file.lines().map(String::from).collect(),
+            None => vec![word.into_owned()],
+        }
+    };
+    Arguments(words.iter().flat_map(expand).collect())
+}
+
 impl Invocation {
     /// Parses a command line. Returns `None` if cargo is only probing the compiler.
     pub(super) fn of(tool: Tool, words: &[OsString]) -> Option<Self> {
-        // Cargo moves a command line that is too long into a file.
-        let expand = |word: &OsString| {
-            let word = word.to_string_lossy();
-            match word.strip_prefix('@').and_then(|path| fs::read_to_string(path).ok()) {
-                Some(file) => file.lines().map(String::from).collect(),
-                None => vec![word.into_owned()],
-            }
-        };
-        let args = Arguments(words.iter().flat_map(expand).collect());
+        let args = arguments(words);
         let name = args.crate_name()?.to_owned();
         let is_unit = match is_old_cargo() {
             true => name.contains(|c| c != '_'),
@@ -135,6 +140,24 @@ impl Invocation {
             files: files.map(|file| file.replace("\\ ", " ").into()).collect(),
             variables: text.lines().filter_map(variable_in).map(String::from).collect(),
         })
+    }
+
+    /// Hashes what decides the work of a compilation that has ended, other than its package's
+    /// version and features. Equal builds on two machines have the same hash.
+    pub(super) fn fingerprint(&self) -> u64 {
+        let mut hash = Fnv::default();
+        hash.add(&[u8::from(self.makes_code())]);
+        build_flags(&self.args).iter().for_each(|flag| hash.add(flag.as_bytes()));
+        // A published version never changes, and generated code may hold this machine's paths.
+        let is_published =
+            variable("CARGO_MANIFEST_DIR").replace('\\', "/").contains("/registry/src/");
+        let generated = env::var_os("OUT_DIR");
+        for file in self.inputs().filter(|_| !is_published).into_iter().flat_map(|it| it.files) {
+            if generated.as_ref().is_none_or(|directory| !file.starts_with(directory)) {
+                hash.add(&fs::read(file).unwrap_or_default());
+            }
+        }
+        hash.value()
     }
 
     /// Returns a file that the last compilation read and that has since changed or been removed.

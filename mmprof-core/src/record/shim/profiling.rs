@@ -27,7 +27,8 @@ use std::time::Duration;
 const STRING_BYTES: u64 = 128 << 20;
 const STRING_BYTES_PER_EVENT_BYTE: u64 = 64;
 
-/// Stops a nightly from leaving a crash report in the workspace.
+/// Stops a nightly from leaving a crash report in the workspace. A stable compiler leaves none, as
+/// long as `RUSTC_BOOTSTRAP` names only a crate.
 pub(super) const CRASH_REPORT_VARIABLE: &str = "RUSTC_ICE";
 
 /// Returns true for a caching wrapper that is known to run the compiler in a server, where its cost
@@ -99,14 +100,16 @@ impl<'a> Profiled<'a> {
     fn wrapped(&self, program: &OsStr) -> Result<Command> {
         let words = self.wrapper.map(Path::as_os_str).into_iter().chain([program]);
         let mut command = self.plan.command(&Vec::from_iter(words))?;
-        command.args(&self.words[1..]).env(CRASH_REPORT_VARIABLE, "0");
+        command.args(&self.words[1..]);
         Ok(command)
     }
 
-    /// Returns true if the compiler is too old to leave a profile, or gets nightly flags from the
-    /// user that it must refuse as it normally does.
+    /// Returns true if the compiler is too old to leave a profile, or gets flags from the user
+    /// that a nightly would treat differently.
     fn is_only_timed(&self) -> bool {
-        let has_nightly_flags = self.invocation.args.values_of("-Z").next().is_some();
+        let args = &self.invocation.args;
+        let has_nightly_flags = args.values_of("-Z").next().is_some()
+            || args.values_of("--print").any(|it| it == "cfg");
         matches!(self.profiler, Profiler::SelfProfile { .. })
             && (is_before(&self.version, FIRST_MINOR_WITH_PROFILE)
                 || (self.bootstrap.is_some() && has_nightly_flags))
@@ -143,6 +146,7 @@ impl<'a> Profiled<'a> {
             let events = events.unwrap_or(all_events);
             command.arg(destination).arg(format!("-Zself-profile-events={events}"));
             command.args(self.inquiry.iter().flat_map(Inquiry::flags));
+            command.envs(self.bootstrap.is_none().then_some((CRASH_REPORT_VARIABLE, "0")));
         }
         Ok(command)
     }

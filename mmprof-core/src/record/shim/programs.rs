@@ -73,8 +73,8 @@ pub(super) fn run_script(mut words: Vec<OsString>) -> Result<u8> {
 /// Runs a test or program. `words` are the target triple, the program and its arguments.
 pub(super) fn run_program(plan: &Plan, words: Vec<OsString>) -> Result<u8> {
     let [triple, program, ..] = words.as_slice() else { return Err(RecordError::NoProgram) };
-    let users_runner = triple.to_str().and_then(|triple| plan.users_runners.get(triple));
-    let line: Vec<_> = users_runner.into_iter().flatten().chain(&words[1..]).collect();
+    let users_runner = plan.users_runners.of(&triple.to_string_lossy(), &plan.scratch)?;
+    let line: Vec<_> = users_runner.iter().chain(&words[1..]).collect();
 
     let program = std::path::absolute(program)?;
     let target = program.file_stem().unwrap_or_default().to_string_lossy();

@@ -18,7 +18,7 @@ use std::io::{self, Read, Write};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 use tokio::io::AsyncWriteExt;
-use transport::{Connector, Failure, causes};
+use transport::{Connector, ErrorReply, Failure, causes};
 
 /// The minimum part size that S3 allows.
 const PART_SIZE: usize = 5 << 20;
@@ -172,9 +172,16 @@ fn explain(error: &(dyn Error + 'static)) -> String {
     if let Some(failure) = causes(error).find_map(|it| it.downcast_ref::<Failure>()) {
         return failure.to_string();
     }
-    match causes(error).find_map(|it| it.downcast_ref::<HttpError>()) {
-        Some(error) => Failure::lost(error).to_string(),
-        None => error.to_string(),
+    if let Some(error) = causes(error).find_map(|it| it.downcast_ref::<HttpError>()) {
+        return Failure::lost(error).to_string();
+    }
+    // The library has the server's reply only as text.
+    let text = error.to_string();
+    match text.find("<Error>").and_then(|start| quick_xml::de::from_str(&text[start..]).ok()) {
+        Some(ErrorReply { code, message }) => {
+            format!("the server refused the request ({code}): {message}")
+        }
+        None => text,
     }
 }
 

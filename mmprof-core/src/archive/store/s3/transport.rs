@@ -41,6 +41,15 @@ pub(super) enum Failure {
     Refused(String),
 }
 
+/// The XML in which S3 explains an error.
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+pub(super) struct ErrorReply {
+    pub(super) code: String,
+    #[serde(default)]
+    pub(super) message: String,
+}
+
 impl Failure {
     pub(super) fn lost(error: &HttpError) -> Self {
         Self::Lost(causes(error).last().map(ToString::to_string).unwrap_or_default())
@@ -48,13 +57,21 @@ impl Failure {
 
     /// Returns the failure that an error reply states, unless it is for the library to handle.
     fn in_reply(body: &[u8]) -> Option<Self> {
-        #[derive(Deserialize)]
-        #[serde(rename_all = "PascalCase")]
-        struct Reply {
-            code: String,
-        }
-        let Reply { code } = quick_xml::de::from_reader(body).ok()?;
+        let ErrorReply { code, .. } = quick_xml::de::from_reader(body).ok()?;
         match code.as_str() {
+            // S3 says to try these again, although their status blames the client.
+            "RequestTimeout"
+            | "RequestTimeoutException"
+            | "PriorRequestNotComplete"
+            | "OperationAborted"
+            | "ConditionalRequestConflict"
+            | "SlowDown"
+            | "Throttling"
+            | "ThrottlingException"
+            | "RequestLimitExceeded"
+            | "IDPCommunicationError" => {
+                Some(Self::Busy { status: code, retry_after: Duration::ZERO })
+            }
             "NoSuchBucket" => Some(Self::NoBucket),
             "InvalidAccessKeyId" | "SignatureDoesNotMatch" | "AccessDenied" | "ExpiredToken" => {
                 Some(Self::Refused(code))
