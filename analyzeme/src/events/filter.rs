@@ -84,7 +84,8 @@ impl Filter {
         Self { hides_naming: true, ..self.clone() }
     }
 
-    pub(crate) fn matches_everything(&self) -> bool {
+    #[doc(hidden)]
+    pub fn matches_everything(&self) -> bool {
         !self.limits_names() && !self.limits_thread_or_time()
     }
 

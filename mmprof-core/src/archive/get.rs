@@ -6,8 +6,8 @@ use super::keys::Archive;
 use super::manifest::{Encoding, Manifest};
 use crate::error::BoxError;
 use crate::os::{Action, ClosedDraft, Draft, OnFile};
-use crate::record::make_room;
-use crate::recording::{BuildLog, CompilerStats, UNIT_MARKER, is_profile_name};
+use crate::record::{has_recording, make_room};
+use crate::recording::{BuildLog, CompilerStats, UNIT_MARKER, is_of_earlier_run, is_profile_name};
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -27,8 +27,17 @@ impl Archive<'_> {
     pub fn get(&self, key: &Key, directory: &Path, force: bool) -> Result<Vec<PathBuf>> {
         let fetched = self.with_manifest(key, |it| self.fetch(key, it, directory, force))?;
         // A recording replaces the one that is there, or their sum would pass for one build.
-        let is_recording = fetched.iter().any(|it| it.path == directory.join(BuildLog::FILE_NAME));
-        if is_recording {
+        let logs = fetched
+            .iter()
+            .filter(|it| it.path.ends_with(BuildLog::FILE_NAME) && !is_of_earlier_run(&it.path));
+        let recordings = Vec::from_iter(logs.filter_map(|it| it.path.parent().map(PathBuf::from)));
+        if has_recording(directory) && !force {
+            return Err(ArchiveError::FileExists { path: directory.join(BuildLog::FILE_NAME) });
+        }
+        let occupied = Some(directory).filter(|it| has_recording(it));
+        for directory in
+            recordings.iter().map(PathBuf::as_path).chain(occupied).filter(|it| it.exists())
+        {
             make_room(directory)?;
         }
         let name = |Fetched { draft, path }| {
@@ -36,7 +45,11 @@ impl Archive<'_> {
                 .and_then(|()| draft.replace(&path))
                 .on(Action::Write, &path)?;
             // The marker lets `record` and the next `get` replace the unit.
-            if is_recording && path.parent() != Some(directory) && is_of_unit(&path) {
+            if recordings
+                .iter()
+                .any(|it| path.parent().is_some_and(|unit| unit != it && unit.starts_with(it)))
+                && is_of_unit(&path)
+            {
                 let marker = path.with_file_name(UNIT_MARKER);
                 fs::write(&marker, "").on(Action::Write, &marker)?;
             }

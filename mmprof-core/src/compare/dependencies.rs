@@ -36,7 +36,8 @@ pub struct ChangedDependency {
     pub time_before: u64,
     /// The same for the change.
     pub time_after: u64,
-    /// Whether it is in the totals. It is not if both sides have it and its time is within the noise.
+    /// Whether it is in the totals. It is not if it has changed or replaced others, and the time for
+    /// that is within the noise.
     pub is_counted: bool,
 }
 
@@ -53,11 +54,22 @@ impl<'a> Paired<'a> {
         let (mut sides, mut dependencies) =
             ([Cow::Borrowed(base), Cow::Borrowed(change)], Vec::new());
         let rates = [base, change].map(Rate::of);
-        for (name, packages) in unlike_packages(base, change) {
-            let amounts = packages
-                .each_ref()
-                .map(|it| it.iter().map(|it| it.amounts).fold(Amounts::default(), Amounts::and));
-            let is_counted = packages.iter().any(Vec::is_empty) || is_beyond_noise(amounts, &rates);
+        let unlike = unlike_packages(base, change);
+        let sum = |packages: &mut dyn Iterator<Item = &&TimedPackage>| {
+            packages.map(|it| it.amounts).fold(Amounts::default(), Amounts::and)
+        };
+        // Packages that replace others are judged together, as one that has changed.
+        let one_sided = || unlike.values().filter(|it| it.iter().any(Vec::is_empty));
+        let exchanged = [0, 1].map(|side| sum(&mut one_sided().flat_map(|it| &it[side])));
+        let exchange_counts =
+            exchanged.iter().any(|it| it.time == 0) || is_beyond_noise(exchanged, &rates);
+        for (name, packages) in unlike {
+            let amounts = packages.each_ref().map(|it| sum(&mut it.iter()));
+            let is_counted = if packages.iter().any(Vec::is_empty) {
+                exchange_counts
+            } else {
+                is_beyond_noise(amounts, &rates)
+            };
             for side in (0..2).filter(|&side| is_counted && !packages[side].is_empty()) {
                 sides[side].to_mut().add_to_each_run(Unprofiled {
                     name: format!("{name} (dependency)"),
@@ -107,10 +119,12 @@ fn unlike_packages<'a>(
         }
     }
     let is_alike = |a: &TimedPackage, b: &TimedPackage| {
-        let fingerprints = a.fingerprint.as_ref().zip(b.fingerprint.as_ref());
-        a.version == b.version
-            && a.features == b.features
-            && fingerprints.is_none_or(|(a, b)| a == b)
+        // Logs of 12.2.0 have no fingerprints.
+        let has_same_sources = match a.fingerprint.as_ref().zip(b.fingerprint.as_ref()) {
+            Some((a, b)) => a == b,
+            None => !a.is_local && !b.is_local,
+        };
+        a.version == b.version && a.features == b.features && has_same_sources
     };
     for [before, after] in by_name.values_mut() {
         let all_before = before.clone();

@@ -12,7 +12,7 @@ use std::collections::BTreeSet;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct ChangedSetting {
-    /// `keys`, `command`, `mode`, `target`, `events`, `output`, `toolchain` or `flags`.
+    /// `keys`, `filter`, `command`, `selection`, `mode`, `target`, `events`, `output`, `toolchain` or `flags`.
     pub name: &'static str,
     /// The value in the base.
     pub before: String,
@@ -28,7 +28,7 @@ pub struct ChangedSetting {
 pub(crate) struct Setup([BTreeSet<String>; Self::NAMES.len()]);
 
 impl Setup {
-    const NAMES: [&str; 5] = ["keys", "command", "mode", "target", "events"];
+    const NAMES: [&str; 7] = ["keys", "filter", "command", "selection", "mode", "target", "events"];
 
     pub(crate) fn of(runs: &Runs) -> Self {
         let compilers = Vec::from_iter(runs.profiled().filter_map(arguments));
@@ -48,7 +48,11 @@ impl Setup {
             |it: &Arguments| it.option("self-profile-events").unwrap_or("default").to_owned();
         Self([
             groups.map(|group| group.as_deref().unwrap_or("one build").to_owned()).collect(),
+            runs.profiled()
+                .map(|it| it.filter.as_ref().map_or("none".to_owned(), |it| format!("#{it}")))
+                .collect(),
             coverages().map(|it| what_is_built(&it.command)).collect(),
+            coverages().filter_map(|it| it.selection.clone()).collect(),
             modes,
             compilers
                 .first()

@@ -10,24 +10,25 @@ use super::row_key::RowKey;
 use super::runs::Runs;
 use analyzeme::unstable::labels::is_overhead;
 use analyzeme::{Diff, DiffRow, Row, only_waits};
-use foldhash::HashMap;
 
-/// A row must take this many times as long as the machine's speed predicts.
-const MIN_FACTOR: f64 = 3.0;
-/// It must also grow by this many nanoseconds, which is longer than a busy machine's pauses.
+/// A row must take this many times as long as the machine's speed predicts, and `MIN_GROWTH`
+/// nanoseconds on top. That is longer than a busy machine's pauses.
+const MIN_FACTOR: f64 = 2.0;
 const MIN_GROWTH: f64 = 300e6;
 /// Shorter rows say too little about the machine's speed.
 const MIN_TIME_FOR_SPEED: u64 = 1_000_000;
 
-/// Returns the labels, by crate, that alone add over `limit` percent to the total.
+/// Returns the labels that alone add over `limit` percent to the total, in one crate or in all.
 pub(super) fn between(base: &Runs, change: &Runs, limit: f64) -> Vec<Grown> {
-    let [before, after] = [base, change].map(|side| {
-        side.measure(true, &|profile| {
-            let is_work = |row: &&Row| !only_waits(&row.key) && !is_overhead(&row.key);
-            profile.labels.iter().filter(is_work).map(Measured::of_time).collect()
-        })
+    let [Diff { total, rows, .. }, Diff { rows: labels, .. }] = [true, false].map(|by_crate| {
+        let [before, after] = [base, change].map(|side| {
+            side.measure(by_crate, &|profile| {
+                let is_work = |row: &&Row| !only_waits(&row.key) && !is_overhead(&row.key);
+                profile.labels.iter().filter(is_work).map(Measured::of_time).collect()
+            })
+        });
+        Diff::between(&before, &after)
     });
-    let Diff { total, rows, .. } = Diff::between(&before, &after);
 
     let timed = rows
         .iter()
@@ -43,16 +44,20 @@ pub(super) fn between(base: &Runs, change: &Runs, limit: f64) -> Vec<Grown> {
     let excess = |row: &DiffRow<RowKey>| {
         row.value.after.median as f64 - slowness * row.value.before.median as f64
     };
-    let mut by_label = HashMap::<&str, f64>::default();
-    for row in &rows {
-        *by_label.entry(row.key.name()).or_default() += excess(row);
-    }
-    let least = MIN_GROWTH.max(total.before.median as f64 * limit / 100.0);
     let is_slowdown = |row: &&DiffRow<RowKey>| {
-        row.value.after.min as f64 > MIN_FACTOR * slowness * row.value.before.median as f64
-            && excess(row) > least
-            // Otherwise the work has only moved here from another crate.
-            && by_label[row.key.name()] > excess(row) / 2.0
+        row.value.after.min as f64
+            > MIN_FACTOR * slowness * row.value.before.median as f64 + MIN_GROWTH
+            && excess(row) > total.before.median as f64 * limit / 100.0
     };
-    rows.iter().filter(is_slowdown).map(Grown::of).collect()
+    let mut found = Vec::new();
+    for label in &labels {
+        // Work that has only moved to another crate leaves the label's sum as it was.
+        let is_new_work = |row: &&DiffRow<RowKey>| {
+            row.key.name() == label.key.name() && excess(label) > excess(row) / 2.0
+        };
+        let mut slow = Vec::from_iter(rows.iter().filter(is_slowdown).filter(is_new_work));
+        slow.extend(Some(label).filter(|label| slow.is_empty() && is_slowdown(label)));
+        found.extend(slow.into_iter().map(Grown::of));
+    }
+    found
 }

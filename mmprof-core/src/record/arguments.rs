@@ -111,6 +111,13 @@ impl CargoArgs {
         )
     }
 
+    /// Returns a digest of the words that [`command_line`](Self::command_line) leaves out, such as
+    /// test filters and a program's arguments.
+    pub(super) fn withheld_digest(&self) -> Option<String> {
+        let words = Vec::from_iter(self.rest.iter().map(|it| it.to_string_lossy()));
+        redact::withheld_digest(["cargo"].into_iter().chain(words.iter().map(AsRef::as_ref)))
+    }
+
     /// Returns what may be kept of the command line.
     pub(super) fn command_line(&self) -> String {
         let words =

@@ -38,7 +38,7 @@ pub fn units(directory: &Path) -> Result<Vec<PathBuf>> {
     Ok(units)
 }
 
-fn has_recording(directory: &Path) -> bool {
+pub(crate) fn has_recording(directory: &Path) -> bool {
     directory.join(BuildLog::FILE_NAME).exists() || units(directory).is_ok_and(|it| !it.is_empty())
 }
 

@@ -12,6 +12,7 @@ mod error;
 mod footprint;
 mod lock;
 mod note;
+mod package_files;
 mod packages;
 mod packing;
 mod plan;
@@ -25,7 +26,7 @@ mod toolchain;
 mod waits;
 mod workspace;
 
-pub(crate) use destination::make_room;
+pub(crate) use destination::{has_recording, make_room};
 pub use destination::{mark_outdated, remove_recording, units};
 pub use error::RecordError;
 pub use footprint::backdate;

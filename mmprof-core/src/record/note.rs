@@ -76,7 +76,7 @@ pub(super) struct Note {
     pub(super) is_incremental: bool,
     /// In a rebuild, a source file that is newer than the last compilation.
     pub(super) changed_file: Option<String>,
-    /// For the compilation of a dependency, a hash of its sources and its profile's settings.
+    /// For the compilation of a dependency, a hash of its profile's settings.
     pub(super) fingerprint: Option<u64>,
     /// What a compiler printed that failed only under the profiler.
     pub(super) complaint: Option<String>,

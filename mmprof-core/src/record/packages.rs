@@ -2,6 +2,7 @@
 
 use super::cache::Cache;
 use super::note::{Key, Note, Product};
+use super::package_files;
 use super::plan::Plan;
 use crate::recording::{Cost, Package, Role, UnitKind, UnitName, has_other_version};
 use foldhash::{HashMap, HashSet};
@@ -55,12 +56,14 @@ pub(super) fn of(notes: &[Note], cache: &Cache, plan: &Plan) -> Vec<Package> {
     let identities = BTreeSet::from_iter(all.iter().map(|note| identity(note)));
     let positions: BTreeMap<_, _> = identities.into_iter().zip(0..).collect();
     let mut packages = vec![Package::default(); positions.len()];
+    let mut directories = vec![Path::new(""); positions.len()];
     let mut fingerprints = vec![0_u64; positions.len()];
     for (unit_position, note) in all.iter().enumerate() {
         let position: usize = positions[&identity(note)];
         let package = &mut packages[position];
         (package.name, package.version) = (note.unit.package.clone(), note.unit.version.clone());
         let manifest = Path::new(&note.package_directory).join("Cargo.toml");
+        directories[position] = Path::new(&note.package_directory);
         package.manifest = note.unit.is_own.then(|| plan.shown(&manifest));
         package.features.extend(note.unit.features.iter().cloned());
         let used =
@@ -77,8 +80,17 @@ pub(super) fn of(notes: &[Note], cache: &Cache, plan: &Plan) -> Vec<Package> {
         }
         fingerprints[position] = fingerprints[position].wrapping_add(note.fingerprint.unwrap_or(0));
     }
-    for (package, fingerprint) in packages.iter_mut().zip(fingerprints) {
-        package.fingerprint = (fingerprint != 0).then(|| format!("{fingerprint:016x}"));
+    for ((package, fingerprint), directory) in
+        packages.iter_mut().zip(fingerprints).zip(&directories)
+    {
+        if package.manifest.is_none() {
+            package.is_local = package_files::is_local(directory);
+            let files = if package.is_local { package_files::list(directory) } else { Vec::new() };
+            // Building a package by itself leaves this file in it.
+            let sources =
+                package_files::hash(files.iter().filter(|it| !it.ends_with("Cargo.lock")));
+            package.fingerprint = Some(format!("{:016x}", fingerprint.wrapping_add(sources)));
+        }
         package.features = BTreeSet::from_iter(package.features.drain(..)).into_iter().collect();
         package.dependencies =
             BTreeSet::from_iter(package.dependencies.drain(..)).into_iter().collect();

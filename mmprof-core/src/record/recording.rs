@@ -146,6 +146,7 @@ impl Recording<'_> {
         plan.install(&mut cargo, &workspace.settings)?;
         let mut log = BuildLog::new(workspace.args.command_line(), plan.start_time);
         log.cores = Some(cores());
+        log.selection = Some(workspace.selection());
         log.is_incremental = self.extent == Extent::Incremental;
         log.profiles_dependencies = self.with_deps;
         log.scope = match self.extent {

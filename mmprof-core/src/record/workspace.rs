@@ -3,8 +3,10 @@
 use super::arguments::CargoArgs;
 use super::error::{RecordError, Result};
 use super::footprint::{create_ignored, create_target_directory};
+use super::plan::relative;
 use super::settings::Settings;
 use super::toolchain::{behind_proxy, directory_override};
+use analyzeme::unstable::without_directories;
 use serde::Deserialize;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -88,6 +90,22 @@ impl Workspace {
             .into_iter()
             .map(|it| it.join("mmprof"))
             .find(|it| it.exists())
+    }
+
+    /// Returns the build's [selection](crate::BuildLog::selection).
+    pub(super) fn selection(&self) -> String {
+        let given = self.args.values_of("--manifest-path").pop().map(|it| self.directory.join(it));
+        let nearest =
+            || self.directory.ancestors().map(|it| it.join("Cargo.toml")).find(|it| it.exists());
+        let canonical = |path: &Path| path.canonicalize().unwrap_or(path.to_owned());
+        // With these flags, the manifest does not matter.
+        let selects = self.args.has_any(&["--workspace", "--all"])
+            || !self.args.repeated(&["-p", "--package"]).is_empty();
+        let manifest =
+            given.or_else(nearest).filter(|_| !selects).unwrap_or(self.root.join("Cargo.toml"));
+        let manifest = relative(&canonical(&manifest), &canonical(&self.root));
+        let arguments = self.args.withheld_digest().map(|it| format!(", with arguments #{it}"));
+        without_directories(&manifest).into_owned() + &arguments.unwrap_or_default()
     }
 
     /// Creates [our directory](Self::own_directory). It does not show in `git status`, whatever the

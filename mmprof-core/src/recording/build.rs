@@ -3,7 +3,8 @@
 use super::input::Input;
 use super::log::{BuildLog, Status};
 use super::names::{
-    OUTDATED_MARKER, identity, is_of_earlier_run, is_profile_name, profile_of_side_file,
+    OUTDATED_MARKER, UNIT_MARKER, identity, is_of_earlier_run, is_profile_name,
+    profile_of_side_file,
 };
 use super::search::{Search, search, without_duplicates};
 use super::stats::CompilerStats;
@@ -169,7 +170,9 @@ fn build_under(directory: &Path, extent: Extent) -> Result<Build, BuildError> {
         unlisted: errors,
         log: None,
         logs: without_duplicates(inputs_named(|path| path.ends_with(BuildLog::FILE_NAME))),
-        is_outdated: files.iter().any(|path| path.ends_with(OUTDATED_MARKER)),
+        is_outdated: files.iter().any(|path| path.ends_with(OUTDATED_MARKER))
+            || (directory.join(UNIT_MARKER).exists()
+                && directory.join("..").join(OUTDATED_MARKER).exists()),
     };
     let is_earlier =
         |input: &Input| input.path().strip_prefix(directory).is_ok_and(is_of_earlier_run);

@@ -28,6 +28,9 @@ pub struct BuildLog {
     pub cores: Option<u32>,
     /// What it was asked to build.
     pub scope: Scope,
+    /// What else decides which units run: the manifest that cargo started from, and a digest of the
+    /// test filters and the program's arguments.
+    pub selection: Option<String>,
     /// Whether `--incremental` let rustc use its cache.
     #[serde(default)]
     pub is_incremental: bool,
@@ -54,6 +57,7 @@ impl BuildLog {
             status: Status::Succeeded,
             cores: None,
             scope: Scope::Full,
+            selection: None,
             is_incremental: false,
             profiles_dependencies: false,
             units: Vec::new(),
@@ -345,6 +349,9 @@ pub struct Package {
     /// The highest peak of their memory, if it is known.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub earlier_peak_memory_bytes: Option<u64>,
+    /// Whether it is a dependency from a path or from git, whose version does not tell its sources.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_local: bool,
     /// For a dependency, a hash of the sources and the profile settings of its compilations.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fingerprint: Option<String>,

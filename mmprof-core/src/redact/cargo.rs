@@ -68,7 +68,21 @@ const DIGESTED: [&str; 2] = ["--config", "-Z"];
 
 /// Returns what may be kept of a command line, whose first word is `cargo`.
 pub(crate) fn cargo_command<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
-    let mut words = words.into_iter();
+    split(words).kept.join(" ")
+}
+
+/// Returns a digest of the words that [`cargo_command`] leaves out, unless they are all flags.
+pub(crate) fn withheld_digest<'a>(words: impl IntoIterator<Item = &'a str>) -> Option<String> {
+    Some(split(words).withheld).filter(|it| !it.is_empty()).map(digest)
+}
+
+struct Split<'a> {
+    kept: Vec<String>,
+    withheld: Vec<&'a str>,
+}
+
+fn split<'a>(words: impl IntoIterator<Item = &'a str>) -> Split<'a> {
+    let (mut words, mut withheld) = (words.into_iter().peekable(), Vec::new());
     let mut kept = Vec::from_iter(words.next().map(String::from));
     let mut subcommand = None;
     while let Some(word) = words.next() {
@@ -96,7 +110,7 @@ pub(crate) fn cargo_command<'a>(words: impl IntoIterator<Item = &'a str>) -> Str
             kept.push(word.to_owned());
             subcommand = Some(word);
             if !SUBCOMMANDS.contains(&word) {
-                kept.extend(words.next().map(|_| GAP.to_owned()));
+                kept.extend(words.peek().map(|_| GAP.to_owned()));
                 break;
             }
         } else if word == "--" {
@@ -106,13 +120,15 @@ pub(crate) fn cargo_command<'a>(words: impl IntoIterator<Item = &'a str>) -> Str
             if kept.last().is_none_or(|last| last != GAP) {
                 kept.push(GAP.to_owned());
             }
+            withheld.extend(Some(word).filter(|word| !word.starts_with('-')));
             // The first argument of a program needs no `--` before it.
             if matches!(subcommand, Some("run" | "r")) && !word.starts_with('-') {
                 break;
             }
         }
     }
-    kept.join(" ")
+    withheld.extend(words);
+    Split { kept, withheld }
 }
 
 /// Returns a redacted command in one spelling, and without the flags that leave the build as it is.

@@ -24,7 +24,7 @@ impl Fnv {
 
 /// Returns four hexadecimal digits. So few cannot identify a secret, and still differ for all but
 /// one in 65,536 changes.
-pub(super) fn digest<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
+pub(crate) fn digest<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
     let mut hash = Fnv::default();
     words.into_iter().for_each(|word| hash.add(word.as_bytes()));
     format!(

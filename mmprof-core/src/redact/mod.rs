@@ -10,8 +10,8 @@ mod profile;
 mod prose;
 mod rustc;
 
-pub(crate) use cargo::{cargo_command, what_is_built};
-pub(crate) use digest::Fnv;
+pub(crate) use cargo::{cargo_command, what_is_built, withheld_digest};
+pub(crate) use digest::{Fnv, digest};
 pub(crate) use key::key;
 pub(crate) use profile::{patches, redacted};
 pub(crate) use prose::paths_in;

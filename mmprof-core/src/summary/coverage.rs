@@ -14,6 +14,7 @@ pub(crate) struct Coverage {
     #[serde(skip)]
     pub(super) earlier_run: Option<u32>,
     pub(crate) command: String,
+    pub(crate) selection: Option<String>,
     pub(crate) scope: Scope,
     pub(crate) status: Status,
     pub(crate) is_incremental: bool,
@@ -40,6 +41,7 @@ pub(crate) struct TimedPackage {
     pub(crate) version: String,
     pub(crate) features: Vec<String>,
     pub(crate) fingerprint: Option<String>,
+    pub(crate) is_local: bool,
     #[serde(flatten)]
     pub(crate) amounts: Amounts,
 }
@@ -97,6 +99,7 @@ impl Coverage {
                 name: package.name.clone(),
                 version: package.version.clone(),
                 features: package.features.clone(),
+                is_local: package.is_local,
                 fingerprint: package.fingerprint.clone(),
                 amounts: package
                     .units
@@ -109,6 +112,7 @@ impl Coverage {
             group: input.group().map(String::from),
             earlier_run: earlier_run_of(input.path()),
             command: log.command.clone(),
+            selection: log.selection.clone(),
             scope: log.scope,
             status: log.status,
             is_incremental: log.is_incremental,

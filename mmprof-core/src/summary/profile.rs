@@ -64,6 +64,8 @@ pub struct ProfileSummary {
     pub(crate) is_profiled: bool,
     /// The [group](Input::in_group) of its input.
     pub(crate) group: Option<String>,
+    /// A digest of the filter that selected its events, if there was one.
+    pub(crate) filter: Option<String>,
     /// What the logs of its run say. Only the first profile of a run has these.
     pub(crate) coverages: Vec<Coverage>,
 }
@@ -94,6 +96,7 @@ impl ProfileSummary {
             has_events: true,
             is_profiled: true,
             group: input.group().map(String::from),
+            filter: None,
             coverages: Vec::new(),
         }
     }
@@ -131,6 +134,8 @@ impl ProfileSummary {
             phases,
             findings,
             open_intervals: data.open_intervals(),
+            filter: (!filter.matches_everything())
+                .then(|| redact::digest([&*format!("{filter:?}")])),
             ..Self::empty(input, input.crate_name(Some(data.metadata())))
         };
         summary.redact();

@@ -63,6 +63,8 @@ struct Saved {
     run: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     group: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    filter: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     builds: Vec<Coverage>,
     /// The parts of a summary of several profiles.
@@ -94,6 +96,7 @@ impl Saved {
             cut_short: profile.facts.cut_short,
             run: profile.earlier_run,
             group: profile.group.clone(),
+            filter: profile.filter.clone(),
             builds: profile.coverages.clone(),
             crate_name: Some(profile.crate_name.clone()),
             metadata: profile.metadata.clone(),
@@ -144,6 +147,7 @@ impl Saved {
                 is_outdated: false,
             },
             group: input.group().map(String::from).or(self.group),
+            filter: self.filter,
             coverages: self.builds,
             earlier_run: self.run.or_else(|| earlier_run_of(input.path())),
             ..ProfileSummary::empty(input, crate_name)

@@ -68,7 +68,7 @@ impl Build {
             is_whole &= self.has_all_of(&log);
             let mut coverage = Coverage::of(log, input);
             // A filter selects events, and these have none.
-            if !filter.is_plain() {
+            if !filter.matches_everything() {
                 (coverage.units, coverage.dependencies) = Default::default();
             }
             match profiles.iter_mut().find(|it| it.earlier_run == coverage.earlier_run) {

@@ -6,7 +6,7 @@ use super::change::{
 };
 use super::context::Context;
 use super::summary::wait_mark;
-use super::verdict::{judgement_json, write_judgement};
+use super::verdict::{judgement_json, sentence, write_judgement};
 use super::{artifacts, spans};
 use crate::output::write_json;
 use crate::table::{Table, csv_text, write_csv};
@@ -95,6 +95,10 @@ impl ComparisonReport {
             (DiffFormat::Json, _) => return write_json(out, &self.json(judgement)),
             (DiffFormat::Csv, _) => return self.write_csv(out),
             (DiffFormat::Markdown, Some(judgement)) => write_judgement(judgement, out)?,
+            // A failure is an error message, which also shows beside a file of output.
+            (DiffFormat::Table, Some(judgement)) if judgement.passes() => {
+                writeln!(out, "Passed: {}.\n", sentence(judgement))?
+            }
             _ => {}
         }
         self.context.write(out, format == DiffFormat::Markdown)?;

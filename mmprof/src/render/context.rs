@@ -83,10 +83,14 @@ fn dependency_line(it: &ChangedDependency) -> String {
     let [time_before, time_after] =
         [it.time_before, it.time_after].map(|it| CounterInfo::default().format(it));
     let named = |version: &str| quoted(&format!("{} {version}", it.name));
+    let noise = if it.is_counted { "" } else { ", within the noise" };
     if before.is_empty() {
-        return format!("added the dependency {}, which takes {time_after}", named(&after));
+        return format!("added the dependency {}, which takes {time_after}{noise}", named(&after));
     } else if after.is_empty() {
-        return format!("removed the dependency {}, which took {time_before}", named(&before));
+        return format!(
+            "removed the dependency {}, which took {time_before}{noise}",
+            named(&before)
+        );
     }
     let features = |verb: &str, names: &[String]| {
         (!names.is_empty()).then(|| format!("{verb} {}", quoted(&names.join(", "))))
@@ -96,9 +100,8 @@ fn dependency_line(it: &ChangedDependency) -> String {
         [version, features("gained", &it.added_features), features("lost", &it.removed_features)];
     let mut changes = Vec::from_iter(changes.into_iter().flatten());
     if changes.is_empty() {
-        changes.push("has other sources or settings".to_owned());
+        changes.push("may have other sources or settings".to_owned());
     }
-    let noise = if it.is_counted { "" } else { ", within the noise" };
     format!(
         "the dependency {} {}: {time_before} -> {time_after}{noise}",
         named(&before),

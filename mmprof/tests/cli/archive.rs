@@ -71,6 +71,10 @@ fn a_restored_recording_replaces_another_and_can_be_replaced() {
     }
     sandbox.run("record -o back -- check").exits(0);
     assert_eq!(unit_directories(&sandbox, "back").len(), 1);
+    sandbox.write("app.mm_profdata", plain()).run("archive put bare app").exits(0);
+    sandbox.run("archive get bare -o new").exits(1).tells("--force");
+    sandbox.run("archive get bare -o new --force").exits(0);
+    assert!(unit_directories(&sandbox, "new").is_empty());
     sandbox.write("back/mine.mm_profdata", plain());
     sandbox.run("archive get one -o back --force").exits(1).tells("would be mixed in");
 }

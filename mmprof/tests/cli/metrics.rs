@@ -86,6 +86,35 @@ fn time_fails_only_if_its_whole_interval_is_above_the_limit() {
     assert_eq!(sandbox.run("diff old new --metric time --fail-above 11").exits(0).stderr, "");
 }
 
+#[test]
+fn the_default_gate_fails_only_times_that_noise_and_a_slower_machine_cannot_explain() {
+    let sandbox = Sandbox::new();
+    let write = |name: &str, slowness: u64, in_macro: u64| {
+        for krate in 0..12 {
+            let work = profile(|builder| {
+                let mut start = 0;
+                for (label, millis) in [
+                    ("typeck", 200),
+                    ("type_of", 90),
+                    ("layout_of", 40),
+                    ("expand_proc_macro", in_macro),
+                ] {
+                    let end = start + millis * slowness * 1_000_000;
+                    builder.interval("Query", label, 1, start, end, |_| {});
+                    start = end;
+                }
+            });
+            sandbox.write(&format!("{name}/c{krate}-100.mm_profdata"), work);
+        }
+        sandbox.run(&format!("diff base {name} --fail-above 2"))
+    };
+    write("base", 1, 10).exits(0);
+    write("other-machine", 4, 10).exits(0).prints("Passed: `count` changed by +0.00%");
+    write("a-little-in-each", 1, 250)
+        .exits(1)
+        .tells("time: `expand_proc_macro` went from 120.00ms to 3.00s");
+}
+
 /// An item that is kept in one summary and not in the other must not seem to be new.
 #[test]
 fn a_key_keeps_its_costliest_items_and_the_sum_of_the_rest() {

@@ -126,7 +126,7 @@ fn a_slower_build_fails() {
 
     let edited = repository
         .pull_request(|it| _ = it.write("v/old/src/lib.rs", it.text("v/heavy/src/lib.rs")));
-    edited.exits(1).prints("has other sources or settings");
+    edited.exits(1).prints("may have other sources or settings");
 }
 
 #[test]
@@ -178,6 +178,46 @@ fn a_manifest_that_cargo_cannot_read_outdates_the_default_recording() {
 }
 
 #[test]
+fn another_selection_of_packages_tests_or_events_is_unlike() {
+    let sandbox = Sandbox::new();
+    sandbox.write("Cargo.toml", "workspace = { members = ['x', 'y'], resolver = '2' }");
+    sandbox.package("x", "x", "", "");
+    sandbox.package("y", "y", "", "");
+    sandbox.run("record -o all -- test --lib").exits(0);
+    for line in ["--manifest-path x/Cargo.toml", "quick", "-- --list"] {
+        sandbox.run(&format!("record -o some -- test --lib {line}")).exits(0);
+        sandbox.run("diff all some --fail-above 900").exits(1).tells("the selection went");
+    }
+    sandbox.run("summarize all --label typeck --format json -o some.json").exits(0);
+    sandbox.run("diff all some.json --fail-above 900").exits(1).tells("the filter went");
+}
+
+#[test]
+fn what_a_build_script_reads_or_has_kept_is_no_way_around_the_gate() {
+    let sandbox = Sandbox::new();
+    let script = r#"fn main() {
+        let made = std::env::var("OUT_DIR").unwrap() + "/made";
+        let seconds = std::fs::read_to_string("seconds.txt").unwrap().parse().unwrap();
+        if std::fs::File::create_new(made).is_ok() { std::thread::sleep(std::time::Duration::from_secs(seconds)) }
+    }"#;
+    sandbox.package(
+        ".",
+        "app",
+        "[dependencies]\ndep.path = 'v/dep'\n[workspace]\nexclude = ['v']",
+        "",
+    );
+    sandbox.package("v/dep", "dep", "", "");
+    sandbox.write("v/dep/build.rs", script);
+    for (name, seconds) in [("quick", "0"), ("slow", "4")] {
+        sandbox
+            .write("v/dep/seconds.txt", seconds)
+            .run(&format!("record -o {name} -- check"))
+            .exits(0);
+    }
+    sandbox.run("diff quick slow --fail-above 2").exits(1).tells("`dep (dependency)` +");
+}
+
+#[test]
 fn unlike_builds_are_refused_and_their_difference_is_stated() {
     let sandbox = Sandbox::new();
     sandbox.package(".", "app", "[workspace]", "pub fn one() {}");
@@ -189,6 +229,7 @@ fn unlike_builds_are_refused_and_their_difference_is_stated() {
         ("--incremental -- check", None, "mode went from `record` to `record --incremental`"),
         ("-- check --release", None, "to `cargo check --release`"),
         ("-- check", Some(host.trim()), "target went from `the host`"),
+        ("-- check -p app --manifest-path Cargo.toml", None, "to `cargo check --package app`"),
         ("-- build", None, "command went from `cargo check` to `cargo build`"),
     ] {
         let mut record = sandbox.mmprof(&format!("record -o other {line}"));

@@ -142,21 +142,11 @@ impl Invocation {
         })
     }
 
-    /// Hashes what decides the work of a compilation that has ended, other than its package's
-    /// version and features. Equal builds on two machines have the same hash.
+    /// Hashes the settings that decide a compilation's work. They are the same on any machine.
     pub(super) fn fingerprint(&self) -> u64 {
         let mut hash = Fnv::default();
         hash.add(&[u8::from(self.makes_code())]);
         build_flags(&self.args).iter().for_each(|flag| hash.add(flag.as_bytes()));
-        // A published version never changes, and generated code may hold this machine's paths.
-        let is_published =
-            variable("CARGO_MANIFEST_DIR").replace('\\', "/").contains("/registry/src/");
-        let generated = env::var_os("OUT_DIR");
-        for file in self.inputs().filter(|_| !is_published).into_iter().flat_map(|it| it.files) {
-            if generated.as_ref().is_none_or(|directory| !file.starts_with(directory)) {
-                hash.add(&fs::read(file).unwrap_or_default());
-            }
-        }
         hash.value()
     }
 
