@@ -31,7 +31,10 @@ pub use analyzeme::{GaugeRow, SpanRow};
 pub use by::By;
 pub use compare::{ChangedDependency, ChangedSetting, Comparison, Grown, Growth, RowKey, Runs};
 pub use error::BuildError;
-pub use explain::{Cause, CauseKind, Dependency, Part, PathStep, Report, Spending};
+pub use explain::{
+    Cause, CauseKind, Dependency, KeyChange, Part, PathStep, Remedy, Report, SharedPackages,
+    Spending,
+};
 pub use items::ItemRow;
 pub use metric::Metric;
 #[doc(hidden)]

@@ -3,6 +3,7 @@
 pub use analyzeme::export::{printable, shortened};
 
 use analyzeme::CounterInfo;
+use mmprof_core::{Cause, Dependency, Part, Report};
 
 pub fn plural(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
@@ -12,10 +13,62 @@ pub fn bytes(count: u64) -> String {
     indicatif::HumanBytes(count).to_string()
 }
 
-pub fn cpu_use(wall_time: u64, cores: u32, idle_time: u64) -> String {
-    let available = wall_time.max(1) as f64 * f64::from(cores.max(1));
-    let percent = 100.0 * (1.0 - idle_time as f64 / available);
-    format!("CPU use: {percent:.0}% of {}.", plural(cores as usize, "core"))
+pub fn cpu_use(report: &Report) -> Option<String> {
+    /// Cargo, and the recording itself, may take less than this share.
+    const MIN_OTHER_PERCENT: f64 = 15.0;
+    let cores = report.cores?;
+    let percent = |time: u64| {
+        100.0 * time as f64 / (report.wall_time.max(1) as f64 * f64::from(cores.max(1)))
+    };
+    let (idle, other) =
+        (percent(report.idle_core_time?), percent(report.other_core_time.unwrap_or(0)));
+    let own =
+        format!("CPU use: {:.0}% of {}.", 100.0 - idle - other, plural(cores as usize, "core"));
+    Some(match other >= MIN_OTHER_PERCENT {
+        true => format!(
+            "{own} Other work on the machine took {other:.0}%, so these times may be too long."
+        ),
+        false => own,
+    })
+}
+
+/// Returns the sentences about a cause's remedy, with names between backticks.
+pub fn remedy_lines(cause: &Cause) -> Vec<String> {
+    let Some(remedy) = &cause.remedy else { return Vec::new() };
+    let is_placed = remedy.location == cause.location || cause.advice.contains(&remedy.location);
+    let place = if is_placed { String::new() } else { format!(" at `{}`", remedy.location) };
+    let gain = format!("That gains at most {}.", CounterInfo::default().format(remedy.max_gain));
+    let outcome = remedy.caveat.map_or_else(|| gain.clone(), |caveat| format!("{gain} {caveat}"));
+    vec![remedy.evidence.clone(), format!("Edit{place}: {}", cause.advice), outcome]
+}
+
+/// Says why a report has no causes.
+pub fn no_causes(report: &Report) -> &'static str {
+    let overhead = report.spending.iter().find(|it| it.kind == Part::Profiler);
+    match report.wall_time.saturating_sub(overhead.map_or(0, |it| it.time)) {
+        ..2_000_000_000 => "Nothing stands out: the build was quick.",
+        _ => "Nothing stands out: the time is spread evenly, and no one thing takes 5% of it.",
+    }
+}
+
+/// Says with which others a direct dependency shares packages, those that it shares most with first.
+pub fn sharing(dependency: &Dependency) -> Option<String> {
+    const MAX_NAMED: usize = 3;
+    let mut others = Vec::<&String>::new();
+    for name in dependency.shared.iter().flat_map(|it| &it.with) {
+        if !others.contains(&name) {
+            others.push(name);
+        }
+    }
+    let named =
+        Vec::from_iter(others.iter().take(MAX_NAMED).map(|name| format!("`{name}`"))).join(", ");
+    let more = if others.len() > MAX_NAMED {
+        format!(" and {} more", others.len() - MAX_NAMED)
+    } else {
+        String::new()
+    };
+    let crates = dependency.shared.iter().map(|it| it.packages.len()).sum();
+    (crates > 0).then(|| format!("{} with {named}{more}", plural(crates, "crate")))
 }
 
 /// Formats a value for a column. A unit other than time or bytes belongs in the heading.

@@ -16,6 +16,18 @@ pub const REUSED_CODEGEN_UNIT: &str = "codegen_copy_artifacts_from_incr_cache";
 /// Runs for each impl of a trait, inside one of [`CHECK_TRAIT`].
 pub const CHECK_IMPL: &str = "orphan_check_impl";
 pub const CHECK_TRAIT: [&str; 2] = ["coherent_trait", "specialization_graph_of"];
+/// Loads a crate, which is its argument.
+pub const LOAD_CRATE: &str = "metadata_register_crate";
+/// Runs for each function that the crate may call.
+pub const SIGNATURE: &str = "fn_sig";
+pub const PROVE_BOUND: &str = "evaluate_obligation";
+/// These take time for each name that an import brings into a module.
+pub const FOR_IMPORTS: [&str; 4] = [
+    "compute_effective_visibilities",
+    "finalize_imports",
+    "lint_reexports",
+    "resolve_check_unused",
+];
 /// These run for every item, in the order of the expanded source.
 pub const IN_SOURCE_ORDER: [&str; 4] = [
     "check_well_formed",
@@ -105,12 +117,12 @@ impl Meaning {
             "lint_checking" | "early_lint_checks" | "pre_AST_expansion_lint_checks" => {
                 pass(Pass::Lints)
             }
-            "metadata_register_crate" | "metadata_load_macro" => pass(Pass::ReadingMetadata),
+            LOAD_CRATE | "metadata_load_macro" => pass(Pass::ReadingMetadata),
             "generate_crate_metadata" => pass(Pass::WritingMetadata),
             "visible_parent_map" => Self { role: Role::FindsPaths, ..plain },
 
             "typeck" | "typeck_root" => work(Work::Types),
-            "evaluate_obligation" => Self { role: Role::ProvesBound, ..work(Work::Traits) },
+            PROVE_BOUND => Self { role: Role::ProvesBound, ..work(Work::Traits) },
             "type_op_prove_predicate"
             | "codegen_select_candidate"
             | "normalize_canonicalized_projection"

@@ -2,7 +2,8 @@
 
 use super::cause_kind::CauseKind;
 use super::dependencies::Graph;
-use crate::recording::Unit;
+use super::remedy::{Advice, Remedy};
+use crate::recording::BuildLog;
 use serde::Serialize;
 
 /// Something that made a build slow.
@@ -19,19 +20,86 @@ pub struct Cause {
     pub time: u64,
     /// The same time as a fraction of the build's wall time.
     pub share: f64,
-    /// What to try, in one line.
+    /// The edit that a rule advises. It is empty if no rule applies.
     pub advice: String,
+    /// The facts behind that advice.
+    pub remedy: Option<Remedy>,
+    #[serde(skip)]
+    pub(super) subject: Subject,
+}
+
+/// What a cause is about, for the rules.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Subject {
+    pub(super) unit: Option<usize>,
+    /// The name of an item or a macro.
+    pub(super) item: Option<String>,
+    /// Whether that is written in the workspace.
+    pub(super) is_editable: bool,
+    pub(super) copies: u64,
 }
 
 impl Cause {
     pub(super) fn new(kind: CauseKind, name: String, time: u64) -> Self {
-        let (location, advice) = ("Cargo.toml".to_owned(), kind.advice().to_owned());
-        Self { kind, name, location, time, share: 0.0, advice }
+        Self::at(kind, name, time, "Cargo.toml")
     }
 
-    pub(super) fn in_unit(kind: CauseKind, name: String, time: u64, unit: &Unit) -> Self {
-        let location = unit.source.clone().unwrap_or_else(|| unit.name.clone());
-        Self { location, ..Self::new(kind, name, time) }
+    pub(super) fn at(
+        kind: CauseKind,
+        name: impl Into<String>,
+        time: u64,
+        location: &(impl ToString + ?Sized),
+    ) -> Self {
+        let (name, location) = (name.into(), location.to_string());
+        Self {
+            kind,
+            name,
+            location,
+            time,
+            share: 0.0,
+            advice: String::new(),
+            remedy: None,
+            subject: Subject::default(),
+        }
+    }
+
+    pub(super) fn in_unit(
+        kind: CauseKind,
+        name: String,
+        time: u64,
+        unit: usize,
+        log: &BuildLog,
+    ) -> Self {
+        let location = log.units[unit].source.as_ref().unwrap_or(&log.units[unit].name);
+        Self {
+            subject: Subject { unit: Some(unit), ..Subject::default() },
+            ..Self::at(kind, name, time, location)
+        }
+    }
+
+    pub(super) fn advised(self, advice: Advice) -> Self {
+        let Advice { rule, evidence, location, edit, max_gain, caveat, changes } = advice;
+        let (location, max_gain) =
+            (location.unwrap_or_else(|| self.location.clone()), max_gain.unwrap_or(self.time));
+        Self {
+            advice: edit,
+            remedy: Some(Remedy { rule, evidence, location, max_gain, caveat, changes }),
+            ..self
+        }
+    }
+}
+
+/// Joins names as in "`a`, `b` and 3 more".
+pub(super) fn listed(names: impl IntoIterator<Item = String>) -> String {
+    const MAX_NAMED: usize = 4;
+    let mut names = Vec::from_iter(names.into_iter().map(|name| format!("`{name}`")));
+    if names.len() > MAX_NAMED {
+        let more = format!("{} more", names.len() - MAX_NAMED + 1);
+        names.splice(MAX_NAMED - 1.., [more]);
+    }
+    match names.split_last() {
+        Some((last, others @ [_, ..])) => format!("{} and {last}", others.join(", ")),
+        _ => names.concat(),
     }
 }
 
@@ -48,7 +116,11 @@ pub(super) fn explain_origin(cause: &mut Cause, package: usize, graph: &Graph<'_
         2 => format!(", which `{}` and `{}` bring in", name(0), name(1)),
         count => format!(", which `{}` and {} other dependencies bring in", name(0), count - 1),
     };
-    if let Some(manifest) = &packages[itself.unwrap_or(&ways[0]).member].manifest {
-        cause.location.clone_from(manifest);
+    let way = itself.unwrap_or(&ways[0]);
+    let declared = graph.log.facts.declarations.iter().find(|it| it.package == way.package);
+    if let Some(location) =
+        declared.map(|it| it.place.to_string()).or(packages[way.member].manifest.clone())
+    {
+        cause.location = location;
     }
 }

@@ -18,6 +18,16 @@ pub enum CauseKind {
     BuildScript,
     /// Compiling crates from outside the workspace.
     Dependency,
+    /// A setting of the cargo profile.
+    Setting,
+    /// A package that is in the build twice.
+    Duplicate,
+    /// Dependencies that no code uses.
+    UnusedDependency,
+    /// Features of a dependency that no code needs to compile.
+    Feature,
+    /// Resolving glob imports.
+    Imports,
     /// Compiling a crate of the workspace that has no profile to break the time down.
     Crate,
     /// Expanding macros, or compiling what one generates.
@@ -34,8 +44,7 @@ pub enum CauseKind {
     TypeChecking,
     /// Trait solving and coherence checking.
     Traits,
-    /// Types so large that their names outgrew the limit on a profile. The work on them is further
-    /// causes.
+    /// Types so large that their names outgrew the limit on a profile.
     HugeTypes,
     /// Checking borrows.
     BorrowChecking,
@@ -67,6 +76,34 @@ pub enum CauseKind {
 }
 
 impl CauseKind {
+    /// Describes what the build was doing, in a form that `in CRATE` can follow.
+    pub(super) fn activity(self) -> &'static str {
+        match self {
+            Self::Macros | Self::ProcMacro | Self::Derive => "expanding macros",
+            Self::TypeChecking | Self::HugeTypes => "checking types",
+            Self::Traits | Self::Impls => "trait solving",
+            Self::BorrowChecking => "checking borrows",
+            Self::Constants => "computing constants",
+            Self::IncrementalCache => "loading and saving the incremental cache",
+            Self::Generics => "monomorphization",
+            Self::Codegen | Self::Copies => "codegen",
+            Self::Linking => "linking",
+            Self::Checking => "parsing and analysis",
+            Self::BuildScript => "running build scripts",
+            Self::Documentation => "writing documentation",
+            Self::Doctests => "the doctests",
+            Self::Tests => "running tests",
+            Self::Program => "running the program",
+            Self::Rebuild | Self::AlwaysDirty => "building again",
+            Self::Cargo => "cargo itself",
+            _ => "compiling",
+        }
+    }
+
+    pub(super) fn is_of_rebuild(self) -> bool {
+        matches!(self, Self::Rebuild | Self::AlwaysDirty)
+    }
+
     /// Returns the kind for `work`, or `None` for profiler overhead, which is never a cause.
     pub(super) fn of_work(work: Work) -> Option<Self> {
         Some(match work {

@@ -1,14 +1,14 @@
 //! Selects the causes that are large enough to report.
 
 use super::breakdown::Breakdown;
-use super::cause::{Cause, explain_origin};
+use super::cause::{Cause, explain_origin, listed};
 use super::cause_kind::CauseKind;
 use super::dependencies::Graph;
+use super::rules::{self, Context};
 use super::spending::{Piece, rest};
-use super::{advice, hotspots, rebuilds};
-use crate::recording::{BuildLog, Fallback, Scope, Status, Unit, UnitKind};
+use super::{hotspots, rebuilds};
+use crate::recording::{BuildLog, Scope, Status, Unit, UnitKind};
 use analyzeme::CounterInfo;
-use analyzeme::unstable::Work;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -17,12 +17,42 @@ const MIN_SHARE: f64 = 0.05;
 const MIN_TIME: u64 = 100_000_000;
 /// Replaces `MIN_TIME` for work that even an empty crate spends some time on.
 const MIN_TIME_FOR_ROUTINE_WORK: u64 = 400_000_000;
+/// A cause with advice ranks as if it took this many times as long. It is usually a part of a
+/// larger cause, such as codegen, and says more than that does.
+const WEIGHT_OF_ADVICE: u64 = 3;
 
-pub(super) fn of(
+pub(super) fn of(mut context: Context<'_>, breakdowns: &[Option<Breakdown>]) -> Vec<Cause> {
+    let Context { log, graph, pieces, .. } = context;
+    let mut causes = rules::find(&mut context);
+    let unexplained =
+        pieces.iter().zip(&context.is_explained).filter(|(_, is_explained)| !**is_explained);
+    let mut measured = measured(
+        log,
+        &Vec::from_iter(unexplained.map(|(piece, _)| *piece)),
+        breakdowns,
+        graph,
+        rest(log, pieces),
+    );
+    measured.extend(rebuilds::causes(log, pieces, graph));
+    causes.extend(measured.into_iter().map(|cause| rules::advise(&context, cause)));
+    for cause in &mut causes {
+        cause.share = log.share(cause.time);
+    }
+    // A change is the reason for all the work that follows it.
+    let weight = |it: &Cause| {
+        if it.remedy.is_some() || it.kind.is_of_rebuild() { WEIGHT_OF_ADVICE } else { 1 }
+    };
+    causes.sort_by_key(|cause| (Reverse(cause.time.saturating_mul(weight(cause))), cause.kind));
+    causes
+}
+
+/// Returns the causes that need no rule. `rest` is the time in which no unit ran.
+fn measured(
     log: &BuildLog,
     pieces: &[Piece<'_>],
     breakdowns: &[Option<Breakdown>],
     graph: &Graph<'_>,
+    rest: u64,
 ) -> Vec<Cause> {
     let is_large = |cause: &Cause, least| cause.time >= least && log.share(cause.time) >= MIN_SHARE;
     let hotspots = hotspots::of(log, pieces, |cause| is_large(cause, MIN_TIME));
@@ -30,45 +60,34 @@ pub(super) fn of(
     for pieces in pieces.chunk_by(|a, b| a.unit == b.unit) {
         let (position, time) = (pieces[0].unit, pieces[0].time);
         let (unit, package) = (&log.units[position], graph.package_of[position]);
-        if unit.fallback == Some(Fallback::KeysTooLarge) {
-            let work = pieces.iter().filter(|piece| piece.work != Some(Work::Profiler));
-            let name =
-                format!("very large types in `{}`, whose names overflowed its profile", unit.name);
-            candidates.push(Cause::in_unit(
-                CauseKind::HugeTypes,
-                name,
-                work.map(|it| it.time).sum(),
-                unit,
-            ));
-        }
         match package {
             _ if pieces[0].work.is_some() => {
                 candidates.extend(of_work(
-                    unit,
+                    log,
                     breakdowns[position].as_ref(),
                     pieces,
                     &hotspots.names,
                 ));
             }
             _ if unit.status == Status::Interrupted => {
-                candidates.push(unfinished(unit, breakdowns[position].as_ref(), time));
+                candidates.push(unfinished(position, log, breakdowns[position].as_ref(), time));
             }
             Some(package) if !unit.is_own && unit.kind == UnitKind::Compilation => {
                 *foreign.entry(package).or_default() += time;
             }
-            _ => candidates.push(of_whole_unit(unit, package, time, graph)),
+            _ => candidates.push(of_whole_unit(position, time, graph)),
         }
     }
-    candidates.extend(of_dependencies(foreign, graph));
+    candidates.extend(of_dependencies(&foreign, graph));
     if log.scope != Scope::ProfilesOnly {
         let name = "cargo's own work, before and between the units".to_owned();
-        candidates.push(Cause::new(CauseKind::Cargo, name, rest(log, pieces)));
+        candidates.push(Cause::new(CauseKind::Cargo, name, rest));
     }
 
     let is_significant = |cause: &Cause| {
         use CauseKind::{Cargo, Checking, Codegen, Crate, Dependency, Documentation, Linking};
         let least = match cause.kind {
-            CauseKind::Unfinished | CauseKind::HugeTypes => return true,
+            CauseKind::Unfinished => return true,
             Cargo | Checking | Codegen | Crate | Dependency | Documentation | Linking => {
                 MIN_TIME_FOR_ROUTINE_WORK
             }
@@ -79,30 +98,24 @@ pub(super) fn of(
     let (mut causes, small): (Vec<_>, Vec<_>) = candidates.into_iter().partition(is_significant);
     causes.extend(merge_by_kind(small).filter(is_significant));
     causes.extend(hotspots.causes);
-    causes.extend(rebuilds::causes(log, pieces, graph));
-    for cause in &mut causes {
-        cause.share = log.share(cause.time);
-    }
-    causes.sort_by_key(|cause| (Reverse(cause.time), cause.kind));
     causes
 }
 
-/// Merges small causes by kind, since together they may be large.
+/// Merges small causes by kind, since together they may be large. Small dependencies have nothing
+/// in common, so the table of dependencies is their account.
 fn merge_by_kind(mut small: Vec<Cause>) -> impl Iterator<Item = Cause> {
+    small.retain(|cause| cause.kind != CauseKind::Dependency);
     small.sort_by_key(|cause| (cause.kind, Reverse(cause.time)));
     let join = |all: &[Cause]| {
-        let name = match all[0].kind {
-            CauseKind::Dependency => "compiling the smaller dependencies, all together".to_owned(),
-            kind => format!("{}, a little in each of {} units", kind.activity(), all.len()),
-        };
+        let name = format!("{}, a little in each of {} units", all[0].kind.activity(), all.len());
         Cause { name, time: all.iter().map(|cause| cause.time).sum(), ..all[0].clone() }
     };
     Vec::from_iter(small.chunk_by(|a, b| a.kind == b.kind).map(join)).into_iter()
 }
 
-/// Returns a cause for each kind of work, excluding the time of `hotspots`.
+/// Returns a cause for each kind of work in one unit, unless `hotspots` are most of it.
 fn of_work(
-    unit: &Unit,
+    log: &BuildLog,
     breakdown: Option<&Breakdown>,
     pieces: &[Piece<'_>],
     hotspots: &BTreeSet<&str>,
@@ -123,21 +136,22 @@ fn of_work(
         }
     }
     let cause = |(kind, Times { of_hotspots, left }): (CauseKind, Times)| {
-        let start = if of_hotspots > left / 10 { "the rest of " } else { "" };
-        let name = format!("{start}{} in `{}`", kind.activity(), unit.name);
-        let mut cause = Cause::in_unit(kind, name, left, unit);
+        let position = pieces[0].unit;
+        let name = format!("{} in `{}`", kind.activity(), log.units[position].name);
+        let mut cause = Cause::in_unit(kind, name, of_hotspots + left, position, log);
         let largest = breakdown.and_then(|breakdown| breakdown.largest_macro.as_ref());
         if let Some(largest) = largest.filter(|_| kind == CauseKind::Macros) {
             cause.name += &format!(", where `{}` produces the most code", largest.name);
             cause.location = largest.location.clone().map_or(cause.location, String::from);
-            cause.advice = advice::RULES_MACRO.into();
+            cause.subject.item = Some(largest.name.clone());
         }
         cause
     };
-    by_kind.into_iter().map(cause).collect()
+    by_kind.into_iter().filter(|(_, it)| it.left > it.of_hotspots).map(cause).collect()
 }
 
-fn unfinished(unit: &Unit, breakdown: Option<&Breakdown>, time: u64) -> Cause {
+fn unfinished(position: usize, log: &BuildLog, breakdown: Option<&Breakdown>, time: u64) -> Cause {
+    let unit = &log.units[position];
     let is_compiler = matches!(unit.kind, UnitKind::Compilation | UnitKind::Rustdoc);
     let stage = match breakdown.and_then(|breakdown| breakdown.stuck_in.as_ref()) {
         Some(label) => format!(", in `{label}`"),
@@ -150,14 +164,11 @@ fn unfinished(unit: &Unit, breakdown: Option<&Breakdown>, time: u64) -> Cause {
         if is_compiler { "compiling" } else { "running" },
         CounterInfo::default().format(unit.duration())
     );
-    let mut cause = Cause::in_unit(CauseKind::Unfinished, name, time, unit);
-    if !is_compiler {
-        cause.advice = advice::UNFINISHED_RUN.into();
-    }
-    cause
+    Cause::in_unit(CauseKind::Unfinished, name, time, position, log)
 }
 
-fn of_whole_unit(unit: &Unit, package: Option<usize>, time: u64, graph: &Graph<'_>) -> Cause {
+fn of_whole_unit(position: usize, time: u64, graph: &Graph<'_>) -> Cause {
+    let (unit, package) = (&graph.log.units[position], graph.package_of[position]);
     let (Unit { name, target, .. }, package_name) =
         (unit, graph.log.package_name(&unit.package, &unit.version));
     let (kind, name) = match unit.kind {
@@ -171,44 +182,53 @@ fn of_whole_unit(unit: &Unit, package: Option<usize>, time: u64, graph: &Graph<'
         UnitKind::Test => (CauseKind::Tests, format!("running the tests in `{target}`")),
         UnitKind::Run => (CauseKind::Program, format!("running `{target}`")),
     };
-    let mut cause = Cause::in_unit(kind, name, time, unit);
+    let mut cause = Cause::in_unit(kind, name, time, position, graph.log);
     if let Some(package) = package.filter(|_| !unit.is_own) {
         explain_origin(&mut cause, package, graph);
-        match kind {
-            CauseKind::BuildScript => cause.advice = advice::FOREIGN_SCRIPT.into(),
-            CauseKind::Documentation => cause.advice = advice::FOREIGN_DOCS.into(),
-            _ => {}
-        }
     }
     cause
 }
 
-/// Returns the causes for dependencies. A direct dependency is grouped with the packages that only
-/// it brings in, unless one package takes most of the group's time.
-fn of_dependencies(mut times: BTreeMap<usize, u64>, graph: &Graph<'_>) -> Vec<Cause> {
-    let packages = &graph.log.packages;
-    let cause = |package: usize, others: String, time| {
-        let name = graph.log.package_name(&packages[package].name, &packages[package].version);
-        let name = format!("compiling `{name}`{others}");
-        let mut cause = Cause::new(CauseKind::Dependency, name, time);
+/// Returns the causes for dependencies. The packages that the same direct dependencies bring in are
+/// one cause, unless one of them takes most of their time.
+fn of_dependencies(times: &BTreeMap<usize, u64>, graph: &Graph<'_>) -> Vec<Cause> {
+    let name_of = |package: usize| {
+        graph
+            .log
+            .package_name(&graph.log.packages[package].name, &graph.log.packages[package].version)
+    };
+    let cause = |package: usize, name: String, time| {
+        let mut cause = Cause::new(CauseKind::Dependency, format!("compiling {name}"), time);
         explain_origin(&mut cause, package, graph);
         cause
     };
 
     let mut causes = Vec::new();
-    for direct in &graph.direct {
-        let parts: Vec<u64> =
-            direct.exclusive.iter().filter_map(|it| times.get(it).copied()).collect();
-        let time: u64 = parts.iter().sum();
-        if time > 0 && parts.iter().all(|&part| part <= time / 2) {
-            times.retain(|package, _| !direct.exclusive.contains(package));
-            let others = match direct.exclusive.len() - 1 {
-                1 => " and a crate that only it brings in".to_owned(),
-                count => format!(" and {count} crates that only it brings in"),
-            };
-            causes.push(cause(direct.package, others, time));
+    for (ways, group) in graph.groups() {
+        let mut parts = Vec::from_iter(group.iter().filter_map(|it| Some((*times.get(it)?, *it))));
+        parts.sort_by_key(|&part| Reverse(part));
+        let time: u64 = parts.iter().map(|(time, _)| time).sum();
+        match (&ways[..], &parts[..]) {
+            (_, [(largest, _), ..]) if *largest > time / 2 => {
+                causes
+                    .extend(parts.iter().map(|&(time, it)| cause(it, listed([name_of(it)]), time)));
+            }
+            (_, []) => {}
+            (&[direct], _) => {
+                let others = match group.len() - 1 {
+                    1 => "a crate".to_owned(),
+                    count => format!("{count} crates"),
+                };
+                causes.push(cause(
+                    direct,
+                    format!("`{}` and {others} that only it brings in", name_of(direct)),
+                    time,
+                ));
+            }
+            (_, [(_, largest), ..]) => {
+                causes.push(cause(*largest, listed(parts.iter().map(|&(_, it)| name_of(it))), time))
+            }
         }
     }
-    causes.extend(times.into_iter().map(|(package, time)| cause(package, String::new(), time)));
     causes
 }

@@ -4,7 +4,7 @@ use super::wall_costs::WallCost;
 use crate::recording::{BuildLog, Package};
 use serde::Serialize;
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// A direct dependency of the workspace, with the packages that only it brings in.
 #[derive(Clone, Debug, Serialize)]
@@ -26,6 +26,22 @@ pub struct Dependency {
     pub earlier_time: u64,
     /// Other dependencies that use it. If there are any, it brings in nothing alone.
     pub also_used_by: Vec<String>,
+    /// The packages that other direct dependencies bring in too, by descending time.
+    pub shared: Vec<SharedPackages>,
+}
+
+/// The packages that the same few direct dependencies bring in.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct SharedPackages {
+    /// The other direct dependencies.
+    pub with: Vec<String>,
+    /// The names of the packages.
+    pub packages: Vec<String>,
+    /// The sum of the durations of their units.
+    pub time: u64,
+    /// The build's wall time that those units cost.
+    pub wall_time: u64,
 }
 
 pub(super) struct Direct {
@@ -88,9 +104,61 @@ impl<'a> Graph<'a> {
         self.direct.iter().filter(move |direct| direct.reaches.contains(&package))
     }
 
+    /// Returns the packages that would leave the build with these direct dependencies.
+    pub(super) fn only_through(&self, removed: &BTreeSet<usize>) -> BTreeSet<usize> {
+        let is_gone =
+            |&package: &usize| self.ways_to(package).all(|it| removed.contains(&it.package));
+        reach(&self.log.packages, removed.iter().copied()).into_iter().filter(is_gone).collect()
+    }
+
+    /// Returns `package`, and the packages that would leave the build with it.
+    pub(super) fn only_under(&self, package: usize) -> BTreeSet<usize> {
+        let (mut kept, mut pending) =
+            (BTreeSet::new(), Vec::from_iter(self.direct.iter().map(|it| it.package)));
+        while let Some(next) = pending.pop() {
+            if next != package && kept.insert(next) {
+                pending.extend(&self.log.packages[next].dependencies);
+            }
+        }
+        &reach(&self.log.packages, [package]) - &kept
+    }
+
+    /// Groups all packages by the direct dependencies that bring them in.
+    pub(super) fn groups(&self) -> BTreeMap<Vec<usize>, Vec<usize>> {
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        for package in 0..self.log.packages.len() {
+            groups
+                .entry(self.ways_to(package).map(|it| it.package).collect())
+                .or_default()
+                .push(package);
+        }
+        groups
+    }
+
     pub(super) fn direct_dependencies(&self, costs: &[WallCost]) -> Vec<Dependency> {
         let BuildLog { packages, units, .. } = self.log;
+        let groups = self.groups();
         let describe = |direct: &Direct| {
+            let names =
+                |all: &[usize]| Vec::from_iter(all.iter().map(|&it| packages[it].name.clone()));
+            let share = |(ways, group): (&Vec<usize>, &Vec<usize>)| {
+                let of_group = || group.iter().flat_map(|&it| &packages[it].units);
+                SharedPackages {
+                    with: names(&Vec::from_iter(
+                        ways.iter().copied().filter(|&it| it != direct.package),
+                    )),
+                    packages: names(group),
+                    time: of_group().map(|&it| units[it].duration()).sum(),
+                    wall_time: of_group().map(|&it| costs[it].total()).sum(),
+                }
+            };
+            let mut shared = Vec::from_iter(
+                groups
+                    .iter()
+                    .filter(|(ways, _)| ways.len() > 1 && ways.contains(&direct.package))
+                    .map(share),
+            );
+            shared.sort_by_key(|it| Reverse(it.time));
             let Package { name, version, features, .. } = &packages[direct.package];
             let brought = || direct.exclusive.iter().map(|&package| &packages[package]);
             let sum = |figure: &dyn Fn(usize) -> u64| {
@@ -107,10 +175,17 @@ impl<'a> Graph<'a> {
                 wall_time: sum(&|unit| costs[unit].total()),
                 earlier_time: brought().map(|it| it.earlier_time).fold(0, u64::saturating_add),
                 also_used_by: others.map(|other| packages[other.package].name.clone()).collect(),
+                shared,
             }
         };
         let mut all: Vec<_> = self.direct.iter().map(describe).collect();
-        all.sort_by_cached_key(|it| (Reverse((it.time, it.earlier_time)), it.package.clone()));
+        // Those that share a package bear its time in equal parts.
+        let borne = |it: &Dependency| {
+            it.shared.iter().map(|it| it.time / (it.with.len() as u64 + 1)).sum::<u64>()
+        };
+        all.sort_by_cached_key(|it| {
+            (Reverse((it.time.saturating_add(borne(it)), it.earlier_time)), it.package.clone())
+        });
         all
     }
 }

@@ -1,8 +1,7 @@
 //! The causes that are one function, type, constant or macro.
 
-use super::advice;
 use super::breakdown::Candidate;
-use super::cause::Cause;
+use super::cause::{Cause, Subject};
 use super::cause_kind::CauseKind;
 use super::spending::Piece;
 use crate::recording::BuildLog;
@@ -120,17 +119,14 @@ impl Case<'_> {
                 (kind, format!("{} for `{name}`", kind.activity()))
             }
         };
-        let mut cause = Cause::in_unit(kind, text, self.time, &log.units[self.unit]);
-        cause.location = location.clone().map_or(cause.location, String::from);
-        match kind {
-            CauseKind::Codegen if is_mixed => cause.advice = advice::LARGE_ITEM.into(),
-            CauseKind::Codegen => cause.advice = advice::LARGE_FUNCTION.into(),
-            CauseKind::Copies if location.is_none() => cause.advice = advice::FOREIGN_COPIES.into(),
-            CauseKind::Macros => cause.advice = advice::GENERATED_CODE.into(),
-            CauseKind::Checking => cause.advice = advice::LARGE_ITEM.into(),
-            _ => {}
-        }
-        cause
+        let cause = Cause::in_unit(kind, text, self.time, self.unit, log);
+        let subject = Subject {
+            item: Some(name.clone()),
+            is_editable: location.is_some(),
+            copies,
+            ..cause.subject
+        };
+        Cause { location: location.map_or(cause.location, String::from), subject, ..cause }
     }
 
     /// Extends `cause`, this call's own, to a group of `count` calls that took `time` in total.

@@ -1,6 +1,5 @@
 //! Computes what each change cost, including the units that it caused to run.
 
-use super::advice;
 use super::cause::{Cause, explain_origin};
 use super::cause_kind::CauseKind;
 use super::dependencies::Graph;
@@ -44,8 +43,13 @@ pub(super) fn causes(log: &BuildLog, pieces: &[Piece<'_>], graph: &Graph<'_>) ->
     let cause = |(reason, Consequences { first_unit, units, time }): (&str, Consequences)| {
         let unit = &log.units[first_unit];
         let count = if units == 1 { "1 unit".to_owned() } else { format!("{units} units") };
-        let mut cause =
-            Cause::in_unit(CauseKind::Rebuild, format!("{reason}, so {count} ran"), time, unit);
+        let mut cause = Cause::in_unit(
+            CauseKind::Rebuild,
+            format!("{reason}, so {count} ran"),
+            time,
+            first_unit,
+            log,
+        );
         match unit.trigger {
             Some(trigger @ (Trigger::MissingFile | Trigger::RewrittenFile)) => {
                 let script = format!(
@@ -54,22 +58,15 @@ pub(super) fn causes(log: &BuildLog, pieces: &[Piece<'_>], graph: &Graph<'_>) ->
                 );
                 cause.kind = CauseKind::AlwaysDirty;
                 cause.name = format!("{reason}, so every build runs {script}");
-                cause.advice = cause.kind.advice().into();
                 if trigger == Trigger::RewrittenFile {
                     cause.name += ", which writes it again";
-                    cause.advice = advice::REWRITTEN_FILE.into();
                 }
                 if let Some(package) = graph.package_of[first_unit].filter(|_| !unit.is_own) {
                     explain_origin(&mut cause, package, graph);
-                    cause.advice = advice::FOREIGN_ALWAYS_DIRTY.into();
                 }
             }
-            Some(Trigger::Retry) => cause.advice = advice::RETRY.into(),
-            Some(Trigger::File) => {
-                cause.location = unit.changed_file.clone().unwrap_or(cause.location)
-            }
-            Some(Trigger::Variable) => cause.advice = advice::CHANGED_VARIABLE.into(),
-            _ => cause.advice = advice::OTHER_CHANGE.into(),
+            Some(Trigger::Flags) => cause.location = "RUSTFLAGS".to_owned(),
+            _ => cause.location = unit.changed_file.clone().unwrap_or(cause.location),
         }
         cause
     };

@@ -5,6 +5,7 @@ use super::causes;
 use super::compilations::Compilations;
 use super::critical_path::{PathStep, Tails};
 use super::dependencies::Dependency;
+use super::rules::Context;
 use super::spending::Spending;
 use super::{dependencies, spending, wall_costs};
 use crate::error::BuildError;
@@ -26,7 +27,8 @@ pub struct Report {
     pub wall_time: u64,
     /// The wall time by kind of work, largest first, with the rest last. These sum to `wall_time`.
     pub spending: Vec<Spending>,
-    /// The significant causes, by descending wall time. There may be none.
+    /// The significant causes, by descending wall time. One with advice, or a change that led to a
+    /// rebuild, counts three times. There may be none.
     pub causes: Vec<Cause>,
     /// The chain of units that would bound the build with any number of cores, first to last.
     pub critical_path: Vec<PathStep>,
@@ -34,8 +36,11 @@ pub struct Report {
     pub critical_path_time: u64,
     /// The cores that the build could use.
     pub cores: Option<u32>,
-    /// The wall time multiplied by the number of cores, minus the CPU time of all units.
+    /// The time in which a core had no work, summed over the cores.
     pub idle_core_time: Option<u64>,
+    /// The time in which a core was busy with something other than the units, summed over the
+    /// cores. It is known only on Linux.
+    pub other_core_time: Option<u64>,
     /// The workspace's direct dependencies, by descending time.
     pub dependencies: Vec<Dependency>,
     /// Everything that ran, in order of start.
@@ -63,12 +68,25 @@ impl Build {
         let pieces = spending::pieces(&log, &costs, &breakdowns);
         let graph = dependencies::Graph::of(&log);
         let critical_path = tails.critical_path(&log.units);
+        let unused = unused_core_time(&log);
+        let idle_core_time = unused.map(|it| it.min(log.facts.machine_idle_time.unwrap_or(it)));
+        let context = Context {
+            log: &log,
+            graph: &graph,
+            costs: &costs,
+            pieces: &pieces,
+            is_explained: vec![false; pieces.len()],
+            idle_core_time: idle_core_time.unwrap_or(0),
+        };
         Ok(Report {
             spending: spending::by_part(&log, &pieces),
-            causes: causes::of(&log, &pieces, &breakdowns, &graph),
+            causes: causes::of(context, &breakdowns),
             critical_path_time: critical_path.iter().map(|it| it.time).fold(0, u64::saturating_add),
             critical_path,
-            idle_core_time: idle_core_time(&log),
+            idle_core_time,
+            other_core_time: unused
+                .zip(log.facts.machine_idle_time)
+                .map(|(unused, idle)| unused.saturating_sub(idle)),
             dependencies: graph.direct_dependencies(&costs),
             command: log.command.clone(),
             scope: log.scope,
@@ -81,10 +99,13 @@ impl Build {
     }
 }
 
-/// Returns the unused core time. A unit of unknown CPU time is assumed to keep one core busy.
-fn idle_core_time(log: &BuildLog) -> Option<u64> {
+/// Returns the core time that no unit used. A unit of unknown CPU time is assumed to keep one core busy.
+fn unused_core_time(log: &BuildLog) -> Option<u64> {
     let available = log.wall_time.saturating_mul(log.cores?.into());
-    let busy =
-        log.units.iter().map(|unit| unit.costs.get(Cost::CpuTime).unwrap_or(unit.duration()));
+    let busy = log.units.iter().map(|unit| match unit.costs.get(Cost::CpuTime) {
+        // The costs are those of the last attempt.
+        Some(time) if unit.fallback.is_some() => time.saturating_add(unit.profiler_time),
+        time => time.unwrap_or(unit.duration()),
+    });
     Some(busy.fold(available, u64::saturating_sub))
 }

@@ -69,6 +69,7 @@ pub struct Spending {
 }
 
 /// A part of one unit's wall cost. The pieces of a unit add up to it.
+#[derive(Clone, Copy)]
 pub(super) struct Piece<'a> {
     pub(super) unit: usize,
     /// Known for a finished compilation of the workspace that has a profile.

@@ -5,6 +5,7 @@
 
 use super::evidence::Evidence;
 use foldhash::{HashMap, HashSet};
+use std::collections::BTreeSet;
 use syn::parse::ParseStream;
 use syn::punctuated::Punctuated;
 use syn::{Attribute, Expr, ExprLit, Lit, LitBool, Meta, MetaList, Token};
@@ -51,6 +52,12 @@ fn parts(list: &MetaList) -> Vec<Part> {
 }
 
 impl Options {
+    /// Returns the options of `target`, the output of `--print=cfg`, with these features.
+    pub(super) fn with_features(target: &str, features: &BTreeSet<String>) -> Self {
+        let features = features.iter().map(|name| format!("feature=\"{name}\""));
+        Self(target.lines().map(String::from).chain(features).collect())
+    }
+
     /// Returns the attributes after expanding `cfg_attr`, or `None` if a `cfg` removes the item.
     pub(super) fn apply(&self, attributes: &[Attribute]) -> Option<Vec<Meta>> {
         let mut unread = Vec::from_iter(attributes.iter().rev().map(|it| it.meta.clone()));

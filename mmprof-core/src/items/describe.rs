@@ -6,6 +6,7 @@
 use super::evidence::Evidence;
 use super::headers::Headers;
 use super::outline::Outline;
+use super::survey::Survey;
 use super::{align, cfg, functions, macro_stats, outline, source};
 use crate::error::BoxError;
 use crate::notice::{Notice, Notify};
@@ -15,8 +16,9 @@ use analyzeme::unstable::{
     Definition, Details, Form, Function, LIBRARY_MARK, without_library_mark,
 };
 use foldhash::HashSet;
+use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// The parsers of source and of symbols recurse as deeply as their input nests.
 const STACK_BYTES: usize = 256 << 20;
@@ -29,20 +31,28 @@ struct Described {
     headers: Headers,
     /// The items that its profile and its symbols name.
     paths: Vec<String>,
+    survey: Survey,
+}
+
+/// Runs a parser on a thread of its own. That also frees the parser's table of lines, which is
+/// thread-local.
+pub(crate) fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T, BoxError> {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
+        Ok(thread.spawn_scoped(scope, work)?.join().map_err(|_| "a parser failed")?)
+    })
 }
 
 /// Writes the details of each unit that left evidence in `scratch`. A unit that fails has none.
-pub fn describe_all(scratch: &Path, notify: Notify<'_>) {
+/// Returns the survey of each unit of the workspace, by the path of its profile.
+pub fn describe_all(scratch: &Path, notify: Notify<'_>) -> BTreeMap<PathBuf, Survey> {
     let (mut units, mut headers) = (Vec::<Described>::new(), Headers::default());
     let mut targets = cfg::Targets::default();
     let warn = |error: BoxError| notify(Notice::NoItemNames(error));
     for path in Evidence::files_in(scratch) {
-        // The parser's line table is thread-local, so a thread per unit frees it.
-        let described = std::thread::scope(|scope| {
-            let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
-            let work = || describe(read_json(&path)?, scratch, &mut targets, notify);
-            thread.spawn_scoped(scope, work)?.join().map_err(|_| "a parser failed")?
-        });
+        let described =
+            on_large_stack(|| describe(read_json(&path)?, scratch, &mut targets, notify))
+                .and_then(|it| it);
         units.extend(described.map_err(warn));
     }
     for unit in &units {
@@ -55,6 +65,8 @@ pub fn describe_all(scratch: &Path, notify: Notify<'_>) {
             write_file(&path, |out| serde_json::to_writer(out, &details).on(Action::Write, &path));
         written.unwrap_or_else(|error| warn(error.into()));
     }
+    units.retain(|unit| unit.evidence.root.is_some());
+    units.into_iter().map(|unit| (unit.evidence.profile, unit.survey)).collect()
 }
 
 fn describe(
@@ -74,14 +86,19 @@ fn describe(
     let mut paths = outline::paths_in(&data, &evidence);
     paths.extend(compiled.iter().map(|function| function.path.clone()));
     let outline = Outline::of(&data, &paths, &evidence);
-    let root = source::read(&evidence, &targets.options_of(&evidence), notify);
+    let survey = RefCell::default();
+    let root = source::read(&evidence, &targets.options_of(&evidence), &survey, notify);
+    let mut survey = survey.into_inner();
+    if evidence.root.is_some() {
+        survey.measure(&data);
+    }
     let details = Details {
         version: Details::VERSION,
         definitions: align::definitions(&root, &outline, &headers, &evidence),
         functions: Vec::new(),
         largest_macro: macro_stats::if_slow(&data, &evidence, &root, scratch, notify),
     };
-    Ok(Described { evidence, details, compiled, headers, paths })
+    Ok(Described { evidence, details, compiled, headers, paths, survey })
 }
 
 /// Adds what other units know, so that an item has one name in all of them.

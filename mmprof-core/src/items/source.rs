@@ -4,13 +4,16 @@ use super::bodies::items_in;
 use super::cfg::Options;
 use super::evidence::Evidence;
 use super::spelling;
-use super::spelling::{Modules, last_name};
+use super::spelling::{Modules, attributes_of, last_name};
+use super::survey::{Site, Survey};
 use crate::notice::{Notice, Notify};
+use crate::recording::ShapeKind;
 use analyzeme::unstable::{ImplName, SourceLocation};
 use foldhash::HashMap;
+use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 use syn::punctuated::Punctuated;
-use syn::{Attribute, Block, Expr, Ident, ImplItem, Item, Lit, Macro, Meta, Token, TraitItem};
+use syn::{Block, Expr, Ident, ImplItem, Item, Lit, Macro, Meta, Token, TraitItem};
 
 /// Files that include each other do not compile, but they may have been edited since.
 const MAX_FILE_DEPTH: usize = 32;
@@ -49,12 +52,19 @@ pub(super) enum What {
     Call(String),
 }
 
-/// Reads the crate as a module, skipping files that cannot be read or parsed.
-pub(super) fn read(evidence: &Evidence, options: &Options, notify: Notify<'_>) -> Entry {
+/// Reads the crate as a module, skipping files that cannot be read or parsed. The items of
+/// the workspace are added to `survey`.
+pub(super) fn read(
+    evidence: &Evidence,
+    options: &Options,
+    survey: &RefCell<Survey>,
+    notify: Notify<'_>,
+) -> Entry {
     let file = evidence.source.clone().unwrap_or_default();
     let reader = Reader {
         evidence,
         options,
+        survey,
         notify,
         file: File::default(),
         paths_from: PathBuf::new(),
@@ -78,6 +88,7 @@ struct File {
 struct Reader<'a> {
     evidence: &'a Evidence,
     options: &'a Options,
+    survey: &'a RefCell<Survey>,
     notify: Notify<'a>,
     file: File,
     /// The directory that a `#[path]` is relative to.
@@ -162,6 +173,7 @@ impl Reader<'_> {
     fn item(&self, item: &Item, modules: Modules) -> Option<Vec<Entry>> {
         let plain = |ident| self.named(What::Item, ident, Vec::new());
         let attributes = self.options.apply(attributes_of(item))?;
+        self.add_to_survey(item);
         let mut entry = match item {
             Item::Const(it) if it.ident == "_" => {
                 let members = if let Expr::Block(body) = &*it.expr {
@@ -199,6 +211,56 @@ impl Reader<'_> {
         };
         let macros = self.macros_on(&mut entry, &attributes);
         Some([entry].into_iter().chain(macros).collect())
+    }
+
+    fn site(&self, span: proc_macro2::Span) -> Option<Site> {
+        let location = self.entry(What::Wrapper, span, Vec::new()).location?.into();
+        Some(Site { location, is_generated: self.file.is_generated })
+    }
+
+    /// Does nothing outside the workspace, where an item has no location.
+    fn add_to_survey(&self, item: &Item) -> Option<()> {
+        let mut survey = self.survey.borrow_mut();
+        let site = |name: &Ident| self.site(name.span());
+        match item {
+            Item::Const(it) => {
+                survey.add_value(&it.ident, ShapeKind::Const, &it.ty, &it.expr, site(&it.ident)?)
+            }
+            Item::Static(it) => {
+                survey.add_value(&it.ident, ShapeKind::Static, &it.ty, &it.expr, site(&it.ident)?)
+            }
+            Item::Fn(it) => {
+                survey.add_function(&it.attrs, &it.sig, &it.block, site(&it.sig.ident)?, false)
+            }
+            Item::Use(it) => survey.add_import(it, &self.site(it.use_token.span)?),
+            Item::Macro(it) => survey.add_macro(it.ident.as_ref()?, &it.mac),
+            Item::Impl(block) => {
+                let is_async_trait =
+                    block.attrs.iter().any(|it| last_name(it.path()) == "async_trait");
+                for member in &block.items {
+                    match member {
+                        ImplItem::Fn(it) if self.options.apply(&it.attrs).is_some() => survey
+                            .add_function(
+                                &it.attrs,
+                                &it.sig,
+                                &it.block,
+                                site(&it.sig.ident)?,
+                                is_async_trait,
+                            ),
+                        ImplItem::Const(it) => survey.add_value(
+                            &it.ident,
+                            ShapeKind::Const,
+                            &it.ty,
+                            &it.expr,
+                            site(&it.ident)?,
+                        ),
+                        _ => {}
+                    }
+                }
+            }
+            _ => {}
+        }
+        Some(())
     }
 
     fn macros_on(&self, entry: &mut Entry, attributes: &[Meta]) -> Vec<Entry> {
@@ -332,22 +394,5 @@ impl Reader<'_> {
             }
             _ => None,
         }
-    }
-}
-
-fn attributes_of(item: &Item) -> &[Attribute] {
-    match item {
-        Item::Const(it) => &it.attrs,
-        Item::Enum(it) => &it.attrs,
-        Item::Fn(it) => &it.attrs,
-        Item::Impl(it) => &it.attrs,
-        Item::Macro(it) => &it.attrs,
-        Item::Mod(it) => &it.attrs,
-        Item::Static(it) => &it.attrs,
-        Item::Struct(it) => &it.attrs,
-        Item::Trait(it) => &it.attrs,
-        Item::Type(it) => &it.attrs,
-        Item::Union(it) => &it.attrs,
-        _ => &[],
     }
 }

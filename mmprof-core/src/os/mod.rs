@@ -4,6 +4,7 @@ pub mod access;
 mod draft;
 mod file_error;
 pub mod interrupt;
+pub(crate) mod load;
 pub mod mapping;
 mod process;
 

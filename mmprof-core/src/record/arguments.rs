@@ -101,6 +101,22 @@ impl CargoArgs {
         kept.chain(added).chain(others).cloned().collect()
     }
 
+    /// Returns the name of the cargo profile, if the subcommand is known.
+    pub(super) fn profile(&self) -> Option<String> {
+        let by_default = match self.rest.get(command_position(&self.rest)?)?.to_str()? {
+            "test" | "t" | "nextest" => "test",
+            "bench" => "bench",
+            "run" | "r" => "dev",
+            _ => self.only_builds().then_some("dev")?,
+        };
+        let by_flag = if self.has_any(&["--release", "-r"]) { "release" } else { by_default };
+        Some(
+            self.values_of("--profile")
+                .pop()
+                .map_or(by_flag.to_owned(), |it| it.to_string_lossy().into()),
+        )
+    }
+
     /// Returns true if the subcommand is known to run no tests or programs.
     pub(super) fn only_builds(&self) -> bool {
         let command =

@@ -2,14 +2,20 @@
 
 use super::cache::Cache;
 use super::error::Result;
-use super::note::Note;
+use super::facts::{Sources, gather};
+use super::note::{Circumstances, Note};
+use super::packages::Packages;
 use super::plan::Plan;
 use super::reasons::{Dirty, explain};
+use super::redaction::redact_profiles;
 use super::shim::asks_to_end;
+use super::toolchain::answer;
+use super::workspace::Workspace;
 use super::{packages, waits};
 use crate::by::By;
+use crate::items::describe_all;
 use crate::notice::{Notice, Notify};
-use crate::recording::{Build, BuildLog, CompilerStats, Input, Reuse, Scope, Status};
+use crate::recording::{Build, BuildLog, CompilerStats, Input, Reuse, Scope, Status, Unit};
 use analyzeme::unstable::labels;
 use analyzeme::{Filter, ReadError};
 use std::fs;
@@ -18,9 +24,11 @@ use std::time::{Duration, Instant};
 /// Long enough for a shim to kill a child that ignores the signal.
 const FINAL_NOTES_TIMEOUT: Duration = Duration::from_secs(3);
 
-/// Fills in the units and the packages of `log`. Its other fields must already be set.
+/// Fills in the units, the packages and the facts of `log`, and describes the items of its profiles.
+/// Its other fields must already be set.
 pub(super) fn complete(
     log: &mut BuildLog,
+    workspace: &Workspace,
     plan: &Plan,
     cache: &mut Cache,
     dirty_lines: Vec<Dirty>,
@@ -28,8 +36,19 @@ pub(super) fn complete(
 ) -> Result<()> {
     let mut notes = final_notes(plan)?;
     notes.retain(|note| note.unit.start < log.wall_time);
+    let circumstances = plan.is_rebuild.then(|| Circumstances {
+        start_time: Some(plan.start_time),
+        toolchain: answer(workspace.args.cargo(&workspace.directory).arg("-V")).unwrap_or_default(),
+        rustflags: workspace.settings.rustflags.clone(),
+        variables: plan.inherited.clone(),
+    });
     for note in &mut notes {
         settle_end(note, log);
+        if let Some(circumstances) = &circumstances {
+            note.previous =
+                cache.previous(note).cloned().map(|it| Box::new(Note { previous: None, ..it }));
+            note.circumstances = circumstances.clone();
+        }
         note.last_run = cache.last_run(note);
         if log.scope != Scope::Full && note.is_incremental {
             note.unit.reuse = reuse(note, plan, cache);
@@ -37,7 +56,8 @@ pub(super) fn complete(
     }
     cache.remember(&notes)?;
     packages::describe_runs(&mut notes, cache);
-    log.packages = packages::of(&notes, cache, plan);
+    let Packages { packages, directories } = packages::of(&notes, cache, plan);
+    log.packages = packages;
     packages::name_units(&mut notes, &log.packages);
     waits::connect(&mut notes);
     if log.scope == Scope::Rebuild {
@@ -49,7 +69,16 @@ pub(super) fn complete(
             notify(Notice::Fallback { message, cause: note.complaint.take().map(Into::into) });
         }
     }
-    log.units = notes.into_iter().map(|note| note.unit).collect();
+    log.units = notes.iter().map(|note| note.unit.clone()).collect();
+    redact_profiles(log, plan)?;
+
+    let mut by_profile = describe_all(&plan.scratch, notify);
+    let survey_of = |(position, unit): (usize, &Unit)| {
+        Some((position, by_profile.remove(&plan.directory.join(unit.profile.as_ref()?))?))
+    };
+    let surveys = log.units.iter().enumerate().filter_map(survey_of).collect();
+    log.facts =
+        gather(log, &Sources { workspace, notes: &notes, directories: &directories, surveys });
     log.redact();
     Ok(())
 }

@@ -89,6 +89,20 @@ impl Cache {
         }
     }
 
+    /// Returns a unit's [previous](Note::previous) note.
+    pub(super) fn previous(&self, note: &Note) -> Option<&Note> {
+        let is_variant = |other: &&Note| {
+            (other.name.role, &other.name.subject, other.product)
+                == (note.name.role, &note.name.subject, note.product)
+                && other.package_directory == note.package_directory
+        };
+        // Of a package that is built for both the host and the target, take the one most alike.
+        let rank = |other: &&Note| (other.flags == note.flags, other.circumstances.start_time);
+        self.notes
+            .get(note.key.as_ref()?)
+            .or_else(|| self.notes.values().filter(is_variant).max_by_key(rank))
+    }
+
     /// Removes the generated documentation, since cargo only regenerates it if it is missing.
     pub(super) fn remove_docs(&self) {
         let targets = fs::read_dir(&self.directory).into_iter().flatten().flatten();

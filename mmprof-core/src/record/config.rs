@@ -2,20 +2,23 @@
 
 use super::arguments::CargoArgs;
 use super::error::{RecordError, Result};
+use super::toml_keys::Keys;
 use super::toolchain::answer;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use toml::de::{DeTable, DeValue};
 
 /// The settings that `cargo config get` printed.
 pub(super) struct Config(Vec<Setting>);
 
+#[derive(Clone)]
 pub(super) struct Setting {
     /// The parts of the dotted key.
     pub(super) key: Vec<String>,
     /// The value as text, or the elements of a list.
     pub(super) values: Vec<String>,
     pub(super) is_list: bool,
+    /// The file that sets it, unless a variable or an argument does.
+    pub(super) file: Option<PathBuf>,
     /// The directory that a path in the value is relative to.
     pub(super) base: PathBuf,
 }
@@ -41,36 +44,20 @@ impl Config {
             listing.split("# The following environment variables").next().unwrap_or(listing);
         // The error's own text would quote the listing, which may hold tokens.
         let invalid = |error: toml::de::Error| RecordError::Configuration(error.message().into());
-        let mut settings = Vec::new();
-        let mut tables = vec![(Vec::new(), DeTable::parse(listing).map_err(invalid)?.into_inner())];
-        while let Some((prefix, table)) = tables.pop() {
-            for (name, value) in table {
-                let key = [&prefix[..], &[name.into_inner().into_owned()]].concat();
-                let elements = match value.get_ref() {
-                    DeValue::Table(table) => {
-                        tables.push((key, table.clone()));
-                        continue;
-                    }
-                    DeValue::Array(list) => &list[..],
-                    _ => std::slice::from_ref(&value),
-                };
-                let comment =
-                    elements.first().and_then(|it| listing[it.span().end..].lines().next());
-                let origin = comment.and_then(|it| it.split_once("# ")).map(|it| Path::new(it.1));
-                // Any origin but a file is a variable or an argument.
-                let base =
-                    origin.filter(|it| it.is_absolute()).and_then(|it| it.ancestors().nth(2));
-                let values =
-                    elements.iter().map(|it| it.get_ref().as_str().unwrap_or(&listing[it.span()]));
-                settings.push(Setting {
-                    key,
-                    values: values.map(String::from).collect(),
-                    is_list: value.get_ref().is_array(),
-                    base: base.unwrap_or(directory).to_owned(),
-                });
-            }
-        }
-        Ok(Self(settings))
+        let keys = Keys::parse(listing).map_err(invalid)?;
+        let settings = keys.iter().filter(|(_, it)| it.is_list || !it.values.is_empty()).map(
+            |(key, entry)| {
+                let file = keys.comment_of(entry).map(Path::new).filter(|it| it.is_absolute());
+                Setting {
+                    key: key.to_vec(),
+                    values: entry.values.clone(),
+                    is_list: entry.is_list,
+                    file: file.map(PathBuf::from),
+                    base: file.and_then(|it| it.ancestors().nth(2)).unwrap_or(directory).to_owned(),
+                }
+            },
+        );
+        Ok(Self(settings.collect()))
     }
 
     pub(super) fn get(&self, key: &[&str]) -> Option<&Setting> {

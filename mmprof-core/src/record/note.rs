@@ -4,6 +4,7 @@ use super::error::Result;
 use crate::os::read_json;
 use crate::recording::{Unit, UnitKind, UnitName};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -47,7 +48,8 @@ pub(super) enum Product {
     /// An `rlib`, which needs only the metadata of the libraries that it uses.
     Library,
     Test,
-    /// Anything else that is linked, such as a program or a procedural macro.
+    Macro,
+    /// Anything else that is linked, such as a program.
     OtherLinked,
 }
 
@@ -58,6 +60,17 @@ pub(super) enum LastRun {
     Never,
     Unfinished,
     Done,
+}
+
+/// What a whole rebuild ran with.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Circumstances {
+    /// When it started, which orders the variants of a unit.
+    pub(super) start_time: Option<SystemTime>,
+    pub(super) toolchain: String,
+    pub(super) rustflags: String,
+    /// The names of the environment variables.
+    pub(super) variables: BTreeSet<String>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -78,6 +91,20 @@ pub(super) struct Note {
     pub(super) changed_file: Option<String>,
     /// For the compilation of a dependency, a hash of its profile's settings.
     pub(super) fingerprint: Option<u64>,
+    /// The compiler's options that a profile sets.
+    pub(super) flags: Vec<String>,
+    /// The size of the machine code and the debug information that it wrote.
+    pub(super) object_bytes: u64,
+    /// In a rebuild, a hash of the files that the compiler read.
+    pub(super) source_hash: Option<u64>,
+    /// In a rebuild, whether it is a build script that has named no file or variable to watch.
+    pub(super) watches_everything: bool,
+    pub(super) circumstances: Circumstances,
+    /// In a rebuild, the unit's last run, or else the last of the same target with other settings.
+    #[serde(skip)]
+    pub(super) previous: Option<Box<Note>>,
+    #[serde(skip)]
+    pub(super) flipped_features: Vec<String>,
     /// What a compiler printed that failed only under the profiler.
     pub(super) complaint: Option<String>,
     /// When the note was last written, by the file system's clock.

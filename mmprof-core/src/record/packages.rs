@@ -7,7 +7,7 @@ use super::plan::Plan;
 use crate::recording::{Cost, Package, Role, UnitKind, UnitName, has_other_version};
 use foldhash::{HashMap, HashSet};
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// Fills in each run's target, source and features from the compilation of its program.
 pub(super) fn describe_runs(notes: &mut [Note], cache: &Cache) {
@@ -36,8 +36,13 @@ pub(super) fn name_units(notes: &mut [Note], packages: &[Package]) {
     }
 }
 
-/// Returns the packages, sorted by name and version.
-pub(super) fn of(notes: &[Note], cache: &Cache, plan: &Plan) -> Vec<Package> {
+pub(super) struct Packages {
+    /// The packages, sorted by name and version.
+    pub(super) packages: Vec<Package>,
+    pub(super) directories: Vec<PathBuf>,
+}
+
+pub(super) fn of(notes: &[Note], cache: &Cache, plan: &Plan) -> Packages {
     let ran: HashMap<&Key, &Note> =
         notes.iter().filter_map(|it| Some((it.key.as_ref()?, it))).collect();
     let find = |key: &Key| ran.get(key).copied().or_else(|| cache.notes.get(key));
@@ -95,5 +100,5 @@ pub(super) fn of(notes: &[Note], cache: &Cache, plan: &Plan) -> Vec<Package> {
         package.dependencies =
             BTreeSet::from_iter(package.dependencies.drain(..)).into_iter().collect();
     }
-    packages
+    Packages { packages, directories: directories.into_iter().map(PathBuf::from).collect() }
 }

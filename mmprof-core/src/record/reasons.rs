@@ -1,5 +1,6 @@
 //! Why each unit of a rebuild ran.
 
+use super::changes::{self, Change};
 use super::note::{LastRun, Note};
 use super::plan::{Plan, RUNNER_SHIM, RUSTDOC_SHIM};
 use crate::recording::{Trigger, UnitKind, file_in_reason};
@@ -115,30 +116,47 @@ pub(super) fn explain(notes: &mut [Note], mut dirty_lines: Vec<Dirty>, plan: &Pl
         let is_retry = note.last_run == LastRun::Unfinished;
         let cargos =
             cargos.filter(|it| !is_retry || trigger_of(&it.reason, note, plan) != Trigger::Other);
-        let (reason, trigger) = if let Some(dirty) = cargos {
-            let reason = dirty.reason.clone();
-            used_up.push(dirty);
-            (reason.clone(), trigger_of(&reason, note, plan))
-        } else if let Some(file) = &note.changed_file {
-            (format!("the file `{file}` has changed"), Trigger::File)
+        let of_cargo =
+            |dirty: &Dirty| Change::new(&dirty.reason, trigger_of(&dirty.reason, note, plan));
+        let change = if let Some(change) = changes::of_variant(note) {
+            change
+        } else if let Some(change) =
+            cargos.as_ref().map(of_cargo).filter(|it| it.trigger != Trigger::Dependency)
+        {
+            change
+        } else if let Some(file) =
+            note.changed_file.as_ref().filter(|_| unit.kind != UnitKind::BuildScript)
+        {
+            Change::new(format!("the file `{file}` has changed"), Trigger::File)
         } else if is_retry {
-            (format!("`{}` failed or was stopped the last time", unit.name), Trigger::Retry)
+            Change::new(
+                format!("`{}` failed or was stopped the last time", unit.name),
+                Trigger::Retry,
+            )
         } else if let Some(wait) = unit.waited_for.first() {
-            (
+            Change::new(
                 format!("it depends on `{}`, which ran again", notes[wait.unit].unit.name),
                 Trigger::Dependency,
             )
         } else if let Some(dirty) = used_up.iter().rfind(|dirty| is_for_unit(dirty)) {
-            (dirty.reason.clone(), trigger_of(&dirty.reason, note, plan))
+            of_cargo(dirty)
         } else if note.last_run == LastRun::Never {
-            ("it was never built with these features and flags".to_owned(), Trigger::Other)
+            Change::new(
+                format!("`{}` had not been built in this way before", unit.name),
+                Trigger::Other,
+            )
         } else {
-            ("cargo did not say what had changed".to_owned(), Trigger::Other)
+            Change::new("cargo did not say what had changed", Trigger::Other)
         };
-        let unit = &mut notes[position].unit;
-        unit.changed_file = file_in_reason(&reason).map(String::from);
-        (unit.reason, unit.trigger) = (Some(reason), Some(trigger));
+        used_up.extend(cargos);
+        let flipped_features = change.flipped_features.clone();
+        let Change { reason, trigger, .. } = changes::refine(change, note);
+        let note = &mut notes[position];
+        note.unit.changed_file = file_in_reason(&reason).map(String::from);
+        (note.unit.reason, note.unit.trigger) = (Some(reason), Some(trigger));
+        note.flipped_features = flipped_features;
     }
+    changes::share_timestamps(notes);
 }
 
 #[test]

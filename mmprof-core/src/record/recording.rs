@@ -9,10 +9,9 @@ use super::reasons::{Dirty, Listener, Verbosity};
 use super::settings::cores;
 use super::shim::{is_compiler_cache, nanos_since};
 use super::workspace::Workspace;
-use super::{assemble, packing, redaction};
-use crate::items::describe_all;
+use super::{assemble, packing};
 use crate::notice::{Notice, Notify};
-use crate::os::{interrupt, write_json};
+use crate::os::{interrupt, load, write_json};
 use crate::profilers::Profiler;
 use crate::profilers::counters::divide_trace;
 use crate::recording::{BuildLog, Scope, Status};
@@ -155,9 +154,7 @@ impl Recording<'_> {
             _ => Scope::Full,
         };
         let Ended { exit, dirty_lines } = run_cargo(cargo, workspace, &mut log)?;
-        assemble::complete(&mut log, &plan, cache, dirty_lines, self.notify)?;
-        redaction::redact_profiles(&log, &plan)?;
-        describe_all(scratch.path(), self.notify);
+        assemble::complete(&mut log, workspace, &plan, cache, dirty_lines, self.notify)?;
         drop(scratch);
         if self.packs {
             packing::pack_profiles(&mut log, &plan.directory, self.notify);
@@ -237,6 +234,7 @@ fn run_cargo(mut cargo: Command, workspace: &Workspace, log: &mut BuildLog) -> R
     if interrupt::was_interrupted() {
         return Err(RecordError::Interrupted);
     }
+    let idle_before = load::idle_time();
     let mut child = cargo.spawn().map_err(RecordError::NoCargo)?;
     interrupt::stop_if_missed(&mut child);
     let verbosity = if workspace.args.has_any(&["-v", "-vv", "--verbose"]) {
@@ -250,6 +248,8 @@ fn run_cargo(mut cargo: Command, workspace: &Workspace, log: &mut BuildLog) -> R
         child.stderr.take().map(|stderr| Listener::start(stderr, verbosity)).transpose()?;
     let exit = child.wait()?;
     log.wall_time = nanos_since(log.start_time);
+    log.facts.machine_idle_time =
+        load::idle_time().zip(idle_before).map(|(now, before)| now.saturating_sub(before));
     log.status = match exit.code() {
         Some(0) => Status::Succeeded,
         Some(_) if !interrupt::was_interrupted() => Status::Failed,

@@ -5,6 +5,7 @@ use super::config::{Config, Setting, command, program, variable_of};
 use super::error::{RecordError, Result};
 use super::runner::{Runner, Runners, triple_of};
 use super::toolchain::answer;
+use crate::redact;
 use std::collections::BTreeMap;
 use std::env;
 use std::ffi::OsString;
@@ -20,6 +21,10 @@ pub(super) struct Settings {
     pub(super) has_unknown_runner: bool,
     /// How many units cargo runs at once.
     pub(super) jobs: u32,
+    /// The configuration's `[profile]` tables.
+    pub(super) profiles: Vec<Setting>,
+    /// What may be kept of the user's flags for rustc.
+    pub(super) rustflags: String,
     /// The `[env]` table, which cargo gives to all that it runs.
     variables: BTreeMap<String, Variable>,
     /// Whether a `--config` may name a directory for intermediate files. That wins over our
@@ -47,19 +52,41 @@ impl Settings {
         settings.wrapper = given("RUSTC_WRAPPER").or(settings.wrapper);
         settings.wrapper.take_if(|wrapper| wrapper.as_os_str().is_empty());
         settings.rustdoc = given("RUSTDOC").or(settings.rustdoc);
+        let flags =
+            ["CARGO_ENCODED_RUSTFLAGS", "RUSTFLAGS"].iter().find_map(|it| env::var(it).ok());
+        settings.rustflags =
+            redact::rustflags(&flags.unwrap_or(settings.rustflags).replace('\x1F', " "));
         Ok(settings)
     }
 
     fn of(mut config: Config, args: &CargoArgs, directory: &Path) -> Result<Self> {
-        for key in ["build.rustc-wrapper", "build.rustdoc", "build.jobs", "build.target"] {
+        for key in [
+            "build.rustc-wrapper",
+            "build.rustdoc",
+            "build.jobs",
+            "build.target",
+            "build.rustflags",
+        ] {
             config.add_variable(key, args, directory)?;
         }
+        let configured_flags =
+            config.settings().iter().filter(|it| it.key.last().is_some_and(|it| it == "rustflags"));
         let tool = |name| config.get(&["build", name]).map(|it| program(it.text(), &it.base));
         let mut settings = Self {
             wrapper: tool("rustc-wrapper"),
             rustdoc: tool("rustdoc"),
             jobs: jobs(args, config.get(&["build", "jobs"]).and_then(|it| it.text().parse().ok())),
             variables: variables(&config),
+            profiles: config
+                .settings()
+                .iter()
+                .filter(|it| it.key[0] == "profile")
+                .cloned()
+                .collect(),
+            rustflags: Vec::from_iter(
+                configured_flags.flat_map(|it| &it.values).map(String::as_str),
+            )
+            .join(" "),
             has_build_directory: config.get(&["build", "build-dir"]).is_some()
                 && !args.values_of("--config").is_empty(),
             ..Self::default()

@@ -1,6 +1,7 @@
 //! What a cargo command ran, as `mmprof record` saw it. `docs/formats.md` specifies the file.
 
 use super::costs::{InLog, ProcessCosts};
+use super::facts::Facts;
 use super::fallback::Fallback;
 use super::input::Input;
 use crate::error::BuildError;
@@ -41,6 +42,8 @@ pub struct BuildLog {
     pub units: Vec<Unit>,
     /// The units' packages, and all their dependencies.
     pub packages: Vec<Package>,
+    #[serde(default)]
+    pub(crate) facts: Facts,
 }
 
 impl BuildLog {
@@ -62,6 +65,7 @@ impl BuildLog {
             profiles_dependencies: false,
             units: Vec::new(),
             packages: Vec::new(),
+            facts: Facts::default(),
         }
     }
 
@@ -116,6 +120,9 @@ impl BuildLog {
             unit.metadata_ready = unit.metadata_ready.map(|time| time.clamp(unit.start, unit.end));
             unit.profiler_time = unit.profiler_time.min(unit.end - unit.start);
             unit.waited_for.retain(|wait| wait.unit < position);
+            if unit.reason.as_ref().is_some_and(|it| it.contains("precalculated")) {
+                unit.reason = Some("a file of the package has changed".to_owned());
+            }
             // Logs of 12.2.0 have the file only inside the reason.
             let in_reason = || Some(file_in_reason(unit.reason.as_deref()?)?.to_owned());
             unit.changed_file = unit.changed_file.take().or_else(in_reason);
@@ -125,13 +132,19 @@ impl BuildLog {
             package.dependencies.retain(|&other| other < package_count);
             package.units.retain(|&unit| unit < self.units.len());
         }
+        let Facts { units, declarations, spare_features, .. } = &mut self.facts;
+        units.resize_with(self.units.len(), Default::default);
+        declarations.retain(|it| it.member.max(it.package) < package_count);
+        spare_features.retain(|it| {
+            it.savings.iter().map(|it| it.package).fold(it.package, usize::max) < package_count
+        });
         self
     }
 }
 
 /// Returns the file that cargo's reason for a rebuild is about.
 pub(crate) fn file_in_reason(reason: &str) -> Option<&str> {
-    Some(reason.strip_prefix("the file `")?.rsplit_once('`')?.0)
+    Some(reason.strip_prefix("the file `")?.split_once("` ")?.0)
 }
 
 pub(crate) fn has_other_version(packages: &[Package], name: &str, version: &str) -> bool {
@@ -294,6 +307,14 @@ pub enum Milestone {
 pub enum Trigger {
     /// A file has changed.
     File,
+    /// A file has a new timestamp, and the same contents.
+    Timestamp,
+    /// A file has changed in the package of a build script that names no file to watch.
+    UnwatchedFile,
+    /// The package's features have changed.
+    Features,
+    /// `RUSTFLAGS`, or the same in cargo's configuration, have changed.
+    Flags,
     /// An environment variable has changed.
     Variable,
     /// A build script watches a file that does not exist, so it runs in every build.
@@ -304,7 +325,7 @@ pub enum Trigger {
     Retry,
     /// A unit that it waited for ran.
     Dependency,
-    /// Anything else, such as new flags or a target that was never built.
+    /// Anything else, such as another toolchain or a target that was never built.
     #[serde(other)]
     Other,
 }

@@ -2,6 +2,7 @@
 
 mod build;
 mod costs;
+mod facts;
 mod fallback;
 mod input;
 mod json;
@@ -15,6 +16,10 @@ mod unit_name;
 pub use analyzeme::unstable::complete_stem as resolve_stem;
 pub use build::Build;
 pub use costs::{Cost, ProcessCosts, Reading};
+pub(crate) use facts::{
+    Declaration, Facts, FeatureRequest, Flip, Globs, Place, Profile, Saving, Setting, Shape,
+    ShapeKind, Sign, SourceFacts, SpareFeatures, UnitFacts,
+};
 pub use fallback::Fallback;
 pub use input::Input;
 pub use log::{BuildLog, Milestone, Package, Reuse, Scope, Status, Trigger, Unit, UnitKind, Wait};

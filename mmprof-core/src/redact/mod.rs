@@ -15,4 +15,4 @@ pub(crate) use digest::{Fnv, digest};
 pub(crate) use key::key;
 pub(crate) use profile::{patches, redacted};
 pub(crate) use prose::paths_in;
-pub(crate) use rustc::{build_flags, command};
+pub(crate) use rustc::{build_flags, command, rustflags};

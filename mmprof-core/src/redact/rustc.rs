@@ -196,6 +196,26 @@ pub(crate) fn command(command: &str) -> String {
     kept.join(" ") + " "
 }
 
+/// Returns the user's own flags for rustc, each with a digest in place of a value that is withheld.
+pub(crate) fn rustflags(flags: &str) -> String {
+    let words = Vec::from_iter(flags.split_whitespace());
+    let shown = |words: &[&str]| {
+        let group = Group::parse(words);
+        let is_name = words[0].starts_with('-')
+            && group.name.chars().all(|c| c.is_ascii_alphabetic() || c == '-');
+        let digest = format!("#{}", digest(words.iter().copied()));
+        let is_plain_cfg = group.name == "--cfg"
+            && group.value.is_some_and(|it| it.chars().all(|c| c.is_ascii_lowercase() || c == '_'));
+        let kept = group.kept().or(is_plain_cfg.then(|| group.with_value(group.value)));
+        match kept.filter(|_| group.rest.is_empty()) {
+            Some(kept) => kept,
+            None if is_name => group.with_value(Some(&digest)),
+            None => digest,
+        }
+    };
+    Vec::from_iter(words.chunk_by(|_, next| !next.starts_with('-')).map(shown)).join(" ")
+}
+
 /// Returns the flags that can change a compiler's work, for comparing.
 pub(crate) fn build_flags(arguments: &Arguments) -> Vec<String> {
     let option = |name| Some(format!("{name}={}", arguments.option(name)?));

@@ -107,7 +107,7 @@ impl Page<'_> {
             return self.paragraph("Everything was up to date.");
         }
 
-        let mut table = Table::new(["Time", &format!("Of {wall}"), "Where it went"]);
+        let mut table = Table::new(["Wall time", &format!("Of {wall}"), "Where it went"]);
         let shares = shares(&Vec::from_iter(report.spending.iter().map(|row| row.time)));
         for (row, share) in report.spending.iter().zip(shares) {
             let is_unknown =
@@ -144,26 +144,27 @@ impl Page<'_> {
 
     fn causes(&mut self, report: &Report) -> Result<()> {
         if report.causes.is_empty() {
-            return self.section("Nothing stands out.");
+            return self.section(text::no_causes(report));
         }
-        self.section("Causes, by the wall time that they cost:")?;
-        let (mut shown, mut advised) = (0, std::collections::BTreeMap::new());
-        for (cause, rank) in report.causes.iter().zip(1..) {
-            if rank > self.top && cause.kind != CauseKind::Unfinished {
+        self.section("Causes, with the wall time that they cost:")?;
+        let mut shown = 0;
+        for cause in &report.causes {
+            // A few more are shown if they come with an edit.
+            let limit = self.top.saturating_mul(if cause.remedy.is_some() { 2 } else { 1 });
+            if shown >= limit && cause.kind != CauseKind::Unfinished {
                 continue;
             }
             shown += 1;
             let (share, wall) = (cause.share * 100.0, time(report.wall_time));
             let figures =
                 format!("{}, {share:.0}% of {wall}, at `{}`.", time(cause.time), cause.location);
-            let advice = match *advised.entry(&cause.advice).or_insert(rank) {
-                first if first == rank => cause.advice.clone(),
-                first => format!("As for {first}."),
-            };
-            let [name, figures, advice] =
-                [&cause.name, &figures, &advice].map(|text| self.escaped(text));
+            let lines = [cause.name.clone(), figures].into_iter().chain(text::remedy_lines(cause));
             let gap = if self.is_markdown { "  \n   " } else { "\n   " };
-            writeln!(self.out, "{rank}. {name}{gap}{figures}{gap}{advice}")?;
+            writeln!(
+                self.out,
+                "{shown}. {}",
+                Vec::from_iter(lines.map(|line| self.escaped(&line))).join(gap)
+            )?;
         }
         self.and_more(report.causes.len() - shown)
     }
@@ -183,7 +184,7 @@ impl Page<'_> {
         }
         units.sort_by_key(|unit| Reverse(unit.duration()));
         let mut table =
-            Table::new(["Time", "Checks reused", "Code reused", "What ran again, and why"]);
+            Table::new(["Duration", "Checks reused", "Code reused", "What ran again, and why"]);
         for Unit { name, reason, reuse, start, end, .. } in units.iter().take(self.top) {
             let Reuse {
                 queries, queries_from_scratch, codegen_units, codegen_units_reused, ..
@@ -225,10 +226,7 @@ impl Page<'_> {
             });
         }
         self.wrapped(&steps, " -> ")?;
-        if let (Some(cores), Some(idle)) = (report.cores, report.idle_core_time) {
-            self.paragraph(&text::cpu_use(report.wall_time, cores, idle))?;
-        }
-        Ok(())
+        text::cpu_use(report).map_or(Ok(()), |line| self.paragraph(&line))
     }
 
     fn wrapped(&mut self, parts: &[String], separator: &str) -> Result<()> {
@@ -253,34 +251,29 @@ impl Page<'_> {
             return Ok(());
         }
         let has_earlier = all.iter().any(|dependency| dependency.earlier_time > 0);
-        let mut table = Table::new(["Time"]);
+        self.section("Direct dependencies. \"Alone\" is what only that one brings in, and a sum adds up the durations of units.")?;
+        let mut table = Table::new(["Alone, wall time", "Alone, sum", "Shared, sum"]);
         if has_earlier {
-            table.headings.push("Built earlier".to_owned());
+            table.headings.push("Built earlier, sum".to_owned());
         }
-        table.headings.extend(
-            ["Crates", "Direct dependency, with all that only it brings in"].map(String::from),
-        );
+        table.headings.extend(["Crates alone", "Dependency"].map(String::from));
         for dependency in all.iter().take(self.top) {
-            let mut cells = vec![time(dependency.time)];
-            if has_earlier {
-                cells.push(time(dependency.earlier_time));
-            }
+            let shared = dependency.shared.iter().map(|it| it.time).fold(0, u64::saturating_add);
+            let mut cells = Vec::from([dependency.wall_time, dependency.time, shared].map(time));
+            cells.extend(has_earlier.then(|| time(dependency.earlier_time)));
             cells.extend([
                 dependency.brings_in.len().to_string(),
                 describe(dependency, self.top == usize::MAX),
             ]);
             table.rows.push(cells);
         }
-        writeln!(self.out)?;
         self.table(&table)?;
         self.and_more(all.len().saturating_sub(self.top))
     }
 }
 
-fn describe(
-    Dependency { package, version, features, also_used_by, .. }: &Dependency,
-    is_in_full: bool,
-) -> String {
+fn describe(dependency: &Dependency, is_in_full: bool) -> String {
+    let Dependency { package, version, features, .. } = dependency;
     let shown = if is_in_full { features.len() } else { features.len().min(MAX_FEATURES) };
     let mut text = format!("`{package}` {version}");
     if shown > 0 {
@@ -291,8 +284,8 @@ fn describe(
         };
         text += &format!(", features {}{more}", features[..shown].join(", "));
     }
-    if let Some(other) = also_used_by.first() {
-        text += &format!("; `{other}` needs it too");
+    if let Some(sharing) = text::sharing(dependency) {
+        text += &format!("; shares {sharing}");
     }
     text
 }

@@ -329,7 +329,7 @@ fn keys_that_grow_without_end_are_dropped_and_reported() {
         ".twice()".repeat(17)
     );
     sandbox.package(".", "app", "[workspace]", &source);
-    sandbox.run("record").exits(0).prints("very large types in `app`");
+    sandbox.run("record").exits(0).prints("the type built in `all`, which grows");
     let size = |entry: walkdir::DirEntry| entry.metadata().unwrap().len();
     let files = walkdir::WalkDir::new(sandbox.path("target/mmprof/profiles")).into_iter();
     assert!(files.flatten().map(size).sum::<u64>() < 10 << 20);

@@ -32,11 +32,16 @@ mod record;
 mod record_faults;
 mod recovery;
 mod report;
+#[cfg(unix)]
+mod rules;
 #[cfg(feature = "s3")]
 mod s3;
 #[cfg(unix)]
 mod secrets;
 mod simulated_trace;
+#[cfg(unix)]
+#[allow(dead_code, reason = "the cures are for the benchmark")]
+mod slow_builds;
 mod support;
 #[cfg(feature = "parquet")]
 mod tables;

@@ -39,7 +39,7 @@ pub fn spin(steps: u64) -> String {
 fn with_dependencies(heavy: &str) -> Sandbox {
     let sandbox = Sandbox::new();
     let app = "[dependencies]\nfront = { path = 'v/front', features = ['fast'] }\nutil = { path = 'v/new' }\n[workspace]\nexclude = ['v']";
-    sandbox.package(".", "app", app, "");
+    sandbox.package(".", "app", app, "pub use {front, util};");
     let front =
         "[features]\nfast = []\n[dependencies]\nheavy.path = '../heavy'\nutil.path = '../old'";
     sandbox.package("v/front", "front", front, "");
@@ -115,7 +115,10 @@ fn a_rebuild_builds_what_changed_and_says_why() {
     let changed = report(&sandbox);
     assert_eq!(each(&changed["units"], "trigger"), json!(["variable", "dependency"]));
     assert!(
-        changed["causes"][0]["name"].as_str().unwrap().ends_with("MODE changed, so 2 units ran")
+        changed["causes"][0]["name"]
+            .as_str()
+            .unwrap()
+            .ends_with("MODE changed, from unset to set, so 2 units ran")
     );
 
     sandbox.write("side/src/lib.rs", "broken").run("record --rebuild -- -p side").exits(1);

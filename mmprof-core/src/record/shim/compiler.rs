@@ -8,6 +8,7 @@ use super::programs::replace_with_stub;
 use super::watch::{Watch, exit_code, pass_through};
 use crate::os::{Action, OnFile};
 use crate::record::error::Result;
+use crate::record::package_files;
 use crate::record::plan::{DEPS_VARIABLE, PLAN_VARIABLE, Plan, RUNNER_SHIM};
 use crate::record::runner::probe_path;
 use analyzeme::unstable::Arguments;
@@ -36,6 +37,13 @@ pub(super) fn run(plan: &Plan, tool: Tool, mut words: Vec<OsString>) -> Result<u
     let ended = compilation.run(&mut watch).and_then(|attempt| {
         if attempt.has_succeeded() && tool == Tool::Rustc {
             watch.note.fingerprint = (!watch.note.unit.is_own).then(|| invocation.fingerprint());
+            watch.note.object_bytes = invocation.object_bytes();
+            let is_editable =
+                plan.is_rebuild && package_files::is_local(watch.note.package_directory.as_ref());
+            watch.note.source_hash = is_editable
+                .then(|| invocation.inputs())
+                .flatten()
+                .map(|it| package_files::hash(it.files));
             adjust_outputs(plan, &invocation, watch.note.unit.is_own)?;
         }
         Ok(attempt.ended)

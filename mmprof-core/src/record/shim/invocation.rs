@@ -142,6 +142,17 @@ impl Invocation {
         })
     }
 
+    /// Returns the size of a compilation's output, without its metadata.
+    pub(super) fn object_bytes(&self) -> u64 {
+        let size = |prefix, extension| {
+            self.output(prefix)
+                .and_then(|it| it.with_extension(extension).metadata().ok())
+                .map_or(0, |it| it.len())
+        };
+        size("lib", "rlib").saturating_sub(size("lib", "rmeta"))
+            + size("", env::consts::EXE_EXTENSION)
+    }
+
     /// Hashes the settings that decide a compilation's work. They are the same on any machine.
     pub(super) fn fingerprint(&self) -> u64 {
         let mut hash = Fnv::default();
@@ -169,6 +180,8 @@ impl Invocation {
             Product::Test
         } else if self.args.values_of("--crate-type").all(|it| it == "lib" || it == "rlib") {
             Product::Library
+        } else if self.args.values_of("--crate-type").any(|it| it == "proc-macro") {
+            Product::Macro
         } else {
             Product::OtherLinked
         }
@@ -209,6 +222,7 @@ impl Invocation {
                 None => self.output("lib").map(|it| Key::of(&it)),
             };
             note.product = self.product();
+            note.flags = build_flags(&self.args);
             note.is_incremental = self.args.option("incremental").is_some();
             let changed = plan.is_rebuild.then(|| self.changed_file()).flatten();
             note.changed_file = changed.map(|file| plan.shown(&file));

@@ -6,7 +6,8 @@
 use super::watch::{Watch, new_note, pass_through, variable};
 use crate::os::{Action, OnFile};
 use crate::record::error::{RecordError, Result};
-use crate::record::note::{Key, Use};
+use crate::record::note::{Key, Note, Use};
+use crate::record::package_files;
 use crate::record::plan::{Plan, SCRIPT_SHIM, TARGET_VARIABLE};
 use crate::recording::{Role, UnitKind, UnitName};
 use std::ffi::OsString;
@@ -73,7 +74,30 @@ pub(super) fn run_script(mut words: Vec<OsString>) -> Result<u8> {
     note.uses
         .push(Use { key: Key::of_directory(stub.parent().unwrap_or(&stub)), is_metadata: false });
     note.has_links = !variable("CARGO_MANIFEST_LINKS").is_empty();
+    if plan.is_rebuild {
+        note_last_run(&mut note, &output, plan);
+    }
     Watch::start(plan, note)?.run(command)
+}
+
+/// Notes whether the script watches its whole package, and then the newest file there.
+fn note_last_run(note: &mut Note, out_directory: &Path, plan: &Plan) -> Option<()> {
+    let modified = |path: &Path| path.metadata().and_then(|it| it.modified()).ok();
+    // Cargo keeps what the script printed, at a path that depends on its layout.
+    let printed = ["output", "run/stdout"]
+        .map(|it| out_directory.with_file_name(it))
+        .into_iter()
+        .find(|it| it.exists())?;
+    note.watches_everything =
+        !String::from_utf8_lossy(&fs::read(&printed).ok()?).contains(":rerun-if-");
+    let files =
+        note.watches_everything.then(|| package_files::list(note.package_directory.as_ref()))?;
+    let newest = files
+        .into_iter()
+        .max_by_key(|file| modified(file))
+        .filter(|it| modified(it) > modified(&printed));
+    note.changed_file = newest.map(|file| plan.shown(&file));
+    Some(())
 }
 
 /// Runs a test or program. `words` are the target triple, the program and its arguments.

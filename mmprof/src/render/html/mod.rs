@@ -5,7 +5,7 @@ mod flame;
 mod name;
 
 use crate::render::html::name::shown;
-use crate::text::printable;
+use crate::text::{self, printable};
 use analyzeme::Filter;
 use anyhow::Result;
 use mmprof_core::{Build, By, Cost, ItemRow, OwnerKind, Report, Unit};
@@ -58,14 +58,17 @@ fn data(build: &Build, report: &Report) -> Result<Value> {
     let spending =
         report.spending.iter().map(|it| json!({"name": it.kind.description(), "time": it.time}));
     let causes = report.causes.iter().map(|it| {
-        json!({"name": printable(&it.name), "location": shown(&it.location), "time": it.time, "advice": it.advice})
+        json!({"name": printable(&it.name), "location": shown(&it.location), "time": it.time, "remedy": Vec::from_iter(text::remedy_lines(it).iter().map(|line| printable(line)))})
     });
     let dependencies = report.dependencies.iter().map(|it| {
         json!({
             "name": shown(&format!("{} {}", it.package, it.version)),
             "features": printable(&it.features.join(", ")),
             "crates": it.brings_in.len(),
+            "wall": it.wall_time,
             "time": it.time,
+            "shared": it.shared.iter().map(|it| it.time).fold(0, u64::saturating_add),
+            "sharing": text::sharing(it).map(|it| printable(&it).replace('`', "")),
             "earlier": it.earlier_time,
         })
     });
@@ -81,7 +84,8 @@ fn data(build: &Build, report: &Report) -> Result<Value> {
         "scope": report.scope,
         "wall": report.wall_time,
         "critical": report.critical_path_time,
-        "cpuUse": report.cores.zip(report.idle_core_time).map(|(cores, idle)| crate::text::cpu_use(report.wall_time, cores, idle)),
+        "cpuUse": text::cpu_use(report),
+        "noCauses": text::no_causes(report),
         "spending": Value::from_iter(spending),
         "causes": Value::from_iter(causes),
         "dependencies": Value::from_iter(dependencies),

@@ -27,17 +27,17 @@ document.getElementById("facts").append(report.scope === "rebuild" && !report.un
 ].join(" "), ...report.notes.flatMap(note => prose(` ${note}.`)));
 
 section("causes", true, parent => {
-  const entries = report.causes.map((cause, position) => element("li", {},
+  const entries = report.causes.map(cause => element("li", {},
     element("strong", {}, ...prose(cause.name)),
-    element("div", {}, `${duration(cause.time)}, ${percent(cause.time, report.wall)} of ${duration(report.wall)}, at `,
+    element("div", {}, `${duration(cause.time)} of wall time, ${percent(cause.time, report.wall)} of ${duration(report.wall)}, at `,
       element("code", {}, cause.location)),
-    element("div", { className: "quiet" }, ...cause.advice === report.causes[position - 1]?.advice ? ["As above."] : prose(cause.advice))));
-  parent.append(entries.length ? element("ol", {}, ...entries) : element("p", {}, "Nothing stands out."));
+    ...cause.remedy.map(line => element("div", { className: "quiet" }, ...prose(line)))));
+  parent.append(entries.length ? element("ol", {}, ...entries) : element("p", {}, report.noCauses));
 });
 
 section("spending", true, parent => table(parent, report.spending.map(row => ({ ...row, share: row.time })), [
   { title: "Work", key: "name" },
-  { title: "Time", key: "time", show: duration },
+  { title: "Wall time", key: "time", show: duration },
   { title: "Of " + duration(report.wall), key: "share", show: time => percent(time, report.wall) },
 ]));
 
@@ -52,7 +52,7 @@ section("crates", report.units.length, parent => {
     { title: "Version", key: "version" },
     ...report.scope === "rebuild" ? [{ title: "Why it ran", key: "reason" }] : [],
     { title: "Start", key: "start", show: duration },
-    { title: "Time", key: "time", show: duration },
+    { title: "Duration", key: "time", show: duration },
     ...hasLog ? [{ title: "On the critical path", key: "critical", show: duration }] : [],
     { title: "CPU", key: "cpu", show: duration },
     { title: "Peak memory", key: "memory", show: bytes => (bytes / 2 ** 20).toFixed(0) + " MiB" },
@@ -62,14 +62,17 @@ section("crates", report.units.length, parent => {
 section("dependencies", report.dependencies.length, parent => table(parent, report.dependencies, [
   { title: "Dependency", key: "name" },
   { title: "Features", key: "features" },
-  { title: "Crates", key: "crates", show: String },
-  { title: "Time", key: "time", show: duration },
-  ...report.dependencies.some(row => row.earlier) ? [{ title: "Built earlier", key: "earlier", show: duration }] : [],
+  { title: "Crates alone", key: "crates", show: String },
+  { title: "Alone, wall time", key: "wall", show: duration },
+  { title: "Alone, sum", key: "time", show: duration },
+  { title: "Shared, sum", key: "shared", show: duration },
+  { title: "Shares", key: "sharing" },
+  ...report.dependencies.some(row => row.earlier) ? [{ title: "Built earlier, sum", key: "earlier", show: duration }] : [],
 ], "Search the dependencies"));
 
 const itemColumns = [
   { title: "Place", key: "location" },
-  { title: "Time", key: "time", show: duration },
+  { title: "Time, sum", key: "time", show: duration },
   { title: "In LLVM", key: "llvm", show: duration },
   { title: "Estimated", key: "estimated", show: duration },
 ];

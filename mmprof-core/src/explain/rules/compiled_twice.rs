@@ -1,0 +1,74 @@
+//! Packages that are compiled for build scripts or macros, and again for the program.
+
+use super::context::{Context, Finding};
+use crate::explain::cause::{Cause, listed};
+use crate::explain::cause_kind::CauseKind;
+use crate::explain::remedy::{Advice, KeyChange};
+use std::collections::{BTreeMap, BTreeSet};
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Reason {
+    Panic,
+    Features { package: usize, of_host: Vec<String>, of_target: Vec<String> },
+    Optimization,
+}
+
+pub(super) fn find(context: &Context<'_>) -> Vec<Finding> {
+    let mut by_reason = BTreeMap::<Reason, Vec<usize>>::new();
+    for (position, package) in context.log.packages.iter().enumerate() {
+        let library = |is_for_host| {
+            package.units.iter().copied().find(|&it| {
+                context.facts(it).is_library && context.facts(it).is_for_host == is_for_host
+            })
+        };
+        let (Some(host), Some(target)) = (library(true), library(false)) else { continue };
+        let differs = |name| context.facts(host).option(name) != context.facts(target).option(name);
+        let [of_host, of_target] = [host, target].map(|it| context.log.units[it].features.clone());
+        let reason = match (differs("opt-level"), differs("panic"), of_host != of_target) {
+            (true, ..) => Reason::Optimization,
+            (_, true, false) => Reason::Panic,
+            (_, false, true) => Reason::Features { package: position, of_host, of_target },
+            _ => continue,
+        };
+        by_reason.entry(reason).or_default().push(host);
+    }
+    by_reason.iter().filter_map(|(reason, units)| finding(context, reason, units)).collect()
+}
+
+fn finding(context: &Context<'_>, reason: &Reason, units: &[usize]) -> Option<Finding> {
+    let selection = context.select(|piece| units.contains(&piece.unit));
+    let mut units = units.to_vec();
+    units.sort_by_key(|&unit| std::cmp::Reverse(context.costs[unit].total()));
+    let name = format!(
+        "compiling {} twice",
+        listed(units.iter().map(|&it| context.log.units[it].name.clone()))
+    );
+    let advice = Advice { rule: "compiled-twice", ..Advice::default() };
+    let cause = match reason {
+        Reason::Panic => {
+            let setting = context.setting("panic")?;
+            Cause::at(CauseKind::Duplicate, name, selection.time, &setting.place).advised(Advice {
+                evidence: "Build scripts and macros ignore `panic = \"abort\"`, so they need copies of their own.".into(),
+                edit: "Remove `panic = \"abort\"` from this profile.".into(),
+                caveat: Some("A panic then unwinds."),
+                changes: vec![KeyChange::remove(&setting.place)],
+                ..advice
+            })
+        }
+        Reason::Features { package, of_host, of_target } => {
+            let [host, target] = [of_host, of_target].map(BTreeSet::from_iter);
+            let features = listed(host.symmetric_difference(&target).map(|&it| it.clone()));
+            let place = &context.declarations(*package).next()?.place;
+            Cause::at(CauseKind::Duplicate, name, selection.time, place).advised(Advice {
+                evidence: format!("The copy for build scripts and macros differs in {features}."),
+                edit: format!(
+                    "Ask for {features} both in `[dependencies]` and in `[build-dependencies]`."
+                ),
+                ..advice
+            })
+        }
+        // Optimising the host's copy too would cost more than it saves.
+        Reason::Optimization => return None,
+    };
+    Some(Finding { cause, explains: selection.pieces })
+}

@@ -1,0 +1,15 @@
+//! Many impls of one trait for one generic type, which rustc compares with each other.
+
+use super::context::Context;
+use crate::explain::cause::Cause;
+use crate::explain::cause_kind::CauseKind;
+use crate::explain::remedy::Advice;
+
+pub(super) fn advise(_: &Context<'_>, cause: &Cause) -> Option<Advice> {
+    (cause.kind == CauseKind::Impls && cause.subject.is_editable).then(|| Advice {
+        rule: "many-impls",
+        evidence: "The time grows with the square of the number of impls for one type.".into(),
+        edit: "Replace them with one generic impl.".into(),
+        ..Advice::default()
+    })
+}

@@ -1,0 +1,297 @@
+//! Finds the code of a dependency that its features turn on.
+
+use super::cfg::Options;
+use super::spelling::{self, last_name};
+use foldhash::{HashMap, HashSet};
+use proc_macro2::{Delimiter, TokenStream, TokenTree};
+use quote::ToTokens;
+use std::collections::BTreeSet;
+use std::path::Path;
+use syn::parse::Parser;
+use syn::{Attribute, ImplItem, Item, UseTree, Visibility};
+
+/// Modules that name each other by `#[path]` do not compile, but nothing has checked this package
+/// with every feature.
+const MAX_DEPTH: usize = 32;
+
+/// The items of a library, each with the conditions under which it is compiled.
+pub(crate) struct Gates {
+    pieces: Vec<Piece>,
+    /// The conditions that a macro such as tokio's `cfg_fs!` puts on the items given to it.
+    macros: HashMap<String, Vec<Attribute>>,
+    target: String,
+}
+
+#[derive(Clone, Default)]
+struct Scope {
+    conditions: Vec<Attribute>,
+    /// The path of the module that a piece is in, or that it is.
+    modules: Vec<String>,
+}
+
+struct Piece {
+    scope: Scope,
+    tokens: u64,
+    /// The names by which a user of the library can reach it.
+    names: Vec<Name>,
+}
+
+#[derive(Clone, PartialEq)]
+enum Name {
+    /// The name of a public item, or of a re-export.
+    Item(String),
+    /// A method or a trait that an impl adds to the type of this name.
+    Member {
+        of_type: String,
+        name: String,
+    },
+    /// A type or a trait that it defines.
+    Defines(String),
+    Module(String),
+    /// An exported macro, which is in the root wherever it is written.
+    Macro(String),
+    /// A glob re-export of this module or crate.
+    Glob(String),
+}
+
+/// What a library loses with some of its features.
+pub(crate) struct Loss {
+    /// The part of its tokens, from 0 to 1.
+    pub(crate) share: f64,
+    /// The public names that go, or `None` if they cannot be told.
+    pub(crate) names: Option<HashSet<String>>,
+}
+
+impl Gates {
+    /// Reads the library at `root`. `target` is the output of `rustc --print=cfg`.
+    pub(crate) fn read(root: &Path, target: &str) -> Self {
+        let mut gates =
+            Self { pieces: Vec::new(), macros: HashMap::default(), target: target.to_owned() };
+        gates.add_file(root, root.parent().unwrap_or(root), &Scope::default(), 0);
+        gates
+    }
+
+    pub(crate) fn loss(&self, before: &BTreeSet<String>, after: &BTreeSet<String>) -> Loss {
+        let [before, after] = [before, after].map(|it| Options::with_features(&self.target, it));
+        let compiled = self.pieces.iter().filter(|it| before.apply(&it.scope.conditions).is_some());
+        let (kept, lost): (Vec<_>, Vec<_>) =
+            compiled.partition(|it| after.apply(&it.scope.conditions).is_some());
+        let [kept_tokens, lost_tokens] =
+            [&kept, &lost].map(|it| it.iter().map(|it| it.tokens).sum::<u64>());
+        let all = || lost.iter().flat_map(|it| &it.names);
+        let globs = Vec::from_iter(
+            all().filter_map(|it| if let Name::Glob(name) = it { Some(name) } else { None }),
+        );
+        let inner = HashSet::from_iter(
+            all().filter_map(|it| if let Name::Defines(name) = it { Some(name) } else { None }),
+        );
+        let kept_modules = HashSet::from_iter(kept.iter().map(|it| &it.scope.modules[..]));
+        let mut names = HashSet::default();
+        for Piece { scope: Scope { modules, .. }, names: own, .. } in &lost {
+            // What is inside a module or a type that goes is out of reach without that one's name.
+            let is_reached = |path: &[String]| {
+                path.is_empty()
+                    || kept_modules.contains(path)
+                    || path.iter().any(|it| globs.contains(&it))
+            };
+            names.extend(
+                own.iter()
+                    .filter_map(|name| match name {
+                        Name::Member { of_type, name } => {
+                            (!inner.contains(of_type)).then_some(name)
+                        }
+                        Name::Item(name) => is_reached(modules).then_some(name),
+                        Name::Module(name) => is_reached(modules.split_last()?.1).then_some(name),
+                        Name::Macro(name) => Some(name),
+                        Name::Defines(_) | Name::Glob(_) => None,
+                    })
+                    .cloned(),
+            );
+        }
+        let is_known = globs.iter().all(|it| inner.contains(it));
+        let names = is_known.then_some(names);
+        Loss { share: lost_tokens as f64 / (kept_tokens + lost_tokens).max(1) as f64, names }
+    }
+
+    /// `modules_in` is the directory of the file's modules.
+    fn add_file(&mut self, path: &Path, modules_in: &Path, outer: &Scope, depth: usize) {
+        let text = std::fs::read_to_string(path).ok().filter(|_| depth < MAX_DEPTH);
+        if let Some(file) = text.and_then(|text| syn::parse_file(&text).ok()) {
+            self.add_items(&file.items, path, modules_in, &outer.under(&file.attrs), depth);
+        }
+    }
+
+    fn add_items(
+        &mut self,
+        items: &[Item],
+        file: &Path,
+        modules_in: &Path,
+        outer: &Scope,
+        depth: usize,
+    ) {
+        for item in items {
+            let mut scope = outer.under(spelling::attributes_of(item));
+            let mut tokens = 0;
+            match item {
+                Item::Mod(module) => {
+                    let name = spelling::name(&module.ident);
+                    scope.modules.push(name.clone());
+                    let (directory, beside) =
+                        (modules_in.join(&name), modules_in.join(name + ".rs"));
+                    match (&module.content, given_path(&module.attrs)) {
+                        (Some((_, items)), _) => {
+                            self.add_items(items, file, &directory, &scope, depth)
+                        }
+                        (None, Some(path)) => {
+                            let path = file.with_file_name(path);
+                            self.add_file(&path, path.parent().unwrap_or(&path), &scope, depth + 1);
+                        }
+                        (None, None) => {
+                            let path =
+                                if beside.exists() { beside } else { directory.join("mod.rs") };
+                            self.add_file(&path, &directory, &scope, depth + 1);
+                        }
+                    }
+                }
+                Item::Impl(block) => {
+                    let header = spelling::header(block, spelling::Modules::Dropped);
+                    let of_type = header
+                        .self_type
+                        .to_string()
+                        .split('<')
+                        .next()
+                        .unwrap_or_default()
+                        .to_owned();
+                    for member in &block.items {
+                        let ImplItem::Fn(method) = member else { continue };
+                        let name = match &block.trait_ {
+                            Some((_, path, _)) => Some(last_name(path)),
+                            None => {
+                                is_public(&method.vis).then(|| spelling::name(&method.sig.ident))
+                            }
+                        };
+                        let names = Vec::from_iter(
+                            name.map(|name| Name::Member { of_type: of_type.clone(), name }),
+                        );
+                        self.pieces.push(Piece {
+                            scope: scope.under(&method.attrs),
+                            tokens: count(method.to_token_stream()),
+                            names,
+                        });
+                    }
+                }
+                Item::Macro(call) if call.ident.is_some() => {
+                    let name = call.ident.iter().map(spelling::name).collect();
+                    self.macros.insert(name, first_condition(call.mac.tokens.clone()));
+                }
+                Item::Macro(call) => match call.mac.parse_body::<syn::File>() {
+                    Ok(inner) => {
+                        let added = self
+                            .macros
+                            .get(&last_name(&call.mac.path))
+                            .cloned()
+                            .unwrap_or_default();
+                        self.add_items(&inner.items, file, modules_in, &scope.under(&added), depth);
+                    }
+                    Err(_) => tokens = count(call.mac.tokens.clone()),
+                },
+                _ => tokens = count(item.to_token_stream()),
+            }
+            self.pieces.push(Piece { scope, tokens, names: names_of(item) });
+        }
+    }
+}
+
+impl Scope {
+    fn under(&self, attributes: &[Attribute]) -> Self {
+        let mut scope = self.clone();
+        scope.conditions.extend(attributes.iter().filter(|it| it.path().is_ident("cfg")).cloned());
+        scope
+    }
+}
+
+fn given_path(attributes: &[Attribute]) -> Option<String> {
+    let pair =
+        attributes.iter().find(|it| it.path().is_ident("path"))?.meta.require_name_value().ok()?;
+    syn::parse2::<syn::LitStr>(pair.value.to_token_stream()).ok().map(|it| it.value())
+}
+
+fn is_public(visibility: &Visibility) -> bool {
+    matches!(visibility, Visibility::Public(_))
+}
+
+/// Counts tokens, leaving out attributes, which are mostly documentation.
+fn count(tokens: TokenStream) -> u64 {
+    let (mut sum, mut is_attribute) = (0, false);
+    for token in tokens {
+        sum += match &token {
+            TokenTree::Group(group) if !is_attribute => 1 + count(group.stream()),
+            _ => u64::from(!is_attribute),
+        };
+        is_attribute = matches!(&token, TokenTree::Punct(mark) if mark.as_char() == '#');
+    }
+    sum
+}
+
+/// Returns the first `#[cfg]` in a macro's rules.
+fn first_condition(rules: TokenStream) -> Vec<Attribute> {
+    let in_group = |token| {
+        let TokenTree::Group(group) = token else { return None };
+        let as_attribute = || Attribute::parse_outer.parse_str(&format!("#{group}")).ok();
+        let found = (group.delimiter() == Delimiter::Bracket).then(as_attribute).flatten();
+        let found = found.map_or_else(
+            || first_condition(group.stream()),
+            |it| Scope::default().under(&it).conditions,
+        );
+        Some(found).filter(|it| !it.is_empty())
+    };
+    rules.into_iter().find_map(in_group).unwrap_or_default()
+}
+
+fn names_of(item: &Item) -> Vec<Name> {
+    let (visibility, ident) = match item {
+        Item::Const(it) => (&it.vis, &it.ident),
+        Item::Enum(it) => (&it.vis, &it.ident),
+        Item::ExternCrate(it) => (&it.vis, it.rename.as_ref().map_or(&it.ident, |(_, name)| name)),
+        Item::Fn(it) => (&it.vis, &it.sig.ident),
+        Item::Mod(it) => (&it.vis, &it.ident),
+        Item::Static(it) => (&it.vis, &it.ident),
+        Item::Struct(it) => (&it.vis, &it.ident),
+        Item::Trait(it) => (&it.vis, &it.ident),
+        Item::Type(it) => (&it.vis, &it.ident),
+        Item::Macro(it) if it.attrs.iter().any(|it| it.path().is_ident("macro_export")) => {
+            return it.ident.iter().map(|it| Name::Macro(spelling::name(it))).collect();
+        }
+        Item::Use(it) if is_public(&it.vis) => return exported(&it.tree, ""),
+        _ => return Vec::new(),
+    };
+    let name = spelling::name(ident);
+    let kind = if matches!(item, Item::Mod(_)) { Name::Module } else { Name::Item };
+    let public = is_public(visibility).then(|| kind(name.clone()));
+    public.into_iter().chain([Name::Defines(name)]).collect()
+}
+
+fn exported(tree: &UseTree, parent: &str) -> Vec<Name> {
+    match tree {
+        UseTree::Path(it) => exported(&it.tree, &spelling::name(&it.ident)),
+        UseTree::Name(it) if it.ident == "self" => vec![Name::Item(parent.to_owned())],
+        UseTree::Name(it) => vec![Name::Item(spelling::name(&it.ident))],
+        UseTree::Rename(it) => vec![Name::Item(spelling::name(&it.rename))],
+        UseTree::Glob(_) => vec![Name::Glob(parent.to_owned())],
+        UseTree::Group(it) => it.items.iter().flat_map(|tree| exported(tree, parent)).collect(),
+    }
+}
+
+#[test]
+fn only_the_outermost_lost_names_count() {
+    let directory = tempfile::tempdir().unwrap();
+    let source = r#"
+        #[cfg(feature = "a")] pub mod fs { pub fn read() {} #[macro_export] macro_rules! open { () => {} } }
+        #[cfg(feature = "a")] mod inner { pub fn write() {} }
+        #[cfg(feature = "a")] pub use inner::*;
+        pub mod io { pub struct Pipe; impl Pipe { #[cfg(feature = "a")] pub fn flush() {} } }"#;
+    std::fs::write(directory.path().join("lib.rs"), source).unwrap();
+    let gates = Gates::read(&directory.path().join("lib.rs"), "");
+    let names = gates.loss(&BTreeSet::from(["a".to_owned()]), &BTreeSet::new()).names.unwrap();
+    assert_eq!(Vec::from_iter(BTreeSet::from_iter(names)), ["flush", "fs", "open", "write"]);
+}

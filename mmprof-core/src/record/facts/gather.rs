@@ -1,0 +1,224 @@
+//! Collects the facts.
+
+use super::features::Search;
+use super::manifest::{Dependency, Document, Manifest};
+use super::profile;
+use super::resolver::Resolver;
+use super::words::Words;
+use crate::items::{Survey, on_large_stack, relate};
+use crate::record::note::{Key, Note, Product};
+use crate::record::toml_keys::owned;
+use crate::record::toolchain::answer;
+use crate::record::workspace::Workspace;
+use crate::recording::{
+    BuildLog, Declaration, Facts, Flip, Role, Scope, SpareFeatures, Status, UnitFacts, UnitKind,
+};
+use foldhash::{HashMap, HashSet};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+pub(in crate::record) struct Sources<'a> {
+    pub(in crate::record) workspace: &'a Workspace,
+    /// One for each unit of the log.
+    pub(in crate::record) notes: &'a [Note],
+    /// One for each package of the log.
+    pub(in crate::record) directories: &'a [PathBuf],
+    /// The survey of each member's unit that has one, by the unit's index.
+    pub(in crate::record) surveys: BTreeMap<usize, Survey>,
+}
+
+pub(in crate::record) fn gather(log: &BuildLog, sources: &Sources<'_>) -> Facts {
+    let Sources { workspace, directories, surveys, .. } = sources;
+    let root = Document::read(&workspace.root.join("Cargo.toml"), &workspace.root);
+    let read = |directory: &PathBuf| Manifest::read(directory, &workspace.root, &root);
+    let mut facts = Facts {
+        profile: profile::of(workspace, &root),
+        jobs: Some(workspace.settings.jobs),
+        units: units(sources, &root),
+        machine_idle_time: log.facts.machine_idle_time,
+        ..Facts::default()
+    };
+    for (&unit, source) in surveys.keys().zip(relate(&Vec::from_iter(surveys.values()))) {
+        facts.units[unit].source = Some(source);
+    }
+    if log.scope == Scope::Rebuild
+        && sources.notes.iter().any(|note| !note.flipped_features.is_empty())
+    {
+        let members = Vec::from_iter(workspace.member_directories.iter().map(read));
+        for (unit, note) in facts.units.iter_mut().zip(sources.notes) {
+            unit.flips = flips(note, &members);
+        }
+    }
+    // The rest can only explain the time of dependencies.
+    if log.status == Status::Succeeded && log.units.iter().any(|unit| !unit.is_own) {
+        let manifests = Vec::from_iter(directories.iter().map(read));
+        let has_tests = sources.notes.iter().any(|it| {
+            it.name.role == Role::Test
+                || it.unit.source.as_ref().is_some_and(|it| it.contains("examples/"))
+        });
+        add_dependencies(
+            &mut facts,
+            log,
+            sources,
+            &Resolver { packages: &log.packages, manifests: &manifests, has_tests },
+        );
+    }
+    facts
+}
+
+fn units(Sources { workspace, notes, .. }: &Sources<'_>, root: &Document) -> Vec<UnitFacts> {
+    // Each unit comes after all that it uses, so one pass from the end finds what the target needs.
+    let runs_on_host =
+        |note: &Note| note.product == Product::Macro || note.name.role == Role::BuildScript;
+    let (mut for_target, mut for_host) = (HashSet::<&Key>::default(), HashSet::<&Key>::default());
+    let mut units = Vec::from_iter(notes.iter().rev().map(|note| {
+        let is_needed_by =
+            |users: &HashSet<&Key>| note.key.as_ref().is_some_and(|key| users.contains(key));
+        let is_for_host =
+            runs_on_host(note) || (is_needed_by(&for_host) && !is_needed_by(&for_target));
+        if is_for_host { &mut for_host } else { &mut for_target }
+            .extend(note.uses.iter().map(|it| &it.key));
+        let directory = Path::new(&note.package_directory);
+        let old_edition = || {
+            let (key, own) = (
+                owned(&["package", "edition"]),
+                Document::read(&directory.join("Cargo.toml"), &workspace.root),
+            );
+            let is_inherited = own.field(&key, "workspace").is_some();
+            let (document, key) = if is_inherited {
+                (root, owned(&["workspace", "package", "edition"]))
+            } else {
+                (&own, key)
+            };
+            (document.keys.get(&key).map_or("2015", |it| it.text()) < "2024")
+                .then(|| document.place(&key))
+        };
+        let script_location = || {
+            let source = note.unit.source.as_ref()?;
+            let text = std::fs::read_to_string(workspace.root.join(source)).ok()?;
+            let line = |marker| text.lines().position(|line| line.contains(marker));
+            let watched =
+                note.unit.changed_file.as_ref().and_then(|it| line(it.rsplit('/').next()?));
+            Some(format!("{source}:{}", watched.or(line("rerun-if")).or(line("fn main"))? + 1))
+        };
+        UnitFacts {
+            is_for_host,
+            is_library: note.product == Product::Library,
+            makes_code: note.product != Product::NoCode,
+            old_edition: (note.unit.kind == UnitKind::Doctests).then(old_edition).flatten(),
+            script_location: (note.unit.kind == UnitKind::BuildScript
+                && note.unit.trigger.is_some())
+            .then(script_location)
+            .flatten(),
+            flags: note.flags.clone(),
+            object_bytes: note.object_bytes,
+            ..UnitFacts::default()
+        }
+    }));
+    units.reverse();
+    units
+}
+
+/// Returns the members' requests for the features that a unit has gained or lost.
+fn flips(note: &Note, members: &[Manifest]) -> Vec<Flip> {
+    let mut flips = Vec::new();
+    for manifest in members {
+        let member = manifest
+            .document
+            .field(&owned(&["package"]), "name")
+            .map(|it| it.concat())
+            .unwrap_or_default();
+        let declared = manifest.dependencies.iter().filter(|it| it.package == note.unit.package);
+        for request in declared.flat_map(|it| &it.requests) {
+            let asked = note.flipped_features.iter().filter(|it| request.features.contains(it));
+            flips.extend(asked.map(|it| Flip {
+                feature: it.clone(),
+                member: member.clone(),
+                place: request.place.clone(),
+            }));
+        }
+    }
+    flips
+}
+
+fn add_dependencies(
+    facts: &mut Facts,
+    log: &BuildLog,
+    sources: &Sources<'_>,
+    resolver: &Resolver<'_>,
+) {
+    let Resolver { packages, manifests, .. } = resolver;
+    let is_compiled =
+        |unit: &usize| log.units[*unit].is_own && log.units[*unit].kind == UnitKind::Compilation;
+    // What a unit uses is known only if it was compiled from scratch, with query keys.
+    let loaded = (0..log.units.len())
+        .filter(is_compiled)
+        .map(|unit| sources.surveys.get(&unit)?.loaded.as_ref());
+    let loaded: Option<Vec<_>> = loaded
+        .collect::<Option<_>>()
+        .filter(|_| log.scope != Scope::Rebuild && !log.is_incremental);
+    let members = (0..packages.len()).filter(|&it| packages[it].manifest.is_some());
+    let words = BTreeMap::from_iter(members.map(|it| (it, Words::under(&manifests[it].directory))));
+
+    let mut requests = BTreeMap::<usize, Vec<_>>::new();
+    for (&member, words) in &words {
+        for dependency in &manifests[member].dependencies {
+            let Some(package) = resolver
+                .target_of(member, dependency)
+                .filter(|&it| packages[it].manifest.is_none())
+            else {
+                continue;
+            };
+            let Dependency { name, requests: own, is_optional, .. } = dependency;
+            let crate_name = manifests[package]
+                .library_field("name")
+                .unwrap_or(&dependency.package)
+                .replace('-', "_");
+            let is_named =
+                [&crate_name, &name.replace('-', "_")].iter().any(|it| words.roots.contains(*it));
+            let is_only_linked =
+                manifests[package].document.field(&owned(&["package"]), "links").is_some();
+            let in_feature = |entry: &String| entry.split(['/', '?']).next() == Some(name);
+            let is_forwarded = manifests[member]
+                .document
+                .keys
+                .iter()
+                .any(|(key, it)| key[0] == "features" && it.values.iter().any(in_feature));
+            let is_unused =
+                loaded.as_ref().is_some_and(|all| all.iter().all(|it| !it.contains(&crate_name)))
+                    && !(is_named || is_only_linked || is_forwarded || *is_optional);
+            let (place, origin) = (own[0].place.clone(), own[own.len() - 1].place.clone());
+            facts.declarations.push(Declaration { member, package, place, origin, is_unused });
+            requests.entry(package).or_default().extend(own);
+        }
+    }
+    if loaded.is_none() {
+        return;
+    }
+    requests.retain(|&package, _| {
+        facts.declarations.iter().any(|it| it.package == package && !it.is_unused)
+    });
+    let search = || -> Vec<SpareFeatures> {
+        let called = sources.surveys.values().flat_map(|it| &it.called);
+        let mut search = Search {
+            resolver,
+            times: packages
+                .iter()
+                .map(|it| it.units.iter().map(|&unit| log.units[unit].duration()).sum())
+                .collect(),
+            used: words.values().flat_map(|it| &it.all).chain(called).map(String::as_str).collect(),
+            target: answer(
+                Command::new("rustc").arg("--print=cfg").current_dir(&sources.workspace.directory),
+            )
+            .unwrap_or_default(),
+            gates: HashMap::default(),
+        };
+        let built = resolver.resolve(None);
+        requests
+            .iter()
+            .filter_map(|(&package, it)| search.spare_features(package, it, &built))
+            .collect()
+    };
+    facts.spare_features = on_large_stack(search).unwrap_or_default();
+}
