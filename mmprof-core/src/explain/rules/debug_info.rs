@@ -15,6 +15,8 @@ const SHARE_IF_OPTIMIZED: f64 = 0.3;
 const MAX_NANOS_PER_BYTE: u64 = 150;
 /// So does one function that takes this share of the build.
 const HOTSPOT_SHARE: f64 = 0.05;
+/// The usual gain is half of the estimate, so a smaller one is lost in the noise.
+const MIN_SHARE: f64 = 0.08;
 
 pub(super) fn find(context: &Context<'_>) -> Vec<Finding> {
     let log = context.log;
@@ -40,6 +42,9 @@ pub(super) fn find(context: &Context<'_>) -> Vec<Finding> {
         time += scaled(codegen + linking, share)
             .min(scaled(facts.object_bytes.saturating_mul(MAX_NANOS_PER_BYTE), wall_share));
         bytes = facts.object_bytes.saturating_add(bytes);
+    }
+    if log.share(time) < MIN_SHARE {
+        return Vec::new();
     }
     let place =
         profile.get("debug").map_or_else(|| profile.table.join("debug"), |it| it.place.clone());
