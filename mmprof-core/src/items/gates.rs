@@ -8,7 +8,8 @@ use quote::ToTokens;
 use std::collections::BTreeSet;
 use std::path::Path;
 use syn::parse::Parser;
-use syn::{Attribute, ImplItem, Item, UseTree, Visibility};
+use syn::punctuated::Punctuated;
+use syn::{Attribute, ImplItem, Item, Meta, Token, UseTree, Visibility};
 
 /// Modules that name each other by `#[path]` do not compile, but nothing has checked this package
 /// with every feature.
@@ -40,7 +41,11 @@ struct Piece {
 enum Name {
     /// The name of a public item, or of a re-export.
     Item(String),
-    /// A method or a trait that an impl adds to the type of this name.
+    /// An impl of a trait, which code can use without naming it, with the words of its header.
+    Impl(Vec<String>),
+    /// A `compile_error!`.
+    Error,
+    /// A method that an impl adds to the type of this name.
     Member {
         of_type: String,
         name: String,
@@ -60,6 +65,8 @@ pub(crate) struct Loss {
     pub(crate) share: f64,
     /// The public names that go, or `None` if they cannot be told.
     pub(crate) names: Option<HashSet<String>>,
+    /// Whether a type that stays loses the impl of a trait that stays.
+    pub(crate) has_impls: bool,
 }
 
 impl Gates {
@@ -82,9 +89,14 @@ impl Gates {
         let globs = Vec::from_iter(
             all().filter_map(|it| if let Name::Glob(name) = it { Some(name) } else { None }),
         );
-        let inner = HashSet::from_iter(
-            all().filter_map(|it| if let Name::Defines(name) = it { Some(name) } else { None }),
-        );
+        let defined = |pieces: &[&Piece]| {
+            let names = pieces.iter().flat_map(|it| &it.names);
+            HashSet::from_iter(names.filter_map(|it| {
+                if let Name::Defines(name) = it { Some(name.clone()) } else { None }
+            }))
+        };
+        let inner = &defined(&lost) - &defined(&kept);
+        let stays = |header: &[String]| !header.iter().any(|word| inner.contains(word));
         let kept_modules = HashSet::from_iter(kept.iter().map(|it| &it.scope.modules[..]));
         let mut names = HashSet::default();
         for Piece { scope: Scope { modules, .. }, names: own, .. } in &lost {
@@ -103,14 +115,23 @@ impl Gates {
                         Name::Item(name) => is_reached(modules).then_some(name),
                         Name::Module(name) => is_reached(modules.split_last()?.1).then_some(name),
                         Name::Macro(name) => Some(name),
-                        Name::Defines(_) | Name::Glob(_) => None,
+                        Name::Impl(header) => header.first().filter(|_| stays(header)),
+                        Name::Defines(_) | Name::Glob(_) | Name::Error => None,
                     })
                     .cloned(),
             );
         }
-        let is_known = globs.iter().all(|it| inner.contains(it));
-        let names = is_known.then_some(names);
-        Loss { share: lost_tokens as f64 / (kept_tokens + lost_tokens).max(1) as f64, names }
+        let mut errors = self.pieces.iter().filter(|it| it.names.contains(&Name::Error));
+        let is_known = globs.iter().all(|&it| inner.contains(it))
+            && !errors.any(|it| {
+                after.apply(&it.scope.conditions).is_some()
+                    && before.apply(&it.scope.conditions).is_none()
+            });
+        Loss {
+            share: lost_tokens as f64 / (kept_tokens + lost_tokens).max(1) as f64,
+            names: is_known.then_some(names),
+            has_impls: all().any(|it| matches!(it, Name::Impl(header) if stays(header))),
+        }
     }
 
     /// `modules_in` is the directory of the file's modules.
@@ -155,6 +176,7 @@ impl Gates {
                 }
                 Item::Impl(block) => {
                     let header = spelling::header(block, spelling::Modules::Dropped);
+                    let self_type = &block.self_ty;
                     let of_type = header
                         .self_type
                         .to_string()
@@ -162,14 +184,22 @@ impl Gates {
                         .next()
                         .unwrap_or_default()
                         .to_owned();
+                    if let Some((_, path, _)) = &block.trait_ {
+                        let text =
+                            format!("{} {}", last_name(path), quote::quote!(#path #self_type));
+                        let words = text.split(|c: char| !c.is_alphanumeric() && c != '_');
+                        let names = vec![Name::Impl(words.map(String::from).collect())];
+                        self.pieces.push(Piece {
+                            scope,
+                            tokens: count(block.to_token_stream()),
+                            names,
+                        });
+                        continue;
+                    }
                     for member in &block.items {
                         let ImplItem::Fn(method) = member else { continue };
-                        let name = match &block.trait_ {
-                            Some((_, path, _)) => Some(last_name(path)),
-                            None => {
-                                is_public(&method.vis).then(|| spelling::name(&method.sig.ident))
-                            }
-                        };
+                        let name =
+                            is_public(&method.vis).then(|| spelling::name(&method.sig.ident));
                         let names = Vec::from_iter(
                             name.map(|name| Name::Member { of_type: of_type.clone(), name }),
                         );
@@ -197,6 +227,10 @@ impl Gates {
                 },
                 _ => tokens = count(item.to_token_stream()),
             }
+            for condition in spelling::attributes_of(item).iter().filter_map(condition_of_derive) {
+                let names = vec![Name::Impl(Vec::new())];
+                self.pieces.push(Piece { scope: scope.under(&[condition]), tokens: 0, names });
+            }
             self.pieces.push(Piece { scope, tokens, names: names_of(item) });
         }
     }
@@ -208,6 +242,16 @@ impl Scope {
         scope.conditions.extend(attributes.iter().filter(|it| it.path().is_ident("cfg")).cloned());
         scope
     }
+}
+
+/// Returns `#[cfg(CONDITION)]` for `#[cfg_attr(CONDITION, derive(…))]`.
+fn condition_of_derive(attribute: &Attribute) -> Option<Attribute> {
+    let parts = attribute.parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated).ok()?;
+    let condition = parts.first().filter(|_| attribute.path().is_ident("cfg_attr"))?;
+    parts
+        .iter()
+        .any(|it| it.path().is_ident("derive"))
+        .then(|| syn::parse_quote!(#[cfg(#condition)]))
 }
 
 fn given_path(attributes: &[Attribute]) -> Option<String> {
@@ -262,6 +306,7 @@ fn names_of(item: &Item) -> Vec<Name> {
         Item::Macro(it) if it.attrs.iter().any(|it| it.path().is_ident("macro_export")) => {
             return it.ident.iter().map(|it| Name::Macro(spelling::name(it))).collect();
         }
+        Item::Macro(it) if last_name(&it.mac.path) == "compile_error" => return vec![Name::Error],
         Item::Use(it) if is_public(&it.vis) => return exported(&it.tree, ""),
         _ => return Vec::new(),
     };
@@ -282,16 +327,40 @@ fn exported(tree: &UseTree, parent: &str) -> Vec<Name> {
     }
 }
 
-#[test]
-fn only_the_outermost_lost_names_count() {
-    let directory = tempfile::tempdir().unwrap();
-    let source = r#"
-        #[cfg(feature = "a")] pub mod fs { pub fn read() {} #[macro_export] macro_rules! open { () => {} } }
-        #[cfg(feature = "a")] mod inner { pub fn write() {} }
-        #[cfg(feature = "a")] pub use inner::*;
-        pub mod io { pub struct Pipe; impl Pipe { #[cfg(feature = "a")] pub fn flush() {} } }"#;
-    std::fs::write(directory.path().join("lib.rs"), source).unwrap();
-    let gates = Gates::read(&directory.path().join("lib.rs"), "");
-    let names = gates.loss(&BTreeSet::from(["a".to_owned()]), &BTreeSet::new()).names.unwrap();
-    assert_eq!(Vec::from_iter(BTreeSet::from_iter(names)), ["flush", "fs", "open", "write"]);
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Returns what `source` loses without the feature `a`, for which `@` stands.
+    fn loss(source: &str) -> Loss {
+        let directory = tempfile::tempdir().unwrap();
+        let root = directory.path().join("lib.rs");
+        std::fs::write(&root, source.replace('@', "feature = \"a\"")).unwrap();
+        Gates::read(&root, "").loss(&BTreeSet::from(["a".to_owned()]), &BTreeSet::new())
+    }
+
+    #[test]
+    fn only_the_outermost_lost_names_count() {
+        let source = "
+            #[cfg(@)] pub mod fs { pub fn read() {} #[macro_export] macro_rules! open { () => {} } }
+            #[cfg(@)] mod inner { pub fn write() {} }
+            #[cfg(@)] pub use inner::*;
+            pub mod io { pub struct Pipe; impl Pipe { #[cfg(@)] pub fn flush() {} } }";
+        let names = BTreeSet::from_iter(loss(source).names.unwrap());
+        assert_eq!(Vec::from_iter(names), ["flush", "fs", "open", "write"]);
+    }
+
+    #[test]
+    fn an_impl_counts_if_its_type_and_its_trait_stay() {
+        assert!(loss("pub struct S; #[cfg(@)] mod m { impl Copy for super::S {} }").has_impls);
+        assert!(loss("#[cfg_attr(@, derive(Debug))] pub struct S;").has_impls);
+        assert!(
+            !loss("pub struct S; #[cfg(@)] mod m { struct T; impl From<T> for S {} }").has_impls
+        );
+    }
+
+    #[test]
+    fn a_library_may_refuse_to_compile() {
+        assert!(loss("#[cfg(not(@))] compile_error!(\"no\");").names.is_none());
+    }
 }

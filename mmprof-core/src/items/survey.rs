@@ -6,7 +6,7 @@ use crate::recording::{Globs, Shape, ShapeKind, Sign, SourceFacts};
 use analyzeme::unstable::{labels, last_segment};
 use analyzeme::{EventValue, Filter, ProfilingData};
 use foldhash::{HashMap, HashSet};
-use quote::ToTokens;
+use quote::{ToTokens, quote};
 use std::collections::BTreeMap;
 use syn::{Attribute, Block, Expr, ReturnType, Signature, Type, UseTree, WherePredicate};
 
@@ -48,11 +48,11 @@ pub(super) struct Site {
 
 impl Survey {
     fn add(&mut self, name: &syn::Ident, kind: ShapeKind, site: Site, counts: Counts) -> &mut Item {
-        let Counts { tokens, literals, bytes, exits, awaits, bindings, .. } = counts;
+        let Counts { tokens, literals, bytes, exits, awaits, bindings, has_u8, .. } = counts;
         let signs = [
             (literals >= MIN_LITERALS).then_some(Sign::Literals {
                 count: literals,
-                are_bytes: bytes >= literals / 100 * 99,
+                are_bytes: has_u8 && bytes >= literals / 100 * 99,
             }),
             (exits >= MIN_EXITS).then_some(Sign::Exits { count: exits }),
             (awaits >= MIN_AWAITS && bindings >= awaits / 2)
@@ -83,11 +83,12 @@ impl Survey {
         site: Site,
         is_in_async_trait: bool,
     ) {
+        let output = &signature.output;
         let item = self.add(
             &signature.ident,
             ShapeKind::Function,
             site,
-            Counts::of(body.to_token_stream()),
+            Counts::of(quote!(#output; #body)),
         );
         let is_always =
             |it: &Attribute| it.parse_args::<syn::Ident>().is_ok_and(|word| word == "always");
@@ -121,7 +122,7 @@ impl Survey {
                 .parse()
                 .is_ok_and(|it: u64| it < MIN_LITERALS)
         };
-        let item = self.add(name, kind, site, Counts::of(value.to_token_stream()));
+        let item = self.add(name, kind, site, Counts::of(quote!(#of_type; #value)));
         item.is_large |= matches!(of_type, Type::Array(it) if !is_short(&it.len));
     }
 

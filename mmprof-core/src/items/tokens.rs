@@ -18,6 +18,8 @@ pub(super) struct Counts {
     pub(super) awaits: u64,
     pub(super) bindings: u64,
     pub(super) has_async: bool,
+    /// Whether `u8` is there, as a type or a suffix.
+    pub(super) has_u8: bool,
     /// How often each name is called.
     pub(super) calls: HashMap<String, u64>,
     /// The length and the last method of the longest chain of method calls.
@@ -50,6 +52,7 @@ impl Counts {
                 TokenTree::Literal(literal) if is_in_table => {
                     self.literals += 1;
                     let number = syn::Lit::new(literal.clone());
+                    self.has_u8 |= number.suffix() == "u8";
                     self.bytes += u64::from(
                         matches!(&number, syn::Lit::Int(it) if it.base10_parse::<u8>().is_ok()),
                     );
@@ -70,6 +73,7 @@ impl Counts {
                         "await" => self.awaits += 1,
                         "let" => self.bindings += 1,
                         "async" => self.has_async = true,
+                        "u8" => self.has_u8 = true,
                         _ if matches!(tokens.get(at + 1), Some(TokenTree::Group(it)) if it.delimiter() == Delimiter::Parenthesis) =>
                         {
                             chain += u64::from(at > 0 && is(at - 1, '.'));

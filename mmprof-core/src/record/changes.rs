@@ -63,6 +63,11 @@ pub(super) fn of_variant(note: &Note) -> Option<Change> {
     })
 }
 
+/// Returns the name of the environment variable that `reason` is about.
+pub(super) fn variable_in(reason: &str) -> Option<&str> {
+    reason.strip_prefix("the env")?.split_once(" changed")?.0.rsplit(' ').next()
+}
+
 /// Makes one of cargo's own reasons more exact.
 pub(super) fn refine(Change { reason, trigger, .. }: Change, note: &Note) -> Change {
     let previous = note.previous.as_deref();
@@ -91,10 +96,7 @@ pub(super) fn refine(Change { reason, trigger, .. }: Change, note: &Note) -> Cha
             Trigger::Timestamp,
         ),
         (Trigger::Variable, _) => {
-            let name = reason
-                .strip_suffix(" changed")
-                .and_then(|it| it.rsplit(' ').next())
-                .unwrap_or_default();
+            let name = variable_in(&reason).unwrap_or_default();
             let was_set = previous.map(|it| it.circumstances.variables.contains(name));
             let how = match (was_set, note.circumstances.variables.contains(name)) {
                 (Some(false), true) => ", from unset to set",

@@ -143,6 +143,8 @@ pub(crate) struct Flip {
     pub(crate) feature: String,
     /// The name of the member that asks for it.
     pub(crate) member: String,
+    /// The dependency that asks for it in turn, unless the member does so itself.
+    pub(crate) through: Option<String>,
     pub(crate) place: Place,
 }
 

@@ -173,6 +173,46 @@ fn a_name_stays_text_in_markdown() {
     }
 }
 
+/// A build of 10 s in which `left` and `right` both need `base`, and each takes a fifth or more.
+fn with_shared_dependency(machine_idle_time: u64) -> Sandbox {
+    const SECOND: u64 = 1_000_000_000;
+    let unit = |name: &str, start: u64, end: u64| {
+        json!({"name": name, "package": name, "version": "1.0.0", "status": "succeeded",
+            "start": start * SECOND, "end": end * SECOND, "cpu_time": (end - start) * SECOND})
+    };
+    let package = |name: &str, dependencies: &[usize], units: &[usize]| {
+        let manifest = (name == "app").then_some("Cargo.toml");
+        json!({"name": name, "version": "1.0.0", "manifest": manifest, "dependencies": dependencies, "units": units})
+    };
+    let log = json!({"version": 1, "command": "cargo build", "start_time": 0, "wall_time": 10 * SECOND,
+        "status": "succeeded", "scope": "full", "cores": 2, "facts": {"machine_idle_time": machine_idle_time * SECOND},
+        "units": [unit("base", 0, 5), unit("left", 5, 8), unit("right", 8, 10)],
+        "packages": [package("base", &[], &[0]), package("left", &[0], &[1]), package("right", &[0], &[2]), package("app", &[1, 2], &[])]});
+    let sandbox = Sandbox::new();
+    sandbox.write("target/mmprof/profiles/mmprof-build.json", log.to_string());
+    sandbox
+}
+
+#[test]
+fn a_shared_dependency_has_its_time_and_those_who_share_it() {
+    let sandbox = with_shared_dependency(10);
+    let report = report(&sandbox);
+    assert_eq!(report["causes"][0]["name"], "compiling `base`, which `left` and `right` bring in");
+    assert_eq!(each(&report["causes"], "advice"), json!(["", "", ""]));
+    sandbox
+        .run("report target/mmprof/profiles")
+        .prints("Alone, wall time Alone, sum Shared, sum")
+        .prints("3.00s 3.00s 5.00s 1 `left` 1.0.0; shares 1 crate with `right`");
+}
+
+#[test]
+fn cores_that_other_work_took_are_not_idle() {
+    let (quiet, busy) = (with_shared_dependency(10), with_shared_dependency(2));
+    quiet.run("report target/mmprof/profiles").prints("CPU use: 50% of 2 cores.\n");
+    busy.run("report target/mmprof/profiles").prints("Other work on the machine took 40%");
+    assert_eq!(report(&busy)["idle_core_time"], 2_000_000_000_u64);
+}
+
 #[test]
 fn rows_that_only_wait_are_marked_and_left_out_of_the_work() {
     let bytes = profile(|builder| {

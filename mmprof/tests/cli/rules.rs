@@ -45,6 +45,70 @@ fn is_silent(rule: &str, workspace: &Workspace) {
     }
 }
 
+#[test]
+fn a_dependency_that_only_tests_import_is_used() {
+    let slow = slow_builds::unused_dependency().slow;
+    let in_braces = slow.clone().file("src/lib.rs", "#[cfg(test)] use {std::fmt, front as back};");
+    is_silent("unused-dependency", &in_braces);
+    let outside =
+        slow.file("src/lib.rs", "#[cfg(test)] #[path = \"../v/front/shared.rs\"] mod shared;");
+    is_silent("unused-dependency", &outside.file("v/front/shared.rs", "use front::f;"));
+}
+
+#[test]
+fn a_feature_stays_if_anything_may_need_it() {
+    let slow = slow_builds::costly_feature().slow;
+    let in_front = |from, to| slow.replace("v/front/src/lib.rs", from, to);
+    let gated = "pub struct S; #[cfg(feature = \"sums\")] impl Drop for S { fn drop(&mut self) {} } pub fn greet";
+    is_silent("costly-feature", &in_front("pub fn greet", gated));
+    let other_member = slow
+        .replace("Cargo.toml", "exclude", "members = ['other']\nexclude")
+        .package("other/", "other", "", "// front::total()");
+    is_silent("costly-feature", &other_member);
+    let forwarding = slow
+        .replace("Cargo.toml", "'sums'", "")
+        .replace("v/front/Cargo.toml", "[features]", "[features]\ndefault = ['sums', 'heavy/a']")
+        .replace("v/heavy/Cargo.toml", "'2021'", "'2021'\n[features]\na = []");
+    is_silent("costly-feature", &forwarding);
+}
+
+#[test]
+fn a_flip_is_found_through_defaults_and_other_packages() {
+    let slow = slow_builds::feature_flip().slow;
+    let asked = "heavy = { path = 'v/heavy', features = ['mock'] }";
+    let by_default = slow
+        .replace("Cargo.toml", "'v/heavy' }", "'v/heavy', default-features = false }")
+        .replace("Cargo.toml", asked, "heavy.path = 'v/heavy'")
+        .replace("v/heavy/Cargo.toml", "fast", "default = ['mock']\nfast");
+    applies("feature-flip", &by_default, "Cargo.toml:11");
+    let kit = format!("[dependencies]\n{}", asked.replace("v/", "../"));
+    let through =
+        slow.replace("Cargo.toml", asked, "kit.path = 'v/kit'").dependency("kit", &kit, "");
+    applies("feature-flip", &through, "Cargo.toml:11");
+}
+
+#[test]
+fn small_numbers_of_a_wider_type_are_no_bytes() {
+    let wide = slow_builds::large_literal().slow.replace("build.rs", "&[u8]", "&[u32]");
+    let evidence =
+        causes(&wide).iter().map(|it| it["remedy"]["evidence"].to_string()).collect::<String>();
+    assert!(evidence.contains("150000 literals."), "{evidence}");
+}
+
+#[test]
+fn a_copy_with_other_features_is_named_though_it_compiles_alongside() {
+    let twice = slow_builds::compiled_twice()
+        .cured
+        .running("build")
+        .replace(
+            "Cargo.toml",
+            "[build-dependencies]",
+            "[build-dependencies]\nheavy.features = ['a']",
+        )
+        .replace("v/heavy/Cargo.toml", "'2021'", "'2021'\n[features]\na = []");
+    assert!(causes(&twice).iter().any(|it| it["remedy"]["rule"] == "compiled-twice"));
+}
+
 macro_rules! tests {
     ($($case:ident)*) => {$(
         mod $case {

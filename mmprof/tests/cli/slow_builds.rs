@@ -37,28 +37,28 @@ pub struct Case {
 
 impl Workspace {
     /// The package `app`. Its manifest has `more` from line 8 on.
-    fn new(command: &'static str, more: &str, source: &str) -> Self {
+    pub fn new(command: &'static str, more: &str, source: &str) -> Self {
         let more = format!("[workspace]\nresolver = '2'\nexclude = ['v']\n{more}");
         Self { command, ..Self::default() }.package("", "app", &more, source)
     }
 
-    fn package(self, directory: &str, name: &str, more: &str, source: &str) -> Self {
+    pub fn package(self, directory: &str, name: &str, more: &str, source: &str) -> Self {
         let manifest =
             format!("[package]\nname = '{name}'\nversion = '1.0.0'\nedition = '2021'\n{more}\n");
         self.file(&format!("{directory}Cargo.toml"), &manifest)
             .file(&format!("{directory}src/lib.rs"), source)
     }
 
-    fn dependency(self, name: &str, more: &str, source: &str) -> Self {
+    pub fn dependency(self, name: &str, more: &str, source: &str) -> Self {
         self.package(&format!("v/{name}/"), name, more, source)
     }
 
-    fn file(mut self, path: &str, text: &str) -> Self {
+    pub fn file(mut self, path: &str, text: &str) -> Self {
         self.files.insert(path.to_owned(), text.to_owned());
         self
     }
 
-    fn replace(&self, path: &str, from: &str, to: &str) -> Self {
+    pub fn replace(&self, path: &str, from: &str, to: &str) -> Self {
         assert!(self.files[path].contains(from), "no `{from}` in {path}");
         self.clone().file(path, &self.files[path].replace(from, to))
     }
@@ -71,7 +71,7 @@ impl Workspace {
         self.replace("Cargo.toml", from, to)
     }
 
-    fn running(&self, command: &'static str) -> Self {
+    pub fn running(&self, command: &'static str) -> Self {
         Self { command, ..self.clone() }
     }
 

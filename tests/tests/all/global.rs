@@ -148,7 +148,8 @@ fn arguments_are_stored_only_on_request() {
     let mut host = program(env!("CARGO_BIN_EXE_host"));
     host.args(["global:return", "--token=abc"]).env("MEASUREME_STORE_ARGUMENTS", "1");
     assert!(host.env("MEASUREME_PROFILE_DIR", directory.path()).output().unwrap().status.success());
-    let data = mmprof_core::Build::open(directory.path()).unwrap().inputs()[0].open().unwrap();
+    let data =
+        mmprof_core::Build::open(directory.path()).unwrap().inputs()[0].open_verbatim().unwrap();
     assert!(data.metadata().cmd.ends_with(" global:return --token=abc "));
 }
 

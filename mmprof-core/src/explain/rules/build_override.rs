@@ -49,9 +49,9 @@ pub(super) fn find(context: &Context<'_>) -> Vec<Finding> {
             setting.value,
             duration(running)
         ),
-        edit: "Remove `opt-level` from `build-override`.".into(),
+        edit: "Set `opt-level = 0` in `build-override`.".into(),
         caveat: Some("Macros and build scripts then run more slowly, also after each edit."),
-        changes: vec![KeyChange::remove(&setting.place)],
+        changes: vec![KeyChange::set(&setting.place, "0")],
         ..Advice::default()
     });
     vec![Finding { cause, explains: Vec::new() }]

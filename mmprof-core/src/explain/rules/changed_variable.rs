@@ -11,7 +11,7 @@ pub(super) fn advise(context: &Context<'_>, cause: &Cause) -> Option<Advice> {
         rule: "changed-variable",
         evidence: format!("`{}` reads the variable.", unit.name),
         location: facts.script_location.clone(),
-        edit: "Give it one value for every build, also in your editor, for instance under `[env]` in `.cargo/config.toml`.".into(),
+        edit: "Give it one value for every build, also in your editor. Unless it is a secret, `[env]` in `.cargo/config.toml` can do that.".into(),
         ..Advice::default()
     })
 }

@@ -30,28 +30,30 @@ pub(super) fn find(context: &Context<'_>) -> Vec<Finding> {
             (_, false, true) => Reason::Features { package: position, of_host, of_target },
             _ => continue,
         };
-        by_reason.entry(reason).or_default().push(host);
+        by_reason.entry(reason).or_default().extend([host, target]);
     }
     by_reason.iter().filter_map(|(reason, units)| finding(context, reason, units)).collect()
 }
 
+/// `units` has each library's copy for the host, and then its copy for the target.
 fn finding(context: &Context<'_>, reason: &Reason, units: &[usize]) -> Option<Finding> {
     let selection = context.select(|piece| units.contains(&piece.unit));
-    let mut units = units.to_vec();
-    units.sort_by_key(|&unit| std::cmp::Reverse(context.costs[unit].total()));
+    let mut pairs = Vec::from_iter(units.chunks(2));
+    pairs.sort_by_key(|pair| std::cmp::Reverse(context.log.units[pair[0]].duration()));
     let name = format!(
         "compiling {} twice",
-        listed(units.iter().map(|&it| context.log.units[it].name.clone()))
+        listed(pairs.iter().map(|pair| context.log.units[pair[0]].name.clone()))
     );
-    let advice = Advice { rule: "compiled-twice", ..Advice::default() };
+    let advice =
+        Advice { rule: "compiled-twice", max_gain: Some(selection.time / 2), ..Advice::default() };
     let cause = match reason {
         Reason::Panic => {
             let setting = context.setting("panic")?;
             Cause::at(CauseKind::Duplicate, name, selection.time, &setting.place).advised(Advice {
                 evidence: "Build scripts and macros ignore `panic = \"abort\"`, so they need copies of their own.".into(),
-                edit: "Remove `panic = \"abort\"` from this profile.".into(),
+                edit: "Set `panic = \"unwind\"` in this profile.".into(),
                 caveat: Some("A panic then unwinds."),
-                changes: vec![KeyChange::remove(&setting.place)],
+                changes: vec![KeyChange::set(&setting.place, "\"unwind\"")],
                 ..advice
             })
         }

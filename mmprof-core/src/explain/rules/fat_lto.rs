@@ -15,17 +15,20 @@ pub(super) fn find(context: &Context<'_>) -> Vec<Finding> {
     let selection = context.select(|piece| is_fat(piece.unit) && piece.work == Some(Work::Codegen));
     let one_unit = context.setting("codegen-units").filter(|it| it.value == "1");
     let also = one_unit
-        .map(|it| format!(", and `codegen-units = 1` at `{}`", it.place))
+        .map(|it| format!(", and `codegen-units = 16` at `{}`", it.place))
         .unwrap_or_default();
     let name = if one_unit.is_some() { "fat LTO, with one codegen unit" } else { "fat LTO" };
     let cause = Cause::at(CauseKind::Setting, name, selection.time, &lto.place).advised(Advice {
         rule: "fat-lto",
         evidence: "Each program's link compiles all of its crates again, on one core.".into(),
-        edit: format!(
-            "Remove `lto`{also}. Keep them in a profile of their own, for what you ship."
+        edit: format!("Set `lto = false`{also}."),
+        caveat: Some(
+            "The program may then be slower and larger, so use another profile for what you ship.",
         ),
-        caveat: Some("The program may then be slower and larger."),
-        changes: [lto].into_iter().chain(one_unit).map(|it| KeyChange::remove(&it.place)).collect(),
+        changes: [KeyChange::set(&lto.place, "false")]
+            .into_iter()
+            .chain(one_unit.map(|it| KeyChange::set(&it.place, "16")))
+            .collect(),
         ..Advice::default()
     });
     vec![Finding { cause, explains: selection.pieces }]

@@ -3,7 +3,7 @@
 use super::context::Context;
 use crate::explain::cause::Cause;
 use crate::explain::remedy::Advice;
-use crate::recording::Trigger;
+use crate::recording::{Flip, Trigger};
 
 pub(super) fn advise(context: &Context<'_>, cause: &Cause) -> Option<Advice> {
     let (unit, facts) = context.rebuilt(cause, Trigger::Features)?;
@@ -16,20 +16,20 @@ pub(super) fn advise(context: &Context<'_>, cause: &Cause) -> Option<Advice> {
     if !is_for_tests && is_built && (!is_on || is_alone) {
         return None;
     }
-    let (who, place) = match is_for_tests {
-        true => ("the dev-dependencies of ", "under `[dependencies]` too"),
-        false => ("", "in the other members too, or always build with `--workspace`"),
+    let (who, asks, remedy) = match is_for_tests {
+        true => ("the dev-dependencies of ", "ask", "under `[dependencies]` too"),
+        false => ("", "asks", "in the other members too, or always build with `--workspace`"),
+    };
+    let Flip { feature, member, through, place } = flip;
+    let (how, what) = match through {
+        Some(name) => (format!(", through `{name}`"), format!("`{name}`")),
+        None => (String::new(), "the feature".to_owned()),
     };
     Some(Advice {
         rule: "feature-flip",
-        evidence: format!(
-            "Only {who}`{}` ask{} for `{}`.",
-            flip.member,
-            if is_for_tests { "" } else { "s" },
-            flip.feature
-        ),
-        location: Some(flip.place.to_string()),
-        edit: format!("Drop the feature there, or ask for it on `{}` {place}.", unit.package),
+        evidence: format!("Only {who}`{member}` {asks} for `{feature}`{how}."),
+        location: Some(place.to_string()),
+        edit: format!("Drop {what} there, or ask for `{feature}` on `{}` {remedy}.", unit.package),
         ..Advice::default()
     })
 }

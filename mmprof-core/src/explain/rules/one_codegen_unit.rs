@@ -30,9 +30,9 @@ pub(super) fn find(context: &Context<'_>) -> Vec<Finding> {
             duration(codegen),
             duration(context.idle_core_time)
         ),
-        edit: "Remove `codegen-units = 1`, or keep it in a profile of its own for what you ship.".into(),
-        caveat: Some("The build then uses more CPU time, and the program may be slower."),
-        changes: vec![KeyChange::remove(&setting.place)],
+        edit: "Set `codegen-units = 16`.".into(),
+        caveat: Some("The build then uses more CPU time, and the program may be slower, so use another profile for what you ship."),
+        changes: vec![KeyChange::set(&setting.place, "16")],
         ..Advice::default()
     });
     vec![Finding { cause, explains: Vec::new() }]

@@ -4,6 +4,7 @@ use super::context::{Context, Finding};
 use crate::explain::cause::{Cause, listed};
 use crate::explain::cause_kind::CauseKind;
 use crate::explain::remedy::{Advice, KeyChange};
+use crate::recording::Place;
 use std::collections::BTreeSet;
 
 /// To update or replace a dependency is more work than to edit a version.
@@ -66,14 +67,21 @@ fn finding(
         .find(|&(it, _)| holders(it).is_empty());
     let place = if let Some((package, version)) = movable {
         let origins = BTreeSet::from_iter(context.declarations(package).map(|it| &it.origin));
-        advice.edit = format!(
-            "Ask for `{name} = \"{version}\"` at {}.",
-            listed(origins.iter().map(ToString::to_string))
-        );
-        advice.changes = origins
-            .iter()
-            .map(|it| KeyChange::set(&it.join("version"), format!("\"{version}\"")))
-            .collect();
+        let lines = listed(origins.iter().map(ToString::to_string));
+        let has_other =
+            |member| context.declarations(old + new - package).any(|it| it.member == member);
+        if context.declarations(package).any(|it| has_other(it.member)) {
+            advice.edit = format!(
+                "Remove the dependency at {lines}, and use `{name}` {version} in its place."
+            );
+        } else if packages[old].is_local || packages[new].is_local {
+            advice.edit = format!("Point the dependency at {lines} to `{name}` {version}.");
+        } else {
+            advice.edit = format!("Ask for `{name} = \"{version}\"` at {lines}.");
+            let change =
+                |it: &&Place| KeyChange::set(&it.join("version"), format!("\"{version}\""));
+            advice.changes = origins.iter().map(change).collect();
+        }
         *origins.first()?
     } else if context.log.share(selection.time) < MIN_SHARE_OF_UPDATE {
         return None;

@@ -29,6 +29,10 @@ pub(super) struct Search<'a> {
 fn leaves(manifest: &Manifest, name: &str, depth: usize) -> Vec<String> {
     let entries = manifest.feature(name).unwrap_or_default();
     let plain = Vec::from_iter(entries.iter().filter(|it| !it.contains([':', '/'])));
+    // A dependent cannot ask for `dep:a` or `a/b`, so it cannot do without such a default.
+    if name == "default" && plain.len() < entries.len() {
+        return Vec::new();
+    }
     let is_list =
         name == "default" || (plain.len() == entries.len() && plain.len() > 2 && depth == 0);
     match is_list && depth < MAX_NESTING {
@@ -71,6 +75,8 @@ impl Search<'_> {
         let least = MIN_SHARE * self.times.iter().sum::<u64>() as f64;
         let mut features =
             Vec::from_iter(BTreeSet::from_iter(requests.iter().flat_map(|it| asked(manifest, it))));
+        // Without these, a library changes its types and impls throughout.
+        features.retain(|feature| feature != "std" && feature != "alloc");
         features.retain(|feature| {
             let savings = self.savings(package, std::slice::from_ref(feature), built, least);
             savings.is_some_and(|it| self.time_of(&it) > least * MIN_PART)
@@ -134,6 +140,9 @@ impl Search<'_> {
                     let loss = gates.loss(before, after);
                     let is_visible = |name: &String| self.used.contains(name.as_str());
                     let names = loss.names.filter(|it| !it.iter().any(is_visible))?;
+                    if package == direct && loss.has_impls {
+                        return None;
+                    }
                     adds_something |= package == direct && !names.is_empty();
                     loss.share
                 }

@@ -2,16 +2,17 @@
 
 use super::features::Search;
 use super::manifest::{Dependency, Document, Manifest};
-use super::profile;
 use super::resolver::Resolver;
 use super::words::Words;
+use super::{flips, profile};
 use crate::items::{Survey, on_large_stack, relate};
+use crate::record::changes::variable_in;
 use crate::record::note::{Key, Note, Product};
 use crate::record::toml_keys::owned;
 use crate::record::toolchain::answer;
 use crate::record::workspace::Workspace;
 use crate::recording::{
-    BuildLog, Declaration, Facts, Flip, Role, Scope, SpareFeatures, Status, UnitFacts, UnitKind,
+    BuildLog, Declaration, Facts, Role, Scope, SpareFeatures, Status, UnitFacts, UnitKind,
 };
 use foldhash::{HashMap, HashSet};
 use std::collections::BTreeMap;
@@ -46,8 +47,9 @@ pub(in crate::record) fn gather(log: &BuildLog, sources: &Sources<'_>) -> Facts 
         && sources.notes.iter().any(|note| !note.flipped_features.is_empty())
     {
         let members = Vec::from_iter(workspace.member_directories.iter().map(read));
+        let packages = Vec::from_iter(directories.iter().map(read));
         for (unit, note) in facts.units.iter_mut().zip(sources.notes) {
-            unit.flips = flips(note, &members);
+            unit.flips = flips::of(note, &members, &packages);
         }
     }
     // The rest can only explain the time of dependencies.
@@ -98,8 +100,9 @@ fn units(Sources { workspace, notes, .. }: &Sources<'_>, root: &Document) -> Vec
             let source = note.unit.source.as_ref()?;
             let text = std::fs::read_to_string(workspace.root.join(source)).ok()?;
             let line = |marker| text.lines().position(|line| line.contains(marker));
-            let watched =
-                note.unit.changed_file.as_ref().and_then(|it| line(it.rsplit('/').next()?));
+            let file = note.unit.changed_file.as_ref().and_then(|it| it.rsplit('/').next());
+            let variable = note.unit.reason.as_deref().and_then(variable_in);
+            let watched = file.or(variable).and_then(line);
             Some(format!("{source}:{}", watched.or(line("rerun-if")).or(line("fn main"))? + 1))
         };
         UnitFacts {
@@ -118,28 +121,6 @@ fn units(Sources { workspace, notes, .. }: &Sources<'_>, root: &Document) -> Vec
     }));
     units.reverse();
     units
-}
-
-/// Returns the members' requests for the features that a unit has gained or lost.
-fn flips(note: &Note, members: &[Manifest]) -> Vec<Flip> {
-    let mut flips = Vec::new();
-    for manifest in members {
-        let member = manifest
-            .document
-            .field(&owned(&["package"]), "name")
-            .map(|it| it.concat())
-            .unwrap_or_default();
-        let declared = manifest.dependencies.iter().filter(|it| it.package == note.unit.package);
-        for request in declared.flat_map(|it| &it.requests) {
-            let asked = note.flipped_features.iter().filter(|it| request.features.contains(it));
-            flips.extend(asked.map(|it| Flip {
-                feature: it.clone(),
-                member: member.clone(),
-                place: request.place.clone(),
-            }));
-        }
-    }
-    flips
 }
 
 fn add_dependencies(
@@ -200,6 +181,10 @@ fn add_dependencies(
         facts.declarations.iter().any(|it| it.package == package && !it.is_unused)
     });
     let search = || -> Vec<SpareFeatures> {
+        // An edit in `[workspace.dependencies]` also reaches the members that were not built.
+        let is_built = |it: &&PathBuf| sources.directories.contains(it);
+        let others = sources.workspace.member_directories.iter().filter(|it| !is_built(it));
+        let others = Vec::from_iter(others.map(|it| Words::under(it)));
         let called = sources.surveys.values().flat_map(|it| &it.called);
         let mut search = Search {
             resolver,
@@ -207,7 +192,13 @@ fn add_dependencies(
                 .iter()
                 .map(|it| it.units.iter().map(|&unit| log.units[unit].duration()).sum())
                 .collect(),
-            used: words.values().flat_map(|it| &it.all).chain(called).map(String::as_str).collect(),
+            used: words
+                .values()
+                .chain(&others)
+                .flat_map(|it| &it.all)
+                .chain(called)
+                .map(String::as_str)
+                .collect(),
             target: answer(
                 Command::new("rustc").arg("--print=cfg").current_dir(&sources.workspace.directory),
             )

@@ -46,6 +46,7 @@ pub(super) struct Dependency {
     pub(super) name: String,
     pub(super) package: String,
     pub(super) requirement: Option<String>,
+    pub(super) path: Option<PathBuf>,
     pub(super) is_optional: bool,
     pub(super) is_dev: bool,
     /// The declaration, and then the one in `[workspace.dependencies]` if it inherits that.
@@ -93,11 +94,13 @@ impl Manifest {
                 version = source.keys.get(&source_key).and_then(|it| it.values.first());
                 requests.push(request(source, &source_key));
             }
+            let base = if requests.len() > 1 { root } else { directory };
             let text = |field| source.field(&source_key, field).and_then(|it| it.first());
             dependencies.push(Dependency {
                 name: name.clone(),
                 package: text("package").unwrap_or(name).clone(),
                 requirement: version.or(text("version")).cloned(),
+                path: text("path").and_then(|it| base.join(it).canonicalize().ok()),
                 is_optional: document.is(key, "optional", "true"),
                 is_dev: table.starts_with("dev"),
                 requests,
@@ -109,6 +112,10 @@ impl Manifest {
     /// Returns what a feature turns on, or `None` if the manifest does not list it.
     pub(super) fn feature(&self, name: &str) -> Option<&[String]> {
         self.document.field(&owned(&["features"]), name)
+    }
+
+    pub(super) fn name(&self) -> String {
+        self.document.field(&owned(&["package"]), "name").unwrap_or_default().concat()
     }
 
     pub(super) fn library_field(&self, name: &str) -> Option<&String> {

@@ -2,6 +2,7 @@
 //! ended.
 
 mod features;
+mod flips;
 mod gather;
 mod manifest;
 mod profile;

@@ -6,6 +6,7 @@
 use super::manifest::{Dependency, Manifest, Request};
 use crate::recording::Package;
 use std::collections::BTreeSet;
+use std::path::Path;
 
 pub(super) struct Resolver<'a> {
     pub(super) packages: &'a [Package],
@@ -36,7 +37,14 @@ impl Resolver<'_> {
         let is_built =
             !dependency.is_dev || (self.has_tests && self.packages[dependent].manifest.is_some());
         let mut used = self.packages[dependent].dependencies.iter().copied().filter(|_| is_built);
-        used.find(|&it| self.packages[it].name == dependency.package && fits(&self.packages[it]))
+        let is_at = |package: usize, path: &Path| {
+            self.manifests[package].directory.canonicalize().is_ok_and(|it| it == path)
+        };
+        used.find(|&it| {
+            self.packages[it].name == dependency.package
+                && fits(&self.packages[it])
+                && dependency.path.as_ref().is_none_or(|path| is_at(it, path))
+        })
     }
 
     pub(super) fn resolve(&self, replacement: Option<&Replacement<'_>>) -> Resolution {
