@@ -76,7 +76,7 @@ impl Build {
             costs: &costs,
             pieces: &pieces,
             is_explained: vec![false; pieces.len()],
-            idle_core_time: idle_core_time.unwrap_or(0),
+            unused_core_time: unused.unwrap_or(0),
         };
         Ok(Report {
             spending: spending::by_part(&log, &pieces),

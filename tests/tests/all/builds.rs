@@ -125,7 +125,11 @@ fn runs_pair_by_crate() {
 #[test]
 fn every_version_of_the_saved_summary_opens_whole() {
     let current = serde_json::to_value(summary(&recording(&[("app", 1), ("lib", 2)]), By::Label));
-    let current = current.unwrap();
+    let mut current = current.unwrap();
+    // A new summary has no arguments.
+    for profile in current["profiles"].as_array_mut().unwrap() {
+        assert_eq!(std::mem::replace(&mut profile["metadata"]["cmd"], json!("test cmd")), "test ");
+    }
     let version_1: Value =
         serde_json::from_str(include_str!("../../data/summary-v1.json")).unwrap();
     let released = serde_json::from_str(include_str!("../../data/summary-12.1.0.json")).unwrap();

@@ -117,9 +117,10 @@ fn a_dependency_is_charged_with_what_only_it_brings_in() {
     }
     let report = report(&log);
     assert_eq!(
-        causes(&report)[..2],
+        causes(&report),
         [
             "compiling `heavy`, which only `front` brings in: 7",
+            "compiling `front`: 1",
             "compiling `shared`, which `front` and `other` bring in: 1"
         ]
     );
@@ -179,7 +180,10 @@ fn a_log_of_version_1_opens_and_a_later_one_is_refused() {
     for unit in stored["units"].as_array_mut().unwrap() {
         unit["profiler_time"] = json!(0);
     }
-    assert_eq!(json!(mmprof_core::BuildLog::read(&input).unwrap()), stored);
+    let read = json!(mmprof_core::BuildLog::read(&input).unwrap());
+    for (key, value) in stored.as_object().unwrap() {
+        assert_eq!(&read[key], value);
+    }
     assert_eq!(report(&stored).causes[0].kind, CauseKind::AlwaysDirty);
 
     stored["units"][0]["kind"] = json!("not-yet-invented");
@@ -209,6 +213,14 @@ proptest! {
             let package = json!({"manifest": is_own.then_some(""), "dependencies": [first, second], "units": [first]});
             log["units"].as_array_mut().unwrap().push(unit);
             log["packages"].as_array_mut().unwrap().push(package);
+            let place = json!({"file": "", "line": 0, "key": []});
+            let facts = json!({"flags": ["debuginfo=2"], "makes_code": true, "is_library": true, "is_for_host": follows, "object_bytes": end});
+            log["facts"] = json!({
+                "units": vec![facts; second],
+                "profile": {"table": place, "settings": [], "overrides_debug": false, "is_overridden": false},
+                "declarations": [{"member": first, "package": second, "place": place, "origin": place, "is_unused": follows}],
+                "spare_features": [{"package": first, "features": [], "requests": [], "savings": [{"package": second, "share": 1.0}]}],
+            });
         }
         let report = report(&log);
         prop_assert_eq!(report.spending.iter().map(|row| row.time).sum::<u64>(), report.wall_time);

@@ -16,8 +16,8 @@ pub(in crate::explain) struct Context<'a> {
     pub(in crate::explain) pieces: &'a [Piece<'a>],
     /// For each piece, whether a rule has given it a cause.
     pub(in crate::explain) is_explained: Vec<bool>,
-    /// The time in which cores had nothing to do, summed over the cores.
-    pub(in crate::explain) idle_core_time: u64,
+    /// The time in which the build left a core unused, summed over the cores.
+    pub(in crate::explain) unused_core_time: u64,
 }
 
 pub(super) struct Finding {

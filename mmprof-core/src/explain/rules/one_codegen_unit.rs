@@ -22,13 +22,13 @@ pub(super) fn find(context: &Context<'_>) -> Vec<Finding> {
     };
     let codegen = context.codegen_times(counts).values().sum();
     let time = scaled(codegen, 1.0 - 1.0 / f64::from(cores))
-        .min(context.idle_core_time / u64::from(cores));
+        .min(context.unused_core_time / u64::from(cores));
     let cause = Cause::at(CauseKind::Setting, "one codegen unit for each crate", time, &setting.place).advised(Advice {
         rule: "one-codegen-unit",
         evidence: format!(
-            "Codegen took {} of wall time on one core for each crate, and the {cores} cores were idle for {} in sum.",
+            "Codegen took {} of wall time on one core for each crate, and the build left {} of the {cores} cores' time unused.",
             duration(codegen),
-            duration(context.idle_core_time)
+            duration(context.unused_core_time)
         ),
         edit: "Set `codegen-units = 16`.".into(),
         caveat: Some("The build then uses more CPU time, and the program may be slower, so use another profile for what you ship."),
