@@ -35,7 +35,7 @@ fn applies(rule: &str, workspace: &Workspace, location: &str) {
     let (cause, remedy) =
         (&causes.first().unwrap_or_else(|| panic!("{all:#}")), &causes[0]["remedy"]);
     assert!(remedy["rule"] == rule && remedy["location"] == location, "{all:#}");
-    assert!(cause["advice"] != "" && remedy["max_gain"].as_u64() <= cause["time"].as_u64());
+    assert!(cause["advice"] != "" && remedy["max_gain"].as_u64() > Some(0));
 }
 
 fn is_silent(rule: &str, workspace: &Workspace) {

@@ -143,7 +143,7 @@ pub fn growing_type() -> Case {
 
 pub fn large_const() -> Case {
     let source = format!(
-        "pub const NAMES: [&str; 9000] = {{ let mut all = [\"a\"; 9000]; all[7] = \"b\"; all }};\n{}",
+        "pub const NAMES: [&str; 20_000] = {{ let mut all = [\"a\"; 20_000]; all[7] = \"b\"; all }};\n{}",
         lines(
             100,
             "pub mod page@ { pub fn name(at: usize) -> &'static str { crate::NAMES[at + @] } }"

@@ -4,9 +4,10 @@ use super::context::{Context, Finding, Items};
 use crate::explain::cause::Cause;
 use crate::explain::cause_kind::CauseKind;
 use crate::explain::remedy::Advice;
+use crate::explain::spending::Piece;
 use crate::recording::{Shape, Sign};
 use analyzeme::unstable::Work;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 const MIN_USERS: usize = 4;
 /// Ordinary code takes about a tenth of this to compile, so the rest is the constant's.
@@ -21,8 +22,19 @@ pub(super) fn find(context: &Context<'_>) -> Vec<Finding> {
     }
     let finding = |((name, location), users): ((&String, &String), Vec<&Shape>)| {
         let items = Items::of(users.iter().copied());
-        let selection = context
-            .select(|it| matches!(it.work, Some(Work::Codegen | Work::Generics)) && items.own(it));
+        let is_code = |it: &Piece<'_>| matches!(it.work, Some(Work::Codegen | Work::Generics));
+        let own = context.select(|it| is_code(it) && items.own(it));
+        // Writing the copies out belongs to no item, so it counts where the users are most of the code.
+        let mut units = BTreeSet::from_iter(own.pieces.iter().map(|&it| context.pieces[it].unit));
+        units.retain(|&unit| {
+            let others = context.select(|it| {
+                it.unit == unit && is_code(it) && it.candidate.is_some() && !items.own(it)
+            });
+            others.time < own.time
+        });
+        let selection = context.select(|it| {
+            is_code(it) && (items.own(it) || (it.candidate.is_none() && units.contains(&it.unit)))
+        });
         let tokens = users.iter().map(|it| it.tokens).fold(0, u64::saturating_add);
         let cause = Cause::at(
             CauseKind::Constants,
@@ -39,7 +51,7 @@ pub(super) fn find(context: &Context<'_>) -> Vec<Finding> {
             edit: format!("Make `{name}` a `static`."),
             ..Advice::default()
         });
-        (users.len() >= MIN_USERS && selection.time / tokens.max(1) >= MIN_NANOS_PER_TOKEN)
+        (users.len() >= MIN_USERS && own.time / tokens.max(1) >= MIN_NANOS_PER_TOKEN)
             .then_some(Finding { cause, explains: selection.pieces })
     };
     users.into_iter().filter_map(finding).collect()
