@@ -248,8 +248,8 @@ pub fn two_versions() -> Case {
         .replace("v/old/Cargo.toml", "1.0.0", "0.9.0");
     let renamed = slow.replace("v/old/Cargo.toml", "heavy", "other");
     Case {
-        location: "Cargo.toml:9",
-        cured: slow.in_manifest("v/heavy", "v/old"),
+        location: "Cargo.toml:10",
+        cured: slow.replace("v/front/Cargo.toml", "../old", "../heavy"),
         near_miss: renamed.replace("v/front/Cargo.toml", "heavy", "other"),
         slow,
     }

@@ -45,11 +45,8 @@ fn finding(
     let packages = &context.log.packages;
     let (name, [old_version, new_version]) =
         (&packages[old].name, [old, new].map(|it| &packages[it].version));
-    let holders = |package| {
-        Vec::from_iter(
-            context.graph.ways_to(package).map(|it| it.package).filter(|&it| it != package),
-        )
-    };
+    let ways = context.graph.ways_to(old).map(|it| it.package);
+    let holders = Vec::from_iter(ways.filter(|&it| it != old));
     let dependents = (0..packages.len()).filter(|&it| packages[it].dependencies.contains(&old));
     let mut advice = Advice {
         rule: "two-versions",
@@ -61,32 +58,26 @@ fn finding(
         ..Advice::default()
     };
     let selection = context.of_packages(gone);
-    // Members can move to the version that others need, whichever that is.
-    let movable = [(old, new_version), (new, old_version)]
-        .into_iter()
-        .find(|&(it, _)| holders(it).is_empty());
-    let place = if let Some((package, version)) = movable {
-        let origins = BTreeSet::from_iter(context.declarations(package).map(|it| &it.origin));
+    let place = if holders.is_empty() {
+        let origins = BTreeSet::from_iter(context.declarations(old).map(|it| &it.origin));
         let lines = listed(origins.iter().map(ToString::to_string));
-        let has_other =
-            |member| context.declarations(old + new - package).any(|it| it.member == member);
-        if context.declarations(package).any(|it| has_other(it.member)) {
+        let has_other = |member| context.declarations(new).any(|it| it.member == member);
+        if context.declarations(old).any(|it| has_other(it.member)) {
             advice.edit = format!(
-                "Remove the dependency at {lines}, and use `{name}` {version} in its place."
+                "Remove the dependency at {lines}, and use `{name}` {new_version} in its place."
             );
         } else if packages[old].is_local || packages[new].is_local {
-            advice.edit = format!("Point the dependency at {lines} to `{name}` {version}.");
+            advice.edit = format!("Point the dependency at {lines} to `{name}` {new_version}.");
         } else {
-            advice.edit = format!("Ask for `{name} = \"{version}\"` at {lines}.");
+            advice.edit = format!("Ask for `{name} = \"{new_version}\"` at {lines}.");
             let change =
-                |it: &&Place| KeyChange::set(&it.join("version"), format!("\"{version}\""));
+                |it: &&Place| KeyChange::set(&it.join("version"), format!("\"{new_version}\""));
             advice.changes = origins.iter().map(change).collect();
         }
         *origins.first()?
     } else if context.log.share(selection.time) < MIN_SHARE_OF_UPDATE {
         return None;
     } else {
-        let holders = holders(old);
         let names = listed(holders.iter().map(|&it| context.package_name(it)));
         advice.edit =
             format!("Update or replace {names}, so that nothing needs `{name}` {old_version}.");
