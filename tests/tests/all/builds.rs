@@ -125,15 +125,14 @@ fn runs_pair_by_crate() {
 #[test]
 fn every_version_of_the_saved_summary_opens_whole() {
     let current = serde_json::to_value(summary(&recording(&[("app", 1), ("lib", 2)]), By::Label));
-    let mut current = current.unwrap();
-    // A new summary has no arguments.
-    for profile in current["profiles"].as_array_mut().unwrap() {
-        assert_eq!(std::mem::replace(&mut profile["metadata"]["cmd"], json!("test cmd")), "test ");
-    }
+    let current = current.unwrap();
     let version_1: Value =
         serde_json::from_str(include_str!("../../data/summary-v1.json")).unwrap();
     let released = serde_json::from_str(include_str!("../../data/summary-12.1.0.json")).unwrap();
-    assert_eq!((&current, &current["version"]), (&version_1, &json!(1)));
+    // A summary loses its programs' arguments, when it is made and when it is read.
+    let redacted: Value =
+        serde_json::from_str(&version_1.to_string().replace("test cmd", "test ")).unwrap();
+    assert_eq!((&current, &current["version"]), (&redacted, &json!(1)));
     for saved in [&version_1, &released] {
         assert_eq!(serde_json::to_value(reread(saved).unwrap()).unwrap(), current);
     }
