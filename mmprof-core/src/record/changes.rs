@@ -25,12 +25,12 @@ pub(super) fn of_variant(note: &Note) -> Option<Change> {
     let previous = note.previous.as_deref()?;
     let shown =
         |text: &str| if text.is_empty() { "nothing".to_owned() } else { format!("`{text}`") };
-    for (what, before, after) in [
-        ("the toolchain", &previous.circumstances.toolchain, &note.circumstances.toolchain),
-        ("rustflags", &previous.circumstances.rustflags, &note.circumstances.rustflags),
+    let (old, new) = (&previous.circumstances, &note.circumstances);
+    for (what, trigger, before, after) in [
+        ("the toolchain", Trigger::Other, &old.toolchain, &new.toolchain),
+        ("rustflags", Trigger::Flags, &old.rustflags, &new.rustflags),
     ] {
         if before != after && !previous.circumstances.toolchain.is_empty() {
-            let trigger = if what == "rustflags" { Trigger::Flags } else { Trigger::Other };
             return Some(Change::new(
                 format!("{what} changed, from {} to {}", shown(before), shown(after)),
                 trigger,

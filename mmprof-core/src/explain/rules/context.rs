@@ -92,6 +92,14 @@ impl<'a> Context<'a> {
         self.log.facts.profile.as_ref().filter(|it| !it.is_overridden)?.get(name)
     }
 
+    pub(super) fn fat_lto(&self) -> Option<&'a Setting> {
+        self.setting("lto").filter(|it| it.value == "fat" || it.value == "true")
+    }
+
+    pub(super) fn one_codegen_unit(&self) -> Option<&'a Setting> {
+        self.setting("codegen-units").filter(|it| it.value == "1")
+    }
+
     /// Returns each item with a sign that `read` accepts, once, with what `read` gives.
     pub(super) fn signs<T>(&self, read: impl Fn(&'a Sign) -> Option<T>) -> Vec<(&'a Shape, T)> {
         let shapes =

@@ -7,13 +7,12 @@ use crate::explain::remedy::{Advice, KeyChange};
 use analyzeme::unstable::Work;
 
 pub(super) fn find(context: &Context<'_>) -> Vec<Finding> {
-    let Some(lto) = context.setting("lto").filter(|it| it.value == "fat" || it.value == "true")
-    else {
+    let Some(lto) = context.fat_lto() else {
         return Vec::new();
     };
     let is_fat = |unit| matches!(context.facts(unit).option("lto"), Some("" | "fat"));
     let selection = context.select(|piece| is_fat(piece.unit) && piece.work == Some(Work::Codegen));
-    let one_unit = context.setting("codegen-units").filter(|it| it.value == "1");
+    let one_unit = context.one_codegen_unit();
     let also = one_unit
         .map(|it| format!(", and `codegen-units = 16` at `{}`", it.place))
         .unwrap_or_default();

@@ -20,6 +20,7 @@ pub(super) fn find(context: &Context<'_>) -> Vec<Finding> {
     }) {
         users.entry(constant).or_default().push(shape);
     }
+    users.retain(|_, users| users.len() >= MIN_USERS);
     let finding = |((name, location), users): ((&String, &String), Vec<&Shape>)| {
         let items = Items::of(users.iter().copied());
         let is_code = |it: &Piece<'_>| matches!(it.work, Some(Work::Codegen | Work::Generics));
@@ -51,7 +52,7 @@ pub(super) fn find(context: &Context<'_>) -> Vec<Finding> {
             edit: format!("Make `{name}` a `static`."),
             ..Advice::default()
         });
-        (users.len() >= MIN_USERS && own.time / tokens.max(1) >= MIN_NANOS_PER_TOKEN)
+        (own.time / tokens.max(1) >= MIN_NANOS_PER_TOKEN)
             .then_some(Finding { cause, explains: selection.pieces })
     };
     users.into_iter().filter_map(finding).collect()

@@ -11,10 +11,10 @@ const HOTSPOT_SHARE: f64 = 0.25;
 
 pub(super) fn find(context: &Context<'_>) -> Vec<Finding> {
     let cores = context.log.cores.min(context.log.facts.jobs).unwrap_or(1).max(1);
-    let setting = context.setting("codegen-units").filter(|it| it.value == "1");
     // The rule for fat LTO has the advice for both.
-    let has_lto = context.setting("lto").is_some_and(|it| it.value == "fat" || it.value == "true");
-    let Some(setting) = setting.filter(|_| !has_lto) else { return Vec::new() };
+    let (Some(setting), None) = (context.one_codegen_unit(), context.fat_lto()) else {
+        return Vec::new();
+    };
     let counts = |piece: &Piece<'_>| {
         let is_hotspot =
             piece.candidate.is_some() && context.log.share(piece.time) >= HOTSPOT_SHARE;

@@ -15,6 +15,7 @@ use crate::recording::{
     BuildLog, Declaration, Facts, Role, Scope, SpareFeatures, Status, UnitFacts, UnitKind,
 };
 use foldhash::{HashMap, HashSet};
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -33,6 +34,7 @@ pub(in crate::record) fn gather(log: &BuildLog, sources: &Sources<'_>) -> Facts 
     let Sources { workspace, directories, surveys, .. } = sources;
     let root = Document::read(&workspace.root.join("Cargo.toml"), &workspace.root);
     let read = |directory: &PathBuf| Manifest::read(directory, &workspace.root, &root);
+    let manifests = LazyCell::new(|| Vec::from_iter(directories.iter().map(read)));
     let mut facts = Facts {
         profile: profile::of(workspace, &root),
         jobs: Some(workspace.settings.jobs),
@@ -47,14 +49,12 @@ pub(in crate::record) fn gather(log: &BuildLog, sources: &Sources<'_>) -> Facts 
         && sources.notes.iter().any(|note| !note.flipped_features.is_empty())
     {
         let members = Vec::from_iter(workspace.member_directories.iter().map(read));
-        let packages = Vec::from_iter(directories.iter().map(read));
         for (unit, note) in facts.units.iter_mut().zip(sources.notes) {
-            unit.flips = flips::of(note, &members, &packages);
+            unit.flips = flips::of(note, &members, &manifests);
         }
     }
     // The rest can only explain the time of dependencies.
     if log.status == Status::Succeeded && log.units.iter().any(|unit| !unit.is_own) {
-        let manifests = Vec::from_iter(directories.iter().map(read));
         let has_tests = sources.notes.iter().any(|it| {
             it.name.role == Role::Test
                 || it.unit.source.as_ref().is_some_and(|it| it.contains("examples/"))
@@ -140,7 +140,12 @@ fn add_dependencies(
         .collect::<Option<_>>()
         .filter(|_| log.scope != Scope::Rebuild && !log.is_incremental);
     let members = (0..packages.len()).filter(|&it| packages[it].manifest.is_some());
-    let words = BTreeMap::from_iter(members.map(|it| (it, Words::under(&manifests[it].directory))));
+    // The sources are read only if they can decide something.
+    let words_of = |member: usize| match loaded {
+        Some(_) => Words::under(&manifests[member].directory),
+        None => Words::default(),
+    };
+    let words = BTreeMap::from_iter(members.map(|it| (it, words_of(it))));
 
     let mut requests = BTreeMap::<usize, Vec<_>>::new();
     for (&member, words) in &words {
