@@ -59,8 +59,8 @@ pub enum FindingKind {
     OversizeStrings,
     /// No query has a name. The file is intact: rustc never wrote them.
     UnnamedQueries,
-    /// Intervals that never ended, recorded by the mapped sink or the global profiler. The file is
-    /// intact.
+    /// Intervals that never ended, recorded by the mapped sink, the ring or the global profiler. The
+    /// file is intact.
     OpenIntervals,
     /// The mapped sink's side file is truncated or damaged, or the profile is too short to be
     /// continued by it.
@@ -71,6 +71,10 @@ pub enum FindingKind {
     UnmeasuredEvents,
     /// The recorder could not store some events, most often because writes failed for a while.
     LostEvents,
+    /// The ring sink has overwritten older events. The file is intact.
+    Overwritten,
+    /// The recording was paused for a while. The file is intact.
+    Paused,
     /// A kind from a saved summary of a later version. It counts as damage.
     #[serde(other)]
     Unknown,
@@ -79,7 +83,10 @@ pub enum FindingKind {
 impl FindingKind {
     /// Returns true if the file is damaged, and false if the finding is only informational.
     pub fn is_damage(self) -> bool {
-        !matches!(self, Self::UnnamedQueries | Self::OpenIntervals)
+        !matches!(
+            self,
+            Self::UnnamedQueries | Self::OpenIntervals | Self::Overwritten | Self::Paused
+        )
     }
 
     /// Returns the first clause of the explanation, which names the problem but not its handling.
@@ -138,7 +145,13 @@ impl FindingKind {
                 "the counter could not be read, or had stopped; these events have length 0, and those around them may count too little. Record again with a higher `ulimit -n`, no other user of the CPU's counters, and `taskset` to one kind of core"
             }
             Self::LostEvents => {
-                "the recorder could not store some events, most often because the disk was full; the intervals around the gap count its time as self time, and names from that period may be empty"
+                "the recorder could not store some events, most often because the disk was full, or a ring no longer had their strings; the intervals around the gap count its time as self time, and names from that period may be empty"
+            }
+            Self::Overwritten => {
+                "the ring has overwritten older events; `mmprof check` tells from when each thread is complete"
+            }
+            Self::Paused => {
+                "the recording was paused for a while; what started then is missing, and counts as self time of any interval around it"
             }
             Self::Unknown => {
                 "a later version reported a problem that this one does not know; update the reader"
@@ -155,7 +168,12 @@ impl Finding {
 
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} (at byte {}", self.kind.explanation(), self.offset)?;
+        f.write_str(self.kind.explanation())?;
+        // These two are about the whole recording, not about a place in the file.
+        if matches!(self.kind, FindingKind::Overwritten | FindingKind::Paused) {
+            return Ok(());
+        }
+        write!(f, " (at byte {}", self.offset)?;
         match self.events {
             0 => f.write_str(")"),
             1 => f.write_str(", 1 event)"),

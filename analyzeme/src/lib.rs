@@ -16,6 +16,7 @@
 //! | open a path, buffer or reader | [`ProfilingData::new`], [`OpenOptions`] |
 //! | learn what is damaged | [`ProfilingData::findings`], [`ProfilingData::repair`] |
 //! | see what a killed or running program was doing | [`ProfilingData::open_intervals`] |
+//! | learn from when a ring has every event | [`ProfilingData::ring_coverage`] |
 //! | look at events | [`ProfilingData::events`], [`ProfilingData::event`], [`Filter`] |
 //! | total by label | [`ProfilingData::rows_by_label`], [`ProfilingData::analysis`] |
 //! | total by any key | [`ProfilingData::rows_by`] |
@@ -24,6 +25,7 @@
 //! | compare runs of anything | [`Diff`], [`Aggregate`], [`Step`] |
 //! | write traces and folded stacks | [`export`] |
 //! | follow the nesting | [`ProfilingData::call_tree`], [`collapse_stacks`] |
+//! | find the slow request | [`ProfilingData::slowest`] |
 //! | get percentiles | [`Filter::keeping_durations`] |
 //! | see async tasks and the names of threads | [`ProfilingData::for_each_span`], [`ProfilingData::thread_name`] |
 //! | see wall and busy time | [`ProfilingData::timeline`] |
@@ -46,6 +48,7 @@ mod open;
 mod packed;
 mod parallel;
 mod recover;
+mod ring_coverage;
 #[allow(missing_docs)]
 mod rustc;
 mod source;
@@ -64,15 +67,18 @@ pub mod unstable {
         SourceLocation, TypeName, Work, WorkTimes, demangled_path, demangled_segments, is_absolute,
         labels, last_segment, without_directories, without_library_mark,
     };
-    pub use crate::source::{StreamCopy, complete_stem, first_bytes, without_compressor};
+    pub use crate::source::{
+        StreamCopy, complete_stem, first_bytes, is_in_use, is_ring, starts_as_ring,
+        without_compressor,
+    };
     pub use crate::strings::UNKNOWN;
     pub use crate::write::Patches;
 }
 
 pub use analysis::{
     AnalysisResults, ArtifactSize, AsyncSpan, Call, CallTree, Durations, GaugeRow, LabelSummary,
-    MAX_STACK_DEPTH, NestedInterval, OpenInterval, QueryData, Row, SpanRow, Summary, ThreadTime,
-    Timeline, collapse_stacks,
+    Lasting, MAX_STACK_DEPTH, NestedInterval, OpenInterval, QueryData, Row, SpanRow, Summary,
+    ThreadTime, Timeline, collapse_stacks,
 };
 pub use diff::{
     Aggregate, AggregateRow, Change, ConfidenceInterval, Diff, DiffRow, Presence, Run, Spread,
@@ -90,6 +96,7 @@ pub use open::OpenOptions;
 #[cfg(feature = "zstd")]
 pub use packed::{PackError, PackSizes, pack, unpack};
 pub use recover::find_side_file;
+pub use ring_coverage::RingCoverage;
 pub use rustc::labels::only_waits;
 pub use rustc::{Phases, item_path};
 pub use source::find_profile;

@@ -1,6 +1,6 @@
 //! A profile's metadata: its process and its counter.
 
-use measureme::format::metadata::{TIME_UNITS, Unit, WALL_TIME_NAME};
+use measureme::format::metadata::{MetadataJson, TIME_UNITS, Unit, WALL_TIME_NAME};
 use serde::{Deserialize, Serialize};
 use std::time::{Duration, SystemTime};
 
@@ -118,6 +118,17 @@ pub(crate) struct Description {
 }
 
 impl Description {
+    pub(crate) fn to_json(&self) -> String {
+        let json = MetadataJson {
+            start_time_nanos: u128::from(self.start_nanos),
+            process_id: self.metadata.process_id,
+            cmd: &self.metadata.cmd,
+            counter_name: self.counter.name(),
+            units: &self.counter.units().collect::<Vec<_>>(),
+        };
+        json.to_string()
+    }
+
     pub(crate) fn parse(text: &str) -> Option<Self> {
         #[derive(Deserialize)]
         struct Start {

@@ -89,7 +89,7 @@ impl OpenOptions {
     ///
     /// If the mapped sink left a [side file](crate::find_side_file), its events are added, even if
     /// the program is still running. This copies the profile, to a temporary file if it exceeds 32
-    /// MiB.
+    /// MiB. The same goes for a [ring](measureme::Strategy::Ring), of which it takes a snapshot.
     pub fn open(self, path: impl AsRef<Path>) -> Result<ProfilingData, ReadError> {
         let path = path.as_ref();
         let origin = Origin::new(Some(path));

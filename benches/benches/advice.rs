@@ -68,7 +68,8 @@ fn main() {
     macro_rules! races {
         ($($case:ident)*) => {$(
             let rule = stringify!($case).replace('_', "-");
-            if is_selected(&rule) {
+            // The tests already build every case, so a quick run takes one.
+            if is_selected(&rule) && (!benches::IS_QUICK || rule == "many-impls") {
                 race(&rule, slow_builds::$case(), &mmprof);
             }
         )*};

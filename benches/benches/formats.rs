@@ -91,7 +91,7 @@ fn packing() {
         "Packing, as ratios to zstd -3",
         &["profile", "format", "MB", "times as small", "seconds", "times as fast", "target"],
     );
-    for (events, least_ratio) in EVENT_SETS.into_iter().zip([2.0, 1.6, 2.0]) {
+    for (events, least_ratio) in EVENT_SETS.iter().zip([2.0, 1.6, 2.0]) {
         let input = real::profile(events);
         let original = ProfilingData::new(&input).unwrap();
         let written = race(&writers, &input, |_, output| {
@@ -177,7 +177,7 @@ fn exporting() {
         "Exporting, as ratios to the way of `crox`",
         &["profile", "format", "MB", "times as small", "seconds", "times as fast", "target"],
     );
-    for events in &EVENT_SETS[..2] {
+    for events in EVENT_SETS.iter().take(2) {
         let input = real::profile(events);
         let intervals = ProfilingData::new(&input).unwrap().event_counts().intervals;
         let written = race(&writers, &input, |rival, output| {

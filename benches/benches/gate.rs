@@ -11,8 +11,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-const COMPARISONS: usize = 40;
-const TRIALS_OF_REGRESSION: usize = 5;
+const COMPARISONS: usize = benches::scaled(40);
+const TRIALS_OF_REGRESSION: usize = benches::scaled(5);
 
 /// The default, and then two single metrics.
 const GATES: [&str; 3] =
@@ -166,7 +166,7 @@ fn main() {
             [&["runs a side"][..], &gates, &["times, % apart: median (minimum to maximum)"]]
                 .concat();
         heading("False alarms on identical checks of hyperfine", &headings);
-        for runs in [1, 3] {
+        for runs in [1, 3].into_iter().filter(|&runs| runs == 1 || !benches::IS_QUICK) {
             let outcomes = Vec::from_iter((0..COMPARISONS).map(|_| hyperfine.compare(runs, None)));
             let apart = Spread::of(outcomes.iter().map(|it| it[0].percent)).show(2);
             row(&[vec![runs.to_string()], cells(&outcomes, true), vec![apart]].concat());
@@ -174,11 +174,10 @@ fn main() {
     }
     if is_selected("misses") {
         heading("Misses, with one run a side", &[&["crate", "regression"][..], &gates].concat());
-        for (name, planted) in [
-            (HYPERFINE.name, hyperfine),
-            (REGEX_AUTOMATA.name, Planted::new(&REGEX_AUTOMATA, &mmprof)),
-        ] {
-            for regression in &REGRESSIONS {
+        let second = (!benches::IS_QUICK)
+            .then(|| (REGEX_AUTOMATA.name, Planted::new(&REGEX_AUTOMATA, &mmprof)));
+        for (name, planted) in [(HYPERFINE.name, hyperfine)].into_iter().chain(second) {
+            for regression in benches::sampled(&REGRESSIONS) {
                 let outcomes = Vec::from_iter(
                     (0..TRIALS_OF_REGRESSION).map(|_| planted.compare(1, Some(&regression.edit))),
                 );

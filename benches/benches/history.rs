@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-const KEYS: usize = 1000;
-const FIRST_SLOW_KEY: usize = 600;
+const KEYS: usize = benches::scaled(1000);
+const FIRST_SLOW_KEY: usize = KEYS * 3 / 5;
 const MOST_TIMES_PARSING: f64 = 2.0;
 const MANIFEST: &str = "mmprof-manifest.json";
 

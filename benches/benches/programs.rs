@@ -15,9 +15,9 @@ use std::{env, fs, thread};
 use tracing::info_span;
 use tracing_subscriber::prelude::*;
 
-const CALLS: u64 = 1 << 21;
-const CALLS_WHEN_OFF: u64 = 1 << 28;
-const SPANS: u64 = 1 << 18;
+const CALLS: u64 = benches::scaled(1 << 21) as u64;
+const CALLS_WHEN_OFF: u64 = benches::scaled(1 << 28) as u64;
+const SPANS: u64 = benches::scaled(1 << 18) as u64;
 const ROUNDS: usize = 21;
 
 const LAYERS: [&str; 4] = ["tracing-flame", "tracing-chrome", "tracing-measureme", "none"];
@@ -45,6 +45,12 @@ fn call(name: &str) {
         "scope! off" => repeat(CALLS_WHEN_OFF, |_| {
             measureme::scope!("work");
         }),
+        "scope! paused" => {
+            global().pause();
+            repeat(CALLS_WHEN_OFF, |_| {
+                measureme::scope!("work");
+            });
+        }
         "scope" => repeat(CALLS, |_| drop(global().scope("work"))),
         "scope_named" => repeat(CALLS, |_| drop(global().scope_named(black_box("work")))),
         "mark" => repeat(CALLS, |_| global().mark("work")),
@@ -140,14 +146,18 @@ fn race_calls() {
         row(&[format!("`{name}`"), format!("{nanos:.1}"), ratio.show(2), target]);
     }
     let is_empty = |directory: &Path| assert_eq!(fs::read_dir(directory).unwrap().count(), 0);
-    let off = Race::run(1, ROUNDS, |_| time_child(&["scope! off"], false, is_empty));
-    let nanos = off.median(0) * 1e9 / CALLS_WHEN_OFF as f64;
-    row(&[
-        "`scope!`, off".into(),
-        format!("{nanos:.2}"),
-        String::new(),
-        verdict("1 ns", nanos < 1.0),
-    ]);
+    let has_no_events = |directory: &Path| {
+        assert_eq!(Build::open(directory).unwrap().inputs()[0].open().unwrap().num_events(), 0);
+    };
+    let idle = Race::run(2, ROUNDS, |rival| match rival {
+        0 => time_child(&["scope! off"], false, is_empty),
+        _ => time_child(&["scope! paused"], true, has_no_events),
+    });
+    for (rival, (state, limit)) in [("off", 1.0), ("paused", 2.0)].into_iter().enumerate() {
+        let nanos = idle.median(rival) * 1e9 / CALLS_WHEN_OFF as f64;
+        let target = verdict(&format!("{limit} ns"), nanos < limit);
+        row(&[format!("`scope!`, {state}"), format!("{nanos:.2}"), String::new(), target]);
+    }
 }
 
 fn check_trace(layer: &str, directory: &Path) {
@@ -172,7 +182,7 @@ fn race_layers() {
         });
         let [flame, chrome, ours, _] = &race.0[..] else { unreachable!() };
         let ratio =
-            Spread::of((0..ROUNDS).map(|round| flame[round].min(chrome[round]) / ours[round]));
+            Spread::of((0..ours.len()).map(|round| flame[round].min(chrome[round]) / ours[round]));
         let mut cells = vec![work.to_owned()];
         cells.extend(
             (0..LAYERS.len()).map(|it| format!("{:.0}", race.median(it) * 1e9 / SPANS as f64)),

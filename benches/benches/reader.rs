@@ -177,7 +177,7 @@ fn main() {
         "Milliseconds from opening to the answer, and times as fast: median (minimum to maximum)",
         &["work", "upstream", "ours", "ratio", "target"],
     );
-    for (events, target) in EVENT_SETS.into_iter().zip([12.0, 15.0, 40.0]) {
+    for (events, target) in EVENT_SETS.iter().zip([12.0, 15.0, 40.0]) {
         compare_on(events, target);
     }
     let all = real::profile("all");

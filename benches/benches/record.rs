@@ -101,7 +101,7 @@ fn main() {
             "targets",
         ],
     );
-    for subject in &[REGEX_AUTOMATA, HYPERFINE] {
+    for subject in benches::sampled(&[REGEX_AUTOMATA, HYPERFINE]) {
         for profile in ["dev", "release"] {
             if is_selected(&format!("{} {profile}", subject.name)) {
                 race(subject, profile, &mmprof);

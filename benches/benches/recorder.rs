@@ -4,6 +4,7 @@ use benches::floor;
 use benches::recorder::Contender;
 use benches::replay::Replay;
 use benches::report::{Race, Spread, heading, is_selected, row, verdict};
+use benches::scaled;
 use benches::workload::{THREAD_COUNTS, WRITE_SIZES, Work, Workload};
 use measureme::Strategy;
 use std::path::Path;
@@ -11,7 +12,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::{hint, thread};
 
 const ROUNDS: usize = 15;
-const LONG_RUN: usize = 8 << 20;
+const LONG_RUN: usize = scaled(8 << 20);
 
 fn race(workload: Workload<'_>, rounds: usize, directory: &Path) -> Race {
     let contenders = workload.contenders();
@@ -71,7 +72,7 @@ fn compare_with_floor(directory: &Path) {
         "Median nanoseconds for each interval on one thread, and multiples of the floor",
         &["intervals", "floor", "blocking", "background", "mapped", "targets"],
     );
-    for calls in [1 << 20, 4 << 20] {
+    for calls in [1 << 20, 4 << 20].map(scaled) {
         let workload = Workload { work: Work::Intervals, threads: 1, calls };
         let race = Race::run(1 + FLOOR_LIMITS.len(), ROUNDS, |rival| match rival {
             0 => floor::time(calls),
@@ -100,8 +101,11 @@ fn compare_on_busy_cores(directory: &Path) {
     );
     let cores = thread::available_parallelism().map_or(1, usize::from);
     for [threads, others] in [[1, cores - 1], [1, 2 * cores], [cores, 0], [4 * cores, 0]] {
-        let workload =
-            Workload { work: Work::Intervals, threads, calls: threads * ((2 << 20) / threads) };
+        let workload = Workload {
+            work: Work::Intervals,
+            threads,
+            calls: threads * (scaled(2 << 20) / threads),
+        };
         let is_over = &AtomicBool::new(false);
         let race = thread::scope(|scope| {
             for _ in 0..others {

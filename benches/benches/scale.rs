@@ -158,7 +158,8 @@ const SHAPES: [Shape; 7] = [
 ];
 
 fn race(number: usize, shape: &Shape, mmprof: &Path) {
-    let sizes = [shape.size / 10, shape.size];
+    let size = benches::scaled(shape.size as usize) as u64;
+    let sizes = [size / 10, size];
     let directories = sizes.map(|size| {
         let directory = benches::scratch_directory();
         let mut generator = Command::new(std::env::current_exe().unwrap());
@@ -191,7 +192,7 @@ fn race(number: usize, shape: &Shape, mmprof: &Path) {
         targets += &format!("; {}", verdict(&format!("{most} MB"), peak <= most));
     }
     row(&[
-        format!("{} {}", shape.size, shape.name),
+        format!("{size} {}", shape.name),
         format!("`{}`", shape.command.replace(" .", "").replace(" --format csv", "")),
         format!("{:.0}", race.median(0) * 1e3),
         format!("{:.0}", race.median(1) * 1e3),

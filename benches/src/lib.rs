@@ -12,9 +12,24 @@ pub mod workload;
 
 use std::path::{Path, PathBuf};
 
+/// An unoptimised build, as by `cargo test --bench '*'`, only checks that each benchmark works. It
+/// runs one round on small inputs, and its figures mean nothing.
+pub const IS_QUICK: bool = cfg!(debug_assertions);
+
+/// Returns the size of some work, or a small part of it in [a quick run](IS_QUICK).
+pub const fn scaled(size: usize) -> usize {
+    if IS_QUICK { size.div_ceil(64) } else { size }
+}
+
+/// Returns all of the cases, or only the last in [a quick run](IS_QUICK).
+pub fn sampled<T>(cases: &[T]) -> &[T] {
+    if IS_QUICK { &cases[cases.len() - 1..] } else { cases }
+}
+
 /// A directory on the build's disk. The system's temporary directory may be memory.
 pub fn scratch_root() -> PathBuf {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../target/bench-data");
+    let name = if IS_QUICK { "bench-data-quick" } else { "bench-data" };
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../target").join(name);
     std::fs::create_dir_all(&root).unwrap();
     root.canonicalize().unwrap()
 }

@@ -1,11 +1,12 @@
 //! Real profiles: the installed rustc compiling regex-automata 0.4.9.
 
-use crate::scratch_root;
+use crate::{IS_QUICK, scratch_root};
 use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 
-pub const EVENT_SETS: [&str; 3] = ["default", "default,args", "all"];
+pub const EVENT_SETS: &[&str] =
+    if IS_QUICK { &["default"] } else { &["default", "default,args", "all"] };
 
 const MANIFEST: &str = r#"[package]
 name = "subject"
@@ -14,23 +15,25 @@ edition = "2021"
 [lib]
 path = "lib.rs"
 
-[dependencies]
-regex-automata = "=0.4.9"
-
 [workspace]
+
+[dependencies.regex-automata]
+version = "=0.4.9"
 "#;
 
 /// A package that depends on regex-automata.
 pub fn project() -> PathBuf {
     let project = scratch_root().join("subject");
     fs::create_dir_all(&project).unwrap();
-    fs::write(project.join("Cargo.toml"), MANIFEST).unwrap();
+    let features = if IS_QUICK { "default-features = false" } else { "" };
+    fs::write(project.join("Cargo.toml"), [MANIFEST, features].concat()).unwrap();
     fs::write(project.join("lib.rs"), "").unwrap();
     project
 }
 
 /// The profile for `-Zself-profile-events=<events>`. It is made once, and kept under `target`.
 pub fn profile(events: &str) -> PathBuf {
+    let events = if IS_QUICK && events == "all" { "default" } else { events };
     let project = project();
     let kept = project.join(format!("{events}.mm_profdata"));
     if kept.exists() {

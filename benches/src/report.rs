@@ -40,7 +40,7 @@ impl Race {
     /// The order turns each round, so that neither noise nor position favours a rival.
     pub fn run(rivals: usize, rounds: usize, mut time: impl FnMut(usize) -> Duration) -> Self {
         let mut times = vec![Vec::new(); rivals];
-        for round in 0..rounds {
+        for round in 0..if crate::IS_QUICK { 1 } else { rounds } {
             for rival in (0..rivals).map(|turn| (round + turn) % rivals) {
                 times[rival].push(time(rival).as_secs_f64());
             }
@@ -67,5 +67,9 @@ pub fn row(cells: &[String]) {
 }
 
 pub fn verdict(target: &str, is_met: bool) -> String {
-    format!("{target}: {}", if is_met { "met" } else { "MISSED" })
+    match is_met {
+        _ if crate::IS_QUICK => format!("{target}: not judged"),
+        true => format!("{target}: met"),
+        false => format!("{target}: MISSED"),
+    }
 }

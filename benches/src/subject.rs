@@ -11,8 +11,8 @@ pub struct Subject {
     pub version: &'static str,
 }
 
-pub const REGEX_AUTOMATA: Subject = Subject { name: "regex-automata", version: "0.4.9" };
-pub const HYPERFINE: Subject = Subject { name: "hyperfine", version: "1.19.0" };
+pub const REGEX_AUTOMATA: Subject = Subject::unless_quick("regex-automata", "0.4.9");
+pub const HYPERFINE: Subject = Subject::unless_quick("hyperfine", "1.19.0");
 
 pub fn cargo(directory: &Path) -> Command {
     let mut cargo = Command::new(env!("CARGO"));
@@ -21,6 +21,14 @@ pub fn cargo(directory: &Path) -> Command {
 }
 
 impl Subject {
+    const fn unless_quick(name: &'static str, version: &'static str) -> Self {
+        if crate::IS_QUICK {
+            Self { name: "heck", version: "0.5.0" }
+        } else {
+            Self { name, version }
+        }
+    }
+
     /// Its source, which is fetched once and kept under `target`.
     pub fn workspace(&self) -> PathBuf {
         let Self { name, version } = self;

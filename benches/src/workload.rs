@@ -69,9 +69,11 @@ pub struct Workload<'a> {
 impl<'a> Workload<'a> {
     pub fn new(work: Work<'a>, threads: usize) -> Self {
         let calls = match work {
-            Work::SliceWrites(size) | Work::ClosureWrites(size) => ((64 << 20) / size).min(1 << 20),
+            Work::SliceWrites(size) | Work::ClosureWrites(size) => {
+                crate::scaled(((64 << 20) / size).min(1 << 20)).max(threads)
+            }
             Work::Replay { replay, .. } => replay.events,
-            _ => 1 << 20,
+            _ => crate::scaled(1 << 20),
         };
         Self { work, threads, calls }
     }

@@ -23,6 +23,7 @@
 //! | a moment, or a value over time | [`Profiler::mark`], [`Profiler::gauge`] |
 //! | an async task | [`Profiler::span`] |
 //! | the names of threads | [`ProfilerBuilder::name_threads`], [`Profiler::name_thread`] |
+//! | for months, in a fixed size | [`ProfilerBuilder::keep_last`], [`Profiler::snapshot`], [`Profiler::pause`] |
 //! | from anywhere, if a variable asks for it | [`scope!`], [`global`] |
 //!
 //! # Layers

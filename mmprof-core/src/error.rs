@@ -36,6 +36,15 @@ pub enum BuildError {
         #[source]
         cause: io::Error,
     },
+    /// Two inputs are snapshots of one ring, so their sum could count events twice.
+    #[error("`{}` is an earlier snapshot of the same ring as `{}`; name it alone to see it", .path.display(), .later.display())]
+    #[non_exhaustive]
+    EarlierSnapshot {
+        /// The input that is left out.
+        path: PathBuf,
+        /// The input that counts.
+        later: PathBuf,
+    },
     /// A saved summary is in UTF-16, as Windows PowerShell's `>` makes it.
     #[error(
         "{origin} is UTF-16 text; save it as UTF-8, as `mmprof summarize --format json -o PATH` does"

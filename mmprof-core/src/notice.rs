@@ -3,6 +3,7 @@
 use crate::error::BoxError;
 use analyzeme::{Finding, ReadError};
 use std::path::PathBuf;
+use std::time::Duration;
 
 /// The callback that takes notices. It may be called on any thread.
 pub type Notify<'a> = &'a (dyn Fn(Notice) + Sync);
@@ -41,6 +42,8 @@ pub enum Notice {
     PreparingSide { side: &'static str },
     #[error("{side}: run {number} of {total}")]
     RunOfSide { side: &'static str, number: u32, total: u32 },
+    #[error("{}:{:02} left: {step}", .time_left.as_secs() / 60, .time_left.as_secs() % 60)]
+    Tuning { step: String, time_left: Duration },
     #[error("`{profile}` stays unpacked: {cause}")]
     StaysUnpacked {
         profile: String,
@@ -99,6 +102,7 @@ impl Notice {
             | Self::RunDiscarded
             | Self::PreparingSide { .. }
             | Self::RunOfSide { .. }
+            | Self::Tuning { .. }
             | Self::ExpandingMacros { .. } => false,
             _ => true,
         }

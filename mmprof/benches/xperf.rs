@@ -10,7 +10,10 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Instant;
 
-const ROUNDS: usize = 5;
+/// An unoptimised build only checks that the benchmark works.
+const IS_QUICK: bool = cfg!(debug_assertions);
+const ROUNDS: usize = if IS_QUICK { 1 } else { 5 };
+const SWITCHES: usize = if IS_QUICK { 20_000 } else { 2_000_000 };
 const TARGET_MB_A_SECOND: f64 = 200.0;
 
 fn switches_by_csv(path: &Path) -> usize {
@@ -25,7 +28,7 @@ fn switches_by_csv(path: &Path) -> usize {
 
 fn main() {
     let counters = &["InstructionRetired", "TotalCycles"];
-    let machine = Machine { cpus: 64, counters, switches: 2_000_000, seed: 1 };
+    let machine = Machine { cpus: 64, counters, switches: SWITCHES, seed: 1 };
     let mut dump = tempfile::NamedTempFile::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
     let totals = machine.write_dump(&mut BufWriter::new(&mut dump)).unwrap();
     let megabytes = File::metadata(dump.as_file()).unwrap().len() as f64 / 1e6;

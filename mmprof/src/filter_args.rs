@@ -1,5 +1,6 @@
 //! The flags that select events.
 
+use crate::text::SECOND;
 use analyzeme::Filter;
 
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -45,17 +46,26 @@ impl FilterArgs {
 /// Parses a time into nanoseconds, or a bare number as counter units.
 pub fn parse_amount(text: &str) -> Result<u64, String> {
     let number = text.trim_end_matches(char::is_alphabetic);
-    let scale = match &text[number.len()..] {
-        "" | "ns" => Some(1.0),
-        "us" | "µs" | "μs" => Some(1e3),
-        "ms" => Some(1e6),
-        "s" => Some(1e9),
-        "m" | "min" => Some(60e9),
-        "h" => Some(3600e9),
+    let scale: Option<u64> = match &text[number.len()..] {
+        "" | "ns" => Some(1),
+        "us" | "µs" | "μs" => Some(1000),
+        "ms" => Some(1_000_000),
+        "s" => Some(SECOND),
+        "m" | "min" => Some(60 * SECOND),
+        "h" => Some(3600 * SECOND),
         _ => None,
     };
-    let number = number.trim().parse::<f64>().ok().filter(|&number| number >= 0.0);
-    let amount = number.zip(scale).map(|(number, scale)| (number * scale).round() as u64);
+    // After 104 days, a float no longer holds every nanosecond, so the whole part is kept apart.
+    let number = number.trim();
+    let (whole, fraction) = number.split_at(number.find('.').unwrap_or(number.len()));
+    let is_plain = !number.contains(char::is_alphabetic);
+    let (whole, rest) = match whole.parse::<u64>() {
+        Ok(whole) if is_plain => (whole, format!("0{fraction}").parse::<f64>()),
+        _ => (0, number.parse()),
+    };
+    let amount = rest.ok().filter(|&rest| rest >= 0.0).zip(scale).map(|(rest, scale)| {
+        whole.saturating_mul(scale).saturating_add((rest * scale as f64).round() as u64)
+    });
     amount.ok_or_else(|| {
         "expected a number and one of ns, us, ms, s, m or h, such as 1.5ms".to_owned()
     })

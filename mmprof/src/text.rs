@@ -3,14 +3,31 @@
 pub use analyzeme::export::{printable, shortened};
 
 use analyzeme::CounterInfo;
-use mmprof_core::{Cause, Dependency, Part, Report};
+use mmprof_core::{Cause, Dependency, Part, Report, Scope, Status, Unit};
+
+pub const SECOND: u64 = 1_000_000_000;
 
 pub fn plural(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
+/// Quotes `text` for a command that the user may paste into a shell.
+pub fn shell_word(text: &str) -> String {
+    let is_plain =
+        |c: char| c.is_alphanumeric() || "-_=/.,:+@".contains(c) || c == std::path::MAIN_SEPARATOR;
+    match text.chars().all(is_plain) && !text.is_empty() {
+        true => text.to_owned(),
+        false => format!("'{}'", printable(text).replace('\'', r"'\''")),
+    }
+}
+
 pub fn bytes(count: u64) -> String {
     indicatif::HumanBytes(count).to_string()
+}
+
+/// Formats a time exactly, in a form that `--from` and `--to` take.
+pub fn seconds(nanos: u64) -> String {
+    format!("{}.{:09}s", nanos / SECOND, nanos % SECOND)
 }
 
 pub fn cpu_use(report: &Report) -> Option<String> {
@@ -42,10 +59,29 @@ pub fn remedy_lines(cause: &Cause) -> Vec<String> {
     vec![remedy.evidence.clone(), format!("Edit{place}: {}", cause.advice), outcome]
 }
 
+/// Says how many of a rebuilt unit's queries, and of its codegen units, came from rustc's cache.
+pub fn reused(unit: &Unit) -> [Option<String>; 2] {
+    let reuse = unit.reuse.unwrap_or_default();
+    let part = |part: u64, whole: u64| (whole > 0).then(|| format!("{part} of {whole}"));
+    [
+        part(reuse.queries_from_scratch.saturating_sub(reuse.queries), reuse.queries_from_scratch),
+        part(reuse.codegen_units_reused, reuse.codegen_units),
+    ]
+}
+
+/// Names a row of the report's spending.
+pub fn part_name(report: &Report, part: Part) -> &'static str {
+    match (report.scope, part) {
+        (Scope::ProfilesOnly, Part::Rest) => "the rest, when no profiled compiler ran",
+        _ => part.description(),
+    }
+}
+
 /// Says why a report has no causes.
 pub fn no_causes(report: &Report) -> &'static str {
     let overhead = report.spending.iter().find(|it| it.kind == Part::Profiler);
     match report.wall_time.saturating_sub(overhead.map_or(0, |it| it.time)) {
+        _ if report.status != Status::Succeeded => "Nothing stands out in the part that ran.",
         ..2_000_000_000 => "Nothing stands out: the build was quick.",
         _ => "Nothing stands out: the time is spread evenly, and no one thing takes 5% of it.",
     }

@@ -6,5 +6,6 @@ pub mod fixture;
 #[cfg(doctest)]
 mod manual;
 pub mod progress;
+pub mod ring_ops;
 pub mod side_ops;
 pub mod sink_ops;

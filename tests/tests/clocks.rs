@@ -69,7 +69,7 @@ fn assert_true_times(data: &ProfilingData) {
 #[test]
 fn a_run_of_200_hours_has_true_times_in_one_file_that_upstream_reads() {
     let _alone = ONE_AT_A_TIME.lock();
-    let sinks = [Strategy::Blocking, Strategy::Background, Strategy::Mapped];
+    let sinks = [Strategy::Blocking, Strategy::Background, Strategy::Mapped, Strategy::Ring];
     for (strategy, clock) in sinks.into_iter().flat_map(|it| [(it, Clock::Os), (it, Clock::Auto)]) {
         let directory = tempfile::tempdir().unwrap();
         let path = directory.path().join("long.mm_profdata");
@@ -82,7 +82,7 @@ fn a_run_of_200_hours_has_true_times_in_one_file_that_upstream_reads() {
             profiler.gauge("queue", 7);
         }
         std::mem::forget(profiler.span("never ends"));
-        if strategy == Strategy::Mapped {
+        if matches!(strategy, Strategy::Mapped | Strategy::Ring) {
             assert_true_times(&ProfilingData::new(&path).unwrap());
         }
         drop(main);

@@ -103,6 +103,24 @@ impl<P: Deref<Target = Profiler>> MeasuremeLayer<P> {
         });
     }
 
+    /// Stores a span's strings again if a ring has let them expire, as it may while the span waits.
+    #[inline]
+    fn renew_strings(&self, id: &Id) {
+        if !self.profiler.may_lack_strings() {
+            return;
+        }
+        let if_expired = |span: &mut OpenSpan| {
+            let exist = span.names.exist_in(&self.profiler)
+                && self.profiler.has_string(span.id.to_string_id());
+            span.site.filter(|_| !exist).map(|site| (site, span.fields.clone()))
+        };
+        if let Some((site, fields)) = self.spans().change(id, if_expired).flatten() {
+            let names = SiteNames::of(site, &self.profiler);
+            let event_id = self.event_id(names.label, &fields);
+            self.spans().change(id, |span| (span.names, span.id) = (names, event_id));
+        }
+    }
+
     /// Changes a span. In a forked child, one from before the fork is first started again.
     #[inline]
     fn change<R>(&self, id: &Id, change: impl Fn(&mut OpenSpan) -> R) -> Option<R> {
@@ -117,6 +135,9 @@ impl<P: Deref<Target = Profiler>> MeasuremeLayer<P> {
 
 impl<P: Deref<Target = Profiler> + 'static, S: Subscriber> Layer<S> for MeasuremeLayer<P> {
     fn on_new_span(&self, attributes: &Attributes<'_>, id: &Id, _: Context<'_, S>) {
+        if self.profiler.is_paused() {
+            return;
+        }
         let mut fields = Fields::from_spare();
         attributes.record(&mut fields);
         let parent = match attributes.is_contextual() {
@@ -128,6 +149,7 @@ impl<P: Deref<Target = Profiler> + 'static, S: Subscriber> Layer<S> for Measurem
     }
 
     fn on_record(&self, id: &Id, values: &Record<'_>, _: Context<'_, S>) {
+        self.renew_strings(id);
         let mut newer = Fields::default();
         values.record(&mut newer);
         let update = |span: &mut OpenSpan| {
@@ -141,6 +163,7 @@ impl<P: Deref<Target = Profiler> + 'static, S: Subscriber> Layer<S> for Measurem
 
     fn on_enter(&self, id: &Id, _: Context<'_, S>) {
         self.profiler.name_current_thread();
+        self.renew_strings(id);
         let Effects { event, parent } =
             self.change(id, |span| span.enter(id, &self.profiler)).unwrap_or_default();
         self.record(event);
@@ -152,6 +175,7 @@ impl<P: Deref<Target = Profiler> + 'static, S: Subscriber> Layer<S> for Measurem
     }
 
     fn on_exit(&self, id: &Id, _: Context<'_, S>) {
+        self.renew_strings(id);
         let exit = self.spans().change(id, |span| span.exit(id, &self.profiler));
         if let Some(Exit { timing, event, provisional_end }) = exit.flatten() {
             self.profiler.finish_recording_interval_event(timing);
@@ -161,10 +185,14 @@ impl<P: Deref<Target = Profiler> + 'static, S: Subscriber> Layer<S> for Measurem
     }
 
     fn on_close(&self, id: Id, _: Context<'_, S>) {
+        self.renew_strings(&id);
         self.apply(self.spans().remove(&id, OpenSpan::close), HoldChange::Release);
     }
 
     fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
+        if self.profiler.is_paused() {
+            return;
+        }
         self.profiler.name_current_thread();
         let names = SiteNames::of(event.metadata(), &self.profiler);
         let mut fields = Fields::default();

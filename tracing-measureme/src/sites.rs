@@ -29,14 +29,21 @@ thread_local! {
 }
 
 impl SiteNames {
+    /// Returns false if a ring has let one of the strings expire.
+    #[inline]
+    pub(crate) fn exist_in(self, profiler: &Profiler) -> bool {
+        !profiler.may_lack_strings()
+            || (profiler.has_string(self.kind) && profiler.has_string(self.label))
+    }
+
     #[inline]
     pub(crate) fn of(site: &'static Metadata<'static>, profiler: &Profiler) -> Self {
         let (serial, address) = (profiler.serial(), std::ptr::from_ref(site).addr());
         RECENT.with(|recent| {
             let place = &recent[address / size_of::<Metadata<'_>>() % REMEMBERED];
-            if let Some(known) =
-                place.get().filter(|it| it.address == address && it.profiler == serial)
-            {
+            if let Some(known) = place.get().filter(|it| {
+                it.address == address && it.profiler == serial && it.names.exist_in(profiler)
+            }) {
                 return known.names;
             }
             let (target, thread_id) = (site.target(), current_thread_id());

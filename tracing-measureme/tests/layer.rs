@@ -264,3 +264,29 @@ fn a_field_that_is_recorded_after_the_exit_is_kept() {
     let args = Vec::from_iter(spans(&data, &Filter::new()).iter().flat_map(|it| it.event.args()));
     assert_eq!(args, ["status=200", "status=404"]);
 }
+
+#[test]
+fn a_span_that_waits_keeps_its_names_in_a_ring_and_none_starts_in_a_pause() {
+    let path = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("layer.mm_profdata");
+    let profiler = Arc::new(Profiler::builder().keep_last(1 << 20).create(path).unwrap());
+    let subscriber = tracing_subscriber::registry().with(MeasuremeLayer::new(profiler.clone()));
+    tracing::subscriber::with_default(subscriber, || {
+        let waiting = info_span!("waiting", user = "guest");
+        waiting.in_scope(|| ());
+        (0..20_000).for_each(|number| info_span!("request", number).in_scope(|| ()));
+        profiler.pause();
+        let paused = info_span!("paused");
+        paused.in_scope(|| info!("paused"));
+        profiler.resume();
+        paused.in_scope(|| ());
+        waiting.in_scope(|| ());
+    });
+    profiler.finish().unwrap();
+    let data = ProfilingData::new(profiler.path().unwrap()).unwrap();
+    let lines = lines(&data);
+    let expected =
+        ["in layer layer: request [number=19999]", "in layer layer: waiting [user=guest]"];
+    assert_eq!(lines[lines.len() - 2..], expected);
+    let [waiting] = spans(&data, &Filter::new())[..] else { panic!() };
+    assert_eq!((waiting.event.args().concat(), waiting.never_ended), ("user=guest".into(), false));
+}

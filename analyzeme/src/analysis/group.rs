@@ -50,7 +50,7 @@ impl ProfilingData {
     /// Like [`rows_by`](Self::rows_by), keyed by each interval's arguments joined with commas.
     #[doc(hidden)]
     pub fn rows_by_arguments(&self, filter: &Filter) -> Vec<Row> {
-        let mut texts = ArgumentTexts::new(self.strings());
+        let mut texts = ArgumentTexts::new(self.strings(), filter.field.clone());
         let rows = self.rows_by(filter, |it| texts.number(it.raw.event_id.to_string_id()));
         Row::merge(rows.iter().map(|row| row.with_key(texts.text(row.key).to_string())))
     }

@@ -82,7 +82,7 @@ impl SpansAndGauges {
     /// Totals spans and gauges by label. With `by_arguments`, spans are keyed by their arguments.
     pub fn of(data: &ProfilingData, by_arguments: bool, filter: &Filter) -> Self {
         let (strings, mut labels) = (data.strings(), data.labels());
-        let mut arguments = ArgumentTexts::new(strings);
+        let mut arguments = ArgumentTexts::new(strings, filter.field.clone());
         let mut spans = HashMap::<usize, SpanRow>::default();
         let mut gauges = HashMap::<Label, GaugeRow>::default();
         let Ok(()) = data.for_each_unnested(filter, Kinds::SpansAndGauges, |unnested| {

@@ -102,7 +102,9 @@ impl Container {
             addr > 0
                 && self.stream(PageTag::StringData).run_at(addr - 1).first() == Some(&TERMINATOR)
         };
-        let is_mark = MARK_IDS.contains(&entry.id.as_u64()) || Offsets::alias_in(entry).is_some();
+        let is_mark = MARK_IDS.contains(&entry.id.as_u64())
+            || Offsets::alias_in(entry).is_some()
+            || entry.completed_thread().is_some();
         is_mark || addr == FILE_HEADER_SIZE || follows_a_string()
     }
 }

@@ -30,6 +30,7 @@ pub struct Filter {
     time: Option<Range<u64>>,
     pub(crate) hides_naming: bool,
     pub(crate) keeps_durations: bool,
+    pub(crate) field: Option<String>,
 }
 
 impl Filter {
@@ -77,6 +78,13 @@ impl Filter {
         Self { keeps_durations: true, ..self }
     }
 
+    /// Makes a summary by argument use only the argument `NAME=VALUE` of this name, as `tracing`
+    /// records its fields. A number stands for a position, from 1.
+    #[doc(hidden)]
+    pub fn by_field(self, name: impl Into<String>) -> Self {
+        Self { field: Some(name.into()), ..self }
+    }
+
     /// Counts the queries that rustc runs only to print query keys toward the activity that prints
     /// them. In a small crate, they would otherwise outweigh the user's own code.
     #[doc(hidden)]
@@ -92,7 +100,10 @@ impl Filter {
     /// Returns true if the filter is the same as [`Filter::new`].
     #[doc(hidden)]
     pub fn is_plain(&self) -> bool {
-        self.matches_everything() && !self.hides_naming && !self.keeps_durations
+        self.matches_everything()
+            && !self.hides_naming
+            && !self.keeps_durations
+            && self.field.is_none()
     }
 
     pub(crate) fn limits_kinds(&self) -> bool {

@@ -6,6 +6,7 @@ use crate::error::{Origin, ReadError};
 use crate::finding::{EventFaults, Finding, FindingKind};
 use crate::format::{Compression, Version};
 use crate::metadata::{CounterInfo, Description, Metadata};
+use crate::ring_coverage::RingCoverage;
 use crate::source::Source;
 use crate::strings::{Labels, StringIndex, StringTable, Strings};
 use measureme::stringtable::METADATA_STRING_ID;
@@ -21,7 +22,8 @@ pub struct ProfilingData {
     table: StringTable,
     pub(crate) description: Description,
     compression: Option<Compression>,
-    pub(crate) is_running: bool,
+    ring_bytes: Option<u64>,
+    is_running: bool,
     pub(crate) all_findings: OnceLock<Vec<Finding>>,
     pub(crate) is_of_rustc: OnceLock<bool>,
 }
@@ -50,8 +52,11 @@ pub struct FileInfo {
     /// How many finished events came from the mapped sink's side file, if one was read.
     pub recovered_events: Option<u64>,
     /// Whether the program was still running when the profile was opened. Known only with a side
-    /// file.
+    /// file or a ring.
     pub running: bool,
+    /// The size of the file, if it is a ring. The other sizes are then those of a snapshot.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ring_bytes: Option<u64>,
 }
 
 impl ProfilingData {
@@ -82,6 +87,8 @@ impl ProfilingData {
             (source.is_partial, FindingKind::DamagedCompression),
             (description.is_none() && !is_explained, FindingKind::InvalidMetadata),
             (expects_close_mark && !index.has_close_mark, FindingKind::Unfinished),
+            (index.ring_coverage.as_ref().is_some_and(|it| it.from > 0), FindingKind::Overwritten),
+            (index.had_pause, FindingKind::Paused),
         ] {
             if is_found {
                 container.findings.push(Finding::new(kind, end, 0));
@@ -107,7 +114,8 @@ impl ProfilingData {
             table,
             description,
             compression: source.compression,
-            is_running: false,
+            ring_bytes: source.ring_bytes,
+            is_running: source.is_running,
             all_findings: OnceLock::new(),
             is_of_rustc: OnceLock::new(),
         }
@@ -170,6 +178,11 @@ impl ProfilingData {
         self.strings().short_text(*self.index().thread_names.get(&thread_id)?)
     }
 
+    /// Returns the times that the profile covers, if it is a ring or was made from one.
+    pub fn ring_coverage(&self) -> Option<&RingCoverage> {
+        self.index().ring_coverage.as_ref()
+    }
+
     /// Returns how the profile is stored.
     pub fn file_info(&self) -> FileInfo {
         let stream_len = |tag| self.container.stream(tag).len() as u64;
@@ -181,13 +194,18 @@ impl ProfilingData {
             event_bytes: stream_len(PageTag::Events),
             string_data_bytes: stream_len(PageTag::StringData),
             string_index_bytes: stream_len(PageTag::StringIndex),
-            finished: self.description.expects_close_mark.then_some(self.index().has_close_mark),
+            finished: self
+                .description
+                .expects_close_mark
+                .then_some(self.index().has_close_mark && self.ring_bytes.is_none()),
             recovered_events: self.index().recovered_events,
             running: self.is_running,
+            ring_bytes: self.ring_bytes,
         }
     }
 
-    /// Returns the whole uncompressed file, including what was recovered from a side file.
+    /// Returns the whole uncompressed file, including what was recovered from a side file. Of a
+    /// ring, it returns a snapshot.
     pub fn as_bytes(&self) -> &[u8] {
         &self.container.file
     }

@@ -8,6 +8,8 @@ mod process;
 mod selection;
 mod text;
 
+#[doc(hidden)]
+pub use folded::StackNode;
 pub use folded::{FoldedStacks, Frames, frame_text};
 pub use selection::{LongestIntervals, TraceCounts};
 pub use text::{printable, shortened};

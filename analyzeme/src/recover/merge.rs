@@ -2,7 +2,6 @@
 
 use super::snapshot::Buffer;
 use crate::source::{Bytes, new_spool};
-use crate::write::ProfileWriter;
 use measureme::PageTag;
 use measureme::file_header::FILE_HEADER_SIZE;
 use measureme::format::ids::TERMINATOR;
@@ -10,6 +9,7 @@ use measureme::format::index::IndexEntry;
 use measureme::format::page::{MAX_PAGE_SIZE, PageRef};
 use measureme::format::side_file::Place;
 use measureme::format::wide_event::WideEvent;
+use measureme::format::writer::ProfileWriter;
 use std::io::{self, Write};
 use tempfile::SpooledTempFile;
 

@@ -94,11 +94,14 @@ impl SideFile {
         let is_damaged = snapshot.is_damaged || merger.has_gap;
         let bytes = merger.finish(&end_at_last_known_time(open, &data, &snapshot))?;
 
-        let mut merged = ProfilingData::assemble(
-            Source { compression: file.compression, ..Source::plain(bytes) },
+        let merged = ProfilingData::assemble(
+            Source {
+                compression: file.compression,
+                is_running: snapshot.is_running,
+                ..Source::plain(bytes)
+            },
             Version::V9,
         );
-        merged.is_running = snapshot.is_running;
         Ok(if is_damaged { with_finding(merged, FindingKind::DamagedSideFile) } else { merged })
     }
 }

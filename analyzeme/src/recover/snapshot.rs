@@ -9,6 +9,7 @@
 //!    address are not in that profile. If one was released meanwhile, the caller repeats step 2.
 //! 4. Read the slots again. An interval that is still open is not among the copied events.
 
+use crate::source::is_in_use;
 use measureme::PageTag;
 use measureme::format::Uptime;
 use measureme::format::raw_event::EVENT_SIZE;
@@ -199,26 +200,4 @@ impl Snapshot {
             }
         }
     }
-}
-
-/// Tests the recorder's lock on the file, which the system releases when the program ends.
-#[cfg(all(unix, not(target_os = "solaris")))]
-fn is_in_use(file: &File, _path: &Path) -> bool {
-    let locked = rustix::fs::flock(file, rustix::fs::FlockOperation::NonBlockingLockShared);
-    locked == Err(rustix::io::Errno::WOULDBLOCK)
-}
-
-/// Tests whether the recorder has the file open for writing, by opening it without write sharing.
-#[cfg(windows)]
-fn is_in_use(_file: &File, path: &Path) -> bool {
-    use std::os::windows::fs::OpenOptionsExt;
-    const SHARE_READ_AND_DELETE: u32 = 0b101;
-    const SHARING_VIOLATION: i32 = 32;
-    let opened = File::options().read(true).share_mode(SHARE_READ_AND_DELETE).open(path);
-    opened.is_err_and(|error| error.raw_os_error() == Some(SHARING_VIOLATION))
-}
-
-#[cfg(not(any(windows, all(unix, not(target_os = "solaris")))))]
-fn is_in_use(_file: &File, _path: &Path) -> bool {
-    false
 }

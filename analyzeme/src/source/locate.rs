@@ -1,5 +1,6 @@
 //! Resolves a stem to the path of a profile.
 
+use super::ring::starts_as_ring;
 use crate::format::{Compression, read_magic};
 use measureme::file_header::{FILE_EXTENSION, FILE_MAGIC_TOP_LEVEL};
 use std::fs::File;
@@ -45,5 +46,7 @@ fn looks_like_a_profile(path: &Path) -> bool {
         return path.exists() && !path.is_dir();
     }
     let start = File::open(path).and_then(read_magic).unwrap_or_default();
-    start.starts_with(FILE_MAGIC_TOP_LEVEL) || Compression::detect(&start).is_some()
+    start.starts_with(FILE_MAGIC_TOP_LEVEL)
+        || starts_as_ring(&start)
+        || Compression::detect(&start).is_some()
 }

@@ -1,6 +1,6 @@
 //! Reads a profile that cannot be mapped, and decompresses it if necessary.
 
-use super::{Bytes, new_spool};
+use super::{Bytes, Source, new_spool, ring};
 use crate::error::{Origin, ReadError};
 use crate::format::{Compression, Version, read_magic};
 use measureme::file_header::FILE_HEADER_SIZE;
@@ -8,21 +8,7 @@ use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, BufReader, Read, Write};
 use std::path::Path;
-use std::sync::Arc;
 use tempfile::SpooledTempFile;
-
-pub(crate) struct Source {
-    pub(crate) bytes: Arc<Bytes>,
-    pub(crate) compression: Option<Compression>,
-    /// The compressed data is truncated after `bytes`.
-    pub(crate) is_partial: bool,
-}
-
-impl Source {
-    pub(crate) fn plain(bytes: impl Into<Arc<Bytes>>) -> Self {
-        Self { bytes: bytes.into(), compression: None, is_partial: false }
-    }
-}
 
 const CHUNK_LEN: usize = 256 * 1024;
 
@@ -97,7 +83,10 @@ pub(crate) fn from_reader(
     };
     let bytes = Bytes::from_spool(spool)
         .map_err(|cause| ReadError::TemporaryFile { origin: origin.clone(), cause })?;
-    Ok(Source { bytes: bytes.into(), compression, is_partial })
+    if ring::starts_as_ring(&bytes) {
+        return Ok(Source { compression, ..ring::read(&&bytes[..], len, false, origin)? });
+    }
+    Ok(Source { compression, is_partial, ..Source::plain(bytes) })
 }
 
 /// Returns up to `len` uncompressed bytes from the start of a profile. After an error, returns what
@@ -162,7 +151,7 @@ impl Collector<'_> {
     fn accept(&mut self, bytes: &[u8]) -> Result<(), ReadError> {
         if self.header.len() < FILE_HEADER_SIZE {
             self.header.extend(bytes.iter().take(FILE_HEADER_SIZE));
-            if self.header.len() >= FILE_HEADER_SIZE {
+            if self.header.len() >= FILE_HEADER_SIZE && !ring::starts_as_ring(&self.header) {
                 Version::of_file(&self.header)
                     .map_err(|fault| ReadError::bad_header(self.origin, fault))?;
             }

@@ -2,11 +2,12 @@
 
 use crate::container::Stream;
 use crate::format::Version;
+use crate::ring_coverage::RingCoverage;
 use foldhash::HashMap;
 use measureme::format::ids::{FIRST_REGULAR_STRING_ID, METADATA_STRING_ID, StringId};
 use measureme::format::index::{
-    CLOSE_MARK_ID, IndexEntry, LAST_TIME_MARK_ID, LOST_MARK_ID, OPEN_MARK_ID, RECOVERED_MARK_ID,
-    UNMEASURED_MARK_ID,
+    ALL_THREADS, CLOSE_MARK_ID, IndexEntry, LAST_TIME_MARK_ID, LOST_MARK_ID, OPEN_MARK_ID,
+    PAUSE_MARK_ID, RECOVERED_MARK_ID, UNMEASURED_MARK_ID,
 };
 use measureme::format::wide_event::{MAX_TIME, Offsets};
 use std::collections::{BTreeMap, BTreeSet};
@@ -77,8 +78,10 @@ pub(crate) struct StringIndex {
     pub(crate) unmeasured_events: u64,
     /// How many events the recorder could not store, if it lost anything.
     pub(crate) lost_events: Option<u64>,
-    /// The time at which the recording ended. Set only if it has spans and finished.
+    /// The time at which the recording ended. Set only if it has spans and finished, or is of a ring.
     pub(crate) last_time: Option<u64>,
+    pub(crate) had_pause: bool,
+    pub(crate) ring_coverage: Option<RingCoverage>,
     pub(crate) offsets: AliasOffsets,
     pub(crate) thread_names: BTreeMap<u32, StringId>,
 }
@@ -117,6 +120,10 @@ impl StringIndex {
                 index.add_rare(entry);
             }
         });
+        if let Some(coverage) = &mut index.ring_coverage {
+            coverage.from = coverage.threads.remove(&ALL_THREADS).unwrap_or(0);
+            coverage.to = index.last_time.unwrap_or(0);
+        }
         index
     }
 
@@ -132,13 +139,20 @@ impl StringIndex {
             LAST_TIME_MARK_ID => {
                 self.last_time = self.last_time.max(Some(entry.addr.0.min(MAX_TIME)))
             }
-            _ => match entry.named_thread() {
-                Some(thread_id) => {
+            PAUSE_MARK_ID => self.had_pause = true,
+            _ => {
+                if let Some(thread_id) = entry.named_thread() {
                     let name = entry.addr.0.saturating_add(FIRST_REGULAR_STRING_ID);
                     self.thread_names.insert(thread_id, StringId::new(name));
+                } else if let Some(thread_id) = entry.completed_thread() {
+                    self.ring_coverage
+                        .get_or_insert_default()
+                        .threads
+                        .insert(thread_id, entry.addr.0);
+                } else {
+                    add_offset_mark(&mut self.offsets, entry);
                 }
-                None => add_offset_mark(&mut self.offsets, entry),
-            },
+            }
         }
     }
 

@@ -1,10 +1,10 @@
-use super::writer::ProfileWriter;
 use crate::events::ProfilingData;
 use crate::format::Version;
 use crate::metadata::{Description, Metadata, epoch_nanos};
 use crate::source::{Bytes, Source};
 use measureme::format::index::IndexEntry;
 use measureme::format::wide_event::{Values, WideEvent};
+use measureme::format::writer::ProfileWriter;
 use measureme::{EventId, MAX_SINGLE_VALUE};
 use std::{fmt, io};
 
@@ -40,7 +40,9 @@ impl ProfilingDataBuilder {
     pub fn with_metadata(metadata: Metadata) -> ProfilingDataBuilder {
         let start_nanos = epoch_nanos::of(metadata.start_time);
         let description = Description { metadata, start_nanos, ..Description::default() };
-        Self { writer: in_memory(ProfileWriter::start(Vec::new(), &description)) }
+        Self {
+            writer: in_memory(ProfileWriter::start(Vec::new(), description.to_json().as_bytes())),
+        }
     }
 
     /// Adds the events that `inner` adds, and then an interval.
@@ -88,8 +90,8 @@ impl ProfilingDataBuilder {
     }
 
     fn add(&mut self, kind: &str, id: &str, thread_id: u32, values: Values) -> &mut Self {
-        let kind = in_memory(self.writer.string(kind));
-        let id = EventId::from_label(in_memory(self.writer.string(id)));
+        let kind = in_memory(self.writer.string(kind.as_bytes()));
+        let id = EventId::from_label(in_memory(self.writer.string(id.as_bytes())));
         in_memory(self.writer.event(WideEvent { kind, id, thread_id, values }));
         self
     }

@@ -1,6 +1,5 @@
 //! Rewrites the readable part of a profile as a well-formed file.
 
-use super::writer::ProfileWriter;
 use crate::analysis::walk::find_nesting_fixes;
 use crate::analysis::{SortKey, is_zeroed};
 use crate::events::{EventRef, EventValue, Filter, ProfilingData, RawEvents};
@@ -8,8 +7,9 @@ use crate::finding::FindingKind;
 use crate::strings::Strings;
 use foldhash::HashMap;
 use measureme::event_id::SEPARATOR_BYTE;
-use measureme::format::index::IndexEntry;
+use measureme::format::index::{ALL_THREADS, IndexEntry};
 use measureme::format::wide_event::{Values, WideEvent};
+use measureme::format::writer::ProfileWriter;
 use measureme::{EventId, RawEvent, StringId};
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -45,7 +45,7 @@ impl ProfilingData {
     pub fn repair(&self, output: impl Write) -> io::Result<RepairReport> {
         let fixes = find_nesting_fixes(self, &Filter::new());
         let mut copier = Copier {
-            writer: ProfileWriter::start(output, &self.description)?,
+            writer: ProfileWriter::start(output, self.description.to_json().as_bytes())?,
             strings: self.strings(),
             copies: HashMap::default(),
             report: RepairReport::default(),
@@ -86,6 +86,16 @@ impl ProfilingData {
         }
         if let Some(events) = self.index().lost_events {
             copier.writer.mark(IndexEntry::lost_mark(events))?;
+        }
+        if self.index().had_pause {
+            copier.writer.mark(IndexEntry::pause_mark())?;
+        }
+        if let Some(coverage) = self.ring_coverage() {
+            for (&thread_id, &time) in
+                coverage.threads.iter().chain([(&ALL_THREADS, &coverage.from)])
+            {
+                copier.writer.mark(IndexEntry::complete_from_mark(thread_id, time))?;
+            }
         }
         copier.writer.finish(IndexEntry::close_mark())?;
 
@@ -160,7 +170,7 @@ impl<W: Write> Copier<'_, W> {
             let name = self.strings.name(id);
             [vec![name.label], name.args].concat().join(SEPARATOR_BYTE).into()
         });
-        let copy = CopiedString { id: self.writer.string(&text)?, is_damaged };
+        let copy = CopiedString { id: self.writer.string(text.as_bytes())?, is_damaged };
         self.copies.insert(addr, copy);
         Ok(copy)
     }

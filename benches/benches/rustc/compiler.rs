@@ -53,10 +53,13 @@ fn check_args(package: &str, features: &str, output: &Path) -> Vec<OsString> {
 impl Compiler {
     pub fn prepare(rustc: &Path) -> Self {
         let directory = benches::scratch_directory();
-        let dependency = check_args("regex-syntax", "std", directory.path());
-        assert!(Command::new(rustc).args(dependency).status().unwrap().success());
-        let mut args = check_args("regex-automata", FEATURES, directory.path());
-        args.push("--extern=regex_syntax".into());
+        let features = if benches::IS_QUICK { "" } else { FEATURES };
+        let mut args = check_args("regex-automata", features, directory.path());
+        if !features.is_empty() {
+            let dependency = check_args("regex-syntax", "std", directory.path());
+            assert!(Command::new(rustc).args(dependency).status().unwrap().success());
+            args.push("--extern=regex_syntax".into());
+        }
         Self { rustc: rustc.to_owned(), args, directory }
     }
 
@@ -80,7 +83,7 @@ impl Compiler {
         };
         command.args(&self.args);
         if let Some(Profiling { recorder, events }) = profiling {
-            command.env("MEASUREME_SINK", recorder);
+            command.env("MEASUREME_SINK", recorder).env("RUSTC_BOOTSTRAP", "1");
             command.arg(format!("-Zself-profile={}", self.profiles().display()));
             command.arg(format!("-Zself-profile-events={events}"));
         }

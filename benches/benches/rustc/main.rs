@@ -5,6 +5,7 @@ mod compiler;
 mod samples;
 
 use benches::report::{heading, row, verdict};
+use benches::{IS_QUICK, sampled};
 use compiler::{Compiler, Profiling};
 use samples::Samples;
 
@@ -83,16 +84,19 @@ fn report(compiler: &Compiler, events: &'static str, rounds: usize, perf_runs: u
 
 fn main() {
     let args: Vec<_> = std::env::args().skip(1).filter(|arg| arg != "--bench").collect();
-    let Some(rustc) = args.first() else {
+    // A quick run takes the installed compiler, which has one recorder and no marker for `perf`.
+    let Some(rustc) = args.first().map(String::as_str).or(IS_QUICK.then_some("rustc")) else {
         return eprintln!(
             "`scripts/measure-rustc WORK` runs this benchmark, on a rustc that it builds"
         );
     };
     let count =
         |at: usize, default| args.get(at).map_or(default, |text| text.parse().expect("a count"));
-    let (rounds, perf_runs) = (count(1, 30).max(1), count(2, 5).max(1));
+    let (rounds, perf_runs) =
+        if IS_QUICK { (1, 0) } else { (count(1, 30).max(1), count(2, 5).max(1)) };
     let compiler = Compiler::prepare(rustc.as_ref());
-    let unprofiled = Estimate::of((0..5).map(|_| compiler.time(None).as_secs_f64())).median;
+    let unprofiled =
+        Estimate::of((0..benches::scaled(5)).map(|_| compiler.time(None).as_secs_f64())).median;
     heading(
         &format!(
             "Checking regex-automata takes {unprofiled:.2} s without profiling. Times are shares of that: \
@@ -108,7 +112,7 @@ fn main() {
             "target",
         ],
     );
-    for events in EVENT_SETS {
+    for events in sampled(&EVENT_SETS) {
         report(&compiler, events, rounds, perf_runs);
     }
 }

@@ -11,10 +11,10 @@ use std::time::Duration;
 const RIVALS: [Subject; 4] =
     [Subject::Upstream, Subject::Background, Subject::Blocking, Subject::Mapped];
 const DEFAULT: usize = 1;
-const EVENTS: usize = 2_048_000;
+const EVENTS: usize = benches::scaled(2_048_000);
 const ROUNDS: usize = 15;
-const TAIL_RUNS: usize = 5;
-const KILLS: u64 = 5;
+const TAIL_RUNS: usize = benches::scaled(5);
+const KILLS: u64 = benches::scaled(5) as u64;
 const KILLED_THREADS: u32 = 64;
 /// A smaller gain is not worth leaving the default for.
 const WORTHWHILE: f64 = 1.1;

@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
-const RUNS: usize = 5;
+const RUNS: usize = benches::scaled(5);
 const THROTTLED_BYTES_PER_SECOND: f64 = 100e6;
 const MIB: f64 = (1 << 20) as f64;
 
@@ -92,6 +92,7 @@ pub fn measure(subject: Subject, mode: Mode, events: usize, setting: Setting) ->
 
 fn report(scenario: &Scenario) -> chart::Panel {
     let Scenario { name, events, setting } = *scenario;
+    let events = benches::scaled(events).next_multiple_of(1000);
     let takes_part =
         |subject: &Subject| setting != Setting::Throttled || subject.writes_to_a_pipe();
     let subjects: Vec<_> = Subject::ALL.into_iter().filter(takes_part).collect();
@@ -156,6 +157,7 @@ fn report_memory() {
         ("1 thread, 100 million events", Mode::Whole, 100_000_000, 2.0),
         ("1,000 short-lived threads, 20 million events", Mode::Threads(1000), 20_000_000, 32.0),
     ] {
+        let events = benches::scaled(benches::scaled(events)).next_multiple_of(1000);
         let peak =
             |subject| measure(subject, mode, events, Setting::Quiet).memory_bytes as f64 / MIB;
         let peaks = [Subject::Blocking, Subject::Background, Subject::Mapped].map(peak);
@@ -174,7 +176,7 @@ fn report_drift() {
     let profiler = measureme::Profiler::builder().write_to(memory.clone()).unwrap();
     drop(profiler.scope("warm up"));
     let (whole, start) = (profiler.scope("whole"), Instant::now());
-    while start.elapsed() < Duration::from_secs(10) {
+    while start.elapsed() < Duration::from_millis(benches::scaled(10_000) as u64) {
         drop(profiler.scope("tick"));
         thread::sleep(Duration::from_millis(1));
     }

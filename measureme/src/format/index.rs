@@ -17,7 +17,10 @@ pub const UNMEASURED_MARK_ID: u64 = u64::from_le_bytes(*b"NOTCOUNT");
 pub const LOST_MARK_ID: u64 = u64::from_le_bytes(*b"NOTSAVED");
 /// The id of entries whose greatest address is the time at which the recording ended.
 pub const LAST_TIME_MARK_ID: u64 = u64::from_le_bytes(*b"LASTTIME");
-pub const MARK_IDS: [u64; 6] = [
+/// The id of an entry that says that the recording was paused for a while.
+pub const PAUSE_MARK_ID: u64 = u64::from_le_bytes(*b"HADPAUSE");
+pub const MARK_IDS: [u64; 7] = [
+    PAUSE_MARK_ID,
     LAST_TIME_MARK_ID,
     CLOSE_MARK_ID,
     LOST_MARK_ID,
@@ -28,6 +31,10 @@ pub const MARK_IDS: [u64; 6] = [
 /// The high half of the id of an entry whose address is that of a name. The low half is a thread
 /// id.
 const THREAD_NAME_TAG: u32 = u32::from_le_bytes(*b"NAME");
+/// The same for an entry whose address is the time from which that thread has all its events.
+const COMPLETE_FROM_TAG: u32 = u32::from_le_bytes(*b"FROM");
+/// In such an entry, this stands for every thread, also those that have no event left.
+pub const ALL_THREADS: u32 = u32::MAX;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct IndexEntry {
@@ -63,6 +70,21 @@ impl IndexEntry {
     pub fn thread_name_mark(thread_id: u32, name: Addr) -> Self {
         let id = u64::from(THREAD_NAME_TAG) << 32 | u64::from(thread_id);
         Self { id: StringId::new(id), addr: name }
+    }
+
+    pub fn pause_mark() -> Self {
+        Self { id: StringId::new(PAUSE_MARK_ID), addr: Addr(0) }
+    }
+
+    pub fn complete_from_mark(thread_id: u32, time: u64) -> Self {
+        let id = u64::from(COMPLETE_FROM_TAG) << 32 | u64::from(thread_id);
+        Self { id: StringId::new(id), addr: Addr(time) }
+    }
+
+    /// Returns the thread id, if this is the mark of the time from which it is complete.
+    pub fn completed_thread(self) -> Option<u32> {
+        let id = self.id.as_u64();
+        (id >> 32 == u64::from(COMPLETE_FROM_TAG)).then_some(id as u32)
     }
 
     /// Returns the thread id, if this is the mark of its name.

@@ -19,5 +19,10 @@ pub const SPAN_HOLD: &str = "MeasuremeSpanHold";
 /// An integer that withdraws a [`SPAN_HOLD`] of the same value.
 pub const SPAN_RELEASE: &str = "MeasuremeSpanRelease";
 
+/// An interval that stands for the part of its parent whose events a ring has overwritten.
+pub const GAP: &str = "MeasuremeGap";
+/// The label of a [`GAP`].
+pub const OVERWRITTEN: &str = "<overwritten>";
+
 /// Separates the target and the name in a label of `tracing-measureme`.
 pub const TARGET_SEPARATOR: &str = ": ";

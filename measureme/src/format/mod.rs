@@ -10,8 +10,10 @@ pub mod kinds;
 pub mod metadata;
 pub mod page;
 pub mod raw_event;
+pub mod ring;
 pub mod side_file;
 pub mod wide_event;
+pub mod writer;
 
 pub use crate::os::uptime::Uptime;
 

@@ -17,6 +17,12 @@ impl Uptime {
     pub fn now() -> Option<Self> {
         Some(Self { clock_id: clock_id(), nanos: nanos()? })
     }
+
+    /// Returns the timestamp at which `wall_time`, a recording's clock, read 0.
+    pub(crate) fn at_time_zero(wall_time: &dyn Fn() -> Option<u64>) -> Option<Self> {
+        let (now, time) = Self::now().zip(wall_time())?;
+        Some(Self { nanos: now.nanos.saturating_sub(time), ..now })
+    }
 }
 
 /// Returns a hash that identifies the clock. On Linux, each boot of each machine has its own, and a

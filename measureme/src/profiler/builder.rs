@@ -9,7 +9,9 @@ use crate::format::side_file::RunId;
 use crate::os::fork::process_id;
 use crate::recorder::{Recorder, RecorderOptions};
 use crate::setting::{UnknownName, choose};
-use crate::sink::{CreateError, Destination, OldProfile, RecordingStats, SinkOptions, Strategy};
+use crate::sink::{
+    CreateError, Destination, OldProfile, RecordingStats, SinkOptions, Strategy, parse_size,
+};
 use std::env;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -81,6 +83,13 @@ impl ProfilerBuilder {
         Self { strategy: Some(strategy), ..self }
     }
 
+    /// Chooses the [ring](Strategy::Ring), with a size from 1 MiB to 16 GiB. That is the size of its
+    /// file, and covers events, strings and names.
+    pub fn keep_last(mut self, bytes: u64) -> Self {
+        self.sink.ring_size = bytes;
+        self.strategy(Strategy::Ring)
+    }
+
     /// Sets the maximum size of a page in bytes, from 256 to the default, 256 KiB.
     pub fn page_size(self, page_size: usize) -> Self {
         Self { sink: self.sink.page_size(page_size), ..self }
@@ -123,7 +132,8 @@ impl ProfilerBuilder {
     ///
     /// | variable | values |
     /// |---|---|
-    /// | `MEASUREME_SINK` | `background`, `blocking`, `mapped` |
+    /// | `MEASUREME_SINK` | `background`, `blocking`, `mapped`, `ring` |
+    /// | `MEASUREME_KEEP_LAST` | a size such as `16MiB`, for [`keep_last`](Self::keep_last); it wins over `MEASUREME_SINK` |
     /// | `MEASUREME_CLOCK` | `auto`, `os` |
     /// | `MEASUREME_COUNTER` | the name of a [`CounterKind`]; it replaces only wall time |
     /// | `MEASUREME_TRACE_SINK` | `0`, `1` |
@@ -131,6 +141,11 @@ impl ProfilerBuilder {
     pub fn with_env(mut self) -> Result<Self, CreateError> {
         let switch = |value: &str| choose(value, &[false, true], |on| if on { "1" } else { "0" });
         self.strategy = variable("MEASUREME_SINK", str::parse)?.or(self.strategy);
+        if let Some(text) = env::var_os("MEASUREME_KEEP_LAST").filter(|it| !it.is_empty()) {
+            let text = text.to_string_lossy();
+            self = self
+                .keep_last(parse_size(&text).ok_or_else(|| CreateError::NotASize(text.into()))?);
+        }
         self.clock = variable("MEASUREME_CLOCK", str::parse)?.unwrap_or(self.clock);
         let trace_sink = variable("MEASUREME_TRACE_SINK", switch)?;
         self.trace_sink = trace_sink.unwrap_or(self.trace_sink);
@@ -145,7 +160,7 @@ impl ProfilerBuilder {
 
     /// Creates a profiler that records to `path`, where [`File::create`](std::fs::File::create)
     /// would, and creates the parent directories. An old profile is replaced, and keeps its
-    /// permissions. If another profiler is still writing there, this one takes a [numbered
+    /// permissions. If another profiler is still writing there, or has left a ring, this one takes a [numbered
     /// name](Profiler::path) beside it.
     pub fn create(self, path: impl AsRef<Path>) -> Result<Profiler, CreateError> {
         // Process ids repeat, in a container on every run, and must not cost an earlier profile.
@@ -208,6 +223,12 @@ impl ProfilerBuilder {
         let default =
             if self.counter.repeats_exactly() { Strategy::Blocking } else { Strategy::default() };
         let strategy = self.strategy.unwrap_or(default);
+        if strategy == Strategy::Ring && self.counter != CounterKind::WallTime {
+            return Err(CreateError::unsupported_ring(
+                None,
+                "it orders events by wall time, and takes no other counter",
+            ));
+        }
         let queue = self.sink.strategy(strategy).open(destination(run))?;
         let is_process_wide = self.find_global.is_some();
         let options = RecorderOptions { trace_sink: self.trace_sink, is_process_wide };

@@ -1,8 +1,8 @@
 //! Intervals that have started and not yet ended.
 
-use crate::format::ids::EventId;
+use crate::format::ids::{EventId, StringId};
 use crate::format::side_file::Started;
-use crate::recorder::{DetachedSlot, EventName, Recorder, Slot};
+use crate::recorder::{DetachedSlot, EventName, NOT_STARTED, Recorder, Slot};
 use std::fmt;
 
 /// An interval for
@@ -37,6 +37,18 @@ impl<'a> TimingGuard<'a> {
     pub(crate) fn start(recorder: &'a Recorder, name: EventName, thread_id: u32) -> Self {
         let (interval, slot) = recorder.start_interval(name, thread_id);
         Self { recorder, interval, slot }
+    }
+
+    /// Returns a guard that records nothing, for a pause.
+    #[inline(always)]
+    pub(crate) fn unstarted(recorder: &'a Recorder) -> Self {
+        let interval = Started {
+            kind: StringId::INVALID,
+            id: EventId::INVALID,
+            thread_id: 0,
+            start: NOT_STARTED,
+        };
+        Self { recorder, interval, slot: None }
     }
 
     /// Ends the interval under another event id, for a name that is known only at the end.

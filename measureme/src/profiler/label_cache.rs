@@ -4,6 +4,7 @@ use crate::format::ids::{EventId, StringId};
 use crate::format::kinds;
 use crate::recorder::{Cache, EventName, PerShard, Recorder, ShardIndex};
 use crate::rustc::GENERIC_ACTIVITY_EVENT_KIND;
+use crate::sink::Lifetime;
 use std::borrow::Borrow;
 use std::hash::{Hash, Hasher};
 use std::sync::atomic::AtomicU64;
@@ -30,14 +31,16 @@ impl LazyString {
     pub(crate) fn get(&self, recorder: &Recorder, text: &str) -> StringId {
         let stamp = u64::from(recorder.owner.generation() as u8 | 0x80) << Self::ID_BITS;
         match self.0.load(Acquire) ^ stamp {
-            id if id >> Self::ID_BITS == 0 => StringId::new(id),
+            id if id >> Self::ID_BITS == 0 && recorder.has_string(StringId::new(id)) => {
+                StringId::new(id)
+            }
             _ => self.store(recorder, text, stamp),
         }
     }
 
     #[cold]
     fn store(&self, recorder: &Recorder, text: &str, stamp: u64) -> StringId {
-        let id = recorder.store_string(text);
+        let id = recorder.store_string(text, Lifetime::Unknown);
         if id != StringId::INVALID {
             self.0.store(id.as_u64() | stamp, Release);
         }
@@ -133,7 +136,7 @@ impl LabelCache {
         thread_id: u32,
     ) -> StringId {
         let cache = &self.shards[ShardIndex::of(thread_id)].constant;
-        let known = cache.get(&text, &recorder.queue);
+        let known = cache.get(&text, &recorder.queue).filter(|&id| recorder.has_string(id));
         known.unwrap_or_else(|| store(recorder, text, cache, Some(text)))
     }
 
@@ -145,7 +148,7 @@ impl LabelCache {
         thread_id: u32,
     ) -> StringId {
         let cache = &self.shards[ShardIndex::of(thread_id)].qualified;
-        let known = cache.get(&key, &recorder.queue);
+        let known = cache.get(&key, &recorder.queue).filter(|&id| recorder.has_string(id));
         known.unwrap_or_else(|| {
             store(recorder, &key.join(kinds::TARGET_SEPARATOR), cache, Some(key))
         })
@@ -155,7 +158,8 @@ impl LabelCache {
     #[inline(always)]
     pub(crate) fn dynamic(&self, recorder: &Recorder, text: &str, thread_id: u32) -> StringId {
         let cache = &self.shards[ShardIndex::of(thread_id)].copied;
-        let known = cache.get(text.as_bytes(), &recorder.queue);
+        let known =
+            cache.get(text.as_bytes(), &recorder.queue).filter(|&id| recorder.has_string(id));
         known.unwrap_or_else(|| store(recorder, text, cache, CopiedText::of(text)))
     }
 }
@@ -169,7 +173,7 @@ fn store<K: Copy + Eq + Hash>(
     cache: &Cache<K, StringId>,
     key: Option<K>,
 ) -> StringId {
-    let id = recorder.store_string(text);
+    let id = recorder.store_string(text, Lifetime::Unknown);
     if let Some(key) = key.filter(|_| id != StringId::INVALID) {
         cache.insert(key, id, &recorder.queue);
     }

@@ -4,11 +4,11 @@ use super::guard::{DetachedTiming, TimingGuard};
 use super::label_cache::LabelCache;
 use crate::format::ids::{EventId, StringId};
 use crate::recorder::{Cache, EventName, Recorder, inherited_strings};
-use crate::sink::{RecordingStats, Retry, Strategy, WriteError};
+use crate::sink::{Lifetime, RecordingStats, Refusal, Retry, Strategy, WriteError};
 use crate::stringtable::SerializableString;
-use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::{fmt, io};
 
 /// Records events from any number of threads into one profile.
 ///
@@ -84,10 +84,14 @@ impl Profiler {
     }
 
     /// Stores a string for events to refer to. Equal strings are stored again each time.
+    ///
+    /// A [ring](Strategy::Ring) keeps the first strings for ever, which may take a twelfth of it. A
+    /// later string stays for as long as events keep using it, and an idle label for longer.
     #[inline]
     pub fn alloc_string<STR: SerializableString + ?Sized>(&self, s: &STR) -> StringId {
-        let id = self.current().recorder.store_string(s);
-        if self.find_global.is_some() {
+        let recorder = &self.current().recorder;
+        let id = recorder.store_string(s, Lifetime::Unknown);
+        if self.find_global.is_some() && recorder.ring.is_none() {
             inherited_strings::keep(id, s);
         }
         id
@@ -98,7 +102,22 @@ impl Profiler {
     #[doc(hidden)]
     #[inline]
     pub fn alloc_unkept_string<STR: SerializableString + ?Sized>(&self, s: &STR) -> StringId {
-        self.current().recorder.store_string(s)
+        self.current().recorder.store_string(s, Lifetime::Short)
+    }
+
+    /// Returns true if an id from [`alloc_unkept_string`](Self::alloc_unkept_string) has to be
+    /// [checked](Self::has_string) before each use.
+    #[doc(hidden)]
+    #[inline]
+    pub fn may_lack_strings(&self) -> bool {
+        self.current().recorder.ring.is_some()
+    }
+
+    /// Returns false if `id` is invalid, or a ring has let its string expire.
+    #[doc(hidden)]
+    #[inline]
+    pub fn has_string(&self, id: StringId) -> bool {
+        id != StringId::INVALID && self.current().recorder.has_string(id)
     }
 
     /// Returns a number that no other profiler of this process or its ancestors has.
@@ -111,9 +130,13 @@ impl Profiler {
     /// Makes `virtual_id` read as `concrete_id`. The last mapping of an id wins.
     #[inline]
     pub fn map_virtual_to_concrete_string(&self, virtual_id: StringId, concrete_id: StringId) {
-        self.current()
-            .recorder
-            .with_strings(|strings, trace| strings.map(virtual_id, concrete_id, trace));
+        let recorder = &self.current().recorder;
+        match recorder.own_ring() {
+            Some(ring) => recorder.map_in(ring, std::iter::once(virtual_id), concrete_id),
+            None => {
+                recorder.with_strings(|strings, trace| strings.map(virtual_id, concrete_id, trace))
+            }
+        }
     }
 
     /// Makes each of `virtual_ids` read as `concrete_id`, without collecting them.
@@ -124,17 +147,20 @@ impl Profiler {
     ) where
         I: Iterator<Item = StringId> + ExactSizeIterator,
     {
-        self.current()
-            .recorder
-            .with_strings(|strings, trace| strings.map_all(virtual_ids, concrete_id, trace));
+        let recorder = &self.current().recorder;
+        match recorder.own_ring() {
+            Some(ring) => recorder.map_in(ring, virtual_ids, concrete_id),
+            None => recorder
+                .with_strings(|strings, trace| strings.map_all(virtual_ids, concrete_id, trace)),
+        }
     }
 
     /// Records that something happened now.
     #[inline]
     pub fn record_instant_event(&self, event_kind: StringId, event_id: EventId, thread_id: u32) {
-        self.current()
-            .recorder
-            .record_instant(EventName { kind: event_kind, id: event_id }, thread_id);
+        if let Some(Self { recorder, .. }) = self.unless_paused() {
+            recorder.record_instant(EventName { kind: event_kind, id: event_id }, thread_id);
+        }
     }
 
     /// Records a number, which saturates at [`MAX_SINGLE_VALUE`](crate::MAX_SINGLE_VALUE).
@@ -146,11 +172,9 @@ impl Profiler {
         thread_id: u32,
         value: u64,
     ) {
-        self.current().recorder.record_integer(
-            EventName { kind: event_kind, id: event_id },
-            thread_id,
-            value,
-        );
+        if let Some(Self { recorder, .. }) = self.unless_paused() {
+            recorder.record_integer(EventName { kind: event_kind, id: event_id }, thread_id, value);
+        }
     }
 
     /// Starts an interval that ends when the guard is dropped.
@@ -186,6 +210,75 @@ impl Profiler {
     #[inline]
     pub fn finish_recording_interval_event(&self, timing: DetachedTiming) {
         self.current().recorder.end_detached(timing.interval, timing.slot);
+    }
+
+    /// Stops recording new events, on every thread, until [`resume`](Self::resume).
+    ///
+    /// An interval or a span that has started still ends as usual, with its true times. One that
+    /// starts during the pause is not recorded, whenever it ends.
+    ///
+    /// ```
+    /// # let profiler = measureme::Profiler::builder().write_to(std::io::sink())?;
+    /// profiler.pause();
+    /// drop(profiler.scope("not recorded"));
+    /// profiler.resume();
+    /// drop(profiler.scope("recorded"));
+    /// assert_eq!(profiler.finish()?.events, 1);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn pause(&self) {
+        self.current().recorder.set_paused(true);
+    }
+
+    /// Ends a [pause](Self::pause). Pauses do not nest.
+    pub fn resume(&self) {
+        self.current().recorder.set_paused(false);
+    }
+
+    /// Returns true between [`pause`](Self::pause) and [`resume`](Self::resume).
+    #[inline(always)]
+    pub fn is_paused(&self) -> bool {
+        self.unless_paused().is_none()
+    }
+
+    /// Like [`Self::current`], for a call that starts an event.
+    #[inline(always)]
+    pub(crate) fn unless_paused(&self) -> Option<&Profiler> {
+        Some(self.current()).filter(|it| !it.recorder.is_paused())
+    }
+
+    /// Writes what a [ring](Strategy::Ring) holds now to `path`, as an ordinary profile with the
+    /// intervals and spans that are open. Other threads go on recording, and never wait for it.
+    ///
+    /// It returns the file, which has a [numbered name](Self::path) if a ring or a profile that is
+    /// being written is at `path`. It takes about the ring's size in memory, and may be called from a
+    /// panic hook. Under any other sink it fails.
+    ///
+    /// ```
+    /// # let directory = std::env::temp_dir().join(format!("measureme-ring-{}", std::process::id()));
+    /// let profiler = measureme::Profiler::builder().keep_last(4 << 20).create(directory.join("service.mm_profdata"))?;
+    /// let _request = profiler.scope_with_arg("request", "/slow");
+    /// profiler.snapshot(directory.join("slow.mm_profdata"))?;
+    /// # drop(_request);
+    /// # drop(profiler);
+    /// # std::fs::remove_dir_all(directory)?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn snapshot(&self, path: impl AsRef<Path>) -> io::Result<PathBuf> {
+        let (recorder, path) = (&self.current().recorder, path.as_ref());
+        let reason =
+            "only a ring has snapshots; choose one with `keep_last` or MEASUREME_KEEP_LAST";
+        let written = match &recorder.ring {
+            Some(_) if recorder.owner.has_forked() => Err(Refusal::Forked.into()),
+            Some(ring) => ring.snapshot(path),
+            None => Err(io::Error::new(io::ErrorKind::Unsupported, reason)),
+        };
+        written.map_err(|it| {
+            io::Error::new(
+                it.kind(),
+                format!("cannot write the snapshot `{}`: {it}", path.display()),
+            )
+        })
     }
 
     /// Hands everything recorded so far, on any thread, to the operating system or the writer. It

@@ -39,7 +39,7 @@ impl Recorder {
         let was_closed = self.queue.is_closed();
         if !was_closed {
             self.add_due_marks(true, untraced);
-            if only_closer.is_some() {
+            if only_closer.is_some() && self.ring.is_none() {
                 open_records = self.end_open_intervals(untraced)?;
             }
         }

@@ -8,6 +8,7 @@
 //! | [`schedule`], [`flushing`] | the periodic flush |
 //! | [`open_intervals`], [`closing`], `exit` | the end of a recording |
 //! | [`inherited_strings`] | string ids that stay valid across a fork |
+//! | [`ring`], [`pause`] | the calls that go to a ring, and pausing |
 
 mod aliases;
 mod cache;
@@ -21,7 +22,9 @@ pub(crate) mod exit;
 mod flushing;
 pub(crate) mod inherited_strings;
 mod open_intervals;
+mod pause;
 mod record;
+mod ring;
 mod schedule;
 mod shard;
 mod sink_trace;
@@ -29,6 +32,6 @@ mod sink_trace;
 pub(crate) use cache::Cache;
 pub(crate) use event_name::EventName;
 pub(crate) use open_intervals::{DetachedSlot, Slot};
-pub(crate) use record::{Recorder, RecorderOptions};
+pub(crate) use record::{NOT_STARTED, Recorder, RecorderOptions};
 pub(crate) use shard::{PerShard, ShardIndex};
 pub use sink_trace::SINK_EVENT_KIND;

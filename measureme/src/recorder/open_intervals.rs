@@ -1,5 +1,5 @@
-//! The intervals that have started and not ended. The mapped sink keeps them in its side file, and
-//! the process-wide profiler ends them at the exit.
+//! The intervals that have started and not ended. The mapped sink and the ring keep them in a file,
+//! and the process-wide profiler ends them at the exit.
 //!
 //! An interval claims a slot when it starts and carries it along, so it may end on any thread and
 //! in any order. One that finds no free slot is recorded as usual, but is lost if it never ends.
@@ -28,15 +28,16 @@ impl OpenIntervals {
     /// Returns `None` if the sink has no slots and `must_hold_all` is false, or if there is no
     /// memory.
     pub(super) fn new(queue: &PageQueue, must_hold_all: bool) -> Option<Self> {
-        const GROUP_WORDS: usize = SLOTS_IN_GROUP * SLOT_WORDS;
-        const WORDS: usize = SLOT_GROUPS * GROUP_WORDS;
         let words = match queue.sink.interval_slots() {
             Some(words) => words,
-            None if must_hold_all => SharedWords::anonymous(WORDS).ok()?,
+            None if must_hold_all => {
+                SharedWords::anonymous(SLOT_GROUPS * SLOTS_IN_GROUP * SLOT_WORDS).ok()?
+            }
             None => return None,
         };
+        let group_words = words.len() / SLOT_GROUPS;
         Some(Self(std::array::from_fn(|number| {
-            let words = words.part(number * GROUP_WORDS..(number + 1) * GROUP_WORDS);
+            let words = words.part(number * group_words..(number + 1) * group_words);
             Arc::new(Group::new(words, queue.owner, must_hold_all))
         })))
     }

@@ -11,31 +11,40 @@ use super::open_intervals::{DetachedSlot, Group, OpenIntervals, Slot};
 use super::schedule::FlushSchedule;
 use super::shard::{PerShard, ShardIndex};
 use super::sink_trace::{ActivityNames, own_thread_id};
-use crate::counters::Meter;
+use crate::counters::{Meter, UNMEASURED};
 use crate::format::file_header::{FILE_HEADER_SIZE, FILE_MAGIC_TOP_LEVEL, Header};
 use crate::format::ids::{METADATA_STRING_ID, StringId, TERMINATOR};
 use crate::format::index::IndexEntry;
 use crate::format::metadata::MetadataJson;
 use crate::format::page::{Addr, PageRef, PageTag};
 use crate::format::raw_event::{EVENT_SIZE, MAX_SINGLE_VALUE, RawEvent};
+use crate::format::ring::layout::Sort;
 use crate::format::side_file::Started;
 use crate::format::wide_event::{MAX_TIME, Values, WideEvent};
 use crate::os::fork::Process;
 use crate::sink::{
-    PageQueue, RecordingStats, Refusal, Retry, Stopwatch, Stream, TimedActivity, Trace,
+    Lifetime, PageQueue, RecordingStats, Refusal, Retry, Ring, Stopwatch, Stream, TimedActivity,
+    Trace,
 };
 use crate::stringtable::{SerializableString, StringWriter};
 use crate::sync::Lock;
+use std::any::Any;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// More events than this on one page, which a periodic flush would have emptied, are a burst.
 const BURST_EVENTS: usize = 256;
+/// The start of an interval that began during a pause. It is not recorded.
+pub(crate) const NOT_STARTED: u64 = UNMEASURED - 1;
 
 pub(crate) struct Recorder {
     pub(crate) meter: Meter,
     pub(crate) queue: Arc<PageQueue>,
     pub(crate) owner: Process,
+    /// `Some` under the ring sink, which takes events and strings in place of the buffers.
+    pub(crate) ring: Option<Arc<Ring>>,
+    pub(super) is_paused: AtomicBool,
+    pub(super) has_paused: AtomicBool,
     pub(super) events: EventBuffers,
     pub(super) schedule: FlushSchedule,
     /// `Some` under the mapped sink, and for the process-wide profiler.
@@ -76,11 +85,12 @@ impl Recorder {
         RecorderOptions { trace_sink, is_process_wide }: RecorderOptions,
     ) -> Self {
         let header = |tag: PageTag| Header::current(tag.magic()).to_bytes();
-        let inherited = if is_process_wide {
-            InheritedStrings::from_log()
-        } else {
-            InheritedStrings::default()
-        };
+        let ring = (Arc::clone(&queue.sink) as Arc<dyn Any + Send + Sync>).downcast::<Ring>().ok();
+        ring.iter().for_each(|ring| ring.store_metadata(metadata));
+        // A ring keeps its open intervals in its own file, and a child inherits its strings from there.
+        let keeps_state = is_process_wide && ring.is_none();
+        let inherited =
+            if keeps_state { InheritedStrings::from_log() } else { InheritedStrings::default() };
         let inherited_len: usize = inherited.pieces().map(<[u8]>::len).sum();
         let addr = Addr((FILE_HEADER_SIZE + inherited_len) as u64);
         let entry = IndexEntry { id: StringId::new(METADATA_STRING_ID), addr };
@@ -104,8 +114,11 @@ impl Recorder {
             schedule: FlushSchedule::starting_at(meter.wall_time()),
             meter,
             owner: queue.owner,
+            ring,
+            is_paused: AtomicBool::new(false),
+            has_paused: AtomicBool::new(false),
             events: EventBuffers::new(Arc::clone(&queue), Arc::clone(&index_stream)),
-            open_intervals: OpenIntervals::new(&queue, is_process_wide),
+            open_intervals: OpenIntervals::new(&queue, keeps_state),
             strings: StringWriter::new(data_stream, index_stream),
             aliases: Aliases::default(),
             integer_kinds: PerShard::default(),
@@ -181,7 +194,14 @@ impl Recorder {
     }
 
     #[inline(always)]
-    pub(crate) fn store_string<STR: SerializableString + ?Sized>(&self, string: &STR) -> StringId {
+    pub(crate) fn store_string<STR: SerializableString + ?Sized>(
+        &self,
+        string: &STR,
+        lifetime: Lifetime,
+    ) -> StringId {
+        if let Some(ring) = self.own_ring() {
+            return Self::store_in(ring, string, lifetime);
+        }
         self.strings.try_alloc(string).unwrap_or_else(|| self.store_string_slowly(string))
     }
 
@@ -220,15 +240,22 @@ impl Recorder {
         EventName { kind, id }: EventName,
         thread_id: u32,
     ) -> (Started, Option<Slot<'a>>) {
+        if self.is_paused() {
+            return (Started { kind, id, thread_id, start: NOT_STARTED }, None);
+        }
         let start_now = || Started { kind, id, thread_id, start: self.meter.read_start() };
         let Some(group) = group.filter(|_| !self.owner.has_forked()) else {
             return (start_now(), None);
         };
         loop {
-            let Some(slot) = group.find_free() else { return (start_now(), None) };
+            let slot = group.find_free();
             let interval = start_now();
-            if slot.try_open(interval) {
-                return (interval, Some(slot));
+            if slot.is_none_or(|slot| slot.try_open(interval)) {
+                // From here on, the slot keeps the strings alive.
+                if let Some(ring) = &self.ring {
+                    ring.keep(kind, id);
+                }
+                return (interval, slot);
             }
         }
     }
@@ -248,10 +275,17 @@ impl Recorder {
 
     #[inline]
     pub(crate) fn end_interval(&self, interval: Started, slot: Option<Slot<'_>>) {
+        if interval.start == NOT_STARTED {
+            return;
+        }
         // Read before anything that can wait, so that no wait is counted in the interval.
         let end = self.meter.read_end();
         let Started { kind, id, thread_id, start } = interval;
         let name = EventName { kind, id };
+        if let Some(ring) = self.own_ring() {
+            self.record_in(ring, Sort::Interval, name, thread_id, start, end);
+            return slot.into_iter().for_each(Slot::free);
+        }
         let event = RawEvent::pack(kind, id, thread_id, start, end);
         let is_routine =
             start <= end && name.is_plain_with(end) && end < self.schedule.next_check();
@@ -264,6 +298,9 @@ impl Recorder {
     #[inline]
     pub(crate) fn record_instant(&self, name: EventName, thread_id: u32) {
         let now = self.meter.read_end();
+        if let Some(ring) = self.own_ring() {
+            return self.record_in(ring, Sort::Instant, name, thread_id, now, now);
+        }
         let event = RawEvent::new_instant(name.kind, name.id, thread_id, now);
         let is_routine = name.is_plain_with(now) && now < self.schedule.next_check();
         if !(is_routine
@@ -275,6 +312,17 @@ impl Recorder {
 
     #[inline]
     pub(crate) fn record_integer(&self, name: EventName, thread_id: u32, value: u64) {
+        if let Some(ring) = self.own_ring() {
+            let value = self.corrections.saturate(value, MAX_SINGLE_VALUE);
+            return self.record_in(
+                ring,
+                Sort::Integer,
+                name,
+                thread_id,
+                value,
+                self.meter.read_end(),
+            );
+        }
         let event = RawEvent::new_integer(name.kind, name.id, thread_id, value);
         let is_routine = name.is_plain_with(value)
             && !self.must_follow_other_shards(name.kind, ShardIndex::of(thread_id));

@@ -4,6 +4,7 @@ use crate::format::file_header::FILE_EXTENSION;
 use crate::os::fork::{Process, generation, process_id, run_after_fork};
 use crate::os::stderr::warn;
 use crate::profiler::{Profiler, ProfilerBuilder};
+use crate::recorder::Recorder;
 use crate::sink::{CreateError, Retry, Trace};
 use std::cell::Cell;
 use std::path::{self, PathBuf};
@@ -111,7 +112,12 @@ fn start_or_wait() -> Option<&'static Profiler> {
             }
             let settings = inherited.map(|parent| Ok(parent.settings.clone()));
             match settings.unwrap_or_else(|| Settings::from_env(directory.into())).and_then(start) {
-                Ok(running) => drop(slot.running.set(running)),
+                Ok(running) => {
+                    inherited.inspect(|parent| {
+                        continue_from(&parent.profiler.recorder, &running.profiler.recorder)
+                    });
+                    drop(slot.running.set(running));
+                }
                 Err(error) => warn(format!("{VARIABLE} records nothing: {error}")),
             }
         }
@@ -123,6 +129,14 @@ fn start_or_wait() -> Option<&'static Profiler> {
         }
     }
     slot.profiler()
+}
+
+/// Gives a forked child what the host has set up in its parent.
+fn continue_from(parent: &Recorder, child: &Recorder) {
+    child.set_paused(parent.is_paused());
+    if let Some((parent, child)) = parent.ring.as_ref().zip(child.ring.as_ref()) {
+        child.inherit(parent);
+    }
 }
 
 /// Flushes the parent's profile after a fork. The parent of a daemon often ends with `_exit`, which

@@ -4,6 +4,7 @@ use crate::format::ids::{EventId, SEPARATOR_BYTE, StringId};
 use crate::profiler::Profiler;
 use crate::profiler::label_cache::Kind;
 use crate::recorder::EventName;
+use crate::sink::Lifetime;
 use crate::stringtable::StringComponent::{Ref, Value};
 
 impl Profiler {
@@ -45,10 +46,9 @@ impl Profiler {
         if arg.is_empty() {
             return EventId::from_label(label);
         }
-        EventId::from_label(self.recorder.store_string(&[
-            Ref(label),
-            Value(SEPARATOR_BYTE),
-            Value(arg),
-        ]))
+        EventId::from_label(
+            self.recorder
+                .store_string(&[Ref(label), Value(SEPARATOR_BYTE), Value(arg)], Lifetime::Short),
+        )
     }
 }

@@ -15,7 +15,9 @@ impl Profiler {
     /// ```
     #[inline]
     pub fn scope(&self, label: &'static str) -> TimingGuard<'_> {
-        let profiler = self.current();
+        let Some(profiler) = self.unless_paused() else {
+            return TimingGuard::unstarted(&self.recorder);
+        };
         let thread_id = profiler.own_thread();
         let label = profiler.static_label(label, thread_id);
         profiler.start_scope(EventId::from_label(label), thread_id)
@@ -24,7 +26,9 @@ impl Profiler {
     /// Like [`scope`](Self::scope), with an argument such as a file name, which is stored each
     /// time. An empty one is left out, because upstream's reader cannot parse it.
     pub fn scope_with_arg(&self, label: &'static str, arg: &str) -> TimingGuard<'_> {
-        let profiler = self.current();
+        let Some(profiler) = self.unless_paused() else {
+            return TimingGuard::unstarted(&self.recorder);
+        };
         let thread_id = profiler.own_thread();
         let label = profiler.static_label(label, thread_id);
         profiler.start_scope(profiler.with_arg(label, arg), thread_id)
@@ -40,7 +44,9 @@ impl Profiler {
     /// # Ok::<(), measureme::CreateError>(())
     /// ```
     pub fn scope_named(&self, label: &str) -> TimingGuard<'_> {
-        let profiler = self.current();
+        let Some(profiler) = self.unless_paused() else {
+            return TimingGuard::unstarted(&self.recorder);
+        };
         let thread_id = profiler.own_thread();
         let label = profiler.dynamic_label(label, thread_id);
         profiler.start_scope(EventId::from_label(label), thread_id)
@@ -48,7 +54,7 @@ impl Profiler {
 
     /// Records that something happened now. The label may be made at run time.
     pub fn mark(&self, label: &str) {
-        let profiler = self.current();
+        let Some(profiler) = self.unless_paused() else { return };
         let thread_id = profiler.own_thread();
         let id = EventId::from_label(profiler.dynamic_label(label, thread_id));
         profiler.recorder.record_instant(profiler.name(Kind::Mark, id), thread_id);
@@ -64,7 +70,7 @@ impl Profiler {
     /// # Ok::<(), measureme::CreateError>(())
     /// ```
     pub fn gauge(&self, label: &str, value: u64) {
-        let profiler = self.current();
+        let Some(profiler) = self.unless_paused() else { return };
         let thread_id = profiler.own_thread();
         let id = EventId::from_label(profiler.dynamic_label(label, thread_id));
         let name = profiler.name(Kind::Gauge, id);

@@ -1,11 +1,12 @@
 //! `scope!`, and what it expands to.
 
+use super::global::global;
 use crate::profiler::label_cache::{Kind, LazyString};
 use crate::profiler::{Profiler, TimingGuard};
 use std::marker::PhantomData;
 
-/// Times the rest of the block in the [process-wide profiler](crate::global). While that is off, it
-/// costs one test of a flag, and the argument is not evaluated.
+/// Times the rest of the block in the [process-wide profiler](crate::global). While that is off or
+/// paused, it only tests flags, and the argument is not evaluated.
 ///
 /// The label is a constant, and is stored once for each call site. It may be followed by an
 /// argument that gives a `&str`. A future that has an `await` later in the block is not `Send`:
@@ -27,7 +28,7 @@ macro_rules! scope {
         $crate::scope!($label, "");
     };
     ($label:expr, $arg:expr $(,)?) => {
-        let _scope = match $crate::global() {
+        let _scope = match $crate::ScopeSite::profiler() {
             ::core::option::Option::Some(profiler) => {
                 let site = {
                     static SITE: $crate::ScopeSite = $crate::ScopeSite::new($label);
@@ -51,6 +52,13 @@ pub struct ScopeSite {
 impl ScopeSite {
     pub const fn new(text: &'static str) -> Self {
         Self { text, label: LazyString::new() }
+    }
+
+    /// Returns the process-wide profiler, unless it is off or paused. It is this process's own, so
+    /// the test for a fork that [`Profiler::is_paused`] makes is not needed.
+    #[inline(always)]
+    pub fn profiler() -> Option<&'static Profiler> {
+        global().filter(|profiler| !profiler.recorder.is_paused())
     }
 
     /// Starts the scope. `profiler` must be the process-wide one, since the label's id is cached.

@@ -41,7 +41,9 @@ impl Profiler {
 
     /// Like [`span`](Self::span), with an argument, which is stored each time unless it is empty.
     pub fn span_with_arg(&self, label: &str, arg: &str) -> SpanGuard<'_> {
-        let profiler = self.current();
+        let Some(profiler) = self.unless_paused() else {
+            return SpanGuard { profiler: self, id: EventId::INVALID, start: None };
+        };
         let label = profiler.dynamic_label(label, profiler.own_thread());
         let id = profiler.with_arg(label, arg);
         let start = profiler.span_time();
@@ -62,6 +64,9 @@ impl Profiler {
     #[doc(hidden)]
     pub fn record_span_start(&self, id: EventId, start: SpanTime) {
         let profiler = self.current();
+        if let Some(ring) = profiler.recorder.own_ring() {
+            return ring.start_span(id, start.0, profiler.own_thread());
+        }
         // A store each time would make the threads contend.
         if !profiler.recorder.has_spans.load(Relaxed) {
             profiler.recorder.has_spans.store(true, Relaxed);
@@ -71,7 +76,11 @@ impl Profiler {
 
     #[doc(hidden)]
     pub fn cancel_span(&self, id: EventId, start: SpanTime) {
-        self.current().record_span_time(Kind::SpanCancel, id, start);
+        let profiler = self.current();
+        match profiler.recorder.own_ring() {
+            Some(ring) => ring.end_span(id, start.0, None, 0),
+            None => profiler.record_span_time(Kind::SpanCancel, id, start),
+        }
     }
 
     /// Records the end of a span as an integer, since `time.end` is in the past, where no instant
@@ -79,6 +88,9 @@ impl Profiler {
     #[doc(hidden)]
     pub fn record_span_end(&self, id: EventId, time: Range<SpanTime>) {
         let profiler = self.current();
+        if let Some(ring) = profiler.recorder.own_ring() {
+            return ring.end_span(id, time.start.0, Some(time.end.0), profiler.own_thread());
+        }
         profiler.record_span_time(Kind::SpanEnd, id, time.end);
         profiler.record_span_time(Kind::Span, id, time.start);
     }
@@ -87,13 +99,20 @@ impl Profiler {
     #[doc(hidden)]
     pub fn record_provisional_end(&self, id: EventId, time: Range<SpanTime>) {
         let profiler = self.current();
+        if let Some(ring) = profiler.recorder.own_ring() {
+            return ring.hold_span(id, time.start.0, Some(time.end.0));
+        }
         profiler.record_span_time(Kind::SpanEnd, id, time.end);
         profiler.record_span_time(Kind::SpanHold, id, time.start);
     }
 
     #[doc(hidden)]
     pub fn withdraw_provisional_end(&self, id: EventId, start: SpanTime) {
-        self.current().record_span_time(Kind::SpanRelease, id, start);
+        let profiler = self.current();
+        match profiler.recorder.own_ring() {
+            Some(ring) => ring.hold_span(id, start.0, None),
+            None => profiler.record_span_time(Kind::SpanRelease, id, start),
+        }
     }
 
     fn record_span_time(&self, kind: Kind, id: EventId, time: SpanTime) {
@@ -101,6 +120,9 @@ impl Profiler {
     }
 
     fn end_span(&self, id: EventId, start: SpanTime) {
+        if let Some(ring) = self.recorder.own_ring() {
+            return ring.end_span(id, start.0, self.recorder.meter.wall_time(), self.own_thread());
+        }
         let (name, thread_id) = (self.name(Kind::Span, id), self.own_thread());
         self.recorder.record_instant(name, thread_id);
         self.recorder.record_time(name, thread_id, start.0);

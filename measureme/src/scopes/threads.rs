@@ -1,7 +1,5 @@
 //! The names of threads.
 
-use crate::format::ids::StringId;
-use crate::format::index::IndexEntry;
 use crate::os::thread_name::ThreadName;
 use crate::profiler::Profiler;
 use crate::sync::current_thread_id;
@@ -22,10 +20,7 @@ impl Profiler {
     /// ```
     pub fn name_thread(&self, thread_id: u32, name: &str) {
         let profiler = self.current();
-        let id = profiler.recorder.store_string(name);
-        if id != StringId::INVALID {
-            let mark = IndexEntry::thread_name_mark(thread_id, id.to_addr());
-            profiler.recorder.with_strings(|strings, trace| strings.add_marks([mark], trace));
+        if profiler.recorder.name_thread(thread_id, name) {
             profiler.named_threads.insert(thread_id, (), &profiler.recorder.queue);
         }
     }

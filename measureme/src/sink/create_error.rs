@@ -2,9 +2,10 @@ use super::queue::MIN_PAGE_SIZE;
 use super::stats::WriteError;
 use crate::counters::CounterError;
 use crate::format::page::MAX_PAGE_SIZE;
+use crate::format::ring::layout::{MAX_SIZE, MIN_SIZE};
 use crate::format::side_file::SUFFIX;
 use crate::setting::UnknownName;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
 /// Why a profiler or a sink could not be created.
@@ -42,6 +43,27 @@ pub enum CreateError {
         /// The cause, such as a full disk or a file system that cannot map files.
         cause: io::Error,
     },
+    /// The [ring](crate::Strategy::Ring) cannot be created.
+    #[non_exhaustive]
+    Ring {
+        /// The profile's path, if it has one.
+        path: Option<PathBuf>,
+        /// The cause, such as a full disk or a file system that cannot map files.
+        cause: io::Error,
+    },
+    /// The size is outside the range that [`keep_last`](crate::ProfilerBuilder::keep_last) gives.
+    RingSize(u64),
+    /// `MEASUREME_KEEP_LAST` holds this text, which is not a size.
+    NotASize(String),
+}
+
+impl CreateError {
+    pub(crate) fn unsupported_ring(path: Option<&Path>, reason: &str) -> Self {
+        Self::Ring {
+            path: path.map(Path::to_owned),
+            cause: io::Error::new(io::ErrorKind::Unsupported, reason),
+        }
+    }
 }
 
 // Hosts such as rustc print only the outermost message, so it includes the cause.
@@ -65,6 +87,21 @@ impl fmt::Display for CreateError {
                 }
                 write!(f, ": {cause}; the `blocking` and `background` sinks need none")
             }
+            Self::Ring { path: Some(path), cause } => {
+                write!(f, "cannot create the ring `{}`: {cause}", path.display())
+            }
+            Self::Ring { path: None, cause } => write!(f, "cannot create a ring: {cause}"),
+            Self::RingSize(size) => write!(
+                f,
+                "a ring of {size} bytes is too {}; give it from {} MiB to {} GiB",
+                if *size < MIN_SIZE { "small" } else { "large" },
+                MIN_SIZE >> 20,
+                MAX_SIZE >> 30
+            ),
+            Self::NotASize(given) => write!(
+                f,
+                "MEASUREME_KEEP_LAST: {given:?} is not a size; give a number and one of the units B, KiB, MiB, GiB, kB, MB or GB, such as 16MiB"
+            ),
         }
     }
 }
@@ -72,11 +109,13 @@ impl fmt::Display for CreateError {
 impl std::error::Error for CreateError {
     fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
         match self {
-            Self::File { cause, .. } | Self::Mapped { cause, .. } => Some(cause),
+            Self::File { cause, .. } | Self::Mapped { cause, .. } | Self::Ring { cause, .. } => {
+                Some(cause)
+            }
             Self::Headers(cause) => Some(cause),
             Self::Variable { cause, .. } => Some(cause),
             Self::Counter(cause) => Some(cause),
-            Self::PageSize(_) => None,
+            Self::PageSize(_) | Self::RingSize(_) | Self::NotASize(_) => None,
         }
     }
 }

@@ -129,8 +129,7 @@ impl Sink for Mapped {
     /// Stores the system's uptime at time 0, from which a reader computes the current time of a
     /// running program.
     fn recording_started(&self, wall_time: &dyn Fn() -> Option<u64>) {
-        let Some((now, time)) = Uptime::now().zip(wall_time()) else { return };
-        let origin = origin_words(Uptime { nanos: now.nanos.saturating_sub(time), ..now });
+        let Some(origin) = Uptime::at_time_zero(wall_time).map(origin_words) else { return };
         for (word, value) in self.control[ORIGIN_WORD..].iter().zip(origin) {
             word.store(value.to_le(), Release);
         }

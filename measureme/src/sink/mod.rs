@@ -14,6 +14,7 @@
 //! | [`blocking`] | the thread that filled it | private memory |
 //! | [`background`] | a writer thread | private memory |
 //! | [`mapped`] | the thread that filled it | a side file that outlives the process |
+//! | [`ring`] | nobody, until the end | one file of a fixed size, which takes the place of pages |
 
 mod background;
 mod blocking;
@@ -25,6 +26,7 @@ mod mapped;
 mod memory;
 mod queue;
 mod reentry;
+mod ring;
 mod serialization;
 mod stats;
 mod storage;
@@ -39,6 +41,7 @@ pub use memory::MemoryBuffer;
 pub(crate) use queue::{Flusher, PageQueue, PageStage, QueueFull};
 #[cfg(not(all(test, measureme_loom)))]
 pub(crate) use reentry::Reentry;
+pub(crate) use ring::{Entry, Lifetime, Ring, Text, parse_size};
 pub use serialization::{SerializationSink, SerializationSinkBuilder};
 pub(crate) use stats::Refusal;
 pub use stats::{RecordingStats, WriteError};

@@ -3,14 +3,14 @@
 use super::create_error::CreateError;
 use super::destination::Destination;
 use super::queue::{MIN_PAGE_SIZE, PageQueue};
-use super::{background, blocking, mapped};
+use super::{background, blocking, mapped, ring};
 use crate::format::page::MAX_PAGE_SIZE;
 use crate::setting::{UnknownName, choose};
 use std::fmt;
 use std::str::FromStr;
 
-/// The kind of sink, which decides who writes a full page. All produce the same streams for the
-/// same calls.
+/// The kind of sink, which decides who writes a full page. All but the ring produce the same
+/// streams for the same calls.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Strategy {
@@ -29,16 +29,22 @@ pub enum Strategy {
     /// [`ProfilerBuilder::create`](crate::ProfilerBuilder::create) and the constructors that take a
     /// path can use it.
     Mapped,
+    /// A flight recorder: the newest events, in one mapped file of a
+    /// [fixed size](crate::ProfilerBuilder::keep_last), 16 MiB by default. It outlives a kill, gives
+    /// [snapshots](crate::Profiler::snapshot), and becomes an ordinary profile at a clean close. It
+    /// needs a path, and wall time.
+    Ring,
 }
 
 impl Strategy {
-    const ALL: [Self; 3] = [Self::Blocking, Self::Background, Self::Mapped];
+    const ALL: [Self; 4] = [Self::Blocking, Self::Background, Self::Mapped, Self::Ring];
 
     fn name(self) -> &'static str {
         match self {
             Self::Blocking => "blocking",
             Self::Background => "background",
             Self::Mapped => "mapped",
+            Self::Ring => "ring",
         }
     }
 }
@@ -62,6 +68,7 @@ impl FromStr for Strategy {
 pub struct SinkOptions {
     pub(crate) strategy: Strategy,
     page_size: usize,
+    pub(crate) ring_size: u64,
 }
 
 impl SinkOptions {
@@ -85,7 +92,7 @@ impl SinkOptions {
 
     /// Opens `destination` with the chosen sink. The caller then calls the sink's `start`.
     pub(crate) fn open(self, destination: Destination<'_>) -> Result<PageQueue, CreateError> {
-        let Self { strategy, page_size } = self;
+        let Self { strategy, page_size, ring_size } = self;
         if !(MIN_PAGE_SIZE..=MAX_PAGE_SIZE).contains(&page_size) {
             return Err(CreateError::PageSize(page_size));
         }
@@ -93,12 +100,17 @@ impl SinkOptions {
             Strategy::Blocking => blocking::open(destination, page_size),
             Strategy::Background => background::open(destination, page_size),
             Strategy::Mapped => mapped::open(destination, page_size),
+            Strategy::Ring => ring::open(destination, ring_size, page_size),
         }
     }
 }
 
 impl Default for SinkOptions {
     fn default() -> Self {
-        Self { strategy: Strategy::default(), page_size: MAX_PAGE_SIZE }
+        Self {
+            strategy: Strategy::default(),
+            page_size: MAX_PAGE_SIZE,
+            ring_size: ring::DEFAULT_SIZE,
+        }
     }
 }

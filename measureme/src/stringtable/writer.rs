@@ -100,8 +100,12 @@ impl StringWriter {
         if id.is_virtual() && concrete_id.stored().as_u64() >= FIRST_REGULAR_STRING_ID {
             return Some(IndexEntry { id, addr: concrete_id.to_addr() }.to_bytes());
         }
-        self.skipped_mappings.fetch_add(1, Relaxed);
+        self.count_skipped_mapping();
         None
+    }
+
+    pub(crate) fn count_skipped_mapping(&self) {
+        self.skipped_mappings.fetch_add(1, Relaxed);
     }
 
     pub(crate) fn skipped_mappings(&self) -> u64 {

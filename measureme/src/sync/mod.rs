@@ -28,6 +28,7 @@
 //! | the clock's segment | A sequence lock with two fences, explained at `SharedSegment`. |
 //! | a slot of an open interval | The claim's `Acquire` meets the `Release` that freed it, so two owners' fields never mix. The state is stored last, with `Release`. `top` and `is_free` are hints, which the claim checks. |
 //! | the words of a buffer in the side file | `Release`, after the bytes that they describe. A dead program's stores have all landed. The reader of a live one fences each read, and checks a checksum and the count of releases. |
+//! | the words of a ring | Each chunk and each cell is a sequence lock, explained in `format::ring` and `sink::ring`. The model runs them. |
 //! | the kind of `scope` | `Release` after the string is in its buffer, and `Acquire` before an event names it. |
 //! | `seals_in_progress` | `Acquire` and `Release` keep the send between them. It is read only once the other threads are gone. |
 //! | the log of inherited strings | An entry's address is stored last, with `Release`, and a child reads the bytes only after it has seen that. |

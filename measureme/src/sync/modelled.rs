@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
-pub(crate) use loom::sync::atomic::AtomicU64;
+pub(crate) use loom::sync::atomic::{AtomicU64, fence};
 pub(crate) use loom::sync::{Mutex, MutexGuard, MutexGuard as Guard};
 pub(crate) use loom::thread;
 
@@ -21,6 +21,30 @@ macro_rules! modelled_thread_local {
     };
 }
 pub(crate) use modelled_thread_local as thread_local;
+
+/// Stands in for the words of a shared mapping.
+#[derive(Clone)]
+pub(crate) struct Words(Arc<[AtomicU64]>);
+
+impl Words {
+    pub(crate) fn zeros(len: usize) -> Self {
+        Self((0..len).map(|_| AtomicU64::new(0)).collect())
+    }
+}
+
+impl From<crate::os::mapping::SharedWords> for Words {
+    fn from(words: crate::os::mapping::SharedWords) -> Self {
+        Self::zeros(words.len())
+    }
+}
+
+impl std::ops::Deref for Words {
+    type Target = [AtomicU64];
+
+    fn deref(&self) -> &[AtomicU64] {
+        &self.0
+    }
+}
 
 #[derive(Debug, Default)]
 pub(crate) struct Lock<T>(Mutex<T>);

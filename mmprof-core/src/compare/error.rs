@@ -36,12 +36,6 @@ pub enum CompareError {
         #[source]
         cause: BoxError,
     },
-    #[error("cannot create a copy of the repository in `{}`, the only place where cargo's configuration is the same; allow writing there", .directory.display())]
-    NoRoomForCopy {
-        directory: PathBuf,
-        #[source]
-        cause: io::Error,
-    },
     #[error("cannot copy the files of {revision}")]
     Copy {
         revision: String,

@@ -8,7 +8,7 @@ use super::runs::Runs;
 use super::settings::ChangedSetting;
 use crate::error::BuildError;
 use crate::metric::Metric;
-use crate::summary::{KeptCause, ProfileSummary};
+use crate::summary::{KeptCause, ProfileSummary, is_small_items_key};
 use analyzeme::unstable::OwnerKind;
 use analyzeme::{Diff, DiffRow, Row, Spread, only_waits};
 use foldhash::HashMap;
@@ -112,12 +112,13 @@ impl Growth {
             growth.items = moved(&|profile| {
                 let is_work = |kind| !matches!(kind, OwnerKind::Waiting | OwnerKind::Profiler);
                 let work = profile.items.iter().filter(|item| is_work(item.kind));
-                work.map(|item| Measured {
+                let measured = work.map(|item| Measured {
                     name: comparable.key(profile, item),
                     value: value(&item.row),
                     count: 0,
-                })
-                .collect()
+                });
+                // The sum of the small items names no code to look at.
+                measured.filter(|it| !is_small_items_key(it.name)).collect()
             });
             let items = costlier.profiles().flat_map(|profile| &profile.items);
             let locations: HashMap<_, _> = items.map(|it| (&it.row.key, &it.location)).collect();

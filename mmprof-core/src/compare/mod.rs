@@ -1,7 +1,7 @@
 //! Compares builds, and judges a change against a limit.
 
 mod comparison;
-mod copy;
+mod configuration;
 mod dependencies;
 mod error;
 mod experiment;

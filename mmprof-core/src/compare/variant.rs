@@ -1,10 +1,10 @@
 //! What each side of a comparison builds, and with which compiler.
 
-use super::copy;
+use super::configuration::add_private_configuration;
 use super::error::{CompareError, Result};
 use super::git::Repository;
 use crate::os::Scratch;
-use crate::record::{Toolchain, Workspace};
+use crate::record::{Toolchain, Workspace, copy};
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::{env, fs};
@@ -55,11 +55,11 @@ impl Variant {
         let repository = Repository::find()?;
         let revision = repository.revision(revision)?;
         let users = Workspace::find(cargo_args)?;
-        let copy = copy::directory_for(&repository)?;
+        let copy = copy::directory_for(&repository.root)?;
         repository.copy(&revision, copy.path())?;
 
         let root = copy.path().join(repository.relative(&users.root)?);
-        copy::detach(&repository, &root)?;
+        copy::detach(&repository.root, &root)?;
         let lock_file = root.join("Cargo.lock");
         if !lock_file.exists() {
             // If the user has none either, cargo makes one in the copy.
@@ -67,7 +67,7 @@ impl Variant {
         }
         let directory = copy.path().join(repository.relative(&env::current_dir()?)?);
         fs::create_dir_all(&directory)?;
-        copy::add_private_configuration(&repository, copy.path())?;
+        add_private_configuration(&repository, copy.path())?;
         let workspace = users.in_copy(&directory, cargo_args).map_err(|cause| {
             CompareError::Workspace { revision: revision.description.clone(), cause }
         })?;

@@ -1,7 +1,7 @@
 //! One reason why a build was slow.
 
 use super::cause_kind::CauseKind;
-use super::dependencies::Graph;
+use super::dependencies::{Dependency, Graph};
 use super::remedy::{Advice, Remedy};
 use crate::recording::BuildLog;
 use serde::Serialize;
@@ -28,10 +28,14 @@ pub struct Cause {
     pub(super) subject: Subject,
 }
 
-/// What a cause is about, for the rules.
+/// What a cause is about.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Subject {
     pub(super) unit: Option<usize>,
+    /// All the units whose time is part of it, if there may be several.
+    pub(super) all_units: Vec<usize>,
+    /// The name and version of the direct dependency through which it came into the build.
+    pub(super) dependency: Option<[String; 2]>,
     /// The name of an item or a macro.
     pub(super) item: Option<String>,
     /// Whether that is written in the workspace.
@@ -40,6 +44,33 @@ pub(super) struct Subject {
 }
 
 impl Cause {
+    /// Returns the index in [`Report::units`](crate::Report::units) of the unit that it is most about.
+    #[doc(hidden)]
+    pub fn unit(&self) -> Option<usize> {
+        self.subject.unit
+    }
+
+    /// Returns the units whose time is part of it. One may come twice.
+    #[doc(hidden)]
+    pub fn units(&self) -> impl Iterator<Item = usize> {
+        self.subject.unit.into_iter().chain(self.subject.all_units.iter().copied())
+    }
+
+    /// Returns true if this is the direct dependency through which it came into the build.
+    #[doc(hidden)]
+    pub fn comes_through(&self, dependency: &Dependency) -> bool {
+        let is_it = |[name, version]: &[String; 2]| {
+            *name == dependency.package && *version == dependency.version
+        };
+        self.subject.dependency.as_ref().is_some_and(is_it)
+    }
+
+    /// Returns the name of the item or macro that it is most about.
+    #[doc(hidden)]
+    pub fn item(&self) -> Option<&str> {
+        self.subject.item.as_deref()
+    }
+
     pub(super) fn new(kind: CauseKind, name: String, time: u64) -> Self {
         Self::at(kind, name, time, "Cargo.toml")
     }
@@ -117,6 +148,8 @@ pub(super) fn explain_origin(cause: &mut Cause, package: usize, graph: &Graph<'_
         count => format!(", which `{}` and {} other dependencies bring in", name(0), count - 1),
     };
     let way = itself.unwrap_or(&ways[0]);
+    let direct = &packages[way.package];
+    cause.subject.dependency = Some([direct.name.clone(), direct.version.clone()]);
     let declared = graph.log.facts.declarations.iter().find(|it| it.package == way.package);
     if let Some(location) =
         declared.map(|it| it.place.to_string()).or(packages[way.member].manifest.clone())

@@ -107,8 +107,16 @@ fn merge_by_kind(mut small: Vec<Cause>) -> impl Iterator<Item = Cause> {
     small.retain(|cause| cause.kind != CauseKind::Dependency);
     small.sort_by_key(|cause| (cause.kind, Reverse(cause.time)));
     let join = |all: &[Cause]| {
-        let name = format!("{}, a little in each of {} units", all[0].kind.activity(), all.len());
-        Cause { name, time: all.iter().map(|cause| cause.time).sum(), ..all[0].clone() }
+        let (largest, time) = (&all[0], all.iter().map(|cause| cause.time).sum::<u64>());
+        let name = match largest.time > time / 2 {
+            true => format!("{}, and a little in other units", largest.name),
+            false => {
+                format!("{}, a little in each of {} units", largest.kind.activity(), all.len())
+            }
+        };
+        let mut cause = Cause { name, time, ..largest.clone() };
+        cause.subject.all_units = all.iter().flat_map(Cause::units).collect();
+        cause
     };
     Vec::from_iter(small.chunk_by(|a, b| a.kind == b.kind).map(join)).into_iter()
 }
@@ -197,8 +205,11 @@ fn of_dependencies(times: &BTreeMap<usize, u64>, graph: &Graph<'_>) -> Vec<Cause
             .log
             .package_name(&graph.log.packages[package].name, &graph.log.packages[package].version)
     };
-    let cause = |package: usize, name: String, time| {
+    let units_of = |package: usize| graph.log.packages[package].units.iter().copied();
+    let cause = |package: usize, group: &[usize], name: String, time| {
         let mut cause = Cause::new(CauseKind::Dependency, format!("compiling {name}"), time);
+        cause.subject.unit = units_of(package).max_by_key(|&unit| graph.log.units[unit].duration());
+        cause.subject.all_units = group.iter().flat_map(|&it| units_of(it)).collect();
         explain_origin(&mut cause, package, graph);
         cause
     };
@@ -210,8 +221,9 @@ fn of_dependencies(times: &BTreeMap<usize, u64>, graph: &Graph<'_>) -> Vec<Cause
         let time: u64 = parts.iter().map(|(time, _)| time).sum();
         match (&ways[..], &parts[..]) {
             (_, [(largest, _), ..]) if *largest > time / 2 => {
-                causes
-                    .extend(parts.iter().map(|&(time, it)| cause(it, listed([name_of(it)]), time)));
+                causes.extend(
+                    parts.iter().map(|&(time, it)| cause(it, &[it], listed([name_of(it)]), time)),
+                );
             }
             (_, []) => {}
             (&[direct], _) => {
@@ -221,13 +233,17 @@ fn of_dependencies(times: &BTreeMap<usize, u64>, graph: &Graph<'_>) -> Vec<Cause
                 };
                 causes.push(cause(
                     direct,
+                    &group,
                     format!("`{}` and {others} that only it brings in", name_of(direct)),
                     time,
                 ));
             }
-            (_, [(_, largest), ..]) => {
-                causes.push(cause(*largest, listed(parts.iter().map(|&(_, it)| name_of(it))), time))
-            }
+            (_, [(_, largest), ..]) => causes.push(cause(
+                *largest,
+                &group,
+                listed(parts.iter().map(|&(_, it)| name_of(it))),
+                time,
+            )),
         }
     }
     causes

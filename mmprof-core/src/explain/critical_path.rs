@@ -10,6 +10,9 @@ pub struct PathStep {
     /// The unit.
     #[serde(flatten)]
     pub unit: Unit,
+    /// Its index in [`Report::units`](crate::Report::units).
+    #[serde(skip)]
+    pub index: usize,
     /// The unit's time on the path. It ends at the metadata if the next unit needs only that.
     pub time: u64,
 }
@@ -90,7 +93,8 @@ impl Tails {
         while let Some(position) = next {
             let (unit, tail) = (&units[position], &self.of_units[position]);
             let milestone = tail.critical_milestone(unit);
-            path.push(PathStep { unit: unit.clone(), time: unit.time_of(milestone) - unit.start });
+            let time = unit.time_of(milestone) - unit.start;
+            path.push(PathStep { unit: unit.clone(), index: position, time });
             next = tail.after(milestone).first;
         }
         path

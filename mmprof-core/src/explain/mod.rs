@@ -6,6 +6,7 @@ mod cause_kind;
 mod causes;
 mod compilations;
 mod critical_path;
+mod delay;
 mod dependencies;
 mod hotspots;
 mod rebuilds;

@@ -1,6 +1,6 @@
 //! What a rule has found out about a cause.
 
-use crate::recording::Place;
+use crate::recording::{FeatureRequest, Place};
 use serde::Serialize;
 
 /// The facts behind a cause's [advice](crate::Cause::advice).
@@ -34,12 +34,25 @@ pub struct KeyChange {
 }
 
 impl KeyChange {
-    pub(super) fn set(place: &Place, value: impl Into<String>) -> Self {
+    pub(crate) fn set(place: &Place, value: impl Into<String>) -> Self {
         Self { value: Some(value.into()), ..Self::remove(place) }
     }
 
-    pub(super) fn remove(place: &Place) -> Self {
+    pub(crate) fn remove(place: &Place) -> Self {
         Self { file: place.file.clone(), key: place.key.clone(), value: None }
+    }
+
+    pub(crate) fn set_list(place: &Place, texts: &[String]) -> Self {
+        Self::set(place, toml_edit::Array::from_iter(texts).to_string())
+    }
+
+    pub(crate) fn of_request(request: &FeatureRequest) -> impl Iterator<Item = Self> {
+        let FeatureRequest { place, features, drops_default } = request;
+        let default = drops_default.then(|| Self::set(&place.join("default-features"), "false"));
+        default.into_iter().chain([match features.is_empty() {
+            true => Self::remove(&place.join("features")),
+            false => Self::set_list(&place.join("features"), features),
+        }])
     }
 }
 

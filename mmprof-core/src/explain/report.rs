@@ -4,6 +4,7 @@ use super::cause::Cause;
 use super::causes;
 use super::compilations::Compilations;
 use super::critical_path::{PathStep, Tails};
+use super::delay::{self, Delay};
 use super::dependencies::Dependency;
 use super::rules::Context;
 use super::spending::Spending;
@@ -11,6 +12,7 @@ use super::{dependencies, spending, wall_costs};
 use crate::error::BuildError;
 use crate::recording::{Build, BuildLog, Cost, Scope, Status, Unit};
 use serde::Serialize;
+use std::time::SystemTime;
 
 /// Where the wall time of a build went, and what to do about it. Times are nanoseconds, and
 /// shares are fractions of the wall time.
@@ -48,6 +50,18 @@ pub struct Report {
     /// Why some profiles could not be used. Their units count as if they had none.
     #[serde(skip)]
     pub skipped: Vec<BuildError>,
+    /// When the build started.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub start_time: SystemTime,
+}
+
+impl Report {
+    /// Returns what each of the [units](Self::units) waited for.
+    #[doc(hidden)]
+    pub fn delays(&self) -> impl Iterator<Item = Delay> {
+        delay::of(&self.units)
+    }
 }
 
 impl Build {
@@ -62,6 +76,11 @@ impl Build {
     /// # Ok::<(), mmprof_core::BuildError>(())
     /// ```
     pub fn report(&self) -> Result<Report, BuildError> {
+        self.explain(false)
+    }
+
+    /// Makes the report. An exhaustive one has every edit to a manifest, however little it gains.
+    pub(crate) fn explain(&self, is_exhaustive: bool) -> Result<Report, BuildError> {
         let Compilations { log, breakdowns, skipped } = Compilations::read(self)?;
         let tails = Tails::of(&log.units);
         let costs = wall_costs::of(&log, &tails);
@@ -77,6 +96,7 @@ impl Build {
             pieces: &pieces,
             is_explained: vec![false; pieces.len()],
             unused_core_time: unused.unwrap_or(0),
+            is_exhaustive,
         };
         Ok(Report {
             spending: spending::by_part(&log, &pieces),
@@ -89,6 +109,7 @@ impl Build {
                 .map(|(unused, idle)| unused.saturating_sub(idle)),
             dependencies: graph.direct_dependencies(&costs),
             command: log.command.clone(),
+            start_time: log.start_time,
             scope: log.scope,
             status: log.status,
             wall_time: log.wall_time,

@@ -6,6 +6,7 @@
 //! nothing. Time in which no unit runs is cargo's own.
 
 use super::critical_path::Tails;
+use super::delay;
 use crate::recording::{BuildLog, Milestone, Scope};
 use std::collections::BTreeMap;
 
@@ -43,13 +44,10 @@ struct Moment {
 
 fn moments(log: &BuildLog) -> Vec<Moment> {
     let units = &log.units;
-    let first_start = units.iter().map(|unit| unit.start).min().unwrap_or(0);
     let mut moments = Vec::new();
-    for (position, unit) in units.iter().enumerate() {
-        let waits = unit.waited_for.iter().map(|wait| units[wait.unit].time_of(wait.until));
-        let ready = waits.fold(first_start, u64::max).min(unit.start);
+    for (position, (unit, delay)) in units.iter().zip(delay::of(units)).enumerate() {
         for (step, time) in [
-            (Step::BecomesReady, ready),
+            (Step::BecomesReady, delay.ready),
             (Step::Starts, unit.start),
             (Step::HasMetadata, unit.time_of(Milestone::Metadata)),
             (Step::Ends, unit.end),

@@ -35,6 +35,8 @@ struct Piece {
     tokens: u64,
     /// The names by which a user of the library can reach it.
     names: Vec<Name>,
+    /// The features that choose between its statements, fields or values.
+    switches: Vec<String>,
 }
 
 #[derive(Clone, PartialEq)]
@@ -65,8 +67,12 @@ pub(crate) struct Loss {
     pub(crate) share: f64,
     /// The public names that go, or `None` if they cannot be told.
     pub(crate) names: Option<HashSet<String>>,
+    /// The items among those, each after the name of its module, unless that is the root.
+    pub(crate) items: Vec<Vec<String>>,
     /// Whether a type that stays loses the impl of a trait that stays.
     pub(crate) has_impls: bool,
+    /// Whether an item that stays depends on a lost feature, or other code takes a lost item's place.
+    pub(crate) alters_code: bool,
 }
 
 impl Gates {
@@ -79,6 +85,7 @@ impl Gates {
     }
 
     pub(crate) fn loss(&self, before: &BTreeSet<String>, after: &BTreeSet<String>) -> Loss {
+        let is_lost = |feature: &String| before.contains(feature) && !after.contains(feature);
         let [before, after] = [before, after].map(|it| Options::with_features(&self.target, it));
         let compiled = self.pieces.iter().filter(|it| before.apply(&it.scope.conditions).is_some());
         let (kept, lost): (Vec<_>, Vec<_>) =
@@ -96,9 +103,10 @@ impl Gates {
             }))
         };
         let inner = &defined(&lost) - &defined(&kept);
+        let only_kept = &defined(&kept) - &defined(&lost);
         let stays = |header: &[String]| !header.iter().any(|word| inner.contains(word));
         let kept_modules = HashSet::from_iter(kept.iter().map(|it| &it.scope.modules[..]));
-        let mut names = HashSet::default();
+        let (mut items, mut others) = (Vec::new(), HashSet::default());
         for Piece { scope: Scope { modules, .. }, names: own, .. } in &lost {
             // What is inside a module or a type that goes is out of reach without that one's name.
             let is_reached = |path: &[String]| {
@@ -106,31 +114,50 @@ impl Gates {
                     || kept_modules.contains(path)
                     || path.iter().any(|it| globs.contains(&it))
             };
-            names.extend(
-                own.iter()
-                    .filter_map(|name| match name {
-                        Name::Member { of_type, name } => {
-                            (!inner.contains(of_type)).then_some(name)
-                        }
-                        Name::Item(name) => is_reached(modules).then_some(name),
-                        Name::Module(name) => is_reached(modules.split_last()?.1).then_some(name),
-                        Name::Macro(name) => Some(name),
-                        Name::Impl(header) => header.first().filter(|_| stays(header)),
-                        Name::Defines(_) | Name::Glob(_) | Name::Error => None,
-                    })
-                    .cloned(),
-            );
+            for name in own {
+                let in_module = |module: Option<&String>, name| {
+                    Vec::from_iter(module.into_iter().chain([name]).cloned())
+                };
+                let outer = modules.split_last().map_or(&[][..], |it| it.1);
+                items.extend(match name {
+                    Name::Item(name) if is_reached(modules) => {
+                        Some(in_module(modules.last(), name))
+                    }
+                    Name::Module(name) if is_reached(outer) => Some(in_module(outer.last(), name)),
+                    Name::Macro(name) => Some(in_module(None, name)),
+                    _ => None,
+                });
+                others.extend(match name {
+                    Name::Member { of_type, name } if !inner.contains(of_type) => {
+                        Some(name.clone())
+                    }
+                    Name::Impl(header) if stays(header) => header.first().cloned(),
+                    _ => None,
+                });
+            }
         }
-        let mut errors = self.pieces.iter().filter(|it| it.names.contains(&Name::Error));
+        let gained = Vec::from_iter(self.pieces.iter().filter(|it| {
+            after.apply(&it.scope.conditions).is_some()
+                && before.apply(&it.scope.conditions).is_none()
+        }));
         let is_known = globs.iter().all(|&it| inner.contains(it))
-            && !errors.any(|it| {
-                after.apply(&it.scope.conditions).is_some()
-                    && before.apply(&it.scope.conditions).is_none()
-            });
+            && !gained.iter().any(|it| it.names.contains(&Name::Error));
+        let impls = Vec::from_iter(all().filter_map(|it| match it {
+            Name::Impl(header) if stays(header) => Some(header),
+            _ => None,
+        }));
         Loss {
             share: lost_tokens as f64 / (kept_tokens + lost_tokens).max(1) as f64,
-            names: is_known.then_some(names),
-            has_impls: all().any(|it| matches!(it, Name::Impl(header) if stays(header))),
+            names: is_known
+                .then(|| items.iter().filter_map(|it| it.last().cloned()).chain(others).collect()),
+            items,
+            has_impls: !impls.is_empty(),
+            alters_code: !gained.is_empty()
+                || kept.iter().flat_map(|it| &it.switches).any(is_lost)
+                || impls.iter().any(|header| {
+                    header.first().is_some_and(|it| it == "Drop")
+                        && header.iter().any(|it| only_kept.contains(it))
+                }),
         }
     }
 
@@ -152,7 +179,7 @@ impl Gates {
     ) {
         for item in items {
             let mut scope = outer.under(spelling::attributes_of(item));
-            let mut tokens = 0;
+            let mut code = TokenStream::new();
             match item {
                 Item::Mod(module) => {
                     let name = spelling::name(&module.ident);
@@ -189,11 +216,7 @@ impl Gates {
                             format!("{} {}", last_name(path), quote::quote!(#path #self_type));
                         let words = text.split(|c: char| !c.is_alphanumeric() && c != '_');
                         let names = vec![Name::Impl(words.map(String::from).collect())];
-                        self.pieces.push(Piece {
-                            scope,
-                            tokens: count(block.to_token_stream()),
-                            names,
-                        });
+                        self.pieces.push(Piece::new(scope, block.to_token_stream(), 1, names));
                         continue;
                     }
                     for member in &block.items {
@@ -203,11 +226,8 @@ impl Gates {
                         let names = Vec::from_iter(
                             name.map(|name| Name::Member { of_type: of_type.clone(), name }),
                         );
-                        self.pieces.push(Piece {
-                            scope: scope.under(&method.attrs),
-                            tokens: count(method.to_token_stream()),
-                            names,
-                        });
+                        let scope = scope.under(&method.attrs);
+                        self.pieces.push(Piece::new(scope, method.to_token_stream(), 0, names));
                     }
                 }
                 Item::Macro(call) if call.ident.is_some() => {
@@ -223,15 +243,50 @@ impl Gates {
                             .unwrap_or_default();
                         self.add_items(&inner.items, file, modules_in, &scope.under(&added), depth);
                     }
-                    Err(_) => tokens = count(call.mac.tokens.clone()),
+                    Err(_) => code = item.to_token_stream(),
                 },
-                _ => tokens = count(item.to_token_stream()),
+                _ => code = item.to_token_stream(),
             }
             for condition in spelling::attributes_of(item).iter().filter_map(condition_of_derive) {
                 let names = vec![Name::Impl(Vec::new())];
-                self.pieces.push(Piece { scope: scope.under(&[condition]), tokens: 0, names });
+                self.pieces.push(Piece::new(
+                    scope.under(&[condition]),
+                    TokenStream::new(),
+                    0,
+                    names,
+                ));
             }
-            self.pieces.push(Piece { scope, tokens, names: names_of(item) });
+            let depth = usize::from(matches!(item, Item::Trait(_)));
+            self.pieces.push(Piece::new(scope, code, depth, names_of(item)));
+        }
+    }
+}
+
+impl Piece {
+    /// Down to `item_depth` levels of brackets, the attributes in `code` are those of whole items.
+    fn new(scope: Scope, code: TokenStream, item_depth: usize, names: Vec<Name>) -> Self {
+        let mut switches = Vec::new();
+        add_switches(code.clone(), item_depth + 1, &mut switches);
+        Self { scope, tokens: count(code), names, switches }
+    }
+}
+
+/// Adds each `feature = "NAME"`, except in the attributes of the first `levels` levels.
+fn add_switches(code: TokenStream, levels: usize, switches: &mut Vec<String>) {
+    let tokens = Vec::from_iter(code);
+    for (position, token) in tokens.iter().enumerate() {
+        match (&tokens[..position], token) {
+            ([.., TokenTree::Punct(mark)], TokenTree::Group(_))
+                if levels > 0 && mark.as_char() == '#' => {}
+            (_, TokenTree::Group(group)) => {
+                add_switches(group.stream(), levels.saturating_sub(1), switches)
+            }
+            ([.., TokenTree::Ident(key), TokenTree::Punct(_)], TokenTree::Literal(name))
+                if key == "feature" =>
+            {
+                switches.push(name.to_string().trim_matches('"').to_owned());
+            }
+            _ => {}
         }
     }
 }
@@ -357,6 +412,21 @@ mod tests {
         assert!(
             !loss("pub struct S; #[cfg(@)] mod m { struct T; impl From<T> for S {} }").has_impls
         );
+    }
+
+    #[test]
+    fn code_that_stays_may_work_differently() {
+        for source in [
+            "pub fn f() -> bool { cfg!(@) }",
+            "impl T for S { fn f() { #[cfg(@)] g(); } }",
+            "#[cfg(@)] type Map = A; #[cfg(not(@))] type Map = B;",
+            "pub struct S; #[cfg(@)] impl Drop for S {}",
+            "cfg_if! { if #[cfg(@)] { mod a; } else { mod b; } }",
+        ] {
+            assert!(loss(source).alters_code, "{source}");
+        }
+        let whole_items = "#[cfg(@)] pub fn f() {} trait T { #[cfg(@)] fn f() {} } #[cfg_attr(@, inline)] fn g() {}";
+        assert!(!loss(whole_items).alters_code);
     }
 
     #[test]

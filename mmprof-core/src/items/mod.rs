@@ -22,7 +22,7 @@ mod tokens;
 
 pub(crate) use describe::{describe_all, on_large_stack};
 pub(crate) use evidence::{Evidence, Variable};
-pub(crate) use gates::Gates;
+pub(crate) use gates::{Gates, Loss};
 pub(crate) use llvm_trace::read_totals;
 pub use rows::ItemRow;
 pub(crate) use rows::{Share, in_proportion, shares};

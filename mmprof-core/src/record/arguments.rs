@@ -6,6 +6,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+#[derive(Clone)]
 pub(super) struct CargoArgs {
     /// The toolchain override, such as `+nightly`.
     pub(super) toolchain: Option<OsString>,
@@ -73,6 +74,13 @@ impl CargoArgs {
     pub(super) fn values_of(&self, flag: &str) -> Vec<OsString> {
         let mut rest = self.rest.clone();
         std::iter::from_fn(|| take_option(&mut rest, flag)).collect()
+    }
+
+    /// Replaces each value of `flag`.
+    pub(super) fn map_values(&mut self, flag: &str, replace: impl Fn(OsString) -> OsString) {
+        let values = Vec::from_iter(std::iter::from_fn(|| take_option(&mut self.rest, flag)));
+        let added = values.into_iter().flat_map(|value| [flag.into(), replace(value)]);
+        self.rest = self.edited(&[], &Vec::from_iter(added));
     }
 
     /// Returns each of `flags` with its values, for another command of cargo's.

@@ -37,7 +37,7 @@ pub(super) fn complete(
     let mut notes = final_notes(plan)?;
     notes.retain(|note| note.unit.start < log.wall_time);
     let circumstances = plan.is_rebuild.then(|| Circumstances {
-        start_time: Some(plan.start_time),
+        start_time: Some(plan.stopwatch.start_time),
         toolchain: answer(workspace.args.cargo(&workspace.directory).arg("-V")).unwrap_or_default(),
         rustflags: workspace.settings.rustflags.clone(),
         variables: plan.inherited.clone(),

@@ -43,6 +43,12 @@ pub enum RecordError {
     NotRustc { name: String },
     #[error("`{}` would be mixed in with the new profiles; choose another directory with `-o`", .path.display())]
     ForeignProfile { path: PathBuf },
+    #[error("cannot create a copy of the sources in `{}`, the only place where cargo's configuration is the same; allow writing there", .directory.display())]
+    NoRoomForCopy {
+        directory: PathBuf,
+        #[source]
+        cause: io::Error,
+    },
     #[error("interrupted before the build started")]
     Interrupted,
     #[error("this program is only for `mmprof record` to run")]

@@ -4,6 +4,7 @@ use super::config::variable_of;
 use super::error::{RecordError, Result};
 use super::runner::Runners;
 use super::settings::Settings;
+use super::stopwatch::Stopwatch;
 use crate::os::{Action, OnFile, read_json, write_json};
 use crate::profilers::Profiler;
 use serde::{Deserialize, Serialize};
@@ -12,7 +13,6 @@ use std::env::consts::EXE_EXTENSION;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::SystemTime;
 use std::{env, fs};
 
 // Under these names, the program is a shim. A variable could not decide that: the programs that
@@ -35,7 +35,7 @@ const MAX_INTERPRETER_LEN: usize = 120;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Plan {
-    pub(super) start_time: SystemTime,
+    pub(super) stopwatch: Stopwatch,
     /// Where the profiles go.
     pub(super) directory: PathBuf,
     /// Where cargo builds.
@@ -136,7 +136,7 @@ impl Plan {
                     .map_err(std::io::Error::other)?,
             );
         }
-        self.start_time = SystemTime::now();
+        self.stopwatch = Stopwatch::start();
         Ok(write_json(&path, self)?)
     }
 

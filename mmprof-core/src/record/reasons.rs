@@ -86,7 +86,8 @@ fn trigger_of(reason: &str, note: &Note, plan: &Plan) -> Trigger {
     let is_script = note.unit.kind == UnitKind::BuildScript;
     let has_written = |path: &Path| {
         let modified = path.metadata().and_then(|it| it.modified()).ok();
-        let since_start = modified.and_then(|time| time.duration_since(plan.start_time).ok());
+        let since_start =
+            modified.and_then(|time| time.duration_since(plan.stopwatch.start_time).ok());
         since_start.is_some_and(|time| time <= Duration::from_nanos(note.unit.end))
     };
     match file_in_reason(reason).map(|path| plan.root.join(path)) {

@@ -7,18 +7,18 @@ use super::lock::Lock;
 use super::plan::{Plan, TARGET_VARIABLE};
 use super::reasons::{Dirty, Listener, Verbosity};
 use super::settings::cores;
-use super::shim::{is_compiler_cache, nanos_since};
+use super::shim::is_compiler_cache;
+use super::stopwatch::Stopwatch;
 use super::workspace::Workspace;
 use super::{assemble, packing};
 use crate::notice::{Notice, Notify};
-use crate::os::{interrupt, load, write_json};
+use crate::os::{Exit, interrupt, load, wait_for, write_json};
 use crate::profilers::Profiler;
 use crate::profilers::counters::divide_trace;
 use crate::recording::{BuildLog, Scope, Status};
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
-use std::time::SystemTime;
 
 pub struct Recorded {
     pub exit: ExitStatus,
@@ -137,13 +137,14 @@ impl Recording<'_> {
         let scratch = cache.new_scratch()?;
         let mut plan = self.plan(workspace, directory, cache, scratch.path());
         let mut cargo = self.cargo(workspace, cache);
+        workspace.redirect(&mut cargo)?;
 
         let logger = match self.profiler {
             Some(profiler) => profiler.start_logger(&workspace.own_directory, self.notify)?,
             None => None,
         };
         plan.install(&mut cargo, &workspace.settings)?;
-        let mut log = BuildLog::new(workspace.args.command_line(), plan.start_time);
+        let mut log = BuildLog::new(workspace.args.command_line(), plan.stopwatch.start_time);
         log.cores = Some(cores());
         log.selection = Some(workspace.selection());
         log.is_incremental = self.extent == Extent::Incremental;
@@ -153,7 +154,7 @@ impl Recording<'_> {
             Extent::Changed => Scope::Rebuild,
             _ => Scope::Full,
         };
-        let Ended { exit, dirty_lines } = run_cargo(cargo, workspace, &mut log)?;
+        let Ended { exit, dirty_lines } = run_cargo(cargo, workspace, plan.stopwatch, &mut log)?;
         assemble::complete(&mut log, workspace, &plan, cache, dirty_lines, self.notify)?;
         drop(scratch);
         if self.packs {
@@ -171,7 +172,7 @@ impl Recording<'_> {
 
     fn plan(&self, workspace: &Workspace, directory: &Path, cache: &Cache, scratch: &Path) -> Plan {
         Plan {
-            start_time: SystemTime::now(),
+            stopwatch: Stopwatch::start(),
             directory: directory.to_owned(),
             cache: cache.directory.clone(),
             scratch: scratch.to_owned(),
@@ -195,12 +196,7 @@ impl Recording<'_> {
         let mut cargo = workspace.args.cargo(&workspace.directory);
         cargo.env(TARGET_VARIABLE, &cache.directory).env("CARGO_BUILD_BUILD_DIR", &cache.directory);
         cargo.envs(self.rustc.map(|rustc| ("RUSTC", rustc)));
-        let mut added = Vec::new();
-        if workspace.settings.has_build_directory {
-            // A JSON string is also a valid TOML string.
-            let directory = serde_json::Value::from(cache.directory.to_string_lossy());
-            added = vec!["--config".into(), format!("build.build-dir={directory}").into()];
-        }
+        let added = workspace.build_directory_argument(&cache.directory);
         // Standard output is for the report.
         cargo.stdout(std::io::stderr());
         if self.extent == Extent::Changed {
@@ -230,7 +226,12 @@ struct Ended {
 }
 
 /// Runs cargo, and records in `log` when and how it ended.
-fn run_cargo(mut cargo: Command, workspace: &Workspace, log: &mut BuildLog) -> Result<Ended> {
+fn run_cargo(
+    mut cargo: Command,
+    workspace: &Workspace,
+    stopwatch: Stopwatch,
+    log: &mut BuildLog,
+) -> Result<Ended> {
     if interrupt::was_interrupted() {
         return Err(RecordError::Interrupted);
     }
@@ -246,8 +247,9 @@ fn run_cargo(mut cargo: Command, workspace: &Workspace, log: &mut BuildLog) -> R
     };
     let listener =
         child.stderr.take().map(|stderr| Listener::start(stderr, verbosity)).transpose()?;
-    let exit = child.wait()?;
-    log.wall_time = nanos_since(log.start_time);
+    let Exit { status: exit, cpu_time } = wait_for(child)?;
+    log.facts.transient.cpu_time = cpu_time;
+    log.wall_time = stopwatch.elapsed();
     log.facts.machine_idle_time =
         load::idle_time().zip(idle_before).map(|(now, before)| now.saturating_sub(before));
     log.status = match exit.code() {

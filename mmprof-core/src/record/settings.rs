@@ -25,6 +25,8 @@ pub(super) struct Settings {
     pub(super) profiles: Vec<Setting>,
     /// What may be kept of the user's flags for rustc.
     pub(super) rustflags: String,
+    /// The configuration's `rustflags` keys, in `[build]` and in `[target]` tables.
+    pub(super) flag_settings: Vec<Setting>,
     /// The `[env]` table, which cargo gives to all that it runs.
     variables: BTreeMap<String, Variable>,
     /// Whether a `--config` may name a directory for intermediate files. That wins over our
@@ -83,6 +85,7 @@ impl Settings {
                 .filter(|it| it.key[0] == "profile")
                 .cloned()
                 .collect(),
+            flag_settings: configured_flags.clone().cloned().collect(),
             rustflags: Vec::from_iter(
                 configured_flags.flat_map(|it| &it.values).map(String::as_str),
             )

@@ -3,16 +3,19 @@
 use std::collections::BTreeMap;
 use toml::de::{DeTable, DeValue};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Keys {
     text: String,
     entries: BTreeMap<Vec<String>, Entry>,
 }
 
+#[derive(Clone)]
 pub(super) struct Entry {
     /// The value as text, or the elements of a list. A table has none.
     pub(super) values: Vec<String>,
     pub(super) is_list: bool,
+    /// Whether a dot follows the key where it is written.
+    is_dotted: bool,
     /// The offsets of the key's last part, and of the end of the first value.
     start: usize,
     end: usize,
@@ -35,6 +38,7 @@ impl Keys {
         while let Some((prefix, table)) = tables.pop() {
             for (name, value) in table {
                 let start = name.span().start;
+                let is_dotted = text[name.span().end..].trim_start().starts_with('.');
                 let key = [&prefix[..], &[name.into_inner().into_owned()]].concat();
                 let elements = match value.get_ref() {
                     DeValue::Table(table) => {
@@ -50,7 +54,13 @@ impl Keys {
                 let is_list = value.get_ref().is_array();
                 entries.insert(
                     key,
-                    Entry { values: values.map(String::from).collect(), is_list, start, end },
+                    Entry {
+                        values: values.map(String::from).collect(),
+                        is_list,
+                        is_dotted,
+                        start,
+                        end,
+                    },
                 );
             }
         }
@@ -74,14 +84,31 @@ impl Keys {
         self.entries.iter().map(|(key, entry)| (&key[..], entry))
     }
 
-    /// Returns the line of `key`, or else of the nearest table around it, or else the first.
+    /// Returns the line of `key`, or else of the nearest table around it, or else 0.
     pub(super) fn line_of(&self, key: &[String]) -> usize {
-        let nearest = (1..=key.len()).rev().find_map(|len| self.get(&key[..len]));
-        1 + nearest.map_or(0, |entry| self.text[..entry.start].matches('\n').count())
+        let mut entries = (1..=key.len()).rev().filter_map(|len| self.get(&key[..len]));
+        let nearest = entries.find(|entry| !self.is_only_a_prefix(entry));
+        nearest.map_or(0, |entry| 1 + self.text[..entry.start].matches('\n').count())
+    }
+
+    /// Returns true for `profile` in `[profile.release]`, whose line belongs to another table.
+    fn is_only_a_prefix(&self, entry: &Entry) -> bool {
+        let line = self.text[..entry.start].rsplit('\n').next().unwrap_or_default();
+        entry.is_dotted && line.trim_start().starts_with('[')
     }
 
     /// Returns the comment after an entry's first value.
     pub(super) fn comment_of(&self, entry: &Entry) -> Option<&str> {
         Some(self.text[entry.end..].lines().next()?.split_once("# ")?.1)
     }
+}
+
+#[test]
+fn a_missing_key_has_the_line_of_its_own_table_or_none() {
+    let text = "[dependencies]\nlog.workspace = true\n[profile.release]\nlto = true";
+    let keys = Keys::parse(text).unwrap();
+    let line = |key: &str| keys.line_of(&owned(&Vec::from_iter(key.split('.'))));
+    assert_eq!(line("dependencies.log.features"), 2);
+    assert_eq!([line("profile.release.lto"), line("profile.release.debug")], [4, 3]);
+    assert_eq!([line("profile.dev"), line("profile.dev.debug"), line("lib.doctest")], [0; 3]);
 }

@@ -17,10 +17,12 @@ pub struct Workspace {
     pub own_directory: PathBuf,
     pub root: PathBuf,
     /// Where cargo runs.
-    pub(super) directory: PathBuf,
-    pub(super) member_directories: Vec<PathBuf>,
+    pub(crate) directory: PathBuf,
+    pub(crate) member_directories: Vec<PathBuf>,
     pub(super) args: CargoArgs,
     pub(super) settings: Settings,
+    /// The file that takes cargo's output in place of the terminal.
+    pub(super) transcript: Option<PathBuf>,
 }
 
 /// The part of `cargo metadata` that we need. The crate `cargo_metadata` rejects old cargos' output.
@@ -50,7 +52,7 @@ impl Workspace {
         Ok(Self { own_directory: self.own_directory, ..copy })
     }
 
-    fn at(directory: &Path, args: CargoArgs) -> Result<Self> {
+    pub(super) fn at(directory: &Path, args: CargoArgs) -> Result<Self> {
         let mut query = args.cargo(directory);
         query.args(["metadata", "--no-deps", "--format-version=1"]);
         query.args(args.repeated(&["--manifest-path", "--config", "-Z"]));
@@ -73,6 +75,7 @@ impl Workspace {
             member_directories,
             settings: Settings::load(&args, directory)?,
             args,
+            transcript: None,
         })
     }
 
@@ -113,6 +116,16 @@ impl Workspace {
     pub(crate) fn create_own_directory(&self) -> Result<()> {
         self.own_directory.parent().map(create_target_directory).transpose()?;
         Ok(create_ignored(&self.own_directory)?)
+    }
+
+    /// Returns the arguments, if any, that keep cargo's intermediate files in `cache`.
+    pub(super) fn build_directory_argument(&self, cache: &Path) -> Vec<OsString> {
+        // A JSON string is also a valid TOML string.
+        let directory = serde_json::Value::from(cache.to_string_lossy());
+        match self.settings.has_build_directory {
+            true => vec!["--config".into(), format!("build.build-dir={directory}").into()],
+            false => Vec::new(),
+        }
     }
 
     /// Returns the rustdoc that goes with `rustc`, or else the one that cargo would run.

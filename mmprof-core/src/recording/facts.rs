@@ -4,6 +4,7 @@
 
 use serde::{Deserialize, Serialize};
 use std::fmt;
+use std::path::PathBuf;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -17,13 +18,26 @@ pub(crate) struct Facts {
     pub(crate) spare_features: Vec<SpareFeatures>,
     /// The time in which a core of the machine had no work at all, summed over its cores.
     pub(crate) machine_idle_time: Option<u64>,
+    #[serde(skip)]
+    pub(crate) transient: Transient,
+}
+
+/// What only the process that made the recording knows. It is never stored.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Transient {
+    /// The CPU time of cargo and all that it ran.
+    pub(crate) cpu_time: u64,
+    /// One for each package.
+    pub(crate) directories: Vec<PathBuf>,
+    /// Whether the build has the members' dev-dependencies.
+    pub(crate) has_tests: bool,
 }
 
 /// A key in a manifest or a configuration file. It displays as `FILE:LINE`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Place {
     pub(crate) file: String,
-    /// The line of the key, or of the nearest table that it would go in. 0 if there is no file.
+    /// The line of the key, or of the nearest table that it would go in. 0 if there is neither.
     pub(crate) line: usize,
     pub(crate) key: Vec<String>,
 }
@@ -53,6 +67,9 @@ pub(crate) struct Profile {
     pub(crate) overrides_debug: bool,
     /// Whether rustflags set options that a profile sets too.
     pub(crate) is_overridden: bool,
+    /// Whether it is `release`, or inherits from that.
+    #[serde(default)]
+    pub(crate) is_release: bool,
 }
 
 impl Profile {

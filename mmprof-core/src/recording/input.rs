@@ -9,7 +9,7 @@ use crate::notice::{Notice, Notify};
 use crate::os::{access, mapping};
 use crate::redact;
 use analyzeme::export::FoldedStacks;
-use analyzeme::unstable::{Details, StreamCopy};
+use analyzeme::unstable::{Details, StreamCopy, is_in_use, is_ring, starts_as_ring};
 use analyzeme::{
     Compression, Filter, Metadata, OpenOptions, Origin, PackError, PackSizes, ProfilingData,
     ReadError, find_side_file,
@@ -137,14 +137,18 @@ impl Input {
         faults.pop().map_or(Ok(()), Err)
     }
 
-    /// Packs the uncompressed bytes as they are, even if damaged, including any side file's data.
+    /// Packs the uncompressed bytes as they are, even if damaged, including any side file's data. Of
+    /// a ring, it packs a snapshot.
     #[doc(hidden)]
     pub fn pack(&self, out: &mut dyn Write, notify: Notify<'_>) -> Result<PackSizes, BuildError> {
         let failed = |cause| BuildError::Pack { origin: self.origin(), cause };
         let mut start = Vec::new();
         self.reader()?.take(8).read_to_end(&mut start).map_err(PackError::Read).map_err(failed)?;
         // Streaming a plain file keeps it out of memory.
-        if Compression::detect(&start).is_none() && self.side_file().is_none() {
+        if Compression::detect(&start).is_none()
+            && !starts_as_ring(&start)
+            && self.side_file().is_none()
+        {
             return analyzeme::pack(self.reader()?, out).map_err(failed);
         }
         let data = self.open_verbatim()?;
@@ -167,6 +171,19 @@ impl Input {
         find_side_file(self.file_path()?)
     }
 
+    /// Returns true if the input is the file of a ring whose program has not closed it.
+    #[doc(hidden)]
+    pub fn is_ring(&self) -> bool {
+        self.file_path().is_some_and(is_ring)
+    }
+
+    /// Returns true if a recorder is writing the file.
+    #[doc(hidden)]
+    pub fn is_in_use(&self) -> bool {
+        self.file_path()
+            .is_some_and(|path| File::open(path).is_ok_and(|file| is_in_use(&file, path)))
+    }
+
     /// Returns a reader of the stored bytes, without decompressing them.
     pub fn reader(&self) -> Result<Box<dyn Read + '_>, ReadError> {
         match &self.copy {
@@ -187,7 +204,9 @@ impl Input {
 
     /// Like [`open`](Self::open), but leaves the profile as it is stored.
     pub fn open_verbatim(&self) -> Result<ProfilingData, ReadError> {
-        let is_watched = self.file_path().is_some_and(mapping::watch);
+        // A ring may change at any time, and is never mapped.
+        let is_watched =
+            self.file_path().is_some_and(|path| !is_ring(path) && mapping::watch(path));
         self.open_verbatim_with(OpenOptions::new().map(self.map || is_watched))
     }
 

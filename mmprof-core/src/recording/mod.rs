@@ -18,7 +18,7 @@ pub use build::Build;
 pub use costs::{Cost, ProcessCosts, Reading};
 pub(crate) use facts::{
     Declaration, Facts, FeatureRequest, Flip, Globs, Place, Profile, Saving, Setting, Shape,
-    ShapeKind, Sign, SourceFacts, SpareFeatures, UnitFacts,
+    ShapeKind, Sign, SourceFacts, SpareFeatures, Transient, UnitFacts,
 };
 pub use fallback::Fallback;
 pub use input::Input;

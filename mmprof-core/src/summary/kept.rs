@@ -98,6 +98,11 @@ pub(crate) fn small_items_key(kind: OwnerKind) -> Option<&'static str> {
     }
 }
 
+pub(crate) fn is_small_items_key(key: &str) -> bool {
+    let kinds = [OwnerKind::Item, OwnerKind::Derive, OwnerKind::Macro];
+    kinds.into_iter().any(|kind| small_items_key(kind) == Some(key))
+}
+
 impl KeptItems {
     /// Keeps the largest of `all`. `floor` is their existing floor, if they come from a saved
     /// summary.

@@ -12,5 +12,5 @@ pub use build::BuildSummary;
 pub(crate) use coverage::{Amounts, Coverage, TimedPackage};
 pub use incomplete::Incomplete;
 pub use kept::{BuildFacts, KeptCause};
-pub(crate) use kept::{Floor, small_items_key};
+pub(crate) use kept::{Floor, is_small_items_key, small_items_key};
 pub use profile::ProfileSummary;

@@ -58,6 +58,8 @@ pub struct ProfileSummary {
     pub(crate) facts: BuildFacts,
     /// Which of a recording's earlier runs it belongs to.
     pub(crate) earlier_run: Option<u32>,
+    /// When it was taken, if it is a snapshot of a ring.
+    pub(crate) snapshot_time: Option<u64>,
     /// False if only the process's [statistics](Self::stats) are known.
     pub(crate) has_events: bool,
     /// False for a unit or a dependency that a comparison knows only from the log.
@@ -93,6 +95,7 @@ impl ProfileSummary {
             item_floor: None,
             facts: BuildFacts::default(),
             earlier_run: earlier_run_of(input.path()),
+            snapshot_time: None,
             has_events: true,
             is_profiled: true,
             group: input.group().map(String::from),
@@ -134,6 +137,7 @@ impl ProfileSummary {
             phases,
             findings,
             open_intervals: data.open_intervals(),
+            snapshot_time: data.ring_coverage().map(|it| it.to),
             filter: (!filter.matches_everything())
                 .then(|| redact::digest([&*format!("{filter:?}")])),
             ..Self::empty(input, input.crate_name(Some(data.metadata())))

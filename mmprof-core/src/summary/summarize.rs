@@ -9,6 +9,7 @@ use crate::error::{BuildError, ensure_temp_space};
 use crate::recording::{Build, BuildLog, Input};
 use analyzeme::Filter;
 use analyzeme::unstable::{Details, Width, in_order};
+use std::collections::BTreeMap;
 
 impl Build {
     /// Reads the profiles on all cores, and keeps only their totals.
@@ -49,6 +50,7 @@ impl Build {
             },
         );
 
+        skipped.extend(drop_earlier_snapshots(&mut profiles));
         let skipped = ensure_temp_space(skipped)?;
         if profiles.is_empty() {
             return Err(BuildError::of_all(skipped));
@@ -81,6 +83,28 @@ impl Build {
             profile.facts.is_outdated = self.is_outdated();
         }
     }
+}
+
+/// Keeps only the latest snapshot of each ring, since they may have the same events. Returns an
+/// error for each of the others.
+fn drop_earlier_snapshots(profiles: &mut Vec<ProfileSummary>) -> Vec<BuildError> {
+    let run_of = |it: &ProfileSummary| {
+        let metadata = it.snapshot_time.and(it.metadata.as_ref())?;
+        Some((metadata.start_time, metadata.process_id))
+    };
+    let mut snapshots = Vec::from_iter(profiles.iter().filter(|it| run_of(it).is_some()));
+    snapshots.sort_by_key(|it| it.snapshot_time);
+    let latest = BTreeMap::from_iter(snapshots.into_iter().map(|it| (run_of(it), it.path.clone())));
+    let mut errors = Vec::new();
+    profiles.retain(|profile| {
+        let later = latest.get(&run_of(profile)).filter(|&path| *path != profile.path);
+        errors.extend(later.map(|later| BuildError::EarlierSnapshot {
+            path: profile.path.clone(),
+            later: later.clone(),
+        }));
+        later.is_none()
+    });
+    errors
 }
 
 impl ProfileSummary {

@@ -5,7 +5,9 @@ use crate::store_args::StoreArgs;
 use crate::table::{Format, csv_text, write_csv};
 use crate::text::printable;
 use crate::{messages, text};
-use analyzeme::{CounterInfo, EventCounts, FileInfo, Finding, Metadata, OpenInterval, OpenOptions};
+use analyzeme::{
+    CounterInfo, EventCounts, FileInfo, Finding, Metadata, OpenInterval, OpenOptions, RingCoverage,
+};
 use anyhow::Result;
 use mmprof_core::Build;
 use mmprof_core::archive::Contents;
@@ -14,8 +16,8 @@ use std::path::PathBuf;
 
 /// Describe profiles and look for damage
 ///
-/// For a program that records with MEASUREME_SINK=mapped, whether it was killed or still runs, it
-/// also shows the intervals that each thread is in.
+/// For a program that records with MEASUREME_SINK=mapped or to a ring, whether it was killed or
+/// still runs, it also shows the intervals that each thread is in.
 ///
 /// Exits with 3 if there is damage, and with 1 if an input cannot be read at all.
 #[derive(clap::Args)]
@@ -52,6 +54,8 @@ struct Checked {
     counts: EventCounts,
     findings: Vec<Finding>,
     open_intervals: Vec<OpenInterval>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ring_coverage: Option<RingCoverage>,
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
@@ -73,6 +77,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
                 counts: data.event_counts(),
                 findings: data.findings().to_vec(),
                 open_intervals: data.open_intervals(),
+                ring_coverage: data.ring_coverage().cloned(),
             }),
             Err(error) => report(&error),
         }
@@ -129,7 +134,7 @@ fn record(
 
 fn describe(
     out: &mut dyn Write,
-    Checked { path, file, metadata, counter, counts, findings, open_intervals }: &Checked,
+    Checked { path, file, metadata, counter, counts, findings, open_intervals, ring_coverage }: &Checked,
 ) -> Result<()> {
     let compression =
         file.compression.map(|compression| format!(", {compression}")).unwrap_or_default();
@@ -170,6 +175,16 @@ fn describe(
             "recovered",
             format!("{} from the side file", text::plural(events as usize, "event")),
         )?;
+    }
+    if let Some(bytes) = file.ring_bytes {
+        line("ring", format!("{}; the bytes above are those of a snapshot", text::bytes(bytes)))?;
+    }
+    if let Some(RingCoverage { from, threads, to, .. }) = ring_coverage {
+        let [from_text, to] = [from, to].map(|&time| text::seconds(time));
+        line("complete", format!("from {from_text} to {to} on every thread"))?;
+        for (thread, &time) in threads.iter().filter(|&(_, time)| time < from) {
+            line("", format!("from {} on thread {thread}", text::seconds(time)))?;
+        }
     }
     if findings.is_empty() {
         line("findings", "none".to_owned())?;

@@ -4,22 +4,27 @@ use crate::outcome::Outcome;
 use crate::output::Output;
 use crate::store_args::StoreArgs;
 use crate::table::{csv_text, write_csv};
-use crate::text::printable;
-use analyzeme::{CounterInfo, EventRef, EventValue};
+use crate::text::{printable, seconds};
+use analyzeme::{CounterInfo, EventRef, EventValue, Lasting};
 use anyhow::Result;
 use std::borrow::Cow;
 use std::io::Write;
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-/// Print one event a line, in the order of the file
+/// Print one event a line, in the order of the file, or the slowest ones
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   mmprof events app-0001234 --label typeck
+  mmprof events server-0001234 --label request --slowest 5
   mmprof events app-0001234 --thread 3 --from 1s --to 1.2s --format jsonl")]
 pub struct Args {
     /// The profile, or an archived key that holds one
     input: PathBuf,
+    /// List only the N longest intervals and async spans, each with the flags that select its time
+    #[arg(long, value_name = "N")]
+    slowest: Option<NonZeroUsize>,
     /// The form of the output
     #[arg(long, value_enum, default_value = "text")]
     format: LineFormat,
@@ -56,6 +61,8 @@ struct Line<'a> {
     unit: Option<&'a str>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     never_ended: bool,
+    #[serde(skip)]
+    shows_flags: bool,
 }
 
 impl<'a> Line<'a> {
@@ -84,7 +91,31 @@ impl<'a> Line<'a> {
             value,
             unit: start.map(|_| counter.base_unit()),
             never_ended: event.never_ended(),
+            shows_flags: false,
         }
+    }
+
+    fn of_slowest(lasting: Lasting<'a>, counter: &'a CounterInfo) -> Self {
+        Self {
+            sort: if lasting.is_span { "span" } else { "interval" },
+            start: Some(lasting.start),
+            end: Some(lasting.end),
+            value: None,
+            unit: Some(counter.base_unit()),
+            never_ended: lasting.never_ended,
+            shows_flags: true,
+            ..Self::new(lasting.event, counter)
+        }
+    }
+
+    /// Returns the flags that narrow another command to this event's time.
+    fn flags(&self, counter: &CounterInfo) -> Option<String> {
+        let (start, end) = self.start.zip(self.end).filter(|_| self.shows_flags)?;
+        let time = |it: u64| if counter.is_time() { seconds(it) } else { it.to_string() };
+        // A span moves between threads.
+        let thread =
+            if self.sort == "span" { String::new() } else { format!(" --thread {}", self.thread) };
+        Some(format!("  --from {} --to {}{thread}", time(start), time(end.max(start + 1))))
     }
 
     fn write_text(&self, out: &mut dyn Write, counter: &CounterInfo) -> Result<()> {
@@ -97,9 +128,12 @@ impl<'a> Line<'a> {
         };
         let args = if self.args.is_empty() { String::new() } else { format!(" {:?}", self.args) };
         let mark = if self.never_ended { " (never ended)" } else { "" };
+        let kind = if self.sort == "span" { "async span" } else { &self.kind };
         let line = format!(
-            "{start:>15} {length:>10}  thread {:<3} {} {}{args}{mark}",
-            self.thread, self.kind, self.label
+            "{start:>15} {length:>10}  thread {:<3} {kind} {}{args}{mark}{}",
+            self.thread,
+            self.label,
+            self.flags(counter).unwrap_or_default()
         );
         Ok(writeln!(out, "{}", printable(&line))?)
     }
@@ -124,7 +158,16 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let input = args.store.find_one(&args.input)?;
     let (data, filter) = (input.open()?, args.filter.filter());
     messages::report_findings(&input, &data.findings_in(&filter));
-    let mut lines = data.events(&filter).map(|event| Line::new(event, data.counter()));
+    let mut lines: Box<dyn Iterator<Item = Line<'_>>> = match args.slowest {
+        Some(count) => {
+            let slowest = data.slowest(&filter, count.get());
+            if slowest.is_empty() {
+                messages::note("no interval or span matches; labels and kinds must match exactly");
+            }
+            Box::new(slowest.into_iter().map(|it| Line::of_slowest(it, data.counter())))
+        }
+        None => Box::new(data.events(&filter).map(|event| Line::new(event, data.counter()))),
+    };
     args.output.as_stream().write([&input], |out| match args.format {
         LineFormat::Text => lines.try_for_each(|line| line.write_text(out, data.counter())),
         LineFormat::Jsonl => {

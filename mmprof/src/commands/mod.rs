@@ -17,7 +17,9 @@ mod pack;
 mod record;
 mod repair;
 mod report;
+mod snapshot;
 mod summarize;
+mod tune;
 mod xperf;
 
 use crate::outcome::Outcome;
@@ -27,7 +29,7 @@ use clap::{CommandFactory, Parser};
 
 /// Answers why a Rust build is slow, and what changed.
 ///
-/// An input is a profile, its name without the extension, a directory of profiles, an archived key,
+/// An input is a profile or a ring, its name without the extension, a directory of profiles, an archived key,
 /// or `-`.
 #[derive(Parser)]
 #[command(
@@ -37,6 +39,7 @@ use clap::{CommandFactory, Parser};
 Examples:
   mmprof record                                      profile `cargo build` here
   mmprof record --rebuild                            see what an edit costs
+  mmprof tune --patch faster.patch                   try the fixes, and measure them
   mmprof summarize target/mmprof/profiles --by item  find the slow items
   mmprof diff before/ after/                         see what changed
 
@@ -45,6 +48,7 @@ Exit codes: 0 done, 1 failed, 2 wrong usage, 3 damage found by `check`, `repair`
 enum Command {
     Record(record::Args),
     Report(report::Args),
+    Tune(tune::Args),
     Summarize(summarize::Args),
     Generics(generics::Args),
     Diff(diff::Args),
@@ -54,6 +58,7 @@ enum Command {
     Export(export::Args),
     Events(events::Args),
     Check(check::Args),
+    Snapshot(snapshot::Args),
     Repair(repair::Args),
     Pack(pack::PackArgs),
     Unpack(pack::UnpackArgs),
@@ -70,6 +75,7 @@ pub fn run() -> Result<Outcome> {
     match Command::parse() {
         Command::Record(args) => record::run(&args),
         Command::Report(args) => report::run(&args),
+        Command::Tune(args) => tune::run(&args),
         Command::Summarize(args) => summarize::run(&args),
         Command::Generics(args) => generics::run(&args),
         Command::Diff(args) => diff::run(&args),
@@ -78,6 +84,7 @@ pub fn run() -> Result<Outcome> {
         Command::Export(args) => export::run(&args),
         Command::Events(args) => events::run(&args),
         Command::Check(args) => check::run(&args),
+        Command::Snapshot(args) => snapshot::run(&args),
         Command::Repair(args) => repair::run(&args),
         Command::Compare(args) => compare::run(&args),
         Command::Pack(args) => pack::pack(&args),

@@ -7,6 +7,7 @@ use crate::render::build;
 use crate::render::build::{ReportFormat, tell_of_signals};
 use crate::render::counters::write_build;
 use crate::render::summary::functions_table;
+use crate::text::shell_word;
 use analyzeme::Row;
 use anyhow::{Result, bail, ensure};
 use mmprof_core::Status;
@@ -102,7 +103,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let reported = match &profiler {
         Profiler::Counters if has_profiles => report_counters(&recorded),
         Profiler::External(external) if has_profiles => report_functions(external, &recorded),
-        _ => report(&recorded, has_insides, &page),
+        _ => report(&recorded, has_insides, &page, args),
     };
     let reported =
         reported.and_then(|()| if args.open { show_page(&recorded, &page) } else { Ok(()) });
@@ -191,8 +192,8 @@ fn report_functions(external: &External, directory: &Path) -> Result<()> {
     })
 }
 
-fn report(directory: &Path, has_profiles: bool, page: &Path) -> Result<()> {
-    super::report::print(
+fn report(directory: &Path, has_profiles: bool, page: &Path, args: &Args) -> Result<()> {
+    let report = super::report::print(
         &find_local(directory)?,
         &Output::default(),
         ReportFormat::Table,
@@ -202,13 +203,21 @@ fn report(directory: &Path, has_profiles: bool, page: &Path) -> Result<()> {
         return Ok(());
     }
     let here = std::env::current_dir().unwrap_or_default();
-    let [shown, page] = [directory, page].map(|path| {
-        let shown = path.strip_prefix(&here).unwrap_or(path).display().to_string();
-        if shown.contains(' ') { format!("'{shown}'") } else { shown }
-    });
+    let [shown, page] = [directory, page]
+        .map(|path| shell_word(&path.strip_prefix(&here).unwrap_or(path).to_string_lossy()));
     Output::default().write(NO_INPUTS, |out| {
         writeln!(out, "\nTo look further:")?;
         writeln!(out, "  mmprof summarize {shown} --by item")?;
-        Ok(writeln!(out, "  mmprof report {shown} --format html -o {page}")?)
+        writeln!(out, "  mmprof report {shown} --format html -o {page}")?;
+        let mut remedies = report.causes.iter().flat_map(|it| &it.remedy);
+        if report.status == Status::Succeeded && remedies.any(|it| !it.changes.is_empty()) {
+            let rebuild = if args.rebuild { " --rebuild" } else { "" };
+            let words =
+                args.cargo_args.iter().map(|it| format!(" {}", shell_word(&it.to_string_lossy())));
+            let dashes = if args.cargo_args.is_empty() { "" } else { " --" };
+            writeln!(out, "\nTo try the edits on a copy, and get a patch with a measured gain:")?;
+            writeln!(out, "  mmprof tune{rebuild}{dashes}{}", String::from_iter(words))?;
+        }
+        Ok(())
     })
 }

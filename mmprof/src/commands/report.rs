@@ -5,8 +5,8 @@ use crate::render::build::{ROWS, ReportFormat, write_report};
 use crate::store_args::StoreArgs;
 use crate::table::row_limit;
 use anyhow::Result;
-use mmprof_core::Build;
 use mmprof_core::archive::Contents;
+use mmprof_core::{Build, Report};
 use std::path::PathBuf;
 
 /// Say why a recorded build took as long as it did
@@ -43,10 +43,11 @@ pub(super) fn print(
     output: &Output,
     format: ReportFormat,
     top: usize,
-) -> Result<()> {
+) -> Result<Report> {
     let report = build.report()?;
     for error in &report.skipped {
         messages::report_skipped(error);
     }
-    output.write(build.files(), |out| write_report(out, build, &report, format, top))
+    output.write(build.files(), |out| write_report(out, build, &report, format, top))?;
+    Ok(report)
 }

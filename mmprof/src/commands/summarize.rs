@@ -12,7 +12,8 @@ use crate::render::summary::{summary_table, write_overview};
 use crate::store_args::StoreArgs;
 use crate::table::{Format, csv_text, row_limit, write_csv};
 use analyzeme::{Durations, Row};
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use clap::builder::ArgPredicate;
 use mmprof_core::archive::Contents;
 use mmprof_core::{BuildSummary, By, ItemRow, OwnerKind};
 use std::cmp::Ordering;
@@ -25,15 +26,23 @@ Examples:
   mmprof summarize target/mmprof/profiles
   mmprof summarize target/mmprof/profiles --by item --top 30
   mmprof summarize app-0001234 --by item --label typeck
-  mmprof summarize server-0001234 --by arg --label request --percentiles
+  mmprof summarize server-0001234 --by arg --field route --label request --percentiles
   mmprof summarize app-0001234 --format json -o app.json")]
 pub struct Args {
     /// Profiles, directories of them, saved JSON summaries or archived keys
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     /// What a row is
-    #[arg(long, value_enum, default_value_t)]
+    #[arg(
+        long,
+        value_enum,
+        default_value_t,
+        default_value_if("field", ArgPredicate::IsPresent, "arg")
+    )]
     by: ByArg,
+    /// Group by one argument: the name of a `tracing` field, or a position from 1
+    #[arg(long, value_name = "NAME")]
+    field: Option<String>,
     /// How many rows to show; 0 for all [default: 15 in a table, all otherwise]
     #[arg(long, value_name = "N")]
     top: Option<usize>,
@@ -94,6 +103,10 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let (by, mut filter) = (By::from(args.by), args.filter.filter());
     if args.percentiles {
         filter = filter.keeping_durations();
+    }
+    if let Some(field) = &args.field {
+        ensure!(by == By::Arg, "`--field` chooses an argument, so it goes with `--by arg`");
+        filter = filter.by_field(field);
     }
     let build = args.store.find_all(&args.inputs, Contents::enough_for(by, &filter))?;
     let summary = summarize(&build, by, &filter)?;

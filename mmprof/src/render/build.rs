@@ -1,12 +1,13 @@
 //! Prints the report on a whole build.
 
+use super::page::Page;
 use crate::output::write_json;
-use crate::table::{Table, markdown_text};
-use crate::text::{plural, printable, shares};
+use crate::table::Table;
+use crate::text::{plural, shares};
 use crate::{messages, text};
 use analyzeme::CounterInfo;
 use anyhow::Result;
-use mmprof_core::{Build, CauseKind, Cost, Dependency, Report, Reuse, Scope, Status, Unit};
+use mmprof_core::{Build, CauseKind, Cost, Dependency, Report, Scope, Status, Unit};
 use std::cmp::Reverse;
 use std::io::Write;
 
@@ -26,13 +27,6 @@ const MAX_FEATURES: usize = 5;
 
 fn time(nanos: u64) -> String {
     CounterInfo::default().format(nanos)
-}
-
-/// Writes the report for a terminal or as Markdown.
-struct Page<'a> {
-    out: &'a mut dyn Write,
-    is_markdown: bool,
-    top: usize,
 }
 
 pub fn write_report(
@@ -59,28 +53,6 @@ pub fn write_report(
 }
 
 impl Page<'_> {
-    fn escaped(&self, text: &str) -> String {
-        if self.is_markdown { markdown_text(text) } else { printable(text) }
-    }
-
-    fn paragraph(&mut self, text: &str) -> Result<()> {
-        let gap = if self.is_markdown { "\n" } else { "" };
-        Ok(writeln!(self.out, "{}{gap}", self.escaped(text))?)
-    }
-
-    fn section(&mut self, title: &str) -> Result<()> {
-        writeln!(self.out)?;
-        self.paragraph(title)
-    }
-
-    fn table(&mut self, table: &Table) -> Result<()> {
-        if self.is_markdown {
-            table.write_markdown_prose(self.out)
-        } else {
-            table.write_text(self.out)
-        }
-    }
-
     fn spending(&mut self, report: &Report) -> Result<()> {
         let (wall, units) = (time(report.wall_time), plural(report.units.len(), "unit"));
         let command = &report.command;
@@ -110,13 +82,7 @@ impl Page<'_> {
         let mut table = Table::new(["Wall time", &format!("Of {wall}"), "Where it went"]);
         let shares = shares(&Vec::from_iter(report.spending.iter().map(|row| row.time)));
         for (row, share) in report.spending.iter().zip(shares) {
-            let is_unknown =
-                report.scope == Scope::ProfilesOnly && row.kind == mmprof_core::Part::Rest;
-            let what = if is_unknown {
-                "the rest, when no profiled compiler ran"
-            } else {
-                row.kind.description()
-            };
+            let what = text::part_name(report, row.kind);
             table.rows.push(vec![time(row.time), share, what.to_owned()]);
         }
         writeln!(self.out)?;
@@ -159,12 +125,7 @@ impl Page<'_> {
             let figures =
                 format!("{}, {share:.0}% of {wall}, at `{}`.", time(cause.time), cause.location);
             let lines = [cause.name.clone(), figures].into_iter().chain(text::remedy_lines(cause));
-            let gap = if self.is_markdown { "  \n   " } else { "\n   " };
-            writeln!(
-                self.out,
-                "{shown}. {}",
-                Vec::from_iter(lines.map(|line| self.escaped(&line))).join(gap)
-            )?;
+            self.item(shown, lines)?;
         }
         self.and_more(report.causes.len() - shown)
     }
@@ -185,19 +146,13 @@ impl Page<'_> {
         units.sort_by_key(|unit| Reverse(unit.duration()));
         let mut table =
             Table::new(["Duration", "Checks reused", "Code reused", "What ran again, and why"]);
-        for Unit { name, reason, reuse, start, end, .. } in units.iter().take(self.top) {
-            let Reuse {
-                queries, queries_from_scratch, codegen_units, codegen_units_reused, ..
-            } = reuse.unwrap_or_default();
-            let part = |part: u64, whole: u64| match whole {
-                0 => "-".to_owned(),
-                _ => format!("{part} of {whole}"),
-            };
+        for unit in units.iter().take(self.top) {
+            let [checks, code] = text::reused(unit).map(|it| it.unwrap_or("-".into()));
             table.rows.push(vec![
-                time(end - start),
-                part(queries_from_scratch.saturating_sub(queries), queries_from_scratch),
-                part(codegen_units_reused, codegen_units),
-                format!("`{name}`: {}", reason.as_deref().unwrap_or_default()),
+                time(unit.duration()),
+                checks,
+                code,
+                format!("`{}`: {}", unit.name, unit.reason.as_deref().unwrap_or_default()),
             ]);
         }
         writeln!(self.out)?;

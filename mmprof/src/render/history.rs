@@ -8,6 +8,7 @@ use crate::table::{Table, csv_text, write_csv};
 use crate::text::{amount, printable};
 use analyzeme::Spread;
 use anyhow::Result;
+use mmprof_core::Metric;
 use mmprof_core::archive::{FoundStep, History, Point, Series};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
@@ -145,7 +146,14 @@ fn page_data(history: &History) -> Value {
     let series = |Series { name, points }: &Series| {
         let point = |Point { key, date, value, .. }: &Point| {
             let shown = amount(&history.counter, *value);
-            json!({"key": printable(key), "date": date.to_the_second(), "value": value, "shown": shown})
+            let commit = key.strip_suffix(&format!("/{name}")).unwrap_or(key);
+            json!({
+                "key": printable(key),
+                "commit": printable(commit.rsplit('/').next().unwrap_or(commit)),
+                "date": date.to_the_second(),
+                "value": value,
+                "shown": shown,
+            })
         };
         let step = |step: &FoundStep| {
             json!({
@@ -162,5 +170,21 @@ fn page_data(history: &History) -> Value {
         })
     };
     let series = Value::from_iter(history.series.iter().map(series));
-    json!({"metric": history.metric.name(), "series": series})
+    // Times and sizes are shown with their unit.
+    let unit =
+        Some(history.counter.base_unit()).filter(|&it| !history.counter.is_time() && it != "bytes");
+    json!({"quantity": quantity_name(history), "unit": unit, "series": series})
+}
+
+/// Says what the values are, for a reader who does not know the metrics.
+fn quantity_name(History { metric, counter, .. }: &History) -> String {
+    match metric {
+        Metric::Time if counter.is_time() => "compile time, summed over all threads".into(),
+        Metric::Count => "compiler work, in invocations of queries and activities".into(),
+        Metric::Instructions => "instructions that the compilers ran".into(),
+        Metric::Cpu => "the compilers' CPU time".into(),
+        Metric::Memory => "the compilers' peak memory".into(),
+        Metric::Size => "the size of the artifacts".into(),
+        _ => printable(counter.base_unit()),
+    }
 }

@@ -60,7 +60,24 @@ fn a_lasting_step_is_found_from_the_summaries_alone() {
     let row = "check,c3/check,2026-03-07T12:00:00Z,1300,ns,1000,1300,";
     sandbox.run("history --format csv").exits(0).prints(row);
     sandbox.run("history --format html -o page.html").exits(0);
+    sandbox.run("history --metric count --format html -o count.html").exits(0);
     sandbox.use_page(include_str!("use_history.py"), "page.html", HOSTILE);
+}
+
+#[test]
+fn the_sum_of_small_items_is_not_named_as_what_grew() {
+    let sandbox = Sandbox::new();
+    for (day, items) in [1000, 1000, 2000, 2000].into_iter().enumerate() {
+        let work = profile(|builder| {
+            for at in 0..items {
+                builder.interval("Query", &format!("typeck\x1Eapp::f{at}"), 1, at, at + 1, |_| {});
+            }
+        });
+        let put = format!("archive put c{day}/check app --date 2026-03-0{}T12:00:00Z", day + 1);
+        sandbox.write("app.mm_profdata", work).run(&put).exits(0);
+    }
+    let growth = &sandbox.run("history --metric count --format json").json()["steps"][0]["growth"];
+    assert_eq!((each(&growth["labels"], "key"), &growth["items"]), (json!(["typeck"]), &json!([])));
 }
 
 #[test]

@@ -1,6 +1,5 @@
 //! The names, places and causes that `record` finds inside a crate. Those that link are in `linked`.
 
-use crate::report::report;
 use crate::support::*;
 use serde_json::{Value, json};
 
@@ -24,11 +23,15 @@ fn assert_places(sandbox: &Sandbox, input: &str, expected: &[&str]) {
     assert!(rows.iter().all(|row| !row["key"].as_str().unwrap().contains("{impl#")));
 }
 
+/// Ranks from the stored profile alone, without the log. Starting cargo and the compiler can take
+/// longer than a small crate does, on a busy machine or under Wine.
 #[track_caller]
 fn assert_first_cause(sandbox: &Sandbox, kind: &str, name: &str, location: &str) {
-    let causes = &report(sandbox)["causes"];
-    // On a busy machine, starting cargo can take longer than a small crate does.
-    let first = causes.as_array().unwrap().iter().find(|it| it["kind"] != "cargo").unwrap();
+    let is_app =
+        |path: &std::path::PathBuf| path.file_name().unwrap().to_str().unwrap().starts_with("app");
+    let unit = unit_directories(sandbox, PROFILES).into_iter().find(is_app).unwrap();
+    let causes = &run(sandbox.mmprof("report --format json").arg(unit)).exits(0).json()["causes"];
+    let first = &causes[0];
     let first = json!([first["kind"], first["name"], first["location"]]);
     assert_eq!(first, json!([kind, name, location]), "{causes:#}");
 }

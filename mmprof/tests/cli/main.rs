@@ -32,6 +32,7 @@ mod record;
 mod record_faults;
 mod recovery;
 mod report;
+mod ring;
 #[cfg(unix)]
 mod rules;
 #[cfg(feature = "s3")]
@@ -45,6 +46,8 @@ mod slow_builds;
 mod support;
 #[cfg(feature = "parquet")]
 mod tables;
+#[cfg(unix)]
+mod tune;
 #[cfg(windows)]
 mod windows_trace;
 mod xperf;

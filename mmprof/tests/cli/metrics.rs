@@ -150,3 +150,14 @@ fn many_new_items_of_one_size_are_named() {
     }
     sandbox.run("diff old new --metric time --fail-above 5").exits(1).tells("`app::f500` +90ns");
 }
+
+/// The digest is of the filter's `Debug` text, so a renamed field would make saved summaries unlike.
+#[test]
+fn the_digest_of_a_filter_is_the_one_that_summaries_have_stored() {
+    let sandbox = Sandbox::new();
+    let filter = "--label a --kind b --thread 1 --from 1ms --to 2ms";
+    let ran = sandbox
+        .write("app.mm_profdata", plain())
+        .run(&format!("summarize app {filter} --format json"));
+    assert_eq!(ran.json()["filter"], "a730");
+}

@@ -1,6 +1,6 @@
 //! `record` among signals, other recordings and other people's wrappers.
 
-use crate::report::{each, report, spin};
+use crate::report::{each, report};
 use crate::support::*;
 use serde_json::json;
 use std::os::unix::process::CommandExt;
@@ -51,7 +51,8 @@ fn a_signal_ends_the_children_reports_what_ran_and_spares_the_last_recording() {
     let sandbox = workspace();
     sandbox.run("record -- check").exits(0);
     let good = report(&sandbox);
-    sandbox.write("src/lib.rs", spin(1 << 50));
+    sandbox
+        .write("src/lib.rs", "#![allow(long_running_const_eval)]\npub static NEVER: () = loop {};");
     for (signal, group, hang) in [
         ("INT", "-", ""),
         ("INT", "", ""),

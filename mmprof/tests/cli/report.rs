@@ -28,13 +28,6 @@ fn waits(report: &Value, name: &str) -> Vec<String> {
     waits
 }
 
-pub fn spin(steps: u64) -> String {
-    format!(
-        "#![allow(long_running_const_eval)]
-        pub static SUM: u64 = {{ let (mut i, mut s) = (0, 0); while i < {steps} {{ s ^= i; i += 1; }} s }};"
-    )
-}
-
 /// The member `app` uses `front`, which uses `heavy` and an old `util`, and a new `util`.
 fn with_dependencies(heavy: &str) -> Sandbox {
     let sandbox = Sandbox::new();
@@ -52,11 +45,30 @@ fn with_dependencies(heavy: &str) -> Sandbox {
 
 #[test]
 fn a_dependency_is_named_with_the_one_that_brings_it_in() {
-    let sandbox = with_dependencies(&spin(1_500_000));
-    sandbox.run("record").exits(0).prints("compiling `heavy`, which only `front` brings in");
+    let sandbox = with_dependencies("");
+    sandbox.run("record").exits(0);
     let first = report(&sandbox);
-    assert_eq!(first["causes"][0]["kind"], "dependency");
-    assert_eq!(each(&first["critical_path"], "package"), json!(["heavy", "front", "app"]));
+
+    // What ranks first must not depend on this machine, so the stored log gets times of its own.
+    let log = sandbox.text("target/mmprof/profiles/mmprof-build.json");
+    let mut log: Value = serde_json::from_str(&log).unwrap();
+    let mut now = 0_u64;
+    for unit in log["units"].as_array_mut().unwrap() {
+        unit["start"] = now.into();
+        now += if unit["name"] == "heavy" { 9_000_000_000 } else { 100_000_000 };
+        (unit["metadata_ready"], unit["end"], unit["profile"]) =
+            (now.into(), now.into(), Value::Null);
+    }
+    log["wall_time"] = now.into();
+    sandbox.write("timed/mmprof-build.json", log.to_string());
+    sandbox
+        .run("report timed")
+        .exits(0)
+        .prints("1. compiling `heavy`, which only `front` brings in");
+    let timed = sandbox.run("report timed --format json").json();
+    assert_eq!(timed["causes"][0]["kind"], "dependency");
+    assert_eq!(each(&timed["critical_path"], "package"), json!(["heavy", "front", "app"]));
+
     assert_eq!(waits(&first, "front"), ["heavy metadata", "util 0.1.0 metadata"]);
     let front = &first["dependencies"][0];
     assert_eq!(

@@ -56,6 +56,25 @@ fn a_dependency_that_only_tests_import_is_used() {
 }
 
 #[test]
+fn a_dependency_stays_if_its_member_needs_a_feature_from_it_when_built_alone() {
+    let dependencies = "[dependencies]\nfront.path = '../v/front'\nshared.path = '../v/shared'";
+    let asks = "shared = { path = '../shared', features = ['a'] }";
+    let slow = slow_builds::unused_dependency().slow.running("build --workspace");
+    let workspace = slow
+        .replace("Cargo.toml", "exclude", "members = ['a', 'b']\nexclude")
+        .replace("v/front/Cargo.toml", "[dependencies]", &format!("[dependencies]\n{asks}"))
+        .dependency("shared", "[features]\na = []", "#[cfg(feature = \"a\")] pub fn f() {}")
+        .package("a/", "a", dependencies, "pub use shared::f;")
+        .package(
+            "b/",
+            "b",
+            &format!("[dependencies]\n{}", asks.replace("../", "../v/")),
+            "pub use shared::f;",
+        );
+    is_silent("unused-dependency", &workspace);
+}
+
+#[test]
 fn a_feature_stays_if_anything_may_need_it() {
     let slow = slow_builds::costly_feature().slow;
     let in_front = |from, to| slow.replace("v/front/src/lib.rs", from, to);

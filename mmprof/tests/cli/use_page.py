@@ -15,9 +15,16 @@ with opened(page):
 
     tab_to("#timeline .bar")
     press(Keys.ARROW_RIGHT)
-    assert texts("#timeline .detail") == ["side: 500 ms, from 100 ms"]
+    assert texts("#timeline .detail") == ["side: 500 ms, from 100 ms. It needed no other unit, and waited 100 ms for a core."]
+    press(Keys.ESCAPE, "n")
+    assert texts(".pinned") == ["base"]
+    press("n")
+    assert texts(".pinned") == [hostile] and texts(".awaited") == ["base"]
+    assert "It waited until 1.00 s for base. 3.00 s of it is on the critical path." in texts("#timeline .detail")[0]
+    press("p")
+    assert texts(".pinned") == ["base"] and texts("#path li") == ["base 1.00 s", f"{hostile} 3.00 s"]
 
-    tab_to("#crates input")
+    tab_to("#crates input[type=search]")
     names = "#crates td:first-child"
     assert texts(names) == [hostile, "base", "side"]
     press("SI")

@@ -6,7 +6,6 @@ use analyzeme::{Filter, FindingKind, ProfilingData};
 use measureme::counters::{Counter, CounterKind};
 use measureme::{CreateError, MemoryBuffer, Profiler, Strategy};
 use std::hint::black_box;
-use std::io::Write;
 use std::thread;
 use std::time::Duration;
 
@@ -16,17 +15,22 @@ const HAS_COUNTERS: bool = cfg!(all(
     not(measureme_portable)
 ));
 
-/// Says so, past the test harness's capture, when a test has to skip. The software counters need
-/// nothing of the machine, so they never do on Linux.
+/// Returns false, with a clear error, if the counter cannot be used. The test then skips, unless
+/// that is the right answer for this platform or this CPU.
 pub fn is_available(kind: CounterKind) -> bool {
     let Err(error) = Profiler::builder().counter(kind).write_to(std::io::sink()) else {
         return true;
     };
     assert!(matches!(&error, CreateError::Counter(cause) if cause.kind() == kind), "{error}");
     assert!(error.to_string().contains("; "), "a remedy follows the cause: {error}");
-    let is_software = matches!(kind, CounterKind::CpuClock | CounterKind::PageFaults);
-    assert!(!(is_software && HAS_COUNTERS), "{error}");
-    std::io::stderr().write_all(format!("skipped: {error}\n").as_bytes()).unwrap();
+    let has_pmu = std::path::Path::new("/sys/bus/event_source/devices/cpu").exists();
+    match kind {
+        _ if !HAS_COUNTERS => {}
+        CounterKind::CpuClock | CounterKind::PageFaults => panic!("Linux always has it: {error}"),
+        CounterKind::Instructions | CounterKind::Cycles if has_pmu => skip(&error.to_string()),
+        // The machine has no hardware counters, or they differ by the CPU's model.
+        _ => {}
+    }
     false
 }
 
@@ -59,13 +63,13 @@ fn assert_counts_per_thread(kind: CounterKind, least: u64) {
 }
 
 #[test]
-fn software_counters_count_per_thread() {
+fn software_counters_count_per_thread_or_say_why_not() {
     assert_counts_per_thread(CounterKind::PageFaults, 128);
     assert_counts_per_thread(CounterKind::CpuClock, 65_536);
 }
 
 #[test]
-fn hardware_counters_count_per_thread() {
+fn hardware_counters_count_per_thread_or_say_why_not() {
     use CounterKind::*;
     for kind in [Instructions, InstructionsMinusIrqs, InstructionsMinusRaw0420, Cycles] {
         assert_counts_per_thread(kind, 65_536);
@@ -77,10 +81,8 @@ fn hardware_counters_count_per_thread() {
 }
 
 #[test]
+#[cfg_attr(any(not(target_os = "linux"), measureme_portable), ignore = "it needs Linux's counters")]
 fn no_timer_runs_under_a_counter_whose_counts_repeat() {
-    if !is_available(CounterKind::PageFaults) {
-        return;
-    }
     let memory = MemoryBuffer::new();
     let builder = Profiler::builder().counter(CounterKind::PageFaults);
     let profiler = builder.write_to(memory.clone()).unwrap();
@@ -91,21 +93,19 @@ fn no_timer_runs_under_a_counter_whose_counts_repeat() {
 }
 
 #[test]
+#[cfg_attr(any(not(target_os = "linux"), measureme_portable), ignore = "it needs Linux's counters")]
 fn the_variable_replaces_wall_time() {
-    if is_available(CounterKind::PageFaults) {
-        let mut host = Host::new("finish", Strategy::Blocking);
-        host.command.env("MEASUREME_COUNTER", "page-faults");
-        host.run();
-        assert_eq!(open(&host.file()).counter().format(3), "3 faults");
-    }
+    let mut host = Host::new("finish", Strategy::Blocking);
+    host.command.env("MEASUREME_COUNTER", "page-faults");
+    host.run();
+    assert_eq!(open(&host.file()).counter().format(3), "3 faults");
 }
 
 #[cfg(unix)]
 #[test]
+#[cfg_attr(any(not(target_os = "linux"), measureme_portable), ignore = "it needs Linux's counters")]
 fn hundreds_of_threads_count_and_leave_the_host_its_descriptors() {
-    for kind in
-        [CounterKind::CpuClock, CounterKind::PageFaults].into_iter().filter(|&it| is_available(it))
-    {
+    for kind in [CounterKind::CpuClock, CounterKind::PageFaults] {
         let mut host = Host::in_shell("ulimit -n 64", "crowd", Strategy::Blocking);
         let output = host.command.env("MEASUREME_COUNTER", kind.to_string()).output().unwrap();
         assert!(output.status.success(), "{output:?}");

@@ -4,7 +4,6 @@ use crate::processes::{Host, text};
 use crate::support::*;
 use analyzeme::{Filter, FindingKind};
 use measureme::Strategy;
-use measureme::counters::CounterKind;
 
 const EARLY_EVENTS: usize = 5000;
 
@@ -80,10 +79,8 @@ fn only_the_mapped_sink_keeps_the_intervals_that_were_open() {
 }
 
 #[test]
+#[cfg_attr(any(not(target_os = "linux"), measureme_portable), ignore = "it needs Linux's counters")]
 fn under_another_counter_a_kill_loses_a_few_pages_and_an_exit_nothing() {
-    if !crate::counters::is_available(CounterKind::PageFaults) {
-        return;
-    }
     at_once(FILE_STRATEGIES, |strategy| {
         let kept = |scenario| {
             let mut host = Host::new(scenario, strategy);

@@ -31,7 +31,7 @@ fn profile(ending: &str, sink: &str) -> ProfilingData {
 
 #[test]
 fn it_records_every_thread_and_is_finished_at_the_exit() {
-    for strategy in FILE_STRATEGIES {
+    for strategy in ALL_STRATEGIES {
         let data = profile("return", &strategy.to_string());
         assert_eq!((data.findings(), data.file_info().finished), (&[][..], Some(true)));
         let rows = data.rows_by_label(&Filter::new());
@@ -86,7 +86,7 @@ fn an_exit_among_busy_threads_keeps_each_scope_exactly_once() {
 #[cfg(unix)]
 #[test]
 fn the_exit_ends_open_spans_of_tracing() {
-    for sink in FILE_STRATEGIES {
+    for sink in ALL_STRATEGIES {
         let data = profile("spans", &sink.to_string());
         assert_eq!(open_labels(&data), ["host::daemons: outer", "host::daemons: inner"]);
         assert_eq!(data.open_intervals()[0].args, ["file=main.js"]);
@@ -111,7 +111,7 @@ fn a_parent_that_leaves_at_once_after_a_fork_keeps_its_events() {
 #[cfg(unix)]
 #[test]
 fn each_child_of_a_daemon_has_a_profile_of_its_own_with_true_names() {
-    for sink in FILE_STRATEGIES {
+    for sink in ALL_STRATEGIES {
         let directory = tempfile::tempdir().unwrap();
         let mut host = program(env!("CARGO_BIN_EXE_host"));
         host.arg("global:daemon").env("MEASUREME_SINK", sink.to_string()).current_dir(&directory);

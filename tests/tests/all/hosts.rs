@@ -64,7 +64,7 @@ fn a_traced_sink_goes_idle_too() {
 
 #[test]
 fn a_host_that_closes_every_descriptor_keeps_its_own_files_and_its_profile() {
-    for strategy in FILE_STRATEGIES {
+    for strategy in ALL_STRATEGIES {
         let mut host = Host::new("global:close-all", strategy);
         let output = host.command.env("MEASUREME_PROFILE_DIR", ".").output().unwrap();
         assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
@@ -91,7 +91,7 @@ fn each_child_of_a_daemon_thread_records_and_ends_with_that_thread() {
 #[test]
 fn a_child_that_outlives_its_parent_does_not_keep_the_profile_in_use() {
     use std::process::Stdio;
-    for strategy in FILE_STRATEGIES {
+    for strategy in ALL_STRATEGIES {
         let mut host = Host::new("fork:and-outlive", strategy);
         let mut parent = host.command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let _keeps_child_alive = parent.stdin.take();
@@ -99,7 +99,9 @@ fn a_child_that_outlives_its_parent_does_not_keep_the_profile_in_use() {
         parent.wait().unwrap();
         assert!(!host.open().file_info().running);
         let path = host.directory.path().join("run.mm_profdata");
-        assert_eq!(Profiler::new(&path).unwrap().path(), Some(&*path));
+        // No profiler replaces a ring that was never finished.
+        let name = if strategy == Strategy::Ring { "run_2.mm_profdata" } else { "run.mm_profdata" };
+        assert_eq!(Profiler::new(&path).unwrap().path(), Some(&*path.with_file_name(name)));
     }
 }
 

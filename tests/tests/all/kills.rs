@@ -1,4 +1,4 @@
-//! The mapped sink, in a child that is killed at a random instant or read while it runs.
+//! The mapped sink and the ring, in a child that is killed at a random instant or read while it runs.
 
 use crate::processes::Host;
 use crate::support::*;
@@ -20,10 +20,11 @@ struct Numbers {
 fn numbers(data: &ProfilingData, thread: usize) -> Numbers {
     let mut numbers = Numbers { ended: Vec::new(), open: Vec::new() };
     for event in data.events(&Filter::new().thread(thread_id(thread))) {
-        assert_eq!(event.kind(), "Task");
-        if event.label() != "outer" {
-            let number = event.label().split(' ').nth(1).expect("a number").parse().unwrap();
-            assert_eq!(event.label(), label(thread, number));
+        assert!(event.kind() == "Task" || event.label() == "<overwritten>");
+        if event.kind() == "Task" && event.label() != "outer" {
+            let text = event.args().pop().unwrap_or(event.label());
+            let number = text.split(' ').nth(1).expect("a number").parse().unwrap();
+            assert_eq!(text, label(thread, number));
             if event.never_ended() { &mut numbers.open } else { &mut numbers.ended }.push(number);
         }
     }
@@ -67,6 +68,58 @@ proptest! {
         }
         prop_assert_eq!(finding_kinds(&data), [FindingKind::Unfinished, FindingKind::OpenIntervals]);
         prop_assert!(!data.file_info().running);
+    }
+
+    #[test]
+    fn a_kill_at_any_instant_leaves_a_ring_with_each_threads_last_events(micros in 0..90_000_u64) {
+        let mut host = small_ring();
+        let child = host.start();
+        std::thread::sleep(Duration::from_micros(micros));
+        drop(child);
+
+        let data = host.open();
+        let progress = Progress::in_directory(host.directory.path());
+        for (thread, progress) in progress.threads().iter().enumerate() {
+            let (started, ended) = (progress.started.load(Acquire), progress.ended.load(Acquire));
+            let count = count_in_ring(&data, thread);
+            prop_assert!(count.is_none_or(|it| (started..=ended + 1).contains(&it)));
+            // These two have their room to themselves.
+            prop_assert!(count.is_some() || ![2, 3].contains(&thread));
+        }
+        prop_assert!(data.findings().iter().all(|it| !it.kind.is_damage()), "{:?}", data.findings());
+    }
+}
+
+fn small_ring() -> Host {
+    let mut host = Host::new("numbered:256", Strategy::Ring);
+    host.command.env("MEASUREME_KEEP_LAST", "1MiB");
+    host
+}
+
+/// Returns how many intervals a thread had started, unless all are overwritten. It checks that
+/// none is missing after the first that is kept, and that the loss of earlier ones is known.
+fn count_in_ring(data: &ProfilingData, thread: usize) -> Option<u64> {
+    let Numbers { ended, open } = numbers(data, thread);
+    let all = [ended, open].concat();
+    assert!(all.is_sorted_by(|a, b| a + 1 == *b), "{all:?}");
+    let has_all = data.ring_coverage().unwrap().threads[&thread_id(thread)] == 0;
+    assert!(!has_all || all.first().is_none_or(|&it| it == 0));
+    all.last().map(|it| it + 1).or(has_all.then_some(0))
+}
+
+#[test]
+fn a_ring_under_full_load_reads_with_no_torn_event_and_no_wrong_string() {
+    let mut host = small_ring();
+    let child = host.start();
+    let progress = Progress::in_directory(host.directory.path());
+    let ended_so_far = || progress.threads().each_ref().map(|thread| thread.ended.load(Acquire));
+    let snapshots: Vec<_> = (0..10).map(|_| (ended_so_far(), host.open())).collect();
+    drop(child);
+    for (ended_before, data) in snapshots {
+        assert!(data.file_info().running);
+        for (thread, before) in ended_before.into_iter().enumerate() {
+            assert!(count_in_ring(&data, thread).is_none_or(|count| count >= before));
+        }
     }
 }
 

@@ -5,6 +5,8 @@ mod builds;
 mod counters;
 mod damage;
 mod deaths;
+#[cfg(unix)]
+mod depending;
 mod global;
 mod hosts;
 mod inputs;
@@ -19,6 +21,7 @@ mod processes;
 mod programs;
 mod recording;
 mod reports;
+mod ring;
 mod safety;
 mod scale;
 mod sinks;

@@ -6,7 +6,7 @@ use analyzeme::{Filter, FindingKind, OpenOptions, ProfilingData};
 use measureme::format::side_file::{CONTROL_SIZE, FIRST_SLOT_WORD, SLOT_WORDS, SLOTS_IN_GROUP};
 use measureme::{EventId, MemoryBuffer, Profiler, SerializationSinkBuilder, SinkOptions, Strategy};
 use proptest::prelude::*;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::{fs, thread};
 use tests::side_ops::{
     SAMPLE_PAGE_SIZE, SAMPLE_PROFILE, open_edited, sample_side_file, write_pair,
@@ -41,15 +41,6 @@ impl Mapped {
             thread_id,
         )
     }
-}
-
-fn names_in(directory: &Path) -> Vec<String> {
-    let names = fs::read_dir(directory).unwrap().map(|entry| entry.unwrap().file_name());
-    let mut names: Vec<_> = names.map(|name| name.into_string().unwrap()).collect();
-    // Wine shows a deleted file for as long as it is mapped.
-    names.retain(|name| !(cfg!(windows) && name.starts_with("deleted-")));
-    names.sort();
-    names
 }
 
 #[test]

@@ -29,8 +29,8 @@ fn one_thread_id_keeps_its_order_across_threads() {
 
 #[test]
 fn no_event_of_1500_threads_is_moved() {
-    // Wine takes minutes for so many.
-    let threads = if cfg!(windows) { 600 } else { 1500 };
+    // Wine spins in its own locks for minutes with so many.
+    let threads = if cfg!(windows) { 150 } else { 1500 };
     for strategy in FILE_STRATEGIES {
         let directory = tempfile::tempdir().unwrap();
         let profiler = &builder(strategy).create(directory.path().join("run")).unwrap();

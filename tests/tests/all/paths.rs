@@ -141,7 +141,7 @@ fn a_replaced_profile_and_the_files_beside_it_keep_its_acl_and_gain_none() {
             set(&path, ACCESS)
         };
         if !has_acls {
-            return eprintln!("skipped: the temporary directory has no ACLs");
+            return skip("the temporary directory has no ACLs");
         }
         let (before, old) = (permissions(&path), fs::File::open(&path).unwrap());
         let _both = [(); 2].map(|()| builder(measureme::Strategy::Mapped).create(&path).unwrap());

@@ -7,6 +7,8 @@ use std::collections::BTreeMap;
 pub const STRATEGIES: [Strategy; 2] = [Strategy::Blocking, Strategy::Background];
 pub const FILE_STRATEGIES: [Strategy; 3] =
     [Strategy::Blocking, Strategy::Background, Strategy::Mapped];
+pub const ALL_STRATEGIES: [Strategy; 4] =
+    [Strategy::Blocking, Strategy::Background, Strategy::Mapped, Strategy::Ring];
 
 pub fn seeded(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(12), failure_persistence: None, ..Config::default() }
@@ -116,4 +118,20 @@ pub fn at_once<T: Send>(cases: impl IntoIterator<Item = T>, test: impl Fn(T) + S
             scope.spawn(|| test(case));
         }
     });
+}
+
+pub fn names_in(directory: &std::path::Path) -> Vec<String> {
+    let names = directory.read_dir().unwrap().map(|entry| entry.unwrap().file_name());
+    let mut names: Vec<_> = names.map(|name| name.into_string().unwrap()).collect();
+    // Wine shows a deleted file for as long as it is mapped.
+    names.retain(|name| !(cfg!(windows) && name.starts_with("deleted-")));
+    names.sort();
+    names
+}
+
+/// Says so past the test harness's capture. Where `MMPROF_TEST_NO_SKIP` is set, it fails instead.
+pub fn skip(reason: &str) {
+    assert!(std::env::var_os("MMPROF_TEST_NO_SKIP").is_none(), "{reason}");
+    std::io::Write::write_all(&mut std::io::stderr(), format!("skipped: {reason}\n").as_bytes())
+        .unwrap();
 }

@@ -63,7 +63,7 @@ impl Texts {
         Frame { name, item: frame.item.map(|item| self.add(other.get(item))), ..frame }
     }
 
-    fn get(&self, text: Text) -> &str {
+    pub(super) fn get(&self, text: Text) -> &str {
         self.0.text(text.0.get() - 1)
     }
 

@@ -4,10 +4,12 @@ mod fold;
 mod frame;
 mod functions;
 mod lines;
+mod nodes;
 mod stacks;
 mod visible;
 mod write;
 
 pub use fold::Frames;
 pub use frame::frame_text;
+pub use nodes::StackNode;
 pub use stacks::FoldedStacks;

@@ -7,6 +7,7 @@ use crate::format::index::IndexEntry;
 use crate::{MemoryBuffer, PageTag, Profiler, RawEvent, split_streams};
 use perf_event_open_sys::bindings as perf;
 use std::fs::File;
+use std::io::Write;
 use std::process::Command;
 use std::sync::Barrier;
 use std::thread;
@@ -20,8 +21,9 @@ fn perf_cpu_clock() -> Option<Meter> {
     match PerfCounter::open(Formula { counted, subtracted: None }) {
         Ok(counter) => Some(Meter::PerThread(PerThreadCounter(Source::Perf(counter)))),
         Err(cause) => {
-            assert!(std::env::var_os("MEASUREME_TEST_EXPECT_PERF").is_none(), "{cause:?}");
-            eprintln!("skipped: perf_event_open does not work here: {cause:?}");
+            assert!(std::env::var_os("MMPROF_TEST_NO_SKIP").is_none(), "{cause:?}");
+            // Unlike `eprintln!`, this gets past the test harness's capture.
+            let _ = writeln!(std::io::stderr(), "skipped: no perf_event_open: {cause:?}");
             None
         }
     }

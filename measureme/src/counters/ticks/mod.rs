@@ -46,11 +46,13 @@ fn system_allows_it() -> bool {
 
 /// The tests of the clock pass on the operating system's too, so CI says where it expects this one.
 #[test]
-fn the_counter_is_used_where_it_is_expected() {
-    if std::env::var_os("MEASUREME_TEST_EXPECT_TICKS").is_some() {
-        let counter = TickCounter::if_trustworthy().unwrap();
-        let before = counter.ticks();
-        std::thread::sleep(std::time::Duration::from_millis(1));
-        assert!(counter.ticks_in_order() > before);
-    }
+fn the_counter_advances() {
+    let Some(counter) = TickCounter::if_trustworthy() else {
+        assert!(std::env::var_os("MEASUREME_TEST_EXPECT_TICKS").is_none(), "it is not trusted");
+        let message = b"skipped: this machine's tick counter is not trusted\n";
+        return std::io::Write::write_all(&mut std::io::stderr(), message).unwrap();
+    };
+    let before = counter.ticks();
+    std::thread::sleep(std::time::Duration::from_millis(1));
+    assert!(counter.ticks_in_order() > before);
 }

@@ -10,10 +10,11 @@ use crate::os::fork::Process;
 use crate::os::mapping::SharedWords;
 use crate::sink::buffer::{Buffer, Demand};
 use crate::sink::reentry::{HeldRank, Reentry};
-use crate::sink::stats::Refusal;
+use crate::sink::stats::{RecordingStats, Refusal};
 use crate::sink::storage::{Health, Report, Retry, Storage};
 use crate::sink::trace::{Activity, Trace};
 use crate::sync::{Guard, Lock, Monitor, MutexGuard, Receiver, Sender, Signal, bounded};
+use std::any::Any;
 use std::io;
 use std::panic::RefUnwindSafe;
 use std::path::PathBuf;
@@ -33,7 +34,7 @@ const RECHECK_INTERVAL: Option<Duration> = Some(Duration::from_millis(50));
 /// The methods run for each page or for each recording, never for each event. Only
 /// [`deliver`](Self::deliver) is required. The defaults suit a sink with private buffers and no
 /// thread.
-pub(crate) trait Sink: Send + Sync + RefUnwindSafe {
+pub(crate) trait Sink: Any + Send + Sync + RefUnwindSafe {
     /// Disposes of the sealed pages, of which there is at least one. The caller holds no other
     /// lock. The sink must release `locked` before it waits, writes or allocates.
     fn deliver(&self, locked: LockedQueue<'_>, trace: &mut Trace<'_>);
@@ -62,6 +63,11 @@ pub(crate) trait Sink: Send + Sync + RefUnwindSafe {
 
     /// Runs after the last write, while the profile is still locked, or if it could not be opened.
     fn close(&self) {}
+
+    /// Corrects the counts, if the sink has written the profile itself, and returns its error.
+    fn amend(&self, _stats: &mut RecordingStats) -> Option<Arc<io::Error>> {
+        None
+    }
 
     // For a sink that has a thread.
 

@@ -61,7 +61,23 @@ fn finding(context: &Context<'_>, reason: &Reason, units: &[usize]) -> Option<Fi
             let [host, target] = [of_host, of_target].map(BTreeSet::from_iter);
             let features = listed(host.symmetric_difference(&target).map(|&it| it.clone()));
             let place = &context.declarations(*package).next()?.place;
+            let all = Vec::from_iter(host.union(&target).map(|&it| it.clone()));
+            // Each copy that lacks a feature needs a declaration to ask for it.
+            let change = |table: &str| {
+                let mut declarations = context.declarations(*package);
+                let found = declarations
+                    .find(|it| it.place.key.iter().rev().nth(1).is_some_and(|it| it == table))?;
+                Some(KeyChange::set_list(&found.place.join("features"), &all))
+            };
+            let lacking = [("build-dependencies", &host), ("dependencies", &target)]
+                .into_iter()
+                .filter(|(_, has)| has.len() < all.len());
             Cause::at(CauseKind::Duplicate, name, selection.time, place).advised(Advice {
+                changes: lacking
+                    .map(|(table, _)| change(table))
+                    .collect::<Option<_>>()
+                    .unwrap_or_default(),
+                caveat: Some("A feature can also change what a dependency does at run time."),
                 evidence: format!("The copy for build scripts and macros differs in {features}."),
                 edit: format!(
                     "Ask for {features} both in `[dependencies]` and in `[build-dependencies]`."

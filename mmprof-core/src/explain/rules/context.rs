@@ -18,6 +18,8 @@ pub(in crate::explain) struct Context<'a> {
     pub(in crate::explain) is_explained: Vec<bool>,
     /// The time in which the build left a core unused, summed over the cores.
     pub(in crate::explain) unused_core_time: u64,
+    /// Whether to keep the findings that are too small to show to a user.
+    pub(in crate::explain) is_exhaustive: bool,
 }
 
 pub(super) struct Finding {

@@ -36,12 +36,6 @@ fn finding(
         let default = if request.drops_default { "default-features = false, " } else { "" };
         format!("`{default}features = {}` at `{}`", list(request), request.place)
     };
-    let changes = |request: &FeatureRequest| {
-        let default = request
-            .drops_default
-            .then(|| KeyChange::set(&request.place.join("default-features"), "false"));
-        default.into_iter().chain([KeyChange::set(&request.place.join("features"), list(request))])
-    };
     let plural = if features.len() == 1 { "" } else { "s" };
     let name = format!(
         "the feature{plural} {} of `{}`",
@@ -53,7 +47,7 @@ fn finding(
         evidence: format!("That brings in {}. Your code names no item that would go.", Vec::from_iter(parts.into_iter().flatten()).join(", and ")),
         edit: format!("Write {}.", Vec::from_iter(requests.iter().map(edit)).join(", and ")),
         caveat: Some("A feature can also change what a dependency does at run time, so read its documentation, and run your tests."),
-        changes: requests.iter().flat_map(changes).collect(),
+        changes: requests.iter().flat_map(KeyChange::of_request).collect(),
         ..Advice::default()
     });
     Some(Finding { cause, explains: context.of_packages(&gone).pieces })

@@ -43,7 +43,7 @@ pub(super) fn find(context: &Context<'_>) -> Vec<Finding> {
             .min(scaled(facts.object_bytes.saturating_mul(MAX_NANOS_PER_BYTE), wall_share));
         bytes = facts.object_bytes.saturating_add(bytes);
     }
-    if log.share(time) < MIN_SHARE {
+    if time == 0 || (log.share(time) < MIN_SHARE && !context.is_exhaustive) {
         return Vec::new();
     }
     let place =

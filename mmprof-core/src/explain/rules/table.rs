@@ -50,8 +50,15 @@ const ADVISERS: [fn(&Context<'_>, &Cause) -> Option<Advice>; 13] = [
 pub(in crate::explain) fn find(context: &mut Context<'_>) -> Vec<Cause> {
     let mut causes = Vec::new();
     for finder in FINDERS {
-        for Finding { cause, explains } in finder(context) {
-            if cause.time >= MIN_TIME && context.log.share(cause.time) >= MIN_SHARE {
+        for Finding { mut cause, explains } in finder(context) {
+            let pieces = explains.iter().map(|&piece| &context.pieces[piece]);
+            if let Some(largest) = pieces.max_by_key(|piece| piece.time) {
+                cause.subject.unit.get_or_insert(largest.unit);
+                cause.subject.item = largest.candidate.map(|it| it.owner.name.clone());
+            }
+            let is_large = cause.time >= MIN_TIME && context.log.share(cause.time) >= MIN_SHARE;
+            let has_changes = cause.remedy.as_ref().is_some_and(|it| !it.changes.is_empty());
+            if is_large || (context.is_exhaustive && has_changes) {
                 explains.into_iter().for_each(|piece| context.is_explained[piece] = true);
                 causes.push(cause);
             } else if cause.kind == CauseKind::HugeTypes {

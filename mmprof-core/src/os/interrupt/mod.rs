@@ -15,24 +15,53 @@ pub(crate) use state::was_interrupted;
 use crate::os::process::is_taken_over;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
-use std::process::Child;
+use std::process::{Child, ExitStatus};
 use std::sync::MutexGuard;
 use std::sync::atomic::Ordering::SeqCst;
 
 /// Makes Ctrl-C and termination signals stop only this process's descendants. Waiting for those
 /// leaves time to clean up, and to report partial results.
 pub(crate) fn defer_interrupts() {
-    state::IS_DEFERRED.store(true, SeqCst);
+    state::DEFERRALS.fetch_add(1, SeqCst);
     if is_taken_over() {
         system::watch_ctrl_c();
         system::watch_all();
     }
 }
 
-/// Undoes [`defer_interrupts`], once the descendants that are being stopped have gone.
+/// Undoes one [`defer_interrupts`], once the descendants that are being stopped have gone.
 pub(crate) fn allow_interrupts() {
-    state::IS_DEFERRED.store(false, SeqCst);
+    state::DEFERRALS.fetch_sub(1, SeqCst);
+    wait_until_stopped();
+}
+
+/// Waits until the descendants that are being stopped have gone.
+pub(crate) fn wait_until_stopped() {
     drop(state::STOPPING.lock());
+}
+
+/// Ctrl-C may end a child before this process has heard of it. If `status` looks like that, this
+/// waits a moment for the interrupt.
+pub(crate) fn wait_if_signalled(status: ExitStatus) {
+    // Windows ends a process with a negative code.
+    let is_signalled = status.code().is_none_or(|code| code < 0);
+    for _ in (0..50).take_while(|_| is_signalled && !was_interrupted()) {
+        std::thread::sleep(std::time::Duration::from_millis(10));
+    }
+}
+
+/// Has the effect of a deferred Ctrl-C.
+pub(crate) fn request() {
+    state::WAS_REQUESTED.store(true, SeqCst);
+    #[cfg(unix)]
+    state::respond(|| descendants::stop(libc::SIGTERM), || ());
+    #[cfg(not(unix))]
+    state::respond(|| (), || ());
+}
+
+/// Returns true if the interrupt came from [`request`].
+pub(crate) fn was_requested() -> bool {
+    state::WAS_REQUESTED.load(SeqCst)
 }
 
 /// Kills a child that was started too late to be stopped with the others.

@@ -2,10 +2,12 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub(super) static IS_DEFERRED: AtomicBool = AtomicBool::new(false);
+/// How many callers have deferred interrupts.
+pub(super) static DEFERRALS: AtomicUsize = AtomicUsize::new(0);
+pub(super) static WAS_REQUESTED: AtomicBool = AtomicBool::new(false);
 static WAS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
 /// Held while descendants are being stopped.
 pub(super) static STOPPING: Mutex<()> = Mutex::new(());
@@ -23,7 +25,7 @@ pub(super) fn lock_unfinished_files() -> MutexGuard<'static, BTreeSet<PathBuf>> 
 pub(super) fn respond(stop_descendants: impl FnOnce(), end_process: impl FnOnce()) {
     let _stopping = STOPPING.lock();
     // One Ctrl-C can come twice: from the terminal, and passed on by a parent.
-    if IS_DEFERRED.load(SeqCst) || was_interrupted() {
+    if DEFERRALS.load(SeqCst) > 0 || was_interrupted() {
         WAS_INTERRUPTED.store(true, SeqCst);
         return stop_descendants();
     }

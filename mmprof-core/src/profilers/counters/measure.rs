@@ -40,12 +40,22 @@ fn run(compiler: &mut Command) -> Result<Measured> {
 
 #[cfg(windows)]
 fn run(compiler: &mut Command) -> Result<Measured> {
+    use crate::os::Job;
+    use crate::recording::{Cost, Reading};
+    use std::io;
+
     let started = std::time::SystemTime::now();
     let mut child = compiler.spawn()?;
-    let job = super::job::Job::around(&child);
+    let job = Job::around(&child);
     let process = Identity { pid: child.id(), parent_pid: std::process::id(), started };
     let ended = child.wait4()?;
     let mut costs = ProcessCosts::all_missing("the trace was never read");
-    costs.0.extend(super::job::readings(job));
+    let missing = |error: &io::Error| Reading::Missing(format!("cannot use a job object: {error}"));
+    let read = |query: fn(&Job) -> io::Result<u64>| match &job {
+        Ok(job) => query(job).map_or_else(|error| missing(&error), Reading::unless_zero),
+        Err(error) => missing(error),
+    };
+    costs.0.insert(Cost::PageFaults, read(Job::page_faults));
+    costs.0.insert(Cost::PeakMemory, read(Job::peak_memory));
     Ok(Measured { ended, costs, process: Some(process) })
 }

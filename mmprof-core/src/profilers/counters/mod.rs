@@ -4,8 +4,6 @@
 //! process records its identity, and its counts are extracted after the build.
 
 mod divide;
-#[cfg(windows)]
-mod job;
 mod logger;
 mod measure;
 #[cfg(not(windows))]

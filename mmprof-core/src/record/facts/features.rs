@@ -1,11 +1,15 @@
 //! Finds the features of direct dependencies that cost time and that no member needs to compile.
 
 use super::manifest::{Manifest, Request};
-use super::resolver::{Replacement, Resolution, Resolver};
-use crate::items::Gates;
-use crate::recording::{FeatureRequest, Saving, SpareFeatures};
+use super::resolver::{Resolution, Resolver};
+use super::words::Words;
+use crate::items::{Gates, Loss};
+use crate::record::toolchain::answer;
+use crate::record::workspace::Workspace;
+use crate::recording::{BuildLog, FeatureRequest, Saving, SpareFeatures};
 use foldhash::{HashMap, HashSet};
 use std::collections::BTreeSet;
+use std::process::Command;
 
 /// A feature is worth a look if it may cost this share of the time of all units.
 const MIN_SHARE: f64 = 0.01;
@@ -15,145 +19,228 @@ const MAX_NESTING: usize = 8;
 
 pub(super) struct Search<'a> {
     pub(super) resolver: &'a Resolver<'a>,
+    /// The features of this build.
+    pub(super) built: Resolution,
     /// The time that each package took in this build.
-    pub(super) times: Vec<u64>,
+    times: Vec<u64>,
     /// The words in the members' sources, and the functions that their compilers looked at.
-    pub(super) used: HashSet<&'a str>,
+    used: HashSet<String>,
     /// The output of `rustc --print=cfg`.
-    pub(super) target: String,
-    pub(super) gates: HashMap<usize, Gates>,
+    target: String,
+    gates: HashMap<usize, Gates>,
+}
+
+/// What a build would lose with some features or dependencies.
+pub(super) struct Effect {
+    pub(super) savings: Vec<Saving>,
+    /// Whether the members' sources have the name of something that goes.
+    pub(super) is_named: bool,
+    /// The same for the dependency's modules, types and functions. The names of methods and of
+    /// other packages' items often match by chance.
+    pub(super) is_surely_named: bool,
+    /// Whether something goes that code can use without naming it.
+    pub(super) is_uncertain: bool,
+    /// Whether a package goes, or a public item of the direct dependency.
+    pub(super) removes_something: bool,
+    /// Whether code that stays would work differently.
+    pub(super) alters_code: bool,
+}
+
+/// Returns true if a dependent can ask for this entry of a feature, as it cannot for `dep:a` or `a/b`.
+fn is_plain(entry: &str) -> bool {
+    !entry.contains([':', '/'])
 }
 
 /// Returns the features that `name` stands for. A feature that only lists others, as `full` or
 /// `default` do, is replaced by them.
 fn leaves(manifest: &Manifest, name: &str, depth: usize) -> Vec<String> {
     let entries = manifest.feature(name).unwrap_or_default();
-    let plain = Vec::from_iter(entries.iter().filter(|it| !it.contains([':', '/'])));
-    // A dependent cannot ask for `dep:a` or `a/b`, so it cannot do without such a default.
-    if name == "default" && plain.len() < entries.len() {
-        return Vec::new();
-    }
+    let plain = Vec::from_iter(entries.iter().filter(|it| is_plain(it)));
+    // Another such feature may have code of its own, as chrono's `clock` does.
+    let is_only_list =
+        ["full", "all"].contains(&name) || plain.iter().all(|it| it.starts_with(name));
     let is_list =
-        name == "default" || (plain.len() == entries.len() && plain.len() > 2 && depth == 0);
+        name == "default" || (plain.len() == entries.len() && plain.len() > 1 && is_only_list);
     match is_list && depth < MAX_NESTING {
-        true => plain
-            .into_iter()
-            .flat_map(|it| leaves(manifest, it, depth + usize::from(name != "default")))
-            .collect(),
+        true => plain.into_iter().flat_map(|it| leaves(manifest, it, depth + 1)).collect(),
         false => vec![name.to_owned()],
     }
 }
 
-fn asked(manifest: &Manifest, request: &Request) -> BTreeSet<String> {
+pub(super) fn asked(manifest: &Manifest, request: &Request) -> BTreeSet<String> {
     let names =
         request.features.iter().map(String::as_str).chain(request.has_default.then_some("default"));
     names.flat_map(|name| leaves(manifest, name, 0)).collect()
 }
 
 /// Returns `request` without `dropped`, spelling out only the lists that have one of them.
-fn without(manifest: &Manifest, request: &Request, dropped: &[String]) -> Request {
+pub(super) fn without(manifest: &Manifest, request: &Request, dropped: &[String]) -> Request {
     let is_affected = |name: &str| leaves(manifest, name, 0).iter().any(|it| dropped.contains(it));
     let drops_default = request.has_default && is_affected("default");
     let names =
         request.features.iter().map(String::as_str).chain(drops_default.then_some("default"));
-    let names = names
-        .flat_map(|it| if is_affected(it) { leaves(manifest, it, 0) } else { vec![it.to_owned()] });
-    let features =
-        BTreeSet::from_iter(names.filter(|it| !dropped.contains(it))).into_iter().collect();
+    let (mut pending, mut seen, mut features) =
+        (Vec::from_iter(names), BTreeSet::new(), BTreeSet::new());
+    while let Some(name) = pending.pop() {
+        if !is_affected(name) {
+            features.insert(name.to_owned());
+        } else if !dropped.iter().any(|it| it == name) && seen.insert(name) {
+            let entries = manifest.feature(name).into_iter().flatten().map(String::as_str);
+            pending.extend(entries.filter(|it| is_plain(it)));
+        }
+    }
+    let features = Vec::from_iter(features);
     Request { features, has_default: request.has_default && !drops_default, ..request.clone() }
 }
 
-impl Search<'_> {
+/// Returns the declarations among `requests` that change, as they would be without `dropped`.
+pub(super) fn edited(
+    manifest: &Manifest,
+    requests: &[Request],
+    dropped: &[String],
+) -> Vec<FeatureRequest> {
+    let is_affected =
+        |request: &&Request| asked(manifest, request).iter().any(|it| dropped.contains(it));
+    let edit = |request: &Request| {
+        let Request { place, features, has_default } = without(manifest, request, dropped);
+        FeatureRequest { place, features, drops_default: request.has_default && !has_default }
+    };
+    let mut requests = Vec::from_iter(requests.iter().filter(is_affected).map(edit));
+    requests.sort_by_key(|it| it.place.clone());
+    requests.dedup();
+    requests
+}
+
+/// Without these features, a library changes its types and impls throughout, and not what it does.
+pub(super) fn is_basic(feature: &str) -> bool {
+    feature == "std" || feature == "alloc"
+}
+
+impl<'a> Search<'a> {
+    pub(super) fn new(
+        resolver: &'a Resolver<'a>,
+        log: &BuildLog,
+        called: impl Iterator<Item = String>,
+        workspace: &Workspace,
+    ) -> Self {
+        // An edit in `[workspace.dependencies]` also reaches the members that were not built.
+        let words = workspace.member_directories.iter().flat_map(|it| Words::under(it).all);
+        let time_of = |units: &[usize]| units.iter().map(|&unit| log.units[unit].duration()).sum();
+        let mut rustc = Command::new("rustc");
+        Self {
+            resolver,
+            built: resolver.resolve(None),
+            times: log.packages.iter().map(|it| time_of(&it.units)).collect(),
+            used: words.chain(called).collect(),
+            target: answer(rustc.arg("--print=cfg").current_dir(&workspace.directory))
+                .unwrap_or_default(),
+            gates: HashMap::default(),
+        }
+    }
+
     /// `requests` are those of the members for `package`.
     pub(super) fn spare_features(
         &mut self,
         package: usize,
-        requests: &[&Request],
-        built: &Resolution,
+        requests: &[Request],
     ) -> Option<SpareFeatures> {
         let manifest = &self.resolver.manifests[package];
-        let least = MIN_SHARE * self.times.iter().sum::<u64>() as f64;
         let mut features =
             Vec::from_iter(BTreeSet::from_iter(requests.iter().flat_map(|it| asked(manifest, it))));
-        // Without these, a library changes its types and impls throughout.
-        features.retain(|feature| feature != "std" && feature != "alloc");
+        // Without such a default, more would go than the advice says.
+        if !manifest.feature("default").into_iter().flatten().all(|it| is_plain(it))
+            && requests.iter().any(|it| it.has_default)
+        {
+            let by_default = leaves(manifest, "default", 0);
+            features.retain(|feature| !by_default.contains(feature));
+        }
         features.retain(|feature| {
-            let savings = self.savings(package, std::slice::from_ref(feature), built, least);
-            savings.is_some_and(|it| self.time_of(&it) > least * MIN_PART)
+            let savings =
+                (!is_basic(feature)).then(|| self.savings(package, std::slice::from_ref(feature)));
+            savings.flatten().is_some_and(|it| self.share_of(&it) > MIN_SHARE * MIN_PART)
         });
-        let savings = self.savings(package, &features, built, least);
-        let savings = savings.filter(|it| self.time_of(it) > least)?;
-        let edited = |request: &&Request| {
-            let Request { place, features: kept, has_default } =
-                without(manifest, request, &features);
-            let is_affected = asked(manifest, request).iter().any(|it| features.contains(it));
-            is_affected.then_some(FeatureRequest {
-                place,
-                features: kept,
-                drops_default: request.has_default && !has_default,
-            })
-        };
-        let mut requests = Vec::from_iter(requests.iter().filter_map(edited));
-        requests.sort_by_key(|it| it.place.clone());
-        requests.dedup();
-        Some(SpareFeatures { package, features, requests, savings })
+        let savings =
+            self.savings(package, &features).filter(|it| self.share_of(it) > MIN_SHARE)?;
+        Some(SpareFeatures {
+            package,
+            requests: edited(manifest, requests, &features),
+            features,
+            savings,
+        })
     }
 
-    fn time_of(&self, savings: &[Saving]) -> f64 {
-        savings.iter().map(|it| it.share * self.times[it.package] as f64).sum()
+    /// Returns the part of the time of all units that would be saved.
+    pub(super) fn share_of(&self, savings: &[Saving]) -> f64 {
+        let saved: f64 = savings.iter().map(|it| it.share * self.times[it.package] as f64).sum();
+        saved / self.times.iter().sum::<u64>().max(1) as f64
     }
 
     /// Returns what dropping some features of `direct` saves, or `None` if the members may need
-    /// them, or the packages that change took under `least` nanoseconds.
-    fn savings(
-        &mut self,
-        direct: usize,
-        dropped: &[String],
-        built: &Resolution,
-        least: f64,
-    ) -> Option<Vec<Saving>> {
-        let Resolver { manifests, packages, .. } = self.resolver;
-        let edit = |request: &Request| without(&manifests[direct], request, dropped);
-        let fewer = self.resolver.resolve(Some(&Replacement { package: direct, edit: &edit }));
+    /// them, or the packages that change took little time.
+    fn savings(&mut self, direct: usize, dropped: &[String]) -> Option<Vec<Saving>> {
+        let fewer = self.without_features(direct, dropped);
         let is_gone =
             |feature: &String| fewer[direct].as_ref().is_some_and(|it| !it.contains(feature));
-        let changed = Vec::from_iter((0..built.len()).filter(|&it| built[it] != fewer[it]));
-        if !dropped.iter().all(is_gone)
-            || (changed.iter().map(|&it| self.times[it]).sum::<u64>() as f64) <= least
-        {
+        let at_most = self.changed(&fewer).map(|package| Saving { package, share: 1.0 });
+        if !dropped.iter().all(is_gone) || self.share_of(&Vec::from_iter(at_most)) <= MIN_SHARE {
             return None;
         }
         // A feature that adds neither an item nor a package only changes behaviour, as regex's
         // `unicode` does. Nothing that we know says that the members can do without it.
-        let (mut savings, mut adds_something) = (Vec::new(), false);
-        for package in changed {
-            let share = match (&built[package], &fewer[package]) {
-                (Some(before), Some(after)) => {
-                    let manifest = &manifests[package];
-                    let root = manifest
-                        .directory
-                        .join(manifest.library_field("path").map_or("src/lib.rs", |it| it));
-                    let gates = self
-                        .gates
-                        .entry(package)
-                        .or_insert_with(|| Gates::read(&root, &self.target));
-                    let loss = gates.loss(before, after);
-                    let is_visible = |name: &String| self.used.contains(name.as_str());
-                    let names = loss.names.filter(|it| !it.iter().any(is_visible))?;
-                    if package == direct && loss.has_impls {
-                        return None;
-                    }
-                    adds_something |= package == direct && !names.is_empty();
-                    loss.share
-                }
-                _ if self.used.contains(packages[package].name.replace('-', "_").as_str()) => {
-                    return None;
-                }
-                _ => 1.0,
+        let effect = self.effect(direct, &fewer);
+        (effect.removes_something && !effect.is_named && !effect.is_uncertain)
+            .then_some(effect.savings)
+    }
+
+    pub(super) fn without_features(&self, direct: usize, dropped: &[String]) -> Resolution {
+        let manifest = &self.resolver.manifests[direct];
+        self.resolver.resolve(Some(&|package, request| {
+            Some(if package == direct {
+                without(manifest, request, dropped)
+            } else {
+                request.clone()
+            })
+        }))
+    }
+
+    pub(super) fn changed(&self, fewer: &Resolution) -> impl Iterator<Item = usize> {
+        (0..fewer.len()).filter(|&it| self.built[it] != fewer[it])
+    }
+
+    /// Returns what `package` loses if it has only the features `after`.
+    pub(super) fn loss(&mut self, package: usize, after: &BTreeSet<String>) -> Loss {
+        let read = || Gates::read(&self.resolver.manifests[package].library_root(), &self.target);
+        let before = self.built[package].as_ref().unwrap_or(after);
+        self.gates.entry(package).or_insert_with(read).loss(before, after)
+    }
+
+    /// Returns what follows if an edit to the dependency on `direct` leaves `fewer` features.
+    pub(super) fn effect(&mut self, direct: usize, fewer: &Resolution) -> Effect {
+        let mut effect = Effect {
+            savings: Vec::new(),
+            is_named: false,
+            is_surely_named: false,
+            is_uncertain: false,
+            removes_something: false,
+            alters_code: false,
+        };
+        for package in Vec::from_iter(self.changed(fewer)) {
+            let Some(after) = &fewer[package] else {
+                let name = self.resolver.packages[package].name.replace('-', "_");
+                effect.is_named |= self.used.contains(&name);
+                effect.removes_something = true;
+                effect.savings.push(Saving { package, share: 1.0 });
+                continue;
             };
-            adds_something |= fewer[package].is_none();
-            savings.push(Saving { package, share });
+            let Loss { share, names, items, has_impls, alters_code } = self.loss(package, after);
+            effect.is_named |= names.iter().flatten().any(|it| self.used.contains(it));
+            effect.is_surely_named |= package == direct
+                && items.iter().any(|path| path.iter().all(|it| self.used.contains(it)));
+            effect.is_uncertain |= names.is_none() || (package == direct && has_impls);
+            effect.removes_something |= package == direct && names.is_some_and(|it| !it.is_empty());
+            effect.alters_code |= alters_code;
+            effect.savings.push(Saving { package, share });
         }
-        adds_something.then_some(savings)
+        effect
     }
 }

@@ -4,21 +4,20 @@ use super::features::Search;
 use super::manifest::{Dependency, Document, Manifest};
 use super::resolver::Resolver;
 use super::words::Words;
-use super::{flips, profile};
+use super::{enablers, flips, profile};
 use crate::items::{Survey, on_large_stack, relate};
 use crate::record::changes::variable_in;
 use crate::record::note::{Key, Note, Product};
 use crate::record::toml_keys::owned;
-use crate::record::toolchain::answer;
 use crate::record::workspace::Workspace;
 use crate::recording::{
-    BuildLog, Declaration, Facts, Role, Scope, SpareFeatures, Status, UnitFacts, UnitKind,
+    BuildLog, Declaration, Facts, Role, Scope, SpareFeatures, Status, Transient, UnitFacts,
+    UnitKind,
 };
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 use std::cell::LazyCell;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 pub(in crate::record) struct Sources<'a> {
     pub(in crate::record) workspace: &'a Workspace,
@@ -40,6 +39,14 @@ pub(in crate::record) fn gather(log: &BuildLog, sources: &Sources<'_>) -> Facts 
         jobs: Some(workspace.settings.jobs),
         units: units(sources, &root),
         machine_idle_time: log.facts.machine_idle_time,
+        transient: Transient {
+            directories: directories.to_vec(),
+            has_tests: sources.notes.iter().any(|it| {
+                it.name.role == Role::Test
+                    || it.unit.source.as_ref().is_some_and(|it| it.contains("examples/"))
+            }),
+            ..log.facts.transient
+        },
         ..Facts::default()
     };
     for (&unit, source) in surveys.keys().zip(relate(&Vec::from_iter(surveys.values()))) {
@@ -55,10 +62,7 @@ pub(in crate::record) fn gather(log: &BuildLog, sources: &Sources<'_>) -> Facts 
     }
     // The rest can only explain the time of dependencies.
     if log.status == Status::Succeeded && log.units.iter().any(|unit| !unit.is_own) {
-        let has_tests = sources.notes.iter().any(|it| {
-            it.name.role == Role::Test
-                || it.unit.source.as_ref().is_some_and(|it| it.contains("examples/"))
-        });
+        let has_tests = facts.transient.has_tests;
         add_dependencies(
             &mut facts,
             log,
@@ -176,45 +180,28 @@ fn add_dependencies(
                     && !(is_named || is_only_linked || is_forwarded || *is_optional);
             let (place, origin) = (own[0].place.clone(), own[own.len() - 1].place.clone());
             facts.declarations.push(Declaration { member, package, place, origin, is_unused });
-            requests.entry(package).or_default().extend(own);
+            requests.entry(package).or_default().extend(own.iter().cloned());
         }
     }
     if loaded.is_none() {
         return;
     }
-    requests.retain(|&package, _| {
-        facts.declarations.iter().any(|it| it.package == package && !it.is_unused)
-    });
+    let declarations = &mut facts.declarations;
     let search = || -> Vec<SpareFeatures> {
-        // An edit in `[workspace.dependencies]` also reaches the members that were not built.
-        let is_built = |it: &&PathBuf| sources.directories.contains(it);
-        let others = sources.workspace.member_directories.iter().filter(|it| !is_built(it));
-        let others = Vec::from_iter(others.map(|it| Words::under(it)));
-        let called = sources.surveys.values().flat_map(|it| &it.called);
-        let mut search = Search {
-            resolver,
-            times: packages
-                .iter()
-                .map(|it| it.units.iter().map(|&unit| log.units[unit].duration()).sum())
-                .collect(),
-            used: words
-                .values()
-                .chain(&others)
-                .flat_map(|it| &it.all)
-                .chain(called)
-                .map(String::as_str)
-                .collect(),
-            target: answer(
-                Command::new("rustc").arg("--print=cfg").current_dir(&sources.workspace.directory),
-            )
-            .unwrap_or_default(),
-            gates: HashMap::default(),
-        };
-        let built = resolver.resolve(None);
-        requests
-            .iter()
-            .filter_map(|(&package, it)| search.spare_features(package, it, &built))
-            .collect()
+        let called = sources.surveys.values().flat_map(|it| &it.called).cloned();
+        let mut search = Search::new(resolver, log, called, sources.workspace);
+        let is_used =
+            |package| declarations.iter().any(|it| it.package == package && !it.is_unused);
+        let (used, unused): (BTreeMap<_, _>, _) =
+            requests.into_iter().partition(|(it, _)| is_used(*it));
+        let lock =
+            std::fs::read_to_string(sources.workspace.root.join("Cargo.lock")).unwrap_or_default();
+        let enablers = enablers::among(&unused, &lock, &mut search);
+        declarations.iter_mut().for_each(|it| it.is_unused &= !enablers.contains(&it.package));
+        used.iter().filter_map(|(&package, it)| search.spare_features(package, it)).collect()
     };
-    facts.spare_features = on_large_stack(search).unwrap_or_default();
+    match on_large_stack(search) {
+        Ok(spare) => facts.spare_features = spare,
+        Err(_) => facts.declarations.iter_mut().for_each(|it| it.is_unused = false),
+    }
 }

@@ -7,14 +7,15 @@ use analyzeme::unstable::without_directories;
 use std::path::{Path, PathBuf};
 
 /// A manifest or a configuration file.
-pub(super) struct Document {
+#[derive(Clone)]
+pub(in crate::record) struct Document {
     /// Its path as a report shows it.
     file: String,
     pub(super) keys: Keys,
 }
 
 impl Document {
-    pub(super) fn read(path: &Path, root: &Path) -> Self {
+    pub(in crate::record) fn read(path: &Path, root: &Path) -> Self {
         Self {
             file: without_directories(&relative(path, root)).into_owned(),
             keys: Keys::read(path),
@@ -26,8 +27,15 @@ impl Document {
     }
 
     /// Returns the values of the field `name` in the table `key`.
-    pub(super) fn field(&self, key: &[String], name: &str) -> Option<&[String]> {
+    pub(in crate::record) fn field(&self, key: &[String], name: &str) -> Option<&[String]> {
         Some(&self.keys.get(&[key, &[name.to_owned()]].concat())?.values)
+    }
+
+    /// Returns the minor part of the `rust-version` of the package, or of the workspace.
+    pub(in crate::record) fn rust_minor(&self) -> Option<u32> {
+        let tables = [owned(&["package"]), owned(&["workspace", "package"])];
+        let version = tables.iter().find_map(|table| self.field(table, "rust-version")?.first())?;
+        version.split('.').nth(1)?.parse().ok()
     }
 
     fn is(&self, key: &[String], name: &str, value: &str) -> bool {
@@ -35,12 +43,14 @@ impl Document {
     }
 }
 
-pub(super) struct Manifest {
+#[derive(Clone)]
+pub(in crate::record) struct Manifest {
     pub(super) directory: PathBuf,
     pub(super) document: Document,
     pub(super) dependencies: Vec<Dependency>,
 }
 
+#[derive(Clone)]
 pub(super) struct Dependency {
     /// The name that the dependent gives it.
     pub(super) name: String,
@@ -74,7 +84,7 @@ fn request(document: &Document, key: &[String]) -> Request {
 
 impl Manifest {
     /// Reads the manifest in `directory`. `workspace` is the root's, which members inherit from.
-    pub(super) fn read(directory: &Path, root: &Path, workspace: &Document) -> Self {
+    pub(in crate::record) fn read(directory: &Path, root: &Path, workspace: &Document) -> Self {
         let document = Document::read(&directory.join("Cargo.toml"), root);
         let mut dependencies = Vec::new();
         for (key, entry) in document.keys.iter() {
@@ -114,8 +124,25 @@ impl Manifest {
         self.document.field(&owned(&["features"]), name)
     }
 
+    /// Returns the directories of its path dependencies and patches, as they are written.
+    pub(in crate::record) fn paths(&self) -> impl Iterator<Item = PathBuf> {
+        let is_path = |key: &[String]| match key {
+            [.., table, _, field] => {
+                field == "path"
+                    && (table.ends_with("dependencies") || key[0] == "patch" || key[0] == "replace")
+            }
+            _ => false,
+        };
+        let entries = self.document.keys.iter().filter(move |(key, _)| is_path(key));
+        entries.map(|(_, entry)| self.directory.join(entry.text()))
+    }
+
     pub(super) fn name(&self) -> String {
         self.document.field(&owned(&["package"]), "name").unwrap_or_default().concat()
+    }
+
+    pub(super) fn library_root(&self) -> PathBuf {
+        self.directory.join(self.library_field("path").map_or("src/lib.rs", |it| it))
     }
 
     pub(super) fn library_field(&self, name: &str) -> Option<&String> {

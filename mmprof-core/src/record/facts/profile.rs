@@ -6,8 +6,18 @@ use crate::record::toml_keys::owned;
 use crate::record::workspace::Workspace;
 use crate::recording::{Place, Profile, Setting};
 
-/// The settings that the rules ask about.
-const SETTINGS: [&str; 5] = ["debug", "lto", "codegen-units", "panic", "build-override.opt-level"];
+/// The settings that the rules and the tuner ask about.
+const SETTINGS: [&str; 9] = [
+    "debug",
+    "lto",
+    "codegen-units",
+    "panic",
+    "opt-level",
+    "incremental",
+    "build-override.opt-level",
+    "package.*.opt-level",
+    "package.*.debug",
+];
 const MAX_INHERITANCE: usize = 8;
 
 /// Returns the build's profile, or `None` for a command that chooses its own, such as an alias.
@@ -50,6 +60,7 @@ pub(super) fn of(workspace: &Workspace, manifest: &Document) -> Option<Profile> 
     );
     Some(Profile {
         table: manifest.place(&owned(&["profile", edited])),
+        is_release: chain.iter().any(|name| name == "release"),
         overrides_debug: overrides.any(|key| key[4] == "debug"),
         is_overridden: ["debuginfo", "-g", "lto", "codegen-units"].iter().any(|it| {
             workspace

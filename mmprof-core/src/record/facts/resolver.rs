@@ -6,7 +6,7 @@
 use super::manifest::{Dependency, Manifest, Request};
 use crate::recording::Package;
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::PathBuf;
 
 pub(super) struct Resolver<'a> {
     pub(super) packages: &'a [Package],
@@ -18,39 +18,51 @@ pub(super) struct Resolver<'a> {
 /// The features of each package, or `None` for one that is not in the build.
 pub(super) type Resolution = Vec<Option<BTreeSet<String>>>;
 
-/// Changes what the members ask of one package.
-pub(super) struct Replacement<'a> {
-    pub(super) package: usize,
-    pub(super) edit: &'a dyn Fn(&Request) -> Request,
-}
+/// Changes what the members ask of a package. `None` removes the dependency.
+pub(super) type Replacement<'a> = &'a dyn Fn(usize, &Request) -> Option<Request>;
 
 impl Resolver<'_> {
     /// Returns the package that a dependency of `dependent` was resolved to, if it was built.
     pub(super) fn target_of(&self, dependent: usize, dependency: &Dependency) -> Option<usize> {
-        let requirement =
-            dependency.requirement.as_ref().and_then(|it| semver::VersionReq::parse(it).ok());
-        let fits =
-            |package: &Package| match (&requirement, semver::Version::parse(&package.version)) {
-                (Some(requirement), Ok(version)) => requirement.matches(&version),
-                _ => true,
-            };
         let is_built =
             !dependency.is_dev || (self.has_tests && self.packages[dependent].manifest.is_some());
-        let mut used = self.packages[dependent].dependencies.iter().copied().filter(|_| is_built);
-        let is_at = |package: usize, path: &Path| {
-            self.manifests[package].directory.canonicalize().is_ok_and(|it| it == path)
-        };
-        used.find(|&it| {
-            self.packages[it].name == dependency.package
-                && fits(&self.packages[it])
-                && dependency.path.as_ref().is_none_or(|path| is_at(it, path))
-        })
+        let mut used = self.packages[dependent].dependencies.iter().copied();
+        used.find(|&it| is_built && self.fits(it, dependency))
     }
 
-    pub(super) fn resolve(&self, replacement: Option<&Replacement<'_>>) -> Resolution {
-        let of_member =
-            |it: &Package| it.manifest.as_ref().map(|_| it.features.iter().cloned().collect());
-        let mut resolution = Resolution::from_iter(self.packages.iter().map(of_member));
+    /// Returns true if `package` has the name, the version and the path that `dependency` asks for.
+    pub(super) fn fits(&self, package: usize, dependency: &Dependency) -> bool {
+        let Package { name, version, .. } = &self.packages[package];
+        let has_version = |requirement: &String| match (
+            semver::VersionReq::parse(requirement),
+            semver::Version::parse(version),
+        ) {
+            (Ok(requirement), Ok(version)) => requirement.matches(&version),
+            _ => true,
+        };
+        let is_at = |path: &PathBuf| {
+            self.manifests[package].directory.canonicalize().is_ok_and(|it| it == *path)
+        };
+        *name == dependency.package
+            && dependency.requirement.as_ref().is_none_or(has_version)
+            && dependency.path.as_ref().is_none_or(is_at)
+    }
+
+    pub(super) fn resolve(&self, replacement: Option<Replacement<'_>>) -> Resolution {
+        self.resolve_from(|_| true, replacement)
+    }
+
+    /// Like [`Self::resolve`], for a build of only the selected members.
+    pub(super) fn resolve_from(
+        &self,
+        is_selected: impl Fn(usize) -> bool,
+        replacement: Option<Replacement<'_>>,
+    ) -> Resolution {
+        let of_root = |(position, it): (usize, &Package)| {
+            (it.manifest.is_some() && is_selected(position))
+                .then(|| it.features.iter().cloned().collect())
+        };
+        let mut resolution = Resolution::from_iter(self.packages.iter().enumerate().map(of_root));
         loop {
             let before = resolution.clone();
             for package in 0..resolution.len() {
@@ -67,7 +79,7 @@ impl Resolver<'_> {
         &self,
         package: usize,
         resolution: &mut Resolution,
-        replacement: Option<&Replacement<'_>>,
+        replacement: Option<Replacement<'_>>,
     ) {
         let manifest = &self.manifests[package];
         let Some(features) = &mut resolution[package] else { return };
@@ -91,17 +103,16 @@ impl Resolver<'_> {
             let Some(target) = self.target_of(package, dependency).filter(|_| is_on) else {
                 continue;
             };
+            let edit = replacement.filter(|_| self.packages[package].manifest.is_some());
+            let edited =
+                |it: &Request| edit.map_or_else(|| Some(it.clone()), |edit| edit(target, it));
+            let Some(requests) = dependency.requests.iter().map(edited).collect::<Option<Vec<_>>>()
+            else {
+                continue;
+            };
             let asked = resolution[target].get_or_insert_default();
-            let edit = replacement
-                .filter(|it| it.package == target && self.packages[package].manifest.is_some());
-            for request in &dependency.requests {
-                let request = edit.map_or_else(|| request.clone(), |it| (it.edit)(request));
-                asked.extend(
-                    request
-                        .features
-                        .into_iter()
-                        .chain(request.has_default.then(|| "default".to_owned())),
-                );
+            for Request { features, has_default, .. } in requests {
+                asked.extend(features.into_iter().chain(has_default.then(|| "default".to_owned())));
             }
             let forwarded = entries.iter().filter_map(|it| it.split_once('/'));
             asked.extend(

@@ -1,12 +1,13 @@
 //! Runs a compiler once. Its messages are held back, since another attempt may replace it.
 
-use super::watch::{has_crashed, nanos_since};
+use super::watch::has_crashed;
 use crate::os::{Action, OnFile, interrupt};
 use crate::record::error::Result;
+use crate::record::stopwatch::Stopwatch;
 use std::io::{self, BufRead, BufReader, PipeReader, Write};
 use std::process::Command;
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 use wait4::{ResUse, Wait4};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
@@ -51,7 +52,7 @@ impl Attempt {
 
 /// Runs the attempts of one unit.
 pub(super) struct Attempts {
-    pub(super) start_time: SystemTime,
+    pub(super) stopwatch: Stopwatch,
     /// When cargo was told that the metadata is ready. It must hear that only once.
     pub(super) metadata_ready: Option<u64>,
 }
@@ -107,7 +108,7 @@ impl Attempts {
                 if self.metadata_ready.is_none()
                     && !supervisor.is_some_and(Supervise::changes_program)
                 {
-                    self.metadata_ready = Some(nanos_since(self.start_time));
+                    self.metadata_ready = Some(self.stopwatch.elapsed());
                     let _ = io::stderr().write_all(&line);
                 }
             // perf's only way to be quiet also hides why it fails.

@@ -38,7 +38,7 @@ impl Compilation<'_> {
     /// Compiles the unit, fills in its note, and returns the attempt whose result counts.
     pub(super) fn run(&self, watch: &mut Watch<'_>) -> Result<Attempt> {
         let started = Instant::now();
-        let mut attempts = Attempts { start_time: self.plan.start_time, metadata_ready: None };
+        let mut attempts = Attempts { stopwatch: self.plan.stopwatch, metadata_ready: None };
         let is_profiled = watch.note.unit.is_own || self.plan.with_deps;
         let last = match self.plan.profiler.as_ref().filter(|_| is_profiled) {
             Some(profiler) => {

@@ -50,11 +50,15 @@ impl Lease {
 
 #[test]
 fn a_writer_is_held_up_and_then_let_in() {
+    use std::io::Write;
     use std::os::unix::fs::OpenOptionsExt;
     let directory = tempfile::tempdir().unwrap();
     let path = directory.path().join("trace");
-    // Some file systems do not support leases.
-    let Some(_lease) = Lease::take(&path) else { return };
+    let Some(_lease) = Lease::take(&path) else {
+        let reason = "the temporary directory's file system has no leases";
+        assert!(std::env::var_os("MMPROF_TEST_NO_SKIP").is_none(), "{reason}");
+        return std::io::stderr().write_all(format!("skipped: {reason}\n").as_bytes()).unwrap();
+    };
     let mut at_once = File::options();
     at_once.write(true).custom_flags(libc::O_NONBLOCK);
     assert_eq!(at_once.open(&path).unwrap_err().kind(), std::io::ErrorKind::WouldBlock);

@@ -17,4 +17,4 @@ mod watch;
 
 pub use dispatch::run_if_invoked;
 pub(super) use profiling::is_compiler_cache;
-pub(super) use watch::{asks_to_end, nanos_since};
+pub(super) use watch::asks_to_end;

@@ -8,16 +8,10 @@ use crate::recording::{ProcessCosts, Status, Unit, UnitKind, UnitName};
 use std::env;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
-use std::time::SystemTime;
 use wait4::{ResUse, Wait4};
 
 /// What a shell adds to a signal's number, to report it in an exit code.
 const SIGNAL_CODES: i32 = 128;
-
-/// Returns the nanoseconds since `start`. Only the system clock is shared by all processes.
-pub(in crate::record) fn nanos_since(start: SystemTime) -> u64 {
-    start.elapsed().unwrap_or_default().as_nanos() as u64
-}
 
 pub(super) fn variable(name: &str) -> String {
     env::var_os(name).unwrap_or_default().to_string_lossy().into_owned()
@@ -29,7 +23,7 @@ pub(super) fn new_note(plan: &Plan, kind: UnitKind, name: UnitName) -> Note {
     let mut note =
         Note { unit, name, package_directory: variable("CARGO_MANIFEST_DIR"), ..Note::default() };
     let unit = &mut note.unit;
-    (unit.kind, unit.start) = (kind, nanos_since(plan.start_time));
+    (unit.kind, unit.start) = (kind, plan.stopwatch.elapsed());
     (unit.package, unit.version) = (variable("CARGO_PKG_NAME"), variable("CARGO_PKG_VERSION"));
     unit.is_own = plan.members.iter().any(|member| member == Path::new(&note.package_directory));
     note
@@ -73,7 +67,7 @@ impl<'a> Watch<'a> {
 
     pub(super) fn finish(mut self, ended: Result<ResUse>) -> Result<u8> {
         let unit = &mut self.note.unit;
-        unit.end = nanos_since(self.plan.start_time);
+        unit.end = self.plan.stopwatch.elapsed();
         if unit.status != Status::Succeeded {
             unit.status = Status::Failed;
             if interrupt::was_interrupted() {

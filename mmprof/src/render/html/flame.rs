@@ -1,34 +1,41 @@
-//! Encodes the stacks of a build's profiles compactly.
+//! Chooses the frames of a build's flame graph, and encodes them compactly.
 
 use super::name::shown;
-use analyzeme::Filter;
-use analyzeme::export::FoldedStacks;
-use anyhow::Result;
+use analyzeme::export::{FoldedStacks, StackNode};
+use analyzeme::{Filter, only_waits};
 use foldhash::HashMap;
 use mmprof_core::Build;
 use serde::Serialize;
+use std::cmp::Reverse;
 
-/// Past about this many bytes of names and numbers, further frames are merged into their parents.
+/// The widest frames are kept, up to about this many bytes of names and numbers.
 const MAX_BYTES: usize = 2_000_000;
+const BYTES_OF_NUMBERS: usize = 36;
+/// A frame that takes less than one part in so many of the whole is not kept.
+const MAX_PARTS: u64 = 10_000;
 
-/// A stack, stored as its difference from the previous one. In JSON it is an array, to save space.
+/// In JSON it is an array, to save space.
 #[derive(Serialize)]
-struct Line(
-    /// The number of frames that it shares with the previous stack.
+struct Frame(
+    /// The index of its parent, which comes earlier. The root is its own parent.
     usize,
-    /// The remaining frames, as indices of their names.
-    Vec<usize>,
-    /// The stack's self time.
+    /// The index of its name.
+    usize,
+    /// Its total time.
+    u64,
+    /// The number of its children that were not kept.
+    usize,
+    /// Their total time.
     u64,
 );
 
-#[derive(Default, Serialize)]
+#[derive(Serialize)]
 pub(super) struct Flame {
     names: Vec<String>,
-    lines: Vec<Line>,
+    frames: Vec<Frame>,
 }
 
-pub(super) fn data(build: &Build) -> Result<Flame> {
+pub(super) fn data(build: &Build) -> Flame {
     let mut stacks = FoldedStacks::default();
     for input in build.inputs() {
         if let Some(data) = input.open_verbatim().ok().filter(|data| data.counter().is_wall_time())
@@ -38,37 +45,44 @@ pub(super) fn data(build: &Build) -> Result<Flame> {
             let _ = input.add_stacks_with_items(&mut stacks, &data, &root, &Filter::new());
         }
     }
-    let mut folded = Vec::new();
-    stacks.write_visible(&mut folded)?;
+    widest(&Vec::from_iter(stacks.nodes()))
+}
 
-    let (mut flame, mut positions, mut bytes) = (Flame::default(), HashMap::default(), 0);
-    let mut previous = Vec::new();
-    for (stack, time) in str::from_utf8(&folded)?.lines().filter_map(|line| line.rsplit_once(' ')) {
-        let frames = || stack.split(';');
+fn widest(nodes: &[StackNode<'_>]) -> Flame {
+    let (mut times, mut whole) = (vec![0_u64; nodes.len()], 0_u64);
+    for (index, node) in nodes.iter().enumerate().rev() {
         // A wait overlaps the work of other frames, and would count it twice.
-        if frames().next_back().is_some_and(analyzeme::only_waits) {
+        let own = if only_waits(node.label()) { 0 } else { node.self_time };
+        let time = times[index].saturating_add(own);
+        times[index] = time;
+        let outer = node.parent.map_or(&mut whole, |parent| &mut times[parent]);
+        *outer = outer.saturating_add(time);
+    }
+    // No frame is wider than its parent, and the sort is stable, so parents stay ahead.
+    let mut by_width = Vec::from_iter((0..nodes.len()).filter(|&index| times[index] > 0));
+    by_width.sort_by_key(|&index| Reverse(times[index]));
+
+    let mut names = vec!["all profiled work".to_owned()];
+    let mut frames = vec![Frame(0, 0, whole, 0, 0)];
+    let (mut frame_of, mut name_of, mut bytes) = (HashMap::default(), HashMap::default(), 0);
+    for index in by_width {
+        let (node, time) = (&nodes[index], times[index]);
+        let Some(parent) = node.parent.map_or(Some(0), |it| frame_of.get(&it).copied()) else {
+            continue;
+        };
+        if bytes > MAX_BYTES || time < whole / MAX_PARTS {
+            let Frame(.., count, sum) = &mut frames[parent];
+            (*count, *sum) = (*count + 1, sum.saturating_add(time));
             continue;
         }
-        let kept = frames().zip(&previous).take_while(|(frame, before)| frame == *before).count();
-        previous.truncate(kept);
-        previous.extend(frames().skip(kept).take(if bytes < MAX_BYTES { usize::MAX } else { 0 }));
-        let mut position_of = |frame| {
-            *positions.entry(frame).or_insert_with(|| {
-                flame.names.push(shown(frame));
-                bytes += flame.names[flame.names.len() - 1].len();
-                flame.names.len() - 1
-            })
-        };
-        let added: Vec<_> = previous[kept..].iter().map(|&frame| position_of(frame)).collect();
-        bytes += 16 + 6 * added.len();
-        match flame.lines.last_mut() {
-            Some(Line(before, none, sum))
-                if added.is_empty() && none.is_empty() && *before == kept =>
-            {
-                *sum = sum.saturating_add(time.parse()?);
-            }
-            _ => flame.lines.push(Line(kept, added, time.parse()?)),
-        }
+        let name = *name_of.entry(shown(&node.to_string())).or_insert_with_key(|name| {
+            bytes += name.len();
+            names.push(name.clone());
+            names.len() - 1
+        });
+        bytes += BYTES_OF_NUMBERS;
+        frame_of.insert(index, frames.len());
+        frames.push(Frame(parent, name, time, 0, 0));
     }
-    Ok(flame)
+    Flame { names, frames }
 }

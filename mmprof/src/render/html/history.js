@@ -2,6 +2,8 @@
 
 const data = JSON.parse(document.getElementById("data").textContent);
 const [WIDTH, HEIGHT] = [1000, 200];
+// In pixels. A label fills 0.7 of it, which leaves room to move those at the ends inward.
+const LABEL_WIDTH = 132;
 
 function shape(tag, attributes, ...children) {
   const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -10,7 +12,25 @@ function shape(tag, attributes, ...children) {
   return made;
 }
 
-function lineChart({ name, points, steps }) {
+function withUnit(point) {
+  return data.unit ? `${point.shown} ${data.unit}` : point.shown;
+}
+
+// Labels as many evenly spaced points as there is room for, with the first and the last among them.
+function commitLabels(points, width) {
+  const stride = Math.ceil(LABEL_WIDTH * points.length / width);
+  const count = Math.floor((points.length - 1) / stride) + 1;
+  const shown = count > 1 ? Array.from({ length: count }, (_, label) => Math.round(label * (points.length - 1) / (count - 1))) : [0];
+  return shown.map(position => {
+    const { commit, date } = points[position];
+    const made = element("span", { title: commit }, element("code", {}, commit.slice(0, 10)), element("br"), date.slice(0, 10));
+    const middle = width * (position + 0.5) / points.length;
+    made.style.left = Math.max(0, Math.min(width - LABEL_WIDTH * 0.7, middle - LABEL_WIDTH * 0.35)) + "px";
+    return made;
+  });
+}
+
+function lineChart(parent, { name, points, steps }) {
   const highest = points.reduce((found, point) => point.value > found.value ? point : found);
   const x = position => WIDTH * (position + 0.5) / points.length;
   const y = value => HEIGHT * (1 - 0.9 * value / (highest.value || 1));
@@ -24,27 +44,31 @@ function lineChart({ name, points, steps }) {
     shape("polyline", { points: [...path, path.at(-1)].join(" ") }),
     cursor);
   const chart = element("div", { className: "chart line-chart", tabIndex: 0, role: "group", ariaLabel: name },
-    picture, element("span", { className: "quiet" }, highest.shown));
+    picture, element("span", { className: "quiet" }, withUnit(highest)), element("span", { className: "quiet zero" }, "0"));
+  const axis = element("div", { className: "axis" });
   const detail = element("p", { className: "detail", ariaLive: "polite" });
 
   let current;
   function select(position) {
     current = Math.max(0, Math.min(points.length - 1, position));
     cursor.replaceChildren(upright(current, "cursor"));
-    detail.textContent = `${points[current].key}: ${points[current].shown}, ${points[current].date}`;
+    detail.textContent = `${points[current].key}: ${withUnit(points[current])}, ${points[current].date}`;
   }
-  chart.onmousemove = event => {
+  chart.onpointermove = chart.onpointerdown = event => {
     const box = chart.getBoundingClientRect();
     select(Math.floor((event.clientX - box.left) / box.width * points.length));
   };
-  chart.onkeydown = event => {
-    const target = { ArrowLeft: current - 1, ArrowRight: current + 1, Home: 0, End: points.length }[event.key];
-    if (target === undefined) return;
-    event.preventDefault();
-    select(target);
-  };
+  handleKeys(chart, {
+    ArrowLeft: () => select(current - 1),
+    ArrowRight: () => select(current + 1),
+    Home: () => select(0),
+    End: () => select(points.length),
+  });
   select(points.length);
-  return [chart, detail];
+  parent.append(chart, axis, detail);
+  const label = () => axis.replaceChildren(...commitLabels(points, axis.clientWidth));
+  label();
+  onNewWidth(axis, label);
 }
 
 function stepList(steps) {
@@ -54,8 +78,9 @@ function stepList(steps) {
   return steps.length ? element("ol", {}, ...steps.map(entry)) : element("p", {}, "No lasting step.");
 }
 
-document.getElementById("title").append("History of ", element("code", {}, data.metric));
+document.title = document.getElementById("title").textContent = "History of " + data.quantity;
 for (const series of data.series) {
-  document.querySelector("main").append(
-    element("section", {}, element("h2", {}, series.name), ...lineChart(series), stepList(series.steps)));
+  const section = document.querySelector("main").appendChild(element("section", {}, element("h2", {}, series.name)));
+  lineChart(section, series);
+  section.append(stepList(series.steps));
 }

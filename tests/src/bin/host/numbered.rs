@@ -1,6 +1,6 @@
-//! Threads that record numbered intervals under the mapped sink, until they are killed.
+//! Threads that record numbered intervals under the mapped sink or the ring, until they are killed.
 
-use measureme::{EventId, Profiler, Strategy, StringId};
+use measureme::{EventId, EventIdBuilder, Profiler, Strategy, StringId};
 use std::path::Path;
 use std::sync::Barrier;
 use std::sync::atomic::Ordering::Release;
@@ -8,7 +8,7 @@ use std::thread;
 use tests::progress::{Progress, THREADS, label, thread_id};
 
 pub fn record(page_size: usize) -> ! {
-    let builder = Profiler::builder().with_env().unwrap().strategy(Strategy::Mapped);
+    let builder = Profiler::builder().with_env().unwrap();
     let profiler = &builder.page_size(page_size).create("run.mm_profdata").unwrap();
     let progress = &Progress::in_directory(Path::new("."));
     let kind = profiler.alloc_string("Task");
@@ -22,7 +22,11 @@ pub fn record(page_size: usize) -> ! {
                 all_have_started.wait();
                 for number in 0.. {
                     let mut name = profiler.alloc_string(label(thread, number).as_str());
-                    if number % 3 == 0 {
+                    // A ring keeps only so many idle labels and virtual ids.
+                    if profiler.strategy() == Strategy::Ring {
+                        let id = EventIdBuilder::new(profiler).from_label_and_arg(kind, name);
+                        name = id.to_string_id();
+                    } else if number % 3 == 0 {
                         let id = StringId::new_virtual(number * THREADS as u64 + thread as u64);
                         profiler.map_virtual_to_concrete_string(id, name);
                         name = id;

@@ -12,6 +12,7 @@ mod unix;
 
 pub(crate) use platform::remove;
 
+use crate::format::ring;
 use crate::format::side_file::HEADER_SIZE;
 use crate::os::own_file::{Identity, OwnFile};
 use crate::os::{file_lock, permissions};
@@ -79,7 +80,8 @@ impl Claim {
             file => file?,
         };
         let is_shareable = !file.metadata().is_ok_and(|metadata| metadata.is_file());
-        let is_ours = is_shareable || (file_lock::try_lock(&file) && refers_to(path, &file));
+        let is_ours = is_shareable
+            || (file_lock::try_lock(&file) && refers_to(path, &file) && !is_ring(path));
         Ok(is_ours.then(|| Self { path: path.to_owned(), file, is_new }))
     }
 
@@ -112,11 +114,20 @@ impl Claim {
     }
 }
 
-/// Removes the regular file at `path` if `is_ours` accepts its first bytes.
-pub(crate) fn remove_if(path: &Path, is_ours: impl FnOnce(&[u8]) -> bool) {
+fn starts_as(path: &Path, test: impl FnOnce(&[u8]) -> bool) -> bool {
     let mut start = Vec::new();
     let read = |file: File| file.take(HEADER_SIZE as u64).read_to_end(&mut start);
-    if path.is_file() && File::open(path).and_then(read).is_ok() && is_ours(&start) {
+    path.is_file() && File::open(path).and_then(read).is_ok() && test(&start)
+}
+
+/// A ring that nobody is writing is all that is left of a process that died, so no sink replaces it.
+fn is_ring(path: &Path) -> bool {
+    starts_as(path, |start| start.starts_with(ring::layout::MAGIC))
+}
+
+/// Removes the regular file at `path` if `is_ours` accepts its first bytes.
+pub(crate) fn remove_if(path: &Path, is_ours: impl FnOnce(&[u8]) -> bool) {
+    if starts_as(path, is_ours) {
         let _ = remove(path);
     }
 }

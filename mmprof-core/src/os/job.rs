@@ -1,7 +1,6 @@
-//! A job object, through which Windows counts the faults and memory of a process and its children.
+//! A job object, through which Windows counts the costs of a process and its children.
 #![allow(unsafe_code)]
 
-use crate::recording::{Cost, Reading};
 use std::io;
 use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
 use std::process::Child;
@@ -12,7 +11,7 @@ use windows_sys::Win32::System::JobObjects::{
     JobObjectExtendedLimitInformation, QueryInformationJobObject,
 };
 
-pub(super) struct Job(OwnedHandle);
+pub(crate) struct Job(OwnedHandle);
 
 fn check(has_worked: bool) -> io::Result<()> {
     if has_worked { Ok(()) } else { Err(io::Error::last_os_error()) }
@@ -21,7 +20,7 @@ fn check(has_worked: bool) -> io::Result<()> {
 impl Job {
     /// Puts `child` in a new job. A compiler starts its linker long after this returns, so the job
     /// includes the linker.
-    pub(super) fn around(child: &Child) -> io::Result<Self> {
+    pub(crate) fn around(child: &Child) -> io::Result<Self> {
         // SAFETY: both arguments may be null.
         let handle = unsafe { CreateJobObjectW(null(), null()) };
         check(!handle.is_null())?;
@@ -41,24 +40,21 @@ impl Job {
         Ok(answer)
     }
 
-    fn page_faults(&self) -> io::Result<u64> {
+    pub(super) fn cpu_time(&self) -> io::Result<u64> {
+        let totals: JOBOBJECT_BASIC_ACCOUNTING_INFORMATION =
+            self.query(JobObjectBasicAccountingInformation)?;
+        Ok((totals.TotalUserTime + totals.TotalKernelTime).unsigned_abs() * 100)
+    }
+
+    pub(crate) fn page_faults(&self) -> io::Result<u64> {
         let totals: JOBOBJECT_BASIC_ACCOUNTING_INFORMATION =
             self.query(JobObjectBasicAccountingInformation)?;
         Ok(totals.TotalPageFaultCount.into())
     }
 
-    fn peak_memory(&self) -> io::Result<u64> {
+    pub(crate) fn peak_memory(&self) -> io::Result<u64> {
         let limits: JOBOBJECT_EXTENDED_LIMIT_INFORMATION =
             self.query(JobObjectExtendedLimitInformation)?;
         Ok(limits.PeakProcessMemoryUsed as u64)
     }
-}
-
-pub(super) fn readings(job: io::Result<Job>) -> [(Cost, Reading); 2] {
-    let missing = |error: &io::Error| Reading::Missing(format!("cannot use a job object: {error}"));
-    let read = |query: fn(&Job) -> io::Result<u64>| match &job {
-        Ok(job) => query(job).map_or_else(|error| missing(&error), Reading::unless_zero),
-        Err(error) => missing(error),
-    };
-    [(Cost::PageFaults, read(Job::page_faults)), (Cost::PeakMemory, read(Job::peak_memory))]
 }

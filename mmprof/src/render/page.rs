@@ -1,0 +1,48 @@
+//! Paragraphs and tables, for a terminal or as Markdown.
+
+use crate::table::{Table, markdown_text};
+use crate::text::printable;
+use anyhow::Result;
+use std::io::Write;
+
+pub(super) struct Page<'a> {
+    pub(super) out: &'a mut dyn Write,
+    pub(super) is_markdown: bool,
+    /// The most rows that a section shows.
+    pub(super) top: usize,
+}
+
+impl Page<'_> {
+    pub(super) fn escaped(&self, text: &str) -> String {
+        if self.is_markdown { markdown_text(text) } else { printable(text) }
+    }
+
+    pub(super) fn paragraph(&mut self, text: &str) -> Result<()> {
+        let gap = if self.is_markdown { "\n" } else { "" };
+        Ok(writeln!(self.out, "{}{gap}", self.escaped(text))?)
+    }
+
+    pub(super) fn section(&mut self, title: &str) -> Result<()> {
+        writeln!(self.out)?;
+        self.paragraph(title)
+    }
+
+    pub(super) fn table(&mut self, table: &Table) -> Result<()> {
+        if self.is_markdown {
+            table.write_markdown_prose(self.out)
+        } else {
+            table.write_text(self.out)
+        }
+    }
+
+    /// Writes an item of a numbered list.
+    pub(super) fn item(
+        &mut self,
+        number: usize,
+        lines: impl IntoIterator<Item = String>,
+    ) -> Result<()> {
+        let gap = if self.is_markdown { "  \n   " } else { "\n   " };
+        let lines = Vec::from_iter(lines.into_iter().map(|line| self.escaped(&line)));
+        Ok(writeln!(self.out, "{number}. {}", lines.join(gap))?)
+    }
+}
