@@ -23,6 +23,8 @@ pub mod record;
 #[doc(hidden)]
 pub mod recording;
 #[doc(hidden)]
+pub mod text;
+#[doc(hidden)]
 pub mod tune;
 #[doc(hidden)]
 pub mod xperf;

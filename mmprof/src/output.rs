@@ -31,20 +31,25 @@ impl Output {
         self.path.as_deref().filter(|path| *path != Path::new("-"))
     }
 
-    pub fn is_standard_output(&self) -> bool {
-        self.file().is_none()
-    }
-
     /// Refuses to write binary data to a terminal.
     pub fn for_binary(&self) -> Result<&Self> {
-        if self.is_standard_output() && io::IsTerminal::is_terminal(&io::stdout()) {
+        if self.file().is_none() && io::IsTerminal::is_terminal(&io::stdout()) {
             bail!("the output is binary; name a file with `-o PATH`");
         }
         Ok(self)
     }
 
-    fn quiet<W>(&self, writer: W) -> QuietPipe<W> {
-        QuietPipe { writer, is_stream: self.is_stream }
+    fn buffered<T>(
+        &self,
+        mut writer: impl Write,
+        name: &str,
+        produce: impl FnOnce(&mut dyn Write) -> Result<T>,
+    ) -> Result<T> {
+        let named = Named { writer: &mut writer, name, is_stream: self.is_stream };
+        let mut writer = BufWriter::with_capacity(128 * 1024, named);
+        let produced = produce(&mut writer)?;
+        writer.flush()?;
+        Ok(produced)
     }
 
     /// Runs `produce` on the output, unless that would replace one of `inputs`.
@@ -62,7 +67,7 @@ impl Output {
             produced
         };
         let Some(path) = self.file() else {
-            return buffered(self.quiet(io::stdout().lock()), "standard output", produce);
+            return self.buffered(io::stdout().lock(), "standard output", produce);
         };
         let name = format!("`{}`", path.display());
         let failed = || format!("cannot write {name}");
@@ -78,15 +83,15 @@ impl Output {
                 bail!("{name} is an input; choose another path for the output");
             }
             if Handle::stdout().is_ok_and(|stdout| stdout == existing) {
-                return buffered(self.quiet(io::stdout().lock()), &name, produce);
+                return self.buffered(io::stdout().lock(), &name, produce);
             }
         }
         if path.exists() && !path.is_file() {
-            return buffered(self.quiet(File::create(path).with_context(failed)?), &name, produce);
+            return self.buffered(File::create(path).with_context(failed)?, &name, produce);
         }
 
         let draft = Draft::beside(&target).with_context(failed)?;
-        let produced = buffered(draft.file(), &name, produce)?;
+        let produced = self.buffered(draft.file(), &name, produce)?;
         if let Ok(replaced) = target.metadata() {
             access::restrict(draft.file(), &replaced.permissions()).with_context(failed)?;
         }
@@ -102,65 +107,32 @@ pub fn write_json(out: &mut dyn Write, value: &impl serde::Serialize) -> Result<
     Ok(writeln!(out)?)
 }
 
-fn buffered<T>(
-    writer: impl Write,
-    name: &str,
-    produce: impl FnOnce(&mut dyn Write) -> Result<T>,
-) -> Result<T> {
-    let mut writer = BufWriter::with_capacity(128 * 1024, Named { writer, name });
-    let produced = produce(&mut writer)?;
-    writer.flush()?;
-    Ok(produced)
-}
-
 /// Adds the output's name to its errors, which would otherwise look like errors of an input.
-struct Named<'a, W> {
-    writer: W,
+struct Named<'a> {
+    writer: &'a mut dyn Write,
     name: &'a str,
-}
-
-impl<W> Named<'_, W> {
-    fn explain(&self, error: &io::Error) -> io::Error {
-        io::Error::new(error.kind(), format!("cannot write {}: {error}", self.name))
-    }
-}
-
-impl<W: Write> Write for Named<'_, W> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.writer.write(bytes).map_err(|error| self.explain(&error))
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.writer.flush().map_err(|error| self.explain(&error))
-    }
-}
-
-/// Discards the output, or ends a stream, once the reader of the pipe has closed it as `head` does.
-struct QuietPipe<W> {
-    writer: W,
     is_stream: bool,
 }
 
-impl<W> QuietPipe<W> {
-    fn unless_closed<T>(&self, result: io::Result<T>, if_closed: T) -> io::Result<T> {
-        match result {
-            Err(error) if error.kind() == io::ErrorKind::BrokenPipe && self.is_stream => {
-                std::process::exit(0)
-            }
-            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(if_closed),
-            result => result,
-        }
+impl Named<'_> {
+    /// Discards the output, or ends a stream, once a pipe's reader has closed it as `head` does.
+    fn check<T>(&self, result: io::Result<T>, if_closed: T) -> io::Result<T> {
+        result.or_else(|error| match error.kind() {
+            io::ErrorKind::BrokenPipe if self.is_stream => std::process::exit(0),
+            io::ErrorKind::BrokenPipe => Ok(if_closed),
+            kind => Err(io::Error::new(kind, format!("cannot write {}: {error}", self.name))),
+        })
     }
 }
 
-impl<W: Write> Write for QuietPipe<W> {
+impl Write for Named<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let result = self.writer.write(bytes);
-        self.unless_closed(result, bytes.len())
+        self.check(result, bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {
         let result = self.writer.flush();
-        self.unless_closed(result, ())
+        self.check(result, ())
     }
 }

@@ -24,6 +24,19 @@ impl Table {
         Self { headings: headings.into_iter().map(Into::into).collect(), rows: Vec::new() }
     }
 
+    /// Inserts a column of numbers before the last one, unless it would be empty. Rows past the end of
+    /// `cells` get a blank.
+    pub fn add_column(&mut self, heading: &str, cells: impl IntoIterator<Item = Option<String>>) {
+        let (mut cells, position) = (Vec::from_iter(cells), self.headings.len() - 1);
+        if cells.iter().any(Option::is_some) {
+            cells.resize(self.rows.len(), None);
+            self.headings.insert(position, heading.to_owned());
+            for (row, cell) in self.rows.iter_mut().zip(cells) {
+                row.insert(position, cell.unwrap_or_default());
+            }
+        }
+    }
+
     fn laid_out(&self, preset: &str, escape: impl Fn(&str) -> String) -> comfy_table::Table {
         let escaped = |cells: &[String]| cells.iter().map(|cell| escape(cell)).collect::<Vec<_>>();
         let mut table = comfy_table::Table::new();

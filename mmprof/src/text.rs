@@ -1,14 +1,16 @@
 //! Formats figures and names as text that is safe to print.
 
 pub use analyzeme::export::{printable, shortened};
+pub use mmprof_core::text::{duration, first_few, plural, quoted_names};
 
 use analyzeme::CounterInfo;
 use mmprof_core::{Cause, Dependency, Part, Report, Scope, Status, Unit};
 
 pub const SECOND: u64 = 1_000_000_000;
 
-pub fn plural(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+pub fn capitalized(text: &str) -> String {
+    let (initial, rest) = text.split_at_checked(1).unwrap_or_default();
+    initial.to_uppercase() + rest
 }
 
 /// Quotes `text` for a command that the user may paste into a shell.
@@ -54,7 +56,7 @@ pub fn remedy_lines(cause: &Cause) -> Vec<String> {
     let Some(remedy) = &cause.remedy else { return Vec::new() };
     let is_placed = remedy.location == cause.location || cause.advice.contains(&remedy.location);
     let place = if is_placed { String::new() } else { format!(" at `{}`", remedy.location) };
-    let gain = format!("That gains at most {}.", CounterInfo::default().format(remedy.max_gain));
+    let gain = format!("That gains at most {}.", duration(remedy.max_gain));
     let outcome = remedy.caveat.map_or_else(|| gain.clone(), |caveat| format!("{gain} {caveat}"));
     vec![remedy.evidence.clone(), format!("Edit{place}: {}", cause.advice), outcome]
 }
@@ -96,15 +98,9 @@ pub fn sharing(dependency: &Dependency) -> Option<String> {
             others.push(name);
         }
     }
-    let named =
-        Vec::from_iter(others.iter().take(MAX_NAMED).map(|name| format!("`{name}`"))).join(", ");
-    let more = if others.len() > MAX_NAMED {
-        format!(" and {} more", others.len() - MAX_NAMED)
-    } else {
-        String::new()
-    };
+    let named = first_few(others.iter().map(|name| format!("`{name}`")), MAX_NAMED);
     let crates = dependency.shared.iter().map(|it| it.packages.len()).sum();
-    (crates > 0).then(|| format!("{} with {named}{more}", plural(crates, "crate")))
+    (crates > 0).then(|| format!("{} with {named}", plural(crates, "crate")))
 }
 
 /// Formats a value for a column. A unit other than time or bytes belongs in the heading.

@@ -166,7 +166,7 @@ struct Span {
     after: u64,
 }
 
-/// Finds the steps among each stretch of like builds, and adds one wherever the settings change.
+/// Finds the steps within each sequence of like builds, and adds one wherever the settings change.
 fn steps_in(points: &[Point], metric: Metric, min_percent: f64) -> Vec<Span> {
     let (mut spans, mut first) = (Vec::new(), 0_usize);
     for alike in points.chunk_by(|a, b| a.setup.changed_in(&b.setup).is_empty()) {

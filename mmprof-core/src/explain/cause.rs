@@ -1,7 +1,7 @@
 //! One reason why a build was slow.
 
 use super::cause_kind::CauseKind;
-use super::dependencies::{Dependency, Graph};
+use super::dependencies::Graph;
 use super::remedy::{Advice, Remedy};
 use crate::recording::BuildLog;
 use serde::Serialize;
@@ -34,8 +34,8 @@ pub(super) struct Subject {
     pub(super) unit: Option<usize>,
     /// All the units whose time is part of it, if there may be several.
     pub(super) all_units: Vec<usize>,
-    /// The name and version of the direct dependency through which it came into the build.
-    pub(super) dependency: Option<[String; 2]>,
+    /// The direct dependency through which it came into the build, or else its unit's package.
+    pub(super) package: Option<usize>,
     /// The name of an item or a macro.
     pub(super) item: Option<String>,
     /// Whether that is written in the workspace.
@@ -54,15 +54,6 @@ impl Cause {
     #[doc(hidden)]
     pub fn units(&self) -> impl Iterator<Item = usize> {
         self.subject.unit.into_iter().chain(self.subject.all_units.iter().copied())
-    }
-
-    /// Returns true if this is the direct dependency through which it came into the build.
-    #[doc(hidden)]
-    pub fn comes_through(&self, dependency: &Dependency) -> bool {
-        let is_it = |[name, version]: &[String; 2]| {
-            *name == dependency.package && *version == dependency.version
-        };
-        self.subject.dependency.as_ref().is_some_and(is_it)
     }
 
     /// Returns the name of the item or macro that it is most about.
@@ -120,20 +111,6 @@ impl Cause {
     }
 }
 
-/// Joins names as in "`a`, `b` and 3 more".
-pub(super) fn listed(names: impl IntoIterator<Item = String>) -> String {
-    const MAX_NAMED: usize = 4;
-    let mut names = Vec::from_iter(names.into_iter().map(|name| format!("`{name}`")));
-    if names.len() > MAX_NAMED {
-        let more = format!("{} more", names.len() - MAX_NAMED + 1);
-        names.splice(MAX_NAMED - 1.., [more]);
-    }
-    match names.split_last() {
-        Some((last, others @ [_, ..])) => format!("{} and {last}", others.join(", ")),
-        _ => names.concat(),
-    }
-}
-
 /// Adds how `package` came into the build, and points to the manifest that depends on it.
 pub(super) fn explain_origin(cause: &mut Cause, package: usize, graph: &Graph<'_>) {
     let packages = &graph.log.packages;
@@ -148,8 +125,7 @@ pub(super) fn explain_origin(cause: &mut Cause, package: usize, graph: &Graph<'_
         count => format!(", which `{}` and {} other dependencies bring in", name(0), count - 1),
     };
     let way = itself.unwrap_or(&ways[0]);
-    let direct = &packages[way.package];
-    cause.subject.dependency = Some([direct.name.clone(), direct.version.clone()]);
+    cause.subject.package = Some(way.package);
     let declared = graph.log.facts.declarations.iter().find(|it| it.package == way.package);
     if let Some(location) =
         declared.map(|it| it.place.to_string()).or(packages[way.member].manifest.clone())

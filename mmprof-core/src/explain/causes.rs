@@ -1,14 +1,14 @@
 //! Selects the causes that are large enough to report.
 
 use super::breakdown::Breakdown;
-use super::cause::{Cause, explain_origin, listed};
+use super::cause::{Cause, explain_origin};
 use super::cause_kind::CauseKind;
 use super::dependencies::Graph;
 use super::rules::{self, Context};
 use super::spending::{Piece, rest};
 use super::{hotspots, rebuilds};
 use crate::recording::{BuildLog, Scope, Status, Unit, UnitKind};
-use analyzeme::CounterInfo;
+use crate::text::{duration, listed};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -37,6 +37,8 @@ pub(super) fn of(mut context: Context<'_>, breakdowns: &[Option<Breakdown>]) -> 
     causes.extend(measured.into_iter().map(|cause| rules::advise(&context, cause)));
     for cause in &mut causes {
         cause.share = log.share(cause.time);
+        let of_unit = cause.subject.unit.and_then(|unit| graph.package_of[unit]);
+        cause.subject.package = cause.subject.package.or(of_unit);
     }
     // A change is the reason for all the work that follows it.
     let weight = |it: &Cause| {
@@ -170,7 +172,7 @@ fn unfinished(position: usize, log: &BuildLog, breakdown: Option<&Breakdown>, ti
         "`{}` was still {} after {}{stage}",
         unit.name,
         if is_compiler { "compiling" } else { "running" },
-        CounterInfo::default().format(unit.duration())
+        duration(unit.duration())
     );
     Cause::in_unit(CauseKind::Unfinished, name, time, position, log)
 }
@@ -200,11 +202,7 @@ fn of_whole_unit(position: usize, time: u64, graph: &Graph<'_>) -> Cause {
 /// Returns the causes for dependencies. The packages that the same direct dependencies bring in are
 /// one cause, unless one of them takes most of their time.
 fn of_dependencies(times: &BTreeMap<usize, u64>, graph: &Graph<'_>) -> Vec<Cause> {
-    let name_of = |package: usize| {
-        graph
-            .log
-            .package_name(&graph.log.packages[package].name, &graph.log.packages[package].version)
-    };
+    let name_of = |package| graph.log.name_of(package);
     let units_of = |package: usize| graph.log.packages[package].units.iter().copied();
     let cause = |package: usize, group: &[usize], name: String, time| {
         let mut cause = Cause::new(CauseKind::Dependency, format!("compiling {name}"), time);

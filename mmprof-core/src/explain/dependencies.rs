@@ -28,6 +28,8 @@ pub struct Dependency {
     pub also_used_by: Vec<String>,
     /// The packages that other direct dependencies bring in too, by descending time.
     pub shared: Vec<SharedPackages>,
+    #[serde(skip)]
+    pub(super) direct: Direct,
 }
 
 /// The packages that the same few direct dependencies bring in.
@@ -44,6 +46,7 @@ pub struct SharedPackages {
     pub wall_time: u64,
 }
 
+#[derive(Clone, Debug)]
 pub(super) struct Direct {
     pub(super) package: usize,
     /// The first member that uses it.
@@ -176,6 +179,7 @@ impl<'a> Graph<'a> {
                 earlier_time: brought().map(|it| it.earlier_time).fold(0, u64::saturating_add),
                 also_used_by: others.map(|other| packages[other.package].name.clone()).collect(),
                 shared,
+                direct: direct.clone(),
             }
         };
         let mut all: Vec<_> = self.direct.iter().map(describe).collect();

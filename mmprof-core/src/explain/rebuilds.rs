@@ -5,6 +5,7 @@ use super::cause_kind::CauseKind;
 use super::dependencies::Graph;
 use super::spending::Piece;
 use crate::recording::{BuildLog, Trigger};
+use crate::text::plural;
 use analyzeme::unstable::Work;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -42,7 +43,7 @@ pub(super) fn causes(log: &BuildLog, pieces: &[Piece<'_>], graph: &Graph<'_>) ->
 
     let cause = |(reason, Consequences { first_unit, units, time }): (&str, Consequences)| {
         let unit = &log.units[first_unit];
-        let count = if units == 1 { "1 unit".to_owned() } else { format!("{units} units") };
+        let count = plural(units, "unit");
         let mut cause = Cause::in_unit(
             CauseKind::Rebuild,
             format!("{reason}, so {count} ran"),

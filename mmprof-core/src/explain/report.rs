@@ -62,6 +62,17 @@ impl Report {
     pub fn delays(&self) -> impl Iterator<Item = Delay> {
         delay::of(&self.units)
     }
+
+    /// Returns the index of the [dependency](Self::dependencies) that `cause` is about, or else of the
+    /// costliest one that brings its package in.
+    #[doc(hidden)]
+    pub fn dependency_of(&self, cause: &Cause) -> Option<usize> {
+        let (package, rows) =
+            (cause.subject.package?, || self.dependencies.iter().map(|it| &it.direct));
+        rows()
+            .position(|it| it.package == package)
+            .or_else(|| rows().position(|it| it.reaches.contains(&package)))
+    }
 }
 
 impl Build {

@@ -10,7 +10,7 @@ use super::evidence::Evidence;
 use super::headers::Headers;
 use super::origins::{Generated, origins_of};
 use super::outline::{Outline, is_impl, is_wrapper};
-use super::source::{Entry, What};
+use super::source::{Entry, EntryKind};
 use analyzeme::unstable::{Definition, Form, ImplName, SourceLocation, TypeName, last_segment};
 use foldhash::{HashMap, HashSet};
 use std::collections::BTreeMap;
@@ -48,13 +48,13 @@ impl Aligner<'_> {
     }
 
     fn define(&mut self, path: &str, entry: &Entry) {
-        let form = match &entry.what {
-            What::Module(_) => Form::Module,
-            What::Trait(_) | What::Wrapper => Form::Scope,
-            What::MacroRules(_) if self.written.contains(path) => return,
-            What::MacroRules(_) => Form::Item,
+        let form = match &entry.kind {
+            EntryKind::Module(_) => Form::Module,
+            EntryKind::Trait(_) | EntryKind::Wrapper => Form::Scope,
+            EntryKind::MacroRules(_) if self.written.contains(path) => return,
+            EntryKind::MacroRules(_) => Form::Item,
             // If two items share a name, a macro dropped one, and we cannot know which.
-            What::Item(_) if !self.written.insert(path.to_owned()) => {
+            EntryKind::Item(_) if !self.written.insert(path.to_owned()) => {
                 let first = self.definitions.get(path).and_then(|it| it.location.clone());
                 let shared = match (first, &entry.location) {
                     (Some(a), Some(b)) if a == *b => Some(a),
@@ -63,14 +63,14 @@ impl Aligner<'_> {
                 };
                 return self.insert(path, Form::Item, shared.as_ref());
             }
-            What::Item(_) => Form::Item,
-            What::Impl(header) => Form::Impl { name: header.to_string() },
-            What::Derive { macro_name, type_name } => {
+            EntryKind::Item(_) => Form::Item,
+            EntryKind::Impl(header) => Form::Impl { name: header.to_string() },
+            EntryKind::Derive { macro_name, type_name } => {
                 let form =
                     Form::Derive { macro_name: macro_name.clone(), type_name: type_name.clone() };
                 return self.insert(path, form, entry.location.as_ref());
             }
-            What::Call(macro_name) => {
+            EntryKind::Call(macro_name) => {
                 return self.define_generated(path, Some(macro_name), entry.location.as_ref());
             }
         };
@@ -110,7 +110,7 @@ impl Aligner<'_> {
 
     /// Returns true if the impl at `path` could be `entry`.
     fn fits(&self, path: &str, entry: &Entry) -> bool {
-        let What::Impl(header) = &entry.what else { return false };
+        let EntryKind::Impl(header) = &entry.kind else { return false };
         let names: HashSet<_> = entry.members.iter().filter_map(name_of).collect();
         let children = self.outline.children(path);
         let has_same_members = children.iter().all(|child| names.contains(last_segment(child)));
@@ -126,8 +126,8 @@ impl Aligner<'_> {
 
     /// Returns true if `entry` is the only one of `candidates` that the impl at `path` could be.
     fn is_only_fit(&self, path: &str, entry: &Entry, candidates: &[&Entry]) -> bool {
-        let has_type = |candidate: &Entry| match (&candidate.what, self.headers.get(path)) {
-            (What::Impl(written), Some(compiled)) => {
+        let has_type = |candidate: &Entry| match (&candidate.kind, self.headers.get(path)) {
+            (EntryKind::Impl(written), Some(compiled)) => {
                 written.self_type.erased() == compiled.self_type.erased()
             }
             _ => true,
@@ -142,9 +142,11 @@ impl Aligner<'_> {
     fn plainly_written(&self, parent: &str, entries: &[Entry]) -> HashMap<String, usize> {
         let (mut paired, mut impls, mut wrappers) = (HashMap::default(), 0.., 0..);
         for (position, entry) in entries.iter().enumerate() {
-            let segment = match &entry.what {
-                What::Impl(_) if !entry.is_late => impls.next().map(|it| format!("{{impl#{it}}}")),
-                What::Wrapper if !entry.is_late => {
+            let segment = match &entry.kind {
+                EntryKind::Impl(_) if !entry.is_late => {
+                    impls.next().map(|it| format!("{{impl#{it}}}"))
+                }
+                EntryKind::Wrapper if !entry.is_late => {
                     wrappers.next().map(|it| if it == 0 { "_".into() } else { format!("_#{it}") })
                 }
                 _ => name_of(entry).map(String::from),
@@ -163,10 +165,10 @@ impl Aligner<'_> {
         let (entries, children) = (&scope.members, self.outline.children(parent));
         let paired = self.plainly_written(parent, entries);
         for (position, entry) in entries.iter().enumerate() {
-            match (&entry.what, name_of(entry)) {
+            match (&entry.kind, name_of(entry)) {
                 (_, Some(name)) => self.define(&format!("{parent}::{name}"), entry),
                 // The reader of the details finds the derive's call under this path.
-                (What::Derive { .. }, _) => {
+                (EntryKind::Derive { .. }, _) => {
                     self.define(&format!("{parent}::{{derive#{position}}}"), entry)
                 }
                 _ => {}
@@ -177,7 +179,7 @@ impl Aligner<'_> {
             self.define(path, &entries[position]);
         }
 
-        let in_body = matches!(scope.what, What::Item(_));
+        let in_body = matches!(scope.kind, EntryKind::Item(_));
         let mut start = 0;
         for run in children.split_inclusive(|child| paired.contains_key(child)) {
             let next = run.last().and_then(|last| paired.get(last)).copied();
@@ -191,7 +193,8 @@ impl Aligner<'_> {
 
     fn define_run(&mut self, paths: &[String], between: &[Entry], scope: &Entry, in_body: bool) {
         // If the profile omits a type, we cannot know which type's derive generated what.
-        let is_whole = between.iter().all(|it| it.is_late || !matches!(it.what, What::Item(_)));
+        let is_whole =
+            between.iter().all(|it| it.is_late || !matches!(it.kind, EntryKind::Item(_)));
         let generated = |path: &'_ String| {
             let first_impl = self.outline.children(path).iter().find(|child| is_impl(child));
             let main = first_impl.filter(|_| is_wrapper(path)).unwrap_or(path);
@@ -201,7 +204,7 @@ impl Aligner<'_> {
         let between = if is_whole { between } else { &[] };
         let ambiguous = ambiguous_traits(&generated, between);
         let made = |path: &str, entry: &Entry| {
-            let What::Impl(written) = &entry.what else { return false };
+            let EntryKind::Impl(written) = &entry.kind else { return false };
             let is_sure = || match ambiguous.get(&written.trait_name()) {
                 Some(candidates) => self.is_only_fit(path, entry, candidates),
                 None => true,
@@ -212,7 +215,7 @@ impl Aligner<'_> {
         let file = scope.location.as_ref().map(SourceLocation::without_line);
         for (path, origin) in paths.iter().zip(origins) {
             match origin.only {
-                Some(entry) if !in_body || !matches!(entry.what, What::Call(_)) => {
+                Some(entry) if !in_body || !matches!(entry.kind, EntryKind::Call(_)) => {
                     self.define(path, entry)
                 }
                 _ if in_body => {}
@@ -225,8 +228,8 @@ impl Aligner<'_> {
     fn define_by_symbols(&mut self, parent: &str, entries: &[Entry]) {
         let derives: HashMap<_, _> = entries
             .iter()
-            .filter_map(|entry| match &entry.what {
-                What::Derive { macro_name, type_name } => {
+            .filter_map(|entry| match &entry.kind {
+                EntryKind::Derive { macro_name, type_name } => {
                     let self_type = TypeName::Named(type_name.clone());
                     Some((ImplName { self_type, of_trait: Some(macro_name.clone()) }, entry))
                 }
@@ -254,7 +257,7 @@ fn ambiguous_traits<'e>(
 ) -> HashMap<Option<&'e str>, Vec<&'e Entry>> {
     let mut by_trait = HashMap::<_, Vec<_>>::default();
     for entry in entries.iter().filter(|entry| entry.is_late) {
-        if let What::Impl(header) = &entry.what {
+        if let EntryKind::Impl(header) = &entry.kind {
             by_trait.entry(header.trait_name()).or_default().push(entry);
         }
     }
@@ -270,10 +273,11 @@ fn ambiguous_traits<'e>(
 }
 
 fn name_of(entry: &Entry) -> Option<&str> {
-    match &entry.what {
-        What::Module(name) | What::Trait(name) | What::Item(name) | What::MacroRules(name) => {
-            Some(name)
-        }
+    match &entry.kind {
+        EntryKind::Module(name)
+        | EntryKind::Trait(name)
+        | EntryKind::Item(name)
+        | EntryKind::MacroRules(name) => Some(name),
         _ => None,
     }
 }

@@ -51,10 +51,11 @@ pub(super) fn group(
         let listed = if copies.len() > 1 { ItemRow::COPIES_KEPT } else { 0 };
         let listed = copies.iter().take(listed).map(|totals| {
             let mut copy = GenericCopy::default();
-            let name = format!("{:#}", rustc_demangle::demangle(&totals.symbol));
+            let mut name = format!("{:#}", rustc_demangle::demangle(&totals.symbol));
             // A nightly allows strings as const arguments.
-            let redacted = name.contains('"').then(|| redact::key(name.as_bytes(), None)).flatten();
-            let name = redacted.map_or(name, |it| String::from_utf8_lossy(&it).into_owned());
+            if name.contains('"') {
+                redact::key_in(&mut name);
+            }
             (copy.name, copy.llvm_time) = (shortened(name, MAX_NAME_CHARS), time(totals));
             copy
         });

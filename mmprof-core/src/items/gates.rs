@@ -1,7 +1,7 @@
 //! Finds the code of a dependency that its features turn on.
 
 use super::cfg::Options;
-use super::spelling::{self, last_name};
+use super::syntax::{self, last_name};
 use foldhash::{HashMap, HashSet};
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use quote::ToTokens;
@@ -178,11 +178,11 @@ impl Gates {
         depth: usize,
     ) {
         for item in items {
-            let mut scope = outer.under(spelling::attributes_of(item));
+            let mut scope = outer.under(syntax::attributes_of(item));
             let mut code = TokenStream::new();
             match item {
                 Item::Mod(module) => {
-                    let name = spelling::name(&module.ident);
+                    let name = syntax::name(&module.ident);
                     scope.modules.push(name.clone());
                     let (directory, beside) =
                         (modules_in.join(&name), modules_in.join(name + ".rs"));
@@ -202,7 +202,7 @@ impl Gates {
                     }
                 }
                 Item::Impl(block) => {
-                    let header = spelling::header(block, spelling::Modules::Dropped);
+                    let header = syntax::header(block, syntax::Modules::Dropped);
                     let self_type = &block.self_ty;
                     let of_type = header
                         .self_type
@@ -221,8 +221,7 @@ impl Gates {
                     }
                     for member in &block.items {
                         let ImplItem::Fn(method) = member else { continue };
-                        let name =
-                            is_public(&method.vis).then(|| spelling::name(&method.sig.ident));
+                        let name = is_public(&method.vis).then(|| syntax::name(&method.sig.ident));
                         let names = Vec::from_iter(
                             name.map(|name| Name::Member { of_type: of_type.clone(), name }),
                         );
@@ -231,7 +230,7 @@ impl Gates {
                     }
                 }
                 Item::Macro(call) if call.ident.is_some() => {
-                    let name = call.ident.iter().map(spelling::name).collect();
+                    let name = call.ident.iter().map(syntax::name).collect();
                     self.macros.insert(name, first_condition(call.mac.tokens.clone()));
                 }
                 Item::Macro(call) => match call.mac.parse_body::<syn::File>() {
@@ -247,7 +246,7 @@ impl Gates {
                 },
                 _ => code = item.to_token_stream(),
             }
-            for condition in spelling::attributes_of(item).iter().filter_map(condition_of_derive) {
+            for condition in syntax::attributes_of(item).iter().filter_map(condition_of_derive) {
                 let names = vec![Name::Impl(Vec::new())];
                 self.pieces.push(Piece::new(
                     scope.under(&[condition]),
@@ -359,13 +358,13 @@ fn names_of(item: &Item) -> Vec<Name> {
         Item::Trait(it) => (&it.vis, &it.ident),
         Item::Type(it) => (&it.vis, &it.ident),
         Item::Macro(it) if it.attrs.iter().any(|it| it.path().is_ident("macro_export")) => {
-            return it.ident.iter().map(|it| Name::Macro(spelling::name(it))).collect();
+            return it.ident.iter().map(|it| Name::Macro(syntax::name(it))).collect();
         }
         Item::Macro(it) if last_name(&it.mac.path) == "compile_error" => return vec![Name::Error],
         Item::Use(it) if is_public(&it.vis) => return exported(&it.tree, ""),
         _ => return Vec::new(),
     };
-    let name = spelling::name(ident);
+    let name = syntax::name(ident);
     let kind = if matches!(item, Item::Mod(_)) { Name::Module } else { Name::Item };
     let public = is_public(visibility).then(|| kind(name.clone()));
     public.into_iter().chain([Name::Defines(name)]).collect()
@@ -373,10 +372,10 @@ fn names_of(item: &Item) -> Vec<Name> {
 
 fn exported(tree: &UseTree, parent: &str) -> Vec<Name> {
     match tree {
-        UseTree::Path(it) => exported(&it.tree, &spelling::name(&it.ident)),
+        UseTree::Path(it) => exported(&it.tree, &syntax::name(&it.ident)),
         UseTree::Name(it) if it.ident == "self" => vec![Name::Item(parent.to_owned())],
-        UseTree::Name(it) => vec![Name::Item(spelling::name(&it.ident))],
-        UseTree::Rename(it) => vec![Name::Item(spelling::name(&it.rename))],
+        UseTree::Name(it) => vec![Name::Item(syntax::name(&it.ident))],
+        UseTree::Rename(it) => vec![Name::Item(syntax::name(&it.rename))],
         UseTree::Glob(_) => vec![Name::Glob(parent.to_owned())],
         UseTree::Group(it) => it.items.iter().flat_map(|tree| exported(tree, parent)).collect(),
     }

@@ -67,14 +67,14 @@ struct Span {
 /// Sums the time per symbol. A thread's spans are contiguous, and each follows those inside it. The
 /// outermost span owns the time, since inlining into a function also analyses its callees.
 #[derive(Default)]
-struct Adder {
+struct SymbolTimes {
     totals: Vec<Totals>,
     positions: HashMap<String, usize>,
     thread: u64,
     outermost: Vec<Span>,
 }
 
-impl Adder {
+impl SymbolTimes {
     fn add(&mut self, event: &Event<'_>) {
         let Some(name) = event.symbol() else { return };
         if event.tid != self.thread {
@@ -104,12 +104,12 @@ impl Adder {
 
 /// Skips individual codegen passes, which are most of the events and are covered by their
 /// function's event. Skipping them is far cheaper than parsing them.
-struct Skipper {
+struct PassSkipper {
     next_event: Finder<'static>,
     pass: Finder<'static>,
 }
 
-impl Skipper {
+impl PassSkipper {
     fn after_passes<'a>(&self, mut events: &'a [u8]) -> &'a [u8] {
         while let Some(end) = self.next_event.find(events)
             && self.pass.find(&events[..end]).is_some()
@@ -122,8 +122,8 @@ impl Skipper {
 
 /// Parses a chunk at a time, as `serde_json` is several times slower on a reader than on a slice.
 pub fn read_totals(mut trace: impl Read) -> io::Result<Vec<Totals>> {
-    let (mut adder, mut chunk) = (Adder::default(), Vec::new());
-    let skipper = Skipper { next_event: Finder::new(NEXT_EVENT), pass: Finder::new(PASS) };
+    let (mut times, mut chunk) = (SymbolTimes::default(), Vec::new());
+    let skipper = PassSkipper { next_event: Finder::new(NEXT_EVENT), pass: Finder::new(PASS) };
     trace.by_ref().take(CHUNK_BYTES).read_to_end(&mut chunk)?;
     let mut rest = chunk
         .strip_prefix(START)
@@ -133,7 +133,7 @@ pub fn read_totals(mut trace: impl Read) -> io::Result<Vec<Totals>> {
         let mut events = serde_json::Deserializer::from_slice(unread).into_iter::<Event<'_>>();
         match events.next() {
             Some(Ok(event)) => {
-                adder.add(&event);
+                times.add(&event);
                 rest = &unread[events.byte_offset()..];
             }
             Some(Err(error)) if !error.is_eof() => return Err(error.into()),
@@ -147,8 +147,8 @@ pub fn read_totals(mut trace: impl Read) -> io::Result<Vec<Totals>> {
             }
         }
     }
-    adder.end_thread();
-    Ok(adder.totals)
+    times.end_thread();
+    Ok(times.totals)
 }
 
 #[test]

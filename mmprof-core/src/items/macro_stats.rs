@@ -4,7 +4,7 @@
 //! double the time of expanding, so it is given only to a second run, and only where that matters.
 
 use super::evidence::Evidence;
-use super::source::{Entry, What};
+use super::source::{Entry, EntryKind};
 use crate::notice::{Notice, Notify};
 use crate::os::interrupt;
 use analyzeme::unstable::{LargestMacro, SourceLocation, labels, last_segment};
@@ -89,8 +89,8 @@ fn largest(stats: &str) -> Option<String> {
 
 fn find_definitions(scope: &Entry, name: &str, locations: &mut Vec<SourceLocation>) {
     for entry in &scope.members {
-        match &entry.what {
-            What::MacroRules(defined) if defined == name => {
+        match &entry.kind {
+            EntryKind::MacroRules(defined) if defined == name => {
                 locations.extend(entry.location.clone())
             }
             _ => find_definitions(entry, name, locations),

@@ -15,9 +15,9 @@ mod outline;
 mod rows;
 mod sizes;
 mod source;
-mod spelling;
 mod survey;
 mod symbol;
+mod syntax;
 mod tokens;
 
 pub(crate) use describe::{describe_all, on_large_stack};

@@ -1,7 +1,7 @@
 //! Determines which macro generated each item that lies between two written items.
 
 use super::outline::is_wrapper;
-use super::source::{Entry, What};
+use super::source::{Entry, EntryKind};
 
 /// The built-in derives, which generate only an impl of their trait and perhaps of a marker trait.
 const BUILT_IN: [&str; 9] =
@@ -38,16 +38,17 @@ pub(super) fn origins_of<'e>(
     fits: impl Fn(&str, &Entry) -> bool,
 ) -> Vec<Origin<'e>> {
     // First match the items that a derive's name or a written impl identifies.
-    let identifiable =
-        Vec::from_iter((0..entries.len()).filter(|&it| !matches!(entries[it].what, What::Call(_))));
+    let identifiable = Vec::from_iter(
+        (0..entries.len()).filter(|&it| !matches!(entries[it].kind, EntryKind::Call(_))),
+    );
     let (mut known, mut is_closed, mut from) = (Vec::new(), vec![false; entries.len()], 0);
     let mut is_used = is_closed.clone();
     for Generated { path, of_trait } in generated {
         let marked = of_trait.as_deref().and_then(derive_of_marker);
-        let made_it = |&position: &usize| match &entries[position].what {
-            What::Derive { macro_name, .. } if marked.is_some() => marked == Some(macro_name),
+        let made_it = |&position: &usize| match &entries[position].kind {
+            EntryKind::Derive { macro_name, .. } if marked.is_some() => marked == Some(macro_name),
             _ if is_used[position] => false,
-            What::Derive { macro_name, .. } => of_trait.as_ref() == Some(macro_name),
+            EntryKind::Derive { macro_name, .. } => of_trait.as_ref() == Some(macro_name),
             _ => entries[position].is_late && fits(path, &entries[position]),
         };
         let step = identifiable[from..].iter().take(MAX_STEP).position(made_it);
@@ -62,11 +63,11 @@ pub(super) fn origins_of<'e>(
     }
 
     // The others came from whatever lies between their known neighbours.
-    let could_make_more = |&position: &usize| match &entries[position].what {
-        What::Derive { macro_name, .. } => {
+    let could_make_more = |&position: &usize| match &entries[position].kind {
+        EntryKind::Derive { macro_name, .. } => {
             !is_closed[position] && !BUILT_IN.contains(&&**macro_name)
         }
-        what => matches!(what, What::Call(_)),
+        kind => matches!(kind, EntryKind::Call(_)),
     };
     let (mut origins, mut first) = (Vec::new(), 0);
     for gap in known.split_inclusive(Option::is_some) {
@@ -90,8 +91,8 @@ pub(super) fn origins_of<'e>(
 const MAX_STEP: usize = 64;
 
 fn among<'e>(candidates: &[&'e Entry]) -> Origin<'e> {
-    let name_of = |entry: &&'e Entry| match &entry.what {
-        What::Call(name) => Some(name.as_str()),
+    let name_of = |entry: &&'e Entry| match &entry.kind {
+        EntryKind::Call(name) => Some(name.as_str()),
         _ => None,
     };
     let first = candidates.first().and_then(name_of);

@@ -27,7 +27,7 @@ struct Named {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Likeness {
+enum MatchLevel {
     WholeName,
     Parent,
     ParentAndCopies,
@@ -35,7 +35,7 @@ enum Likeness {
 }
 
 impl Named {
-    fn key(&self, likeness: Likeness) -> String {
+    fn key(&self, level: MatchLevel) -> String {
         let is_anonymous =
             |it: &Segment| matches!(it, Segment::Name(name) if name.starts_with('{'));
         let join = |all: &[Segment]| Vec::from_iter(all.iter().map(Segment::to_string)).join("::");
@@ -47,21 +47,21 @@ impl Named {
         };
         let (parent, name) =
             (parents.last().map(Segment::to_string).unwrap_or_default(), join(name));
-        match likeness {
-            Likeness::WholeName => join(&self.segments),
-            Likeness::Parent => format!("{parent} {name}"),
-            Likeness::ParentAndCopies => format!("{parent} {name} {}", self.copies),
-            Likeness::TraitAndCopies => format!("{of_trait} {name} {}", self.copies),
+        match level {
+            MatchLevel::WholeName => join(&self.segments),
+            MatchLevel::Parent => format!("{parent} {name}"),
+            MatchLevel::ParentAndCopies => format!("{parent} {name} {}", self.copies),
+            MatchLevel::TraitAndCopies => format!("{of_trait} {name} {}", self.copies),
         }
     }
 }
 
 /// Maps each key to the index of the only element that has it, or to `None` if several do.
-fn unique(all: &[Named], likeness: Likeness) -> HashMap<String, Option<usize>> {
+fn unique(all: &[Named], level: MatchLevel) -> HashMap<String, Option<usize>> {
     let mut found = HashMap::default();
     for named in all {
         found
-            .entry(named.key(likeness))
+            .entry(named.key(level))
             .and_modify(|only| *only = None)
             .or_insert(Some(named.position));
     }
@@ -92,10 +92,10 @@ pub(super) fn add(functions: &mut [Function], evidence: &Evidence, headers: &Hea
     let mut unused = Vec::from_iter(entries.iter().enumerate().filter_map(name_entry));
     let mut sizeless = Vec::from_iter(functions.iter().enumerate().map(name_function));
     let mut is_used = vec![false; entries.len()];
-    use Likeness::{Parent, ParentAndCopies, TraitAndCopies, WholeName};
-    for likeness in [WholeName, Parent, ParentAndCopies, TraitAndCopies] {
-        let candidates = unique(&unused, likeness);
-        for (key, function) in unique(&sizeless, likeness) {
+    use MatchLevel::{Parent, ParentAndCopies, TraitAndCopies, WholeName};
+    for level in [WholeName, Parent, ParentAndCopies, TraitAndCopies] {
+        let candidates = unique(&unused, level);
+        for (key, function) in unique(&sizeless, level) {
             if let (Some(function), Some(&Some(entry))) = (function, candidates.get(&key)) {
                 functions[function].size = Some(entries[entry].total_estimate);
                 is_used[entry] = true;

@@ -3,9 +3,9 @@
 use super::bodies::items_in;
 use super::cfg::Options;
 use super::evidence::Evidence;
-use super::spelling;
-use super::spelling::{Modules, attributes_of, last_name};
 use super::survey::{Site, Survey};
+use super::syntax;
+use super::syntax::{Modules, attributes_of, last_name};
 use crate::notice::{Notice, Notify};
 use crate::recording::ShapeKind;
 use analyzeme::unstable::{ImplName, SourceLocation};
@@ -27,14 +27,14 @@ const BUILT_IN: &str = "allow automatically_derived cold deny deprecated doc exp
 const TOOLS: [&str; 4] = ["clippy", "diagnostic", "rust_analyzer", "rustfmt"];
 
 pub(super) struct Entry {
-    pub(super) what: What,
+    pub(super) kind: EntryKind,
     pub(super) location: Option<SourceLocation>,
     pub(super) members: Vec<Entry>,
     /// Whether it passes through a macro, which may change it and makes rustc number it later.
     pub(super) is_late: bool,
 }
 
-pub(super) enum What {
+pub(super) enum EntryKind {
     Module(String),
     Trait(String),
     /// A function, type or constant.
@@ -73,7 +73,12 @@ pub(super) fn read(
     };
     let reader = reader.in_file(&file);
     let (location, members) = (reader.file.shown.clone(), reader.whole_file().unwrap_or_default());
-    Entry { what: What::Module(evidence.crate_name.clone()), location, members, is_late: false }
+    Entry {
+        kind: EntryKind::Module(evidence.crate_name.clone()),
+        location,
+        members,
+        is_late: false,
+    }
 }
 
 #[derive(Clone, Default)]
@@ -129,27 +134,27 @@ impl Reader<'_> {
         }
     }
 
-    fn entry(&self, what: What, span: proc_macro2::Span, members: Vec<Entry>) -> Entry {
+    fn entry(&self, kind: EntryKind, span: proc_macro2::Span, members: Vec<Entry>) -> Entry {
         let with_line = |file: &SourceLocation| match self.file.is_generated {
             true => file.clone(),
             false => SourceLocation { line: u32::try_from(span.start().line).ok(), ..file.clone() },
         };
-        Entry { what, location: self.file.shown.as_ref().map(with_line), members, is_late: false }
+        Entry { kind, location: self.file.shown.as_ref().map(with_line), members, is_late: false }
     }
 
-    fn named(&self, what: fn(String) -> What, ident: &Ident, members: Vec<Entry>) -> Entry {
-        self.entry(what(spelling::name(ident)), ident.span(), members)
+    fn named(&self, kind: fn(String) -> EntryKind, ident: &Ident, members: Vec<Entry>) -> Entry {
+        self.entry(kind(syntax::name(ident)), ident.span(), members)
     }
 
     fn call(&self, path: &syn::Path, spell: fn(String) -> String) -> Option<Entry> {
-        let what = What::Call(spell(last_name(path)));
-        Some(self.entry(what, path.segments.first()?.ident.span(), Vec::new()))
+        let kind = EntryKind::Call(spell(last_name(path)));
+        Some(self.entry(kind, path.segments.first()?.ident.span(), Vec::new()))
     }
 
     fn items<'i>(&self, items: impl IntoIterator<Item = &'i Item> + Clone) -> Vec<Entry> {
         let short_name = |item: &Item| match item {
             Item::Impl(it) if it.trait_.is_some() && self.options.apply(&it.attrs).is_some() => {
-                Some(spelling::header(it, Modules::Dropped).to_string())
+                Some(syntax::header(it, Modules::Dropped).to_string())
             }
             _ => None,
         };
@@ -171,7 +176,7 @@ impl Reader<'_> {
 
     /// Returns the entry for `item`, followed by those for the macros on it.
     fn item(&self, item: &Item, modules: Modules) -> Option<Vec<Entry>> {
-        let plain = |ident| self.named(What::Item, ident, Vec::new());
+        let plain = |ident| self.named(EntryKind::Item, ident, Vec::new());
         let attributes = self.options.apply(attributes_of(item))?;
         self.add_to_survey(item);
         let mut entry = match item {
@@ -181,7 +186,7 @@ impl Reader<'_> {
                 } else {
                     Vec::new()
                 };
-                self.entry(What::Wrapper, it.ident.span(), members)
+                self.entry(EntryKind::Wrapper, it.ident.span(), members)
             }
             Item::Const(it) => plain(&it.ident),
             Item::Enum(it) => plain(&it.ident),
@@ -189,22 +194,22 @@ impl Reader<'_> {
             Item::Struct(it) => plain(&it.ident),
             Item::Type(it) => plain(&it.ident),
             Item::Union(it) => plain(&it.ident),
-            Item::Fn(it) => self.named(What::Item, &it.sig.ident, self.body(&it.block)),
+            Item::Fn(it) => self.named(EntryKind::Item, &it.sig.ident, self.body(&it.block)),
             Item::Mod(it) => self.module(it, &attributes)?,
             Item::Trait(it) => {
                 let members = it.items.iter().filter_map(|member| self.in_trait(member));
-                self.named(What::Trait, &it.ident, members.collect())
+                self.named(EntryKind::Trait, &it.ident, members.collect())
             }
             Item::Impl(it) => {
                 let members = it.items.iter().filter_map(|member| self.in_impl(member));
                 self.entry(
-                    What::Impl(spelling::header(it, modules)),
+                    EntryKind::Impl(syntax::header(it, modules)),
                     it.impl_token.span,
                     members.collect(),
                 )
             }
             Item::Macro(it) => match &it.ident {
-                Some(ident) => self.named(What::MacroRules, ident, Vec::new()),
+                Some(ident) => self.named(EntryKind::MacroRules, ident, Vec::new()),
                 None => return self.expansion(&it.mac),
             },
             _ => return None,
@@ -214,7 +219,7 @@ impl Reader<'_> {
     }
 
     fn site(&self, span: proc_macro2::Span) -> Option<Site> {
-        let location = self.entry(What::Wrapper, span, Vec::new()).location?.into();
+        let location = self.entry(EntryKind::Wrapper, span, Vec::new()).location?.into();
         Some(Site { location, is_generated: self.file.is_generated })
     }
 
@@ -267,15 +272,17 @@ impl Reader<'_> {
         let (mut macros, mut first_derive) = (Vec::new(), None);
         for attribute in attributes {
             let path = attribute.path();
-            if let (Meta::List(list), What::Item(type_name)) = (attribute, &entry.what)
+            if let (Meta::List(list), EntryKind::Item(type_name)) = (attribute, &entry.kind)
                 && last_name(path) == "derive"
             {
                 let paths =
                     list.parse_args_with(Punctuated::<syn::Path, Token![,]>::parse_terminated);
                 let derive = |path: &syn::Path| {
-                    let what =
-                        What::Derive { macro_name: last_name(path), type_name: type_name.clone() };
-                    Some(self.entry(what, path.segments.first()?.ident.span(), Vec::new()))
+                    let kind = EntryKind::Derive {
+                        macro_name: last_name(path),
+                        type_name: type_name.clone(),
+                    };
+                    Some(self.entry(kind, path.segments.first()?.ident.span(), Vec::new()))
                 };
                 // Each attribute's output goes right after the type, so before that of earlier
                 // attributes.
@@ -300,10 +307,10 @@ impl Reader<'_> {
     fn in_impl(&self, member: &ImplItem) -> Option<Entry> {
         let (attributes, entry) = match member {
             ImplItem::Fn(it) => {
-                (&it.attrs, self.named(What::Item, &it.sig.ident, self.body(&it.block)))
+                (&it.attrs, self.named(EntryKind::Item, &it.sig.ident, self.body(&it.block)))
             }
-            ImplItem::Const(it) => (&it.attrs, self.named(What::Item, &it.ident, Vec::new())),
-            ImplItem::Type(it) => (&it.attrs, self.named(What::Item, &it.ident, Vec::new())),
+            ImplItem::Const(it) => (&it.attrs, self.named(EntryKind::Item, &it.ident, Vec::new())),
+            ImplItem::Type(it) => (&it.attrs, self.named(EntryKind::Item, &it.ident, Vec::new())),
             ImplItem::Macro(it) => (&it.attrs, self.call(&it.mac.path, |name| name + "!")?),
             _ => return None,
         };
@@ -318,11 +325,15 @@ impl Reader<'_> {
             _ => return None,
         };
         self.options.apply(attributes)?;
-        Some(self.named(What::Item, ident, body.map(|body| self.body(body)).unwrap_or_default()))
+        Some(self.named(
+            EntryKind::Item,
+            ident,
+            body.map(|body| self.body(body)).unwrap_or_default(),
+        ))
     }
 
     fn module(&self, module: &syn::ItemMod, attributes: &[Meta]) -> Option<Entry> {
-        let name = spelling::name(&module.ident);
+        let name = syntax::name(&module.ident);
         let given = attributes.iter().find_map(|attribute| match attribute {
             Meta::NameValue(pair) if pair.path.is_ident("path") => self.text_of(&pair.value),
             _ => None,
@@ -333,7 +344,7 @@ impl Reader<'_> {
             let directory = given.unwrap_or(directory);
             let inner =
                 Self { paths_from: directory.clone(), modules_in: directory, ..self.clone() };
-            return Some(self.named(What::Module, &module.ident, inner.items(items)));
+            return Some(self.named(EntryKind::Module, &module.ident, inner.items(items)));
         }
         let beside = self.modules_in.join(format!("{name}.rs"));
         let inner = match given {
@@ -345,7 +356,7 @@ impl Reader<'_> {
         };
         let members = inner.whole_file()?;
         Some(Entry {
-            what: What::Module(name),
+            kind: EntryKind::Module(name),
             location: inner.file.shown,
             members,
             is_late: false,

@@ -1,6 +1,6 @@
 //! Notes what stands out in the source of the workspace's crates, for the report's rules.
 
-use super::spelling::{self, last_name};
+use super::syntax::{self, last_name};
 use super::tokens::Counts;
 use crate::recording::{Globs, Shape, ShapeKind, Sign, SourceFacts};
 use analyzeme::unstable::{labels, last_segment};
@@ -60,8 +60,7 @@ impl Survey {
         ];
         let Site { location, is_generated } = site;
         let signs = signs.into_iter().flatten().collect();
-        let shape =
-            Shape { name: spelling::name(name), location, kind, is_generated, tokens, signs };
+        let shape = Shape { name: syntax::name(name), location, kind, is_generated, tokens, signs };
         self.facts.tokens += tokens;
         let position = self.items.len();
         self.items.push(Item {

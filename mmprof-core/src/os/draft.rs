@@ -14,13 +14,13 @@ use tempfile::{NamedTempFile, TempDir, TempPath};
 /// registered for cleanup for as long as it exists.
 pub struct Draft {
     file: NamedTempFile,
-    _listing: Listing,
+    _registration: Registration,
 }
 
 /// A complete draft that waits to be renamed and holds no file descriptor.
 pub struct ClosedDraft {
     file: TempPath,
-    _listing: Listing,
+    _registration: Registration,
 }
 
 impl ClosedDraft {
@@ -29,9 +29,9 @@ impl ClosedDraft {
     }
 }
 
-struct Listing(PathBuf);
+struct Registration(PathBuf);
 
-impl Drop for Listing {
+impl Drop for Registration {
     fn drop(&mut self) {
         unfinished_files().remove(&self.0);
     }
@@ -40,7 +40,7 @@ impl Drop for Listing {
 /// A temporary directory that is removed on drop, and on Ctrl-C.
 pub(crate) struct Scratch {
     directory: TempDir,
-    _listing: Listing,
+    _registration: Registration,
 }
 
 impl Scratch {
@@ -48,7 +48,7 @@ impl Scratch {
         let mut unfinished = unfinished_files();
         let directory = tempfile::Builder::new().prefix(prefix).tempdir_in(parent)?;
         unfinished.insert(directory.path().to_owned());
-        Ok(Self { _listing: Listing(directory.path().to_owned()), directory })
+        Ok(Self { _registration: Registration(directory.path().to_owned()), directory })
     }
 
     pub(crate) fn path(&self) -> &Path {
@@ -68,6 +68,11 @@ pub(crate) fn write_file<E: From<FileError>>(
 
 pub(crate) fn write_json(path: &Path, value: &impl Serialize) -> Result<(), FileError> {
     write_file(path, |out| serde_json::to_writer_pretty(out, value).on(Action::Write, path))
+}
+
+/// Returns when the file at `path` was last written, if it exists.
+pub(crate) fn modified(path: &Path) -> Option<std::time::SystemTime> {
+    path.metadata().ok()?.modified().ok()
 }
 
 pub(crate) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T, FileError> {
@@ -108,7 +113,7 @@ impl Draft {
         let mut unfinished = unfinished_files();
         let file = builder.tempfile_in(directory.unwrap_or(Path::new(".")))?;
         unfinished.insert(file.path().to_owned());
-        Ok(Self { _listing: Listing(file.path().to_owned()), file })
+        Ok(Self { _registration: Registration(file.path().to_owned()), file })
     }
 
     pub fn file(&self) -> &File {
@@ -121,7 +126,7 @@ impl Draft {
     }
 
     pub fn close(self) -> ClosedDraft {
-        ClosedDraft { file: self.file.into_temp_path(), _listing: self._listing }
+        ClosedDraft { file: self.file.into_temp_path(), _registration: self._registration }
     }
 
     /// Renames the draft to `target`. Fails with `AlreadyExists` if `target` exists.

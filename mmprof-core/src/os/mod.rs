@@ -12,7 +12,7 @@ mod process;
 mod waiting;
 
 pub use draft::{ClosedDraft, Draft};
-pub(crate) use draft::{Scratch, read_json, write_file, write_json};
+pub(crate) use draft::{Scratch, modified, read_json, write_file, write_json};
 pub(crate) use file_error::OnFile;
 pub use file_error::{Action, FileError};
 #[cfg(windows)]

@@ -1,6 +1,7 @@
 //! The user's arguments for cargo.
 
 use super::error::Result;
+use super::toolchain::stdout_of;
 use crate::redact;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -96,6 +97,12 @@ impl CargoArgs {
         let mut cargo = Command::new("cargo");
         cargo.current_dir(directory).args(&self.toolchain);
         cargo
+    }
+
+    /// Asks cargo for the host's triple.
+    pub(super) fn host(&self, directory: &Path) -> Option<String> {
+        let about = stdout_of(self.cargo(directory).arg("-vV"))?;
+        about.lines().find_map(|line| line.strip_prefix("host: ")).map(String::from)
     }
 
     pub(super) fn has_any(&self, flags: &[&str]) -> bool {

@@ -3,13 +3,14 @@
 use super::cache::Cache;
 use super::error::Result;
 use super::facts::{Sources, gather};
-use super::note::{Circumstances, Note};
+use super::listener::Dirty;
+use super::note::{Environment, Note};
 use super::packages::Packages;
 use super::plan::Plan;
-use super::reasons::{Dirty, explain};
+use super::reasons::explain;
 use super::redaction::redact_profiles;
 use super::shim::asks_to_end;
-use super::toolchain::answer;
+use super::toolchain::stdout_of;
 use super::workspace::Workspace;
 use super::{packages, waits};
 use crate::by::By;
@@ -36,9 +37,10 @@ pub(super) fn complete(
 ) -> Result<()> {
     let mut notes = final_notes(plan)?;
     notes.retain(|note| note.unit.start < log.wall_time);
-    let circumstances = plan.is_rebuild.then(|| Circumstances {
+    let circumstances = plan.is_rebuild.then(|| Environment {
         start_time: Some(plan.stopwatch.start_time),
-        toolchain: answer(workspace.args.cargo(&workspace.directory).arg("-V")).unwrap_or_default(),
+        toolchain: stdout_of(workspace.args.cargo(&workspace.directory).arg("-V"))
+            .unwrap_or_default(),
         rustflags: workspace.settings.rustflags.clone(),
         variables: plan.inherited.clone(),
     });
@@ -66,7 +68,7 @@ pub(super) fn complete(
     for note in &mut notes {
         tidy_profile(note, plan)?;
         if let Some(message) = note.unit.fallback_message() {
-            notify(Notice::Fallback { message, cause: note.complaint.take().map(Into::into) });
+            notify(Notice::Fallback { message, cause: note.error_line.take().map(Into::into) });
         }
     }
     log.units = notes.iter().map(|note| note.unit.clone()).collect();

@@ -2,6 +2,7 @@
 
 use super::error::Result;
 use super::note::{Key, LastRun, Note};
+use crate::os::modified;
 use crate::os::{Action, OnFile, read_json, write_json};
 use crate::recording::Status;
 use serde::{Deserialize, Serialize};
@@ -67,7 +68,7 @@ impl Cache {
         for entry in
             Vec::from_iter(entries.flatten().filter(|it| it.file_name() == "invoked.timestamp"))
         {
-            let started = entry.path().metadata().and_then(|it| it.modified()).ok();
+            let started = modified(entry.path());
             if let Some(directory) = entry.path().parent().filter(|_| started > self.built_until) {
                 let _ = fs::remove_dir_all(directory);
             }

@@ -3,7 +3,7 @@
 use super::arguments::CargoArgs;
 use super::error::{RecordError, Result};
 use super::toml_keys::Keys;
-use super::toolchain::answer;
+use super::toolchain::stdout_of;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -34,7 +34,7 @@ impl Config {
         let mut cargo = args.cargo(directory);
         cargo.env("RUSTC_BOOTSTRAP", "1").args(["-Zunstable-options", "config", "get"]);
         cargo.arg("--show-origin").args(key).args(args.repeated(&["--config", "-Z"]));
-        answer(&mut cargo).map(|listing| Self::parse(&listing, directory)).transpose()
+        stdout_of(&mut cargo).map(|listing| Self::parse(&listing, directory)).transpose()
     }
 
     /// Parses TOML in which a comment after each value says where it was set.

@@ -1,5 +1,6 @@
 //! Keeps what a recording writes from changing the user's workspace, as git and cargo see it.
 
+use crate::os::modified;
 use crate::os::{Action, FileError, OnFile};
 use std::fs::{self, File};
 use std::path::Path;
@@ -50,10 +51,7 @@ pub fn backdate(file: &Path) {
     let Ok(file) = std::path::absolute(file) else { return };
     let directories = file.ancestors().skip(1).take_while(|it| !it.join("CACHEDIR.TAG").exists());
     let manifest = directories.map(|it| it.join("Cargo.toml")).find(|it| it.exists());
-    let date = |manifest: &Path| {
-        manifest.metadata().ok()?.modified().ok()?.checked_sub(Duration::from_secs(1))
-    };
-    if let Some(date) = manifest.as_deref().and_then(date) {
+    if let Some(date) = manifest.and_then(|it| modified(&it)?.checked_sub(Duration::from_secs(1))) {
         let _ = File::options().write(true).open(file).and_then(|file| file.set_modified(date));
     }
 }

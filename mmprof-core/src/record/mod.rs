@@ -6,13 +6,14 @@
 mod arguments;
 mod assemble;
 mod cache;
-mod changes;
+
 mod config;
 pub(crate) mod copy;
 mod destination;
 mod error;
 mod facts;
 mod footprint;
+mod listener;
 mod lock;
 mod note;
 mod package_files;

@@ -1,6 +1,7 @@
 //! The notes that shims write about their units, from which a recording's log is assembled.
 
 use super::error::Result;
+use crate::os::modified;
 use crate::os::read_json;
 use crate::recording::{Unit, UnitKind, UnitName};
 use serde::{Deserialize, Serialize};
@@ -64,7 +65,7 @@ pub(super) enum LastRun {
 
 /// What a whole rebuild ran with.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(super) struct Circumstances {
+pub(super) struct Environment {
     /// When it started, which orders the variants of a unit.
     pub(super) start_time: Option<SystemTime>,
     pub(super) toolchain: String,
@@ -99,14 +100,16 @@ pub(super) struct Note {
     pub(super) source_hash: Option<u64>,
     /// In a rebuild, whether it is a build script that has named no file or variable to watch.
     pub(super) watches_everything: bool,
-    pub(super) circumstances: Circumstances,
+    pub(super) circumstances: Environment,
     /// In a rebuild, the unit's last run, or else the last of the same target with other settings.
     #[serde(skip)]
     pub(super) previous: Option<Box<Note>>,
     #[serde(skip)]
+    pub(super) changed_variable: Option<String>,
+    #[serde(skip)]
     pub(super) flipped_features: Vec<String>,
     /// What a compiler printed that failed only under the profiler.
-    pub(super) complaint: Option<String>,
+    pub(super) error_line: Option<String>,
     /// When the note was last written, by the file system's clock.
     #[serde(skip)]
     pub(super) written: Option<SystemTime>,
@@ -136,8 +139,7 @@ impl Note {
         for entry in fs::read_dir(directory)? {
             let path = entry?.path();
             if path.extension().is_some_and(|extension| extension == EXTENSION) {
-                let written = path.metadata()?.modified().ok();
-                notes.push(Self { written, ..read_json(&path)? });
+                notes.push(Self { written: modified(&path), ..read_json(&path)? });
             }
         }
         notes.sort_by_key(|note| note.unit.start);

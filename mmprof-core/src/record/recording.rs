@@ -3,9 +3,9 @@
 use super::cache::Cache;
 use super::destination::{Destination, units};
 use super::error::{RecordError, Result};
+use super::listener::{Dirty, Listener, Verbosity};
 use super::lock::Lock;
 use super::plan::{Plan, TARGET_VARIABLE};
-use super::reasons::{Dirty, Listener, Verbosity};
 use super::settings::cores;
 use super::shim::is_compiler_cache;
 use super::stopwatch::Stopwatch;
@@ -27,12 +27,6 @@ pub struct Recorded {
     /// The recording's directory, or `None` if nothing ran. An incomplete recording does not
     /// replace an earlier one, and is kept in a separate directory.
     pub directory: Option<PathBuf>,
-}
-
-struct Built {
-    exit: ExitStatus,
-    log: BuildLog,
-    has_profiles: bool,
 }
 
 /// What is built.
@@ -83,8 +77,8 @@ impl Recording<'_> {
         }
 
         interrupt::defer_interrupts();
-        let Built { exit, log, has_profiles } =
-            self.build_runs(workspace, &destination, &mut cache)?;
+        let mut built = self.build_runs(workspace, &destination, &mut cache)?;
+        let (log, has_profiles) = (&built.log, built.has_profiles);
         // A mistyped command or Ctrl-C must not destroy the last recording. A failed compilation
         // does replace it, or a comparison would pass on stale data.
         let is_whole = match log.status {
@@ -94,7 +88,7 @@ impl Recording<'_> {
             Status::Failed => has_profiles,
             _ => false,
         };
-        let directory = if !is_whole && log.units.is_empty() {
+        built.directory = if !is_whole && log.units.is_empty() {
             None
         } else if is_whole || !destination.has_recording() {
             Some(destination.replace_recording()?)
@@ -102,7 +96,7 @@ impl Recording<'_> {
             Some(destination.set_aside(&workspace.own_directory.join("unfinished")))
         };
         interrupt::allow_interrupts();
-        Ok(Recorded { exit, log, has_profiles, directory })
+        Ok(built)
     }
 
     /// Builds all runs. Returns the last one, or the first that fails.
@@ -111,7 +105,7 @@ impl Recording<'_> {
         workspace: &Workspace,
         destination: &Destination,
         cache: &mut Cache,
-    ) -> Result<Built> {
+    ) -> Result<Recorded> {
         let (mut run, mut is_first) = (1, true);
         loop {
             if self.runs > 1 {
@@ -132,7 +126,12 @@ impl Recording<'_> {
         }
     }
 
-    fn build(&self, workspace: &Workspace, directory: &Path, cache: &mut Cache) -> Result<Built> {
+    fn build(
+        &self,
+        workspace: &Workspace,
+        directory: &Path,
+        cache: &mut Cache,
+    ) -> Result<Recorded> {
         cache.forget_foreign_units();
         let scratch = cache.new_scratch()?;
         let mut plan = self.plan(workspace, directory, cache, scratch.path());
@@ -167,7 +166,7 @@ impl Recording<'_> {
             divide_trace(&logger.finish()?, &profiled)?;
         }
         write_json(&directory.join(BuildLog::FILE_NAME), &log)?;
-        Ok(Built { exit, log, has_profiles })
+        Ok(Recorded { exit, log, has_profiles, directory: None })
     }
 
     fn plan(&self, workspace: &Workspace, directory: &Path, cache: &Cache, scratch: &Path) -> Plan {

@@ -4,7 +4,6 @@ use super::arguments::CargoArgs;
 use super::config::{Config, Setting, command, program, variable_of};
 use super::error::{RecordError, Result};
 use super::runner::{Runner, Runners, triple_of};
-use super::toolchain::answer;
 use crate::redact;
 use std::collections::BTreeMap;
 use std::env;
@@ -175,9 +174,7 @@ fn triples(config: &Config, args: &CargoArgs, directory: &Path) -> Vec<String> {
         targets.clone_from(&configured.values);
     }
     if targets.is_empty() || targets.iter().any(|target| target == "host-tuple") {
-        let about = answer(args.cargo(directory).arg("-vV")).unwrap_or_default();
-        targets
-            .extend(about.lines().filter_map(|line| line.strip_prefix("host: ")).map(String::from));
+        targets.extend(args.host(directory));
     }
     targets.iter().map(|target| triple_of(target).to_owned()).collect()
 }

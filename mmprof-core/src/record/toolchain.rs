@@ -11,7 +11,7 @@ pub struct Toolchain {
 }
 
 /// Returns what a command prints, if it succeeds.
-pub(super) fn answer(command: &mut Command) -> Option<String> {
+pub(super) fn stdout_of(command: &mut Command) -> Option<String> {
     let output = command
         .env("RUSTUP_AUTO_INSTALL", "0")
         .output()
@@ -22,7 +22,7 @@ pub(super) fn answer(command: &mut Command) -> Option<String> {
 
 /// Returns the real path of `tool`, behind rustup's proxy or any other launcher.
 pub(super) fn behind_proxy(rustc: &OsStr, tool: &str) -> Option<PathBuf> {
-    let sysroot = answer(Command::new(rustc).args(["--print", "sysroot"]))?;
+    let sysroot = stdout_of(Command::new(rustc).args(["--print", "sysroot"]))?;
     Some(Path::new(&sysroot).join("bin").join(tool).with_extension(std::env::consts::EXE_EXTENSION))
         .filter(|path| path.exists())
 }
@@ -35,7 +35,7 @@ pub(super) fn is_rustup_proxy(program: &Path) -> bool {
 
 /// Returns the toolchain that `rustup override` has set for the current directory, as `+NAME`.
 pub(super) fn directory_override() -> Option<OsString> {
-    let shown = answer(Command::new("rustup").args(["show", "active-toolchain"]))?;
+    let shown = stdout_of(Command::new("rustup").args(["show", "active-toolchain"]))?;
     let name = shown
         .lines()
         .next()?
@@ -43,7 +43,7 @@ pub(super) fn directory_override() -> Option<OsString> {
         .next()
         .filter(|_| shown.contains("directory override"))?;
     let argument = format!("+{name}");
-    answer(Command::new("cargo").args([&argument, "--version"])).map(|_| argument.into())
+    stdout_of(Command::new("cargo").args([&argument, "--version"])).map(|_| argument.into())
 }
 
 impl Toolchain {
@@ -51,10 +51,10 @@ impl Toolchain {
     pub fn find(name: &str) -> Result<Self> {
         let rustc = match name.strip_prefix('+') {
             Some(toolchain) => {
-                if answer(Command::new("rustup").arg("--version")).is_none() {
+                if stdout_of(Command::new("rustup").arg("--version")).is_none() {
                     return Err(RecordError::NoRustup { toolchain: toolchain.into() });
                 }
-                let found = answer(Command::new("rustup").args([
+                let found = stdout_of(Command::new("rustup").args([
                     "which",
                     "--toolchain",
                     toolchain,
@@ -67,8 +67,8 @@ impl Toolchain {
             }
             None => std::path::absolute(name)?,
         };
-        let version =
-            answer(Command::new(&rustc).arg("-V")).filter(|version| version.starts_with("rustc "));
+        let version = stdout_of(Command::new(&rustc).arg("-V"))
+            .filter(|version| version.starts_with("rustc "));
         let version = version.ok_or_else(|| RecordError::NotRustc { name: name.into() })?;
         Ok(Self { rustc, version })
     }

@@ -4,7 +4,7 @@ use super::error::Result;
 use super::facts::{Document, Manifest};
 use super::plan::TARGET_VARIABLE;
 use super::shim::is_compiler_cache;
-use super::toolchain::{answer, directory_override};
+use super::toolchain::{directory_override, stdout_of};
 use super::workspace::Workspace;
 use crate::os::{Action, OnFile};
 use std::collections::BTreeSet;
@@ -51,8 +51,7 @@ impl Workspace {
         let is_outside = |path: &Path| !path.starts_with(&self.root);
         let mut pending = [&self.member_directories[..], std::slice::from_ref(&self.root)].concat();
         let mut lead_back = pending.iter().any(|it| is_outside(it));
-        let (mut seen, root) =
-            (BTreeSet::new(), Document::read(&self.root.join("Cargo.toml"), &self.root));
+        let (mut seen, root) = (BTreeSet::new(), Document::manifest(&self.root, &self.root));
         let by_name = |path: &Path| {
             path.ancestors().any(|it| it.ends_with("..") && is_outside(&normalized(it)))
         };
@@ -147,8 +146,8 @@ impl Workspace {
 
     /// Returns the argument that makes cargo compile all that it can, if this cargo has it.
     pub(crate) fn keep_going(&self) -> Vec<OsString> {
-        let help =
-            answer(self.args.cargo(&self.directory).args(["check", "--help"])).unwrap_or_default();
+        let help = stdout_of(self.args.cargo(&self.directory).args(["check", "--help"]))
+            .unwrap_or_default();
         let is_known =
             help.lines().any(|line| line.contains("--keep-going") && !line.contains("unstable"));
         Vec::from_iter(is_known.then(|| "--keep-going".into()))
@@ -157,17 +156,14 @@ impl Workspace {
     /// Returns true if a member promises to build with a Rust before 1.`minor`.
     pub(crate) fn supports_rust_before(&self, minor: u32) -> bool {
         self.member_directories.iter().chain([&self.root]).any(|directory| {
-            Document::read(&directory.join("Cargo.toml"), &self.root)
-                .rust_minor()
-                .is_some_and(|it| it < minor)
+            Document::manifest(directory, &self.root).rust_minor().is_some_and(|it| it < minor)
         })
     }
 
     /// Returns `None` if the user has chosen a linker, builds for another target, or has rustflags
     /// that would hide those of the host's table or be hidden by them.
     pub(crate) fn linking(&self) -> Option<Linking> {
-        let about = answer(self.args.cargo(&self.directory).arg("-vV"))?;
-        let host = about.lines().find_map(|line| line.strip_prefix("host: "))?.to_owned();
+        let host = self.args.host(&self.directory)?;
         let settings = &self.settings.flag_settings;
         let is_in_the_way = ["RUSTFLAGS", "CARGO_ENCODED_RUSTFLAGS"]
             .iter()

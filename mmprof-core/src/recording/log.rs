@@ -105,6 +105,11 @@ impl BuildLog {
         }
     }
 
+    /// Like [`package_name`](Self::package_name), for the package at this index.
+    pub(crate) fn name_of(&self, package: usize) -> String {
+        self.package_name(&self.packages[package].name, &self.packages[package].version)
+    }
+
     /// Returns `time` as a fraction of the wall time.
     pub(crate) fn share(&self, time: u64) -> f64 {
         time as f64 / self.wall_time.max(1) as f64

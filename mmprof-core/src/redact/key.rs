@@ -51,6 +51,13 @@ pub(crate) fn key(text: &[u8], root: Option<&Path>) -> Option<Vec<u8>> {
     })
 }
 
+/// Like [`key`], but redacts a string in place.
+pub(crate) fn key_in(text: &mut String) {
+    if let Some(redacted) = key(text.as_bytes(), None) {
+        *text = String::from_utf8_lossy(&redacted).into_owned();
+    }
+}
+
 /// A text and its redacted copy, which is made only once something changes. Each method handles
 /// one token, and returns where that ends.
 struct Edited<'a> {

@@ -12,7 +12,7 @@ mod rustc;
 
 pub(crate) use cargo::{cargo_command, what_is_built, withheld_digest};
 pub(crate) use digest::{Fnv, digest};
-pub(crate) use key::key;
+pub(crate) use key::key_in;
 pub(crate) use profile::{patches, redacted};
 pub(crate) use prose::paths_in;
 pub(crate) use rustc::{build_flags, command, rustflags};

@@ -181,13 +181,8 @@ impl ProfileSummary {
         if let Some(metadata) = &mut self.metadata {
             metadata.cmd = redact::command(&metadata.cmd);
         }
-        let is_of_rustc = self.phases.is_some();
-        for argument in
-            self.open_intervals.iter_mut().flat_map(|it| &mut it.args).filter(|_| is_of_rustc)
-        {
-            if let Some(redacted) = redact::key(argument.as_bytes(), None) {
-                *argument = String::from_utf8_lossy(&redacted).into_owned();
-            }
+        if self.phases.is_some() {
+            self.open_intervals.iter_mut().flat_map(|it| &mut it.args).for_each(redact::key_in);
         }
     }
 

@@ -6,6 +6,7 @@ use super::candidate::{Selection, changes, selected};
 use super::error::Result;
 use super::findings::Findings;
 use crate::record::Workspace;
+use crate::text::plural;
 use serde::Deserialize;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -188,8 +189,11 @@ impl Checker<'_, '_, '_> {
         if let Some(run) = self.runs.0.get(&key) {
             return Ok(run.clone());
         }
-        let edits = if selection.len() == 1 { "edit" } else { "edits" };
-        self.budget.begin(format!("trying {} with {} {edits}", check.name(), selection.len()))?;
+        self.budget.begin(format!(
+            "trying {} with {}",
+            check.name(),
+            plural(selection.len(), "edit")
+        ))?;
         self.builder.tree.switch_to(&changes(&selected(self.findings.candidates, selection)))?;
         let workspace = &self.builder.tree.workspace;
         let has_passed = self.builder.run(check.command(workspace)?)?.is_some();

@@ -55,7 +55,7 @@ impl<'a, 'b> Search<'a, 'b> {
     }
 
     pub(super) fn run(mut self, include: &[String]) -> Result<()> {
-        self.leave_out_the_hopeless(include);
+        self.leave_out_unpromising(include);
         self.check_rungs()?;
         self.measure_edits()?;
         self.confirm(&self.findings.chosen())?;
@@ -69,7 +69,7 @@ impl<'a, 'b> Search<'a, 'b> {
         self.sample_time * builds as u32
     }
 
-    fn leave_out_the_hopeless(&mut self, include: &[String]) {
+    fn leave_out_unpromising(&mut self, include: &[String]) {
         let candidates = self.findings.candidates;
         for (position, candidate) in candidates.iter().enumerate() {
             let alike = candidates.iter().filter(|it| it.id == candidate.id);

@@ -41,12 +41,10 @@ impl Tree {
         let top = users.root.ancestors().find(is_top).unwrap_or(&users.root).to_owned();
         let directory = beside.map_or_else(|| copy::directory_for(&top), Ok)?;
         let skipped = [directory.path(), users.own_directory.parent().unwrap_or(directory.path())];
-        Copier { top: &top, copy: directory.path(), wanted: &Vec::from_iter(wanted), skipped }
-            .copy(&top)?;
-
-        let copy_of = |path: &Path| {
-            path.strip_prefix(&top).map_or(path.to_owned(), |it| directory.path().join(it))
-        };
+        let copier =
+            Copier { top: &top, copy: directory.path(), wanted: &Vec::from_iter(wanted), skipped };
+        copier.copy(&top)?;
+        let copy_of = |path: &Path| copier.copy_of(path);
         let root = copy_of(&users.root);
         let read = |name: &str| Ok((name.to_owned(), read_if_present(&root.join(name))?));
         let originals = ["Cargo.toml", LOCK_FILE].map(read).into_iter().collect::<Result<_>>()?;

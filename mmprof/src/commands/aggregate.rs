@@ -5,9 +5,10 @@ use crate::outcome::Outcome;
 use crate::output::{Output, write_json};
 use crate::render::change::{show_spread, spread_cells};
 use crate::render::spans::key_of_mean;
-use crate::render::summary::{heading, wait_mark};
+use crate::render::summary::wait_mark;
 use crate::store_args::StoreArgs;
 use crate::table::{Format, Table, csv_text, row_limit, write_csv};
+use crate::text::capitalized;
 use crate::text::{amount, plural, printable, quantity};
 use analyzeme::{Aggregate, AggregateRow};
 use anyhow::Result;
@@ -89,8 +90,14 @@ pub fn run(args: &Args) -> Result<Outcome> {
                 plural(total.runs, "run"),
                 show_spread(total, show)
             )?;
-            let mut table =
-                Table::new(["Minimum", "Median", "Maximum", "Spread", "Count", &heading(by)]);
+            let mut table = Table::new([
+                "Minimum",
+                "Median",
+                "Maximum",
+                "Spread",
+                "Count",
+                &capitalized(by.name()),
+            ]);
             let marks_waits = by == By::Label && side.runs.may_be_of_rustc();
             for AggregateRow { key, value: time, count, .. } in &rows {
                 let width = match time.median {

@@ -5,7 +5,7 @@ use crate::messages::notify;
 use crate::outcome::Outcome;
 use crate::output::{NO_INPUTS, Output};
 use crate::profiler_args::{ProfilerArgs, Purpose};
-use crate::render::build::tell_of_signals;
+use crate::render::build::report_signals;
 use crate::render::comparison::{ComparisonReport, DiffFormat};
 use crate::render::context::Context;
 use crate::render::counters::CounterComparison;
@@ -126,7 +126,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let _reservation = experiment.reserve()?;
     build(&experiment).inspect_err(|error| {
         if let CompareError::BuildFailed { units, .. } = error {
-            tell_of_signals(units);
+            report_signals(units);
         }
     })?;
 

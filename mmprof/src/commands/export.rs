@@ -3,6 +3,7 @@ use crate::input::keep_going;
 use crate::outcome::Outcome;
 use crate::output::Output;
 use crate::store_args::StoreArgs;
+use crate::text::duration;
 use crate::{flame, messages, text};
 use analyzeme::export::{
     FoldedStacks, Frames, LongestIntervals, TraceFormat, TraceOptions, TraceWriter,
@@ -185,7 +186,7 @@ fn write_timeline(args: &Args, build: &Build) -> Result<()> {
         Ok(trace.finish()?)
     })?;
     if counts.dropped > 0 {
-        let shortest = CounterInfo::default().format(counts.shortest_kept);
+        let shortest = duration(counts.shortest_kept);
         messages::note(format!(
             "kept {} intervals of at least {shortest}, and dropped the {} shortest",
             counts.written, counts.dropped

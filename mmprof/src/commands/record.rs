@@ -4,7 +4,7 @@ use crate::outcome::Outcome;
 use crate::output::{NO_INPUTS, Output};
 use crate::profiler_args::{ProfilerArgs, Purpose};
 use crate::render::build;
-use crate::render::build::{ReportFormat, tell_of_signals};
+use crate::render::build::{ReportFormat, report_signals};
 use crate::render::counters::write_build;
 use crate::render::summary::functions_table;
 use crate::text::shell_word;
@@ -99,11 +99,11 @@ pub fn run(args: &Args) -> Result<Outcome> {
     };
 
     let page = workspace.own_directory.join("report.html");
-    let has_insides = log.units.iter().any(|unit| unit.profile.is_some());
+    let has_self_profiles = log.units.iter().any(|unit| unit.profile.is_some());
     let reported = match &profiler {
         Profiler::Counters if has_profiles => report_counters(&recorded),
         Profiler::External(external) if has_profiles => report_functions(external, &recorded),
-        _ => report(&recorded, has_insides, &page, args),
+        _ => report(&recorded, has_self_profiles, &page, args),
     };
     let reported =
         reported.and_then(|()| if args.open { show_page(&recorded, &page) } else { Ok(()) });
@@ -119,7 +119,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
             has_profiles || log.lacks_profiles() || args.rebuild,
             "cargo built only dependencies, which were timed but not profiled; add `--deps` for that"
         );
-        if has_profiles && matches!(profiler, Profiler::SelfProfile { .. }) && !has_insides {
+        if has_profiles && matches!(profiler, Profiler::SelfProfile { .. }) && !has_self_profiles {
             messages::note(format!(
                 "the compiler left no profile, so crates were only timed; profiles need Rust 1.{FIRST_MINOR_WITH_PROFILE} or later"
             ));
@@ -127,7 +127,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
         return reported.map(|()| Outcome::Done);
     }
     reported.unwrap_or_else(|error| messages::warn(messages::describe(&*error)));
-    tell_of_signals(&log.units);
+    report_signals(&log.units);
     let what = if log.status == Status::Interrupted { "was interrupted" } else { "failed" };
     messages::error(format!("the build {what} ({exit})"));
     Ok(Outcome::Failed)

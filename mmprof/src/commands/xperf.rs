@@ -2,7 +2,7 @@ use crate::messages;
 use crate::outcome::Outcome;
 use crate::output::{Output, write_json};
 use crate::table::{Format, Table, csv_text, row_limit, write_csv};
-use analyzeme::CounterInfo;
+use crate::text::duration;
 use anyhow::{Context, Result};
 use mmprof_core::xperf::{Dump, Pid, Process};
 use serde_json::{Map, Value, json};
@@ -98,7 +98,7 @@ fn write_table(
         Table::new(names.iter().map(String::as_str).chain(["CPU time", "Pid", "Process"]));
     for process in processes.iter().take(top) {
         let mut cells = count_cells(names, process, "missing");
-        let time = CounterInfo::default().format(process.cpu_nanos);
+        let time = duration(process.cpu_nanos);
         cells.extend([time, process.pid.0.to_string(), process.name.clone()]);
         table.rows.push(cells);
     }

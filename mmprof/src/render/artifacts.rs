@@ -1,12 +1,11 @@
 //! Prints the sizes of the compiler's artifacts.
 
-use super::change::{change_json, share_of, show_delta, show_spread};
+use super::change::{change_row, change_table, share_of};
 use crate::table::Table;
 use crate::text;
 use analyzeme::{ArtifactSize, DiffRow};
 use mmprof_core::RowKey;
 use mmprof_core::is_size_in_bytes;
-use serde_json::{Value, json};
 use std::cmp::Reverse;
 
 fn show(label: &str, value: u64) -> String {
@@ -25,22 +24,9 @@ pub fn sizes_table(mut sizes: Vec<ArtifactSize>, top: usize) -> Option<Table> {
 
 /// Returns a table of the sizes that changed, or `None` if none did.
 pub fn changes_table(rows: &[DiffRow<RowKey>], top: usize) -> Option<Table> {
-    let mut table = Table::new(["Before", "After", "Change", "%", "Artifact"]);
+    let mut table = change_table("Artifact");
     for row in rows.iter().filter(|row| row.value.delta() != 0).take(top) {
-        let show = |value| show(&row.key, value);
-        let [before, after] = [row.value.before, row.value.after].map(|it| show_spread(it, show));
-        table.rows.push(vec![
-            before,
-            after,
-            show_delta(row.value.delta(), show),
-            share_of(row),
-            row.key.to_string(),
-        ]);
+        table.rows.push(change_row(&row.value, share_of(row), &row.key, |it| show(&row.key, it)));
     }
     Some(table).filter(|table| !table.rows.is_empty())
-}
-
-pub fn changes_json(rows: &[DiffRow<RowKey>]) -> Value {
-    let entry = |row: &DiffRow<RowKey>| json!({"key": row.key, "presence": row.presence, "size": change_json(&row.value)});
-    rows.iter().map(entry).collect()
 }

@@ -3,9 +3,9 @@
 use super::page::Page;
 use crate::output::write_json;
 use crate::table::Table;
+use crate::text::duration;
 use crate::text::{plural, shares};
 use crate::{messages, text};
-use analyzeme::CounterInfo;
 use anyhow::Result;
 use mmprof_core::{Build, CauseKind, Cost, Dependency, Report, Scope, Status, Unit};
 use std::cmp::Reverse;
@@ -24,10 +24,6 @@ pub enum ReportFormat {
 /// The number of rows that each section shows by default.
 pub const ROWS: usize = 4;
 const MAX_FEATURES: usize = 5;
-
-fn time(nanos: u64) -> String {
-    CounterInfo::default().format(nanos)
-}
 
 pub fn write_report(
     out: &mut dyn Write,
@@ -54,7 +50,7 @@ pub fn write_report(
 
 impl Page<'_> {
     fn spending(&mut self, report: &Report) -> Result<()> {
-        let (wall, units) = (time(report.wall_time), plural(report.units.len(), "unit"));
+        let (wall, units) = (duration(report.wall_time), plural(report.units.len(), "unit"));
         let command = &report.command;
         self.paragraph(&match report.status {
             _ if report.scope == Scope::ProfilesOnly => format!(
@@ -83,7 +79,7 @@ impl Page<'_> {
         let shares = shares(&Vec::from_iter(report.spending.iter().map(|row| row.time)));
         for (row, share) in report.spending.iter().zip(shares) {
             let what = text::part_name(report, row.kind);
-            table.rows.push(vec![time(row.time), share, what.to_owned()]);
+            table.rows.push(vec![duration(row.time), share, what.to_owned()]);
         }
         writeln!(self.out)?;
         self.table(&table)
@@ -93,19 +89,11 @@ impl Page<'_> {
         let mut units =
             Vec::from_iter(report.units.iter().filter(|it| it.status == Status::Succeeded));
         units.sort_by_key(|unit| Reverse(unit.duration()));
-        let shown = units
-            .iter()
-            .take(self.top)
-            .map(|it| format!("`{}` in {}", it.name, time(it.duration())));
-        let mut parts = Vec::from_iter(shown);
-        if units.len() > parts.len() {
-            parts.push(format!("{} more", units.len() - parts.len()));
+        if units.is_empty() {
+            return Ok(());
         }
-        if parts.is_empty() {
-            Ok(())
-        } else {
-            self.paragraph(&format!("Finished: {}.", parts.join(", ")))
-        }
+        let parts = units.iter().map(|it| format!("`{}` in {}", it.name, duration(it.duration())));
+        self.paragraph(&format!("Finished: {}.", text::first_few(parts, self.top)))
     }
 
     fn causes(&mut self, report: &Report) -> Result<()> {
@@ -121,9 +109,12 @@ impl Page<'_> {
                 continue;
             }
             shown += 1;
-            let (share, wall) = (cause.share * 100.0, time(report.wall_time));
-            let figures =
-                format!("{}, {share:.0}% of {wall}, at `{}`.", time(cause.time), cause.location);
+            let (share, wall) = (cause.share * 100.0, duration(report.wall_time));
+            let figures = format!(
+                "{}, {share:.0}% of {wall}, at `{}`.",
+                duration(cause.time),
+                cause.location
+            );
             let lines = [cause.name.clone(), figures].into_iter().chain(text::remedy_lines(cause));
             self.item(shown, lines)?;
         }
@@ -149,7 +140,7 @@ impl Page<'_> {
         for unit in units.iter().take(self.top) {
             let [checks, code] = text::reused(unit).map(|it| it.unwrap_or("-".into()));
             table.rows.push(vec![
-                time(unit.duration()),
+                duration(unit.duration()),
                 checks,
                 code,
                 format!("`{}`: {}", unit.name, unit.reason.as_deref().unwrap_or_default()),
@@ -165,7 +156,7 @@ impl Page<'_> {
             return self
                 .section("The critical path and the dependencies need a new `mmprof record`.");
         }
-        let (path, length) = (&report.critical_path, time(report.critical_path_time));
+        let (path, length) = (&report.critical_path, duration(report.critical_path_time));
         self.section(&format!(
             "The critical path, which would take {length} with any number of cores:"
         ))?;
@@ -174,7 +165,7 @@ impl Page<'_> {
         let shortest_shown = times.get(self.top).map_or(0, |time| time.0);
         let mut steps = Vec::new();
         for run in path.chunk_by(|a, b| a.time.max(b.time) < shortest_shown) {
-            let sum = time(run.iter().map(|step| step.time).fold(0, u64::saturating_add));
+            let sum = duration(run.iter().map(|step| step.time).fold(0, u64::saturating_add));
             steps.push(match run {
                 [step] => format!("`{}` {sum}", step.unit.name),
                 _ => format!("{} short ones {sum}", run.len()),
@@ -207,21 +198,24 @@ impl Page<'_> {
         }
         let has_earlier = all.iter().any(|dependency| dependency.earlier_time > 0);
         self.section("Direct dependencies. \"Alone\" is what only that one brings in, and a sum adds up the durations of units.")?;
-        let mut table = Table::new(["Alone, wall time", "Alone, sum", "Shared, sum"]);
-        if has_earlier {
-            table.headings.push("Built earlier, sum".to_owned());
-        }
-        table.headings.extend(["Crates alone", "Dependency"].map(String::from));
-        for dependency in all.iter().take(self.top) {
+        let mut table = Table::new(["Alone, wall time", "Alone, sum", "Shared, sum", "Dependency"]);
+        let shown = || all.iter().take(self.top);
+        for dependency in shown() {
             let shared = dependency.shared.iter().map(|it| it.time).fold(0, u64::saturating_add);
-            let mut cells = Vec::from([dependency.wall_time, dependency.time, shared].map(time));
-            cells.extend(has_earlier.then(|| time(dependency.earlier_time)));
-            cells.extend([
-                dependency.brings_in.len().to_string(),
+            let [wall, alone, shared] =
+                [dependency.wall_time, dependency.time, shared].map(duration);
+            table.rows.push(vec![
+                wall,
+                alone,
+                shared,
                 describe(dependency, self.top == usize::MAX),
             ]);
-            table.rows.push(cells);
         }
+        table.add_column(
+            "Built earlier, sum",
+            shown().map(|it| has_earlier.then(|| duration(it.earlier_time))),
+        );
+        table.add_column("Crates alone", shown().map(|it| Some(it.brings_in.len().to_string())));
         self.table(&table)?;
         self.and_more(all.len().saturating_sub(self.top))
     }
@@ -229,15 +223,10 @@ impl Page<'_> {
 
 fn describe(dependency: &Dependency, is_in_full: bool) -> String {
     let Dependency { package, version, features, .. } = dependency;
-    let shown = if is_in_full { features.len() } else { features.len().min(MAX_FEATURES) };
     let mut text = format!("`{package}` {version}");
-    if shown > 0 {
-        let more = if shown < features.len() {
-            format!(" and {} more", features.len() - shown)
-        } else {
-            String::new()
-        };
-        text += &format!(", features {}{more}", features[..shown].join(", "));
+    if !features.is_empty() {
+        let limit = if is_in_full { usize::MAX } else { MAX_FEATURES };
+        text += &format!(", features {}", text::first_few(features, limit));
     }
     if let Some(sharing) = text::sharing(dependency) {
         text += &format!("; shares {sharing}");
@@ -246,7 +235,7 @@ fn describe(dependency: &Dependency, is_in_full: bool) -> String {
 }
 
 /// Reports the units that a signal killed. Cargo sees only our shim's exit status.
-pub fn tell_of_signals(units: &[Unit]) {
+pub fn report_signals(units: &[Unit]) {
     for unit in units {
         let Some(signal) = &unit.signal else { continue };
         let memory = unit
@@ -261,7 +250,7 @@ pub fn tell_of_signals(units: &[Unit]) {
         messages::error(format!(
             "`{}` died of {signal} after {}{}{hint}",
             unit.name,
-            time(unit.duration()),
+            duration(unit.duration()),
             memory.unwrap_or_default()
         ));
     }

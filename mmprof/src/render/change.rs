@@ -1,8 +1,10 @@
 //! Formats one figure and its change.
 
+use crate::table::Table;
 use crate::text::plural;
 use analyzeme::{Change, DiffRow, Presence, Spread};
 use anyhow::Result;
+use serde::Serialize;
 use serde_json::{Value, json};
 use std::io::Write;
 
@@ -52,6 +54,32 @@ pub fn show_spread(spread: Spread, show: impl Fn(u64) -> String) -> String {
 
 pub fn show_delta(delta: i128, show: impl Fn(u64) -> String) -> String {
     format!("{}{}", if delta < 0 { '-' } else { '+' }, show(delta.unsigned_abs() as u64))
+}
+
+/// Returns an empty table for the rows of [`change_row`].
+pub fn change_table(key_heading: &str) -> Table {
+    Table::new(["Before", "After", "Change", "%", key_heading])
+}
+
+/// A star marks a change that is beyond the spread.
+pub fn change_row(
+    change: &Change,
+    share: String,
+    key: &str,
+    show: impl Fn(u64) -> String,
+) -> Vec<String> {
+    let [before, after] = [change.before, change.after].map(|it| show_spread(it, &show));
+    let delta = show_delta(change.delta(), &show) + star(change.exceeds_spread() == Some(true));
+    vec![before, after, delta, share, key.to_owned()]
+}
+
+pub fn star(is_marked: bool) -> &'static str {
+    if is_marked { "*" } else { " " }
+}
+
+/// Returns `row` as JSON, with its change under the key `name`.
+pub fn row_json<K: Serialize>(row: &DiffRow<K>, name: &str) -> Value {
+    json!({"key": row.key, "presence": row.presence, name: change_json(&row.value)})
 }
 
 pub fn share_of<K>(row: &DiffRow<K>) -> String {

@@ -4,14 +4,17 @@ use super::change::{
     CHANGE_HEADINGS, change_cells, change_json, percent, share_of, show_delta, show_spread,
     write_noise_note,
 };
+use super::change::{change_row, change_table, row_json, star};
 use super::context::Context;
+use super::page::write_list;
 use super::summary::wait_mark;
 use super::verdict::{judgement_json, sentence, write_judgement};
 use super::{artifacts, spans};
 use crate::output::write_json;
 use crate::table::{Table, csv_text, write_csv};
+use crate::text::capitalized;
 use crate::text::{amount, printable, quantity};
-use analyzeme::{CounterInfo, Diff, DiffRow, Presence, Spread};
+use analyzeme::{CounterInfo, Diff, DiffRow, Presence};
 use anyhow::Result;
 use mmprof_core::RowKey;
 use mmprof_core::compare::Judgement;
@@ -30,6 +33,21 @@ pub enum DiffFormat {
     Json,
     Csv,
     Markdown,
+}
+
+impl DiffFormat {
+    /// Writes each table, and a blank line after it.
+    pub fn write_tables<'a>(
+        self,
+        out: &mut dyn Write,
+        tables: impl IntoIterator<Item = &'a Table>,
+    ) -> Result<()> {
+        for table in tables {
+            if self == Self::Markdown { table.write_markdown(out) } else { table.write_text(out) }?;
+            writeln!(out)?;
+        }
+        Ok(())
+    }
 }
 
 pub struct ComparisonReport {
@@ -62,7 +80,7 @@ impl ComparisonReport {
             ..
         } = comparison;
         let marks_waits = may_be_of_rustc && key_name == By::Label.name();
-        let mut key_heading = key_name[..1].to_uppercase() + &key_name[1..];
+        let mut key_heading = capitalized(key_name);
         if let Some(crates) = &crates {
             key_heading = format!("Crate: {key_name}");
             if crates.rows.iter().all(|row| row.presence != Presence::Both) {
@@ -101,7 +119,7 @@ impl ComparisonReport {
             }
             _ => {}
         }
-        self.context.write(out, format == DiffFormat::Markdown)?;
+        write_list(out, &self.context.lines(), format == DiffFormat::Markdown)?;
         let total = &self.rows.total;
         let subject = match self.metric {
             Metric::Time => format!("Total self {}", quantity(&self.counter)),
@@ -112,11 +130,12 @@ impl ComparisonReport {
         let interval = self.rows.interval.filter(|interval| interval.low < interval.high);
         let interval =
             interval.map(|it| format!("; 95% interval {:+.1}% to {:+.1}%", it.low, it.high));
+        let show = |value| amount(&self.counter, value);
         let line = format!(
             "{subject}: {} -> {}, {} ({}){}{}",
-            self.spread(total.before),
-            self.spread(total.after),
-            self.signed(total.delta()),
+            show_spread(total.before, show),
+            show_spread(total.after, show),
+            show_delta(total.delta(), show),
             percent(total),
             if total.exceeds_spread() == Some(true) { ", beyond the spread" } else { "" },
             interval.unwrap_or_default(),
@@ -132,53 +151,29 @@ impl ComparisonReport {
             .then(|| self.table(&self.rows.rows, &self.key_heading, top));
         let spans = (!self.spans.is_empty())
             .then(|| self.table(&self.spans, "Async span, by mean time", top));
-        for table in [crates, rows, spans, sizes].into_iter().flatten() {
-            if format == DiffFormat::Markdown {
-                table.write_markdown(out)?
-            } else {
-                table.write_text(out)?
-            }
-            writeln!(out)?;
-        }
+        format.write_tables(out, [crates, rows, spans, sizes].iter().flatten())?;
         let repeats =
             matches!(self.metric, Metric::Count | Metric::Size) && total.exceeds_spread().is_none();
         if repeats { Ok(()) } else { write_noise_note(out, total) }
     }
 
-    fn spread(&self, spread: Spread) -> String {
-        show_spread(spread, |value| amount(&self.counter, value))
-    }
-
-    fn signed(&self, delta: i128) -> String {
-        show_delta(delta, |value| amount(&self.counter, value))
-    }
-
     fn table(&self, rows: &[DiffRow<RowKey>], key_heading: &str, top: usize) -> Table {
         let has_counts = rows.iter().any(|row| row.count.before.max > 0 || row.count.after.max > 0);
-        let mut table = Table::new(["Before", "After", "Change", "%"]);
-        table.headings.extend(
-            has_counts
-                .then(|| ["Count before", "after", "change"].map(String::from))
-                .into_iter()
-                .flatten(),
-        );
-        table.headings.push(key_heading.to_owned());
-        for row in worth_showing(rows, top) {
-            let star = |is_marked| if is_marked { "*" } else { " " };
-            let share = share_of(row);
-            let change =
-                self.signed(row.value.delta()) + star(row.value.exceeds_spread() == Some(true));
-            let mut cells =
-                vec![self.spread(row.value.before), self.spread(row.value.after), change, share];
-            if has_counts {
-                cells.extend(
-                    [row.count.before, row.count.after]
-                        .map(|count| show_spread(count, |count| count.to_string())),
-                );
-                cells.push(format!("{:+}{}", row.count.delta(), star(count_moved(row))));
-            }
-            cells.push(format!("{}{}", row.key, wait_mark(row.key.name(), self.marks_waits)));
-            table.rows.push(cells);
+        let (mut table, rows) = (change_table(key_heading), worth_showing(rows, top));
+        for row in &rows {
+            let key = format!("{}{}", row.key, wait_mark(row.key.name(), self.marks_waits));
+            table
+                .rows
+                .push(change_row(&row.value, share_of(row), &key, |it| amount(&self.counter, it)));
+        }
+        if has_counts {
+            let show = |count| Some(show_spread(count, |count| count.to_string()));
+            table.add_column("Count before", rows.iter().map(|row| show(row.count.before)));
+            table.add_column("after", rows.iter().map(|row| show(row.count.after)));
+            let moved = |row: &&DiffRow<RowKey>| {
+                Some(format!("{:+}{}", row.count.delta(), star(count_moved(row))))
+            };
+            table.add_column("change", rows.iter().map(moved));
         }
         table
     }
@@ -186,7 +181,7 @@ impl ComparisonReport {
     fn json(&self, judgement: Option<&Judgement>) -> Value {
         let rows = |rows: &[DiffRow<RowKey>]| -> Value {
             let row = |row: &DiffRow<RowKey>| {
-                let mut entry = json!({"key": row.key, "presence": row.presence, "value": change_json(&row.value)});
+                let mut entry = row_json(row, "value");
                 if self.metric == Metric::Time {
                     (entry["time"], entry["count"]) =
                         (change_json(&row.value), change_json(&row.count));
@@ -206,7 +201,7 @@ impl ComparisonReport {
             "crates": self.crates.as_ref().map(|crates| rows(&crates.rows)),
             "rows": rows(&self.rows.rows),
             "spans": rows(&self.spans),
-            "artifact_sizes": artifacts::changes_json(&self.artifact_sizes),
+            "artifact_sizes": Value::from_iter(self.artifact_sizes.iter().map(|row| row_json(row, "size"))),
         })
     }
 

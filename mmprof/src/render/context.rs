@@ -1,12 +1,10 @@
 //! Says what differs between two sides other than their figures.
 
-use crate::table::{csv_text, markdown_text};
+use crate::table::csv_text;
+use crate::text::duration;
 use crate::text::printable;
-use analyzeme::CounterInfo;
-use anyhow::Result;
 use mmprof_core::{ChangedDependency, ChangedSetting, Comparison, Incomplete};
 use serde::Serialize;
-use std::io::Write;
 
 const MAX_DEPENDENCIES_NAMED: usize = 10;
 
@@ -45,17 +43,6 @@ impl Context {
             .collect()
     }
 
-    pub fn write(&self, out: &mut dyn Write, is_markdown: bool) -> Result<()> {
-        let lines = self.lines();
-        for line in &lines {
-            writeln!(out, "- {}", if is_markdown { markdown_text(line) } else { printable(line) })?;
-        }
-        if !lines.is_empty() {
-            writeln!(out)?;
-        }
-        Ok(())
-    }
-
     /// Returns a CSV record of `width` cells for each line. Its second cell is `note`.
     pub fn records(&self, width: usize) -> impl Iterator<Item = Vec<String>> {
         self.lines().into_iter().map(move |line| {
@@ -80,8 +67,7 @@ pub fn setting_line(ChangedSetting { name, before, after, .. }: &ChangedSetting)
 
 fn dependency_line(it: &ChangedDependency) -> String {
     let [before, after] = [&it.versions_before, &it.versions_after].map(|it| it.join(", "));
-    let [time_before, time_after] =
-        [it.time_before, it.time_after].map(|it| CounterInfo::default().format(it));
+    let [time_before, time_after] = [it.time_before, it.time_after].map(duration);
     let named = |version: &str| quoted(&format!("{} {version}", it.name));
     let noise = if it.is_counted { "" } else { ", within the noise" };
     if before.is_empty() {

@@ -1,16 +1,18 @@
 //! Prints whole-process counters, for one build or as a comparison of two.
 
 use super::change::{
-    CHANGE_HEADINGS, change_cells, change_json, percent, share_of, show_delta, show_spread,
-    write_noise_note,
+    CHANGE_HEADINGS, change_cells, change_json, percent, share_of, write_noise_note,
 };
+use super::change::{change_row, change_table, row_json};
 use super::comparison::DiffFormat;
 use super::context::Context;
+use super::page::write_list;
 use crate::output::write_json;
 use crate::table::{Table, csv_text, write_csv};
 use crate::text;
+use crate::text::duration;
 use crate::text::printable;
-use analyzeme::{Change, CounterInfo, Diff, DiffRow, Run, Spread};
+use analyzeme::{Change, Diff, DiffRow, Run, Spread};
 use anyhow::Result;
 use mmprof_core::profilers::counters::UnitCounts;
 use mmprof_core::recording::{Cost, ProcessCosts, Reading};
@@ -105,10 +107,7 @@ impl Compared {
     }
 
     fn cells(&self, change: &Change, share: String, name: &str) -> Vec<String> {
-        let show = |value| show(self.cost, value);
-        let star = if change.exceeds_spread() == Some(true) { "*" } else { " " };
-        let [before, after] = [change.before, change.after].map(|spread| show_spread(spread, show));
-        vec![before, after, show_delta(change.delta(), show) + star, share, name.to_owned()]
+        change_row(change, share, name, |value| show(self.cost, value))
     }
 }
 
@@ -136,25 +135,17 @@ impl CounterComparison {
             DiffFormat::Json => return write_json(out, &self.json(context)),
             DiffFormat::Csv => return self.write_csv(out, context),
             DiffFormat::Table | DiffFormat::Markdown => {
-                context.write(out, format == DiffFormat::Markdown)?
+                write_list(out, &context.lines(), format == DiffFormat::Markdown)?
             }
         }
-        for table in self.tables(top) {
-            if format == DiffFormat::Markdown {
-                table.write_markdown(out)?;
-            } else {
-                table.write_text(out)?;
-            }
-            writeln!(out)?;
-        }
+        format.write_tables(out, &self.tables(top))?;
         write_missing(out, &self.missing)?;
         self.counted.first().map_or(Ok(()), |first| write_noise_note(out, &first.total))
     }
 
     /// Returns tables of each counter's total, and of the crates by the least noisy counter.
     fn tables(&self, top: usize) -> Vec<Table> {
-        let table = |key_heading| Table::new(["Before", "After", "Change", "%", key_heading]);
-        let mut totals = table("Counter");
+        let mut totals = change_table("Counter");
         for cost in Cost::ALL {
             totals.rows.push(match self.counted.iter().find(|it| it.cost == cost) {
                 Some(it) => it.cells(&it.total, percent(&it.total), cost.heading()),
@@ -164,17 +155,15 @@ impl CounterComparison {
         let Some(first) = self.counted.first().filter(|first| first.crates.len() > 1) else {
             return vec![totals];
         };
-        let heading = format!("{} of crate", first.cost.heading());
-        let mut crates = table(&heading);
+        let mut crates = change_table(&format!("{} of crate", first.cost.heading()));
         let rows = first.crates.iter().take(top);
         crates.rows.extend(rows.map(|row| first.cells(&row.value, share_of(row), &row.key)));
         vec![totals, crates]
     }
 
     fn json(&self, context: &Context) -> Value {
-        let of_crate = |row: &DiffRow| json!({"key": row.key, "presence": row.presence, "value": change_json(&row.value)});
         let counted = self.counted.iter().map(|Compared { cost, total, crates }| {
-            let crates: Value = crates.iter().map(of_crate).collect();
+            let crates: Value = crates.iter().map(|row| row_json(row, "value")).collect();
             (
                 cost.key(),
                 json!({"unit": cost.unit(), "total": change_json(total), "crates": crates}),
@@ -210,7 +199,7 @@ impl CounterComparison {
 
 fn show(cost: Cost, value: u64) -> String {
     match cost {
-        Cost::CpuTime => CounterInfo::default().format(value),
+        Cost::CpuTime => duration(value),
         Cost::PeakMemory => text::bytes(value),
         _ => value.to_string(),
     }

@@ -5,6 +5,7 @@ use super::html::write_history_page;
 use super::verdict::growth_lines;
 use crate::output::write_json;
 use crate::table::{Table, csv_text, write_csv};
+use crate::text::quoted_names;
 use crate::text::{amount, printable};
 use analyzeme::Spread;
 use anyhow::Result;
@@ -69,9 +70,9 @@ fn step_sentence(step: &FoundStep, history: &History) -> String {
 }
 
 fn step_lines(step: &FoundStep, history: &History) -> Vec<String> {
-    let left_out = Vec::from_iter(step.left_out.iter().map(|key| format!("`{}`", printable(key))));
-    let left_out = (!left_out.is_empty())
-        .then(|| format!("in between, and not measured: {}", left_out.join(", ")));
+    let left_out = (!step.left_out.is_empty()).then(|| {
+        printable(&format!("in between, and not measured: {}", quoted_names(&step.left_out)))
+    });
     let settings = step.growth.settings.iter().map(setting_line);
     left_out
         .into_iter()

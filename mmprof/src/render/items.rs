@@ -44,22 +44,13 @@ fn items_table(items: &[&ItemRow], top: usize, counter: &CounterInfo) -> Table {
     let rows = Vec::from_iter(items.iter().map(|item| item.row.clone()));
     let mut table = rows_table(&rows, top, By::Item, counter);
     let shown = &items[..top.min(items.len())];
-    let mut add_column = |heading: &str, cell: &dyn Fn(&ItemRow) -> Option<String>| {
-        if shown.iter().any(|item| cell(item).is_some()) {
-            let position = table.headings.len() - 1;
-            table.headings.insert(position, heading.to_owned());
-            for (line, cells) in table.rows.iter_mut().enumerate() {
-                cells.insert(
-                    position,
-                    shown.get(line).and_then(|item| cell(item)).unwrap_or_default(),
-                );
-            }
-        }
-    };
     let time = |time| (time > 0).then(|| amount(counter, time));
-    add_column("In LLVM", &|item| time(item.llvm_time));
-    add_column("Estimated", &|item| time(item.estimated_time));
-    add_column("Copies", &|item| item.is_generic().then(|| item.copies.to_string()));
+    table.add_column("In LLVM", shown.iter().map(|it| time(it.llvm_time)));
+    table.add_column("Estimated", shown.iter().map(|it| time(it.estimated_time)));
+    table.add_column(
+        "Copies",
+        shown.iter().map(|it| it.is_generic().then(|| it.copies.to_string())),
+    );
     for (item, cells) in shown.iter().zip(&mut table.rows) {
         if let Some(name) = cells.last_mut() {
             *name = with_place(item);

@@ -12,6 +12,17 @@ pub(super) struct Page<'a> {
     pub(super) top: usize,
 }
 
+/// Writes a bulleted list and a blank line, unless there are no `lines`.
+pub(super) fn write_list(out: &mut dyn Write, lines: &[String], is_markdown: bool) -> Result<()> {
+    for line in lines {
+        writeln!(out, "- {}", if is_markdown { markdown_text(line) } else { printable(line) })?;
+    }
+    if !lines.is_empty() {
+        writeln!(out)?;
+    }
+    Ok(())
+}
+
 impl Page<'_> {
     pub(super) fn escaped(&self, text: &str) -> String {
         if self.is_markdown { markdown_text(text) } else { printable(text) }

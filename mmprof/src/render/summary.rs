@@ -3,6 +3,7 @@
 use super::open_intervals::write_stacks;
 use super::percentiles;
 use crate::table::Table;
+use crate::text::capitalized;
 use crate::text::{amount, plural, printable, quantity, shares};
 use analyzeme::{CounterInfo, Row, Timeline};
 use anyhow::Result;
@@ -87,23 +88,20 @@ pub fn rows_table(rows: &[Row], top: usize, by: By, counter: &CounterInfo) -> Ta
         ),
         "Total".into(),
         "Count".into(),
+        capitalized(by.name()),
     ]);
-    if has_hits {
-        table.headings.push("Cache hits".to_owned());
-    }
-    table.headings.push(heading(by));
     let shares = shares(&lines.iter().map(|row| row.self_time).collect::<Vec<_>>());
     for (position, (row, share)) in lines.iter().zip(shares).enumerate() {
         // Total times overlap, so the row for the rest has none.
         let total =
             if position < shown.len() { amount(counter, row.total_time) } else { String::new() };
-        let mut cells = vec![amount(counter, row.self_time), share, total, row.count.to_string()];
-        if has_hits {
-            cells.push(row.cache_hits.to_string());
-        }
-        cells.push(row.key.clone());
-        table.rows.push(cells);
+        let own = amount(counter, row.self_time);
+        table.rows.push(vec![own, share, total, row.count.to_string(), row.key.clone()]);
     }
+    table.add_column(
+        "Cache hits",
+        lines.iter().map(|row| has_hits.then(|| row.cache_hits.to_string())),
+    );
     let durations = Vec::from_iter(lines.iter().map(|row| row.durations.as_deref()));
     percentiles::add_columns(&mut table, &durations, counter);
     table
@@ -115,11 +113,6 @@ pub fn functions_table(rows: &[Row], top: usize, counter: &CounterInfo) -> Table
     table.headings.splice(2.., ["Function".to_owned()]);
     table.rows.iter_mut().for_each(|cells| drop(cells.drain(2..cells.len() - 1)));
     table
-}
-
-pub fn heading(by: By) -> String {
-    let (initial, rest) = by.name().split_at(1);
-    initial.to_uppercase() + rest
 }
 
 /// Returns the text that follows `label` in a table, which is empty unless it is one of rustc's waits.

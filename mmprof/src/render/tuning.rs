@@ -3,8 +3,8 @@
 use super::page::Page;
 use crate::output::write_json;
 use crate::table::Table;
+use crate::text::duration;
 use crate::text::{self, plural, printable, shell_word};
-use analyzeme::CounterInfo;
 use anyhow::Result;
 use mmprof_core::tune::{Ending, Gain, Measure, Outcome, TriedEdit, Tuning};
 use std::io::Write;
@@ -24,10 +24,6 @@ pub enum Delivery<'a> {
     Shown,
     Written(&'a Path),
     Applied,
-}
-
-fn time(nanos: u64) -> String {
-    CounterInfo::default().format(nanos)
 }
 
 pub fn write_tuning(
@@ -96,8 +92,8 @@ fn heading(tuning: &Tuning) -> String {
     match tuning.before {
         Some(it) => format!(
             "{build} takes {} of CPU time and {} of wall time.{ending}",
-            time(it.cpu_time),
-            time(it.wall_time)
+            duration(it.cpu_time),
+            duration(it.wall_time)
         ),
         None => format!("{build} was not measured.{ending}"),
     }
@@ -107,8 +103,8 @@ fn heading(tuning: &Tuning) -> String {
 fn rows(edit: &TriedEdit) -> Vec<Vec<String>> {
     let gain = edit.gain.filter(Gain::is_shown);
     let figures = match gain {
-        Some(gain) if edit.is_for_tests => [time(gain.time.unsigned_abs()), "-".to_owned()],
-        Some(gain) => [time(gain.time.unsigned_abs()), format!("{:.1}%", gain.percent)],
+        Some(gain) if edit.is_for_tests => [duration(gain.time.unsigned_abs()), "-".to_owned()],
+        Some(gain) => [duration(gain.time.unsigned_abs()), format!("{:.1}%", gain.percent)],
         None => ["-", "-"].map(String::from),
     };
     let name = if edit.needs_include { format!("`{}`: ", edit.id) } else { String::new() };
@@ -158,9 +154,9 @@ fn total(tuning: &Tuning) -> String {
     };
     format!(
         "With the patch, it takes {} of CPU time, {}, and {} of wall time, {}. Each side had {}, and the intervals have 95% confidence.",
-        time(after.cpu_time),
+        duration(after.cpu_time),
         change(cpu),
-        time(after.wall_time),
+        duration(after.wall_time),
         change(wall),
         plural(cpu.runs, "build")
     )

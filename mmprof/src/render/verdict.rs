@@ -1,7 +1,9 @@
 //! Prints a gate's verdict and the regressions behind it.
 
 use super::change::{change_json, percent};
+use super::page::write_list;
 use crate::table::markdown_text;
+use crate::text::duration;
 use crate::text::{amount, printable, shortened};
 use analyzeme::{CounterInfo, DiffRow, Verdict};
 use anyhow::Result;
@@ -57,7 +59,7 @@ pub fn explanation(judgement: &Judgement) -> Vec<String> {
         format!("async span: `{}` went from {before} to {after}", name(key))
     };
     let slowdown_line = |Grown { key, before, after, .. }: &Grown| {
-        let [before, after] = [*before, *after].map(|it| CounterInfo::default().format(it));
+        let [before, after] = [*before, *after].map(duration);
         format!("time: `{}` went from {before} to {after}", name(key))
     };
     let lines = judgement.growth.iter().flat_map(|growth| growth_lines(growth, &judgement.counter));
@@ -72,13 +74,7 @@ pub fn write_judgement(judgement: &Judgement, out: &mut dyn Write) -> Result<()>
     let word = if judgement.passes() { "Passed" } else { "Failed" };
     writeln!(out, "**{word}:** {}.\n", markdown_text(&sentence(judgement)))?;
     let lines = [Vec::from_iter(caveat(judgement)), explanation(judgement)].concat();
-    for line in &lines {
-        writeln!(out, "- {}", markdown_text(line))?;
-    }
-    if !lines.is_empty() {
-        writeln!(out)?;
-    }
-    Ok(())
+    write_list(out, &lines, true)
 }
 
 pub fn judgement_json(judgement: &Judgement) -> Value {

@@ -57,7 +57,7 @@ fn a_kill_or_an_abort_while_recording_loses_only_the_last_250_ms() {
 fn a_kill_after_a_hang_takes_the_tail_of_the_blocking_sink_alone() {
     assert_eq!(early_events_after("idle:kill", Strategy::Background), EARLY_EVENTS);
     let host = end(Host::new("idle:kill", Strategy::Blocking), "idle:kill");
-    // A sweep may have fallen due among the events, but none follows the last.
+    // A periodic flush may have fallen due among the events, but none follows the last.
     assert!(count(&host, "early") < EARLY_EVENTS);
 }
 

@@ -130,7 +130,7 @@ fn a_stalled_disk_makes_callers_wait_and_loses_nothing() {
         drop(release);
         assert!(
             buffered_pages <= 24,
-            "{buffered_pages} pages were taken while the disk stood still"
+            "{buffered_pages} pages were taken while the disk was stalled"
         );
     });
     drop(sink);

@@ -75,7 +75,7 @@ fn an_interval_never_holds_the_wait_that_it_met() {
     });
 }
 
-/// This is what bounds a kill's loss when the thread that sweeps gets nowhere.
+/// This is what bounds a kill's loss when the thread that flushes is blocked.
 #[test]
 fn recording_never_runs_250_ms_ahead_of_the_storage() {
     for strategy in STRATEGIES {

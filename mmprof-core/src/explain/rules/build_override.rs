@@ -1,10 +1,11 @@
 //! Optimised build-dependencies, whose speed the build hardly uses.
 
-use super::context::{Context, Finding, duration, scaled};
+use super::context::{Context, Finding, scaled};
 use crate::explain::cause::Cause;
 use crate::explain::cause_kind::CauseKind;
 use crate::explain::remedy::{Advice, KeyChange};
 use crate::recording::UnitKind;
+use crate::text::duration;
 use analyzeme::unstable::Work;
 
 /// Without optimisation, macros and build scripts may run this many times as long.

@@ -1,9 +1,10 @@
 //! Packages that are compiled for build scripts or macros, and again for the program.
 
 use super::context::{Context, Finding};
-use crate::explain::cause::{Cause, listed};
+use crate::explain::cause::Cause;
 use crate::explain::cause_kind::CauseKind;
 use crate::explain::remedy::{Advice, KeyChange};
+use crate::text::listed;
 use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -42,7 +43,7 @@ fn finding(context: &Context<'_>, reason: &Reason, units: &[usize]) -> Option<Fi
     pairs.sort_by_key(|pair| std::cmp::Reverse(context.log.units[pair[0]].duration()));
     let name = format!(
         "compiling {} twice",
-        listed(pairs.iter().map(|pair| context.log.units[pair[0]].name.clone()))
+        listed(pairs.iter().map(|pair| &context.log.units[pair[0]].name))
     );
     let advice =
         Advice { rule: "compiled-twice", max_gain: Some(selection.time / 2), ..Advice::default() };
@@ -59,7 +60,7 @@ fn finding(context: &Context<'_>, reason: &Reason, units: &[usize]) -> Option<Fi
         }
         Reason::Features { package, of_host, of_target } => {
             let [host, target] = [of_host, of_target].map(BTreeSet::from_iter);
-            let features = listed(host.symmetric_difference(&target).map(|&it| it.clone()));
+            let features = listed(host.symmetric_difference(&target));
             let place = &context.declarations(*package).next()?.place;
             let all = Vec::from_iter(host.union(&target).map(|&it| it.clone()));
             // Each copy that lacks a feature needs a declaration to ask for it.

@@ -5,7 +5,6 @@ use crate::explain::dependencies::Graph;
 use crate::explain::spending::Piece;
 use crate::explain::wall_costs::WallCost;
 use crate::recording::{BuildLog, Declaration, Setting, Shape, Sign, Trigger, Unit, UnitFacts};
-use analyzeme::CounterInfo;
 use analyzeme::unstable::{Work, last_segment};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -33,10 +32,6 @@ pub(super) struct Finding {
 pub(super) struct Selection {
     pub(super) pieces: Vec<usize>,
     pub(super) time: u64,
-}
-
-pub(super) fn duration(nanos: u64) -> String {
-    CounterInfo::default().format(nanos)
 }
 
 pub(super) fn scaled(time: u64, factor: f64) -> u64 {
@@ -126,10 +121,6 @@ impl<'a> Context<'a> {
         let unit = cause.subject.unit.filter(|_| cause.kind.is_of_rebuild())?;
         (self.log.units[unit].trigger == Some(trigger))
             .then(|| (&self.log.units[unit], self.facts(unit)))
-    }
-
-    pub(super) fn package_name(&self, package: usize) -> String {
-        self.log.package_name(&self.log.packages[package].name, &self.log.packages[package].version)
     }
 }
 

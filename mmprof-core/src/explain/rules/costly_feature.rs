@@ -1,10 +1,11 @@
 //! Features of a direct dependency that cost time, and none of whose items is used.
 
 use super::context::{Context, Finding, scaled};
-use crate::explain::cause::{Cause, listed};
+use crate::explain::cause::Cause;
 use crate::explain::cause_kind::CauseKind;
 use crate::explain::remedy::{Advice, KeyChange};
 use crate::recording::{FeatureRequest, SpareFeatures};
+use crate::text::listed;
 use std::collections::BTreeSet;
 
 pub(super) fn find(context: &Context<'_>) -> Vec<Finding> {
@@ -24,24 +25,19 @@ fn finding(
         .filter(|it| it.share < 1.0)
         .max_by_key(|it| scaled(time_of(it.package), it.share));
     let parts = [
-        (!gone.is_empty()).then(|| listed(gone.iter().map(|&it| context.package_name(it)))),
-        shrunk.filter(|it| it.share >= 0.01).map(|it| {
-            format!("{:.0}% of `{}`", it.share * 100.0, context.package_name(it.package))
-        }),
+        (!gone.is_empty()).then(|| listed(gone.iter().map(|&it| context.log.name_of(it)))),
+        shrunk
+            .filter(|it| it.share >= 0.01)
+            .map(|it| format!("{:.0}% of `{}`", it.share * 100.0, context.log.name_of(it.package))),
     ];
-    let list = |request: &FeatureRequest| {
-        serde_json::Value::from(request.features.clone()).to_string().replace(',', ", ")
-    };
+    let list = |request: &FeatureRequest| toml_edit::Array::from_iter(&request.features);
     let edit = |request: &FeatureRequest| {
         let default = if request.drops_default { "default-features = false, " } else { "" };
         format!("`{default}features = {}` at `{}`", list(request), request.place)
     };
     let plural = if features.len() == 1 { "" } else { "s" };
-    let name = format!(
-        "the feature{plural} {} of `{}`",
-        listed(features.iter().cloned()),
-        context.package_name(*package)
-    );
+    let name =
+        format!("the feature{plural} {} of `{}`", listed(features), context.log.name_of(*package));
     let cause = Cause::at(CauseKind::Feature, name, time, &requests.first()?.place).advised(Advice {
         rule: "costly-feature",
         evidence: format!("That brings in {}. Your code names no item that would go.", Vec::from_iter(parts.into_iter().flatten()).join(", and ")),

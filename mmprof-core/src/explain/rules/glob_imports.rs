@@ -1,10 +1,11 @@
 //! Glob imports, which bring each name into each module.
 
-use super::context::{Context, Finding, duration};
+use super::context::{Context, Finding};
 use crate::explain::cause::Cause;
 use crate::explain::cause_kind::CauseKind;
 use crate::explain::remedy::Advice;
 use crate::recording::Globs;
+use crate::text::duration;
 use analyzeme::unstable::Work;
 
 /// Imports must take one part in so many of the crate's time.

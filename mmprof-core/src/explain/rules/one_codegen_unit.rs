@@ -1,10 +1,11 @@
 //! One codegen unit for each crate, while other cores have nothing to do.
 
-use super::context::{Context, Finding, duration, scaled};
+use super::context::{Context, Finding, scaled};
 use crate::explain::cause::Cause;
 use crate::explain::cause_kind::CauseKind;
 use crate::explain::remedy::{Advice, KeyChange};
 use crate::explain::spending::Piece;
+use crate::text::duration;
 
 /// One function is compiled on one core, however many codegen units there are.
 const HOTSPOT_SHARE: f64 = 0.25;

@@ -1,10 +1,11 @@
 //! Async methods with outlives clauses, for each of which rustc proves `Send` from the start.
 
-use super::context::{Context, Finding, Items, duration};
+use super::context::{Context, Finding, Items};
 use crate::explain::cause::Cause;
 use crate::explain::cause_kind::CauseKind;
 use crate::explain::remedy::Advice;
 use crate::recording::{Sign, Unit};
+use crate::text::duration;
 use analyzeme::unstable::Work;
 
 pub(super) fn find(context: &Context<'_>) -> Vec<Finding> {

@@ -1,10 +1,11 @@
 //! Two versions of one package, where one would do.
 
 use super::context::{Context, Finding};
-use crate::explain::cause::{Cause, listed};
+use crate::explain::cause::Cause;
 use crate::explain::cause_kind::CauseKind;
 use crate::explain::remedy::{Advice, KeyChange};
 use crate::recording::Place;
+use crate::text::listed;
 use std::collections::BTreeSet;
 
 /// To update or replace a dependency is more work than to edit a version.
@@ -52,7 +53,7 @@ fn finding(
         rule: "two-versions",
         evidence: format!(
             "Version {old_version} is there for {}.",
-            listed(dependents.map(|it| context.package_name(it)))
+            listed(dependents.map(|it| context.log.name_of(it)))
         ),
         caveat: Some("The two versions may differ in their API."),
         ..Advice::default()
@@ -60,7 +61,7 @@ fn finding(
     let selection = context.of_packages(gone);
     let place = if holders.is_empty() {
         let origins = BTreeSet::from_iter(context.declarations(old).map(|it| &it.origin));
-        let lines = listed(origins.iter().map(ToString::to_string));
+        let lines = listed(&origins);
         let has_other = |member| context.declarations(new).any(|it| it.member == member);
         if context.declarations(old).any(|it| has_other(it.member)) {
             advice.edit = format!(
@@ -78,7 +79,7 @@ fn finding(
     } else if context.log.share(selection.time) < MIN_SHARE_OF_UPDATE {
         return None;
     } else {
-        let names = listed(holders.iter().map(|&it| context.package_name(it)));
+        let names = listed(holders.iter().map(|&it| context.log.name_of(it)));
         advice.edit =
             format!("Update or replace {names}, so that nothing needs `{name}` {old_version}.");
         advice.caveat = Some("There may be no such release.");

@@ -1,9 +1,10 @@
 //! Direct dependencies that no code uses.
 
 use super::context::{Context, Finding};
-use crate::explain::cause::{Cause, listed};
+use crate::explain::cause::Cause;
 use crate::explain::cause_kind::CauseKind;
 use crate::explain::remedy::{Advice, KeyChange};
+use crate::text::listed;
 use std::collections::BTreeSet;
 
 pub(super) fn find(context: &Context<'_>) -> Vec<Finding> {
@@ -21,7 +22,7 @@ pub(super) fn find(context: &Context<'_>) -> Vec<Finding> {
     let Some(first) = declarations.first() else { return Vec::new() };
 
     let selection = context.of_packages(&gone);
-    let names = listed(unused.iter().map(|&it| context.package_name(it)));
+    let names = listed(unused.iter().map(|&it| context.log.name_of(it)));
     let (noun, them) =
         if unused.len() == 1 { ("dependency", "it") } else { ("dependencies", "them") };
     let lines = declarations

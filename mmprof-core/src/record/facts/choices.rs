@@ -42,7 +42,7 @@ impl FeatureChoice {
 /// `log` must be of a clean build that this process has recorded.
 pub(crate) fn feature_choices(log: &BuildLog, workspace: &Workspace) -> Vec<FeatureChoice> {
     let Transient { directories, has_tests, .. } = &log.facts.transient;
-    let root = Document::read(&workspace.root.join("Cargo.toml"), &workspace.root);
+    let root = Document::manifest(&workspace.root, &workspace.root);
     let read = |directory| Manifest::read(directory, &workspace.root, &root);
     let manifests = Vec::from_iter(directories.iter().map(|it| read(it)));
     let resolver =

@@ -4,7 +4,7 @@ use super::manifest::{Manifest, Request};
 use super::resolver::{Resolution, Resolver};
 use super::words::Words;
 use crate::items::{Gates, Loss};
-use crate::record::toolchain::answer;
+use crate::record::toolchain::stdout_of;
 use crate::record::workspace::Workspace;
 use crate::recording::{BuildLog, FeatureRequest, Saving, SpareFeatures};
 use foldhash::{HashMap, HashSet};
@@ -132,7 +132,7 @@ impl<'a> Search<'a> {
             built: resolver.resolve(None),
             times: log.packages.iter().map(|it| time_of(&it.units)).collect(),
             used: words.chain(called).collect(),
-            target: answer(rustc.arg("--print=cfg").current_dir(&workspace.directory))
+            target: stdout_of(rustc.arg("--print=cfg").current_dir(&workspace.directory))
                 .unwrap_or_default(),
             gates: HashMap::default(),
         }

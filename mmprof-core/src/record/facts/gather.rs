@@ -6,7 +6,7 @@ use super::resolver::Resolver;
 use super::words::Words;
 use super::{enablers, flips, profile};
 use crate::items::{Survey, on_large_stack, relate};
-use crate::record::changes::variable_in;
+
 use crate::record::note::{Key, Note, Product};
 use crate::record::toml_keys::owned;
 use crate::record::workspace::Workspace;
@@ -31,7 +31,7 @@ pub(in crate::record) struct Sources<'a> {
 
 pub(in crate::record) fn gather(log: &BuildLog, sources: &Sources<'_>) -> Facts {
     let Sources { workspace, directories, surveys, .. } = sources;
-    let root = Document::read(&workspace.root.join("Cargo.toml"), &workspace.root);
+    let root = Document::manifest(&workspace.root, &workspace.root);
     let read = |directory: &PathBuf| Manifest::read(directory, &workspace.root, &root);
     let manifests = LazyCell::new(|| Vec::from_iter(directories.iter().map(read)));
     let mut facts = Facts {
@@ -87,10 +87,8 @@ fn units(Sources { workspace, notes, .. }: &Sources<'_>, root: &Document) -> Vec
             .extend(note.uses.iter().map(|it| &it.key));
         let directory = Path::new(&note.package_directory);
         let old_edition = || {
-            let (key, own) = (
-                owned(&["package", "edition"]),
-                Document::read(&directory.join("Cargo.toml"), &workspace.root),
-            );
+            let (key, own) =
+                (owned(&["package", "edition"]), Document::manifest(directory, &workspace.root));
             let is_inherited = own.field(&key, "workspace").is_some();
             let (document, key) = if is_inherited {
                 (root, owned(&["workspace", "package", "edition"]))
@@ -105,8 +103,7 @@ fn units(Sources { workspace, notes, .. }: &Sources<'_>, root: &Document) -> Vec
             let text = std::fs::read_to_string(workspace.root.join(source)).ok()?;
             let line = |marker| text.lines().position(|line| line.contains(marker));
             let file = note.unit.changed_file.as_ref().and_then(|it| it.rsplit('/').next());
-            let variable = note.unit.reason.as_deref().and_then(variable_in);
-            let watched = file.or(variable).and_then(line);
+            let watched = file.or(note.changed_variable.as_deref()).and_then(line);
             Some(format!("{source}:{}", watched.or(line("rerun-if")).or(line("fn main"))? + 1))
         };
         UnitFacts {

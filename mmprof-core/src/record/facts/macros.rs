@@ -10,11 +10,7 @@ use syn::{Attribute, Item, UseTree, Visibility};
 pub(crate) fn has_only_macros(log: &BuildLog, package: usize) -> bool {
     let manifest = |package: usize| {
         let directory = &log.facts.transient.directories[package];
-        Manifest::read(
-            directory,
-            directory,
-            &Document::read(&directory.join("Cargo.toml"), directory),
-        )
+        Manifest::read(directory, directory, &Document::manifest(directory, directory))
     };
     let is_macro =
         |&it: &usize| manifest(it).library_field("proc-macro").is_some_and(|it| it == "true");

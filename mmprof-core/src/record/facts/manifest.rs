@@ -22,6 +22,11 @@ impl Document {
         }
     }
 
+    /// Reads the manifest of the package in `directory`.
+    pub(in crate::record) fn manifest(directory: &Path, root: &Path) -> Self {
+        Self::read(&directory.join("Cargo.toml"), root)
+    }
+
     pub(super) fn place(&self, key: &[String]) -> Place {
         Place { file: self.file.clone(), line: self.keys.line_of(key), key: key.to_vec() }
     }
@@ -85,7 +90,7 @@ fn request(document: &Document, key: &[String]) -> Request {
 impl Manifest {
     /// Reads the manifest in `directory`. `workspace` is the root's, which members inherit from.
     pub(in crate::record) fn read(directory: &Path, root: &Path, workspace: &Document) -> Self {
-        let document = Document::read(&directory.join("Cargo.toml"), root);
+        let document = Document::manifest(directory, root);
         let mut dependencies = Vec::new();
         for (key, entry) in document.keys.iter() {
             let (table, name) = match key {

@@ -38,7 +38,7 @@ impl Attempt {
     }
 
     /// Returns the first line that is not a diagnostic, in which a crash or a profiler says why.
-    pub(super) fn complaint(&self) -> Option<String> {
+    pub(super) fn error_line(&self) -> Option<String> {
         let messages = String::from_utf8_lossy(&self.messages);
         let line = messages.lines().find(|line| !line.trim().is_empty() && !line.starts_with('{'));
         line.map(|line| line.trim_end_matches(':').to_owned())

@@ -7,7 +7,7 @@
 use super::invocation::Invocation;
 use super::version::{cached, is_before};
 use crate::record::plan::Plan;
-use crate::record::toolchain::answer;
+use crate::record::toolchain::stdout_of;
 use std::ffi::OsStr;
 use std::path::Path;
 use std::process::Command;
@@ -74,7 +74,7 @@ impl<'a> Bootstrap<'a> {
                 command
                     .args(["--crate-type=lib", "--emit=llvm-ir", "--out-dir"])
                     .arg(directory.path());
-                answer(command.arg(&source).env(VARIABLE, value))?;
+                stdout_of(command.arg(&source).env(VARIABLE, value))?;
                 Some(fs::read_to_string(source.with_extension("ll")).ok()?.contains("@_ZN"))
             };
             Some((has_legacy_symbol("")? && !has_legacy_symbol("1")?).to_string())
@@ -85,7 +85,7 @@ impl<'a> Bootstrap<'a> {
     /// Returns true if stable accepts the unit's flags. `-Zunstable-options` would accept more.
     fn are_flags_stable(&self) -> bool {
         let mut command = Command::new(self.compiler);
-        answer(command.args(self.invocation.args.flags()).arg("--print=sysroot")).is_some()
+        stdout_of(command.args(self.invocation.args.flags()).arg("--print=sysroot")).is_some()
     }
 
     /// Returns true if the crate reads the variable, or asks for a target feature that only a
@@ -106,7 +106,8 @@ impl<'a> Bootstrap<'a> {
         let mut args = self.invocation.args.target_flags();
         args.push("--print=cfg".to_owned());
         let [stable, nightly] = ["", "1"].map(|value| {
-            answer(Command::new(self.compiler).args(&args).env(VARIABLE, value)).unwrap_or_default()
+            stdout_of(Command::new(self.compiler).args(&args).env(VARIABLE, value))
+                .unwrap_or_default()
         });
         let added = nightly.lines().filter(|line| !stable.contains(line));
         added.filter_map(|line| line.strip_prefix("target_feature=")).map(String::from).collect()

@@ -3,7 +3,7 @@
 use super::attempt::{Attempt, Attempts, Supervise};
 use super::invocation::Invocation;
 use super::profiling::{Profiled, is_compiler_cache};
-use super::watch::{Watch, was_stopped};
+use super::watch::{UnitTimer, was_stopped};
 use crate::profilers::Profiler;
 use crate::record::error::Result;
 use crate::record::plan::Plan;
@@ -36,7 +36,7 @@ struct Outcome {
 
 impl Compilation<'_> {
     /// Compiles the unit, fills in its note, and returns the attempt whose result counts.
-    pub(super) fn run(&self, watch: &mut Watch<'_>) -> Result<Attempt> {
+    pub(super) fn run(&self, watch: &mut UnitTimer<'_>) -> Result<Attempt> {
         let started = Instant::now();
         let mut attempts = Attempts { stopwatch: self.plan.stopwatch, metadata_ready: None };
         let is_profiled = watch.note.unit.is_own || self.plan.with_deps;
@@ -54,7 +54,7 @@ impl Compilation<'_> {
         Ok(last)
     }
 
-    fn only_time(&self, attempts: &mut Attempts, watch: &mut Watch<'_>) -> Result<Attempt> {
+    fn only_time(&self, attempts: &mut Attempts, watch: &mut UnitTimer<'_>) -> Result<Attempt> {
         let words = with_wrapper(self.wrapper, self.words);
         let attempt = attempts.run(self.plan.command(&words)?, None)?;
         watch.observe(&attempt.ended);
@@ -69,7 +69,7 @@ impl Compilation<'_> {
         &self,
         profiler: &Profiler,
         attempts: &mut Attempts,
-        watch: &mut Watch<'_>,
+        watch: &mut UnitTimer<'_>,
     ) -> Result<Outcome> {
         let profiled =
             Profiled::prepare(self.plan, profiler, self.invocation, self.wrapper, self.words)?;
@@ -83,7 +83,7 @@ impl Compilation<'_> {
                 true => Fallback::KeysTooLarge,
                 false => Fallback::CrashedWithKeys,
             });
-            watch.note.complaint = measured.complaint().filter(|_| !measured.has_overflowed);
+            watch.note.error_line = measured.error_line().filter(|_| !measured.has_overflowed);
             profiled.clear()?;
             measured =
                 attempts.run(profiled.command(&name, Some(FEWEST_EVENTS))?, Some(&profiled))?;
@@ -101,7 +101,7 @@ impl Compilation<'_> {
             Some(plain) if plain.has_succeeded() && !measured.has_succeeded() => {
                 watch.observe(&plain.ended);
                 watch.note.unit.fallback = Some(Fallback::FailedWithProfiler);
-                watch.note.complaint = measured.complaint();
+                watch.note.error_line = measured.error_line();
                 profiled.discard(&watch.note.unit)?;
                 Ok(Outcome { useful_time: plain.duration, last: plain })
             }

@@ -5,7 +5,7 @@ use super::compilation::{Compilation, with_wrapper};
 use super::invocation::{Invocation, Tool, arguments, is_old_cargo};
 use super::profiling::CRASH_REPORT_VARIABLE;
 use super::programs::replace_with_stub;
-use super::watch::{Watch, exit_code, pass_through};
+use super::watch::{UnitTimer, exit_code, pass_through};
 use crate::os::{Action, OnFile};
 use crate::record::error::Result;
 use crate::record::package_files;
@@ -29,7 +29,7 @@ pub(super) fn run(plan: &Plan, tool: Tool, mut words: Vec<OsString>) -> Result<u
     let Some(invocation) = Invocation::of(tool, &words) else {
         return probe(plan, plan.command(&with_wrapper(wrapper, &words))?, &arguments(&words));
     };
-    let mut watch = Watch::start(plan, invocation.note(plan))?;
+    let mut watch = UnitTimer::start(plan, invocation.note(plan))?;
     if invocation.is_doctests() {
         return watch.run(plan.command(&words)?);
     }

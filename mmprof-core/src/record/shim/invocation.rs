@@ -1,6 +1,7 @@
 //! What a command line of rustc or rustdoc says about its unit.
 
 use super::watch::{new_note, variable};
+use crate::os::modified;
 use crate::record::note::{Key, Note, Product, Use};
 use crate::record::plan::Plan;
 use crate::recording::{Role, UnitKind, UnitName};
@@ -163,7 +164,6 @@ impl Invocation {
 
     /// Returns a file that the last compilation read and that has since changed or been removed.
     fn changed_file(&self) -> Option<PathBuf> {
-        let modified = |path: &Path| path.metadata().and_then(|it| it.modified()).ok();
         let compiled = modified(&self.dep_info()?)?;
         // Changes to generated files are attributed to the build script.
         let generated = env::var_os("OUT_DIR");

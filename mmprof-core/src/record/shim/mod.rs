@@ -6,7 +6,7 @@ mod compilation;
 mod compiler;
 mod dispatch;
 mod external;
-mod inquiry;
+mod extra_output;
 mod invocation;
 #[cfg(target_os = "linux")]
 mod lease;

@@ -3,13 +3,13 @@
 use super::attempt::Supervise;
 use super::bootstrap::Bootstrap;
 use super::external::Job;
-use super::inquiry::Inquiry;
+use super::extra_output::ExtraOutput;
 use super::invocation::{Invocation, Tool};
 use super::version::{cached, is_before};
 use crate::profilers::{FIRST_MINOR_WITH_PROFILE, Profiler, counters};
 use crate::record::error::{RecordError, Result};
 use crate::record::plan::{Plan, relative};
-use crate::record::toolchain::{answer, behind_proxy, is_rustup_proxy};
+use crate::record::toolchain::{behind_proxy, is_rustup_proxy, stdout_of};
 use crate::recording::{
     CompilerStats, Cost, Fallback, Status, UNIT_MARKER, Unit, is_profile_name, search,
 };
@@ -49,7 +49,7 @@ pub(super) struct Profiled<'a> {
     /// The output directory. Each process has its own, since the user's wrapper hides rustc's pid.
     directory: PathBuf,
     bootstrap: Option<Bootstrap<'a>>,
-    inquiry: Option<Inquiry<'a>>,
+    extra_output: Option<ExtraOutput<'a>>,
     changes_program: OnceLock<bool>,
 }
 
@@ -72,15 +72,15 @@ impl<'a> Profiled<'a> {
         let compiler = programs.last().ok_or(RecordError::NoProgram)?;
         let question =
             if invocation.tool == Tool::Rustc { "rustc-version" } else { "rustdoc-version" };
-        let version = cached(plan, question, || answer(Command::new(compiler).arg("-V")));
-        let (mut bootstrap, mut inquiry) = (None, None);
+        let version = cached(plan, question, || stdout_of(Command::new(compiler).arg("-V")));
+        let (mut bootstrap, mut extra_output) = (None, None);
         if let Profiler::SelfProfile { detail, .. } = *profiler
             && !is_before(&version, FIRST_MINOR_WITH_PROFILE)
         {
             bootstrap = Bootstrap::of(plan, invocation, compiler, &version);
-            inquiry = detail
+            extra_output = detail
                 .filter(|_| invocation.tool == Tool::Rustc)
-                .map(|it| Inquiry::new(plan, invocation, compiler, &version, &directory, it));
+                .map(|it| ExtraOutput::new(plan, invocation, compiler, &version, &directory, it));
         }
         Ok(Self {
             plan,
@@ -92,7 +92,7 @@ impl<'a> Profiled<'a> {
             version,
             directory,
             bootstrap,
-            inquiry,
+            extra_output,
             changes_program: OnceLock::new(),
         })
     }
@@ -119,7 +119,7 @@ impl<'a> Profiled<'a> {
     /// hash. Its output fits the metadata that a profiled compiler wrote.
     pub(super) fn compatible_command(&self) -> Result<Command> {
         let mut command = self.wrapped(&self.words[0])?;
-        let mangling = self.inquiry.as_ref().and_then(Inquiry::mangling_flag);
+        let mangling = self.extra_output.as_ref().and_then(ExtraOutput::mangling_flag);
         if let Some(bootstrap) = self.bootstrap.as_ref().filter(|_| !self.is_only_timed()) {
             bootstrap.apply(&mut command, mangling.is_some());
         }
@@ -145,7 +145,7 @@ impl<'a> Profiled<'a> {
             destination.push(&self.directory);
             let events = events.unwrap_or(all_events);
             command.arg(destination).arg(format!("-Zself-profile-events={events}"));
-            command.args(self.inquiry.iter().flat_map(Inquiry::flags));
+            command.args(self.extra_output.iter().flat_map(ExtraOutput::flags));
             command.envs(self.bootstrap.is_none().then_some((CRASH_REPORT_VARIABLE, "0")));
         }
         Ok(command)
@@ -177,7 +177,7 @@ impl<'a> Profiled<'a> {
 
     /// Removes all that the profiler has left.
     pub(super) fn discard(self, unit: &Unit) -> Result<()> {
-        self.inquiry.map(|inquiry| inquiry.finish(unit, None)).transpose()?;
+        self.extra_output.map(|extra_output| extra_output.finish(unit, None)).transpose()?;
         Ok(fs::remove_dir_all(self.directory)?)
     }
 
@@ -197,7 +197,9 @@ impl<'a> Profiled<'a> {
             }
             return self.discard(unit);
         };
-        self.inquiry.map(|inquiry| inquiry.finish(unit, Some(&output))).transpose()?;
+        self.extra_output
+            .map(|extra_output| extra_output.finish(unit, Some(&output)))
+            .transpose()?;
         let mut costs = unit.costs.clone();
         costs.set(Cost::Instructions, self.profiler.instructions(&output));
         let stats = CompilerStats {

@@ -3,7 +3,8 @@
 //! Cargo has no hook for build scripts. So once one is compiled into our own cache, we rename it
 //! and put a stub that calls us at its path.
 
-use super::watch::{Watch, new_note, pass_through, variable};
+use super::watch::{UnitTimer, new_note, pass_through, variable};
+use crate::os::modified;
 use crate::os::{Action, OnFile};
 use crate::record::error::{RecordError, Result};
 use crate::record::note::{Key, Note, Use};
@@ -77,12 +78,11 @@ pub(super) fn run_script(mut words: Vec<OsString>) -> Result<u8> {
     if plan.is_rebuild {
         note_last_run(&mut note, &output, plan);
     }
-    Watch::start(plan, note)?.run(command)
+    UnitTimer::start(plan, note)?.run(command)
 }
 
 /// Notes whether the script watches its whole package, and then the newest file there.
 fn note_last_run(note: &mut Note, out_directory: &Path, plan: &Plan) -> Option<()> {
-    let modified = |path: &Path| path.metadata().and_then(|it| it.modified()).ok();
     // Cargo keeps what the script printed, at a path that depends on its layout.
     let printed = ["output", "run/stdout"]
         .map(|it| out_directory.with_file_name(it))
@@ -116,5 +116,5 @@ pub(super) fn run_program(plan: &Plan, words: Vec<OsString>) -> Result<u8> {
     if !plan.sets_target_directory && variable(TARGET_VARIABLE) == plan.cache.to_string_lossy() {
         command.env(TARGET_VARIABLE, &plan.cache);
     }
-    Watch::start(plan, note)?.run(command)
+    UnitTimer::start(plan, note)?.run(command)
 }

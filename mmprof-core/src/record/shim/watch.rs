@@ -40,13 +40,13 @@ pub(super) fn pass_through(command: Command) -> Result<u8> {
     Ok(exit_code(run_to_end(command)?.status))
 }
 
-pub(super) struct Watch<'a> {
+pub(super) struct UnitTimer<'a> {
     plan: &'a Plan,
     path: PathBuf,
     pub(super) note: Note,
 }
 
-impl<'a> Watch<'a> {
+impl<'a> UnitTimer<'a> {
     pub(super) fn start(plan: &'a Plan, note: Note) -> Result<Self> {
         interrupt::defer_interrupts();
         let path = Note::reserve(&plan.scratch)?;

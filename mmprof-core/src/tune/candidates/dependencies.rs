@@ -43,7 +43,7 @@ fn by_package(log: &BuildLog, remedy: &Remedy) -> BTreeMap<usize, Vec<KeyChange>
 
 /// Returns the package's name as a word, with its version if the build has several.
 fn word_for(log: &BuildLog, package: usize) -> String {
-    log.package_name(&log.packages[package].name, &log.packages[package].version).replace(' ', "@")
+    log.name_of(package).replace(' ', "@")
 }
 
 fn of_rule(

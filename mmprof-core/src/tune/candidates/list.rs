@@ -4,6 +4,7 @@ use super::{dependencies, settings};
 use crate::explain::Report;
 use crate::record::Workspace;
 use crate::recording::BuildLog;
+use crate::text::quoted_names;
 use crate::tune::candidate::{Candidate, Consent, Reach};
 use crate::tune::error::{Result, TuneError};
 use crate::tune::gain::Measure;
@@ -42,8 +43,8 @@ pub(in crate::tune) fn find(sources: &Sources<'_>, include: &[String]) -> Result
     if let Some(name) =
         include.iter().find(|name| !is_kind(name) && !all.iter().any(|it| it.is_named_by(name)))
     {
-        let ids = Vec::from_iter(BTreeSet::from_iter(optional().map(|it| format!("`{}`", it.id))));
-        let known = if ids.is_empty() { "none".to_owned() } else { ids.join(", ") };
+        let ids = BTreeSet::from_iter(optional().map(|it| &it.id));
+        let known = if ids.is_empty() { "none".to_owned() } else { quoted_names(ids) };
         return Err(TuneError::UnknownEdit { name: name.clone(), known });
     }
     for candidate in all.iter_mut().filter(|it| it.consent == Consent::Missing) {

@@ -10,7 +10,6 @@ use mmprof_core::{Build, Report};
 use serde_json::Value;
 use std::io::Write;
 
-const TEMPLATE: &str = include_str!("page.html");
 const STYLE: &str = include_str!("style.css");
 const ELEMENTS: &str = include_str!("elements.js");
 const SCRIPTS: [&str; 5] = [
@@ -22,24 +21,27 @@ const SCRIPTS: [&str; 5] = [
 ];
 
 pub(super) fn write_page(out: &mut dyn Write, build: &Build, report: &Report) -> Result<()> {
-    fill(out, TEMPLATE, STYLE, &SCRIPTS.join("\n"), &report::data(build, report))
+    let (body, script) = (include_str!("page.html"), SCRIPTS.join("\n"));
+    fill(out, "report", body, STYLE, &script, &report::data(build, report))
 }
 
 pub(super) fn write_history_page(out: &mut dyn Write, data: &Value) -> Result<()> {
     let style = [STYLE, include_str!("history.css")].concat();
     let script = [ELEMENTS, include_str!("history.js")].join("\n");
-    fill(out, include_str!("history.html"), &style, &script, data)
+    fill(out, "history", include_str!("history.html"), &style, &script, data)
 }
 
 fn fill(
     out: &mut dyn Write,
-    template: &str,
+    command: &str,
+    body: &str,
     style: &str,
     script: &str,
     data: &Value,
 ) -> Result<()> {
     // In a script element, only `<` can start anything but data.
     let data = data.to_string().replace('<', "\\u003c");
-    let page = template.replace("{{style}}", style).replace("{{script}}", script);
+    let page = include_str!("frame.html").replace("{{command}}", command).replace("{{body}}", body);
+    let page = page.replace("{{style}}", style).replace("{{script}}", script);
     Ok(out.write_all(page.replacen("{{data}}", &data, 1).as_bytes())?)
 }

@@ -5,7 +5,7 @@ use super::name::shown;
 use crate::text::{self, printable};
 use analyzeme::Filter;
 use mmprof_core::archive::Date;
-use mmprof_core::{Build, By, Cause, Cost, Dependency, ItemRow, OwnerKind, Report, Scope, Unit};
+use mmprof_core::{Build, By, Cause, Cost, Dependency, ItemRow, OwnerKind, Report, Scope};
 use serde_json::{Value, json};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -53,8 +53,6 @@ pub(super) fn data(build: &Build, report: &Report) -> Value {
 }
 
 fn cause(cause: &Cause, report: &Report) -> Value {
-    let foreign = cause.unit().map(|unit| &report.units[unit]).filter(|unit| !unit.is_own);
-    let named = report.dependencies.iter().position(|it| cause.comes_through(it));
     json!({
         "name": printable(&cause.name),
         "location": shown(&cause.location),
@@ -62,27 +60,14 @@ fn cause(cause: &Cause, report: &Report) -> Value {
         "remedy": Vec::from_iter(text::remedy_lines(cause).iter().map(|line| printable(line))),
         "units": BTreeSet::from_iter(cause.units()),
         "item": cause.item().map(shown),
-        "dependency": named.or_else(|| dependency_of(foreign?, &report.dependencies)),
+        "dependency": report.dependency_of(cause),
     })
 }
 
-/// Returns the index of the direct dependency that is the unit's package, or else of the costliest
-/// one that brings it in.
-fn dependency_of(unit: &Unit, dependencies: &[Dependency]) -> Option<usize> {
-    let names = [unit.package.clone(), format!("{} {}", unit.package, unit.version)];
-    let brings_it_in = |it: &Dependency| packages_of(it).any(|package| names.contains(package));
-    let is_it = |it: &Dependency| it.package == unit.package && it.version == unit.version;
-    dependencies.iter().position(is_it).or_else(|| dependencies.iter().position(brings_it_in))
-}
-
-/// Returns all that a direct dependency brings in, alone or with others.
-fn packages_of(dependency: &Dependency) -> impl Iterator<Item = &String> {
-    dependency.brings_in.iter().chain(dependency.shared.iter().flat_map(|it| &it.packages))
-}
-
 fn dependency(it: &Dependency) -> Value {
+    let packages = it.brings_in.iter().chain(it.shared.iter().flat_map(|it| &it.packages));
     json!({
-        "keywords": Vec::from_iter(packages_of(it).map(|package| shown(package))).join(" "),
+        "keywords": Vec::from_iter(packages.map(|package| shown(package))).join(" "),
         "name": shown(&format!("{} {}", it.package, it.version)),
         "features": printable(&it.features.join(", ")),
         "crates": it.brings_in.len(),

@@ -13,9 +13,9 @@ pub(super) enum Modules {
 }
 
 pub(super) fn header(item: &ItemImpl, modules: Modules) -> ImplName {
-    let speller = Speller { generics: &item.generics, modules };
-    let of_trait = item.trait_.as_ref().map(|(_, path, _)| speller.path(path));
-    ImplName { self_type: speller.of(&item.self_ty), of_trait }
+    let printer = TypePrinter { generics: &item.generics, modules };
+    let of_trait = item.trait_.as_ref().map(|(_, path, _)| printer.path(path));
+    ImplName { self_type: printer.of(&item.self_ty), of_trait }
 }
 
 /// Returns the last segment without `r#`, as in rustc's paths.
@@ -27,12 +27,12 @@ pub(super) fn name(ident: &syn::Ident) -> String {
     syn::ext::IdentExt::unraw(ident).to_string()
 }
 
-struct Speller<'a> {
+struct TypePrinter<'a> {
     generics: &'a Generics,
     modules: Modules,
 }
 
-impl Speller<'_> {
+impl TypePrinter<'_> {
     fn of(&self, written: &Type) -> TypeName {
         let text = |element| self.of(element).to_string();
         let unknown = || TypeName::Named("_".to_owned());

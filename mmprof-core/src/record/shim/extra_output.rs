@@ -6,7 +6,7 @@ use crate::items::{Evidence, Variable, read_totals};
 use crate::profilers::Detail;
 use crate::record::error::Result;
 use crate::record::plan::Plan;
-use crate::record::toolchain::answer;
+use crate::record::toolchain::stdout_of;
 use crate::recording::{Status, Unit};
 use analyzeme::unstable::Arguments;
 use std::ffi::{OsStr, OsString};
@@ -17,7 +17,7 @@ use std::{env, fs};
 /// Earlier compilers all write LLVM's trace to the same path, and cannot be asked for v0 symbols.
 const FIRST_MINOR_WITH_TRACE: u32 = 60;
 
-pub(super) struct Inquiry<'a> {
+pub(super) struct ExtraOutput<'a> {
     plan: &'a Plan,
     invocation: &'a Invocation,
     compiler: &'a OsStr,
@@ -30,7 +30,7 @@ pub(super) struct Inquiry<'a> {
     has_macro_stats: bool,
 }
 
-impl<'a> Inquiry<'a> {
+impl<'a> ExtraOutput<'a> {
     /// Decides what to ask for. `directory` is the unit's, and `version` is the output of `-V`.
     pub(super) fn new(
         plan: &'a Plan,
@@ -40,7 +40,7 @@ impl<'a> Inquiry<'a> {
         directory: &Path,
         detail: Detail,
     ) -> Self {
-        let ask = || answer(Command::new(compiler).arg("-Zhelp").env("RUSTC_BOOTSTRAP", "1"));
+        let ask = || stdout_of(Command::new(compiler).arg("-Zhelp").env("RUSTC_BOOTSTRAP", "1"));
         let help = if detail == Detail::Causes {
             cached(plan, "rustc-options", ask)
         } else {
