@@ -8,7 +8,7 @@ use std::time::Duration;
 /// The callback that takes notices. It may be called on any thread.
 pub type Notify<'a> = &'a (dyn Fn(Notice) + Sync);
 
-/// Something that the user should know of, but that does not stop the work.
+/// A progress report or a warning. It does not stop the work.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 #[doc(hidden)]

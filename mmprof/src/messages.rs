@@ -19,7 +19,7 @@ pub fn describe(error: &dyn Error) -> String {
     message
 }
 
-/// Unlike `eprintln!`, this does not panic when standard error is closed.
+/// Prints a message. Unlike `eprintln!`, this does not panic when standard error is closed.
 fn tell(level: &str, message: impl Display) {
     let lines: Vec<_> = message.to_string().lines().map(printable).collect();
     let _ = writeln!(std::io::stderr(), "{level}: {}", lines.join("\n"));

@@ -7,7 +7,8 @@ use mmprof_core::profilers::{Detail, External, Profiler, Sampling, check_valgrin
 #[derive(Clone, Copy)]
 pub enum Purpose {
     Reporting,
-    /// The two compilers may support different flags, so neither gets one that would slow it.
+    /// A comparison, whose two compilers may support different flags. Neither gets one that slows
+    /// it.
     Comparing,
 }
 

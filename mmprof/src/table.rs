@@ -112,10 +112,11 @@ pub fn markdown_text(text: &str) -> String {
     markdown
 }
 
-/// A label of kilobytes would make every row that wide. JSON and CSV are never shortened.
+/// The longest cell of a table, since one huge label would widen every row. JSON and CSV are never
+/// shortened.
 pub const MAX_CHARACTERS: usize = 200;
 
-/// `--top 0` means every row.
+/// Returns how many rows to show. `--top 0` means all.
 pub fn row_limit(top: usize) -> usize {
     if top == 0 { usize::MAX } else { top }
 }

@@ -89,7 +89,7 @@ pub fn no_causes(report: &Report) -> &'static str {
     }
 }
 
-/// Says with which others a direct dependency shares packages, those that it shares most with first.
+/// Names the dependencies with which this one shares packages, by descending shared time.
 pub fn sharing(dependency: &Dependency) -> Option<String> {
     const MAX_NAMED: usize = 3;
     let mut others = Vec::<&String>::new();

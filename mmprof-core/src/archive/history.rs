@@ -54,7 +54,7 @@ pub struct FoundStep {
     pub previous_key: String,
     /// The keys between the two that could not be measured.
     pub left_out: Vec<String>,
-    /// Whether it is the sum of changes that are each too small to be a step.
+    /// Whether it is the sum of several changes, each too small to be a step.
     pub is_gradual: bool,
     /// Whether the builds on its two sides are unlike. Then `growth` has only their settings.
     pub is_unlike: bool,

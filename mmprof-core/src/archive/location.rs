@@ -17,8 +17,9 @@ pub struct Location<'a> {
     pub time_limits: TimeLimits,
 }
 
-/// Existing archives are found by this rule. `dirs` has another directory on macOS, and
-/// `etcetera` fails without a home directory, as in some containers.
+/// Returns the default store. Existing archives are found by this rule, so no library can replace
+/// it: `dirs` has another directory on macOS, and `etcetera` fails without a home directory, as in
+/// some containers.
 fn default_directory() -> Option<PathBuf> {
     let chosen = ["XDG_DATA_HOME", "LOCALAPPDATA"]
         .into_iter()

@@ -34,7 +34,7 @@ pub struct Comparison {
     pub spans: Vec<DiffRow<RowKey>>,
     /// The ways in which the sides were made or recorded differently.
     pub settings: Vec<ChangedSetting>,
-    /// The dependencies that the sides do not have alike. No others are in the totals.
+    /// The dependencies that differ between the sides. Only these are in the totals.
     pub dependencies: Vec<ChangedDependency>,
     /// Why the base is incomplete, if it is.
     pub incomplete_base: Option<Incomplete>,

@@ -1,9 +1,9 @@
 //! Compares the packages of two builds.
 //!
 //! A dependency is only timed, and its time may come from an earlier build on another machine. So
-//! one that both sides have alike is left out of both, and whether it was cached cannot matter. Any
-//! other gets a row. Under a metric that needs a profiler, it is assumed to do as much work in a
-//! second as the profiled crates did.
+//! one that is the same on both sides is left out, and caching cannot affect the result. Any other
+//! gets a row. Under a metric that needs a profiler, it is assumed to do as much work in a second
+//! as the profiled crates did.
 
 use super::runs::Runs;
 use super::unprofiled::{DEPENDENCY_LABEL, Estimates, Unprofiled};
@@ -18,15 +18,15 @@ use std::collections::{BTreeMap, BTreeSet};
 const MIN_FACTOR: f64 = 1.5;
 const MIN_CHANGE: u64 = 100_000_000;
 
-/// A package from outside the workspace that two builds do not have alike.
+/// A package from outside the workspace that differs between two builds.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct ChangedDependency {
     /// The package's name.
     pub name: String,
-    /// Its versions in the base that the change does not have alike. An added package has none.
+    /// The differing versions in the base. An added package has none.
     pub versions_before: Vec<String>,
-    /// The same for the change. A removed package has none.
+    /// The differing versions in the change. A removed package has none.
     pub versions_after: Vec<String>,
     /// The features that only the change has.
     pub added_features: Vec<String>,
@@ -36,8 +36,8 @@ pub struct ChangedDependency {
     pub time_before: u64,
     /// The same for the change.
     pub time_after: u64,
-    /// Whether it is in the totals. It is not if it has changed or replaced others, and the time for
-    /// that is within the noise.
+    /// Whether it is in the totals. A changed or replaced package is left out if the change in time
+    /// is within the noise.
     pub is_counted: bool,
 }
 
@@ -102,7 +102,7 @@ impl<'a> Paired<'a> {
     }
 }
 
-/// Returns by name each side's packages that the other does not have alike.
+/// Returns the packages that differ between the sides, by name.
 fn unlike_packages<'a>(
     base: &'a Runs,
     change: &'a Runs,

@@ -103,7 +103,7 @@ fn toolchain(profile: &ProfileSummary) -> Option<String> {
     Some(profile.stats.as_ref()?.version.clone()).filter(|version| !version.is_empty())
 }
 
-/// Tells `check` from `build`, where there is no command.
+/// Returns what the compiler emitted, which distinguishes `check` from `build` without a log.
 fn output(profile: &ProfileSummary) -> Option<String> {
     let links = arguments(profile)?.values_of("--emit").next()?.contains("link");
     Some(if links { "machine code" } else { "metadata" }.to_owned())

@@ -9,7 +9,7 @@ use analyzeme::{ArtifactSize, CounterInfo, Row};
 
 pub(super) const DEPENDENCY_LABEL: &str = "<building a dependency>";
 
-/// Work that stands among the profiles of a run.
+/// Work without a profile, which is added to the profiles of a run.
 pub(super) struct Unprofiled {
     pub(super) name: String,
     pub(super) label: &'static str,

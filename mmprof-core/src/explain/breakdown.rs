@@ -12,7 +12,7 @@ use std::time::SystemTime;
 /// Items that take less time than this in a unit are not tracked, since a build has millions.
 const MIN_TIME: u64 = 1_000_000;
 
-/// An owner that a cause could name.
+/// An item or macro that is large enough to be named in a cause.
 pub(super) struct Candidate {
     pub(super) owner: Owner,
     pub(super) copies: u64,

@@ -104,7 +104,7 @@ fn measured(
 }
 
 /// Merges small causes by kind, since together they may be large. Small dependencies have nothing
-/// in common, so the table of dependencies is their account.
+/// in common, so they appear only in the table of dependencies.
 fn merge_by_kind(mut small: Vec<Cause>) -> impl Iterator<Item = Cause> {
     small.retain(|cause| cause.kind != CauseKind::Dependency);
     small.sort_by_key(|cause| (cause.kind, Reverse(cause.time)));

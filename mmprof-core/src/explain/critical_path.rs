@@ -63,7 +63,8 @@ pub(super) struct Tails {
 }
 
 impl Tails {
-    /// A unit waits only for earlier ones, so one pass backwards is enough.
+    /// Finds the longest chains. A unit waits only for earlier ones, so one pass backwards is
+    /// enough.
     pub(super) fn of(units: &[Unit]) -> Self {
         let (mut tails, mut longest) = (vec![Tail::default(); units.len()], Chain::default());
         for (position, unit) in units.iter().enumerate().rev() {

@@ -183,7 +183,7 @@ impl<'a> Graph<'a> {
             }
         };
         let mut all: Vec<_> = self.direct.iter().map(describe).collect();
-        // Those that share a package bear its time in equal parts.
+        // A shared package's time is split equally among the dependencies that bring it in.
         let borne = |it: &Dependency| {
             it.shared.iter().map(|it| it.time / (it.with.len() as u64 + 1)).sum::<u64>()
         };

@@ -99,7 +99,7 @@ pub(super) fn pieces<'a>(
             continue;
         };
         let metadata = unit.time_of(Milestone::Metadata);
-        // The overhead comes last, as far as the compiler's own work leaves room for it.
+        // Put the overhead after the metadata, as far as it fits beside the compiler's own work.
         let room = breakdown
             .after_metadata
             .iter()

@@ -167,7 +167,7 @@ impl Aligner<'_> {
         for (position, entry) in entries.iter().enumerate() {
             match (&entry.kind, name_of(entry)) {
                 (_, Some(name)) => self.define(&format!("{parent}::{name}"), entry),
-                // The reader of the details finds the derive's call under this path.
+                // `analyzeme` looks up the derive's location under this path.
                 (EntryKind::Derive { .. }, _) => {
                     self.define(&format!("{parent}::{{derive#{position}}}"), entry)
                 }

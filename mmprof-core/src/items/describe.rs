@@ -1,4 +1,5 @@
-//! Computes what a profile lacks about its items: names, locations, instantiations and LLVM time.
+//! Computes the details of items that a profile lacks: names, locations, instantiations and LLVM
+//! time.
 //!
 //! During the build, each shim only reduces its compiler's output to [`Evidence`]. The rest happens
 //! here, after the build, so that it does not affect the build's times.
@@ -101,7 +102,7 @@ fn describe(
     Ok(Described { evidence, details, compiled, headers, paths, survey })
 }
 
-/// Adds what other units know, so that an item has one name in all of them.
+/// Adds the definitions from other units, so that an item has the same name in all of them.
 fn completed(unit: &Described, all: &[Described], headers: &Headers) -> Details {
     let mut libraries = BTreeMap::<&str, Vec<&Described>>::new();
     for other in all.iter().filter(|other| !std::ptr::eq(*other, unit)) {

@@ -1,4 +1,4 @@
-//! What a shim keeps of one compilation, until the build has ended.
+//! The data that a shim saves about one compilation, for use after the build.
 
 use super::llvm_trace::Totals;
 use crate::os::{Action, FileError, OnFile, write_file};

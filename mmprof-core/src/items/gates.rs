@@ -11,8 +11,8 @@ use syn::parse::Parser;
 use syn::punctuated::Punctuated;
 use syn::{Attribute, ImplItem, Item, Meta, Token, UseTree, Visibility};
 
-/// Modules that name each other by `#[path]` do not compile, but nothing has checked this package
-/// with every feature.
+/// Limits the nesting of module files. A cycle of `#[path]` attributes does not compile, but may
+/// hide behind a feature that was not built.
 const MAX_DEPTH: usize = 32;
 
 /// The items of a library, each with the conditions under which it is compiled.
@@ -65,11 +65,11 @@ enum Name {
 pub(crate) struct Loss {
     /// The part of its tokens, from 0 to 1.
     pub(crate) share: f64,
-    /// The public names that go, or `None` if they cannot be told.
+    /// The public names that are removed, or `None` if they cannot be determined.
     pub(crate) names: Option<HashSet<String>>,
-    /// The items among those, each after the name of its module, unless that is the root.
+    /// The removed items, each as its module's name and its own. An item in the root has no module.
     pub(crate) items: Vec<Vec<String>>,
-    /// Whether a type that stays loses the impl of a trait that stays.
+    /// Whether a trait impl is removed although its type and its trait remain.
     pub(crate) has_impls: bool,
     /// Whether an item that stays depends on a lost feature, or other code takes a lost item's place.
     pub(crate) alters_code: bool,
@@ -108,7 +108,8 @@ impl Gates {
         let kept_modules = HashSet::from_iter(kept.iter().map(|it| &it.scope.modules[..]));
         let (mut items, mut others) = (Vec::new(), HashSet::default());
         for Piece { scope: Scope { modules, .. }, names: own, .. } in &lost {
-            // What is inside a module or a type that goes is out of reach without that one's name.
+            // An item in a removed module or type can be reached only through that name, so it
+            // needs no entry of its own.
             let is_reached = |path: &[String]| {
                 path.is_empty()
                     || kept_modules.contains(path)
@@ -161,7 +162,7 @@ impl Gates {
         }
     }
 
-    /// `modules_in` is the directory of the file's modules.
+    /// Adds the items of a file, whose modules are in the directory `modules_in`.
     fn add_file(&mut self, path: &Path, modules_in: &Path, outer: &Scope, depth: usize) {
         let text = std::fs::read_to_string(path).ok().filter(|_| depth < MAX_DEPTH);
         if let Some(file) = text.and_then(|text| syn::parse_file(&text).ok()) {
@@ -262,7 +263,8 @@ impl Gates {
 }
 
 impl Piece {
-    /// Down to `item_depth` levels of brackets, the attributes in `code` are those of whole items.
+    /// Creates the piece for `code`, in which the attributes down to `item_depth` levels of
+    /// brackets belong to whole items.
     fn new(scope: Scope, code: TokenStream, item_depth: usize, names: Vec<Name>) -> Self {
         let mut switches = Vec::new();
         add_switches(code.clone(), item_depth + 1, &mut switches);

@@ -56,7 +56,7 @@ pub(super) fn origins_of<'e>(
         let position = step.map(|_| identifiable[from]);
         if let Some(position) = position {
             is_used[position] |= marked.is_none();
-            // A derive that wraps its impl wraps all that it makes.
+            // A derive that puts its impl in a `const _` generates nothing outside it.
             is_closed[position] |= is_wrapper(path);
         }
         known.push(position);

@@ -1,4 +1,4 @@
-//! What a profile shows of its crate after macros were expanded.
+//! The structure of a crate after macro expansion, as far as its profile shows it.
 
 use super::evidence::Evidence;
 use analyzeme::unstable::{labels, last_segment};

@@ -15,7 +15,8 @@ use std::path::{Path, PathBuf};
 use syn::punctuated::Punctuated;
 use syn::{Block, Expr, Ident, ImplItem, Item, Lit, Macro, Meta, Token, TraitItem};
 
-/// Files that include each other do not compile, but they may have been edited since.
+/// Limits the nesting of files. A cycle does not compile, but an edit since the build may have made
+/// one.
 const MAX_FILE_DEPTH: usize = 32;
 
 /// The attributes that are not macros.
@@ -223,7 +224,7 @@ impl Reader<'_> {
         Some(Site { location, is_generated: self.file.is_generated })
     }
 
-    /// Does nothing outside the workspace, where an item has no location.
+    /// Adds `item` to the survey, unless it is outside the workspace and so has no location.
     fn add_to_survey(&self, item: &Item) -> Option<()> {
         let mut survey = self.survey.borrow_mut();
         let site = |name: &Ident| self.site(name.span());

@@ -1,4 +1,4 @@
-//! Notes what stands out in the source of the workspace's crates, for the report's rules.
+//! Finds the patterns that the report's rules look for in the source of the workspace's crates.
 
 use super::syntax::{self, last_name};
 use super::tokens::Counts;
@@ -73,7 +73,7 @@ impl Survey {
         &mut self.items[position]
     }
 
-    /// `is_in_async_trait` says that the function's impl has `#[async_trait]`.
+    /// Adds a function. `is_in_async_trait` says that its impl has `#[async_trait]`.
     pub(super) fn add_function(
         &mut self,
         attributes: &[Attribute],
@@ -149,7 +149,7 @@ impl Survey {
         }
     }
 
-    /// Adds what the crate's profile says.
+    /// Adds the facts that come from the crate's profile.
     pub(super) fn measure(&mut self, data: &ProfilingData) {
         let keys = |label| {
             data.events(&Filter::new().label(label))

@@ -4,7 +4,7 @@
 use foldhash::{HashMap, HashSet};
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
-/// A list with fewer literals is no table.
+/// A list needs this many elements to count as a table.
 const MIN_LIST_LEN: u64 = 2;
 
 #[derive(Default)]
@@ -24,7 +24,7 @@ pub(super) struct Counts {
     pub(super) calls: HashMap<String, u64>,
     /// The length and the last method of the longest chain of method calls.
     pub(super) chain: (u64, String),
-    /// The names in capitals, as constants have them.
+    /// The names in upper case, which are probably constants.
     pub(super) constants: HashSet<String>,
 }
 

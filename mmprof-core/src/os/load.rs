@@ -1,7 +1,7 @@
 //! How busy the whole machine is.
 
 /// Returns the nanoseconds in which a core has had no work since the machine started, summed over
-/// all cores. Only Linux says.
+/// all cores. Only Linux reports this.
 #[cfg(target_os = "linux")]
 pub(crate) fn idle_time() -> Option<u64> {
     let stat = std::fs::read_to_string("/proc/stat").ok()?;

@@ -19,7 +19,8 @@ pub(crate) fn wait_for(mut child: Child) -> io::Result<Exit> {
 pub(crate) fn wait_for(mut child: Child) -> io::Result<Exit> {
     let job = super::job::Job::around(&child);
     while child.try_wait()?.is_none() {
-        // The console knows nothing of this interrupt. Cargo's children end with cargo.
+        // A requested interrupt does not go through the console, so kill cargo. Its children end
+        // with it.
         if super::interrupt::was_requested() {
             let _ = child.kill();
         }

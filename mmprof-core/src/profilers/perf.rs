@@ -171,7 +171,8 @@ fn fold(
     }
 }
 
-/// A sample starts with `NAME PID/TID EVENT:`, and its frames are indented by a tab.
+/// Returns the pid if `line` starts a sample, as `NAME PID/TID EVENT:`. Frames are indented by a
+/// tab.
 fn process_of_header(line: &[u8]) -> Option<u32> {
     let line = String::from_utf8_lossy(Some(line).filter(|line| !line.starts_with(b"\t"))?);
     line.split_whitespace().rev().find_map(|word| word.split_once('/')?.0.parse().ok())

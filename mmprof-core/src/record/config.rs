@@ -68,7 +68,7 @@ impl Config {
         &self.0
     }
 
-    /// Lets the `CARGO_*` variable of a key such as `build.jobs` have its say, if it is set.
+    /// Overrides a key such as `build.jobs` with its `CARGO_*` variable, if that is set.
     pub(super) fn add_variable(
         &mut self,
         key: &str,

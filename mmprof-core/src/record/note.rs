@@ -63,7 +63,7 @@ pub(super) enum LastRun {
     Done,
 }
 
-/// What a whole rebuild ran with.
+/// The toolchain, flags and variables of a rebuild.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Environment {
     /// When it started, which orders the variants of a unit.
@@ -88,7 +88,7 @@ pub(super) struct Note {
     /// Whether it is a build script whose package has `links`, which dependents' scripts wait for.
     pub(super) has_links: bool,
     pub(super) is_incremental: bool,
-    /// In a rebuild, a source file that is newer than the last compilation.
+    /// In a rebuild, a source file that changed after the last compilation.
     pub(super) changed_file: Option<String>,
     /// For the compilation of a dependency, a hash of its profile's settings.
     pub(super) fingerprint: Option<u64>,

@@ -114,7 +114,8 @@ impl Plan {
             cargo.env(variable, format!("{} {triple}", runner.display()));
         }
         if !self.users_runners.by_cfg.is_empty() {
-            // Cargo then asks the compiler for its `cfg` options, and the shim hears the answer.
+            // Without that cache, cargo asks the compiler for its `cfg` options, and the shim saves
+            // the answer.
             cargo.env("CARGO_CACHE_RUSTC_INFO", "0");
         }
         let path = self.scratch.join("plan.json");

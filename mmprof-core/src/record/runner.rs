@@ -1,7 +1,7 @@
 //! Chooses the user's runner for a target, as cargo does.
 //!
 //! Whether a `cfg` holds depends on the compiler and on rustflags, which may depend on a `cfg`
-//! themselves. So we do not work that out: the compiler's shim keeps the answer that cargo gets.
+//! themselves. So instead of evaluating it, we use the answer that the compiler gave cargo.
 
 use super::error::{RecordError, Result};
 use crate::os::{Action, OnFile};

@@ -1,4 +1,4 @@
-//! What it takes to build a copy of the workspace over and over, as the user builds the original.
+//! Builds a copy of the workspace repeatedly, with the user's own settings.
 
 use super::error::Result;
 use super::facts::{Document, Manifest};
@@ -160,8 +160,8 @@ impl Workspace {
         })
     }
 
-    /// Returns `None` if the user has chosen a linker, builds for another target, or has rustflags
-    /// that would hide those of the host's table or be hidden by them.
+    /// Returns how to choose a linker, or `None` if the user has chosen one, builds for another
+    /// target, or has rustflags that conflict with those of the host's table.
     pub(crate) fn linking(&self) -> Option<Linking> {
         let host = self.args.host(&self.directory)?;
         let settings = &self.settings.flag_settings;

@@ -1,4 +1,5 @@
-//! What a recording keeps of manifests and sources, so that a report's rules need neither.
+//! The facts that a recording stores about manifests and sources, so that the rules need not read
+//! those files.
 //!
 //! Packages and units are named by their indices in the log.
 
@@ -22,7 +23,7 @@ pub(crate) struct Facts {
     pub(crate) transient: Transient,
 }
 
-/// What only the process that made the recording knows. It is never stored.
+/// Facts that are not stored, and so are known only to the process that made the recording.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Transient {
     /// The CPU time of cargo and all that it ran.
@@ -165,7 +166,7 @@ pub(crate) struct Flip {
     pub(crate) place: Place,
 }
 
-/// What stands out in the source of a member's crate.
+/// The patterns that the rules look for in the source of a member's crate.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct SourceFacts {
@@ -212,7 +213,7 @@ pub(crate) enum ShapeKind {
     Static,
 }
 
-/// Something that a [`Shape`] has.
+/// A pattern that was found in a [`Shape`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub(crate) enum Sign {

@@ -29,8 +29,8 @@ pub struct BuildLog {
     pub cores: Option<u32>,
     /// What it was asked to build.
     pub scope: Scope,
-    /// What else decides which units run: the manifest that cargo started from, and a digest of the
-    /// test filters and the program's arguments.
+    /// The other inputs that decide which units run: the manifest that cargo started from, and a
+    /// digest of the test filters and the program's arguments.
     pub selection: Option<String>,
     /// Whether `--incremental` let rustc use its cache.
     #[serde(default)]
@@ -286,7 +286,7 @@ impl Unit {
     }
 }
 
-/// What one unit needed of another.
+/// One unit's wait for another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Wait {
     /// The other unit's index in [`BuildLog::units`].
@@ -295,7 +295,7 @@ pub struct Wait {
     pub until: Milestone,
 }
 
-/// A point that a unit reaches.
+/// A point in a unit's run that others can wait for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Milestone {
@@ -375,7 +375,7 @@ pub struct Package {
     /// The highest peak of their memory, if it is known.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub earlier_peak_memory_bytes: Option<u64>,
-    /// Whether it is a dependency from a path or from git, whose version does not tell its sources.
+    /// Whether it is a path or git dependency, whose sources can change without a new version.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_local: bool,
     /// For a dependency, a hash of the sources and the profile settings of its compilations.

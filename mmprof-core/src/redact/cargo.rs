@@ -166,7 +166,7 @@ fn is_in_name(character: char) -> bool {
     character.is_alphanumeric() || "_-".contains(character)
 }
 
-/// Returns a value as one word, without directories and without what a URL has before its end.
+/// Returns a value as one word. Of a path or a URL, only the last component is kept.
 fn selection(value: &str) -> String {
     let value = value
         .split_once("://")

@@ -62,8 +62,8 @@ const INCIDENTAL: [&str; 15] = [
     "unstable-options",
 ];
 
-/// A flag and the words up to the next one. A profile does not say which spaces divide arguments,
-/// so any word after the value may be a part of it.
+/// A flag and the words up to the next one. A profile joins the arguments with spaces, so a word
+/// after the value may belong to the value.
 struct Group<'a> {
     /// `-C` or `-Z`, if `name` is one of their options.
     prefix: &'a str,
@@ -120,7 +120,7 @@ impl<'a> Group<'a> {
         is_kept.then(|| self.with_value(self.value))
     }
 
-    /// Returns the end of `--out-dir`, where a build script has its package's name.
+    /// Returns the end of a build script's `--out-dir`, which holds the package's name.
     fn script_directory(&self) -> Option<String> {
         let path = Vec::from_iter(self.value.iter().chain(self.rest).copied()).join(" ");
         let parts = Vec::from_iter(path.split(['/', '\\']));

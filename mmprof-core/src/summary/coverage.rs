@@ -1,4 +1,4 @@
-//! What a build consisted of beyond its profiles, so that a comparison covers all of it.
+//! The parts of a build that have no profile, which a comparison must cover too.
 
 use crate::recording::{
     BuildLog, Cost, Input, Package, Scope, Status, Unit, UnitKind, earlier_run_of,
@@ -75,13 +75,13 @@ impl Amounts {
 }
 
 impl Coverage {
-    /// `input` is the file that `log` was read from.
+    /// Extracts the coverage from `log`, which was read from `input`.
     pub(super) fn of(log: BuildLog, input: &Input) -> Self {
         let log = log.sanitized();
         // Logs of 12.2.0 do not say.
         let profiles_dependencies = log.profiles_dependencies
             || log.units.iter().any(|it| !it.is_own && it.profile.is_some());
-        // A rebuild measures just what was out of date, whoever it belongs to.
+        // A rebuild counts every unit that was out of date, including those of dependencies.
         let takes_all = profiles_dependencies || log.scope != Scope::Full;
         let is_profiled = |unit: &&Unit| {
             matches!(unit.kind, UnitKind::Compilation | UnitKind::Rustdoc)

@@ -59,7 +59,7 @@ impl Build {
         BuildSummary::new(by, profiles, skipped)
     }
 
-    /// Tells `profiles` what the logs say of their build.
+    /// Adds the build's logs and its status to `profiles`.
     fn add_logs(&self, profiles: &mut [ProfileSummary], filter: &Filter) {
         let mut is_whole = !self.is_outdated();
         for input in self.logs() {
@@ -69,7 +69,7 @@ impl Build {
             };
             is_whole &= self.has_all_of(&log);
             let mut coverage = Coverage::of(log, input);
-            // A filter selects events, and these have none.
+            // A filter selects events, so it excludes the units that have no profile.
             if !filter.matches_everything() {
                 (coverage.units, coverage.dependencies) = Default::default();
             }

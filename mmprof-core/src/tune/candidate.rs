@@ -35,10 +35,10 @@ pub(super) enum Edit {
     },
 }
 
-/// The units whose time an edit changes.
+/// Which units an edit affects.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Reach {
-    /// This package and those that it uses, as far as they go or get other features.
+    /// This package and its dependencies, as far as they are removed or change features.
     Package(usize),
     /// Build scripts, macros and their dependencies.
     Host,
@@ -46,7 +46,7 @@ pub(super) enum Reach {
     Dependencies,
     /// Any unit, so the edit is measured alone.
     Everything(Measure),
-    /// None of this build's, but those of `cargo test` after it.
+    /// Only the units that `cargo test` compiles after this build.
     Tests,
 }
 

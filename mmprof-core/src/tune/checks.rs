@@ -1,4 +1,4 @@
-//! Finds which edits keep everything working that worked without them.
+//! Checks that edits break nothing that worked without them.
 
 use super::budget::Budget;
 use super::builder::{Builder, CHECKS};
@@ -23,7 +23,7 @@ pub(super) enum Check {
 }
 
 impl Check {
-    /// The cheapest come first, since most of the bisecting falls to them.
+    /// The cheapest come first, since the first to fail is repeated while bisecting.
     const ALL: [Self; 4] = [Self::DefaultFeatures, Self::AllFeatures, Self::Build, Self::Tests];
 
     pub(super) fn name(self) -> &'static str {
@@ -125,7 +125,7 @@ impl Checker<'_, '_, '_> {
     /// Returns the base with as much of `batch` as passes every check together.
     pub(super) fn admit(mut self, batch: &Selection) -> Result<Selection> {
         let mut all = self.base | batch;
-        // What one check leaves has to pass the others anew.
+        // If a check rejects an edit, the remaining edits must pass the other checks again.
         while !self.findings.patches.contains_key(&all) {
             let before = all.clone();
             for check in Check::ALL {

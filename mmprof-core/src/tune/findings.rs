@@ -15,7 +15,7 @@ pub(super) const MAX_ROUNDS: usize = 8;
 /// An edit has to gain this percentage of the build, and `MIN_TIME` nanoseconds.
 pub(super) const MIN_PERCENT: f64 = 0.5;
 const MIN_TIME: f64 = 10e6;
-/// If time runs out while an edit of this size is undecided, the total decides about it.
+/// If time runs out, an undecided edit that gains this percentage is judged with the whole patch.
 const LIKELY_PERCENT: f64 = 3.0;
 const NO_TIME: &str = "the time ran out";
 
@@ -74,7 +74,7 @@ impl<'a> Findings<'a> {
         }
     }
 
-    /// Returns the wanted candidates that are still in the running.
+    /// Returns the wanted candidates that are neither left out nor rejected.
     pub(super) fn open(&self, is_wanted: impl Fn(&Candidate) -> bool) -> Selection {
         let is_open =
             |it: &usize| !self.left_out.contains_key(it) && !self.rejections.contains_key(it);
@@ -131,8 +131,9 @@ impl<'a> Findings<'a> {
         cpu.filter(Gain::is_shown).or(wall).or(cpu)
     }
 
-    /// The whole build is noisier than an edit's own units. So a total that is too uncertain by
-    /// itself still counts if it agrees with a large gain that has been shown there.
+    /// Returns true if `selection` gains in total. The whole build is noisier than an edit's own
+    /// units, so an uncertain total also counts if one edit has a large, significant gain in its
+    /// units.
     fn gains_as_a_whole(&self, selection: &Selection) -> bool {
         let is_proven = |it: &Measured| {
             it.edits.is_subset(selection)
@@ -147,8 +148,8 @@ impl<'a> Findings<'a> {
     pub(super) fn best(&self) -> Selection {
         let mut gaining = self.chosen();
         if !gaining.is_empty() && self.judged(&gaining).is_none_or(|it| it.runs < MIN_ROUNDS) {
-            // There was no time to try them by themselves. A rung of the trial has been checked and
-            // measured, and will do if its other edits are harmless.
+            // There was no time to measure the chosen edits alone. Use a rung of the trial instead,
+            // which has been checked and measured, if its other edits are harmless.
             let allowed = self.open(|it| it.consent != Consent::Missing);
             let is_harmless = |it: &Measured| {
                 let has_cost = it.edits.iter().any(|&it| self.candidates[it].cost.is_some());

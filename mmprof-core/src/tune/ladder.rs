@@ -1,8 +1,9 @@
 //! Measures many edits in the same few builds.
 //!
-//! Each rung of the ladder adds some edits to the one below, and a round builds every rung once. The
-//! edits of one rung change different units, so each edit's gain is the difference in its own units.
-//! Those have far less noise than the whole build, which would hide any gain under a tenth.
+//! A ladder is a sequence of sets of edits, called rungs. Each rung adds some edits to the previous
+//! one, and a round builds every rung once. The edits of one rung change different units, so each
+//! edit's gain is the difference in its own units. Those units have far less noise than the whole
+//! build, whose noise would hide any gain under 10%.
 
 use super::builder::Sample;
 use super::candidate::{Candidate, Reach, Selection};
@@ -119,7 +120,7 @@ impl<'a> Owners<'a> {
             let kind = match unit.is_own {
                 _ if facts.is_for_host && self.reaches.contains(&Reach::Host) => Reach::Host,
                 true => Reach::Members,
-                // Their settings are for the code that runs in the program.
+                // Settings for dependencies apply only to those that are built for the target.
                 false if facts.is_for_host => Reach::Host,
                 false => Reach::Dependencies,
             };

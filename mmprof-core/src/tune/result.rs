@@ -27,7 +27,8 @@ pub struct Tuning {
     pub edits: Vec<TriedEdit>,
     /// The causes whose advice has to be followed by hand.
     pub advice: Vec<Cause>,
-    /// The checks that fail without any edit too. Only what passes in them was held to pass.
+    /// The checks that also fail without edits. In these, an edit only had to keep the passing
+    /// parts passing.
     pub failing_checks: Vec<&'static str>,
     #[serde(serialize_with = "as_text")]
     pub patch: Patch,
@@ -47,7 +48,7 @@ pub enum Ending {
     Finished,
     OutOfTime,
     Interrupted,
-    /// [`Tuning::error`] has cut it short.
+    /// It ended early with [`Tuning::error`].
     Failed,
 }
 

@@ -200,7 +200,7 @@ impl<'a, 'b> Search<'a, 'b> {
         self.findings.totals.push(Ladder::new(rungs.clone()));
         for round in 0..MAX_ROUNDS {
             let total = self.findings.judged(&rungs[1]).filter(|_| round >= MIN_ROUNDS);
-            // Next to a large gain, a wide interval misleads nobody.
+            // A large gain may have a proportionally wider interval.
             let is_clear = total.is_some_and(|it| {
                 it.is_beyond_doubt() && it.high - it.low <= WANTED_WIDTH.max(it.low / 2.0)
             });

@@ -2,8 +2,8 @@
 //!
 //! The copy lies beside the workspace, so that the configuration above it applies, and a relative
 //! path to an outside package leads to the same place. If such a package depends on a member in
-//! turn, it has to see the copy of that member. Then the copy is of the directory above them both,
-//! with links in place of all that the build does not name.
+//! turn, it has to see the copy of that member. In that case their common ancestor is copied, with
+//! links in place of everything that the build does not use.
 
 use super::budget::ensure_not_stopped;
 use super::error::{Result, TuneError};
@@ -23,7 +23,7 @@ pub(super) struct Tree {
     /// The workspace in the copy.
     pub(super) workspace: Workspace,
     users_root: PathBuf,
-    /// The user's directory that the copy stands for.
+    /// The user's directory that was copied.
     top: PathBuf,
     /// The user's text of each file that has been edited, by its path from the root.
     originals: BTreeMap<String, Option<String>>,
@@ -234,7 +234,8 @@ fn link(destination: &Path, path: &Path, _original: &Path) -> io::Result<()> {
     std::os::unix::fs::symlink(destination, path)
 }
 
-/// Few users may create links on Windows. A build that misses one says so itself.
+/// Creating a link on Windows needs a privilege, so failure is ignored. A build that needs the link
+/// reports its own error.
 #[cfg(windows)]
 fn link(destination: &Path, path: &Path, original: &Path) -> io::Result<()> {
     if original.is_file() {

@@ -1,7 +1,7 @@
 //! Reads the text that `xperf -i` makes of a trace, and divides its counters among the processes.
 //!
 //! The dump is comma-separated and padded, but is not CSV: nothing in it is escaped. The fuzz
-//! target includes this directory, so it uses nothing else of the crate.
+//! target includes this directory, so it must not depend on the rest of the crate.
 
 mod error;
 mod fields;

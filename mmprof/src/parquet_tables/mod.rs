@@ -172,7 +172,7 @@ impl Export<'_> {
     }
 }
 
-/// Such a profile has rows in every table but `units`.
+/// Returns true if the profile is not rustc's. It then has rows in every table but `units`.
 fn is_of_another_program(error: &BuildError) -> bool {
     match error {
         BuildError::NothingReadable { causes, .. } => causes.iter().any(is_of_another_program),

@@ -61,7 +61,7 @@ pub fn change_table(key_heading: &str) -> Table {
     Table::new(["Before", "After", "Change", "%", key_heading])
 }
 
-/// A star marks a change that is beyond the spread.
+/// Returns the cells of one change, with a star if it is beyond the spread.
 pub fn change_row(
     change: &Change,
     share: String,

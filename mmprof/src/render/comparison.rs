@@ -230,7 +230,7 @@ impl ComparisonReport {
     }
 }
 
-/// Counts repeat exactly, so one run a side is enough to trust them.
+/// Returns true if the row's count changed. Counts repeat exactly, so one run a side is enough.
 fn count_moved(row: &DiffRow<RowKey>) -> bool {
     row.count.exceeds_spread().unwrap_or(row.count.delta() != 0)
 }

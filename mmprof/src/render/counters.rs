@@ -173,7 +173,8 @@ impl CounterComparison {
         json!({"counters": Value::from_iter(counted), "missing": Value::from_iter(missing), "context": context})
     }
 
-    /// In the CSV, a total has an empty crate, and a missing counter has only its reason.
+    /// Writes the CSV, in which a total has an empty crate, and a missing counter has only its
+    /// reason.
     fn write_csv(&self, out: &mut dyn Write, context: &Context) -> Result<()> {
         let headings = format!("counter,crate,unit,{CHANGE_HEADINGS},missing");
         let headings: Vec<_> = headings.split(',').collect();

@@ -45,8 +45,8 @@ fn title(series: &str) -> &str {
     if series.is_empty() { "(all keys)" } else { series }
 }
 
-/// Each bar is the median of its keys. The whole height is at least a tenth of the largest value,
-/// so that a steady series looks flat.
+/// Draws a series as bars, each the median of its keys. The whole height is at least a tenth of the
+/// largest value, so that a steady series looks flat.
 fn sparkline(points: &[Point]) -> String {
     let median = |points: &[Point]| Spread::of(points.iter().map(|point| point.value)).median;
     let values = Vec::from_iter(points.chunks(points.len().div_ceil(MAX_BARS).max(1)).map(median));

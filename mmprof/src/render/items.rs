@@ -19,7 +19,7 @@ pub fn estimate_note(items: &[ItemRow], counter: &CounterInfo) -> Option<String>
     })
 }
 
-/// Waits are left out of the table, so that the shares are shares of work.
+/// Prints the table of items. Waits are left out, so that the shares are shares of work.
 pub fn write_items(
     out: &mut dyn Write,
     items: &[ItemRow],
@@ -66,7 +66,7 @@ fn with_place(item: &ItemRow) -> String {
     }
 }
 
-/// Each function is followed by its [`ItemRow::largest_copies`].
+/// Returns a table in which each function is followed by its [`ItemRow::largest_copies`].
 pub fn generics_table(generics: &[ItemRow], counter: &CounterInfo) -> Table {
     let mut table =
         Table::new(["Time", "In LLVM", "Estimated", "Copies", "Size", "Generic function"]);

@@ -7,7 +7,7 @@ use analyzeme::{CounterInfo, Durations};
 pub const NAMES: [&str; 4] = ["min", "p50", "p99", "max"];
 const HEADINGS: [&str; 4] = ["Min", "p50", "p99", "Max"];
 
-/// The cells are blank for a row that has no interval of its own.
+/// Returns a row's four cells, which are blank if it has no interval of its own.
 pub fn cells(durations: Option<&Durations>, show: impl Fn(u64) -> String) -> [String; 4] {
     let figures = |it: &Durations| [it.min(), it.percentile(50.0), it.percentile(99.0), it.max()];
     durations.map(|durations| figures(durations).map(show)).unwrap_or_default()

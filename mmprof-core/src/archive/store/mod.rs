@@ -1,4 +1,4 @@
-//! Where an archive's objects are kept.
+//! The stores in which an archive's objects are kept.
 
 mod directory;
 mod interface;

@@ -21,7 +21,7 @@ pub(super) fn find(context: &Context<'_>) -> Vec<Finding> {
     let is_optimized =
         |unit| context.facts(unit).is_for_host && context.facts(unit).option("opt-level").is_some();
     let times = context.codegen_times(|piece| is_optimized(piece.unit));
-    // What is linked announces no metadata, so only a profile says where its codegen starts.
+    // A linked unit reports no metadata, so without a profile its codegen time is an estimate.
     let linked = context.select(|it| {
         is_optimized(it.unit) && it.work.is_none() && !context.facts(it.unit).is_library
     });

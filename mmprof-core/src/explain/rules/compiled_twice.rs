@@ -36,7 +36,8 @@ pub(super) fn find(context: &Context<'_>) -> Vec<Finding> {
     by_reason.iter().filter_map(|(reason, units)| finding(context, reason, units)).collect()
 }
 
-/// `units` has each library's copy for the host, and then its copy for the target.
+/// Returns the finding for `units`, which has each library's unit for the host and then for the
+/// target.
 fn finding(context: &Context<'_>, reason: &Reason, units: &[usize]) -> Option<Finding> {
     let selection = context.select(|piece| units.contains(&piece.unit));
     let mut pairs = Vec::from_iter(units.chunks(2));

@@ -124,7 +124,8 @@ impl<'a> Context<'a> {
     }
 }
 
-/// The items that some pieces are wanted for. Generated items share the line that includes them.
+/// A set of items by location and name. The location is not enough, since generated items share the
+/// line that includes them.
 pub(super) struct Items<'a>(BTreeSet<(&'a str, &'a str)>);
 
 impl<'a> Items<'a> {

@@ -1,4 +1,4 @@
-//! Features of a direct dependency that cost time, and none of whose items is used.
+//! Features of a direct dependency that cost time and add only unused items.
 
 use super::context::{Context, Finding, scaled};
 use crate::explain::cause::Cause;

@@ -13,7 +13,7 @@ const SHARE: f64 = 0.45;
 const SHARE_IF_OPTIMIZED: f64 = 0.3;
 /// Code that is slow to compile and small has little debug information.
 const MAX_NANOS_PER_BYTE: u64 = 150;
-/// So does one function that takes this share of the build.
+/// A function that takes this share of the build also has little debug information for its time.
 const HOTSPOT_SHARE: f64 = 0.05;
 /// The usual gain is half of the estimate, so a smaller one is lost in the noise.
 const MIN_SHARE: f64 = 0.08;

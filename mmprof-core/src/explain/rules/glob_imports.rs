@@ -8,7 +8,7 @@ use crate::recording::Globs;
 use crate::text::duration;
 use analyzeme::unstable::Work;
 
-/// Imports must take one part in so many of the crate's time.
+/// Imports must take at least `1 / PARTS` of the crate's time.
 const PARTS: u64 = 5;
 
 pub(super) fn find(context: &Context<'_>) -> Vec<Finding> {

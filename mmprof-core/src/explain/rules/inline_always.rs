@@ -1,4 +1,4 @@
-//! A function that is slow in LLVM, and that others are forced into.
+//! A function that is slow in LLVM because `#[inline(always)]` functions are inlined into it.
 
 use super::context::Context;
 use crate::explain::cause::Cause;

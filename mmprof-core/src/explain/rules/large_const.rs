@@ -25,7 +25,8 @@ pub(super) fn find(context: &Context<'_>) -> Vec<Finding> {
         let items = Items::of(users.iter().copied());
         let is_code = |it: &Piece<'_>| matches!(it.work, Some(Work::Codegen | Work::Generics));
         let own = context.select(|it| is_code(it) && items.own(it));
-        // Writing the copies out belongs to no item, so it counts where the users are most of the code.
+        // The time to emit the copies belongs to no item, so count it in units that consist mostly
+        // of the constant's users.
         let mut units = BTreeSet::from_iter(own.pieces.iter().map(|&it| context.pieces[it].unit));
         units.retain(|&unit| {
             let others = context.select(|it| {

@@ -16,7 +16,7 @@ pub(super) fn find(context: &Context<'_>) -> Vec<Finding> {
         }
     });
     let finding = |(shape, (count, are_bytes)): (&Shape, (u64, bool))| {
-        // Code with many literals among its calls is no table.
+        // Ordinary code can have many literals too, among far more tokens.
         if count < shape.tokens / 8 {
             return None;
         }

@@ -6,7 +6,8 @@ use crate::explain::cause_kind::CauseKind;
 use crate::explain::remedy::Advice;
 use crate::recording::{Shape, Sign};
 
-/// Without values to drop, the same function takes a small part of this.
+/// A function is reported from this time per token on. Without values to drop, it would take far
+/// less.
 const MIN_NANOS_PER_TOKEN: u64 = 100_000;
 
 pub(super) fn find(context: &Context<'_>) -> Vec<Finding> {

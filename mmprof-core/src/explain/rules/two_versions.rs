@@ -8,7 +8,8 @@ use crate::recording::Place;
 use crate::text::listed;
 use std::collections::BTreeSet;
 
-/// To update or replace a dependency is more work than to edit a version.
+/// Updating or replacing a dependency is more work than editing a version, so it must gain this
+/// share.
 const MIN_SHARE_OF_UPDATE: f64 = 0.03;
 
 pub(super) fn find(context: &Context<'_>) -> Vec<Finding> {

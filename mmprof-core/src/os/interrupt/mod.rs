@@ -40,8 +40,8 @@ pub(crate) fn wait_until_stopped() {
     drop(state::STOPPING.lock());
 }
 
-/// Ctrl-C may end a child before this process has heard of it. If `status` looks like that, this
-/// waits a moment for the interrupt.
+/// Waits briefly for an interrupt if `status` is that of a signal, because Ctrl-C may end a child
+/// before it reaches this process.
 pub(crate) fn wait_if_signalled(status: ExitStatus) {
     // Windows ends a process with a negative code.
     let is_signalled = status.code().is_none_or(|code| code < 0);
@@ -50,7 +50,7 @@ pub(crate) fn wait_if_signalled(status: ExitStatus) {
     }
 }
 
-/// Has the effect of a deferred Ctrl-C.
+/// Interrupts the work, as Ctrl-C does while interrupts are deferred.
 pub(crate) fn request() {
     state::WAS_REQUESTED.store(true, SeqCst);
     #[cfg(unix)]
@@ -78,7 +78,8 @@ pub(crate) fn kill_with_descendants(child: &mut Child) {
     let _ = child.kill();
 }
 
-/// Returns the files and directories to remove if the process is ended. It does not end while the guard is held.
+/// Locks the list of files and directories to remove on an interrupt. An interrupt waits for the
+/// guard.
 pub(super) fn unfinished_files() -> MutexGuard<'static, BTreeSet<PathBuf>> {
     if is_taken_over() {
         system::watch_all();

@@ -1,8 +1,8 @@
 //! Lists the features that are worth trying to do without.
 //!
-//! The rule `costly-feature` gives only those that it is sure of. Here a build decides, so a feature
-//! is left out only if a member's source names something that would go with it, since that may be
-//! code for another platform.
+//! The rule `costly-feature` reports only features that are certainly unused. The tuner checks each
+//! edit with a build, so it can try more. It skips a feature only if a member's source names one of
+//! its items, since that code may be for another platform.
 
 use super::features::{Search, asked, edited, is_basic};
 use super::manifest::{Document, Manifest, Request};
@@ -24,7 +24,7 @@ pub(crate) struct FeatureChoice {
 
 pub(crate) struct SpareFeature {
     pub(crate) name: String,
-    /// It, and the features that turn it on.
+    /// The feature itself, and those that turn it on.
     pub(crate) dropped: Vec<String>,
     /// The part of the build's time that it is predicted to cost.
     pub(crate) share: f64,
@@ -39,7 +39,8 @@ impl FeatureChoice {
     }
 }
 
-/// `log` must be of a clean build that this process has recorded.
+/// Lists the features to try dropping. `log` must be of a clean build that this process has
+/// recorded.
 pub(crate) fn feature_choices(log: &BuildLog, workspace: &Workspace) -> Vec<FeatureChoice> {
     let Transient { directories, has_tests, .. } = &log.facts.transient;
     let root = Document::manifest(&workspace.root, &workspace.root);
@@ -103,7 +104,7 @@ fn added_by_tests(asked: BTreeSet<String>, built: &[String]) -> Vec<SpareFeature
 
 fn spare(asked: BTreeSet<String>, package: usize, search: &mut Search<'_>) -> Vec<SpareFeature> {
     let mut spare = Vec::from_iter(asked.into_iter().filter(|it| !is_basic(it)));
-    // Features turn each other on, so each is judged with those that need it gone too.
+    // A feature can be dropped only together with those that turn it on.
     let with_users = |feature: &String, search: &Search<'_>, spare: &[String]| {
         let keeps_it = |other: &&String| {
             let rest = Vec::from_iter(spare.iter().filter(|it| it != other).cloned());

@@ -6,8 +6,8 @@ use super::resolver::{Resolution, Resolver};
 use super::words::Words;
 use std::collections::{BTreeMap, BTreeSet};
 
-/// Returns those of the `unused` packages that have to stay. Each comes with the members' requests.
-/// `lock` is the text of the lock file.
+/// Returns the packages in `unused` that have to stay. `unused` maps each to the members' requests
+/// for it. `lock` is the text of the lock file.
 pub(super) fn among(
     unused: &BTreeMap<usize, Vec<Request>>,
     lock: &str,
@@ -21,7 +21,7 @@ pub(super) fn among(
     let rest = without(&Vec::from_iter(unused.keys().copied()), None);
     let (mut removed, mut enablers) = (Vec::new(), Vec::new());
     for (&package, requests) in unused.iter().filter(|(it, _)| rest[**it].is_none()) {
-        // Two of them may turn on the same feature, so each is judged with those before it gone.
+        // Two packages may turn on the same feature, so judge each with the earlier ones removed.
         removed.push(package);
         let has_features = requests.iter().any(|it| !it.features.is_empty());
         let is_meant_to =

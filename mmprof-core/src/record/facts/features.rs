@@ -11,9 +11,9 @@ use foldhash::{HashMap, HashSet};
 use std::collections::BTreeSet;
 use std::process::Command;
 
-/// A feature is worth a look if it may cost this share of the time of all units.
+/// A feature is examined only if it may cost this share of the time of all units.
 const MIN_SHARE: f64 = 0.01;
-/// Of several features together, each must have this part of that share.
+/// In a group of features, each must cost this fraction of `MIN_SHARE`.
 const MIN_PART: f64 = 0.05;
 const MAX_NESTING: usize = 8;
 
@@ -33,14 +33,14 @@ pub(super) struct Search<'a> {
 /// What a build would lose with some features or dependencies.
 pub(super) struct Effect {
     pub(super) savings: Vec<Saving>,
-    /// Whether the members' sources have the name of something that goes.
+    /// Whether the members' sources name anything that is removed.
     pub(super) is_named: bool,
-    /// The same for the dependency's modules, types and functions. The names of methods and of
-    /// other packages' items often match by chance.
+    /// Whether they name a removed module, type or function of the direct dependency. The names of
+    /// methods and of other packages' items often match by chance.
     pub(super) is_surely_named: bool,
-    /// Whether something goes that code can use without naming it.
+    /// Whether anything is removed that code can use without naming it.
     pub(super) is_uncertain: bool,
-    /// Whether a package goes, or a public item of the direct dependency.
+    /// Whether a package, or a public item of the direct dependency, is removed.
     pub(super) removes_something: bool,
     /// Whether code that stays would work differently.
     pub(super) alters_code: bool,
@@ -56,7 +56,7 @@ fn is_plain(entry: &str) -> bool {
 fn leaves(manifest: &Manifest, name: &str, depth: usize) -> Vec<String> {
     let entries = manifest.feature(name).unwrap_or_default();
     let plain = Vec::from_iter(entries.iter().filter(|it| is_plain(it)));
-    // Another such feature may have code of its own, as chrono's `clock` does.
+    // Any other feature that lists others may also have code of its own, as chrono's `clock` does.
     let is_only_list =
         ["full", "all"].contains(&name) || plain.iter().all(|it| it.starts_with(name));
     let is_list =
@@ -111,7 +111,8 @@ pub(super) fn edited(
     requests
 }
 
-/// Without these features, a library changes its types and impls throughout, and not what it does.
+/// Returns true for `std` and `alloc`, which change a library's types and impls but not its
+/// behaviour.
 pub(super) fn is_basic(feature: &str) -> bool {
     feature == "std" || feature == "alloc"
 }
@@ -138,7 +139,7 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// `requests` are those of the members for `package`.
+    /// Returns the features of `package` that could be dropped from the members' `requests`.
     pub(super) fn spare_features(
         &mut self,
         package: usize,
@@ -147,7 +148,8 @@ impl<'a> Search<'a> {
         let manifest = &self.resolver.manifests[package];
         let mut features =
             Vec::from_iter(BTreeSet::from_iter(requests.iter().flat_map(|it| asked(manifest, it))));
-        // Without such a default, more would go than the advice says.
+        // If `default` turns on a dependency's feature, dropping it would remove more than the
+        // advice says.
         if !manifest.feature("default").into_iter().flatten().all(|it| is_plain(it))
             && requests.iter().any(|it| it.has_default)
         {
@@ -214,7 +216,8 @@ impl<'a> Search<'a> {
         self.gates.entry(package).or_insert_with(read).loss(before, after)
     }
 
-    /// Returns what follows if an edit to the dependency on `direct` leaves `fewer` features.
+    /// Returns the effect of an edit to the dependency on `direct` that leaves the features
+    /// `fewer`.
     pub(super) fn effect(&mut self, direct: usize, fewer: &Resolution) -> Effect {
         let mut effect = Effect {
             savings: Vec::new(),

@@ -60,7 +60,7 @@ pub(in crate::record) fn gather(log: &BuildLog, sources: &Sources<'_>) -> Facts 
             unit.flips = flips::of(note, &members, &manifests);
         }
     }
-    // The rest can only explain the time of dependencies.
+    // The remaining facts are only about dependencies, so they need a build that compiled some.
     if log.status == Status::Succeeded && log.units.iter().any(|unit| !unit.is_own) {
         let has_tests = facts.transient.has_tests;
         add_dependencies(

@@ -1,4 +1,4 @@
-//! Works out which packages and features a build would have, if members asked for fewer features.
+//! Computes which packages and features a build would have, if members asked for fewer features.
 //!
 //! It follows cargo's rules, but only over the packages that were built, and without telling the
 //! host from the target. Both can only make it keep more than cargo would.
@@ -74,7 +74,7 @@ impl Resolver<'_> {
         }
     }
 
-    /// Adds all that the present features of `package` turn on directly.
+    /// Adds the features and dependencies that the current features of `package` turn on directly.
     fn spread(
         &self,
         package: usize,

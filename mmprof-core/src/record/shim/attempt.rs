@@ -53,7 +53,7 @@ impl Attempt {
 /// Runs the attempts of one unit.
 pub(super) struct Attempts {
     pub(super) stopwatch: Stopwatch,
-    /// When cargo was told that the metadata is ready. It must hear that only once.
+    /// When cargo was told that the metadata is ready. It must be told only once.
     pub(super) metadata_ready: Option<u64>,
 }
 
@@ -95,8 +95,8 @@ impl Attempts {
         })
     }
 
-    /// Collects the compiler's messages. Only the news of its metadata goes to cargo at once, so
-    /// that other units can start.
+    /// Collects the compiler's messages. Only the notification that the metadata is ready is passed
+    /// on immediately, so that other units can start.
     fn read(&mut self, output: PipeReader, supervisor: Option<&dyn Supervise>) -> Vec<u8> {
         #[derive(serde::Deserialize)]
         struct Artifact<'a> {

@@ -1,4 +1,4 @@
-//! Compiles one unit, with less profiling each time that profiling gets in the way.
+//! Compiles one unit, and retries with less profiling if profiling makes it fail.
 
 use super::attempt::{Attempt, Attempts, Supervise};
 use super::invocation::Invocation;

@@ -51,7 +51,7 @@ pub(super) fn run(plan: &Plan, tool: Tool, mut words: Vec<OsString>) -> Result<u
     watch.finish(ended)
 }
 
-/// Runs a compiler that cargo only asks about itself, and keeps its answer on `cfg` options.
+/// Runs one of cargo's probes of the compiler, and saves the `cfg` options that it prints.
 fn probe(plan: &Plan, mut command: Command, args: &Arguments) -> Result<u8> {
     if plan.users_runners.by_cfg.is_empty() || !args.values_of("--print").any(|it| it == "cfg") {
         return pass_through(command);

@@ -1,4 +1,4 @@
-//! Asks a profiled rustc for what its profile lacks, and keeps the answers as evidence.
+//! Requests LLVM's trace and other statistics from a profiled rustc, and saves them as evidence.
 
 use super::invocation::Invocation;
 use super::version::{cached, is_before};
@@ -65,8 +65,7 @@ impl<'a> ExtraOutput<'a> {
         }
     }
 
-    /// Returns the flag for v0 symbols, which alone have the numbers by which the profile knows
-    /// impls.
+    /// Returns the flag for v0 symbols. Only those have the impl numbers that the profile uses.
     pub(super) fn mangling_flag(&self) -> Option<&'static str> {
         let is_chosen = self.invocation.args.option("symbol-mangling-version").is_some();
         (self.trace.is_some() && !is_chosen).then_some("-Csymbol-mangling-version=v0")

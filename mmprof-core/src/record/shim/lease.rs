@@ -12,7 +12,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(5);
-/// A worker needs only to be scheduled once more.
+/// How long to delay the write. A worker only needs to be scheduled once more.
 const DELAY: Duration = Duration::from_millis(10);
 
 /// A file lease that ends shortly after the file is opened, or on drop.

@@ -63,7 +63,7 @@ pub(super) fn run_script(mut words: Vec<OsString>) -> Result<u8> {
         None => command.env_remove("RUSTC_WRAPPER"),
     };
 
-    // What an earlier run has left would make this one quicker than in a clean build.
+    // Output from an earlier run would make this one faster than in a clean build.
     let output = PathBuf::from(variable("OUT_DIR"));
     if !plan.is_rebuild && output.starts_with(&plan.cache) && fs::remove_dir_all(&output).is_ok() {
         fs::create_dir(&output).on(Action::CreateDirectory, &output)?;

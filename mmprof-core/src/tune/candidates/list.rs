@@ -25,7 +25,7 @@ pub(in crate::tune) fn find(sources: &Sources<'_>, include: &[String]) -> Result
     let Sources { log, report, workspace, is_rebuild } = *sources;
     let mut all = settings::find(log, report, workspace, is_rebuild);
     if is_rebuild {
-        // What a rebuild gains from a dependency's settings is in the link of a member.
+        // In a rebuild, a dependency's settings affect only the time to link a member.
         all.retain(|it| it.reach != Reach::Host);
         for candidate in all.iter_mut().filter(|it| !matches!(it.reach, Reach::Everything(_))) {
             candidate.reach = Reach::Everything(Measure::CpuTime);
@@ -55,7 +55,7 @@ pub(in crate::tune) fn find(sources: &Sources<'_>, include: &[String]) -> Result
     let is_small = |it: &Candidate| {
         it.feature().is_some() && it.reach != Reach::Tests && it.predicted < MIN_SHARE_OF_FEATURE
     };
-    // Naming a dependency whose features are all small means those.
+    // If the user names a dependency that has only small features, try those.
     let has_large =
         BTreeSet::from_iter(all.iter().filter(|it| !is_small(it)).map(|it| it.id.clone()));
     all.retain(|it| {

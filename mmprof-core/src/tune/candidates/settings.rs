@@ -72,7 +72,8 @@ impl Search<'_> {
         part as f64 / all.max(1) as f64
     }
 
-    /// The rule's edit is tried in two parts: line tables for the members, and nothing for the rest.
+    /// Returns the rule's edit as two candidates: line tables for the members, and nothing for the
+    /// rest.
     fn debug_information(&self, workspace: &Workspace) -> Vec<Candidate> {
         let remedies = self.report.causes.iter().flat_map(|it| &it.remedy);
         let gain: u64 = remedies.filter(|it| it.rule == "debug-info").map(|it| it.max_gain).sum();
@@ -119,7 +120,8 @@ impl Search<'_> {
         })
     }
 
-    /// No rule advises these, so each prediction is a rough part of the optimised units' time.
+    /// Returns the candidates that lower optimisation. No rule advises these, so each prediction is
+    /// a rough part of the optimised units' time.
     fn optimization(&self) -> Vec<Candidate> {
         let is_optimized =
             |it: &UnitFacts| !it.is_for_host && it.option("opt-level").is_some_and(|it| it != "0");
@@ -147,7 +149,8 @@ impl Search<'_> {
         all.into_iter().map(|it| it.costing(SLOWER)).collect()
     }
 
-    /// The incremental cache makes clean builds slower, and rebuilds faster.
+    /// Returns the candidate that toggles the incremental cache, which slows clean builds and
+    /// speeds up rebuilds.
     fn incremental(&self, is_rebuild: bool) -> Option<Candidate> {
         let is_on = self.value("incremental").map_or(!self.profile.is_release, |it| it == "true");
         if std::env::var_os("CARGO_INCREMENTAL").is_some() || is_on == is_rebuild {

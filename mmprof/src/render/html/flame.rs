@@ -11,7 +11,7 @@ use std::cmp::Reverse;
 /// The widest frames are kept, up to about this many bytes of names and numbers.
 const MAX_BYTES: usize = 2_000_000;
 const BYTES_OF_NUMBERS: usize = 36;
-/// A frame that takes less than one part in so many of the whole is not kept.
+/// A frame that takes less than `1 / MAX_PARTS` of the whole is not kept.
 const MAX_PARTS: u64 = 10_000;
 
 /// In JSON it is an array, to save space.
