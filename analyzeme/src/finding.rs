@@ -1,7 +1,6 @@
 //! Describes the damage in a profile.
 
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
 use std::fmt;
 
 /// Something wrong with a profile that could still be opened.
@@ -183,31 +182,43 @@ impl fmt::Display for Finding {
 }
 
 /// The events that share a fault.
-#[derive(Clone, Copy, Debug)]
 pub(crate) struct Affected {
+    pub(crate) kind: FindingKind,
     pub(crate) first_index: usize,
     pub(crate) count: usize,
 }
 
-/// The faults that a pass over the events found. They can be added and merged in any order.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct EventFaults(pub(crate) BTreeMap<FindingKind, Affected>);
+/// The faults that a pass over the events found, sorted by kind. They can be added and merged in
+/// any order.
+#[derive(Default)]
+pub(crate) struct EventFaults(pub(crate) Vec<Affected>);
 
 impl EventFaults {
     #[cold]
     pub(crate) fn record(&mut self, kind: FindingKind, event_index: usize) {
-        self.record_many(kind, Affected { first_index: event_index, count: 1 });
+        self.record_many(Affected { kind, first_index: event_index, count: 1 });
     }
 
     pub(crate) fn add(&mut self, other: Self) {
-        for (kind, affected) in other.0 {
-            self.record_many(kind, affected);
-        }
+        other.0.into_iter().for_each(|affected| self.record_many(affected));
     }
 
-    fn record_many(&mut self, kind: FindingKind, more: Affected) {
-        let affected = self.0.entry(kind).or_insert(Affected { count: 0, ..more });
-        affected.first_index = affected.first_index.min(more.first_index);
-        affected.count += more.count;
+    pub(crate) fn has(&self, kind: FindingKind) -> bool {
+        self.0.iter().any(|affected| affected.kind == kind)
+    }
+
+    pub(crate) fn remove(&mut self, kind: FindingKind) {
+        self.0.retain(|affected| affected.kind != kind);
+    }
+
+    fn record_many(&mut self, more: Affected) {
+        match self.0.binary_search_by_key(&more.kind, |affected| affected.kind) {
+            Ok(position) => {
+                let affected = &mut self.0[position];
+                affected.first_index = affected.first_index.min(more.first_index);
+                affected.count += more.count;
+            }
+            Err(position) => self.0.insert(position, more),
+        }
     }
 }

@@ -104,16 +104,11 @@ impl Default for CounterInfo {
 }
 
 /// The whole metadata object.
-#[derive(Debug, Deserialize)]
 pub(crate) struct Description {
-    #[serde(flatten)]
     pub(crate) metadata: Metadata,
-    #[serde(default)]
     pub(crate) counter: CounterInfo,
-    #[serde(default, rename = "close_mark")]
     pub(crate) expects_close_mark: bool,
     /// The exact stored start time. On Windows, `SystemTime` has a resolution of only 100 ns.
-    #[serde(skip)]
     pub(crate) start_nanos: u64,
 }
 
@@ -130,26 +125,35 @@ impl Description {
     }
 
     pub(crate) fn parse(text: &str) -> Option<Self> {
-        #[derive(Deserialize)]
-        struct Start {
-            start_time: u64,
-        }
-        let json = with_json_escapes(text);
-        let Start { start_time } = serde_json::from_str(&json).ok()?;
-        Some(Self { start_nanos: start_time, ..serde_json::from_str(&json).ok()? })
+        serde_json::from_str::<Stored>(&with_json_escapes(text)).ok().map(Self::from)
     }
 }
 
 impl Default for Description {
     fn default() -> Self {
-        let metadata =
-            Metadata { start_time: SystemTime::UNIX_EPOCH, process_id: 0, cmd: String::new() };
-        Self {
-            metadata,
-            counter: CounterInfo::default(),
-            expects_close_mark: false,
-            start_nanos: 0,
-        }
+        Stored::default().into()
+    }
+}
+
+/// The fields of the metadata's JSON.
+#[derive(Default, Deserialize)]
+struct Stored {
+    start_time: u64,
+    process_id: u32,
+    cmd: String,
+    #[serde(default)]
+    counter: CounterInfo,
+    #[serde(default)]
+    close_mark: bool,
+}
+
+impl From<Stored> for Description {
+    fn from(
+        Stored { start_time: start_nanos, process_id, cmd, counter, close_mark }: Stored,
+    ) -> Self {
+        let start_time = SystemTime::UNIX_EPOCH + Duration::from_nanos(start_nanos);
+        let metadata = Metadata { start_time, process_id, cmd };
+        Self { metadata, counter, expects_close_mark: close_mark, start_nanos }
     }
 }
 
@@ -159,11 +163,11 @@ fn with_json_escapes(text: &str) -> String {
     let mut rest = text;
     while let Some((before, escape)) = rest.split_once('\\') {
         json.push_str(before);
-        if let Some(RustEscape { character, after }) = RustEscape::parse(escape) {
+        rest = escape;
+        if let Some(character) = take_rust_escape(&mut rest) {
             for unit in character.encode_utf16(&mut [0; 2]) {
                 json.push_str(&format!("\\u{unit:04x}"));
             }
-            rest = after;
         } else {
             // The escaped character may itself be a backslash.
             let mut characters = escape.chars();
@@ -175,22 +179,17 @@ fn with_json_escapes(text: &str) -> String {
     json + rest
 }
 
-struct RustEscape<'a> {
-    character: char,
-    after: &'a str,
-}
-
-impl<'a> RustEscape<'a> {
-    /// Parses `text`, which follows a backslash.
-    fn parse(text: &'a str) -> Option<Self> {
-        if let Some(after) = text.strip_prefix('\'') {
-            return Some(Self { character: '\'', after });
-        }
-        let digits = text.strip_prefix("u{")?;
-        let len = digits.bytes().take(7).position(|byte| byte == b'}')?;
-        let character = char::from_u32(u32::from_str_radix(&digits[..len], 16).ok()?)?;
-        Some(Self { character, after: &digits[len + 1..] })
+/// Removes a Rust-only escape from the start of `text`, which follows a backslash, and decodes it.
+fn take_rust_escape(text: &mut &str) -> Option<char> {
+    if let Some(after) = text.strip_prefix('\'') {
+        *text = after;
+        return Some('\'');
     }
+    let digits = text.strip_prefix("u{")?;
+    let len = digits.bytes().take(7).position(|byte| byte == b'}')?;
+    let character = char::from_u32(u32::from_str_radix(&digits[..len], 16).ok()?)?;
+    *text = &digits[len + 1..];
+    Some(character)
 }
 
 #[cfg(test)]

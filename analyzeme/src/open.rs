@@ -132,11 +132,11 @@ impl OpenOptions {
     /// errors.
     pub fn open_reader(
         self,
-        reader: impl Read,
+        mut reader: impl Read,
         name: Option<&Path>,
     ) -> Result<ProfilingData, ReadError> {
         let origin = Origin::new(name);
-        self.decode(source::from_reader(reader, &origin, self.limits)?, origin)
+        self.decode(source::from_reader(&mut reader, &origin, self.limits)?, origin)
     }
 
     fn decode(self, source: Source, origin: Origin) -> Result<ProfilingData, ReadError> {

@@ -167,7 +167,7 @@ pub(crate) fn with_pipeline<State: Send, Job: Send, Done: Send, Outcome>(
 ) -> Finished<Outcome, State> {
     let (submit, unstarted) = unbounded::<Ticket<Job, Done>>();
     let helpers_states = Mutex::new(Vec::new());
-    let help = |_core: Option<CorePermit>| {
+    let help = || {
         let mut state = new_state();
         while let Ok(Ticket { job, reply }) = unstarted.recv() {
             let _ = reply.send(work(&mut state, job));
@@ -183,23 +183,31 @@ pub(crate) fn with_pipeline<State: Send, Job: Send, Done: Send, Outcome>(
             unstarted: &unstarted,
             pending: VecDeque::new(),
             helpers: 0,
-            start_helper: &|core| {
-                let callers_core = Core::current();
-                let start = move || {
-                    callers_core.leave();
-                    help(core);
-                };
-                let is_started = thread::Builder::new().spawn_scoped(scope, start).is_ok();
-                // The helper may be waiting to run on this core.
-                thread::yield_now();
-                is_started
-            },
+            start_helper: &|core| start_helper(scope, help, core),
             work_here: &mut |job| work(&mut own_state, job),
         })
     });
     let mut states = std::mem::take(&mut *lock(&helpers_states));
     states.push(own_state);
     Finished { outcome, states }
+}
+
+/// Starts a thread that holds `core` while it runs `help`. Returns false if that fails.
+fn start_helper<'scope>(
+    scope: &'scope thread::Scope<'scope, '_>,
+    help: &'scope (dyn Fn() + Sync),
+    core: Option<CorePermit>,
+) -> bool {
+    let callers_core = Core::current();
+    let start = move || {
+        callers_core.leave();
+        help();
+        drop(core);
+    };
+    let is_started = thread::Builder::new().spawn_scoped(scope, start).is_ok();
+    // The helper may be waiting to run on this core.
+    thread::yield_now();
+    is_started
 }
 
 /// Runs all `jobs`, passes each result to `take` in order, and returns the threads' states.

@@ -8,10 +8,10 @@ use std::collections::BTreeMap;
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct RingCoverage {
-    /// The time from which every thread is complete, also those that have no event left.
+    /// The time from which every thread is complete, including those with no event left.
     pub from: u64,
     /// The time from which each thread that has events is complete, by thread id.
     pub threads: BTreeMap<u32, u64>,
-    /// The time at which the snapshot was taken, or the last time known of a program that died.
+    /// The time of the snapshot, or the last known timestamp if the program died.
     pub to: u64,
 }

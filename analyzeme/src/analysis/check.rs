@@ -35,8 +35,7 @@ impl ProfilingData {
     }
 
     fn search(&self, filter: &Filter, needs: Needs) -> Vec<Finding> {
-        self.findings_with(
-            walk_with_fixes(self, filter, needs, &NestingFixes::default(), ()).faults,
-        )
+        let walked = walk_with_fixes(self, filter, needs, &NestingFixes::default(), ());
+        self.findings_with(walked.found.faults)
     }
 }

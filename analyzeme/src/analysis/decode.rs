@@ -106,10 +106,15 @@ impl BatchPoints {
 pub(super) struct Found {
     pub(super) faults: EventFaults,
     pub(super) has_named_query: bool,
+    /// Whether there are spans or gauges. Known only if the walk [needs points](Needs::points).
     pub(super) has_unnested: bool,
 }
 
 impl Found {
+    pub(super) fn has_queries(&self) -> bool {
+        self.has_named_query || self.faults.has(FindingKind::UnnamedQueries)
+    }
+
     pub(super) fn add(&mut self, other: Self) {
         self.faults.add(other.faults);
         self.has_named_query |= other.has_named_query;
@@ -281,7 +286,7 @@ impl<'a> Decoder<'a> {
         if kind == Label::CACHE_HIT && self.matcher.matches_all {
             self.plain_hit_kind = Some(raw.event_kind);
         }
-        self.found.has_unnested |= kind.is_of_span() || kind == Label::GAUGE;
+        self.found.has_unnested |= kind.is_span_kind() || kind == Label::GAUGE;
         let counts = match kind {
             Label::CACHE_HIT => raw.is_instant(),
             Label::CACHE_HIT_COUNT | Label::ARTIFACT_SIZE => raw.is_integer(),

@@ -39,11 +39,13 @@ impl ProfilingData {
         };
         let Grouper { slots, tally, .. } = walk(self, filter, Needs::LABELS, new_grouper).visitor;
 
-        let mut keys = Vec::from_iter(slots);
-        keys.sort_unstable_by_key(|&(_, slot)| Reverse(slot));
-        let row = |(key, slot)| Some(tally.row(slot)?.with_key(key));
-        let mut rows: Vec<_> = keys.into_iter().filter_map(row).collect();
-        rows.sort_by_key(|row| Reverse(row.self_time));
+        // Order the rows by descending slot first, so that ties do not depend on the hash seed.
+        let mut rows = Vec::from_iter((0..slots.len()).map(|_| None));
+        for (key, slot) in slots {
+            rows[slot] = tally.row(slot).map(|row| row.with_key(key));
+        }
+        let mut rows = Vec::from_iter(rows.into_iter().rev().flatten());
+        rows.sort_by_cached_key(|row| Reverse(row.self_time));
         rows
     }
 
@@ -51,8 +53,11 @@ impl ProfilingData {
     #[doc(hidden)]
     pub fn rows_by_arguments(&self, filter: &Filter) -> Vec<Row> {
         let mut texts = ArgumentTexts::new(self.strings(), filter.field.clone());
-        let rows = self.rows_by(filter, |it| texts.number(it.raw.event_id.to_string_id()));
-        Row::merge(rows.iter().map(|row| row.with_key(texts.text(row.key).to_string())))
+        let rows = self.rows_by(filter, |it| texts.number(it.id()));
+        let named = |row: &Row<u32>| row.with_key(texts.text(row.key).to_string());
+        let mut rows = Vec::from_iter(rows.iter().map(named));
+        Row::sort(&mut rows);
+        rows
     }
 }
 

@@ -2,6 +2,7 @@
 //! a visitor.
 
 mod attribution;
+mod batches;
 mod check;
 mod collapse;
 mod decode;

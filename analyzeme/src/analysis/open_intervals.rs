@@ -1,6 +1,7 @@
 //! Intervals that were still open when the program ended, or when its profile was read.
 
-use crate::events::{EventRef, EventValue, ProfilingData};
+use crate::events::{EventRef, ProfilingData};
+use crate::sort::sort_by_key;
 use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
 
@@ -30,20 +31,18 @@ impl ProfilingData {
     pub fn open_intervals(&self) -> Vec<OpenInterval> {
         let indices = self.index().open_events.iter();
         let mut events: Vec<_> = indices.filter_map(|&index| self.event(index)).collect();
-        events
-            .sort_by_key(|event| (event.thread_id(), event.value().first(), Reverse(event.index)));
+        sort_by_key(&mut events, |it| (it.thread_id(), it.value().first(), Reverse(it.index)));
         events.into_iter().filter_map(describe).collect()
     }
 }
 
 fn describe(event: EventRef<'_>) -> Option<OpenInterval> {
-    let EventValue::Interval { start, end } = event.value() else { return None };
     Some(OpenInterval {
         thread_id: event.thread_id(),
         kind: event.kind().into_owned(),
         label: event.label().into_owned(),
         args: event.args().into_iter().map(String::from).collect(),
-        start,
-        duration: end.saturating_sub(start),
+        start: event.value().first(),
+        duration: event.duration()?,
     })
 }

@@ -2,6 +2,7 @@
 
 use super::AsyncSpan;
 use crate::events::{EventRef, EventValue, Filter, ProfilingData};
+use crate::sort::sort_by_key;
 use measureme::format::kinds;
 use std::cmp::Reverse;
 
@@ -9,11 +10,11 @@ use std::cmp::Reverse;
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Lasting<'a> {
-    /// The event with its label and arguments.
+    /// The event that holds the label and arguments.
     pub event: EventRef<'a>,
     /// The start time.
     pub start: u64,
-    /// The end time, or the last time known if it never ended.
+    /// The end time, or the last known timestamp if it never ended.
     pub end: u64,
     /// Whether the profile has no end for it.
     pub never_ended: bool,
@@ -22,34 +23,34 @@ pub struct Lasting<'a> {
 }
 
 impl Lasting<'_> {
-    /// Returns its length.
+    /// Returns the length of the interval or span.
     pub fn duration(&self) -> u64 {
         self.end.saturating_sub(self.start)
     }
 }
 
-/// Keeps the `count` longest of what it is offered, in memory for about twice as many.
+/// Keeps the `count` longest entries, and holds at most about twice that many.
 struct Longest<'a> {
     count: usize,
     found: Vec<Lasting<'a>>,
-    /// Anything shorter cannot be among them.
-    least: u64,
+    /// Shorter entries cannot be among the longest.
+    min_duration: u64,
 }
 
 impl<'a> Longest<'a> {
     fn offer(&mut self, lasting: Lasting<'a>) {
-        // A gap only stands for time that a ring has lost.
-        if lasting.duration() >= self.least && lasting.event.kind() != kinds::GAP {
+        // A gap is not real work: it marks time whose events a ring has overwritten.
+        if lasting.duration() >= self.min_duration && lasting.event.kind() != kinds::GAP {
             self.found.push(lasting);
             if self.found.len() / 2 > self.count {
                 self.trim();
-                self.least = self.found.last().map_or(u64::MAX, Lasting::duration);
+                self.min_duration = self.found.last().map_or(u64::MAX, Lasting::duration);
             }
         }
     }
 
     fn trim(&mut self) {
-        self.found.sort_by_key(|it| (Reverse(it.duration()), it.start));
+        sort_by_key(&mut self.found, |it| (Reverse(it.duration()), it.start));
         self.found.truncate(self.count);
     }
 }
@@ -65,16 +66,11 @@ impl ProfilingData {
     /// assert_eq!((slowest[0].start, slowest[0].end), (10, 90));
     /// ```
     pub fn slowest(&self, filter: &Filter, count: usize) -> Vec<Lasting<'_>> {
-        let mut longest = Longest { count, found: Vec::new(), least: 0 };
+        let mut longest = Longest { count, found: Vec::new(), min_duration: 0 };
         for event in self.events(filter) {
             if let EventValue::Interval { start, end } = event.value() {
-                longest.offer(Lasting {
-                    event,
-                    start,
-                    end,
-                    never_ended: event.never_ended(),
-                    is_span: false,
-                });
+                let never_ended = event.never_ended();
+                longest.offer(Lasting { event, start, end, never_ended, is_span: false });
             }
         }
         self.for_each_span(filter, |AsyncSpan { event, start, end, never_ended }| {

@@ -2,10 +2,10 @@
 
 use super::{AsyncSpan, Durations, Kinds, Unnested};
 use crate::events::{Filter, ProfilingData};
+use crate::sort::sort_by;
 use crate::strings::{ArgumentTexts, Label};
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 /// The totals of the [spans](crate::AsyncSpan) that share a label or, in a summary by argument, the
@@ -83,27 +83,24 @@ impl SpansAndGauges {
     pub fn of(data: &ProfilingData, by_arguments: bool, filter: &Filter) -> Self {
         let (strings, mut labels) = (data.strings(), data.labels());
         let mut arguments = ArgumentTexts::new(strings, filter.field.clone());
-        let mut spans = HashMap::<usize, SpanRow>::default();
+        let mut spans = HashMap::<u32, SpanRow>::default();
         let mut gauges = HashMap::<Label, GaugeRow>::default();
         let Ok(()) = data.for_each_unnested(filter, Kinds::SpansAndGauges, |unnested| {
             match unnested {
                 Unnested::Span(span) => {
-                    let id = span.event.raw.event_id.to_string_id();
-                    let row = if by_arguments {
-                        let number = arguments.number(id);
-                        spans
-                            .entry(number as usize)
-                            .or_insert_with(|| SpanRow::new(&arguments.text(number)))
-                    } else {
-                        let label = labels.of(id);
-                        spans
-                            .entry(label.number())
-                            .or_insert_with(|| SpanRow::new(&strings.text_of(label)))
+                    let id = span.event.id();
+                    let number = match by_arguments {
+                        true => arguments.number(id),
+                        false => labels.of(id).number() as u32,
                     };
-                    row.record(span, filter);
+                    let new_row = || match by_arguments {
+                        true => SpanRow::new(&arguments.text(number)),
+                        false => SpanRow::new(&strings.text_of(labels.of(id))),
+                    };
+                    spans.entry(number).or_insert_with(new_row).record(span, filter);
                 }
                 Unnested::Integer { point, value } => {
-                    let label = labels.of(point.event.raw.event_id.to_string_id());
+                    let label = labels.of(point.event.id());
                     let row = gauges
                         .entry(label)
                         .or_insert_with(|| GaugeRow::new(&strings.text_of(label)));
@@ -114,7 +111,9 @@ impl SpansAndGauges {
             }
             Ok::<(), std::convert::Infallible>(())
         });
-        Self { spans: SpanRow::merge(spans.values()), gauges: GaugeRow::merge(gauges.values()) }
+        let mut gauges = Vec::from_iter(gauges.into_values());
+        sort_by(&mut gauges, |a, b| a.key.cmp(&b.key));
+        Self { spans: SpanRow::sorted(Vec::from_iter(spans.into_values())), gauges }
     }
 }
 
@@ -156,8 +155,13 @@ impl SpanRow {
             sum.ended_time = sum.ended_time.saturating_add(row.ended_time);
             Durations::join(&mut sum.durations, row.durations.as_deref());
         }
-        let mut rows = Vec::from_iter(sums.into_values());
-        rows.sort_by_cached_key(|row| (Reverse(row.summed_time), row.key.clone()));
+        Self::sorted(Vec::from_iter(sums.into_values()))
+    }
+
+    fn sorted(mut rows: Vec<Self>) -> Vec<Self> {
+        sort_by(&mut rows, |a, b| {
+            b.summed_time.cmp(&a.summed_time).then_with(|| a.key.cmp(&b.key))
+        });
         rows
     }
 }

@@ -6,6 +6,7 @@ use super::{AnalysisResults, ArtifactSize, Needs, Row, Summary, Timeline};
 use crate::events::{Filter, ProfilingData};
 use crate::finding::Finding;
 use crate::rustc::{Meaning, Phase, PhaseTimes, Phases, Role};
+use crate::sort::sort_by;
 use crate::strings::{Label, Strings};
 
 /// The result of one pass over a profile. [`Summary`] is its public view.
@@ -64,7 +65,7 @@ impl ProfilingData {
             phases: PhaseTimes::default(),
             meanings: Vec::new(),
         };
-        let Walked { visitor, timeline, faults, points, has_queries, has_unnested, .. } =
+        let Walked { visitor, timeline, found, points, .. } =
             walk(self, filter, Needs { points: true, ..Needs::LABELS }, new_summarizer);
 
         let (mut labels, mut artifact_sizes) = (Vec::new(), Vec::new());
@@ -82,12 +83,19 @@ impl ProfilingData {
             labels.push(Row { cache_hits: points.cache_hits().unwrap_or(0), ..row });
         }
         Row::sort(&mut labels);
-        artifact_sizes.sort_by(|a, b| a.label.cmp(&b.label));
+        sort_by(&mut artifact_sizes, |a, b| a.label.cmp(&b.label));
         // `is_of_rustc` may scan the events, so skip it for other programs.
-        let may_be_rustc = has_queries || self.arguments().asks_for_self_profile();
+        let may_be_rustc = found.has_queries() || self.arguments().asks_for_self_profile();
         let phases = (may_be_rustc && self.is_of_rustc()).then_some(visitor.phases.into());
-        let findings = self.findings_with(faults);
-        Overview { labels, artifact_sizes, timeline, phases, findings, has_unnested }
+        let findings = self.findings_with(found.faults);
+        Overview {
+            labels,
+            artifact_sizes,
+            timeline,
+            phases,
+            findings,
+            has_unnested: found.has_unnested,
+        }
     }
 }
 

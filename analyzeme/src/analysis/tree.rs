@@ -3,6 +3,7 @@
 use super::Needs;
 use super::walk::{SelfTime, Visit, Visitor, walk};
 use crate::events::{EventRef, Filter, ProfilingData};
+use crate::sort::sort_by_key;
 use measureme::RawEvent;
 use std::fmt;
 
@@ -48,21 +49,18 @@ impl ProfilingData {
     /// ```
     pub fn call_tree(&self) -> CallTree<'_> {
         let new_tree = || CallTree { data: self, nodes: Vec::new(), roots: Vec::new() };
-        let mut tree =
-            walk(self, &Filter::new(), Needs::NOTHING, || TreeBuilder(new_tree())).visitor.0;
+        let mut tree = walk(self, &Filter::new(), Needs::NOTHING, new_tree).visitor;
         tree.roots.reverse();
-        tree.roots.sort_by_key(|&root| tree.nodes[root].raw.thread_id);
+        sort_by_key(&mut tree.roots, |&root| tree.nodes[root].raw.thread_id);
         tree
     }
 }
 
-struct TreeBuilder<'a>(CallTree<'a>);
-
-impl Visitor for TreeBuilder<'_> {
+impl Visitor for CallTree<'_> {
     type Frame = usize;
 
     fn enter(&mut self, visit: Visit<'_>, parent: Option<&usize>) -> usize {
-        let CallTree { data, nodes, roots } = &mut self.0;
+        let CallTree { data, nodes, roots } = self;
         let (position, parent) = (nodes.len(), parent.copied());
         // The walk goes backwards, so each child precedes the siblings seen so far.
         let next_sibling = parent.and_then(|parent| nodes[parent].first_child.replace(position));
@@ -85,7 +83,7 @@ impl Visitor for TreeBuilder<'_> {
     }
 
     fn account(&mut self, position: usize, change: SelfTime) {
-        change.apply(&mut self.0.nodes[position].self_time);
+        change.apply(&mut self.nodes[position].self_time);
     }
 }
 

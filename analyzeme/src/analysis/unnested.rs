@@ -1,7 +1,8 @@
 //! Events that are outside the nesting of intervals: instants, integers and async spans.
 
 use crate::events::{Clock, EventRef, EventValue, Filter, NameMatcher, ProfilingData, RawEvents};
-use crate::strings::{Label, Labels};
+use crate::sort::sort_by_key;
+use crate::strings::Label;
 use foldhash::HashMap;
 
 /// A time range that is not tied to a thread, such as the lifetime of an async task.
@@ -56,8 +57,8 @@ impl Kinds {
         match self {
             Self::All => true,
             Self::AllButCacheHits => !kind.is_cache_hit(),
-            Self::Spans => kind.is_of_span(),
-            Self::SpansAndGauges => kind.is_of_span() || kind == Label::GAUGE,
+            Self::Spans => kind.is_span_kind(),
+            Self::SpansAndGauges => kind.is_span_kind() || kind == Label::GAUGE,
         }
     }
 }
@@ -79,47 +80,6 @@ struct Unpaired {
     provisional_end: u64,
     /// The index of the span's latest event, which has its latest arguments.
     index: usize,
-}
-
-#[derive(Default)]
-struct Pairing(HashMap<SpanKey, Unpaired>);
-
-impl Pairing {
-    fn record(&mut self, key: SpanKey, index: usize, change: impl FnOnce(&mut Unpaired)) {
-        let mut span = Unpaired { index, ..self.0.remove(&key).unwrap_or_default() };
-        change(&mut span);
-        if span.starts != 0 || span.holds != 0 {
-            self.0.insert(key, span);
-        }
-    }
-
-    /// Returns the spans that have a start and no end, in file order.
-    fn into_open_spans(self) -> Vec<Unpaired> {
-        let mut spans = Vec::from_iter(self.0.into_values().filter(|span| span.starts > 0));
-        spans.sort_unstable_by_key(|span| span.index);
-        spans
-    }
-}
-
-struct Selector<'a, 'f> {
-    filter: &'f Filter,
-    matcher: NameMatcher<'a, 'f>,
-    labels: Labels<'a>,
-}
-
-impl Selector<'_, '_> {
-    fn matches(&mut self, unnested: &Unnested<'_>) -> bool {
-        let (event, value) = match *unnested {
-            Unnested::Instant(point) | Unnested::Integer { point, .. } => {
-                (point.event, EventValue::Instant(point.time))
-            }
-            Unnested::Span(AsyncSpan { event, start, end, .. }) => {
-                (event, EventValue::Interval { start, end })
-            }
-        };
-        self.filter.matches_thread_and_time(event.thread_id(), value)
-            && self.matcher.matches_event(&mut self.labels, &event.raw)
-    }
 }
 
 impl ProfilingData {
@@ -152,11 +112,21 @@ impl ProfilingData {
         kinds: Kinds,
         mut take: impl FnMut(Unnested<'a>) -> Result<(), E>,
     ) -> Result<(), E> {
-        let matcher = NameMatcher::new(filter, self.strings());
-        let mut selector = Selector { filter, matcher, labels: self.labels() };
-        let mut offer =
-            |unnested| if selector.matches(&unnested) { take(unnested) } else { Ok(()) };
-        let (mut labels, mut pairing) = (self.labels(), Pairing::default());
+        let (mut matcher, mut names) = (NameMatcher::new(filter, self.strings()), self.labels());
+        let mut offer = |unnested| {
+            let (event, value) = match unnested {
+                Unnested::Instant(point) | Unnested::Integer { point, .. } => {
+                    (point.event, EventValue::Instant(point.time))
+                }
+                Unnested::Span(AsyncSpan { event, start, end, .. }) => {
+                    (event, EventValue::Interval { start, end })
+                }
+            };
+            let is_selected = filter.matches_thread_and_time(event.thread_id(), value)
+                && matcher.matches_event(&mut names, &event.raw);
+            if is_selected { take(unnested) } else { Ok(()) }
+        };
+        let (mut labels, mut unpaired) = (self.labels(), HashMap::<SpanKey, Unpaired>::default());
         let mut clock = Clock::new(self);
         // By thread id, the explicit end time of the next span. Other spans end at an instant.
         let mut stated_ends = HashMap::<u32, u64>::default();
@@ -171,8 +141,13 @@ impl ProfilingData {
             }
             let point = Point { event, kind, time };
             let mut pair = |start, change: &dyn Fn(&mut Unpaired)| {
-                let label = labels.of(event.raw.event_id.to_string_id());
-                pairing.record(SpanKey { label, start }, event.index, change);
+                let key = SpanKey { label: labels.of(event.id()), start };
+                let mut span = unpaired.remove(&key).unwrap_or_default();
+                span.index = event.index;
+                change(&mut span);
+                if span.starts != 0 || span.holds != 0 {
+                    unpaired.insert(key, span);
+                }
             };
             match (value, kind) {
                 (EventValue::Integer(start), Label::SPAN_START) => {
@@ -207,7 +182,9 @@ impl ProfilingData {
             }
         }
         let last_time = clock.last_known.max(self.index().last_time.unwrap_or(0));
-        for open in pairing.into_open_spans() {
+        let mut open_spans = Vec::from_iter(unpaired.into_values().filter(|span| span.starts > 0));
+        sort_by_key(&mut open_spans, |span| span.index);
+        for open in open_spans {
             let Some(event) = self.event(open.index) else { continue };
             for ordinal in 0..open.starts {
                 let (start, never_ended) = (event.value().first(), ordinal >= open.holds);

@@ -10,20 +10,15 @@
 //! One stack for each thread is then enough. If a thread's intervals do not nest, the walk computes
 //! [fixes](super::nesting) for that thread and starts again.
 
-use super::decode::{Decoder, Found, Interval, LabelPoints, Needs, Points};
+use super::batches::decode_backwards;
+use super::decode::{Decoder, Found, Interval, Needs, Points};
 use super::nesting::{Moved, NestingFixes, SortKey, compute_fixes};
 use super::{ThreadTime, Timeline};
 use crate::events::{Filter, NameMatcher, ProfilingData, TimedFilter};
 use crate::finding::{EventFaults, FindingKind};
-use crate::parallel::{Width, in_order};
 use crate::strings::Label;
 use foldhash::{HashMap, HashSet};
-use measureme::PageTag;
-use std::cell::RefCell;
 use std::ops::Range;
-
-/// Small enough to fit in the CPU cache, and large enough to be worth a job.
-const EVENTS_IN_BATCH: usize = 8 * 1024;
 
 /// An interval with the filter applied.
 pub(crate) struct Visit<'i> {
@@ -77,13 +72,10 @@ impl Visitor for () {
 pub(crate) struct Walked<V> {
     pub(crate) visitor: V,
     pub(crate) timeline: Timeline,
-    pub(crate) faults: EventFaults,
-    misnested_threads: HashSet<u32>,
+    pub(super) found: Found,
     /// Indexed by label number.
     pub(super) points: Vec<Points>,
-    pub(super) has_queries: bool,
-    /// Whether there are spans or gauges. Known only if the walk [needs points](Needs::points).
-    pub(super) has_unnested: bool,
+    misnested_threads: HashSet<u32>,
 }
 
 pub(crate) fn walk<V: Visitor>(
@@ -96,11 +88,11 @@ pub(crate) fn walk<V: Visitor>(
     if first_pass.misnested_threads.is_empty() {
         return first_pass;
     }
-    let Walked { faults, misnested_threads, visitor, .. } = first_pass;
+    let Walked { found, misnested_threads, visitor, .. } = first_pass;
     drop(visitor);
     let fixes = compute_fixes(data, filter, &misnested_threads);
     let walked = walk_with_fixes(data, filter, needs, &fixes, new_visitor());
-    Walked { faults, misnested_threads, ..walked }
+    Walked { found, misnested_threads, ..walked }
 }
 
 /// Computes the fixes to pass to [`walk_with_fixes`].
@@ -118,7 +110,6 @@ pub(crate) fn walk_with_fixes<V: Visitor>(
     visitor: V,
 ) -> Walked<V> {
     let timed_filter = TimedFilter::new(data, filter);
-    let new_decoder = || Decoder::new(data, &timed_filter, needs);
     let mut walker = Walker {
         nester: Nester {
             visitor,
@@ -130,51 +121,27 @@ pub(crate) fn walk_with_fixes<V: Visitor>(
         threads: Vec::new(),
         thread_slots: HashMap::default(),
         fixes,
-        decoder_of_moved: (!fixes.is_empty()).then(new_decoder),
+        decoder_of_moved: (!fixes.is_empty()).then(|| Decoder::new(data, &timed_filter, needs)),
         decoded: Vec::new(),
-        points: Vec::new(),
         misnested_threads: HashSet::default(),
         faults: EventFaults::default(),
     };
-    let records = data.container.events();
-    let mut releaser = data.container.stream(PageTag::Events).releaser();
-    // Reuse the buffers: allocating one costs more than filling it.
-    let buffers = RefCell::new(Vec::new());
-    let batches = records.ranges(EVENTS_IN_BATCH).rev().map(|indices| Batch {
-        indices,
-        intervals: buffers.borrow_mut().pop().unwrap_or_default(),
-        points: Vec::new(),
-    });
-    let decode = |decoder: &mut Decoder<'_>, mut batch: Batch| {
-        batch.intervals.clear();
-        decoder.decode(batch.indices.clone(), &mut batch.intervals);
-        batch.points = decoder.take_points();
-        batch
+    let mut nest = |intervals: &[Interval]| match filter.is_plain() {
+        true => walker.process::<true>(intervals),
+        false => walker.process::<false>(intervals),
     };
-    let nest = |Batch { indices, intervals, points }| {
-        for LabelPoints { label, points } in points {
-            label.slot(&mut walker.points).add_earlier(points);
-        }
-        if filter.is_plain() {
-            walker.process::<true>(&intervals);
-        } else {
-            walker.process::<false>(&intervals);
-        }
-        releaser.advance_to(records.addr_of(indices.start));
-        buffers.borrow_mut().push(intervals);
-    };
+    let mut points = Vec::new();
+    let mut found = decode_backwards(data, &timed_filter, needs, &mut points, &mut nest);
 
-    let mut found = Found::default();
-    for decoder in in_order(Width::PIECES, batches, new_decoder, decode, nest) {
-        found.add(decoder.found);
+    let mut times = Vec::new();
+    for mut thread in std::mem::take(&mut walker.threads) {
+        walker.process_moved_while(&mut thread, |_| true);
+        times.push(thread.time);
     }
-    walker.finish(found)
-}
-
-struct Batch {
-    indices: Range<usize>,
-    intervals: Vec<Interval>,
-    points: Vec<LabelPoints>,
+    let Walker { nester, faults, misnested_threads, .. } = walker;
+    found.faults.add(faults);
+    let timeline = Timeline::new(times);
+    Walked { visitor: nester.visitor, timeline, found, points, misnested_threads }
 }
 
 struct Open<F> {
@@ -279,7 +246,6 @@ struct Walker<'a, V: Visitor> {
     decoder_of_moved: Option<Decoder<'a>>,
     /// The output buffer of `decoder_of_moved`.
     decoded: Vec<Interval>,
-    points: Vec<Points>,
     misnested_threads: HashSet<u32>,
     faults: EventFaults,
 }
@@ -339,29 +305,6 @@ impl<'a, V: Visitor> Walker<'a, V> {
             self.threads.push(Thread { moved, pending, ..Thread::new(thread_id) });
             self.threads.len() - 1
         })
-    }
-
-    fn finish(mut self, found: Found) -> Walked<V> {
-        let mut threads = std::mem::take(&mut self.threads);
-        for thread in &mut threads {
-            self.process_moved_while(thread, |_| true);
-        }
-        let Found { mut faults, has_named_query, has_unnested } = found;
-        let has_queries = has_named_query || faults.0.contains_key(&FindingKind::UnnamedQueries);
-        // A few unnamed queries are normal. Report them only if no query has a name.
-        if has_named_query {
-            faults.0.remove(&FindingKind::UnnamedQueries);
-        }
-        faults.add(self.faults);
-        Walked {
-            visitor: self.nester.visitor,
-            timeline: Timeline::new(threads.into_iter().map(|thread| thread.time).collect()),
-            faults,
-            misnested_threads: self.misnested_threads,
-            points: self.points,
-            has_queries,
-            has_unnested,
-        }
     }
 }
 

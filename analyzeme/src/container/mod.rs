@@ -8,9 +8,9 @@ pub(crate) use stream::{Block, Records, Stream, StreamReleaser};
 use crate::finding::{Finding, FindingKind};
 use crate::format::Version;
 use crate::source::{Bytes, Releaser};
-use measureme::PageTag;
 use measureme::file_header::{FILE_HEADER_SIZE, Header};
 use measureme::format::page::{BadPage, PAGE_HEADER_SIZE, PageRef};
+use measureme::{PageTag, RawEvent};
 use std::sync::Arc;
 use stream::Extents;
 
@@ -43,11 +43,22 @@ impl Container {
 
     #[inline]
     pub(crate) fn stream(&self, tag: PageTag) -> Stream<'_> {
-        Stream { file: &self.file, extents: &self.extents[tag as usize], version: self.version }
+        Stream {
+            file: &self.file,
+            extents: &self.extents[tag as usize],
+            version: self.version,
+            tag,
+        }
     }
 
     pub(crate) fn events(&self) -> Records<'_> {
-        self.stream(PageTag::Events).records(self.version.event_size())
+        self.stream(PageTag::Events).records()
+    }
+
+    /// Returns the event at `index`, which must exist.
+    #[inline]
+    pub(crate) fn event(&self, index: usize) -> RawEvent {
+        self.version.read_event(self.events().copy(index))
     }
 
     pub(crate) fn event_offset(&self, index: usize) -> usize {
@@ -136,11 +147,8 @@ impl Container {
         let is_explained = self.has(FindingKind::CutPage) || self.has(FindingKind::ZeroedTail);
         if self.stream(PageTag::Events).len() > self.events().addr_of(whole_events) && !is_explained
         {
-            self.findings.push(Finding::new(
-                FindingKind::CutEvent,
-                self.event_offset(whole_events),
-                1,
-            ));
+            let offset = self.event_offset(whole_events);
+            self.findings.push(Finding::new(FindingKind::CutEvent, offset, 1));
         }
     }
 

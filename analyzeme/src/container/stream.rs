@@ -2,6 +2,7 @@
 
 use crate::format::Version;
 use crate::source::{Bytes, Releaser};
+use measureme::PageTag;
 use measureme::file_header::FILE_HEADER_SIZE;
 use std::ops::Range;
 
@@ -71,6 +72,7 @@ pub(crate) struct Stream<'a> {
     pub(super) file: &'a Bytes,
     pub(super) extents: &'a Extents,
     pub(crate) version: Version,
+    pub(super) tag: PageTag,
 }
 
 impl<'a> Stream<'a> {
@@ -107,8 +109,10 @@ impl<'a> Stream<'a> {
         StreamReleaser { extents: self.extents, releaser: Releaser::new(self.file) }
     }
 
-    /// Views the stream after its header as records of `size` bytes.
-    pub(crate) fn records(self, size: usize) -> Records<'a> {
+    /// Views the stream after its header as events or index entries.
+    #[inline]
+    pub(crate) fn records(self) -> Records<'a> {
+        let size = self.version.record_size(self.tag);
         Records { stream: self, size, straddler: [0; MAX_RECORD_SIZE] }
     }
 }
@@ -135,7 +139,6 @@ pub(crate) struct Block<'a> {
     pub(crate) bytes: &'a [u8],
 }
 
-#[derive(Clone)]
 pub(crate) struct Records<'a> {
     stream: Stream<'a>,
     size: usize,

@@ -24,15 +24,7 @@ impl Container {
             let trusted_len = match tag {
                 _ if nonzero_len == len => len,
                 PageTag::StringData => nonzero_len.max(FILE_HEADER_SIZE),
-                PageTag::Events => {
-                    self.trusted_records(tag, self.version.event_size(), nonzero_len, is_zeroed)
-                }
-                PageTag::StringIndex => self.trusted_records(
-                    tag,
-                    self.version.index_entry_size(),
-                    nonzero_len,
-                    is_zeroed,
-                ),
+                _ => self.trusted_records(tag, nonzero_len, is_zeroed),
             };
             if trusted_len < len && !self.has(FindingKind::CutPage) {
                 is_zeroed = true;
@@ -47,15 +39,9 @@ impl Container {
     }
 
     /// Returns the length to keep of a stream whose bytes are zero from `nonzero_len` on.
-    fn trusted_records(
-        &self,
-        tag: PageTag,
-        size: usize,
-        nonzero_len: usize,
-        is_padded: bool,
-    ) -> usize {
+    fn trusted_records(&self, tag: PageTag, nonzero_len: usize, is_padded: bool) -> usize {
         let stream = self.stream(tag);
-        let records = stream.records(size);
+        let (records, size) = (stream.records(), self.version.record_size(tag));
         let touched = nonzero_len.saturating_sub(FILE_HEADER_SIZE).div_ceil(size);
         let Some(last) = touched.checked_sub(1) else {
             return FILE_HEADER_SIZE;
@@ -73,10 +59,8 @@ impl Container {
     }
 
     fn is_plausible_event(&self, index: usize, is_last: bool) -> bool {
-        let mut records = self.events();
-        let mut read = |index| self.version.read_event(records.copy(index));
         let is_interval = |event: &RawEvent| !event.is_instant() && !event.is_integer();
-        let event = read(index);
+        let event = self.event(index);
         if !is_interval(&event) {
             return true;
         }
@@ -84,7 +68,7 @@ impl Container {
         if !is_last {
             return false;
         }
-        let previous = index.checked_sub(1).map(read);
+        let previous = index.checked_sub(1).map(|index| self.event(index));
         let previous =
             previous.filter(|other| other.thread_id == event.thread_id && is_interval(other));
         let earliest_end = previous.map_or(0, |previous| previous.end_value());
@@ -94,8 +78,7 @@ impl Container {
     }
 
     fn is_plausible_index_entry(&self, index: usize) -> bool {
-        let mut records =
-            self.stream(PageTag::StringIndex).records(self.version.index_entry_size());
+        let mut records = self.stream(PageTag::StringIndex).records();
         let entry = self.version.read_index_entry(records.copy(index));
         let addr = entry.addr.as_usize();
         let follows_a_string = || {

@@ -17,6 +17,7 @@ pub struct ConfidenceInterval {
 struct Mean {
     value: f64,
     variance: f64,
+    /// The degrees of freedom.
     freedom: f64,
 }
 
@@ -33,8 +34,8 @@ impl Mean {
 }
 
 impl ConfidenceInterval {
-    /// Computes the interval by Welch's t-test, which allows unequal variances. It needs two runs a
-    /// side.
+    /// Computes the interval by Welch's t-test, which allows unequal variances. Each side needs at
+    /// least two runs.
     pub(crate) fn between(before: &[u64], after: &[u64]) -> Option<Self> {
         let (before, after) = (Mean::of(before)?, Mean::of(after)?);
         let variance = before.variance + after.variance;

@@ -9,6 +9,7 @@ pub use spread::Spread;
 pub use steps::Step;
 
 use crate::analysis::{AnalysisResults, Row};
+use crate::sort::sort_by;
 use foldhash::HashMap;
 use serde::Serialize;
 use std::cmp::Reverse;
@@ -33,7 +34,7 @@ impl<K> Default for Run<K> {
 }
 
 impl Run {
-    /// Creates a run with no rows. For keys of another type than `String`, use `default`.
+    /// Creates a run with no rows. For keys that are not `String`s, use `default`.
     pub fn new() -> Self {
         Self::default()
     }
@@ -210,7 +211,7 @@ impl<K: Clone + Hash + Ord> Diff<K> {
         let new_keys = change.rows.keys().filter(|key| !base.rows.contains_key(*key));
         let mut rows: Vec<_> = base.rows.keys().chain(new_keys).map(row).collect();
         let rank = |row: &DiffRow<K>| Reverse((row.value.delta().abs(), row.value.after.median));
-        rows.sort_unstable_by(|a, b| rank(a).cmp(&rank(b)).then_with(|| a.key.cmp(&b.key)));
+        sort_by(&mut rows, |a, b| rank(a).cmp(&rank(b)).then_with(|| a.key.cmp(&b.key)));
         Self::new(rows, &base.totals(), &change.totals())
     }
 
@@ -285,7 +286,7 @@ impl Aggregate {
             count: runs.spread(key, |row| row.count),
         };
         let mut rows: Vec<_> = runs.rows.keys().map(row).collect();
-        rows.sort_unstable_by(|a, b| b.value.median.cmp(&a.value.median).then(a.key.cmp(&b.key)));
+        sort_by(&mut rows, |a, b| b.value.median.cmp(&a.value.median).then(a.key.cmp(&b.key)));
         Self { total: Spread::of(runs.totals()), rows }
     }
 }

@@ -6,12 +6,13 @@
 //! neighbours.
 
 use super::Spread;
+use crate::sort::sort_by;
 use std::ops::Range;
 
 /// How many standard errors apart two levels must be.
-const SURE: f64 = 4.0;
-/// A level is taken from at most this many values, so that slow drift adds up to no step.
-const NEAR: usize = 20;
+const MIN_STANDARD_ERRORS: f64 = 4.0;
+/// A level is the median of at most this many values, so that slow drift does not count as a step.
+const LEVEL_WINDOW: usize = 20;
 
 /// A lasting change of level.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,9 +22,9 @@ pub struct Step {
     pub start: usize,
     /// The index of the first value at the new level.
     pub position: usize,
-    /// The median of the values just before it.
+    /// The median of the values just before the step.
     pub before: u64,
-    /// The median of the values from it on.
+    /// The median of the values just after the step.
     pub after: u64,
 }
 
@@ -37,9 +38,9 @@ impl Step {
     /// assert_eq!((steps.len(), steps[0].position), (1, 5));
     /// ```
     pub fn find(values: &[u64], min_percent: f64, min_length: usize) -> Vec<Self> {
-        let least = (min_percent / 100.0).ln_1p();
+        let min_size = (min_percent / 100.0).ln_1p();
         // Counts have no noise, and without a floor a split would have no penalty.
-        let noise = noise_of(values).max(least / 10.0).max(1e-6);
+        let noise = noise_of(values).max(min_size / 10.0).max(1e-6);
         let values = without_outliers(values, noise);
         let mut levels = level_segments(&values, noise);
         let is_at_end = |it: &Range<usize>| it.start == 0 || it.end == values.len();
@@ -48,11 +49,13 @@ impl Step {
         let median = |range: Range<usize>| Spread::of(values[range].iter().copied()).median;
         let mut steps = Vec::new();
         for (old, new) in levels.iter().zip(levels.iter().skip(1)) {
-            let before = median(old.end - old.len().min(NEAR)..old.end);
-            let after = median(new.start..new.start + new.len().min(NEAR));
+            let before = median(old.end - old.len().min(LEVEL_WINDOW)..old.end);
+            let after = median(new.start..new.start + new.len().min(LEVEL_WINDOW));
             let error = noise * (1.0 / old.len() as f64 + 1.0 / new.len() as f64).sqrt();
             let size = log(after) - log(before);
-            if size.exp_m1().abs() * 100.0 >= min_percent && size.abs() >= SURE * error {
+            if size.exp_m1().abs() * 100.0 >= min_percent
+                && size.abs() >= MIN_STANDARD_ERRORS * error
+            {
                 // The step may already show in a segment that was dropped between the two levels.
                 let shows_it = |&at: &usize| (log(values[at]) - log(before)) / size > 0.5;
                 let earlier = (old.end..new.start).rev().take_while(shows_it).count();
@@ -101,7 +104,7 @@ impl Step {
         steps
     }
 
-    /// Returns its size in percent of the previous level, or `None` if that is 0.
+    /// Returns the step's size in percent of the previous level, or `None` if that is 0.
     pub fn percent(&self) -> Option<f64> {
         (self.before > 0).then(|| (self.after as f64 / self.before as f64 - 1.0) * 100.0)
     }
@@ -116,7 +119,7 @@ fn log(value: u64) -> f64 {
 fn noise_of(values: &[u64]) -> f64 {
     const MEDIAN_DISTANCE_OF_NORMALS: f64 = 0.954;
     let mut distances = Vec::from_iter(values.windows(2).map(|it| (log(it[1]) - log(it[0])).abs()));
-    distances.sort_unstable_by(f64::total_cmp);
+    sort_by(&mut distances, f64::total_cmp);
     distances.get(distances.len() / 2).map_or(0.0, |it| it / MEDIAN_DISTANCE_OF_NORMALS)
 }
 
@@ -146,7 +149,7 @@ fn level_segments(values: &[u64], noise: f64) -> Vec<Range<usize>> {
         cost: f64,
         last_start: usize,
     }
-    let penalty = noise.powi(2) * (SURE * SURE).max(4.0 * (values.len() as f64).ln());
+    let penalty = noise.powi(2) * MIN_STANDARD_ERRORS.powi(2).max(4.0 * (values.len() as f64).ln());
     let mut prefixes = vec![Prefix::default()];
     for (end, &value) in (1..).zip(values) {
         let sum = prefixes[end - 1].sum + log(value) - log(values[0]);

@@ -200,7 +200,7 @@ impl<'a, 'f> NameMatcher<'a, 'f> {
             let label = strings.label(id).unwrap_or_default();
             label.split_once(TARGET_SEPARATOR).is_some_and(|(it, _)| self.filter.matches_kind(it))
         };
-        let matches_kind = match kind.is_of_span() {
+        let matches_kind = match kind.is_span_kind() {
             true => has_target() || self.matches_kind(Label::SPAN) || self.matches_kind(kind),
             false => self.matches_kind(kind),
         };
@@ -240,7 +240,7 @@ impl<'a, 'f> NameMatcher<'a, 'f> {
             LabelMatch::No => false,
             LabelMatch::Whole => true,
             LabelMatch::AfterTarget => {
-                kind.is_of_span()
+                kind.is_span_kind()
                     || label().as_ref().split_once(TARGET_SEPARATOR).is_some_and(is_kind)
             }
         }

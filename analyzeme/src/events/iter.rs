@@ -43,10 +43,11 @@ impl ProfilingData {
 
     /// Returns the event at `index` in file order. [`EventRef`] has an example.
     pub fn event(&self, index: usize) -> Option<EventRef<'_>> {
-        let mut records = self.container.events();
-        let raw = (index < records.len())
-            .then(|| self.container.version.read_event(records.copy(index)))?;
-        Some(EventRef { data: self, index, raw })
+        (index < self.num_events()).then(|| EventRef {
+            data: self,
+            index,
+            raw: self.container.event(index),
+        })
     }
 
     /// Returns the events that match `filter`, in file order. Within a thread, that is the order in

@@ -7,10 +7,11 @@ use crate::finding::{EventFaults, Finding, FindingKind};
 use crate::format::{Compression, Version};
 use crate::metadata::{CounterInfo, Description, Metadata};
 use crate::ring_coverage::RingCoverage;
+use crate::sort::sort_by_key;
 use crate::source::Source;
 use crate::strings::{Labels, StringIndex, StringTable, Strings};
 use measureme::stringtable::METADATA_STRING_ID;
-use measureme::{PageTag, RawEvent, StringId};
+use measureme::{Addr, PageTag, RawEvent, StringId};
 use serde::Serialize;
 use std::borrow::Cow;
 use std::fmt;
@@ -94,7 +95,7 @@ impl ProfilingData {
                 container.findings.push(Finding::new(kind, end, 0));
             }
         }
-        if let Some(&first) = index.open_events.first() {
+        if let Some(&first) = index.open_events.iter().min() {
             let (offset, count) = (container.event_offset(first), index.open_events.len());
             container.findings.push(Finding::new(FindingKind::OpenIntervals, offset, count));
         }
@@ -106,7 +107,7 @@ impl ProfilingData {
             let kind = FindingKind::LostEvents;
             container.findings.push(Finding { kind, offset: end as u64, events });
         }
-        container.findings.sort_by_key(|finding| finding.kind);
+        sort_by_key(&mut container.findings, |finding| finding.kind);
 
         let description = description.unwrap_or_default();
         Self {
@@ -147,19 +148,15 @@ impl ProfilingData {
 
     /// Returns the findings from opening the file, followed by `faults` from a pass over the
     /// events.
-    pub(crate) fn findings_with(&self, faults: EventFaults) -> Vec<Finding> {
-        let has_no_strings = self.container.has(FindingKind::MissingStrings);
-        let is_unexplained =
-            |kind: FindingKind| !(has_no_strings && kind == FindingKind::UnwrittenStrings);
-        let found = faults.0.into_iter().filter(|&(kind, _)| is_unexplained(kind)).map(
-            |(kind, affected)| {
-                Finding::new(
-                    kind,
-                    self.container.event_offset(affected.first_index),
-                    affected.count,
-                )
-            },
-        );
+    pub(crate) fn findings_with(&self, mut faults: EventFaults) -> Vec<Finding> {
+        // Missing strings already explain unwritten ones.
+        if self.container.has(FindingKind::MissingStrings) {
+            faults.remove(FindingKind::UnwrittenStrings);
+        }
+        let found = faults.0.iter().map(|affected| {
+            let offset = self.container.event_offset(affected.first_index);
+            Finding::new(affected.kind, offset, affected.count)
+        });
         self.container.findings.iter().copied().chain(found).collect()
     }
 
@@ -175,7 +172,8 @@ impl ProfilingData {
 
     /// Returns the name that the program gave a thread, unless the name is damaged or over 1 KiB.
     pub fn thread_name(&self, thread_id: u32) -> Option<Cow<'_, str>> {
-        self.strings().short_text(*self.index().thread_names.get(&thread_id)?)
+        let addr = Addr(*self.index().thread_names.get(&thread_id)?);
+        self.strings().short_text(StringId::from_addr(addr))
     }
 
     /// Returns the times that the profile covers, if it is a ring or was made from one.
@@ -204,13 +202,14 @@ impl ProfilingData {
         }
     }
 
-    /// Returns the whole uncompressed file, including what was recovered from a side file. Of a
-    /// ring, it returns a snapshot.
+    /// Returns the whole uncompressed file, including what was recovered from a side file. For a
+    /// ring, returns a snapshot.
     pub fn as_bytes(&self) -> &[u8] {
         &self.container.file
     }
 
-    /// Returns a reader of [the same bytes](Self::as_bytes), which leaves a mapped file out of memory.
+    /// Returns a reader of [the same bytes](Self::as_bytes), which keeps only a window of a
+    /// mapped file in memory.
     #[doc(hidden)]
     pub fn reader(&self) -> impl std::io::Read {
         self.container.file.reader()

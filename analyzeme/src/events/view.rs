@@ -2,7 +2,7 @@
 
 use super::{Event, EventPayload, EventValue, LightweightEvent, ProfilingData};
 use crate::strings::{Strings, or_placeholder};
-use measureme::RawEvent;
+use measureme::{RawEvent, StringId};
 use std::borrow::Cow;
 use std::fmt;
 
@@ -68,17 +68,17 @@ impl<'a> EventRef<'a> {
     /// Returns the label, such as `typeck`. The text is borrowed from the file unless it is stored
     /// in pieces or across pages, which rustc's labels are not.
     pub fn label(&self) -> Cow<'a, str> {
-        or_placeholder(self.strings().label(self.raw.event_id.to_string_id()))
+        or_placeholder(self.strings().label(self.id()))
     }
 
     /// Returns the arguments, such as a query key.
     pub fn args(&self) -> Vec<Cow<'a, str>> {
-        self.strings().name(self.raw.event_id.to_string_id()).args
+        self.strings().name(self.id()).args
     }
 
     /// Converts to an event with all its text.
     pub fn to_event(&self) -> Event<'a> {
-        let name = self.strings().name(self.raw.event_id.to_string_id());
+        let name = self.strings().name(self.id());
         Event {
             event_kind: self.kind(),
             label: name.label,
@@ -86,6 +86,12 @@ impl<'a> EventRef<'a> {
             payload: self.payload(),
             thread_id: self.raw.thread_id,
         }
+    }
+
+    /// Returns the id of the string that holds the label and the arguments.
+    #[inline(always)]
+    pub(crate) fn id(&self) -> StringId {
+        self.raw.event_id.to_string_id()
     }
 
     #[inline]

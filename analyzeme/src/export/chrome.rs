@@ -38,7 +38,7 @@ impl<W: Write> ChromeEncoder<W> {
     pub(super) fn add(&mut self, process: &Process<'_>, cutoff: &mut Cutoff) -> io::Result<()> {
         self.quoted_labels.clear();
         self.intervals(process, cutoff)?;
-        let mut lanes = process.lanes.all();
+        let mut lanes = BTreeSet::from_iter(process.lanes.all.iter().copied());
         if !self.is_classic {
             process.data.for_each_unnested(process.filter, process.kinds, |it| match it {
                 _ if !cutoff.admits_unnested(&it) => Ok(()),
@@ -61,7 +61,7 @@ impl<W: Write> ChromeEncoder<W> {
             if !cutoff.admits(duration) {
                 continue;
             }
-            let label = labels.of(event.raw.event_id.to_string_id());
+            let label = labels.of(event.id());
             let point = Point { event, kind: labels.of(event.raw.event_kind), time: start };
             self.start_object()?;
             self.text(r#"{"name":"#);
@@ -142,17 +142,9 @@ impl<W: Write> ChromeEncoder<W> {
     }
 
     fn end_with_args(&mut self, event: EventRef<'_>, is_open: bool) -> io::Result<()> {
-        let (strings, id) = (event.data.strings(), event.raw.event_id.to_string_id());
         let mut buffer = std::mem::take(&mut self.name_buffer);
-        self.args(strings.args_in(id, &mut buffer), is_open)?;
-        self.name_buffer = buffer;
-        self.text("}");
-        Ok(())
-    }
-
-    fn args<'t>(&mut self, args: impl Iterator<Item = &'t str>, is_open: bool) -> io::Result<()> {
         let mut has_args = false;
-        for (position, arg) in (0..).zip(args) {
+        for (position, arg) in (0..).zip(event.data.strings().args_in(event.id(), &mut buffer)) {
             self.text(if position == 0 { r#","args":{"arg"# } else { r#","arg"# });
             self.number(position);
             self.text(r#"":"#);
@@ -167,6 +159,8 @@ impl<W: Write> ChromeEncoder<W> {
         } else if self.is_classic {
             self.text(r#","args":null"#);
         }
+        self.text("}");
+        self.name_buffer = buffer;
         Ok(())
     }
 

@@ -114,10 +114,8 @@ impl<W: Write> TraceWriter<W> {
         while !is_crox && !self.used_pids.insert(pid) {
             pid = pid.wrapping_add(1);
         }
-        let mut lanes = Lanes::new(data, &self.options.filter, self.options.collapse_threads);
-        if is_crox && self.options.collapse_threads {
-            lanes.renumber();
-        }
+        let collapse = self.options.collapse_threads;
+        let lanes = Lanes::new(data, &self.options.filter, collapse, is_crox && collapse);
         let includes_hits = self.options.cache_hits || self.options.filter.limits_kinds();
         let process = Process {
             kinds: if includes_hits { Kinds::All } else { Kinds::AllButCacheHits },

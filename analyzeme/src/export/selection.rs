@@ -1,10 +1,12 @@
 //! Reduces a timeline to fewer events and rows, so that a viewer can open it.
 
 use crate::analysis::walk::walk;
-use crate::analysis::{Needs, Unnested};
+use crate::analysis::{Needs, ThreadTime, Unnested};
 use crate::events::{Filter, ProfilingData};
+use crate::sort::sort_by_key;
+use foldhash::{HashMap, HashSet};
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
+use std::collections::BinaryHeap;
 
 /// The number of events that a timeline includes and omits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -109,52 +111,50 @@ impl Cutoff {
     }
 }
 
-/// Maps each thread to its lane, or row in the timeline. A lane's id is that of its first thread.
+/// Maps each thread to its lane, or row in the timeline.
+#[derive(Default)]
 pub(super) struct Lanes {
-    by_thread: BTreeMap<u32, u32>,
-    shared: BTreeSet<u32>,
-    in_order_of_start: Vec<u32>,
+    by_thread: HashMap<u32, u32>,
+    shared: HashSet<u32>,
+    /// The ids of all lanes, in ascending order.
+    pub(super) all: Vec<u32>,
 }
 
 impl Lanes {
-    pub(super) fn new(data: &ProfilingData, filter: &Filter, collapse: bool) -> Self {
+    /// Assigns the lanes. A lane's id is that of its first thread, unless `renumber` is set: then
+    /// the lanes are numbered from 0, in order of their start.
+    pub(super) fn new(
+        data: &ProfilingData,
+        filter: &Filter,
+        collapse: bool,
+        renumber: bool,
+    ) -> Self {
         let mut threads =
             walk(data, &filter.without_time(), Needs::NOTHING, || ()).timeline.threads;
-        threads.sort_by_key(|thread| thread.start);
-        let mut lanes_by_end = BinaryHeap::<Reverse<(u64, u32)>>::new();
-        let mut in_order_of_start = Vec::new();
-        let lanes = threads.iter().map(|thread| {
-            let has_free_lane =
-                collapse && lanes_by_end.peek().is_some_and(|lane| lane.0.0 <= thread.start);
-            let free_lane = has_free_lane.then(|| lanes_by_end.pop()).flatten();
-            let lane = free_lane.map_or(thread.thread_id, |Reverse((_, lane))| lane);
-            in_order_of_start.extend(free_lane.is_none().then_some(lane));
-            lanes_by_end.push(Reverse((thread.end, lane)));
-            (thread.thread_id, lane)
-        });
-        let by_thread = BTreeMap::from_iter(lanes);
-        let sharing_threads = by_thread.iter().filter(|(thread_id, lane)| thread_id != lane);
-        Self {
-            shared: sharing_threads.map(|(_, &lane)| lane).collect(),
-            by_thread,
-            in_order_of_start,
+        sort_by_key(&mut threads, |thread| thread.start);
+        let mut lanes = Self::default();
+        // Each lane's end, with its first thread.
+        let mut by_end = BinaryHeap::<Reverse<(u64, u32)>>::new();
+        for ThreadTime { thread_id, start, end, .. } in threads {
+            let has_free_lane = collapse && by_end.peek().is_some_and(|lane| lane.0.0 <= start);
+            let (first_thread, lane) = match if has_free_lane { by_end.pop() } else { None } {
+                Some(Reverse((_, first_thread))) => (first_thread, lanes.of(first_thread)),
+                None => (thread_id, if renumber { lanes.all.len() as u32 } else { thread_id }),
+            };
+            if has_free_lane {
+                lanes.shared.insert(lane);
+            } else {
+                lanes.all.push(lane);
+            }
+            lanes.by_thread.insert(thread_id, lane);
+            by_end.push(Reverse((end, first_thread)));
         }
-    }
-
-    /// Numbers the lanes from 0, in order of their start.
-    pub(super) fn renumber(&mut self) {
-        let numbers = BTreeMap::from_iter(self.in_order_of_start.iter().copied().zip(0..));
-        for lane in self.by_thread.values_mut() {
-            *lane = numbers[lane];
-        }
+        sort_by_key(&mut lanes.all, |&lane| lane);
+        lanes
     }
 
     pub(super) fn of(&self, thread_id: u32) -> u32 {
         self.by_thread.get(&thread_id).copied().unwrap_or(thread_id)
-    }
-
-    pub(super) fn all(&self) -> BTreeSet<u32> {
-        self.by_thread.values().copied().collect()
     }
 
     pub(super) fn is_shared(&self, lane: u32) -> bool {

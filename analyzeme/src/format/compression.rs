@@ -3,15 +3,22 @@
 use measureme::file_header::FILE_HEADER_SIZE;
 use serde::Serialize;
 use std::fmt;
+use std::fs::File;
 use std::io::{self, Read};
+use std::path::Path;
 
 pub(crate) const PACKED_MAGIC: &[u8; 4] = b"MMPZ";
 
 /// Reads as much of the start of a file as is needed to detect its format.
-pub(crate) fn read_magic(reader: impl Read) -> io::Result<Vec<u8>> {
+pub(crate) fn read_magic(reader: &mut dyn Read) -> io::Result<Vec<u8>> {
     let mut start = Vec::new();
     reader.take(FILE_HEADER_SIZE as u64).read_to_end(&mut start)?;
     Ok(start)
+}
+
+/// Like [`read_magic`], for the file at `path`. Returns no bytes if it cannot be read.
+pub(crate) fn magic_of(path: &Path) -> Vec<u8> {
+    File::open(path).and_then(|mut file| read_magic(&mut file)).unwrap_or_default()
 }
 
 /// How a profile was compressed.

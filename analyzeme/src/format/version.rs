@@ -55,6 +55,15 @@ impl Version {
         2 * self.id_size()
     }
 
+    #[inline]
+    pub(crate) fn record_size(self, tag: PageTag) -> usize {
+        match tag {
+            PageTag::Events => self.event_size(),
+            PageTag::StringData => 1,
+            PageTag::StringIndex => self.index_entry_size(),
+        }
+    }
+
     #[inline(always)]
     pub(crate) fn read_id(self, bytes: &[u8], offset: usize) -> u64 {
         match self {

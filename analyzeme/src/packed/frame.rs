@@ -127,7 +127,7 @@ impl Frame {
 pub(super) struct FrameReader<R> {
     input: R,
     buffer: Vec<u8>,
-    sizes: PackSizes,
+    pub(super) sizes: PackSizes,
 }
 
 impl<R: Read> FrameReader<R> {
@@ -135,20 +135,11 @@ impl<R: Read> FrameReader<R> {
         Self { input, buffer: Vec::new(), sizes: PackSizes::default() }
     }
 
-    pub(super) fn sizes(&self) -> PackSizes {
-        self.sizes
-    }
-
     /// Reads up to `len` bytes into the buffer. Returns false if the input ended first.
     fn fill(&mut self, len: usize) -> Result<bool, PackError> {
         self.buffer.clear();
-        Ok(self
-            .input
-            .by_ref()
-            .take(len as u64)
-            .read_to_end(&mut self.buffer)
-            .map_err(PackError::Read)?
-            == len)
+        let read = self.input.by_ref().take(len as u64).read_to_end(&mut self.buffer);
+        Ok(read.map_err(PackError::Read)? == len)
     }
 
     fn read_file_header(&mut self) -> Result<(), PackError> {

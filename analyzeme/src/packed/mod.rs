@@ -71,7 +71,7 @@ pub fn unpack(input: impl Read, mut output: impl Write) -> Result<PackSizes, Pac
     });
     unpacked.outcome?;
     output.flush().map_err(PackError::Write)?;
-    Ok(frames.sizes())
+    Ok(frames.sizes)
 }
 
 struct Job {

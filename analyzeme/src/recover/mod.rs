@@ -9,6 +9,7 @@ mod snapshot;
 use crate::events::{EventValue, ProfilingData, RawEvents};
 use crate::finding::{Finding, FindingKind};
 use crate::format::Version;
+use crate::sort::sort_by_key;
 use crate::source::{Source, without_compressor};
 use crate::strings::add_offset_mark;
 use foldhash::HashMap;
@@ -94,14 +95,9 @@ impl SideFile {
         let is_damaged = snapshot.is_damaged || merger.has_gap;
         let bytes = merger.finish(&end_at_last_known_time(open, &data, &snapshot))?;
 
-        let merged = ProfilingData::assemble(
-            Source {
-                compression: file.compression,
-                is_running: snapshot.is_running,
-                ..Source::plain(bytes)
-            },
-            Version::V9,
-        );
+        let (compression, is_running) = (file.compression, snapshot.is_running);
+        let source = Source { compression, is_running, ..Source::plain(bytes) };
+        let merged = ProfilingData::assemble(source, Version::V9);
         Ok(if is_damaged { with_finding(merged, FindingKind::DamagedSideFile) } else { merged })
     }
 }
@@ -157,7 +153,7 @@ fn end_at_last_known_time(
     }
 
     // With equal starts, the lower slot is the outer interval. The stable sort keeps that order.
-    open.sort_by_key(|interval| (interval.thread_id, interval.start));
+    sort_by_key(&mut open, |interval| (interval.thread_id, interval.start));
     let end = |thread_id| latest.get(&clock_of(thread_id)).copied().unwrap_or(0);
     open.iter().rev().map(|interval| interval.ended_at(end(interval.thread_id))).collect()
 }

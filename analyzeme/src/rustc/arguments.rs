@@ -8,7 +8,7 @@ pub struct Arguments(pub Vec<String>);
 
 impl Arguments {
     /// Splits the command in a profile's metadata, where a space may also be part of an argument.
-    /// The program and the value of `--out-dir` are taken to go on up to the next flag.
+    /// The program and the value of `--out-dir` are assumed to extend to the next flag.
     pub fn of_command(command: &str) -> Self {
         let mut words = Vec::<String>::new();
         for word in command.split_terminator(' ') {
@@ -25,7 +25,7 @@ impl Arguments {
         Self(words)
     }
 
-    /// Returns the words after the programs.
+    /// Returns the words from the first flag on, without the program and its wrappers.
     pub fn flags(&self) -> &[String] {
         &self.0[self.0.iter().take_while(|word| !word.starts_with('-')).count()..]
     }

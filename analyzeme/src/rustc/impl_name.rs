@@ -40,7 +40,7 @@ impl TypeName {
         Self::Prefixed(prefix, Box::new(self))
     }
 
-    /// Returns the type as a symbol would give it.
+    /// Returns the type without arguments or element types, as it would be read from a symbol.
     pub fn erased(&self) -> Self {
         match self {
             Self::Named(name) => Self::Named(bare(name).to_owned()),

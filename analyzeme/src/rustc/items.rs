@@ -9,7 +9,7 @@ use measureme::StringId;
 use std::num::NonZeroU32;
 use std::sync::Arc;
 
-/// The path of the row for all items whose keys pass a limit.
+/// The path of the row for all items whose keys exceed a limit.
 pub const OVERFLOW_PATH: &str = "<items whose names pass the reader's limits>";
 
 /// An item of source code. Equal paths have equal numbers, counted from 1.
@@ -37,12 +37,11 @@ impl Item {
 impl EventRef<'_> {
     /// Returns the item that the event's first argument names. See [`item_path`].
     pub fn item(&self) -> Option<String> {
-        let (strings, id) = (self.strings(), self.raw.event_id.to_string_id());
-        item_path(first_argument(&strings.text(id).ok()?)?)
+        item_path(first_argument(&self.strings().text(self.id()).ok()?)?)
     }
 }
 
-pub(crate) struct Items<'a>(CachedLookup<'a, WhichItem<'a>>);
+pub(crate) struct Items<'a>(CachedLookup<'a, ItemLookup<'a>>);
 
 impl<'a> Items<'a> {
     pub(crate) fn new(data: &'a ProfilingData) -> Self {
@@ -61,7 +60,7 @@ impl<'a> Items<'a> {
 }
 
 /// Most keys are shared by many queries, so a key that is a reference is read only once.
-struct WhichItem<'a> {
+struct ItemLookup<'a> {
     strings: Strings<'a>,
     argument_ids: ArgumentIds<'a>,
     by_key: IdCache,
@@ -69,7 +68,7 @@ struct WhichItem<'a> {
     path: String,
 }
 
-impl<'a> Lookup<'a> for WhichItem<'a> {
+impl<'a> Lookup<'a> for ItemLookup<'a> {
     fn new(strings: Strings<'a>) -> Self {
         let (argument_ids, by_key) = (ArgumentIds::new(strings), IdCache::many(strings));
         Self { strings, argument_ids, by_key, buffer: Vec::new(), path: String::new() }

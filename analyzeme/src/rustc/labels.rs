@@ -50,8 +50,8 @@ pub(super) const COMMON_QUERIES: [&str; 9] = [
     "typeck",
 ];
 
-/// Returns true if the self time of this label of rustc's is one thread's wait for others. Their
-/// work has rows of its own, so adding the wait to it would count the same time twice.
+/// Returns true if rustc spends this label's self time waiting for other threads. Their work has
+/// its own rows, so adding the wait would count the same time twice.
 pub fn only_waits(label: &str) -> bool {
     Meaning::of(label).role == Role::Waits
 }

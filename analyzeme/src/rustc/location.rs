@@ -27,8 +27,8 @@ pub fn is_absolute(path: &[u8]) -> bool {
     matches!(path, [b'/' | b'\\', ..] | [b'A'..=b'Z' | b'a'..=b'z', b':', b'/' | b'\\', ..])
 }
 
-/// Cuts an absolute path down to what says nothing about its machine: the file's name, or its path
-/// in a published package. The result is never longer.
+/// Removes the machine-specific part of an absolute path. What remains is the file's name, or its
+/// path in a published package. The result is never longer than `path`.
 pub fn without_directories(path: &str) -> Cow<'_, str> {
     if !is_absolute(path.as_bytes()) {
         return path.into();

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 pub enum OwnerKind {
     /// A function, type, trait, impl or constant.
     Item,
-    /// A module, for checks of it as a whole. Without a recording's names, it counts as an item.
+    /// A module, for checks that cover all of it. Without a recording's names, it counts as an item.
     Module,
     /// A derive on one type, with all that it generates.
     Derive,
@@ -128,7 +128,7 @@ impl<'a> Owners<'a> {
                 Some(Form::OfLibrary) if !krate.ends_with(LIBRARY_MARK) => {
                     return self.of_item(&format!("{krate}{LIBRARY_MARK}::{rest}"));
                 }
-                // Otherwise it would share its type's row.
+                // Without `impl`, an inherent impl would share its type's row.
                 Some(Form::Impl { name }) if end == path.len() && !name.starts_with('<') => {
                     format!("<impl {name}>")
                 }

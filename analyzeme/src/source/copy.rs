@@ -18,17 +18,13 @@ impl StreamCopy {
     /// Reads `reader` to its end, into a temporary file if it exceeds 1 MiB. `name` appears in
     /// errors.
     pub fn read(reader: impl Read, name: &Path) -> Result<Self, ReadError> {
-        let origin = || Origin::new(Some(name));
-        let temporary_file_error = |cause| ReadError::TemporaryFile { origin: origin(), cause };
+        let temporary_file_error =
+            |cause| ReadError::temporary_file(Origin::new(Some(name)), cause);
         let mut reader = BufReader::with_capacity(256 * 1024, reader);
         let mut spool = SpooledTempFile::new(MEMORY_LIMIT);
         loop {
             let chunk = match reader.fill_buf() {
-                Ok([]) => {
-                    return Ok(Self(Arc::new(
-                        Bytes::from_spool(spool).map_err(temporary_file_error)?,
-                    )));
-                }
+                Ok([]) => break,
                 Ok(chunk) => chunk,
                 Err(cause) if cause.kind() == io::ErrorKind::Interrupted => continue,
                 Err(cause) => return Err(ReadError::io(name, cause)),
@@ -37,6 +33,7 @@ impl StreamCopy {
             spool.write_all(chunk).map_err(temporary_file_error)?;
             reader.consume(len);
         }
+        Ok(Self(Arc::new(Bytes::from_spool(spool).map_err(temporary_file_error)?)))
     }
 
     /// Returns the bytes as they were read.

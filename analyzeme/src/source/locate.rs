@@ -1,9 +1,8 @@
 //! Resolves a stem to the path of a profile.
 
 use super::ring::starts_as_ring;
-use crate::format::{Compression, read_magic};
+use crate::format::{Compression, magic_of};
 use measureme::file_header::{FILE_EXTENSION, FILE_MAGIC_TOP_LEVEL};
-use std::fs::File;
 use std::path::{Path, PathBuf};
 
 /// Returns the path that [`ProfilingData::new`](crate::ProfilingData::new) opens for `stem`. It
@@ -45,7 +44,7 @@ fn looks_like_a_profile(path: &Path) -> bool {
         // Reading from a pipe would consume its first bytes.
         return path.exists() && !path.is_dir();
     }
-    let start = File::open(path).and_then(read_magic).unwrap_or_default();
+    let start = magic_of(path);
     start.starts_with(FILE_MAGIC_TOP_LEVEL)
         || starts_as_ring(&start)
         || Compression::detect(&start).is_some()

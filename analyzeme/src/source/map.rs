@@ -98,7 +98,6 @@ impl Read for Reader<'_> {
 }
 
 /// Releases the mapped memory that a pass over the file has left behind, in either direction.
-#[derive(Clone)]
 pub(crate) struct Releaser<'a> {
     bytes: &'a Bytes,
     released_to: Option<usize>,

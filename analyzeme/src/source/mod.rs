@@ -14,8 +14,7 @@ pub use locate::{complete_stem, find_profile, without_compressor};
 pub(crate) use map::{Bytes, Releaser, new_spool};
 pub use ring::{is_ring, starts_as_ring};
 pub use stream::first_bytes;
-pub(crate) use stream::{Limits, from_reader};
-
+pub(crate) use stream::{Limits, copy_all, from_reader};
 pub(crate) use uncompressed::Source;
 
 use crate::error::{Origin, ReadError};
@@ -44,11 +43,11 @@ pub(crate) fn from_path(path: &Path, map: bool, limits: Limits) -> Result<Source
             return Ok(Source::plain(bytes));
         }
     }
-    from_reader(file, &origin, limits)
+    from_reader(&mut file, &origin, limits)
 }
 
 fn peek(file: &mut File) -> io::Result<Vec<u8>> {
-    let start = read_magic(&mut *file)?;
+    let start = read_magic(file)?;
     file.rewind().map(|()| start)
 }
 
@@ -58,7 +57,7 @@ pub(crate) fn from_bytes(
     limits: Limits,
 ) -> Result<Source, ReadError> {
     match Compression::detect(&bytes) {
-        Some(_) => from_reader(&bytes[..], origin, limits),
+        Some(_) => from_reader(&mut &bytes[..], origin, limits),
         None if starts_as_ring(&bytes) => {
             ring::read(&&bytes[..], bytes.len() as u64, false, origin)
         }

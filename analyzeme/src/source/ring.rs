@@ -2,12 +2,11 @@
 
 use super::{Bytes, Source, new_spool};
 use crate::error::{Origin, ReadError};
-use crate::format::read_magic;
+use crate::format::magic_of;
 use measureme::format::Uptime;
 use measureme::format::ring::layout::MAGIC;
 use measureme::format::ring::{Memory, Snapshot};
 use measureme::format::side_file::time_since_origin;
-use std::fs::File;
 use std::path::Path;
 
 /// Returns true if `bytes` are the start of a ring.
@@ -17,7 +16,7 @@ pub fn starts_as_ring(bytes: &[u8]) -> bool {
 
 /// Returns true if `path` is an uncompressed ring. Its contents may change at any time.
 pub fn is_ring(path: &Path) -> bool {
-    path.is_file() && File::open(path).and_then(read_magic).is_ok_and(|it| starts_as_ring(&it))
+    path.is_file() && starts_as_ring(&magic_of(path))
 }
 
 /// Takes a snapshot of a ring of `len` bytes.

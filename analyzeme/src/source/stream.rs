@@ -6,7 +6,7 @@ use crate::format::{Compression, Version, read_magic};
 use measureme::file_header::FILE_HEADER_SIZE;
 use std::cell::Cell;
 use std::fs::File;
-use std::io::{self, BufReader, Read, Write};
+use std::io::{self, Read, Write};
 use std::path::Path;
 use tempfile::SpooledTempFile;
 
@@ -36,12 +36,12 @@ impl Default for Limits {
 }
 
 pub(crate) fn from_reader(
-    mut reader: impl Read,
+    reader: &mut dyn Read,
     origin: &Origin,
     limits: Limits,
 ) -> Result<Source, ReadError> {
     let io_error = |cause| ReadError::Io { origin: origin.clone(), cause };
-    let start = read_magic(&mut reader).map_err(io_error)?;
+    let start = read_magic(reader).map_err(io_error)?;
     let compression = Compression::detect(&start);
 
     let progress = Progress::default();
@@ -56,7 +56,7 @@ pub(crate) fn from_reader(
         error: None,
     };
     let decoded = match compression {
-        None => copy(input, &mut collector),
+        None => copy_all(input, &mut collector),
         Some(compression) => decompress(compression, input, &mut collector).ok_or_else(|| {
             ReadError::CompressionDisabled { origin: origin.clone(), compression }
         })?,
@@ -92,20 +92,33 @@ pub(crate) fn from_reader(
 /// Returns up to `len` uncompressed bytes from the start of a profile. After an error, returns what
 /// was read.
 pub fn first_bytes(path: &Path, len: usize) -> Vec<u8> {
-    let mut start = io::Cursor::new(vec![0; len].into_boxed_slice());
+    let mut start = vec![0; len];
+    let mut unfilled = &mut start[..];
     if let Ok(mut file) = File::open(path) {
-        let magic = read_magic(&mut file).unwrap_or_default();
-        let input = magic.as_slice().chain(file);
+        let (magic, progress) = (read_magic(&mut file).unwrap_or_default(), Progress::default());
+        let input =
+            TrackedReader { reader: magic.as_slice().chain(&mut file), progress: &progress };
         match Compression::detect(&magic) {
-            Some(compression) => drop(decompress(compression, input, &mut start)),
-            None => drop(copy(input, &mut start)),
+            Some(compression) => drop(decompress(compression, input, &mut unfilled)),
+            None => drop(copy_all(input, &mut unfilled)),
         }
     }
-    start.get_ref()[..start.position() as usize].to_vec()
+    let filled = len - unfilled.len();
+    start.truncate(filled);
+    start
 }
 
-fn copy(input: impl Read, output: &mut impl Write) -> io::Result<()> {
-    io::copy(&mut BufReader::with_capacity(CHUNK_LEN, input), output).map(drop)
+/// Like `io::copy`, but in larger chunks and with far less generic code.
+pub(crate) fn copy_all(mut input: impl Read, output: &mut dyn Write) -> io::Result<()> {
+    let mut chunk = vec![0; CHUNK_LEN];
+    loop {
+        match input.read(&mut chunk) {
+            Ok(0) => return Ok(()),
+            Ok(len) => output.write_all(&chunk[..len])?,
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => return Err(error),
+        }
+    }
 }
 
 /// Decompresses `input`, or returns `None` if the format's feature is off. Truncated input fails
@@ -113,14 +126,16 @@ fn copy(input: impl Read, output: &mut impl Write) -> io::Result<()> {
 #[allow(unreachable_patterns, unused_variables)]
 fn decompress(
     compression: Compression,
-    input: impl Read,
-    output: &mut impl Write,
+    input: TrackedReader<'_>,
+    output: &mut dyn Write,
 ) -> Option<io::Result<()>> {
     match compression {
         #[cfg(feature = "gzip")]
-        Compression::Gzip => Some(copy(flate2::read::MultiGzDecoder::new(input), output)),
+        Compression::Gzip => Some(copy_all(flate2::read::MultiGzDecoder::new(input), output)),
         #[cfg(feature = "zstd")]
-        Compression::Zstd => Some(zstd::Decoder::new(input).and_then(|input| copy(input, output))),
+        Compression::Zstd => {
+            Some(zstd::Decoder::new(input).and_then(|input| copy_all(input, output)))
+        }
         #[cfg(feature = "zstd")]
         Compression::Mmz => Some(match crate::packed::unpack(input, output) {
             Ok(_) => Ok(()),
@@ -130,7 +145,7 @@ fn decompress(
             Err(error) => Err(io::Error::other(error)),
         }),
         #[cfg(feature = "snappy")]
-        Compression::Snappy => Some(copy(snap::read::FrameDecoder::new(input), output)),
+        Compression::Snappy => Some(copy_all(snap::read::FrameDecoder::new(input), output)),
         _ => None,
     }
 }
@@ -205,12 +220,13 @@ impl Progress {
 
 /// Wraps a decoder's input, to tell I/O errors from corrupt data and to measure the compression
 /// ratio.
-struct TrackedReader<'a, R> {
-    reader: R,
+struct TrackedReader<'a> {
+    /// The bytes that were read to detect the format, and then the rest.
+    reader: io::Chain<&'a [u8], &'a mut dyn Read>,
     progress: &'a Progress,
 }
 
-impl<R: Read> Read for TrackedReader<'_, R> {
+impl Read for TrackedReader<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let result = self.reader.read(buffer);
         self.progress.has_failed.set(result.is_err());

@@ -99,9 +99,8 @@ impl<'a> References<'a> {
             }
         };
         consider(StringId::new(METADATA_STRING_ID));
-        let mut records = self.container.events();
-        for index in 0..records.len() {
-            let event = self.container.version.read_event(records.copy(index));
+        for index in 0..self.container.events().len() {
+            let event = self.container.event(index);
             consider(event.event_kind);
             consider(event.event_id.to_string_id());
         }

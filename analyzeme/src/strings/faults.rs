@@ -27,11 +27,7 @@ struct FaultLookup<'a> {
 impl FaultLookup<'_> {
     fn is_intact_and_cheap(&mut self, id: StringId) -> bool {
         let mut needs_check = || {
-            self.buffer.clear();
-            let cost = self.strings.expand(id, |piece| {
-                self.buffer.extend_from_slice(piece);
-                std::ops::ControlFlow::Continue(())
-            });
+            let cost = self.strings.expand_into(id, &mut self.buffer);
             !(cost.is_ok_and(|cost| cost <= CHEAP_COST) && str::from_utf8(&self.buffer).is_ok())
         };
         self.needs_check.get_or(id, || needs_check().into()) == 0

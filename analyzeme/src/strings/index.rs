@@ -3,14 +3,14 @@
 use crate::container::Stream;
 use crate::format::Version;
 use crate::ring_coverage::RingCoverage;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use measureme::format::ids::{FIRST_REGULAR_STRING_ID, METADATA_STRING_ID, StringId};
 use measureme::format::index::{
     ALL_THREADS, CLOSE_MARK_ID, IndexEntry, LAST_TIME_MARK_ID, LOST_MARK_ID, OPEN_MARK_ID,
     PAUSE_MARK_ID, RECOVERED_MARK_ID, UNMEASURED_MARK_ID,
 };
 use measureme::format::wide_event::{MAX_TIME, Offsets};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::OnceLock;
 
@@ -24,7 +24,7 @@ const ENTRIES_IN_BATCH: usize = 16 * 1024;
 
 /// Splits the indices of all entries into batches.
 pub(super) fn batches(stream: Stream<'_>) -> impl Iterator<Item = Range<usize>> + use<> {
-    stream.records(stream.version.index_entry_size()).ranges(ENTRIES_IN_BATCH)
+    stream.records().ranges(ENTRIES_IN_BATCH)
 }
 
 #[inline(always)]
@@ -34,7 +34,7 @@ pub(super) fn for_each_in(
     mut visit: impl FnMut(IndexEntry),
 ) {
     let entry_size = stream.version.index_entry_size();
-    let mut records = stream.records(entry_size);
+    let mut records = stream.records();
     while !batch.is_empty() {
         let entries = records.leading(batch.clone());
         batch.start += entries.len() / entry_size;
@@ -73,17 +73,19 @@ pub(crate) struct StringIndex {
     /// How many events came from a side file, if one was read.
     pub(crate) recovered_events: Option<u64>,
     /// The indices of the intervals that never ended.
-    pub(crate) open_events: BTreeSet<usize>,
+    pub(crate) open_events: HashSet<usize>,
     /// How many events the recorder could not measure.
     pub(crate) unmeasured_events: u64,
     /// How many events the recorder could not store, if it lost anything.
     pub(crate) lost_events: Option<u64>,
-    /// The time at which the recording ended. Set only if it has spans and finished, or is of a ring.
+    /// The time at which the recording ended. Set only for a ring, and for a finished profile that
+    /// has spans.
     pub(crate) last_time: Option<u64>,
     pub(crate) had_pause: bool,
     pub(crate) ring_coverage: Option<RingCoverage>,
     pub(crate) offsets: AliasOffsets,
-    pub(crate) thread_names: BTreeMap<u32, StringId>,
+    /// The address of each thread's name, by thread id.
+    pub(crate) thread_names: BTreeMap<u32, u64>,
 }
 
 /// The time offsets of late events, keyed by the alias that such an event has as its kind.
@@ -121,7 +123,6 @@ impl StringIndex {
             }
         });
         if let Some(coverage) = &mut index.ring_coverage {
-            coverage.from = coverage.threads.remove(&ALL_THREADS).unwrap_or(0);
             coverage.to = index.last_time.unwrap_or(0);
         }
         index
@@ -142,13 +143,13 @@ impl StringIndex {
             PAUSE_MARK_ID => self.had_pause = true,
             _ => {
                 if let Some(thread_id) = entry.named_thread() {
-                    let name = entry.addr.0.saturating_add(FIRST_REGULAR_STRING_ID);
-                    self.thread_names.insert(thread_id, StringId::new(name));
+                    self.thread_names.insert(thread_id, entry.addr.0);
                 } else if let Some(thread_id) = entry.completed_thread() {
-                    self.ring_coverage
-                        .get_or_insert_default()
-                        .threads
-                        .insert(thread_id, entry.addr.0);
+                    let coverage = self.ring_coverage.get_or_insert_default();
+                    match thread_id {
+                        ALL_THREADS => coverage.from = entry.addr.0,
+                        _ => drop(coverage.threads.insert(thread_id, entry.addr.0)),
+                    }
                 } else {
                     add_offset_mark(&mut self.offsets, entry);
                 }

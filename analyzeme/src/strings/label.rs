@@ -67,7 +67,7 @@ impl Label {
     }
 
     #[inline(always)]
-    pub(crate) fn is_of_span(self) -> bool {
+    pub(crate) fn is_span_kind(self) -> bool {
         (Self::SPAN.0..=Self::SPAN_RELEASE.0).contains(&self.0)
     }
 

@@ -118,12 +118,18 @@ impl<'a> Strings<'a> {
         id: StringId,
         buffer: &'b mut Vec<u8>,
     ) -> Result<&'b str, Fault> {
+        self.expand_into(id, buffer)?;
+        str::from_utf8(buffer).map_err(|_| Fault::Invalid)
+    }
+
+    /// Replaces the contents of `buffer` with the text, and returns the cost of the expansion.
+    #[inline]
+    pub(super) fn expand_into(&self, id: StringId, buffer: &mut Vec<u8>) -> Result<u64, Fault> {
         buffer.clear();
         self.expand(id, |piece| {
             buffer.extend_from_slice(piece);
             ControlFlow::Continue(())
-        })?;
-        str::from_utf8(buffer).map_err(|_| Fault::Invalid)
+        })
     }
 
     /// Returns the same arguments as [`Self::name`], but reuses `buffer` instead of allocating.
@@ -199,7 +205,7 @@ impl<'a> Strings<'a> {
 
     /// Passes the text to `take` in pieces, until `take` breaks. Returns the cost of the expansion.
     #[inline]
-    pub(super) fn expand(
+    fn expand(
         &self,
         id: StringId,
         mut take: impl FnMut(&'a [u8]) -> ControlFlow<()>,

@@ -1,13 +1,13 @@
 //! Shortens a profile's strings where they are stored, so that every address stays valid.
 
 use crate::events::ProfilingData;
-use crate::source::{Bytes, new_spool};
+use crate::source::{Bytes, copy_all, new_spool};
 use crate::strings::{Cursor, Part};
 use measureme::file_header::FILE_HEADER_SIZE;
 use measureme::format::ids::{STRING_REF_TAG, TERMINATOR};
 use measureme::stringtable::METADATA_STRING_ID;
 use measureme::{PageTag, StringId};
-use std::io::{self, BufReader, Seek, SeekFrom, Write};
+use std::io::{self, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -21,10 +21,6 @@ struct Patch {
 }
 
 impl Patches {
-    fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
     /// Writes the changes into `file`, in the order in which they were made.
     pub fn apply(&self, file: &mut (impl Write + Seek)) -> io::Result<()> {
         for Patch { file_offset, bytes } in &self.0 {
@@ -36,8 +32,8 @@ impl Patches {
 }
 
 impl ProfilingData {
-    /// Offers each text between references, in every string but the metadata, to `shorten`. That
-    /// returns a replacement that is no longer, or `None` to keep the text.
+    /// Calls `shorten` with each run of text in every string except the metadata. It returns a
+    /// replacement of at most the same length, or `None` to keep the text.
     #[doc(hidden)]
     pub fn patch_strings(
         &self,
@@ -75,8 +71,8 @@ impl ProfilingData {
         }
     }
 
-    /// Replaces the command in the metadata. It becomes the first of `commands` that has room
-    /// there, or else empty.
+    /// Replaces the command in the metadata with the first of `commands` that fits in its place, or
+    /// with an empty one if none does.
     #[doc(hidden)]
     pub fn patch_command(&self, patches: &mut Patches, commands: &[&str]) {
         let (strings, id) = (self.strings(), StringId::new(METADATA_STRING_ID));
@@ -96,9 +92,9 @@ impl ProfilingData {
     /// Returns this profile with `patches` applied to a copy of its bytes.
     #[doc(hidden)]
     pub fn patched(mut self, patches: &Patches) -> io::Result<Self> {
-        if !patches.is_empty() {
+        if !patches.0.is_empty() {
             let mut copy = new_spool();
-            io::copy(&mut BufReader::with_capacity(1 << 20, self.reader()), &mut copy)?;
+            copy_all(self.reader(), &mut copy)?;
             patches.apply(&mut copy)?;
             self.container.file = Arc::new(Bytes::from_spool(copy)?);
         }
@@ -125,7 +121,7 @@ impl ProfilingData {
     }
 }
 
-/// Returns where the value of `cmd` is, with its quotes.
+/// Returns the range of the value of `cmd`, including its quotes.
 fn command_in(json: &str) -> Option<Range<usize>> {
     let after_key = json.find("\"cmd\"")? + "\"cmd\"".len();
     let start = after_key + json[after_key..].find('"')?;

@@ -100,7 +100,7 @@ impl<'a> Namer<'a> {
             iid(named.kind, kinds, &mut interned.categories, &mut new.event_categories);
         event.name_iid = iid(named.label, labels, &mut interned.names, &mut new.event_names);
         if let Some(stored) = self.data.event(named.index) {
-            self.add_arguments(stored.raw.event_id.to_string_id(), event, &mut new);
+            self.add_arguments(stored.id(), event, &mut new);
         }
         if named.never_ended {
             event.debug_annotations.push(self.interned.annotation("never_ended", "true", &mut new));

@@ -31,7 +31,7 @@ impl<'a> Tracks<'a> {
             proto::ProcessDescriptor { pid: Some(pid), process_name: process.name.to_owned() };
         let track = TrackDescriptor { process: Some(about), ..Default::default() };
         tracks.of_process = tracks.add(track, packets)?;
-        for lane in process.lanes.all() {
+        for &lane in &process.lanes.all {
             tracks.of_lane(lane, packets)?;
         }
         Ok(tracks)

@@ -44,7 +44,7 @@ pub(super) fn write<'a>(
     let mut encoder =
         Encoder { process, tracks, namer, counters: HashMap::default(), packets, output };
     let (mut slices, mut labels) = (Vec::new(), process.data.labels());
-    let mut label_of = |event: EventRef<'_>| labels.of(event.raw.event_id.to_string_id());
+    let mut label_of = |event: EventRef<'_>| labels.of(event.id());
     process.data.for_each_unnested(process.filter, process.kinds, |unnested| match unnested {
         _ if !cutoff.admits_unnested(&unnested) => Ok(()),
         Unnested::Instant(point) => encoder.instant(point, label_of(point.event)),
