@@ -1,7 +1,7 @@
 //! Why a profile cannot be opened.
 
+use crate::compression::Compression;
 use crate::finding::Finding;
-use crate::format::{BadHeader, Compression};
 use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
@@ -178,16 +178,5 @@ impl ReadError {
     #[doc(hidden)]
     pub fn temporary_file(origin: Origin, cause: io::Error) -> Self {
         Self::TemporaryFile { origin, cause }
-    }
-
-    pub(crate) fn bad_header(origin: &Origin, fault: BadHeader) -> Self {
-        let origin = origin.clone();
-        match fault {
-            BadHeader::Truncated => Self::Empty { origin },
-            BadHeader::Foreign { start } => Self::NotAProfile { origin, start },
-            BadHeader::ThreeFiles => Self::ThreeFileFormat { origin },
-            BadHeader::Older(version) => Self::OlderVersion { origin, version },
-            BadHeader::Newer(version) => Self::NewerVersion { origin, version },
-        }
     }
 }

@@ -35,6 +35,7 @@
 //! instructions. Upstream's types store the same numbers as the nanoseconds of a `Duration`.
 
 mod analysis;
+mod compression;
 mod container;
 mod diff;
 mod error;
@@ -81,6 +82,7 @@ pub use analysis::{
     Lasting, MAX_STACK_DEPTH, NestedInterval, OpenInterval, QueryData, Row, SpanRow, Summary,
     ThreadTime, Timeline, collapse_stacks,
 };
+pub use compression::Compression;
 pub use diff::{
     Aggregate, AggregateRow, Change, ConfidenceInterval, Diff, DiffRow, Presence, Run, Spread,
     Step, Verdict,
@@ -91,7 +93,6 @@ pub use events::{
     ProfilingData, Timestamp,
 };
 pub use finding::{Finding, FindingKind};
-pub use format::Compression;
 pub use metadata::{CounterInfo, Metadata};
 pub use open::OpenOptions;
 #[cfg(feature = "zstd")]

@@ -87,15 +87,8 @@ impl ProfilingData {
         // `is_of_rustc` may scan the events, so skip it for other programs.
         let may_be_rustc = found.has_queries() || self.arguments().asks_for_self_profile();
         let phases = (may_be_rustc && self.is_of_rustc()).then_some(visitor.phases.into());
-        let findings = self.findings_with(found.faults);
-        Overview {
-            labels,
-            artifact_sizes,
-            timeline,
-            phases,
-            findings,
-            has_unnested: found.has_unnested,
-        }
+        let (has_unnested, findings) = (found.has_unnested, self.findings_with(found.faults));
+        Overview { labels, artifact_sizes, timeline, phases, findings, has_unnested }
     }
 }
 

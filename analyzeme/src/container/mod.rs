@@ -62,9 +62,8 @@ impl Container {
     }
 
     pub(crate) fn event_offset(&self, index: usize) -> usize {
-        let offset =
-            self.extents[PageTag::Events as usize].file_offset(self.events().addr_of(index));
-        offset.unwrap_or(self.file.len())
+        let addr = self.events().addr_of(index);
+        self.stream(PageTag::Events).file_offset(addr).unwrap_or(self.file.len())
     }
 
     pub(crate) fn has_pages(&self) -> bool {
@@ -127,7 +126,7 @@ impl Container {
             let finding = match self.stream(tag).read(0, &mut header) {
                 Some(()) if header == expected.to_bytes() => continue,
                 Some(()) => {
-                    let offset = self.extents[tag as usize].file_offset(0).unwrap_or(end);
+                    let offset = self.stream(tag).file_offset(0).unwrap_or(end);
                     Finding::new(FindingKind::InvalidStreamHeader, offset, 0)
                 }
                 None => match tag {

@@ -61,10 +61,6 @@ impl Extents {
         let first = candidates.first().filter(|first| !ends_before(first));
         first.or_else(|| candidates.get(candidates.partition_point(ends_before)))
     }
-
-    pub(crate) fn file_offset(&self, addr: usize) -> Option<usize> {
-        self.find(addr).map(|extent| extent.file_offset + (addr - extent.addr))
-    }
 }
 
 #[derive(Clone, Copy)]
@@ -102,11 +98,11 @@ impl<'a> Stream<'a> {
     }
 
     pub(crate) fn file_offset(self, addr: usize) -> Option<usize> {
-        self.extents.file_offset(addr)
+        self.extents.find(addr).map(|extent| extent.file_offset + (addr - extent.addr))
     }
 
     pub(crate) fn releaser(self) -> StreamReleaser<'a> {
-        StreamReleaser { extents: self.extents, releaser: Releaser::new(self.file) }
+        StreamReleaser { stream: self, releaser: Releaser::new(self.file) }
     }
 
     /// Views the stream after its header as events or index entries.
@@ -119,13 +115,13 @@ impl<'a> Stream<'a> {
 
 /// A [`Releaser`] that is driven by stream addresses instead of file offsets.
 pub(crate) struct StreamReleaser<'a> {
-    extents: &'a Extents,
+    stream: Stream<'a>,
     releaser: Releaser<'a>,
 }
 
 impl StreamReleaser<'_> {
     pub(crate) fn advance_to(&mut self, addr: usize) {
-        if let Some(offset) = self.extents.file_offset(addr) {
+        if let Some(offset) = self.stream.file_offset(addr) {
             self.releaser.advance_to(offset);
         }
     }

@@ -1,10 +1,11 @@
 //! An open profile.
 
 use super::EventValue;
+use crate::compression::Compression;
 use crate::container::Container;
 use crate::error::{Origin, ReadError};
 use crate::finding::{EventFaults, Finding, FindingKind};
-use crate::format::{Compression, Version};
+use crate::format::Version;
 use crate::metadata::{CounterInfo, Description, Metadata};
 use crate::ring_coverage::RingCoverage;
 use crate::sort::sort_by_key;
@@ -62,8 +63,7 @@ pub struct FileInfo {
 
 impl ProfilingData {
     pub(crate) fn decode(source: Source, origin: &Origin) -> Result<Self, ReadError> {
-        let version = Version::of_file(&source.bytes)
-            .map_err(|fault| ReadError::bad_header(origin, fault))?;
+        let version = Version::of_file(&source.bytes, origin)?;
         let data = Self::assemble(source, version);
         if !data.container.has_pages() && !data.container.has(FindingKind::InvalidPage) {
             return Err(ReadError::Empty { origin: origin.clone() });
@@ -83,29 +83,23 @@ impl ProfilingData {
             container.has(FindingKind::MissingStrings) || container.has(FindingKind::MissingIndex);
         let expects_close_mark =
             description.as_ref().is_some_and(|description| description.expects_close_mark);
-        let end = container.file.len();
-        for (is_found, kind) in [
-            (source.is_partial, FindingKind::DamagedCompression),
-            (description.is_none() && !is_explained, FindingKind::InvalidMetadata),
-            (expects_close_mark && !index.has_close_mark, FindingKind::Unfinished),
-            (index.ring_coverage.as_ref().is_some_and(|it| it.from > 0), FindingKind::Overwritten),
-            (index.had_pause, FindingKind::Paused),
+        let offset = container.file.len() as u64;
+        let present_if = |is_found: bool| is_found.then_some(0);
+        let is_overwritten = index.ring_coverage.as_ref().is_some_and(|it| it.from > 0);
+        for (kind, events) in [
+            (FindingKind::DamagedCompression, present_if(source.is_partial)),
+            (FindingKind::InvalidMetadata, present_if(description.is_none() && !is_explained)),
+            (FindingKind::Unfinished, present_if(expects_close_mark && !index.has_close_mark)),
+            (FindingKind::Overwritten, present_if(is_overwritten)),
+            (FindingKind::Paused, present_if(index.had_pause)),
+            (FindingKind::UnmeasuredEvents, Some(index.unmeasured_events).filter(|&it| it > 0)),
+            (FindingKind::LostEvents, index.lost_events),
         ] {
-            if is_found {
-                container.findings.push(Finding::new(kind, end, 0));
-            }
+            container.findings.extend(events.map(|events| Finding { kind, offset, events }));
         }
         if let Some(&first) = index.open_events.iter().min() {
             let (offset, count) = (container.event_offset(first), index.open_events.len());
             container.findings.push(Finding::new(FindingKind::OpenIntervals, offset, count));
-        }
-        if let events @ 1.. = index.unmeasured_events {
-            let kind = FindingKind::UnmeasuredEvents;
-            container.findings.push(Finding { kind, offset: end as u64, events });
-        }
-        if let Some(events) = index.lost_events {
-            let kind = FindingKind::LostEvents;
-            container.findings.push(Finding { kind, offset: end as u64, events });
         }
         sort_by_key(&mut container.findings, |finding| finding.kind);
 

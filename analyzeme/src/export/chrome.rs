@@ -63,10 +63,7 @@ impl<W: Write> ChromeEncoder<W> {
             }
             let label = labels.of(event.id());
             let point = Point { event, kind: labels.of(event.raw.event_kind), time: start };
-            self.start_object()?;
-            self.text(r#"{"name":"#);
-            self.label(label, process.data.strings())?;
-            self.after_name(process, point, r#","ph":"X""#)?;
+            self.start_event(process, point, Some(label), r#","ph":"X""#)?;
             self.text(r#","dur":"#);
             self.micros(duration);
             self.place(process, event);
@@ -76,13 +73,13 @@ impl<W: Write> ChromeEncoder<W> {
     }
 
     fn instant(&mut self, process: &Process<'_>, point: Point<'_>) -> io::Result<()> {
-        self.start_event(process, point, r#","ph":"i","s":"t""#)?;
+        self.start_event(process, point, None, r#","ph":"i","s":"t""#)?;
         self.place(process, point.event);
         self.end_with_args(point.event, false)
     }
 
     fn counter(&mut self, process: &Process<'_>, point: Point<'_>, value: u64) -> io::Result<()> {
-        self.start_event(process, point, r#","ph":"C""#)?;
+        self.start_event(process, point, None, r#","ph":"C""#)?;
         self.place(process, point.event);
         self.text(r#","args":{"value":"#);
         self.number(value);
@@ -95,36 +92,32 @@ impl<W: Write> ChromeEncoder<W> {
         // A plain `id` is global, and would put the span outside its process.
         let id = format!(r#""id2":{{"local":"{}"}}"#, self.span_count);
         let begin = Point { event: span.event, kind: Label::SPAN, time: span.start };
-        self.start_event(process, begin, &format!(r#","ph":"b",{id}"#))?;
+        self.start_event(process, begin, None, &format!(r#","ph":"b",{id}"#))?;
         self.place(process, span.event);
         self.end_with_args(span.event, span.never_ended)?;
         let end = Point { time: span.end, ..begin };
-        self.start_event(process, end, &format!(r#","ph":"e",{id}"#))?;
+        self.start_event(process, end, None, &format!(r#","ph":"e",{id}"#))?;
         self.place(process, span.event);
         self.text("}");
         Ok(())
     }
 
-    /// Starts an event without caching its label, since each instant may have a new one.
+    /// Writes an event up to its timestamp. `label` is `None` where it is not worth interning,
+    /// since each instant may have a new one.
+    #[inline(always)]
     fn start_event(
         &mut self,
         process: &Process<'_>,
         point: Point<'_>,
+        label: Option<Label>,
         phase: &str,
     ) -> io::Result<()> {
         self.start_object()?;
         self.text(r#"{"name":"#);
-        self.quoted(&point.event.label())?;
-        self.after_name(process, point, phase)
-    }
-
-    #[inline(always)]
-    fn after_name(
-        &mut self,
-        process: &Process<'_>,
-        point: Point<'_>,
-        phase: &str,
-    ) -> io::Result<()> {
+        match label {
+            Some(label) => self.label(label, process.data.strings())?,
+            None => self.quoted(&point.event.label())?,
+        }
         self.text(r#","cat":"#);
         self.label(point.kind, process.data.strings())?;
         self.text(phase);

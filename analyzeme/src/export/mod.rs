@@ -59,7 +59,10 @@ pub struct TraceOptions {
 enum Encoder<W: Write> {
     Chrome(chrome::ChromeEncoder<W>),
     #[cfg(feature = "perfetto")]
-    Perfetto(perfetto::PerfettoEncoder<W>),
+    Perfetto {
+        output: W,
+        track_count: u64,
+    },
 }
 
 /// Streams any number of profiles onto one timeline. Their counter must measure time.
@@ -96,7 +99,7 @@ impl<W: Write> TraceWriter<W> {
         }
         let encoder = match format {
             #[cfg(feature = "perfetto")]
-            TraceFormat::Perfetto => Encoder::Perfetto(perfetto::PerfettoEncoder::new(output)),
+            TraceFormat::Perfetto => Encoder::Perfetto { output, track_count: 0 },
             _ => Encoder::Chrome(chrome::ChromeEncoder::new(output, format == TraceFormat::Crox)),
         };
         let cutoff = Cutoff::new(options.min_duration, options.longest.take());
@@ -129,7 +132,9 @@ impl<W: Write> TraceWriter<W> {
         match &mut self.encoder {
             Encoder::Chrome(encoder) => encoder.add(&process, &mut self.cutoff),
             #[cfg(feature = "perfetto")]
-            Encoder::Perfetto(encoder) => encoder.add(&process, &mut self.cutoff),
+            Encoder::Perfetto { output, track_count } => {
+                perfetto::write(&process, &mut self.cutoff, track_count, output)
+            }
         }
     }
 
@@ -138,7 +143,7 @@ impl<W: Write> TraceWriter<W> {
         match self.encoder {
             Encoder::Chrome(encoder) => encoder.finish()?,
             #[cfg(feature = "perfetto")]
-            Encoder::Perfetto(encoder) => encoder.finish()?,
+            Encoder::Perfetto { mut output, .. } => output.flush()?,
         }
         Ok(self.cutoff.counts)
     }

@@ -94,8 +94,8 @@ impl Splitter {
 
     #[inline(always)]
     pub(super) fn event(&mut self, record: &[u8], version: Version) {
-        let (kind, id) = (version.read_id(record, 0), version.read_id(record, version.id_size()));
         let raw = version.read_event_as_stored(record);
+        let (kind, id) = (raw.event_kind.as_u64(), raw.event_id.as_u64());
         let (start, end) = (raw.start_value(), raw.end_value());
         if raw.thread_id != self.history.thread_id {
             self.history.thread_id = raw.thread_id;

@@ -1,8 +1,8 @@
 //! The framing of a packed file: its header, each block's header and checksums, and the end mark.
 
 use super::PackError;
-use super::block::BLOCK_SIZE;
-use crate::format::PACKED_MAGIC as MAGIC;
+use super::block::{BLOCK_SIZE, BlockDecoder};
+use crate::compression::PACKED_MAGIC as MAGIC;
 use measureme::file_header::{FILE_HEADER_SIZE, Header};
 use measureme::format::field;
 use std::io::{self, Read, Write};
@@ -106,18 +106,18 @@ pub(super) struct Frame {
 }
 
 impl Frame {
-    /// Fills `block` by calling `decode` with the payload and the block's length, and verifies the
-    /// checksums.
-    pub(super) fn open(
+    /// Decodes the block into the reused buffer `block`, and verifies the checksums.
+    pub(super) fn decode(
         &self,
-        block: &mut Vec<u8>,
-        decode: impl FnOnce(&[u8], usize, &mut Vec<u8>) -> Option<()>,
-    ) -> Result<(), PackError> {
+        decoder: &mut BlockDecoder,
+        mut block: Vec<u8>,
+    ) -> Result<Vec<u8>, PackError> {
         block.clear();
         let PackSizes { packed: offset, unpacked: intact } = self.before;
-        let is_decoded = decode(&self.payload, self.header.len as usize, block).is_some();
-        if is_decoded && BlockHeader::of(intact, block, &self.payload) == self.header {
-            Ok(())
+        let is_decoded =
+            decoder.decode(&self.payload, self.header.len as usize, &mut block).is_some();
+        if is_decoded && BlockHeader::of(intact, &block, &self.payload) == self.header {
+            Ok(block)
         } else {
             Err(PackError::Corrupt { offset, intact })
         }

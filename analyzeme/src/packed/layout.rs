@@ -1,5 +1,6 @@
 //! Parses a file's pages incrementally, to find the bytes that are whole events or index entries.
 
+use crate::error::Origin;
 use crate::format::Version;
 use measureme::PageTag;
 use measureme::file_header::FILE_HEADER_SIZE;
@@ -85,7 +86,7 @@ impl Layout {
 
     fn state_after_header(&mut self) -> Option<State> {
         if let State::FileHeader = self.state {
-            self.version = Version::of_file(&self.header).ok()?;
+            self.version = Version::of_file(&self.header, &Origin::default()).ok()?;
             return Some(State::PageHeader);
         }
         let left =

@@ -47,6 +47,7 @@ pub fn pack(mut input: impl Read, output: impl Write) -> Result<PackSizes, PackE
 /// it.
 pub fn unpack(input: impl Read, mut output: impl Write) -> Result<PackSizes, PackError> {
     let mut frames = FrameReader::new(input);
+    let decode = |decoder: &mut _, Job { frame, block }| frame.decode(decoder, block);
     let unpacked = with_pipeline(Width::BLOCKS, BlockDecoder::default, decode, |pipeline| {
         let mut write = |decoded: Result<Vec<u8>, PackError>| {
             let block = decoded?;
@@ -78,9 +79,4 @@ struct Job {
     frame: Frame,
     /// A reused buffer for the result.
     block: Vec<u8>,
-}
-
-fn decode(decoder: &mut BlockDecoder, Job { frame, mut block }: Job) -> Result<Vec<u8>, PackError> {
-    frame.open(&mut block, |payload, len, block| decoder.decode(payload, len, block))?;
-    Ok(block)
 }

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 pub enum OwnerKind {
     /// A function, type, trait, impl or constant.
     Item,
-    /// A module, for checks that cover all of it. Without a recording's names, it counts as an item.
+    /// A module, for whole-module checks. Without a recording's names, it counts as an item.
     Module,
     /// A derive on one type, with all that it generates.
     Derive,

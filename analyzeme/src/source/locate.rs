@@ -1,7 +1,7 @@
 //! Resolves a stem to the path of a profile.
 
 use super::ring::starts_as_ring;
-use crate::format::{Compression, magic_of};
+use crate::compression::{Compression, magic_of};
 use measureme::file_header::{FILE_EXTENSION, FILE_MAGIC_TOP_LEVEL};
 use std::path::{Path, PathBuf};
 

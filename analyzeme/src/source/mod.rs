@@ -17,8 +17,9 @@ pub use stream::first_bytes;
 pub(crate) use stream::{Limits, copy_all, from_reader};
 pub(crate) use uncompressed::Source;
 
+use crate::compression::{Compression, read_magic};
 use crate::error::{Origin, ReadError};
-use crate::format::{Compression, Version, read_magic};
+use crate::format::Version;
 use std::fs::File;
 use std::io::{self, Seek};
 use std::path::Path;
@@ -34,7 +35,7 @@ pub(crate) fn from_path(path: &Path, map: bool, limits: Limits) -> Result<Source
     if start.as_deref().is_some_and(starts_as_ring) {
         return ring::read(&file, metadata.len(), is_in_use(&file, path), &origin);
     }
-    if start.is_some_and(|start| Version::of_file(&start).is_ok()) {
+    if start.is_some_and(|start| Version::of_file(&start, &origin).is_ok()) {
         if !map {
             return Ok(Source::plain(Bytes::read(&file, metadata.len()).map_err(io_error)?));
         }

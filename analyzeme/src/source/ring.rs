@@ -1,8 +1,8 @@
 //! Turns the file of the ring sink into a profile.
 
 use super::{Bytes, Source, new_spool};
+use crate::compression::magic_of;
 use crate::error::{Origin, ReadError};
-use crate::format::magic_of;
 use measureme::format::Uptime;
 use measureme::format::ring::layout::MAGIC;
 use measureme::format::ring::{Memory, Snapshot};

@@ -1,8 +1,9 @@
 //! Reads a profile that cannot be mapped, and decompresses it if necessary.
 
 use super::{Bytes, Source, new_spool, ring};
+use crate::compression::{Compression, read_magic};
 use crate::error::{Origin, ReadError};
-use crate::format::{Compression, Version, read_magic};
+use crate::format::Version;
 use measureme::file_header::FILE_HEADER_SIZE;
 use std::cell::Cell;
 use std::fs::File;
@@ -53,7 +54,6 @@ pub(crate) fn from_reader(
         origin,
         limits,
         progress: &progress,
-        error: None,
     };
     let decoded = match compression {
         None => copy_all(input, &mut collector),
@@ -61,14 +61,11 @@ pub(crate) fn from_reader(
             ReadError::CompressionDisabled { origin: origin.clone(), compression }
         })?,
     };
-    let Collector { spool, len, error, .. } = collector;
-    if let Some(error) = error {
-        return Err(error);
-    }
-
-    let is_partial = match (decoded, compression) {
+    let Collector { spool, len, .. } = collector;
+    let is_partial = match (decoded.map_err(io::Error::downcast::<ReadError>), compression) {
         (Ok(()), _) => false,
-        (Err(cause), Some(compression)) if !progress.has_failed.get() => {
+        (Err(Ok(from_collector)), _) => return Err(from_collector),
+        (Err(Err(cause)), Some(compression)) if !progress.has_failed.get() => {
             let origin = origin.clone();
             if cause.kind() != io::ErrorKind::UnexpectedEof || len <= FILE_HEADER_SIZE as u64 {
                 return Err(ReadError::Decompression { origin, compression, cause });
@@ -79,7 +76,7 @@ pub(crate) fn from_reader(
             }
             true
         }
-        (Err(cause), _) => return Err(io_error(cause)),
+        (Err(Err(cause)), _) => return Err(io_error(cause)),
     };
     let bytes = Bytes::from_spool(spool)
         .map_err(|cause| ReadError::TemporaryFile { origin: origin.clone(), cause })?;
@@ -139,6 +136,7 @@ fn decompress(
         #[cfg(feature = "zstd")]
         Compression::Mmz => Some(match crate::packed::unpack(input, output) {
             Ok(_) => Ok(()),
+            Err(crate::packed::PackError::Write(error)) => Err(error),
             Err(error @ crate::packed::PackError::Cut { .. }) => {
                 Err(io::Error::new(io::ErrorKind::UnexpectedEof, error))
             }
@@ -150,8 +148,8 @@ fn decompress(
     }
 }
 
-/// Collects the uncompressed bytes. Stops the decoder as soon as the header is invalid or a size
-/// limit is exceeded.
+/// Collects the uncompressed bytes. Stops the decoder with a [`ReadError`] as soon as the header
+/// is invalid or a size limit is exceeded.
 struct Collector<'a> {
     spool: SpooledTempFile,
     len: u64,
@@ -159,7 +157,6 @@ struct Collector<'a> {
     origin: &'a Origin,
     limits: Limits,
     progress: &'a Progress,
-    error: Option<ReadError>,
 }
 
 impl Collector<'_> {
@@ -167,8 +164,7 @@ impl Collector<'_> {
         if self.header.len() < FILE_HEADER_SIZE {
             self.header.extend(bytes.iter().take(FILE_HEADER_SIZE));
             if self.header.len() >= FILE_HEADER_SIZE && !ring::starts_as_ring(&self.header) {
-                Version::of_file(&self.header)
-                    .map_err(|fault| ReadError::bad_header(self.origin, fault))?;
+                Version::of_file(&self.header, self.origin)?;
             }
         }
         let limit = self.limits.after_reading(self.progress.bytes_read.get());
@@ -184,13 +180,7 @@ impl Collector<'_> {
 
 impl Write for Collector<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        match self.accept(bytes) {
-            Ok(()) => Ok(bytes.len()),
-            Err(error) => {
-                self.error = Some(error);
-                Err(io::ErrorKind::Other.into())
-            }
-        }
+        self.accept(bytes).map(|()| bytes.len()).map_err(io::Error::other)
     }
 
     fn flush(&mut self) -> io::Result<()> {

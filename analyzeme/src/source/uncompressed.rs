@@ -1,7 +1,7 @@
 //! The bytes of a profile, and what they were made from.
 
 use super::map::Bytes;
-use crate::format::Compression;
+use crate::compression::Compression;
 use std::sync::Arc;
 
 pub(crate) struct Source {

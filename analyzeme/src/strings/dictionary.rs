@@ -10,8 +10,7 @@ const MAX_EXTRA_TEXT: usize = 256 << 20;
 const MAX_TEXTS: usize = 1 << 30;
 
 /// The results of one lookup for all of a profile's virtual ids, computed on first use.
-#[derive(Default)]
-pub(crate) struct VirtualIdTable(pub(super) OnceLock<Vec<u32>>);
+pub(crate) type VirtualIdTable = OnceLock<Vec<u32>>;
 
 /// A thread-safe interner with a size limit. Numbers start at 0. Threads race to assign them, so no
 /// result may depend on their order. The only exception is which texts are rejected once the

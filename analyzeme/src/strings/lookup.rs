@@ -63,7 +63,7 @@ pub(crate) struct CachedLookup<'a, Q> {
 impl<'a, Q: Lookup<'a>> CachedLookup<'a, Q> {
     /// Creates the lookup. `known` is shared between threads, and must only be used with this `Q`.
     pub(crate) fn new(strings: Strings<'a>, known: &'a VirtualIdTable) -> Self {
-        let by_virtual_id = known.0.get_or_init(|| Self::compute_virtual_ids(strings));
+        let by_virtual_id = known.get_or_init(|| Self::compute_virtual_ids(strings));
         Self { by_virtual_id, ..Self::without_table(strings) }
     }
 

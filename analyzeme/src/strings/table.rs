@@ -69,8 +69,8 @@ pub(crate) struct Strings<'a> {
 impl<'a> Strings<'a> {
     #[inline]
     pub(crate) fn new(container: &'a Container, table: &'a StringTable) -> Self {
-        let (stream, index_stream) =
-            (container.stream(PageTag::StringData), container.stream(PageTag::StringIndex));
+        let stream = container.stream(PageTag::StringData);
+        let index_stream = container.stream(PageTag::StringIndex);
         Self { stream, index_stream, container, table, is_budgeted: true }
     }
 

@@ -37,8 +37,8 @@ impl FoldedStacks {
     ) {
         let root = self.folded_child(None, &frame_text(root));
         let needs = Needs { items: details.is_some(), ..Needs::LABELS };
-        let (table, (labels, owners, stages)) =
-            (OwnerTable::new(data, details), Default::default());
+        let table = OwnerTable::new(data, details);
+        let (labels, owners, stages) = Default::default();
         let stacker = Stacker { stacks: self, data, table, root, labels, owners, stages };
         let walked =
             walk_with_fixes(data, filter, needs, &find_nesting_fixes(data, filter), stacker);

@@ -15,7 +15,7 @@ mod wire;
 use super::{Cutoff, Process};
 use crate::analysis::walk::{Visit, Visitor, find_nesting_fixes, walk_with_fixes};
 use crate::analysis::{Interval, Needs};
-use crate::parallel::{Width, with_pipeline};
+use crate::parallel::{Pipeline, Width, with_pipeline};
 use foldhash::HashMap;
 use names::{Named, Namer};
 use packets::Packets;
@@ -28,55 +28,39 @@ const MAX_DEPTH: usize = 512;
 /// Each batch interns its strings separately, so that batches can be encoded in parallel.
 const EVENTS_IN_BATCH: usize = 48 * 1024;
 
-pub(super) struct PerfettoEncoder<W> {
-    output: W,
-    track_count: u64,
-}
-
-impl<W: Write> PerfettoEncoder<W> {
-    pub(super) fn new(output: W) -> Self {
-        Self { output, track_count: 0 }
-    }
-
-    pub(super) fn add(&mut self, process: &Process<'_>, cutoff: &mut Cutoff) -> io::Result<()> {
-        let mut packets = Packets::default();
-        let tracks = Tracks::start(process, &mut self.track_count, &mut packets)?;
-        self.output.write_all(&packets.finish()?)?;
-        let Process { data, filter, .. } = *process;
-        let fixes = find_nesting_fixes(data, filter);
-        let encode =
-            |(): &mut (), events: Vec<SliceEvent>| encode(&events, process, &tracks.by_lane);
-        let written = with_pipeline(
-            Width::BLOCKS,
-            || (),
-            encode,
-            |pipeline| -> io::Result<()> {
-                let mut send = |events| match pipeline.push(events) {
-                    Some(bytes) => self.output.write_all(&bytes?),
-                    None => Ok(()),
-                };
-                // Both passes must admit the same intervals, but only one may count them.
-                for (side, cutoff) in [(Side::End, &mut cutoff.clone()), (Side::Begin, cutoff)] {
-                    let needs = if side == Side::Begin { Needs::LABELS } else { Needs::NOTHING };
-                    let pass =
-                        Pass { side, cutoff, events: Vec::new(), send: &mut send, result: Ok(()) };
-                    let Pass { result, events, .. } =
-                        walk_with_fixes(data, filter, needs, &fixes, pass).visitor;
-                    result.and_then(|()| send(events))?;
-                }
-                while let Some(bytes) = pipeline.pop() {
-                    self.output.write_all(&bytes?)?;
-                }
-                Ok(())
-            },
-        );
-        written.outcome?;
-        unnested::write(process, tracks, cutoff, &mut self.output)
-    }
-
-    pub(super) fn finish(mut self) -> io::Result<()> {
-        self.output.flush()
-    }
+/// Writes one process. `track_count` is the number of tracks in the file so far.
+pub(super) fn write(
+    process: &Process<'_>,
+    cutoff: &mut Cutoff,
+    track_count: &mut u64,
+    mut output: impl Write,
+) -> io::Result<()> {
+    let mut packets = Packets::default();
+    let tracks = Tracks::start(process, track_count, &mut packets)?;
+    output.write_all(&packets.finish()?)?;
+    let Process { data, filter, .. } = *process;
+    let fixes = find_nesting_fixes(data, filter);
+    let encode = |(): &mut (), events: Vec<SliceEvent>| encode(&events, process, &tracks.by_lane);
+    let write_slices = |pipeline: &mut Pipeline<'_, _, io::Result<Vec<u8>>>| -> io::Result<()> {
+        let mut send = |events| match pipeline.push(events) {
+            Some(bytes) => output.write_all(&bytes?),
+            None => Ok(()),
+        };
+        // Both passes must admit the same intervals, but only one may count them.
+        for (side, cutoff) in [(Side::End, &mut cutoff.clone()), (Side::Begin, cutoff)] {
+            let needs = if side == Side::Begin { Needs::LABELS } else { Needs::NOTHING };
+            let pass = Pass { side, cutoff, events: Vec::new(), send: &mut send, result: Ok(()) };
+            let Pass { result, events, .. } =
+                walk_with_fixes(data, filter, needs, &fixes, pass).visitor;
+            result.and_then(|()| send(events))?;
+        }
+        while let Some(bytes) = pipeline.pop() {
+            output.write_all(&bytes?)?;
+        }
+        Ok(())
+    };
+    with_pipeline(Width::BLOCKS, || (), encode, write_slices).outcome?;
+    unnested::write(process, tracks, cutoff, output)
 }
 
 /// A begin, an end or an instant.

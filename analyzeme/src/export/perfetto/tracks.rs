@@ -3,6 +3,7 @@
 use super::Process;
 use super::packets::Packets;
 use super::proto::{self, TracePacket, TrackDescriptor};
+use crate::strings::Label;
 use foldhash::HashMap;
 use std::io;
 
@@ -50,22 +51,17 @@ impl<'a> Tracks<'a> {
         Ok(uuid)
     }
 
-    /// Adds a track for async spans. The viewer shows tracks of the same name as rows of one track.
-    pub(super) fn add_for_spans(&mut self, name: &str, packets: &mut Packets) -> io::Result<u64> {
-        self.add(self.in_process(name), packets)
-    }
-
-    pub(super) fn add_counter(&mut self, name: &str, packets: &mut Packets) -> io::Result<u64> {
-        let counter = Some(proto::CounterDescriptor {});
-        self.add(TrackDescriptor { counter, ..self.in_process(name) }, packets)
-    }
-
-    fn in_process(&self, name: &str) -> TrackDescriptor {
-        TrackDescriptor {
-            name: name.to_owned(),
-            parent_uuid: self.of_process,
-            ..Default::default()
-        }
+    /// Adds a track for a counter or for async spans. The viewer shows span tracks of the same name
+    /// as rows of one track.
+    pub(super) fn add_named(
+        &mut self,
+        label: Label,
+        counter: Option<proto::CounterDescriptor>,
+        packets: &mut Packets,
+    ) -> io::Result<u64> {
+        let name = self.process.data.strings().text_of(label).to_string();
+        let parent_uuid = self.of_process;
+        self.add(TrackDescriptor { name, parent_uuid, counter, ..Default::default() }, packets)
     }
 
     fn add(&mut self, track: TrackDescriptor, packets: &mut Packets) -> io::Result<u64> {

@@ -11,6 +11,7 @@ use crate::strings::Label;
 use foldhash::HashMap;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::collections::hash_map::Entry;
 use std::io::{self, Write};
 
 struct Slice {
@@ -72,22 +73,17 @@ impl<W: Write> Encoder<'_, W> {
         self.push(time, TrackEvent::on(track, proto::INSTANT), Some(named))
     }
 
-    fn counter(
-        &mut self,
-        Point { kind, time, .. }: Point<'_>,
-        label: Label,
-        value: u64,
-    ) -> io::Result<()> {
-        let track = match self.counters.get(&[kind, label]) {
-            Some(&track) => track,
-            None => {
-                let name = self.process.data.strings().text_of(label);
-                let track = self.tracks.add_counter(&name, &mut self.packets)?;
-                *self.counters.entry([kind, label]).or_insert(track)
+    fn counter(&mut self, point: Point<'_>, label: Label, value: u64) -> io::Result<()> {
+        let track = match self.counters.entry([point.kind, label]) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(new) => {
+                let counter = Some(proto::CounterDescriptor {});
+                *new.insert(self.tracks.add_named(label, counter, &mut self.packets)?)
             }
         };
         let counter_value = Some(value as i64);
-        self.push(time, TrackEvent { counter_value, ..TrackEvent::on(track, proto::COUNTER) }, None)
+        let event = TrackEvent { counter_value, ..TrackEvent::on(track, proto::COUNTER) };
+        self.push(point.time, event, None)
     }
 
     /// Writes the spans. Slices on a track must nest, so each span goes on a track of its label
@@ -100,10 +96,7 @@ impl<W: Write> Encoder<'_, W> {
             let is_free = busy.peek().is_some_and(|Reverse(track)| track.until <= start);
             let uuid = match if is_free { busy.pop() } else { None } {
                 Some(Reverse(track)) => track.uuid,
-                None => {
-                    let name = self.process.data.strings().text_of(named.label);
-                    self.tracks.add_for_spans(&name, &mut self.packets)?
-                }
+                None => self.tracks.add_named(named.label, None, &mut self.packets)?,
             };
             busy.push(Reverse(BusyTrack { until: end, uuid }));
             self.push(start, TrackEvent::on(uuid, proto::SLICE_BEGIN), Some(named))?;

@@ -1,5 +1,6 @@
 //! The format versions, which differ only in the width of ids and in one marker.
 
+use crate::error::{Origin, ReadError};
 use measureme::file_header::{FILE_HEADER_SIZE, FILE_MAGIC_TOP_LEVEL, Header};
 use measureme::format::field;
 use measureme::format::index::IndexEntry;
@@ -12,31 +13,25 @@ pub(crate) enum Version {
     V9 = 9,
 }
 
-/// Why a file's header is not that of a readable profile.
-pub(crate) enum BadHeader {
-    Truncated,
-    Foreign { start: Vec<u8> },
-    ThreeFiles,
-    Older(u32),
-    Newer(u32),
-}
-
 impl Version {
-    pub(crate) fn of_file(bytes: &[u8]) -> Result<Self, BadHeader> {
+    /// Reads the version from the start of a file, or explains why it is not a readable profile.
+    pub(crate) fn of_file(bytes: &[u8], origin: &Origin) -> Result<Self, ReadError> {
+        let origin = origin.clone();
         let magic = &bytes[..bytes.len().min(FILE_MAGIC_TOP_LEVEL.len())];
         if PageTag::ALL.iter().any(|tag| tag.magic() == magic) {
-            return Err(BadHeader::ThreeFiles);
+            return Err(ReadError::ThreeFileFormat { origin });
         }
         if !FILE_MAGIC_TOP_LEVEL.starts_with(magic) {
             let start = bytes[..bytes.len().min(FILE_HEADER_SIZE)].to_vec();
-            return Err(BadHeader::Foreign { start });
+            return Err(ReadError::NotAProfile { origin, start });
         }
-        match Header::parse(bytes).ok_or(BadHeader::Truncated)?.version {
-            version @ ..7 => Err(BadHeader::Older(version)),
-            7 => Ok(Self::V7),
-            8 => Ok(Self::V8),
-            9 => Ok(Self::V9),
-            version => Err(BadHeader::Newer(version)),
+        match Header::parse(bytes).map(|header| header.version) {
+            None => Err(ReadError::Empty { origin }),
+            Some(version @ ..7) => Err(ReadError::OlderVersion { origin, version }),
+            Some(7) => Ok(Self::V7),
+            Some(8) => Ok(Self::V8),
+            Some(9) => Ok(Self::V9),
+            Some(version) => Err(ReadError::NewerVersion { origin, version }),
         }
     }
 
