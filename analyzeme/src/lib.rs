@@ -52,7 +52,6 @@ mod recover;
 mod ring_coverage;
 #[allow(missing_docs)]
 mod rustc;
-mod sort;
 mod source;
 mod strings;
 mod write;

@@ -39,12 +39,11 @@ impl ProfilingData {
         };
         let Grouper { slots, tally, .. } = walk(self, filter, Needs::LABELS, new_grouper).visitor;
 
-        // `sort_by_cached_key` is compiled once for each key type, so both use that of `Row::sort`.
         let mut keys = Vec::from_iter(slots);
-        keys.sort_by_cached_key(|&(_, slot)| Reverse(slot as u64));
+        keys.sort_unstable_by_key(|&(_, slot)| Reverse(slot));
         let row = |(key, slot)| Some(tally.row(slot)?.with_key(key));
         let mut rows: Vec<_> = keys.into_iter().filter_map(row).collect();
-        rows.sort_by_cached_key(|row| Reverse(row.self_time));
+        rows.sort_by_key(|row| Reverse(row.self_time));
         rows
     }
 

@@ -1,7 +1,6 @@
 //! Intervals that were still open when the program ended, or when its profile was read.
 
 use crate::events::{EventRef, ProfilingData};
-use crate::sort::sort_by_key;
 use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
 
@@ -31,7 +30,7 @@ impl ProfilingData {
     pub fn open_intervals(&self) -> Vec<OpenInterval> {
         let indices = self.index().open_events.iter();
         let mut events: Vec<_> = indices.filter_map(|&index| self.event(index)).collect();
-        sort_by_key(&mut events, |it| (it.thread_id(), it.value().first(), Reverse(it.index)));
+        events.sort_by_key(|it| (it.thread_id(), it.value().first(), Reverse(it.index)));
         events.into_iter().filter_map(describe).collect()
     }
 }

@@ -1,7 +1,6 @@
 //! The totals of a group of intervals.
 
 use super::Durations;
-use crate::sort::sort_by;
 use foldhash::HashMap;
 use serde::Serialize;
 use std::cmp::Reverse;
@@ -119,7 +118,7 @@ impl<K: Ord> Row<K> {
         // Rows are large, and `sort_by_cached_key` moves each only about once.
         rows.sort_by_cached_key(|row| Reverse(row.self_time));
         for ties in rows.chunk_by_mut(|a, b| a.self_time == b.self_time) {
-            sort_by(ties, |a, b| a.key.cmp(&b.key));
+            ties.sort_unstable_by(|a, b| a.key.cmp(&b.key));
         }
     }
 }

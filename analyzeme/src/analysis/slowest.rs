@@ -2,7 +2,6 @@
 
 use super::AsyncSpan;
 use crate::events::{EventRef, EventValue, Filter, ProfilingData};
-use crate::sort::sort_by_key;
 use measureme::format::kinds;
 use std::cmp::Reverse;
 
@@ -50,7 +49,7 @@ impl<'a> Longest<'a> {
     }
 
     fn trim(&mut self) {
-        sort_by_key(&mut self.found, |it| (Reverse(it.duration()), it.start));
+        self.found.sort_by_key(|it| (Reverse(it.duration()), it.start));
         self.found.truncate(self.count);
     }
 }

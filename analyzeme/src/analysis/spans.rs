@@ -2,7 +2,6 @@
 
 use super::{AsyncSpan, Durations, Kinds, Unnested};
 use crate::events::{Filter, ProfilingData};
-use crate::sort::sort_by;
 use crate::strings::{ArgumentTexts, Label};
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
@@ -112,7 +111,7 @@ impl SpansAndGauges {
             Ok::<(), std::convert::Infallible>(())
         });
         let mut gauges = Vec::from_iter(gauges.into_values());
-        sort_by(&mut gauges, |a, b| a.key.cmp(&b.key));
+        gauges.sort_unstable_by(|a, b| a.key.cmp(&b.key));
         Self { spans: SpanRow::sorted(Vec::from_iter(spans.into_values())), gauges }
     }
 }
@@ -159,7 +158,7 @@ impl SpanRow {
     }
 
     fn sorted(mut rows: Vec<Self>) -> Vec<Self> {
-        sort_by(&mut rows, |a, b| {
+        rows.sort_unstable_by(|a, b| {
             b.summed_time.cmp(&a.summed_time).then_with(|| a.key.cmp(&b.key))
         });
         rows

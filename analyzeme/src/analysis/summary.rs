@@ -6,7 +6,6 @@ use super::{AnalysisResults, ArtifactSize, Needs, Row, Summary, Timeline};
 use crate::events::{Filter, ProfilingData};
 use crate::finding::Finding;
 use crate::rustc::{Meaning, Phase, PhaseTimes, Phases, Role};
-use crate::sort::sort_by;
 use crate::strings::{Label, Strings};
 
 /// The result of one pass over a profile. [`Summary`] is its public view.
@@ -83,7 +82,7 @@ impl ProfilingData {
             labels.push(Row { cache_hits: points.cache_hits().unwrap_or(0), ..row });
         }
         Row::sort(&mut labels);
-        sort_by(&mut artifact_sizes, |a, b| a.label.cmp(&b.label));
+        artifact_sizes.sort_by(|a, b| a.label.cmp(&b.label));
         // `is_of_rustc` may scan the events, so skip it for other programs.
         let may_be_rustc = found.has_queries() || self.arguments().asks_for_self_profile();
         let phases = (may_be_rustc && self.is_of_rustc()).then_some(visitor.phases.into());

@@ -1,6 +1,5 @@
 //! Wall time, and each thread's share of it.
 
-use crate::sort::sort_by_key;
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
@@ -47,7 +46,7 @@ pub struct Timeline {
 
 impl Timeline {
     pub(super) fn new(mut threads: Vec<ThreadTime>) -> Self {
-        sort_by_key(&mut threads, |thread| thread.thread_id);
+        threads.sort_unstable_by_key(|thread| thread.thread_id);
         Self { threads }
     }
 

@@ -3,7 +3,6 @@
 use super::Needs;
 use super::walk::{SelfTime, Visit, Visitor, walk};
 use crate::events::{EventRef, Filter, ProfilingData};
-use crate::sort::sort_by_key;
 use measureme::RawEvent;
 use std::fmt;
 
@@ -51,7 +50,7 @@ impl ProfilingData {
         let new_tree = || CallTree { data: self, nodes: Vec::new(), roots: Vec::new() };
         let mut tree = walk(self, &Filter::new(), Needs::NOTHING, new_tree).visitor;
         tree.roots.reverse();
-        sort_by_key(&mut tree.roots, |&root| tree.nodes[root].raw.thread_id);
+        tree.roots.sort_by_key(|&root| tree.nodes[root].raw.thread_id);
         tree
     }
 }

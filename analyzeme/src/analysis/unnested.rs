@@ -1,7 +1,6 @@
 //! Events that are outside the nesting of intervals: instants, integers and async spans.
 
 use crate::events::{Clock, EventRef, EventValue, Filter, NameMatcher, ProfilingData, RawEvents};
-use crate::sort::sort_by_key;
 use crate::strings::Label;
 use foldhash::HashMap;
 
@@ -183,7 +182,7 @@ impl ProfilingData {
         }
         let last_time = clock.last_known.max(self.index().last_time.unwrap_or(0));
         let mut open_spans = Vec::from_iter(unpaired.into_values().filter(|span| span.starts > 0));
-        sort_by_key(&mut open_spans, |span| span.index);
+        open_spans.sort_unstable_by_key(|span| span.index);
         for open in open_spans {
             let Some(event) = self.event(open.index) else { continue };
             for ordinal in 0..open.starts {

@@ -9,7 +9,6 @@ pub use spread::Spread;
 pub use steps::Step;
 
 use crate::analysis::{AnalysisResults, Row};
-use crate::sort::sort_by;
 use foldhash::HashMap;
 use serde::Serialize;
 use std::cmp::Reverse;
@@ -211,7 +210,7 @@ impl<K: Clone + Hash + Ord> Diff<K> {
         let new_keys = change.rows.keys().filter(|key| !base.rows.contains_key(*key));
         let mut rows: Vec<_> = base.rows.keys().chain(new_keys).map(row).collect();
         let rank = |row: &DiffRow<K>| Reverse((row.value.delta().abs(), row.value.after.median));
-        sort_by(&mut rows, |a, b| rank(a).cmp(&rank(b)).then_with(|| a.key.cmp(&b.key)));
+        rows.sort_unstable_by(|a, b| rank(a).cmp(&rank(b)).then_with(|| a.key.cmp(&b.key)));
         Self::new(rows, &base.totals(), &change.totals())
     }
 
@@ -286,7 +285,7 @@ impl Aggregate {
             count: runs.spread(key, |row| row.count),
         };
         let mut rows: Vec<_> = runs.rows.keys().map(row).collect();
-        sort_by(&mut rows, |a, b| b.value.median.cmp(&a.value.median).then(a.key.cmp(&b.key)));
+        rows.sort_unstable_by(|a, b| b.value.median.cmp(&a.value.median).then(a.key.cmp(&b.key)));
         Self { total: Spread::of(runs.totals()), rows }
     }
 }

@@ -6,7 +6,6 @@
 //! neighbours.
 
 use super::Spread;
-use crate::sort::sort_by;
 use std::ops::Range;
 
 /// How many standard errors apart two levels must be.
@@ -119,7 +118,7 @@ fn log(value: u64) -> f64 {
 fn noise_of(values: &[u64]) -> f64 {
     const MEDIAN_DISTANCE_OF_NORMALS: f64 = 0.954;
     let mut distances = Vec::from_iter(values.windows(2).map(|it| (log(it[1]) - log(it[0])).abs()));
-    sort_by(&mut distances, f64::total_cmp);
+    distances.sort_unstable_by(f64::total_cmp);
     distances.get(distances.len() / 2).map_or(0.0, |it| it / MEDIAN_DISTANCE_OF_NORMALS)
 }
 

@@ -8,7 +8,6 @@ use crate::finding::{EventFaults, Finding, FindingKind};
 use crate::format::Version;
 use crate::metadata::{CounterInfo, Description, Metadata};
 use crate::ring_coverage::RingCoverage;
-use crate::sort::sort_by_key;
 use crate::source::Source;
 use crate::strings::{Labels, StringIndex, StringTable, Strings};
 use measureme::stringtable::METADATA_STRING_ID;
@@ -101,7 +100,7 @@ impl ProfilingData {
             let (offset, count) = (container.event_offset(first), index.open_events.len());
             container.findings.push(Finding::new(FindingKind::OpenIntervals, offset, count));
         }
-        sort_by_key(&mut container.findings, |finding| finding.kind);
+        container.findings.sort_by_key(|finding| finding.kind);
 
         let description = description.unwrap_or_default();
         Self {

@@ -3,7 +3,6 @@
 use crate::analysis::walk::walk;
 use crate::analysis::{Needs, ThreadTime, Unnested};
 use crate::events::{Filter, ProfilingData};
-use crate::sort::sort_by_key;
 use foldhash::{HashMap, HashSet};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -131,7 +130,7 @@ impl Lanes {
     ) -> Self {
         let mut threads =
             walk(data, &filter.without_time(), Needs::NOTHING, || ()).timeline.threads;
-        sort_by_key(&mut threads, |thread| thread.start);
+        threads.sort_by_key(|thread| thread.start);
         let mut lanes = Self::default();
         // Each lane's end, with its first thread.
         let mut by_end = BinaryHeap::<Reverse<(u64, u32)>>::new();
@@ -149,7 +148,7 @@ impl Lanes {
             lanes.by_thread.insert(thread_id, lane);
             by_end.push(Reverse((end, first_thread)));
         }
-        sort_by_key(&mut lanes.all, |&lane| lane);
+        lanes.all.sort_unstable();
         lanes
     }
 

@@ -1,7 +1,6 @@
 //! Joins a profile and the buffers of its side file into the bytes of one profile.
 
 use super::snapshot::Buffer;
-use crate::sort::sort_by_key;
 use crate::source::{Bytes, new_spool};
 use measureme::PageTag;
 use measureme::file_header::FILE_HEADER_SIZE;
@@ -66,7 +65,7 @@ impl Merger {
         buffers: &mut [Buffer],
         mut hole_limit: u64,
     ) -> io::Result<()> {
-        sort_by_key(buffers, |buffer| match buffer.place {
+        buffers.sort_by_key(|buffer| match buffer.place {
             Place::At(PageTag::StringData, addr) => [0, addr.0],
             Place::At(PageTag::StringIndex, addr) => [1, addr.0],
             Place::At(PageTag::Events, addr) => [2, addr.0],

@@ -9,7 +9,6 @@ mod snapshot;
 use crate::events::{EventValue, ProfilingData, RawEvents};
 use crate::finding::{Finding, FindingKind};
 use crate::format::Version;
-use crate::sort::sort_by_key;
 use crate::source::{Source, without_compressor};
 use crate::strings::add_offset_mark;
 use foldhash::HashMap;
@@ -153,7 +152,7 @@ fn end_at_last_known_time(
     }
 
     // With equal starts, the lower slot is the outer interval. The stable sort keeps that order.
-    sort_by_key(&mut open, |interval| (interval.thread_id, interval.start));
+    open.sort_by_key(|interval| (interval.thread_id, interval.start));
     let end = |thread_id| latest.get(&clock_of(thread_id)).copied().unwrap_or(0);
     open.iter().rev().map(|interval| interval.ended_at(end(interval.thread_id))).collect()
 }

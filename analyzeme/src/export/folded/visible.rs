@@ -3,7 +3,6 @@
 use super::frame::Frame;
 use super::lines::Counts;
 use crate::analysis::Node;
-use crate::sort::sort_by;
 
 /// One pixel of an image that is 5,000 pixels wide.
 const NARROWEST_SHARE: f64 = 1.0 / 5000.0;
@@ -24,7 +23,7 @@ pub(super) fn fold_hidden_frames(nodes: &[Node<Frame>], counts: &mut [Counts]) -
     };
     // No frame is wider than its parent, and the sort is stable, so parents stay ahead.
     let mut wide = Vec::from_iter((0..nodes.len()).filter(|&it| share(it) >= NARROWEST_SHARE));
-    sort_by(&mut wide, |&a, &b| share(b).total_cmp(&share(a)));
+    wide.sort_by(|&a, &b| share(b).total_cmp(&share(a)));
 
     let mut is_drawn = vec![false; nodes.len()];
     let (mut text_len, mut left_out) = (0, 0);
