@@ -5,8 +5,8 @@ use crate::slow_builds::{self, Workspace, with_every_case};
 use crate::support::*;
 use serde_json::Value;
 
-/// Records `workspace`, and returns the causes in a report that has no sources to read.
-fn causes(workspace: &Workspace) -> Vec<Value> {
+/// Records `workspace`, and removes its sources.
+fn recorded(workspace: &Workspace) -> Sandbox {
     let sandbox = Sandbox::new();
     let root = sandbox.path("work");
     workspace.write(&root);
@@ -23,8 +23,11 @@ fn causes(workspace: &Workspace) -> Vec<Value> {
     workspace.prepare(&root, &mut measured);
     run(&mut measured).exits(0);
     std::fs::remove_dir_all(root).unwrap();
-    let mut report = report(&sandbox);
-    serde_json::from_value(report["causes"].take()).unwrap()
+    sandbox
+}
+
+fn causes(workspace: &Workspace) -> Vec<Value> {
+    serde_json::from_value(report(&recorded(workspace))["causes"].take()).unwrap()
 }
 
 fn applies(rule: &str, workspace: &Workspace, location: &str) {
@@ -43,6 +46,18 @@ fn is_silent(rule: &str, workspace: &Workspace) {
         assert_ne!(cause["remedy"]["rule"], rule, "{cause:#}");
         assert_eq!(cause["remedy"].is_null(), cause["advice"] == "", "{cause:#}");
     }
+}
+
+#[test]
+fn a_function_that_only_waited_for_a_core_is_not_slow_for_its_size() {
+    let sandbox = recorded(&slow_builds::quadratic_cleanup().slow);
+    let has_advice = || report(&sandbox).to_string().contains("quadratic-cleanup");
+    assert!(has_advice());
+    let path = sandbox.path("target/mmprof/profiles/mmprof-build.json");
+    let mut log: Value = serde_json::from_slice(&std::fs::read(&path).unwrap()).unwrap();
+    log["units"][0]["cpu_time"] = 20_000_000.into();
+    std::fs::write(path, log.to_string()).unwrap();
+    assert!(!has_advice());
 }
 
 #[test]

@@ -4,6 +4,7 @@ use crate::explain::cause::Cause;
 use crate::explain::dependencies::Graph;
 use crate::explain::spending::Piece;
 use crate::explain::wall_costs::WallCost;
+use crate::recording::Cost;
 use crate::recording::{BuildLog, Declaration, Setting, Shape, Sign, Trigger, Unit, UnitFacts};
 use analyzeme::unstable::{Work, last_segment};
 use std::collections::{BTreeMap, BTreeSet};
@@ -52,6 +53,18 @@ impl<'a> Context<'a> {
             }
         }
         selection
+    }
+
+    /// Returns the CPU time of `selection`, which unlike its wall time does not grow on a busy machine.
+    pub(super) fn cpu_time(&self, selection: &Selection) -> u64 {
+        let of_piece = |&position: &usize| {
+            let Piece { unit, time, .. } = self.pieces[position];
+            let (costs, whole) =
+                (&self.log.units[unit].costs, self.log.units[unit].plain_duration());
+            let busy = costs.get(Cost::CpuTime).map_or(whole, |it| it.min(whole));
+            scaled(time, busy as f64 / whole.max(1) as f64)
+        };
+        selection.pieces.iter().map(of_piece).sum()
     }
 
     pub(super) fn of_packages(&self, packages: &BTreeSet<usize>) -> Selection {
