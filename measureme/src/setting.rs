@@ -24,10 +24,7 @@ pub(crate) fn choose<T: Copy>(
     choices: &[T],
     name_of: impl Fn(T) -> &'static str,
 ) -> Result<T, UnknownName> {
-    let mut choices = choices.iter().copied();
-    let found = choices.clone().find(|&choice| name_of(choice) == given);
-    found.ok_or_else(|| UnknownName {
-        given: given.to_owned(),
-        valid: choices.by_ref().map(name_of).collect(),
-    })
+    let found = choices.iter().copied().find(|&choice| name_of(choice) == given);
+    let valid = || choices.iter().copied().map(&name_of).collect();
+    found.ok_or_else(|| UnknownName { given: given.to_owned(), valid: valid() })
 }

@@ -3,11 +3,9 @@
 //! The registry's extensions would cost a lookup, a lock and an allocation more, and two layers
 //! could not both keep this type there.
 
-use crate::fields::Fields;
-use crate::span::OpenSpan;
+use crate::span::{OpenSpan, SpanText};
 use foldhash::HashMap;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
-use tracing_core::Metadata;
 use tracing_core::span::Id;
 
 const SHARD_BITS: u32 = 8;
@@ -46,12 +44,6 @@ pub(crate) struct OpenSpans {
     of_child: OnceLock<Box<OpenSpans>>,
 }
 
-/// What a forked child needs to start a span again.
-pub(crate) struct Inherited {
-    pub(crate) site: &'static Metadata<'static>,
-    pub(crate) fields: Fields,
-}
-
 impl OpenSpans {
     pub(crate) fn new(profiler: usize) -> Self {
         let shards = (0..1 << SHARD_BITS).map(|_| Mutex::default()).collect();
@@ -68,17 +60,14 @@ impl OpenSpans {
         spans
     }
 
-    /// Returns a span of the nearest process that `profiler`'s was forked from, unless it was in
-    /// use then.
-    pub(crate) fn inherited(&self, id: &Id, profiler: usize) -> Option<Inherited> {
+    /// Looks a span up in the ancestors of `profiler`'s process, nearest first. A shard that was
+    /// locked at the fork is skipped.
+    pub(crate) fn inherited(&self, id: &Id, profiler: usize) -> Option<SpanText> {
         if self.profiler == profiler {
             return None;
         }
-        self.of_child.get()?.inherited(id, profiler).or_else(|| {
-            let mut shard = self.shard_of(id).try_lock().ok()?;
-            let span = shard.get(id)?;
-            Some(Inherited { site: span.site?, fields: span.fields.clone() })
-        })
+        let here = || self.shard_of(id).try_lock().ok()?.get(id)?.text();
+        self.of_child.get()?.inherited(id, profiler).or_else(here)
     }
 
     /// Adds a span and initializes it with `fill`, which may find an earlier span's data there.

@@ -3,8 +3,7 @@
 use super::calibration::{Anchor, Calibration, Segment, WARM_UP_NANOS};
 use super::ticks::TickCounter;
 use crate::os::fork::Process;
-use crate::setting::UnknownName;
-use crate::setting::choose;
+use crate::setting::{UnknownName, choose};
 use crate::sync::{Instant, Lock};
 use std::str::FromStr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};

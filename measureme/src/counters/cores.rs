@@ -18,8 +18,8 @@ fn configs_under(sources: &Path, event: u64) -> Vec<u64> {
         let kind: u32 = fs::read_to_string(source.join("type")).ok()?.trim().parse().ok()?;
         has_cpus.then_some(u64::from(kind) << 32 | event)
     };
-    let sources = fs::read_dir(sources).into_iter().flatten().flatten();
-    let mut configs: Vec<_> = sources.filter_map(|source| config(&source.path())).collect();
+    let Ok(sources) = fs::read_dir(sources) else { return vec![event] };
+    let mut configs: Vec<_> = sources.filter_map(|source| config(&source.ok()?.path())).collect();
     configs.sort_unstable();
     if configs.len() > 1 { configs } else { vec![event] }
 }

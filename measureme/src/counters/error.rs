@@ -26,10 +26,6 @@ impl CounterError {
         Self { kind, cause }
     }
 
-    pub(super) fn needs_builder(kind: CounterKind) -> Self {
-        Self::new(kind, Cause::NeedsBuilder)
-    }
-
     /// Returns the counter that was asked for.
     pub fn kind(&self) -> CounterKind {
         self.kind

@@ -28,6 +28,7 @@ pub use kind::CounterKind;
 
 use crate::format::BoxError;
 use clock::WallClock;
+use error::Cause;
 use linux::PerThreadCounter;
 
 /// A counter that is known to work, for [`Profiler::with_counter`](crate::Profiler::with_counter).
@@ -56,7 +57,7 @@ impl Counter {
             CounterKind::InstructionsMinusRaw0420 => {
                 Self::InstructionsMinusRaw0420(InstructionsMinusRaw0420::new()?)
             }
-            other => return Err(CounterError::needs_builder(other).into()),
+            other => return Err(CounterError::new(other, Cause::NeedsBuilder).into()),
         })
     }
 }

@@ -233,6 +233,18 @@ pub struct Started {
 }
 
 impl Started {
+    /// Returns the interval in a slot's words, if it is open.
+    pub(crate) fn if_open(words: [u64; SLOT_WORDS]) -> Option<Self> {
+        let Slot { state, interval } = SlotState::parse(words)?;
+        (state == SlotState::Open).then_some(interval)
+    }
+
+    /// Sorts intervals that are in the order of their slots by thread, with outer ones first. Of
+    /// two that start together, the one in the lower slot is the outer one.
+    pub(crate) fn sort_outer_first(intervals: &mut [Self]) {
+        intervals.sort_by_key(|interval| (interval.thread_id, interval.start));
+    }
+
     /// Returns the start, unless the thread could not read its counter then.
     pub fn measured_start(self) -> Option<u64> {
         (self.start <= MAX_TIME).then_some(self.start)

@@ -70,20 +70,10 @@ impl Deref for SharedWords {
     }
 }
 
-/// Asks the CPU to get ready for a store at `offset` in `bytes`, which may be past their end.
+/// Asks the CPU to get ready for a store at `index` in `items`, which may be past their end.
 #[inline(always)]
-pub(crate) fn prefetch_for_write(bytes: &[u8], offset: usize) {
-    prefetch(bytes.as_ptr().wrapping_add(offset));
-}
-
-/// Like [`prefetch_for_write`], for the word at `index`.
-#[inline(always)]
-pub(crate) fn prefetch_word<T>(words: &[T], index: usize) {
-    prefetch(words.as_ptr().wrapping_add(index).cast());
-}
-
-#[inline(always)]
-fn prefetch(address: *const u8) {
+pub(crate) fn prefetch_for_write<T>(items: &[T], index: usize) {
+    let address = items.as_ptr().wrapping_add(index);
     #[cfg(all(target_arch = "x86_64", not(any(miri, measureme_portable))))]
     // SAFETY: the instruction is a hint, which neither reads, writes nor faults at any address.
     unsafe {

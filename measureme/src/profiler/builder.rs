@@ -7,13 +7,13 @@ use crate::format::file_header::FILE_EXTENSION;
 use crate::format::metadata::MetadataJson;
 use crate::format::side_file::RunId;
 use crate::os::fork::process_id;
-use crate::recorder::{Recorder, RecorderOptions};
+use crate::recorder::Recorder;
 use crate::setting::{UnknownName, choose};
 use crate::sink::{
     CreateError, Destination, OldProfile, RecordingStats, SinkOptions, Strategy, parse_size,
 };
 use std::env;
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -38,11 +38,8 @@ impl Profiler {
     }
 
     fn at_stem(stem: &Path, counter: CounterKind) -> Result<Profiler, BoxError> {
-        Ok(Self::builder()
-            .counter(counter)
-            .store_arguments(true)
-            .with_env()?
-            .create(stem.with_extension(FILE_EXTENSION))?)
+        let builder = Self::builder().counter(counter).store_arguments(true).with_env()?;
+        Ok(builder.create(stem.with_extension(FILE_EXTENSION))?)
     }
 
     /// Returns a builder, which chooses the storage, strategy, page size, counter and clock.
@@ -83,8 +80,8 @@ impl ProfilerBuilder {
         Self { strategy: Some(strategy), ..self }
     }
 
-    /// Chooses the [ring](Strategy::Ring), with a size from 1 MiB to 16 GiB. That is the size of its
-    /// file, and covers events, strings and names.
+    /// Chooses the [ring](Strategy::Ring), with a size from 1 MiB to 16 GiB. That is the size of
+    /// its file, and covers events, strings and names.
     pub fn keep_last(mut self, bytes: u64) -> Self {
         self.sink.ring_size = bytes;
         self.strategy(Strategy::Ring)
@@ -143,8 +140,8 @@ impl ProfilerBuilder {
         self.strategy = variable("MEASUREME_SINK", str::parse)?.or(self.strategy);
         if let Some(text) = env::var_os("MEASUREME_KEEP_LAST").filter(|it| !it.is_empty()) {
             let text = text.to_string_lossy();
-            self = self
-                .keep_last(parse_size(&text).ok_or_else(|| CreateError::NotASize(text.into()))?);
+            let size = parse_size(&text).ok_or_else(|| CreateError::NotASize(text.into()))?;
+            self = self.keep_last(size);
         }
         self.clock = variable("MEASUREME_CLOCK", str::parse)?.unwrap_or(self.clock);
         let trace_sink = variable("MEASUREME_TRACE_SINK", switch)?;
@@ -160,14 +157,14 @@ impl ProfilerBuilder {
 
     /// Creates a profiler that records to `path`, where [`File::create`](std::fs::File::create)
     /// would, and creates the parent directories. An old profile is replaced, and keeps its
-    /// permissions. If another profiler is still writing there, or has left a ring, this one takes a [numbered
-    /// name](Profiler::path) beside it.
+    /// permissions. If another profiler is still writing there, or has left a ring, this one takes
+    /// a [numbered name](Profiler::path) beside it.
     pub fn create(self, path: impl AsRef<Path>) -> Result<Profiler, CreateError> {
         // Process ids repeat, in a container on every run, and must not cost an earlier profile.
         let old_profile =
             if self.find_global.is_some() { OldProfile::Keep } else { OldProfile::Replace };
-        let meter = self.start_meter()?;
-        self.start(meter, |run| Destination::Path { path: path.as_ref(), old_profile, run })
+        let (path, meter) = (path.as_ref(), self.start_meter()?);
+        self.start(meter, Box::new(|run| Destination::Path { path, old_profile, run }))
     }
 
     /// Creates a profiler that records to `writer`. The writer receives each page in one call, on
@@ -183,7 +180,7 @@ impl ProfilerBuilder {
         writer: impl Write + Send + 'static,
         meter: Meter,
     ) -> Result<Profiler, CreateError> {
-        self.start(meter, |_| Destination::Writer(Box::new(writer)))
+        self.start(meter, Box::new(|_| Destination::Writer(Box::new(writer))))
     }
 
     fn command_line(&self) -> String {
@@ -200,11 +197,11 @@ impl ProfilerBuilder {
     }
 
     /// Starts the profiler. The storage is opened last, so that an invalid option does not destroy
-    /// an old profile.
+    /// an old profile. `destination` is boxed so that this is compiled once, and not in each host.
     fn start<'a>(
         self,
         meter: Meter,
-        destination: impl FnOnce(RunId) -> Destination<'a>,
+        destination: Box<dyn FnOnce(RunId) -> Destination<'a> + 'a>,
     ) -> Result<Profiler, CreateError> {
         let start_time = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         let cmd = self.command_line();
@@ -224,15 +221,14 @@ impl ProfilerBuilder {
             if self.counter.repeats_exactly() { Strategy::Blocking } else { Strategy::default() };
         let strategy = self.strategy.unwrap_or(default);
         if strategy == Strategy::Ring && self.counter != CounterKind::WallTime {
-            return Err(CreateError::unsupported_ring(
-                None,
-                "it orders events by wall time, and takes no other counter",
-            ));
+            let reason = "it orders events by wall time, and takes no other counter";
+            let cause = io::Error::new(io::ErrorKind::Unsupported, reason);
+            return Err(CreateError::Ring { path: None, cause });
         }
         let queue = self.sink.strategy(strategy).open(destination(run))?;
         let is_process_wide = self.find_global.is_some();
-        let options = RecorderOptions { trace_sink: self.trace_sink, is_process_wide };
-        let recorder = Arc::new(Recorder::start(queue, meter, metadata, options));
+        let recorder = Recorder::start(queue, meter, metadata, self.trace_sink, is_process_wide);
+        let recorder = Arc::new(recorder);
         let strategy = if recorder.start_sink() { strategy } else { Strategy::Blocking };
         #[cfg(not(all(test, measureme_loom)))]
         crate::recorder::exit::write_out_at_exit(&recorder);

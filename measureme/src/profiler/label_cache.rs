@@ -1,8 +1,8 @@
-//! Caches the ids of the kinds and labels that scopes have stored, so that each is stored once.
+//! A profiler's caches for the ids of kinds and labels, so that scopes store each only once.
 
-use crate::format::ids::{EventId, StringId};
+use crate::format::ids::StringId;
 use crate::format::kinds;
-use crate::recorder::{Cache, EventName, PerShard, Recorder, ShardIndex};
+use crate::recorder::{Cache, PerShard, Recorder};
 use crate::rustc::GENERIC_ACTIVITY_EVENT_KIND;
 use crate::sink::Lifetime;
 use std::borrow::Borrow;
@@ -76,13 +76,13 @@ const KIND_TEXTS: [&str; 9] = [
 
 /// A text that a cache can keep without calling the allocator.
 #[derive(Clone, Copy, PartialEq, Eq)]
-struct CopiedText {
+pub(crate) struct CopiedText {
     bytes: [u8; LONGEST_COPIED],
     len: u8,
 }
 
 impl CopiedText {
-    fn of(text: &str) -> Option<Self> {
+    pub(crate) fn of(text: &str) -> Option<Self> {
         let mut bytes = [0; LONGEST_COPIED];
         bytes.get_mut(..text.len())?.copy_from_slice(text.as_bytes());
         Some(Self { bytes, len: text.len() as u8 })
@@ -102,16 +102,16 @@ impl Hash for CopiedText {
 }
 
 #[derive(Default)]
-struct Labels {
-    constant: Cache<&'static str, StringId>,
-    qualified: Cache<[&'static str; 2], StringId>,
-    copied: Cache<CopiedText, StringId>,
+pub(crate) struct Labels {
+    pub(crate) constant: Cache<&'static str, StringId>,
+    pub(crate) qualified: Cache<[&'static str; 2], StringId>,
+    pub(crate) copied: Cache<CopiedText, StringId>,
 }
 
 pub(crate) struct LabelCache {
     kinds: [LazyString; KIND_TEXTS.len()],
     /// Each shard has its own, so that threads share no lock.
-    shards: PerShard<Labels>,
+    pub(crate) shards: PerShard<Labels>,
 }
 
 impl Default for LabelCache {
@@ -121,61 +121,9 @@ impl Default for LabelCache {
 }
 
 impl LabelCache {
-    /// Returns the name of an event of a built-in `kind`.
+    /// Returns the id of a built-in kind.
     #[inline(always)]
-    pub(crate) fn name(&self, recorder: &Recorder, kind: Kind, id: EventId) -> EventName {
-        EventName { kind: self.kinds[kind as usize].get(recorder, KIND_TEXTS[kind as usize]), id }
+    pub(crate) fn kind(&self, recorder: &Recorder, kind: Kind) -> StringId {
+        self.kinds[kind as usize].get(recorder, KIND_TEXTS[kind as usize])
     }
-
-    /// Returns the id of `text`, which is stored only if the cache of `thread_id` lacks it.
-    #[inline(always)]
-    pub(crate) fn constant(
-        &self,
-        recorder: &Recorder,
-        text: &'static str,
-        thread_id: u32,
-    ) -> StringId {
-        let cache = &self.shards[ShardIndex::of(thread_id)].constant;
-        let known = cache.get(&text, &recorder.queue).filter(|&id| recorder.has_string(id));
-        known.unwrap_or_else(|| store(recorder, text, cache, Some(text)))
-    }
-
-    /// Like [`Self::constant`], for the label `target: name`.
-    pub(crate) fn qualified(
-        &self,
-        recorder: &Recorder,
-        key: [&'static str; 2],
-        thread_id: u32,
-    ) -> StringId {
-        let cache = &self.shards[ShardIndex::of(thread_id)].qualified;
-        let known = cache.get(&key, &recorder.queue).filter(|&id| recorder.has_string(id));
-        known.unwrap_or_else(|| {
-            store(recorder, &key.join(kinds::TARGET_SEPARATOR), cache, Some(key))
-        })
-    }
-
-    /// Like [`Self::constant`], for a label that is built at run time.
-    #[inline(always)]
-    pub(crate) fn dynamic(&self, recorder: &Recorder, text: &str, thread_id: u32) -> StringId {
-        let cache = &self.shards[ShardIndex::of(thread_id)].copied;
-        let known =
-            cache.get(text.as_bytes(), &recorder.queue).filter(|&id| recorder.has_string(id));
-        known.unwrap_or_else(|| store(recorder, text, cache, CopiedText::of(text)))
-    }
-}
-
-/// Stores `text` and caches its id. The cache is not locked meanwhile, so two threads may both
-/// store it.
-#[cold]
-fn store<K: Copy + Eq + Hash>(
-    recorder: &Recorder,
-    text: &str,
-    cache: &Cache<K, StringId>,
-    key: Option<K>,
-) -> StringId {
-    let id = recorder.store_string(text, Lifetime::Unknown);
-    if let Some(key) = key.filter(|_| id != StringId::INVALID) {
-        cache.insert(key, id, &recorder.queue);
-    }
-    id
 }

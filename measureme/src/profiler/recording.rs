@@ -85,8 +85,8 @@ impl Profiler {
 
     /// Stores a string for events to refer to. Equal strings are stored again each time.
     ///
-    /// A [ring](Strategy::Ring) keeps the first strings for ever, which may take a twelfth of it. A
-    /// later string stays for as long as events keep using it, and an idle label for longer.
+    /// A [ring](Strategy::Ring) keeps the first strings permanently, in up to a twelfth of its
+    /// size. A later string stays for as long as events keep using it, and an unused label longer.
     #[inline]
     pub fn alloc_string<STR: SerializableString + ?Sized>(&self, s: &STR) -> StringId {
         let recorder = &self.current().recorder;
@@ -185,11 +185,8 @@ impl Profiler {
         event_id: EventId,
         thread_id: u32,
     ) -> TimingGuard<'a> {
-        TimingGuard::start(
-            &self.current().recorder,
-            EventName { kind: event_kind, id: event_id },
-            thread_id,
-        )
+        let name = EventName { kind: event_kind, id: event_id };
+        TimingGuard::start(&self.current().recorder, name, thread_id)
     }
 
     /// Starts an interval that does not borrow the profiler. It is recorded only when it is passed
@@ -250,9 +247,9 @@ impl Profiler {
     /// Writes what a [ring](Strategy::Ring) holds now to `path`, as an ordinary profile with the
     /// intervals and spans that are open. Other threads go on recording, and never wait for it.
     ///
-    /// It returns the file, which has a [numbered name](Self::path) if a ring or a profile that is
-    /// being written is at `path`. It takes about the ring's size in memory, and may be called from a
-    /// panic hook. Under any other sink it fails.
+    /// It returns the path that it wrote, which is a [numbered name](Self::path) if `path` is a
+    /// ring or a profile that is being written. It needs about the ring's size in memory, and may
+    /// be called from a panic hook. Under any other sink it fails.
     ///
     /// ```
     /// # let directory = std::env::temp_dir().join(format!("measureme-ring-{}", std::process::id()));
@@ -273,12 +270,8 @@ impl Profiler {
             Some(ring) => ring.snapshot(path),
             None => Err(io::Error::new(io::ErrorKind::Unsupported, reason)),
         };
-        written.map_err(|it| {
-            io::Error::new(
-                it.kind(),
-                format!("cannot write the snapshot `{}`: {it}", path.display()),
-            )
-        })
+        let message = |cause| format!("cannot write the snapshot `{}`: {cause}", path.display());
+        written.map_err(|cause| io::Error::new(cause.kind(), message(cause)))
     }
 
     /// Hands everything recorded so far, on any thread, to the operating system or the writer. It

@@ -1,47 +1,36 @@
 //! Stores and caches the aliases that [events with large times](crate::format::wide_event) use as
 //! their kind.
 
-use super::cache::Cache;
-use super::shard::{PerShard, ShardIndex};
+use super::record::Recorder;
+use super::shard::ShardIndex;
 use crate::format::ids::StringId;
 use crate::format::wide_event::{Offsets, WideEvent};
-use crate::sink::{PageQueue, Refusal, Trace};
-use crate::stringtable::{StringComponent, StringWriter};
+use crate::sink::{Refusal, Trace};
+use crate::stringtable::StringComponent;
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Key {
-    kind: StringId,
-    offsets: Offsets,
-}
-
-#[derive(Default)]
-pub(super) struct Aliases(PerShard<Cache<Key, StringId>>);
-
-impl Aliases {
+impl Recorder {
     /// Returns the kind for the record of `event`. Call it with no lock held, since it may store a
     /// string.
-    pub(super) fn kind_for(
+    pub(super) fn stored_kind(
         &self,
         event: WideEvent,
-        strings: &StringWriter,
-        queue: &PageQueue,
         trace: &mut Trace<'_>,
     ) -> Result<StringId, Refusal> {
-        let key = Key { kind: event.kind, offsets: event.offsets() };
-        if key.offsets == Offsets::NONE {
-            return Ok(event.kind);
+        let (kind, offsets) = (event.kind, event.offsets());
+        if offsets == Offsets::NONE {
+            return Ok(kind);
         }
-        let cache = &self.0[ShardIndex::of(event.thread_id)];
-        if let Some(alias) = cache.get(&key, queue) {
+        let cache = &self.aliases[ShardIndex::of(event.thread_id)];
+        if let Some(alias) = cache.get(&(kind, offsets), &self.queue) {
             return Ok(alias);
         }
-        let alias = strings.alloc(&[StringComponent::Ref(key.kind)], trace);
+        let alias = self.strings.alloc(&[StringComponent::Ref(kind)], trace);
         if alias == StringId::INVALID
-            || !strings.add_marks(key.offsets.marks(alias.to_addr()), trace)
+            || !self.strings.add_marks(offsets.marks(alias.to_addr()), trace)
         {
             return Err(Refusal::InsideWriter);
         }
-        cache.insert(key, alias, queue);
+        cache.insert((kind, offsets), alias, &self.queue);
         Ok(alias)
     }
 }

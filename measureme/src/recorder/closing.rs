@@ -5,8 +5,8 @@ use super::shard::ShardIndex;
 use crate::format::index::IndexEntry;
 use crate::format::page::{PageRef, PageTag};
 use crate::format::raw_event::EVENT_SIZE;
+use crate::format::side_file::Started;
 use crate::sink::{Activity, Refusal, Retry, Trace};
-use std::cmp::Reverse;
 
 impl Recorder {
     /// Writes what is left, stops the writer thread, and ends the profile with the mark of a clean
@@ -49,9 +49,8 @@ impl Recorder {
         let first_open = writer.write_all_and_count_events();
         let open_marks = (first_open..).take(open_records.len()).map(IndexEntry::open_mark);
         // An outage may have ended in that very write.
-        let loss_mark = self
-            .corrections
-            .due_loss_mark(self.queue.losses.missing_events().filter(|_| !was_closed));
+        let lost_events = self.queue.losses.missing_events().filter(|_| !was_closed);
+        let loss_mark = self.corrections.due_loss_mark(lost_events);
         let marks = Vec::from_iter(open_marks.chain(loss_mark).map(IndexEntry::to_bytes));
         let split =
             |tag, bytes| PageRef::split(tag, bytes, self.queue.page_size / EVENT_SIZE * EVENT_SIZE);
@@ -76,14 +75,12 @@ impl Recorder {
                 let room = open.capacity();
                 open.extend(group.open_intervals().take(room));
             })?;
-            // Of equal starts, the higher slot is the inner interval.
-            open.reverse();
-            open.sort_by_key(|interval| (interval.thread_id, Reverse(interval.start)));
+            Started::sort_outer_first(&mut open);
             for of_thread in open.chunk_by(|a, b| a.thread_id == b.thread_id) {
                 let starts = of_thread.iter().filter_map(|interval| interval.measured_start());
                 let latest_end = self.events.latest_end(of_thread[0].thread_id)?;
                 let end = starts.chain(self.meter.wall_time()).fold(latest_end, u64::max);
-                for interval in of_thread {
+                for interval in of_thread.iter().rev() {
                     let event = self.corrections.apply(interval.ended_at(end));
                     records.push(event.record(self.stored_kind(event, trace)?).to_bytes());
                 }

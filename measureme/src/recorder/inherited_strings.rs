@@ -64,12 +64,12 @@ impl InheritedStrings {
             if let [addr, words @ ..] = entry
                 && let addr @ 1.. = addr.load(Acquire)
             {
-                let bytes = words.iter().flat_map(|word| word.load(Relaxed).to_ne_bytes());
-                strings.push(KeptString { addr, bytes: bytes.take(len).collect() });
+                let words = Vec::from_iter(words.iter().map(|it| it.load(Relaxed).to_ne_bytes()));
+                strings.push(KeptString { addr, bytes: words.as_flattened()[..len].to_vec() });
             }
             rest = after;
         }
-        strings.sort_by_key(|string| string.addr);
+        strings.sort_unstable_by_key(|string| string.addr);
         let end = END.load(Relaxed);
         strings.push(KeptString { addr: end, bytes: Vec::new() });
         Self { strings, filler: vec![TERMINATOR; end.min(MAX_PAGE_SIZE as u64) as usize] }

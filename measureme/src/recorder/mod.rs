@@ -32,6 +32,6 @@ mod sink_trace;
 pub(crate) use cache::Cache;
 pub(crate) use event_name::EventName;
 pub(crate) use open_intervals::{DetachedSlot, Slot};
-pub(crate) use record::{NOT_STARTED, Recorder, RecorderOptions};
+pub(crate) use record::{NOT_STARTED, Recorder};
 pub(crate) use shard::{PerShard, ShardIndex};
 pub use sink_trace::SINK_EVENT_KIND;

@@ -83,13 +83,8 @@ impl Group {
     /// Returns the open intervals, in the order of their slots.
     pub(super) fn open_intervals(&self) -> impl Iterator<Item = Started> {
         let slots = self.with_overflow().flat_map(Group::slots);
-        let parse = |slot: &[AtomicU64; SLOT_WORDS]| {
-            SlotState::parse(slot.each_ref().map(|word| u64::from_le(word.load(Acquire))))
-        };
-        slots
-            .filter_map(parse)
-            .filter(|slot| slot.state == SlotState::Open)
-            .map(|slot| slot.interval)
+        let load = |word: &AtomicU64| u64::from_le(word.load(Acquire));
+        slots.filter_map(move |slot| Started::if_open(slot.each_ref().map(load)))
     }
 
     /// Returns a slot that was free just now. Most often the interval that started last has ended,

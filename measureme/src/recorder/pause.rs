@@ -1,6 +1,6 @@
 //! Pauses and resumes a recording.
 //!
-//! A pause only keeps events from starting. Whatever has started ends as usual, with its true times.
+//! A pause only keeps events from starting. Those that have started end as usual.
 
 use super::record::Recorder;
 use crate::format::index::IndexEntry;

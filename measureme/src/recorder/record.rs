@@ -1,7 +1,6 @@
 //! Turns calls into events. Each has a fast path that only appends, and a slow path for everything
 //! else.
 
-use super::aliases::Aliases;
 use super::cache::Cache;
 use super::corrections::Corrections;
 use super::event_buffers::{EventBuffers, Shard};
@@ -20,11 +19,10 @@ use crate::format::page::{Addr, PageRef, PageTag};
 use crate::format::raw_event::{EVENT_SIZE, MAX_SINGLE_VALUE, RawEvent};
 use crate::format::ring::layout::Sort;
 use crate::format::side_file::Started;
-use crate::format::wide_event::{MAX_TIME, Values, WideEvent};
+use crate::format::wide_event::{MAX_TIME, Offsets, Values, WideEvent};
 use crate::os::fork::Process;
 use crate::sink::{
-    Lifetime, PageQueue, RecordingStats, Refusal, Retry, Ring, Stopwatch, Stream, TimedActivity,
-    Trace,
+    Lifetime, PageQueue, RecordingStats, Refusal, Retry, Ring, Stream, TimedActivity, Trace,
 };
 use crate::stringtable::{SerializableString, StringWriter};
 use crate::sync::Lock;
@@ -49,31 +47,20 @@ pub(crate) struct Recorder {
     pub(super) schedule: FlushSchedule,
     /// `Some` under the mapped sink, and for the process-wide profiler.
     pub(super) open_intervals: Option<OpenIntervals>,
-    strings: StringWriter,
-    aliases: Aliases,
+    pub(super) strings: StringWriter,
+    pub(super) aliases: PerShard<Cache<(StringId, Offsets), StringId>>,
     /// The kinds of integer for which each shard has sealed the others.
     integer_kinds: PerShard<Cache<StringId, ()>>,
     pub(super) corrections: Corrections,
     /// `Some` if the sink is traced.
     pub(super) activity_names: Option<ActivityNames>,
+    /// Whether this is the process-wide profiler, which its host neither finishes nor creates again
+    /// in a child.
     pub(super) is_process_wide: bool,
     pub(super) closing: Lock<()>,
     /// Whether any span has started. One that never ends lasts until the end of the recording,
     /// which then needs a mark.
     pub(crate) has_spans: AtomicBool,
-}
-
-pub(crate) struct RecorderOptions {
-    pub(crate) trace_sink: bool,
-    /// Whether this is the process-wide profiler, which its host neither finishes nor creates again
-    /// in a child.
-    pub(crate) is_process_wide: bool,
-}
-
-impl Stopwatch for Meter {
-    fn read(&self) -> u64 {
-        self.read_end()
-    }
 }
 
 impl Recorder {
@@ -82,12 +69,13 @@ impl Recorder {
         queue: PageQueue,
         meter: Meter,
         metadata: MetadataJson<'_>,
-        RecorderOptions { trace_sink, is_process_wide }: RecorderOptions,
+        trace_sink: bool,
+        is_process_wide: bool,
     ) -> Self {
         let header = |tag: PageTag| Header::current(tag.magic()).to_bytes();
         let ring = (Arc::clone(&queue.sink) as Arc<dyn Any + Send + Sync>).downcast::<Ring>().ok();
         ring.iter().for_each(|ring| ring.store_metadata(metadata));
-        // A ring keeps its open intervals in its own file, and a child inherits its strings from there.
+        // A ring has its own slots for open intervals, and a child inherits its strings from it.
         let keeps_state = is_process_wide && ring.is_none();
         let inherited =
             if keeps_state { InheritedStrings::from_log() } else { InheritedStrings::default() };
@@ -120,7 +108,7 @@ impl Recorder {
             events: EventBuffers::new(Arc::clone(&queue), Arc::clone(&index_stream)),
             open_intervals: OpenIntervals::new(&queue, keeps_state),
             strings: StringWriter::new(data_stream, index_stream),
-            aliases: Aliases::default(),
+            aliases: PerShard::default(),
             integer_kinds: PerShard::default(),
             corrections: Corrections::default(),
             activity_names: None,
@@ -135,7 +123,7 @@ impl Recorder {
             .flat_map(|piece| split(PageTag::StringData, piece))
             .chain(split(PageTag::StringIndex, &index))
             .chain(split(PageTag::Events, &events));
-        let trace = &mut Trace::new(if trace_sink { Some(&recorder.meter) } else { None });
+        let trace = &mut Trace::new(trace_sink.then_some(&recorder.meter));
         if let Ok(mut writer) = recorder.queue.lock_writer(trace) {
             let file_header = Header::current(FILE_MAGIC_TOP_LEVEL).to_bytes();
             writer.write_directly(Some(&file_header), pages, trace);
@@ -155,8 +143,7 @@ impl Recorder {
         thread_id: Option<u32>,
         work: impl FnOnce(&mut Trace<'_>) -> R,
     ) -> R {
-        let mut trace =
-            Trace::new(if self.activity_names.is_some() { Some(&self.meter) } else { None });
+        let mut trace = Trace::new(self.activity_names.is_some().then_some(&self.meter));
         let result = work(&mut trace);
         if !trace.is_empty() {
             self.record_activities(&mut trace, thread_id);
@@ -174,13 +161,8 @@ impl Recorder {
         trace.leave_out_waits();
         while !trace.is_empty() {
             for TimedActivity { activity, start, end } in trace.take_activities() {
-                self.store(
-                    names.of(activity),
-                    thread_id,
-                    Values::Interval { start, end },
-                    None,
-                    trace,
-                );
+                let values = Values::Interval { start, end };
+                self.store(names.of(activity), thread_id, values, None, trace);
             }
         }
     }
@@ -314,14 +296,8 @@ impl Recorder {
     pub(crate) fn record_integer(&self, name: EventName, thread_id: u32, value: u64) {
         if let Some(ring) = self.own_ring() {
             let value = self.corrections.saturate(value, MAX_SINGLE_VALUE);
-            return self.record_in(
-                ring,
-                Sort::Integer,
-                name,
-                thread_id,
-                value,
-                self.meter.read_end(),
-            );
+            let now = self.meter.read_end();
+            return self.record_in(ring, Sort::Integer, name, thread_id, value, now);
         }
         let event = RawEvent::new_integer(name.kind, name.id, thread_id, value);
         let is_routine = name.is_plain_with(value)
@@ -419,14 +395,6 @@ impl Recorder {
         }
     }
 
-    pub(super) fn stored_kind(
-        &self,
-        event: WideEvent,
-        trace: &mut Trace<'_>,
-    ) -> Result<StringId, Refusal> {
-        self.aliases.kind_for(event, &self.strings, &self.queue, trace)
-    }
-
     /// Adds marks for unmeasured events, for lost events, and with `is_last`, for the time of the
     /// end.
     pub(super) fn add_due_marks(&self, is_last: bool, trace: &mut Trace<'_>) {
@@ -455,9 +423,8 @@ impl Recorder {
 
     /// Returns the counts that the sink does not know.
     pub(crate) fn stats(&self) -> RecordingStats {
-        let skipped_mappings = self.strings.skipped_mappings();
         RecordingStats {
-            skipped_mappings,
+            skipped_mappings: self.strings.skipped_mappings(),
             moved_events: self.events.moved_events(),
             ..self.corrections.stats()
         }

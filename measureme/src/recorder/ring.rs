@@ -32,7 +32,7 @@ impl Recorder {
         self.ring.as_deref().filter(|_| !self.owner.has_forked())
     }
 
-    /// Returns false if `id` names nothing any more, so that a cache has to store its text again.
+    /// Returns false if the string of `id` has expired, so that a cache has to store it again.
     #[inline(always)]
     pub(crate) fn has_string(&self, id: StringId) -> bool {
         self.own_ring().is_none_or(|ring| ring.has(id))
@@ -78,7 +78,7 @@ impl Recorder {
         let is_concrete = concrete_id.stored().as_u64() >= FIRST_REGULAR_STRING_ID;
         for id in virtual_ids {
             if !(id.is_virtual() && is_concrete && ring.store_name(id, text.bytes())) {
-                self.with_strings(|strings, _| strings.count_skipped_mapping());
+                self.strings.count_skipped_mapping();
             }
         }
     }

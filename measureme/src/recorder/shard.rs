@@ -4,6 +4,7 @@
 //! between threads, needs no thread-local state, and lets any thread seal any buffer.
 
 use crate::format::side_file::SLOT_GROUPS;
+use crate::sync::Padded;
 
 /// With pages of the largest size, this many buffers take 16 MiB. Each has a bit in a `u64`.
 const SHARD_COUNT: usize = SLOT_GROUPS;
@@ -32,11 +33,6 @@ impl ShardIndex {
         (0..SHARD_COUNT).map(Self).filter(move |index| set & index.bit() != 0)
     }
 }
-
-// Two cache lines, because CPUs fetch them in pairs.
-#[derive(Default)]
-#[repr(align(128))]
-struct Padded<T>(T);
 
 /// One `T` for each shard, none sharing a cache line.
 pub(crate) struct PerShard<T>(Box<[Padded<T>; SHARD_COUNT]>);

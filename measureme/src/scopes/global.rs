@@ -96,9 +96,10 @@ fn start_once() -> Option<&'static Profiler> {
 
 fn start_or_wait() -> Option<&'static Profiler> {
     let inherited = SLOTS.iter().rev().find_map(|slot| slot.running.get());
-    let named = || env::var_os(VARIABLE).filter(|directory| !directory.is_empty());
-    let directory =
-        inherited.map(|parent| parent.settings.directory.clone().into()).or_else(named)?;
+    let directory = match inherited {
+        Some(parent) => parent.settings.directory.clone(),
+        None => env::var_os(VARIABLE).filter(|directory| !directory.is_empty())?.into(),
+    };
     // From here on, a fork changes the generation.
     Process::current();
     let Some(slot) = SLOTS.get(generation() as usize) else {
@@ -111,11 +112,11 @@ fn start_or_wait() -> Option<&'static Profiler> {
                 run_after_fork(flush_in_parent);
             }
             let settings = inherited.map(|parent| Ok(parent.settings.clone()));
-            match settings.unwrap_or_else(|| Settings::from_env(directory.into())).and_then(start) {
+            match settings.unwrap_or_else(|| Settings::from_env(directory)).and_then(start) {
                 Ok(running) => {
-                    inherited.inspect(|parent| {
-                        continue_from(&parent.profiler.recorder, &running.profiler.recorder)
-                    });
+                    if let Some(parent) = inherited {
+                        continue_from(&parent.profiler.recorder, &running.profiler.recorder);
+                    }
                     drop(slot.running.set(running));
                 }
                 Err(error) => warn(format!("{VARIABLE} records nothing: {error}")),

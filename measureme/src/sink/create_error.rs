@@ -5,7 +5,7 @@ use crate::format::page::MAX_PAGE_SIZE;
 use crate::format::ring::layout::{MAX_SIZE, MIN_SIZE};
 use crate::format::side_file::SUFFIX;
 use crate::setting::UnknownName;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::{fmt, io};
 
 /// Why a profiler or a sink could not be created.
@@ -55,15 +55,6 @@ pub enum CreateError {
     RingSize(u64),
     /// `MEASUREME_KEEP_LAST` holds this text, which is not a size.
     NotASize(String),
-}
-
-impl CreateError {
-    pub(crate) fn unsupported_ring(path: Option<&Path>, reason: &str) -> Self {
-        Self::Ring {
-            path: path.map(Path::to_owned),
-            cause: io::Error::new(io::ErrorKind::Unsupported, reason),
-        }
-    }
 }
 
 // Hosts such as rustc print only the outermost message, so it includes the cause.

@@ -2,11 +2,12 @@
 
 use super::create_error::CreateError;
 use super::queue::{PageQueue, Sink};
-use super::storage::{Claim, OldProfile, Storage, remove_if};
+use super::storage::{Claim, OldProfile, Target, remove_if};
 use crate::format::side_file::{MAGIC, RunId, path_beside};
+use crate::os::own_file::OwnFile;
 use std::fs::File;
-use std::io::Write;
-use std::path::Path;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub(crate) enum Destination<'a> {
@@ -28,14 +29,39 @@ impl Destination<'_> {
         sink: Arc<dyn Sink>,
         page_size: usize,
     ) -> Result<PageQueue, CreateError> {
-        let storage = match self {
+        let target = match self {
             Self::Path { path, old_profile, .. } => {
                 return open_claimed(claim(path, old_profile)?, sink, page_size);
             }
-            Self::File(file) => Storage::file(file),
-            Self::Writer(writer) => Storage::writer(writer),
+            Self::File(file) => Target::file(OwnFile::given(file)),
+            Self::Writer(writer) => Target::writer(writer),
         };
-        Ok(PageQueue::new(sink, storage, None, page_size))
+        Ok(PageQueue::new(sink, target, None, page_size))
+    }
+
+    /// Claims the path for a sink that maps a file, which `create` creates. If the destination is
+    /// not the path of a regular file, or `create` fails, the cause is passed to `error`.
+    pub(super) fn claim_and_create<T>(
+        self,
+        create: impl FnOnce(&Claim, RunId) -> io::Result<T>,
+        error: fn(Option<PathBuf>, io::Error) -> CreateError,
+    ) -> Result<(Claim, T), CreateError> {
+        let unsupported = |reason| io::Error::new(io::ErrorKind::Unsupported, reason);
+        let Self::Path { path, old_profile, run } = self else {
+            return Err(error(None, unsupported("it needs a profiler with a path")));
+        };
+        if path.exists() && !path.is_file() {
+            return Err(error(Some(path.into()), unsupported("the profile is not a regular file")));
+        }
+        let claim = claim(path, old_profile)?;
+        match create(&claim, run) {
+            Ok(created) => Ok((claim, created)),
+            Err(cause) => {
+                let path = claim.path().to_owned();
+                claim.abandon();
+                Err(error(Some(path), cause))
+            }
+        }
     }
 }
 
@@ -43,7 +69,7 @@ impl Destination<'_> {
 ///
 /// A side file that an earlier run left is removed under every sink, since it would not match the
 /// new profile. Any other file of that name stays.
-pub(super) fn claim(path: &Path, old_profile: OldProfile) -> Result<Claim, CreateError> {
+fn claim(path: &Path, old_profile: OldProfile) -> Result<Claim, CreateError> {
     let claim = Claim::take(path, old_profile)
         .map_err(|cause| CreateError::File { path: path.to_owned(), cause })?;
     if let Ok(side_file) = path_beside(claim.path()) {
@@ -60,8 +86,8 @@ pub(super) fn open_claimed(
     page_size: usize,
 ) -> Result<PageQueue, CreateError> {
     let path = claim.path().to_owned();
-    match Storage::claimed(claim) {
-        Ok(storage) => Ok(PageQueue::new(sink, storage, Some(path), page_size)),
+    match claim.into_empty_file() {
+        Ok(file) => Ok(PageQueue::new(sink, Target::file(file), Some(path), page_size)),
         Err(cause) => {
             sink.close();
             Err(CreateError::File { path, cause })

@@ -27,7 +27,7 @@ use crate::os::uptime::Uptime;
 use crate::sync::Lock;
 use std::fs::File;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Relaxed, Release};
@@ -39,26 +39,12 @@ pub(super) fn open(
     destination: Destination<'_>,
     page_size: usize,
 ) -> Result<PageQueue, CreateError> {
-    let unsupported = |path: Option<&Path>, reason| CreateError::Mapped {
-        path: path.map(Path::to_owned),
-        cause: io::Error::new(io::ErrorKind::Unsupported, reason),
-    };
-    let Destination::Path { path, old_profile, run } = destination else {
-        return Err(unsupported(None, "it needs a profiler with a path"));
-    };
-    if path.exists() && !path.is_file() {
-        return Err(unsupported(Some(path), "the profile is not a regular file"));
-    }
-    let claim = destination::claim(path, old_profile)?;
-    let header = SideHeader { run, page_size, buffers: buffers_needed(page_size) };
-    match Mapped::create(&claim, header) {
-        Ok(sink) => destination::open_claimed(claim, Arc::new(sink), page_size),
-        Err(cause) => {
-            let path = Some(claim.path().to_owned());
-            claim.abandon();
-            Err(CreateError::Mapped { path, cause })
-        }
-    }
+    let buffers = buffers_needed(page_size);
+    let (claim, sink) = destination.claim_and_create(
+        |claim, run| Mapped::create(claim, SideHeader { run, page_size, buffers }),
+        |path, cause| CreateError::Mapped { path, cause },
+    )?;
+    destination::open_claimed(claim, Arc::new(sink), page_size)
 }
 
 struct Mapped {

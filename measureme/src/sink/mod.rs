@@ -48,4 +48,4 @@ pub use stats::{RecordingStats, WriteError};
 pub(crate) use storage::{OldProfile, Retry};
 pub use strategy::{SinkOptions, Strategy};
 pub(crate) use stream::Stream;
-pub(crate) use trace::{Activity, Stopwatch, TimedActivity, Trace};
+pub(crate) use trace::{Activity, TimedActivity, Trace};

@@ -6,7 +6,7 @@ use super::destination::Destination;
 use super::memory::MemoryBuffer;
 use super::queue::{Flusher, PageQueue};
 use super::stats::{RecordingStats, Refusal, WriteError};
-use super::storage::{Retry, Storage};
+use super::storage::{Retry, Target};
 use super::strategy::{SinkOptions, Strategy};
 use super::stream::Stream;
 use super::trace::Trace;
@@ -87,8 +87,8 @@ impl SerializationSinkBuilder {
     /// Creates a builder of blocking sinks in memory, for [`SerializationSink::into_bytes`].
     pub fn new_in_memory() -> Self {
         let memory = MemoryBuffer::new();
-        let storage = Storage::writer(Box::new(memory.clone()));
-        Self::start(PageQueue::new(Arc::new(Blocking), storage, None, MAX_PAGE_SIZE), Some(memory))
+        let target = Target::writer(Box::new(memory.clone()));
+        Self::start(PageQueue::new(Arc::new(Blocking), target, None, MAX_PAGE_SIZE), Some(memory))
     }
 
     /// Creates a builder of sinks that append pages at the file's position.

@@ -30,9 +30,9 @@ pub enum Strategy {
     /// path can use it.
     Mapped,
     /// A flight recorder: the newest events, in one mapped file of a
-    /// [fixed size](crate::ProfilerBuilder::keep_last), 16 MiB by default. It outlives a kill, gives
-    /// [snapshots](crate::Profiler::snapshot), and becomes an ordinary profile at a clean close. It
-    /// needs a path, and wall time.
+    /// [fixed size](crate::ProfilerBuilder::keep_last), 16 MiB by default. It survives a kill,
+    /// supports [snapshots](crate::Profiler::snapshot), and becomes an ordinary profile at a clean
+    /// close. It needs a path, and wall time.
     Ring,
 }
 

@@ -175,7 +175,8 @@ impl Stream {
         trace: &mut Trace<'_>,
     ) -> Result<Guard<'a, OpenPage>, Refusal> {
         while len > open.buffer.room() {
-            let sealed = self.seal_locked(&mut open);
+            let sealed =
+                if open.buffer.is_empty() { Ok(()) } else { self.seal_after_referred(&mut open) };
             let demand = open.buffer.take_demand();
             drop(open);
             if sealed.is_err() {
@@ -184,9 +185,8 @@ impl Stream {
             let buffer = self.queue.take_buffer(demand, trace)?;
             open = self.queue.lock(&self.open)?;
             if open.buffer.is_empty() && open.buffer.room() == 0 {
-                self.queue
-                    .sink
-                    .page_advanced(&buffer, PageStage::Addressed(self.tag, Addr(open.start)));
+                let stage = PageStage::Addressed(self.tag, Addr(open.start));
+                self.queue.sink.page_advanced(&buffer, stage);
                 open.buffer = buffer;
             } else {
                 // Another thread has replaced the page, or the queue was too full for it.
@@ -243,10 +243,6 @@ impl Stream {
             self.queue.flush(trace)?;
         }
         Ok(())
-    }
-
-    fn seal_locked(&self, open: &mut OpenPage) -> Result<(), QueueFull> {
-        if open.buffer.is_empty() { Ok(()) } else { self.seal_after_referred(open) }
     }
 
     fn seal_after_referred(&self, open: &mut OpenPage) -> Result<(), QueueFull> {

@@ -1,5 +1,7 @@
 //! The sink's timings of itself. A call into the sink fills a [`Trace`], which its caller records.
 
+use crate::counters::Meter;
+
 /// Something the sink spends time on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Activity {
@@ -30,15 +32,10 @@ pub(crate) struct TimedActivity {
     pub(crate) end: u64,
 }
 
-/// What activities are measured in.
-pub(crate) trait Stopwatch {
-    fn read(&self) -> u64;
-}
-
 /// The activities of one call, in the order in which they ended. The default times nothing.
 #[derive(Default)]
 pub(crate) struct Trace<'a> {
-    stopwatch: Option<&'a dyn Stopwatch>,
+    meter: Option<&'a Meter>,
     /// `None` until the first, which makes a trace that is not used cheaper to build.
     activities: Option<Vec<TimedActivity>>,
     leaves_out_waits: bool,
@@ -46,26 +43,24 @@ pub(crate) struct Trace<'a> {
 
 impl<'a> Trace<'a> {
     #[inline(always)]
-    pub(crate) fn new(stopwatch: Option<&'a dyn Stopwatch>) -> Self {
-        Self { stopwatch, activities: None, leaves_out_waits: false }
+    pub(crate) fn new(meter: Option<&'a Meter>) -> Self {
+        Self { meter, activities: None, leaves_out_waits: false }
     }
 
     /// Runs `work` and times it as `activity`. This allocates, so the caller must hold no lock but
     /// the writer lock.
     pub(crate) fn time<R>(&mut self, activity: Activity, work: impl FnOnce(&mut Self) -> R) -> R {
         let is_wait = matches!(activity, Activity::WaitForQueue | Activity::WaitForStorage);
-        let Some(stopwatch) = self.stopwatch.filter(|_| !(is_wait && self.leaves_out_waits)) else {
+        let Some(meter) = self.meter.filter(|_| !(is_wait && self.leaves_out_waits)) else {
             return work(self);
         };
-        let start = stopwatch.read();
+        let start = read(meter);
         let result = work(self);
-        let end = stopwatch.read();
+        let end = read(meter);
         let activities = self.activities.get_or_insert_default();
         match activities.last_mut() {
             // A thread that wakes and has to sleep again is still in the same wait.
-            Some(last) if last.activity == activity && is_wait => {
-                last.end = end;
-            }
+            Some(last) if last.activity == activity && is_wait => last.end = end,
             _ => activities.push(TimedActivity { activity, start, end }),
         }
         result
@@ -83,4 +78,10 @@ impl<'a> Trace<'a> {
     pub(crate) fn take_activities(&mut self) -> Vec<TimedActivity> {
         self.activities.take().unwrap_or_default()
     }
+}
+
+/// Reads `meter`, whose code would otherwise be inlined twice into each use of [`Trace::time`].
+#[inline(never)]
+fn read(meter: &Meter) -> u64 {
+    meter.read_end()
 }

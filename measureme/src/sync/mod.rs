@@ -45,3 +45,8 @@ mod thread_id;
 pub(crate) use monitor::{Monitor, Signal};
 pub(crate) use primitives::*;
 pub use thread_id::current_thread_id;
+
+/// A value that shares no cache line. It takes two, because CPUs fetch them in pairs.
+#[derive(Default)]
+#[repr(align(128))]
+pub(crate) struct Padded<T>(pub(crate) T);

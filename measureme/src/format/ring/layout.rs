@@ -1,6 +1,5 @@
 //! Where everything is in a ring. The file is an array of little-endian 64-bit words.
 
-use crate::format::field;
 use crate::format::ids::FIRST_REGULAR_STRING_ID;
 use crate::format::side_file::{SLOT_GROUPS, SLOT_WORDS};
 use std::io;
@@ -18,9 +17,9 @@ pub const METADATA_LEN_WORD: usize = 3;
 pub const ORIGIN_WORD: usize = 4;
 /// When the latest pause ended: 0 if there was none, and all ones during one.
 pub const RESUMED_WORD: usize = 6;
-/// Not 0 once a name has made way for another.
+/// Nonzero once a name has been evicted.
 pub const EVICTED_WORD: usize = 7;
-/// How many turns have been taken at opening a chunk.
+/// The number of *turns*: attempts to open a chunk, each of which tries the next one.
 pub const TURNS_WORD: usize = 16;
 pub const CONTROL_WORDS: usize = 32;
 
@@ -36,20 +35,21 @@ pub const LANE_LOST: usize = 9;
 pub const LANE_LAST_LOSS: usize = 10;
 
 pub const CHUNK_HEADER_WORDS: usize = 8;
-/// One more than the turn at which it was opened, shifted left by one, or 0. The low bit is [`HELD`].
+/// `(turn + 1) << 1` for the turn that opened the chunk, or 0. The low bit is [`HELD`].
 pub const CHUNK_STATE: usize = 0;
 /// The index of the word after its last record.
 pub const CHUNK_FILL: usize = 1;
-/// No record in it is later. All ones until it is full.
+/// An upper bound on its records' times. All ones until the chunk is full.
 pub const CHUNK_LATEST: usize = 2;
 /// A bit for the lane of each thread id that has a record in it.
 pub const CHUNK_LANES: usize = 3;
-/// Says that a lane is using the chunk, so that no other may take it.
+/// Set while a lane is using the chunk, so that no other may take it.
 pub const HELD: u64 = 1;
 
 /// The kind, the id, the thread id above the [`Sort`], the start or the value, and the time.
 pub const RECORD_WORDS: usize = 5;
 
+/// The type of a record.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sort {
     Interval = 1,
@@ -66,8 +66,8 @@ pub const SPAN_CLAIMED: u64 = 1;
 pub const SPAN_OPEN: u64 = 2;
 pub const SPAN_HOLD: u64 = 4;
 
-/// A cell has its [state](CellState), a link and a piece of a string. The link is the id of the next
-/// cell, or in the last one the length of the piece.
+/// A cell has its [state](CellState), a link and a piece of a string. The link is the id of the
+/// next cell, or in a string's last cell the length of the piece.
 pub const CELL_WORDS: usize = 8;
 pub const PIECE_LEN: usize = 48;
 const CELL_BITS: u32 = 24;
@@ -75,7 +75,7 @@ pub const LAP_BITS: u32 = 30;
 /// The string of a name starts with the id of its index entry.
 pub const KEY_LEN: usize = 8;
 
-/// What decides how long a cell lives.
+/// How a cell has been used, which decides how long it is kept.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {
     Free = 0,
@@ -119,7 +119,7 @@ impl CellState {
     }
 }
 
-/// What a string id stands for. No id is ever given out twice. Permanent cells have lap 0.
+/// A decoded string id. Ids are never reused. Permanent cells have lap 0.
 #[derive(Clone, Copy, Debug)]
 pub struct CellId {
     pub lap: u32,
@@ -156,13 +156,14 @@ pub struct Layout {
 }
 
 impl Layout {
-    /// `size` must be from [`MIN_SIZE`] to [`MAX_SIZE`].
+    /// Returns the layout of a ring of `size` bytes, from [`MIN_SIZE`] to [`MAX_SIZE`].
     pub fn of_size(size: u64) -> Self {
         let words = (size / 8) as usize;
         let mut end = CONTROL_WORDS;
         let mut take = |len: usize| {
+            let start = end;
             end += len / 16 * 16;
-            end - len / 16 * 16..end
+            start..end
         };
         let group_words = SLOT_GROUPS * SLOT_WORDS;
         let (lanes, metadata) = (take(LANES * LANE_WORDS), take(4096));
@@ -180,7 +181,7 @@ impl Layout {
 
     /// Returns the layout of a file of `len` bytes that starts with `header`.
     pub fn parse(header: [u64; HEADER_WORDS], len: u64) -> io::Result<Self> {
-        let (version, size) = (u32::from_le_bytes(field(&header[0].to_le_bytes(), 4)), header[1]);
+        let (version, size) = ((header[0] >> 32) as u32, header[1]);
         let fault = if version > VERSION {
             format!("it is a ring of version {version}; update the reader")
         } else if header != Self::header(size) || !(MIN_SIZE..=MAX_SIZE).contains(&size) {

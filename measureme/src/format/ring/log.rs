@@ -1,9 +1,9 @@
 //! Copies the events of a ring, whose recorder never waits for a reader.
 //!
-//! A chunk's records are only ever appended, until the chunk is opened again at a later turn. So a
-//! copy is whole if the chunk has the same turn before and after it. A chunk that fails that test
-//! counts as overwritten, like those that the recorder has reported itself: the lanes that it had
-//! events of are complete only from after its latest time.
+//! Records are only appended to a chunk, until it is reused at a later turn. So a copy is intact if
+//! the chunk has the same turn before and after it. Otherwise the chunk counts as overwritten, like
+//! those that the recorder has reported itself: each lane that had events in it is complete only
+//! after the chunk's latest time.
 
 use super::layout::*;
 use super::memory::{Memory, with_room_for};
@@ -31,12 +31,11 @@ impl Record {
     }
 
     pub(super) fn sort(&self) -> Option<Sort> {
-        [Sort::Interval, Sort::Instant, Sort::Integer, Sort::Span]
-            .into_iter()
-            .find(|&it| it as u32 == self.rank & 7)
+        let sorts = [Sort::Interval, Sort::Instant, Sort::Integer, Sort::Span];
+        sorts.get((self.rank as usize & 7).checked_sub(1)?).copied()
     }
 
-    /// Returns the key of the order in which a profile has its events.
+    /// Returns the key by which a profile's events are sorted.
     pub(crate) fn order(&self) -> (u64, u32) {
         (self.time, self.rank)
     }
@@ -64,8 +63,8 @@ pub(crate) struct Log {
 
 impl Listing {
     pub(crate) fn read(memory: &dyn Memory, layout: &Layout) -> io::Result<Self> {
-        // A lane opens a chunk only when its last one is full. So without the chunks that are opened
-        // from now on, each lane's events are a prefix of what it records, with no hole.
+        // A lane opens a chunk only when its last one is full. So skipping the chunks that are
+        // opened from now on leaves a prefix of each lane's events, with no gap.
         let [turns] = memory.array(TURNS_WORD)?;
         let mut chunks = Vec::new();
         for start in layout.chunks.clone().step_by(layout.chunk_words) {

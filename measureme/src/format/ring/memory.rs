@@ -1,13 +1,15 @@
 //! Access to a ring's words.
 
 use crate::sync::{AtomicU64, Words, fence};
+use byteorder::{ByteOrder, LittleEndian};
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::sync::atomic::Ordering::{self, AcqRel, Acquire, Relaxed};
 
 /// The words of a ring, which its recorder may be changing.
 pub trait Memory {
-    /// Fills `words` from the index `first` on, in any order. Each call reads after the last one.
+    /// Fills `words` from the index `first` on, in any order. Calls are ordered: each reads
+    /// only after the previous one has finished.
     fn read(&self, first: usize, words: &mut [u64]) -> io::Result<()>;
 }
 
@@ -24,7 +26,7 @@ impl dyn Memory + '_ {
     }
 }
 
-/// A snapshot can be large, and a lack of memory for it must not abort the host.
+/// Like `Vec::with_capacity`, but fallible: a snapshot can be large, and must not abort the host.
 pub(super) fn with_room_for<T>(len: usize) -> io::Result<Vec<T>> {
     let mut vector = Vec::new();
     vector.try_reserve_exact(len)?;
@@ -33,23 +35,18 @@ pub(super) fn with_room_for<T>(len: usize) -> io::Result<Vec<T>> {
 
 impl Memory for Words {
     fn read(&self, first: usize, words: &mut [u64]) -> io::Result<()> {
-        words.iter_mut().zip(&self[first..]).for_each(|(word, source)| *word = source.get(Relaxed));
+        for (word, source) in words.iter_mut().zip(&self[first..]) {
+            *word = source.get(Relaxed);
+        }
         fence(Acquire);
         Ok(())
     }
 }
 
-fn decode(bytes: &[u8], words: &mut [u64]) {
-    words
-        .iter_mut()
-        .zip(bytes.as_chunks().0)
-        .for_each(|(word, &bytes)| *word = u64::from_le_bytes(bytes));
-}
-
 impl Memory for &[u8] {
     fn read(&self, first: usize, words: &mut [u64]) -> io::Result<()> {
         let bytes = self.get(first * 8..(first + words.len()) * 8);
-        decode(bytes.ok_or(io::ErrorKind::UnexpectedEof)?, words);
+        LittleEndian::read_u64_into(bytes.ok_or(io::ErrorKind::UnexpectedEof)?, words);
         Ok(())
     }
 }
@@ -62,7 +59,7 @@ impl Memory for File {
         for words in words.chunks_mut(8192) {
             let bytes = &mut buffer[..words.len() * 8];
             file.read_exact(bytes)?;
-            decode(bytes, words);
+            LittleEndian::read_u64_into(bytes, words);
         }
         std::sync::atomic::fence(Acquire);
         Ok(())
@@ -75,7 +72,7 @@ pub(crate) trait Word {
 
     fn set(&self, value: u64, ordering: Ordering);
 
-    /// Changes the word in one step, unless `change` returns `None`. Returns the value before.
+    /// Like `fetch_update`. Returns the previous value, or `None` if `change` does.
     fn change(&self, change: impl FnMut(u64) -> Option<u64>) -> Option<u64>;
 }
 
@@ -94,5 +91,13 @@ impl Word for AtomicU64 {
     fn change(&self, mut change: impl FnMut(u64) -> Option<u64>) -> Option<u64> {
         let change = |word| change(u64::from_le(word)).map(u64::to_le);
         self.fetch_update(AcqRel, Acquire, change).ok().map(u64::from_le)
+    }
+}
+
+/// Stores `bytes`, whose length is a multiple of 8, at the start of `words`.
+#[inline(always)]
+pub(crate) fn store_bytes(words: &[AtomicU64], bytes: &[u8]) {
+    for (word, &bytes) in words.iter().zip(bytes.as_chunks().0) {
+        word.set(u64::from_le_bytes(bytes), Relaxed);
     }
 }

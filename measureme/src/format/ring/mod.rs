@@ -8,6 +8,6 @@ mod snapshot;
 pub(crate) mod strings;
 
 pub use memory::Memory;
-pub(crate) use memory::Word;
+pub(crate) use memory::{Word, store_bytes};
 pub use profile::Written;
 pub use snapshot::Snapshot;

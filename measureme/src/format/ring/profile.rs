@@ -3,17 +3,18 @@
 use super::layout::Sort;
 use super::log::Record;
 use super::snapshot::{OpenSpan, Snapshot};
-use crate::format::ids::{EventId, FIRST_REGULAR_STRING_ID, MAX_USER_VIRTUAL_STRING_ID, StringId};
+use crate::format::ids::{
+    Addr, EventId, FIRST_REGULAR_STRING_ID, MAX_USER_VIRTUAL_STRING_ID, StringId,
+};
 use crate::format::index::{ALL_THREADS, IndexEntry};
 use crate::format::kinds;
 use crate::format::side_file::Started;
 use crate::format::wide_event::{Values, WideEvent};
 use crate::format::writer::ProfileWriter;
 use rustc_hash::FxHashMap;
-use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-/// What a profile has.
+/// The size of a written profile.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Written {
     pub events: u64,
@@ -21,23 +22,20 @@ pub struct Written {
     pub pages: u64,
 }
 
-struct Copier<'a, W> {
+struct Copier<'a> {
     snapshot: &'a Snapshot,
-    writer: ProfileWriter<W>,
-    /// The profile's id for each of the ring's, and for each of our own texts.
+    writer: ProfileWriter<&'a mut dyn Write>,
+    /// The profile's id for each of the ring's.
     ids: FxHashMap<u64, StringId>,
-    own_ids: FxHashMap<&'static str, StringId>,
+    /// The same for the few kinds and labels that only the profile has.
+    own_ids: Vec<(&'static str, StringId)>,
 }
 
 impl Snapshot {
-    pub fn write_profile(&self, output: impl Write) -> io::Result<Written> {
-        let writer = ProfileWriter::start(output, &self.metadata)?;
-        let mut copier = Copier {
-            snapshot: self,
-            writer,
-            ids: FxHashMap::default(),
-            own_ids: FxHashMap::default(),
-        };
+    pub fn write_profile(&self, output: &mut dyn Write) -> io::Result<Written> {
+        let writer = ProfileWriter::start(output as &mut dyn Write, &self.metadata)?;
+        let mut copier =
+            Copier { snapshot: self, writer, ids: FxHashMap::default(), own_ids: Vec::new() };
         copier.marks()?;
         copier.gaps()?;
         self.records.iter().try_for_each(|it| copier.record(it))?;
@@ -48,12 +46,12 @@ impl Snapshot {
     }
 }
 
-impl<W: Write> Copier<'_, W> {
+impl Copier<'_> {
     fn marks(&mut self) -> io::Result<()> {
         let Snapshot { names, complete_from, all_complete_from, lost_events, was_paused, .. } =
             self.snapshot;
         for (&key, name) in names {
-            let mut entry = IndexEntry { id: StringId::new(key), ..IndexEntry::close_mark() };
+            let mut entry = IndexEntry { id: StringId::new(key), addr: Addr(0) };
             if key <= MAX_USER_VIRTUAL_STRING_ID
                 || entry.named_thread().is_some_and(|it| complete_from.contains_key(&it))
             {
@@ -61,41 +59,39 @@ impl<W: Write> Copier<'_, W> {
                 self.writer.mark(entry)?;
             }
         }
-        let all = complete_from.iter().chain([(&ALL_THREADS, all_complete_from)]);
-        for (&thread_id, &time) in BTreeMap::from_iter(all) {
+        let mut threads = Vec::from_iter(complete_from.iter().map(|(&id, &time)| (id, time)));
+        threads.sort_unstable();
+        threads.pop_if(|(thread_id, _)| *thread_id == ALL_THREADS);
+        threads.push((ALL_THREADS, *all_complete_from));
+        for (thread_id, time) in threads {
             self.writer.mark(IndexEntry::complete_from_mark(thread_id, time))?;
         }
         self.writer.mark(IndexEntry::last_time_mark(self.snapshot.end))?;
-        let lost = (*lost_events > 0).then(|| IndexEntry::lost_mark(*lost_events));
-        lost.into_iter()
-            .chain(was_paused.then(IndexEntry::pause_mark))
-            .try_for_each(|it| self.writer.mark(it))
+        if *lost_events > 0 {
+            self.writer.mark(IndexEntry::lost_mark(*lost_events))?;
+        }
+        if *was_paused {
+            self.writer.mark(IndexEntry::pause_mark())?;
+        }
+        Ok(())
     }
 
-    /// Gives each interval that began before its thread is complete a child for that time, so that
-    /// no reader charges it with the time of children that are gone.
+    /// Adds a placeholder child to each interval that began before its thread's events are
+    /// complete. Readers would otherwise count the overwritten children as its self time.
     fn gaps(&mut self) -> io::Result<()> {
         let Snapshot { records, open_intervals, complete_from, end, .. } = self.snapshot;
-        let ended = records
-            .iter()
-            .filter(|it| it.sort() == Some(Sort::Interval))
-            .map(|it| (it.thread_id, it.first));
+        let ended = records.iter().filter(|it| it.sort() == Some(Sort::Interval));
+        let ended = ended.map(|it| (it.thread_id, it.first));
         let all = ended.chain(open_intervals.iter().map(|it| (it.thread_id, it.start)));
-        let mut starts =
-            Vec::from_iter(all.filter(|(thread_id, start)| *start < complete_from[thread_id]));
+        let mut starts = Vec::from_iter(all.filter(|(id, start)| *start < complete_from[id]));
         starts.sort_unstable();
         starts.dedup();
         for (position, &(thread_id, start)) in starts.iter().enumerate() {
             let inner = starts.get(position + 1).filter(|it| it.0 == thread_id);
             let end = inner.map_or(complete_from[&thread_id].min(*end), |it| it.1);
-            let (kind, id) =
-                (self.own(kinds::GAP)?, EventId::from_label(self.own(kinds::OVERWRITTEN)?));
-            self.writer.event(WideEvent {
-                kind,
-                id,
-                thread_id,
-                values: Values::Interval { start, end },
-            })?;
+            let (kind, label) = (self.own(kinds::GAP)?, self.own(kinds::OVERWRITTEN)?);
+            let (id, values) = (EventId::from_label(label), Values::Interval { start, end });
+            self.writer.event(WideEvent { kind, id, thread_id, values })?;
         }
         Ok(())
     }
@@ -125,14 +121,14 @@ impl<W: Write> Copier<'_, W> {
                 self.span_step(kinds::SPAN_HOLD, id.as_u64(), *thread_id, *start)?;
             }
         }
-        // Of equal starts, the lower slot is the outer interval, and children come first.
         let mut open = open_intervals.clone();
-        open.sort_by_key(|it| (it.thread_id, it.start));
-        for interval in open.into_iter().rev() {
-            let (kind, id) = (self.copy(interval.kind.as_u64())?, self.copy(interval.id.as_u64())?);
+        Started::sort_outer_first(&mut open);
+        // In a profile, children come before their parents.
+        for mut interval in open.into_iter().rev() {
+            interval.kind = self.copy(interval.kind.as_u64())?;
+            interval.id = EventId::from_label(self.copy(interval.id.as_u64())?);
             self.writer.mark_next_as_open()?;
-            self.writer
-                .event(Started { kind, id: EventId::from_label(id), ..interval }.ended_at(*end))?;
+            self.writer.event(interval.ended_at(*end))?;
         }
         Ok(())
     }
@@ -149,10 +145,10 @@ impl<W: Write> Copier<'_, W> {
     }
 
     fn own(&mut self, text: &'static str) -> io::Result<StringId> {
-        if let Some(&id) = self.own_ids.get(text) {
+        if let Some(&(_, id)) = self.own_ids.iter().find(|(known, _)| *known == text) {
             return Ok(id);
         }
-        self.writer.string(text.as_bytes()).inspect(|&id| self.own_ids.extend([(text, id)]))
+        self.writer.string(text.as_bytes()).inspect(|&id| self.own_ids.push((text, id)))
     }
 
     fn copy(&mut self, id: u64) -> io::Result<StringId> {

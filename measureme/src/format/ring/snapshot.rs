@@ -1,22 +1,23 @@
 //! What a ring held at one moment.
 //!
-//! The parts are read one after another while the recorder goes on, so a snapshot is cut at a time
-//! that is known to have passed before any of them was read. An interval that was open then is still
-//! in its slot, or else among the events, which are read later: the recorder frees a slot only after
-//! it has stored the event. What started after the cut is left out.
+//! The parts are read one after another while the recorder keeps running. So a snapshot ends at the
+//! *cut*, a time that is known to have passed before any part was read. An interval that was open
+//! then is either still in its slot or among the events, which are read later: the recorder frees a
+//! slot only after it has stored the event. Whatever started after the cut is left out.
 
 use super::layout::*;
 use super::log::{Listing, Log, Record};
 use super::memory::Memory;
 use super::strings::Strings;
 use crate::format::ids::{EventId, FIRST_REGULAR_STRING_ID, StringId};
-use crate::format::side_file::{SlotState, Started};
+use crate::format::side_file::Started;
 use crate::format::wide_event::MAX_TIME;
+use byteorder::{ByteOrder, LittleEndian};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
 use std::io;
 
-/// How often to start again if the recorder has overtaken the reader.
+/// The most attempts at a snapshot, if the recorder overwrites what is being read.
 const TRIES: usize = 4;
 
 pub struct Snapshot {
@@ -79,34 +80,39 @@ impl Ends {
 
 fn read_open_intervals(memory: &dyn Memory, layout: &Layout) -> io::Result<Vec<Started>> {
     let words = memory.vector(&layout.slots)?;
-    let slots = words.as_chunks().0.iter().filter_map(|&it| SlotState::parse(it));
-    Ok(slots.filter(|it| it.state == SlotState::Open).map(|it| it.interval).collect())
+    Ok(words.as_chunks().0.iter().filter_map(|&slot| Started::if_open(slot)).collect())
 }
 
 /// Reads the slots twice. A span that differs has ended, or has started after the cut.
 fn read_open_spans(memory: &dyn Memory, layout: &Layout) -> io::Result<Vec<OpenSpan>> {
-    let [before, after] = [memory.vector(&layout.spans)?, memory.vector(&layout.spans)?];
-    let slots = before.as_chunks::<SPAN_WORDS>().0.iter().zip(after.as_chunks::<SPAN_WORDS>().0);
-    let steady = slots.filter(|(a, b)| a[0] & b[0] & SPAN_OPEN != 0 && a[2..] == b[2..]);
-    let parse = |&[state, end, id, start]: &[u64; SPAN_WORDS]| OpenSpan {
-        span: Started {
-            kind: StringId::INVALID,
-            id: EventId::from_u64(id),
-            thread_id: (state >> 32) as u32,
-            start,
-        },
-        provisional_end: (u64::from(state as u32) >= SPAN_HOLD).then_some(end),
-    };
-    Ok(steady.map(|(_, slot)| parse(slot)).collect())
+    let (before, after) = (memory.vector(&layout.spans)?, memory.vector(&layout.spans)?);
+    let mut spans = Vec::new();
+    for (before, &after) in before.as_chunks::<SPAN_WORDS>().0.iter().zip(after.as_chunks().0) {
+        let [state, end, id, start] = after;
+        if before[0] & state & SPAN_OPEN != 0 && before[2..] == [id, start] {
+            let (id, thread_id) = (EventId::from_u64(id), (state >> 32) as u32);
+            let span = Started { kind: StringId::INVALID, id, thread_id, start };
+            let provisional_end = (u64::from(state as u32) >= SPAN_HOLD).then_some(end);
+            spans.push(OpenSpan { span, provisional_end });
+        }
+    }
+    Ok(spans)
 }
 
-/// Returns the latest time that the ring knows.
+fn all_open<'a>(
+    intervals: &'a [Started],
+    spans: &'a [OpenSpan],
+) -> impl Iterator<Item = &'a Started> {
+    intervals.iter().chain(spans.iter().map(|it| &it.span))
+}
+
+/// Returns the latest time in the ring.
 fn read_cut(memory: &dyn Memory, layout: &Layout) -> io::Result<u64> {
     let lanes = memory.vector(&layout.lanes)?;
-    let ends = lanes.iter().skip(LANE_LATEST).step_by(LANE_WORDS).copied();
-    let (intervals, spans) =
-        (read_open_intervals(memory, layout)?, read_open_spans(memory, layout)?);
-    let starts = intervals.iter().chain(spans.iter().map(|it| &it.span)).map(|it| it.start);
+    let ends = lanes.chunks(LANE_WORDS).map(|lane| lane[LANE_LATEST]);
+    let intervals = read_open_intervals(memory, layout)?;
+    let spans = read_open_spans(memory, layout)?;
+    let starts = all_open(&intervals, &spans).map(|it| it.start);
     Ok(ends.chain(starts).max().unwrap_or(0).min(MAX_TIME))
 }
 
@@ -133,16 +139,18 @@ impl Snapshot {
 
     fn read(memory: &dyn Memory, layout: &Layout, now: Option<u64>) -> io::Result<Self> {
         let cut = read_cut(memory, layout)?;
-        let (open_intervals, open_spans) =
-            (read_open_intervals(memory, layout)?, read_open_spans(memory, layout)?);
+        let open_intervals = read_open_intervals(memory, layout)?;
+        let open_spans = read_open_spans(memory, layout)?;
         let listing = Listing::read(memory, layout)?;
-        let (control, name_ids) =
-            (memory.array::<CONTROL_WORDS>(0)?, memory.vector(&layout.names)?);
+        let control = memory.array::<CONTROL_WORDS>(0)?;
+        let name_ids = memory.vector(&layout.names)?;
         let strings = Strings::read(memory, layout)?;
         let Log { records, complete_from } = listing.copy(memory)?;
-        let metadata = memory.vector(&layout.metadata)?.into_iter().flat_map(u64::to_le_bytes);
+        let mut metadata = vec![0; layout.metadata.len() * 8];
+        LittleEndian::write_u64_into(&memory.vector(&layout.metadata)?, &mut metadata);
+        metadata.truncate(control[METADATA_LEN_WORD] as usize);
         let mut snapshot = Self {
-            metadata: metadata.take(control[METADATA_LEN_WORD] as usize).collect(),
+            metadata,
             names: names(name_ids, &strings),
             strings,
             records,
@@ -175,11 +183,10 @@ impl Snapshot {
         Ok(snapshot)
     }
 
-    /// Makes each interval and span appear once: as ended if it had ended at `cut`, or else as open.
+    /// Makes each interval and span appear once: as ended if it ended by `cut`, or else as open.
     fn cut_at(&mut self, cut: u64) {
         let Self { records, open_intervals, open_spans, .. } = self;
-        let open = open_intervals.iter().chain(open_spans.iter().map(|it| &it.span));
-        let starts = FxHashSet::from_iter(open.map(|it| it.start));
+        let starts = FxHashSet::from_iter(all_open(open_intervals, open_spans).map(|it| it.start));
         let (mut ends, mut later) = (Ends::default(), Vec::new());
         records.retain(|record| {
             let Record { kind, id, thread_id, first: start, time, .. } = *record;
@@ -192,7 +199,9 @@ impl Snapshot {
                 if starts.contains(&start) {
                     ends.add(sort, &started, time > cut);
                 }
-                later.extend((time > cut).then_some((sort, started)));
+                if time > cut {
+                    later.push((sort, started));
+                }
             }
             time <= cut && sort.is_some()
         });
@@ -206,8 +215,7 @@ impl Snapshot {
         }
     }
 
-    /// Keeps each thread's events from after the last one that has been overwritten, or whose string
-    /// has.
+    /// Drops each thread's events up to the last one whose record or string has been overwritten.
     fn keep_what_is_complete(&mut self, lanes: [u64; LANES]) {
         let Self { records, open_intervals, open_spans, strings, complete_from, end, .. } = self;
         let mut is_whole = strings.checker();
@@ -228,9 +236,7 @@ impl Snapshot {
         open_intervals.retain(|it| has_name(it.kind.as_u64()) && has_name(it.id.as_u64()));
         open_spans.retain(|it| has_name(it.span.id.as_u64()));
         self.lost_events = (open - open_intervals.len() - open_spans.len()) as u64;
-        for Started { thread_id, .. } in
-            open_intervals.iter().chain(open_spans.iter().map(|it| &it.span))
-        {
+        for Started { thread_id, .. } in all_open(open_intervals, open_spans) {
             complete_from.entry(*thread_id).or_insert_with(|| of_lane(*thread_id));
         }
         let all = complete_from.values().copied().chain(lanes).max();
@@ -243,9 +249,14 @@ fn names(mut ids: Vec<u64>, strings: &Strings) -> BTreeMap<u64, Vec<u8>> {
     ids.sort_unstable();
     ids.dedup();
     let mut is_whole = strings.checker();
-    let entry = |text: Vec<u8>| {
-        let (&key, name) = text.split_first_chunk::<KEY_LEN>()?;
-        Some((u64::from_le_bytes(key), name.to_vec()))
-    };
-    ids.into_iter().filter(|&id| is_whole(id)).filter_map(|id| entry(strings.text(id)?)).collect()
+    let mut names = BTreeMap::new();
+    for id in ids {
+        if is_whole(id)
+            && let Some(text) = strings.text(id)
+            && let Some((&key, name)) = text.split_first_chunk::<KEY_LEN>()
+        {
+            names.insert(u64::from_le_bytes(key), name.to_vec());
+        }
+    }
+    names
 }

@@ -4,7 +4,7 @@ use super::layout::{CELL_WORDS, CellId, CellState, Layout, PIECE_LEN};
 use super::memory::{Memory, with_room_for};
 use std::io;
 
-/// So many cells are read three times over while they are in the CPU's cache.
+/// Each cell is read three times, in blocks of this many so that they stay in the CPU's cache.
 const BLOCK_CELLS: usize = 512;
 
 pub(crate) struct Strings {
@@ -19,18 +19,15 @@ pub(crate) fn piece_of(
     bytes: &mut [u8; PIECE_LEN],
 ) -> (usize, Option<u64>) {
     let [_, link, words @ ..] = *cell;
-    bytes
-        .as_chunks_mut()
-        .0
-        .iter_mut()
-        .zip(words)
-        .for_each(|(bytes, word)| *bytes = word.to_le_bytes());
+    for (bytes, word) in bytes.as_chunks_mut().0.iter_mut().zip(words) {
+        *bytes = word.to_le_bytes();
+    }
     if link <= PIECE_LEN as u64 { (link as usize, None) } else { (PIECE_LEN, Some(link)) }
 }
 
 impl Strings {
-    /// A cell's piece never changes within a lap, so its copy is whole if it has the same lap before
-    /// and after. Any other cell counts as free.
+    /// Copies every cell. A piece never changes within a lap, so its copy is intact if the cell has
+    /// the same lap before and after. Any other cell counts as free.
     pub(crate) fn read(memory: &dyn Memory, layout: &Layout) -> io::Result<Self> {
         let mut cells = with_room_for(layout.cells.len() / CELL_WORDS)?;
         let mut block = vec![[0; CELL_WORDS]; BLOCK_CELLS];
@@ -70,8 +67,8 @@ impl Strings {
         None
     }
 
-    /// Returns a test of whether a string is whole. In a damaged ring, many strings could
-    /// share one long tail, so a cell counts only for the first that leads to it.
+    /// Returns a function that checks whether a string still has all its cells. In a damaged ring,
+    /// many strings could share one long tail, so a cell counts only for the first that reaches it.
     pub(super) fn checker(&self) -> impl FnMut(u64) -> bool {
         const IS_TAKEN: u8 = 1;
         const IS_WHOLE: u8 = 2;

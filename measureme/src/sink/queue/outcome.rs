@@ -31,11 +31,8 @@ impl PageQueue {
 
         let ran_out = self.losses.ran_out_of_memory.load(Relaxed);
         let refusal = if ran_out { Some(Refusal::OutOfMemory) } else { refusal };
-        let sinks_error = self.sink.amend(&mut stats);
-        match sinks_error
-            .or(report.error())
-            .or_else(|| refusal.map(|refusal| Arc::new(refusal.into())))
-        {
+        let cause = self.sink.amend(&mut stats).or(report.error());
+        match cause.or_else(|| Some(Arc::new(refusal?.into()))) {
             None => Ok(stats),
             Some(cause) => Err(error(cause, Box::new(stats))),
         }

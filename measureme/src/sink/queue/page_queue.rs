@@ -11,7 +11,7 @@ use crate::os::mapping::SharedWords;
 use crate::sink::buffer::{Buffer, Demand};
 use crate::sink::reentry::{HeldRank, Reentry};
 use crate::sink::stats::{RecordingStats, Refusal};
-use crate::sink::storage::{Health, Report, Retry, Storage};
+use crate::sink::storage::{Health, Report, Retry, Storage, Target};
 use crate::sink::trace::{Activity, Trace};
 use crate::sync::{Guard, Lock, Monitor, MutexGuard, Receiver, Sender, Signal, bounded};
 use std::any::Any;
@@ -175,17 +175,19 @@ enum Goal {
 impl PageQueue {
     pub(in crate::sink) fn new(
         sink: Arc<dyn Sink>,
-        mut storage: Storage,
+        mut target: Target,
         path: Option<PathBuf>,
         page_size: usize,
     ) -> Self {
         let (back, front) = bounded(QUEUE_CAPACITY);
+        let is_regular_file = target.is_regular_file();
+        let storage = Storage::new(target);
         Self {
             sink,
             owner: Process::current(),
             page_size,
             reentry: Reentry::new(),
-            is_regular_file: storage.is_regular_file(),
+            is_regular_file,
             path,
             losses: Losses::default(),
             backlog_limit: backlog_limit(page_size),
@@ -405,7 +407,7 @@ impl PageQueue {
         }
         locked.state.waits += 1;
         drop(locked);
-        // The ticket is taken after the stopwatch is read, which may allocate. An allocator that
+        // The ticket is taken after the meter is read, which may allocate. An allocator that
         // recorded while this thread held a ticket would wait behind it.
         Ok(trace.time(Activity::WaitForStorage, |_| {
             let mut state = self.state.lock();

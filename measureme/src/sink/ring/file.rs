@@ -17,26 +17,23 @@ use std::sync::atomic::Ordering::Relaxed;
 const PAGE_WORDS: usize = 512;
 
 pub(super) struct RingFile {
-    /// It has no links in it, and does not depend on the current directory.
+    /// Canonical, so that it depends neither on links nor on the current directory.
     path: PathBuf,
     identity: Option<Identity>,
-    /// Holds the lock that tells readers that the program is running. A lock on the mapped descriptor
-    /// would be carried into a forked child.
+    /// Holds the lock that tells readers that the program is running. A lock on the mapped
+    /// descriptor would be carried into a forked child.
     _in_use: OwnFile,
 }
 
-/// Fills a new file that is as private as the one at `model` if any, and then puts it at `path`. The caller
-/// has the lock on `path`, which makes the draft's name its own.
+/// Creates a draft with the permissions of `model`, lets `fill` write it, and renames it to `path`.
+/// The caller holds the lock on `path`, so nobody else uses the draft's name.
 fn replace<T>(
     path: &Path,
     model: Option<&Path>,
     fill: impl FnOnce(File, &Path) -> io::Result<T>,
 ) -> io::Result<T> {
-    let draft = path.with_file_name(OsString::from_iter([
-        ".".as_ref(),
-        path.file_name().unwrap_or_default(),
-        ".tmp".as_ref(),
-    ]));
+    let name = [".".as_ref(), path.file_name().unwrap_or_default(), ".tmp".as_ref()];
+    let draft = path.with_file_name(OsString::from_iter(name));
     let _ = fs::remove_file(&draft);
     let file = permissions::make_private(File::options().read(true)).open(&draft)?;
     let _ = model.map(|it| File::open(it).and_then(|old| permissions::copy(&old, &file)));
@@ -55,32 +52,32 @@ fn replace<T>(
     replaced
 }
 
+fn replace_by_profile(
+    path: &Path,
+    model: Option<&Path>,
+    snapshot: &Snapshot,
+) -> io::Result<Written> {
+    replace(path, model, |mut file, _| snapshot.write_profile(&mut file))
+}
+
 impl RingFile {
-    /// Puts an empty ring at the claimed path, with all its space allocated so that no store can fail.
-    /// After an error, an old profile there is intact.
+    /// Puts an empty ring at the claimed path, with all its space allocated so that no store can
+    /// fail. After an error, an old profile there is intact.
     pub(super) fn create(claim: &Claim, size: u64) -> io::Result<(Self, SharedWords)> {
         let path = claim.path().canonicalize()?;
         replace(&path, Some(&path), |mut file, draft| {
             allocate(&file, size)?;
             file.rewind()?;
             file.write_all(Layout::header(size).map(u64::to_le_bytes).as_flattened())?;
-            let words = SharedWords::map(
-                &file,
-                usize::try_from(size).or(Err(io::ErrorKind::OutOfMemory))? / 8,
-            )?;
+            let len = usize::try_from(size).or(Err(io::ErrorKind::OutOfMemory))?;
+            let words = SharedWords::map(&file, len / 8)?;
             // Take the page faults now, and not inside the first lap's intervals.
             words.iter().step_by(PAGE_WORDS).skip(1).for_each(|word| word.store(0, Relaxed));
             let identity = Identity::of(file.metadata());
-            // Windows tells readers by the descriptor that is open for writing.
+            // On Windows, readers detect a running program by its handle with write access.
             let in_use = if cfg!(windows) { file } else { File::open(draft)? };
-            Ok((
-                Self {
-                    path: path.clone(),
-                    identity,
-                    _in_use: OwnFile::opened(in_use, &path).locked(),
-                },
-                words,
-            ))
+            let _in_use = OwnFile::opened(in_use, &path).locked();
+            Ok((Self { path: path.clone(), identity, _in_use }, words))
         })
     }
 
@@ -92,7 +89,7 @@ impl RingFile {
     /// Replaces the ring by its last snapshot. It never replaces another file.
     pub(super) fn replace_by(&self, snapshot: &Snapshot) -> io::Result<Written> {
         if self.own_path().is_some() {
-            return replace(&self.path, Some(&self.path), |file, _| snapshot.write_profile(file));
+            return replace_by_profile(&self.path, Some(&self.path), snapshot);
         }
         self.write_beside(snapshot, &self.path, OldProfile::Keep).map(|(_, written)| written)
     }
@@ -108,10 +105,12 @@ impl RingFile {
         let claim = Claim::take(path, old)?;
         let path = claim.path().to_owned();
         if !path.is_file() {
-            return Ok((path, without_write_signals(|| snapshot.write_profile(claim.file()))?));
+            return Ok((
+                path,
+                without_write_signals(|| snapshot.write_profile(&mut claim.file()))?,
+            ));
         }
-        let write =
-            |real: PathBuf| replace(&real, self.own_path(), |file, _| snapshot.write_profile(file));
+        let write = |real: PathBuf| replace_by_profile(&real, self.own_path(), snapshot);
         let written = path.canonicalize().and_then(write).inspect_err(|_| claim.abandon())?;
         Ok((path, written))
     }

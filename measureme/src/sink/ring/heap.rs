@@ -1,26 +1,27 @@
 //! Stores strings in a fixed number of cells, and decides how long each lives.
 //!
-//! A host may keep an id for ever, or use it once, and never says which. So a string lives for as
-//! long as there is a sign that it is wanted. The first quarter of the cells goes to the strings that
-//! the host stores first, and those are permanent. A hand goes round the other cells, and a lap has
-//! eight epochs. Each use of a string stamps it with the epoch, and so does each epoch for the ids of
-//! open intervals, open spans, names and each lane's last events. The hand passes over a cell that
-//! was stamped in the last half lap. It also spares, up to a budget, the idle strings that look as if
-//! they will be used again: labels, arguments that were used twice, and ids that no event has used
-//! yet. What is left are arguments whose events have ended, and those make room.
+//! A host may keep an id forever or use it once, and never says which. The first quarter of the
+//! cells is permanent, and goes to the strings that the host stores first. The other cells are
+//! reused by a clock algorithm: a *hand* moves around them, and each *lap* has eight *epochs*.
 //!
-//! A string never moves, and its id has the lap in it, so an id that has outlived its string names
-//! nothing and never another string. The recorder leaves out and counts an event with such an id. A
-//! reader that finds a string gone gives up that event and all earlier ones of its thread. References
-//! to other strings are replaced by their text, so no string depends on another's life.
+//! Each use of a string stamps it with the current epoch. Each new epoch also stamps the *roots*:
+//! the strings of open intervals, open spans, names and each lane's last events. The hand skips a
+//! cell that was stamped in the last half lap. Up to a budget, it also skips idle strings that are
+//! likely to be used again: labels, arguments that were used twice, and ids that no event has used
+//! yet. That leaves the arguments of events that have ended, whose cells it reuses.
+//!
+//! A string never moves and its id contains the lap, so an expired id never names another string.
+//! The recorder drops and counts an event with such an id. A reader that finds a string missing
+//! drops that event and all earlier ones of its thread. References to other strings are replaced by
+//! their text, so no string depends on the lifetime of another.
 
 use crate::format::ids::FIRST_REGULAR_STRING_ID;
-use crate::format::ring::Word;
 use crate::format::ring::layout::{
     CELL_WORDS, CellId, CellState, Class, LAP_BITS, Layout, PIECE_LEN,
 };
 use crate::format::ring::strings::piece_of;
-use crate::sync::{AtomicU64, Words, fence};
+use crate::format::ring::{Word, store_bytes};
+use crate::sync::{AtomicU64, Padded, Words, fence};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 const EPOCHS_IN_LAP: u64 = 8;
@@ -45,38 +46,35 @@ impl Use {
     }
 }
 
-#[derive(Default)]
-#[repr(align(128))]
-struct Padded(AtomicU64);
-
 pub(super) struct Heap {
-    /// The ids below this need no stamp: they are virtual, invalid or permanent.
-    first_mortal_id: u64,
+    /// The id of the first reusable cell in lap 0. Lower ids need no stamp: they are virtual, invalid
+    /// or permanent.
+    first_expiring_id: u64,
     words: Words,
     first_word: usize,
     permanent_cells: usize,
-    mortal_cells: u64,
+    reusable_cells: u64,
     pub(super) max_pieces: usize,
     permanent_used: AtomicU64,
     epoch: AtomicU64,
     /// How many idle cells of each kind have been spared in this lap.
-    spared_labels: Padded,
-    spared_unused: Padded,
+    spared_labels: Padded<AtomicU64>,
+    spared_unused: Padded<AtomicU64>,
     /// How many strings are still to be refused, after a search for room has failed.
     refusals: AtomicU64,
     /// How many cells the hand has visited.
-    hand: Padded,
+    hand: Padded<AtomicU64>,
 }
 
 impl Heap {
     pub(super) fn new(words: Words, layout: &Layout) -> Self {
         let cells = layout.cells.len() / CELL_WORDS;
         Self {
-            first_mortal_id: FIRST_REGULAR_STRING_ID + cells as u64 / 4,
+            first_expiring_id: FIRST_REGULAR_STRING_ID + cells as u64 / 4,
             words,
             first_word: layout.cells.start,
             permanent_cells: cells / 4,
-            mortal_cells: (cells - cells / 4) as u64,
+            reusable_cells: (cells - cells / 4) as u64,
             max_pieces: layout.max_pieces(),
             permanent_used: AtomicU64::new(0),
             epoch: AtomicU64::new(0),
@@ -88,12 +86,12 @@ impl Heap {
     }
 
     fn cell(&self, index: usize) -> Option<&[AtomicU64; CELL_WORDS]> {
-        let exists = index < self.permanent_cells + self.mortal_cells as usize;
+        let exists = index < self.permanent_cells + self.reusable_cells as usize;
         exists.then(|| self.words[self.first_word + index * CELL_WORDS..].first_chunk())?
     }
 
     /// Stores `text`, which has at most `max_pieces`, in permanent cells if any are left.
-    pub(super) fn store_for_ever(&self, text: &[u8]) -> Option<u64> {
+    pub(super) fn store_permanently(&self, text: &[u8]) -> Option<u64> {
         let count = text.len().div_ceil(PIECE_LEN).max(1) as u64;
         let fits = |used: u64| Some(used + count).filter(|&it| it <= self.permanent_cells as u64);
         let mut index = self.permanent_used.fetch_update(Relaxed, Relaxed, fits).ok()? as usize;
@@ -103,17 +101,17 @@ impl Heap {
         })
     }
 
-    /// Stores `text` in cells that nothing has wanted lately. `stamp_roots` runs once in each epoch.
+    /// Stores `text` in cells that have not been used recently. `stamp_roots` runs once per epoch.
     pub(super) fn store(&self, text: &[u8], class: Class, stamp_roots: &dyn Fn()) -> Option<u64> {
         if self.refusals.fetch_update(Relaxed, Relaxed, |it| it.checked_sub(1)).is_ok() {
             return None;
         }
         let id = self.write(text, class, || {
-            (0..2 * self.mortal_cells).find_map(|_| self.advance(stamp_roots))
+            (0..2 * self.reusable_cells).find_map(|_| self.advance(stamp_roots))
         });
         if id.is_none() {
             // Open intervals hold every cell. To search again at once would stall the host.
-            self.refusals.store(self.mortal_cells / 16, Relaxed);
+            self.refusals.store(self.reusable_cells / 16, Relaxed);
         }
         id
     }
@@ -128,16 +126,13 @@ impl Heap {
         let last_start = text.len().saturating_sub(1) / PIECE_LEN * PIECE_LEN;
         let mut link = (text.len() - last_start) as u64;
         for start in (0..=last_start).rev().step_by(PIECE_LEN) {
-            let (piece, mut bytes) =
-                (&text[start..text.len().min(start + PIECE_LEN)], [0; PIECE_LEN]);
+            let piece = &text[start..text.len().min(start + PIECE_LEN)];
+            let mut bytes = [0; PIECE_LEN];
             bytes[..piece.len()].copy_from_slice(piece);
             let id = claim()?;
             let [state, next, words @ ..] = self.cell(id.index)?;
             next.set(link, Relaxed);
-            words
-                .iter()
-                .zip(bytes.as_chunks().0)
-                .for_each(|(word, &it)| word.set(u64::from_le_bytes(it), Relaxed));
+            store_bytes(words, &bytes);
             state.set(CellState { lap: id.lap, stamp: self.stamp(), class }.to_word(), Release);
             link = id.to_id();
         }
@@ -148,19 +143,17 @@ impl Heap {
         self.epoch.load(Relaxed) as u32 % (1 << 30)
     }
 
-    /// Moves the hand on by one cell, and claims that cell unless it is wanted.
+    /// Moves the hand on by one cell, and claims that cell if it can be reused.
     fn advance(&self, stamp_roots: &dyn Fn()) -> Option<CellId> {
         let visit = self.hand.0.fetch_add(1, Relaxed);
-        let (laps, offset) = (visit / self.mortal_cells, visit % self.mortal_cells);
+        let (laps, offset) = (visit / self.reusable_cells, visit % self.reusable_cells);
         if offset == 0 {
             self.spared_labels.0.store(0, Relaxed);
             self.spared_unused.0.store(0, Relaxed);
         }
-        if offset * EPOCHS_IN_LAP % self.mortal_cells < EPOCHS_IN_LAP {
-            self.epoch.fetch_max(
-                laps * EPOCHS_IN_LAP + offset * EPOCHS_IN_LAP / self.mortal_cells,
-                Relaxed,
-            );
+        if offset * EPOCHS_IN_LAP % self.reusable_cells < EPOCHS_IN_LAP {
+            let epoch = laps * EPOCHS_IN_LAP + offset * EPOCHS_IN_LAP / self.reusable_cells;
+            self.epoch.fetch_max(epoch, Relaxed);
             stamp_roots();
         }
         let id = self.id_at(visit);
@@ -173,8 +166,8 @@ impl Heap {
     }
 
     fn id_at(&self, visit: u64) -> CellId {
-        let lap = (visit / self.mortal_cells % ((1 << LAP_BITS) - 1) + 1) as u32;
-        CellId { lap, index: self.permanent_cells + (visit % self.mortal_cells) as usize }
+        let lap = (visit / self.reusable_cells % ((1 << LAP_BITS) - 1) + 1) as u32;
+        CellId { lap, index: self.permanent_cells + (visit % self.reusable_cells) as usize }
     }
 
     fn is_free(&self, CellState { stamp, class, .. }: CellState) -> bool {
@@ -185,20 +178,20 @@ impl Heap {
             Class::BeingWritten | Class::Permanent => false,
             Class::Used => is_idle,
             Class::Unused => {
-                is_idle && self.spared_unused.0.fetch_add(1, Relaxed) >= self.mortal_cells / 8
+                is_idle && self.spared_unused.0.fetch_add(1, Relaxed) >= self.reusable_cells / 8
             }
             Class::Label | Class::Reused => {
-                is_idle && self.spared_labels.0.fetch_add(1, Relaxed) >= self.mortal_cells / 4
+                is_idle && self.spared_labels.0.fetch_add(1, Relaxed) >= self.reusable_cells / 4
             }
         }
     }
 
-    /// Returns an id that has always expired, since no mortal cell has lap 0.
+    /// Returns an id that has always expired, since no reusable cell has lap 0.
     pub(super) fn expired_id(&self) -> u64 {
-        self.first_mortal_id
+        self.first_expiring_id
     }
 
-    /// Stamps the strings of `ids` until they take half of the cells. Returns false if some are left.
+    /// Stamps the strings of `ids`. Stops and returns false once they take half of the cells.
     pub(super) fn keep_within_budget(&self, mut ids: impl Iterator<Item = u64>) -> bool {
         let mut cells = 0;
         ids.all(|id| {
@@ -207,20 +200,20 @@ impl Heap {
                 cells += 1;
                 true
             });
-            cells <= self.mortal_cells / 2
+            cells <= self.reusable_cells / 2
         })
     }
 
     /// Returns true if neither id can ever expire.
     #[inline(always)]
-    pub(super) fn are_immortal(&self, ids: [u64; 2]) -> bool {
-        ids[0].max(ids[1]) < self.first_mortal_id
+    pub(super) fn never_expire(&self, ids: [u64; 2]) -> bool {
+        ids[0].max(ids[1]) < self.first_expiring_id
     }
 
     /// Stamps a string that an event uses. Returns false if it has expired.
     #[inline(always)]
     pub(super) fn keep(&self, id: u64) -> bool {
-        id < self.first_mortal_id || self.restamp(id, Use::Event)
+        id < self.first_expiring_id || self.restamp(id, Use::Event)
     }
 
     /// Stamps the cells of a string. Returns false if it has expired.
@@ -264,8 +257,8 @@ impl Heap {
             .then_some(words)
     }
 
-    /// Passes the pieces of a string to `take` while that returns true. Returns `None` if the string
-    /// has expired.
+    /// Passes the pieces of a string to `take` while that returns true. Returns `None` if the
+    /// string has expired.
     pub(super) fn read(&self, mut id: u64, mut take: impl FnMut(&[u8]) -> bool) -> Option<()> {
         let mut bytes = [0; PIECE_LEN];
         for _ in 0..self.max_pieces {
@@ -279,17 +272,16 @@ impl Heap {
         None
     }
 
-    /// Makes this empty heap continue the one of a parent process, as far as that had got at the fork.
-    /// The parent's cells are still shared and changing, but its counters are copies from the fork.
+    /// Fills this empty heap with the strings that a parent process had at the fork. The parent's
+    /// cells are still shared and changing, but its counters are copies from the fork.
     pub(super) fn inherit(&self, parent: &Self) {
-        let [permanent, hand] = [&parent.permanent_used, &parent.hand.0].map(|it| it.load(Relaxed));
+        let (permanent, hand) = (parent.permanent_used.load(Relaxed), parent.hand.0.load(Relaxed));
         let next = parent.id_at(hand);
         self.permanent_used.store(permanent, Relaxed);
         self.hand.0.store(hand, Relaxed);
         self.epoch.store(parent.epoch.load(Relaxed), Relaxed);
-        for index in (0..permanent as usize)
-            .chain(self.permanent_cells..self.permanent_cells + self.mortal_cells as usize)
-        {
+        let reusable = self.permanent_cells..self.permanent_cells + self.reusable_cells as usize;
+        for index in (0..permanent as usize).chain(reusable) {
             let Some((mut words, cell)) = parent.copy_cell(index).zip(self.cell(index)) else {
                 continue;
             };

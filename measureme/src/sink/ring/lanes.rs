@@ -7,13 +7,13 @@
 
 use crate::format::ring::Word;
 use crate::format::ring::layout::*;
-use crate::os::mapping::prefetch_word;
+use crate::os::mapping::prefetch_for_write;
 use crate::sync::{AtomicU64, Words, fence};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 const LOCKED: u64 = u64::MAX;
-/// Thread ids count up, so the lanes next to a caller's own are the likeliest to be in use. It is odd,
-/// and so reaches every lane.
+/// The step to the next lane to try. Thread ids count up, so the neighbours of a caller's lane are
+/// the likeliest to be in use. The step is odd, and so reaches every lane.
 const SPILL_STRIDE: usize = 37;
 /// How many words ahead of a record the CPU is asked to fetch.
 const PREFETCH_DISTANCE: usize = 64;
@@ -70,11 +70,11 @@ impl Lanes {
         words[cursor..next].iter().zip(record).for_each(|(word, value)| word.set(value, Relaxed));
         words[end - self.used_chunk_words + CHUNK_FILL].set(next as u64, Release);
         self.lanes[lane].cursor.store(next as u64, Release);
-        prefetch_word(words, cursor + PREFETCH_DISTANCE);
+        prefetch_for_write(words, cursor + PREFETCH_DISTANCE);
     }
 
-    /// `cursor` is what the caller has got from locking its own lane. The record comes in parts, so
-    /// that the fast path can keep it in registers.
+    /// Appends to another lane or a new chunk. `cursor` is what the caller got from locking its own
+    /// lane. The record is passed word by word, so that the fast path can keep it in registers.
     #[cold]
     #[inline(never)]
     fn append_slowly(
@@ -113,8 +113,8 @@ impl Lanes {
         let header =
             |end: u64| self.words.get((end as usize).checked_sub(self.used_chunk_words)?..);
         if let Some(full) = header(end.load(Relaxed)) {
-            full[CHUNK_LATEST]
-                .set(self.words[self.layout.lane_word(lane, LANE_LATEST)].get(Relaxed), Relaxed);
+            let latest = &self.words[self.layout.lane_word(lane, LANE_LATEST)];
+            full[CHUNK_LATEST].set(latest.get(Relaxed), Relaxed);
         }
         if let Some(previous) = header(previous_end.swap(0, Relaxed)) {
             previous[CHUNK_STATE].set(previous[CHUNK_STATE].get(Relaxed) & !HELD, Release);
@@ -135,8 +135,8 @@ impl Lanes {
             self.layout.chunks.start + (turn % count as u64) as usize * self.layout.chunk_words;
         let header = &self.words[start..];
         header[CHUNK_STATE].change(|state| (state & HELD == 0).then_some(state | HELD))?;
-        let (lanes, next_time) =
-            (header[CHUNK_LANES].get(Relaxed), header[CHUNK_LATEST].get(Relaxed).saturating_add(1));
+        let lanes = header[CHUNK_LANES].get(Relaxed);
+        let next_time = header[CHUNK_LATEST].get(Relaxed).saturating_add(1);
         for loser in (0..LANES).filter(|loser| lanes >> loser & 1 == 1) {
             self.words[self.layout.lane_word(loser, LANE_COMPLETE_FROM)]
                 .change(|it| Some(it.max(next_time)));
@@ -150,8 +150,8 @@ impl Lanes {
         Some(start)
     }
 
-    /// Calls `visit` with the kinds and ids of each lane's last `count` records. A lane that is in
-    /// use may give any numbers.
+    /// Calls `visit` with the kinds and ids of each lane's last `count` records. A lane that is
+    /// being written may yield arbitrary values.
     pub(super) fn for_each_recent_id(&self, count: usize, mut visit: impl FnMut(u64)) {
         for Lane { end, previous_end, .. } in &self.lanes {
             let records = |end: &AtomicU64| {
@@ -166,7 +166,7 @@ impl Lanes {
         }
     }
 
-    /// Locks every lane for good. It waits only briefly for one, since its holder may be dead.
+    /// Locks every lane permanently. It waits only briefly for each, since its holder may be dead.
     pub(super) fn close(&self) {
         for lane in &self.lanes {
             for _ in (0..100).take_while(|_| lane.cursor.swap(LOCKED, Acquire) == LOCKED) {

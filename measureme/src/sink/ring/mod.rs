@@ -5,11 +5,11 @@
 //! | [`lanes`] | the log of events, whose oldest chunks are reused |
 //! | [`heap`], [`text`] | the strings, and how long each lives |
 //! | [`spans`], [`names`] | what has to outlast the log: open spans, and the names of threads and virtual ids |
-//! | [`file`], [`size`] | the file's creation and its end |
+//! | [`file`], [`size`] | creating the file, and replacing it with a profile |
 //! | [`sink`] | the [`Ring`], which the recorder calls |
 //!
-//! A ring has no pages, so the recorder calls it directly and its queue stays empty. Recording takes
-//! no lock that can make it wait. Readers never write, and check each part that they have copied.
+//! A ring has no pages, so the recorder calls it directly and its queue stays empty. Recording never
+//! waits for a lock. Readers never write, and validate each part after copying it.
 
 mod file;
 mod heap;

@@ -7,18 +7,18 @@ use std::sync::atomic::Ordering::Acquire;
 
 const WAYS: usize = 8;
 
-/// A hash table of the ids of strings that start with their key. In each bucket, the first half of
-/// the keys stay for ever, and the others are the latest.
+/// A hash table of the ids of strings that start with their key. The first half of each bucket
+/// keeps the first keys permanently, and the second half holds the latest.
 pub(super) struct Names<'a>(pub(super) &'a [AtomicU64]);
 
 impl Names<'_> {
-    /// Returns the ids of the strings, those of the first keys first.
+    /// Returns the ids of the strings, starting with the permanent entries.
     pub(super) fn ids(&self) -> impl Iterator<Item = u64> {
         let way = |way| self.0.iter().skip(way).step_by(WAYS).map(|it| it.get(Acquire));
         (0..WAYS).flat_map(way).filter(|&id| id != 0)
     }
 
-    /// Returns true if another key had to make way.
+    /// Sets the string of `key`. Returns true if that evicted another key.
     pub(super) fn insert(&self, key: u64, id: u64, heap: &Heap) -> bool {
         let buckets = self.0.as_chunks::<WAYS>().0;
         // Keys count up, so this spreads them evenly.

@@ -1,4 +1,4 @@
-//! Joins the parts of a ring.
+//! The [`Ring`], which stores what the recorder passes it in the lanes, the heap and the tables.
 
 use super::file::RingFile;
 use super::heap::{Heap, Use};
@@ -9,16 +9,16 @@ use super::text::Text;
 use crate::format::ids::{EventId, StringId};
 use crate::format::metadata::MetadataJson;
 use crate::format::ring::layout::*;
-use crate::format::ring::{Snapshot, Word, Written};
+use crate::format::ring::{Snapshot, Word, Written, store_bytes};
 use crate::format::side_file::{SLOT_WORDS, origin_words};
 use crate::os::mapping::SharedWords;
 use crate::os::uptime::Uptime;
 use crate::sink::blocking::Blocking;
 use crate::sink::create_error::CreateError;
-use crate::sink::destination::{self, Destination};
+use crate::sink::destination::Destination;
 use crate::sink::queue::{LockedQueue, PageQueue, Sink};
 use crate::sink::stats::RecordingStats;
-use crate::sink::storage::{OldProfile, Storage};
+use crate::sink::storage::{OldProfile, Target};
 use crate::sink::trace::Trace;
 use crate::sync::Words;
 use std::io;
@@ -27,7 +27,7 @@ use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, OnceLock};
 
-/// So many of each lane's last events keep their strings, however many others are stored.
+/// This many of each lane's last events keep their strings, however many others are stored.
 const RECENT_EVENTS: usize = 16;
 
 /// Opens `destination`, which must be the path of a regular file, as a ring of `size` bytes.
@@ -39,22 +39,12 @@ pub(in crate::sink) fn open(
     if !(MIN_SIZE..=MAX_SIZE).contains(&size) {
         return Err(CreateError::RingSize(size));
     }
-    let Destination::Path { path, old_profile, .. } = destination else {
-        return Err(CreateError::unsupported_ring(None, "it needs a profiler with a path"));
-    };
-    if path.exists() && !path.is_file() {
-        return Err(CreateError::unsupported_ring(Some(path), "it is not a regular file"));
-    }
-    let claim = destination::claim(path, old_profile)?;
-    let path = claim.path().to_owned();
-    let (file, shared) = match RingFile::create(&claim, size) {
-        Ok(created) => created,
-        Err(cause) => {
-            claim.abandon();
-            return Err(CreateError::Ring { path: Some(path), cause });
-        }
-    };
-    let (layout, words) = (Layout::of_size(size), to_words(&shared));
+    let (claim, (file, shared)) = destination.claim_and_create(
+        |claim, _| RingFile::create(claim, size),
+        |path, cause| CreateError::Ring { path, cause },
+    )?;
+    #[allow(clippy::useless_conversion, reason = "the model has a type of its own")]
+    let (layout, words) = (Layout::of_size(size), Words::from(shared.clone()));
     let ring = Ring {
         lanes: Lanes::new(words.clone(), layout.clone()),
         heap: Heap::new(words.clone(), &layout),
@@ -68,19 +58,10 @@ pub(in crate::sink) fn open(
         discarded: AtomicU64::new(0),
         closed: OnceLock::new(),
     };
-    let mut queue = PageQueue::new(
-        Arc::new(ring),
-        Storage::writer(Box::new(io::sink())),
-        Some(path),
-        page_size,
-    );
+    let target = Target::writer(Box::new(io::sink()));
+    let mut queue = PageQueue::new(Arc::new(ring), target, Some(claim.path().into()), page_size);
     queue.is_regular_file = true;
     Ok(queue)
-}
-
-#[allow(clippy::useless_conversion, reason = "the model has a type of its own")]
-fn to_words(shared: &SharedWords) -> Words {
-    shared.clone().into()
 }
 
 /// How long the caller may keep the id of a string.
@@ -106,7 +87,7 @@ pub(crate) struct Ring {
     closed: OnceLock<Result<Written, Arc<io::Error>>>,
 }
 
-// Its only cell is set once, in one step.
+// A panic cannot leave `closed` half set.
 impl std::panic::RefUnwindSafe for Ring {}
 
 /// An event, as the log keeps it.
@@ -142,18 +123,18 @@ impl Ring {
     /// Notes that an event uses these strings. Returns false if one has expired.
     #[inline(always)]
     pub(crate) fn keep(&self, kind: StringId, id: EventId) -> bool {
-        self.heap.are_immortal([kind.as_u64(), id.as_u64()]) || self.keep_mortal(kind, id)
+        self.heap.never_expire([kind.as_u64(), id.as_u64()]) || self.keep_expiring(kind, id)
     }
 
     #[inline(never)]
-    fn keep_mortal(&self, kind: StringId, id: EventId) -> bool {
+    fn keep_expiring(&self, kind: StringId, id: EventId) -> bool {
         self.heap.keep(kind.stored().as_u64()) && self.heap.keep(id.stored().as_u64())
     }
 
     /// Returns false if a string has expired. Otherwise it lives for half a lap at least.
     #[inline(always)]
     pub(crate) fn has(&self, id: StringId) -> bool {
-        self.heap.are_immortal([id.as_u64(); 2]) || self.heap.restamp(id.as_u64(), Use::Other)
+        self.heap.never_expire([id.as_u64(); 2]) || self.heap.restamp(id.as_u64(), Use::Other)
     }
 
     /// Stores a string in the table's encoding. If it cannot, it returns an id that has expired, so
@@ -161,16 +142,15 @@ impl Ring {
     pub(crate) fn store_string(&self, encoded: &[u8], lifetime: Lifetime) -> StringId {
         let mut text = Text::zeros(0);
         let id = text.push_flattened(encoded, &self.heap).and_then(|class| {
+            let text = text.bytes();
             let permanent =
-                (lifetime == Lifetime::Unknown).then(|| self.heap.store_for_ever(text.bytes()));
-            permanent
-                .flatten()
-                .or_else(|| self.heap.store(text.bytes(), class, &|| self.stamp_roots()))
+                (lifetime == Lifetime::Unknown).then(|| self.heap.store_permanently(text));
+            permanent.flatten().or_else(|| self.heap.store(text, class, &|| self.stamp_roots()))
         });
         StringId::new(id.unwrap_or(self.heap.expired_id()))
     }
 
-    /// Gives the index entry `key` an encoded string. Returns false if there is no room.
+    /// Stores an encoded string as the index entry `key`. Returns false if there is no room.
     pub(crate) fn store_name(&self, key: StringId, encoded: &[u8]) -> bool {
         self.has_names.store(true, Relaxed);
         let mut text = Text::zeros(0);
@@ -184,14 +164,15 @@ impl Ring {
         id.is_some()
     }
 
-    /// Stamps the strings that are wanted though no event may have used them lately.
+    /// Stamps the strings that must be kept even if no event has used them recently.
     fn stamp_roots(&self) {
-        let keep = |id| {
-            self.heap.keep(id);
-        };
-        let slots =
-            self.slots.as_chunks::<SLOT_WORDS>().0.iter().filter(|it| it[0].load(Relaxed) != 0);
-        slots.flat_map(|it| &it[1..3]).for_each(|word| keep(u64::from_le(word.load(Relaxed))));
+        let keep = |id| _ = self.heap.keep(id);
+        for [state, kind, id, _] in self.slots.as_chunks::<SLOT_WORDS>().0 {
+            if state.load(Relaxed) != 0 {
+                keep(u64::from_le(kind.load(Relaxed)));
+                keep(u64::from_le(id.load(Relaxed)));
+            }
+        }
         self.lanes.for_each_recent_id(RECENT_EVENTS, keep);
         if self.has_spans.load(Relaxed) {
             self.spans().ids().for_each(keep);
@@ -218,27 +199,21 @@ impl Ring {
         self.keep(StringId::INVALID, id);
     }
 
-    /// Ends a span, or without a time withdraws it.
+    /// Ends a span, or cancels it if `end` is `None`.
     pub(crate) fn end_span(&self, id: EventId, start: u64, end: Option<u64>, thread_id: u32) {
         if let Some(time) = end {
-            self.record(Entry {
-                sort: Sort::Span,
-                kind: StringId::INVALID,
-                id,
-                thread_id,
-                first: start,
-                time,
-            });
+            let (sort, kind) = (Sort::Span, StringId::INVALID);
+            self.record(Entry { sort, kind, id, thread_id, first: start, time });
         }
         self.spans().close(id.as_u64(), start);
     }
 
-    /// Gives a span a provisional end, or without a time withdraws one.
+    /// Gives a span a provisional end, or withdraws one if `end` is `None`.
     pub(crate) fn hold_span(&self, id: EventId, start: u64, end: Option<u64>) {
         self.spans().hold(id.as_u64(), start, end);
     }
 
-    /// Notes that a pause has ended at this time, or without one that it has begun.
+    /// Records the end of a pause, or its start if `end` is `None`.
     pub(crate) fn note_pause(&self, end: Option<u64>) {
         self.words[RESUMED_WORD].set(end.unwrap_or(u64::MAX), Relaxed);
     }
@@ -251,9 +226,7 @@ impl Ring {
         let mut json = MetadataJson { cmd: &cmd, ..metadata }.to_string().into_bytes();
         let len = json.len();
         json.resize(len.next_multiple_of(8), 0);
-        room.iter()
-            .zip(json.as_chunks().0)
-            .for_each(|(word, &it)| word.set(u64::from_le_bytes(it), Relaxed));
+        store_bytes(room, &json);
         self.words[METADATA_LEN_WORD].set(len as u64, Release);
     }
 
@@ -282,11 +255,10 @@ impl Sink for Ring {
     }
 
     fn recording_started(&self, wall_time: &dyn Fn() -> Option<u64>) {
-        let origin = Uptime::at_time_zero(wall_time).map(origin_words);
-        self.words[ORIGIN_WORD..]
-            .iter()
-            .zip(origin.into_iter().flatten())
-            .for_each(|(word, it)| word.set(it, Release));
+        let Some(origin) = Uptime::at_time_zero(wall_time).map(origin_words) else { return };
+        for (word, value) in self.words[ORIGIN_WORD..].iter().zip(origin) {
+            word.set(value, Release);
+        }
     }
 
     /// Replaces the ring by an ordinary profile. If that fails, the ring stays, and can be read.

@@ -5,13 +5,13 @@ use crate::format::ring::layout::{SPAN_CLAIMED, SPAN_HOLD, SPAN_OPEN, SPAN_WORDS
 use crate::sync::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-/// A span that finds so many slots taken is recorded as usual, but no snapshot shows it while it is
-/// open.
+/// How many slots a span tries. If all are taken, it is recorded as usual, but no snapshot shows it
+/// while it is open.
 const PROBES: usize = 64;
 
 type Slot = [AtomicU64; SPAN_WORDS];
 
-/// A hash table by the time of the start.
+/// A hash table keyed by start time.
 pub(super) struct OpenSpans<'a>(pub(super) &'a [Slot]);
 
 impl OpenSpans<'_> {
@@ -32,7 +32,8 @@ impl OpenSpans<'_> {
         }
     }
 
-    /// Returns the slots that may be the span's, the likeliest first. It may have got another id.
+    /// Returns the open slots with this start. Those with `id` come first, but the span's id may
+    /// have changed.
     fn find(&self, id: u64, start: u64) -> impl Iterator<Item = &Slot> {
         let alike = self
             .probe(start)
@@ -45,7 +46,7 @@ impl OpenSpans<'_> {
             .find_map(|slot| slot[0].change(|state| (state & SPAN_OPEN != 0).then_some(0)));
     }
 
-    /// Adds a provisional end, or without a time withdraws one.
+    /// Adds a provisional end, or withdraws one if `time` is `None`.
     pub(super) fn hold(&self, id: u64, start: u64, time: Option<u64>) {
         let Some([state, end, own_id, _]) = self.find(id, start).next() else { return };
         own_id.set(id, Relaxed);

@@ -9,7 +9,7 @@ use crate::format::ring::layout::{Class, PIECE_LEN};
 const INLINE_LEN: usize = 256;
 const ELLIPSIS: &str = "…";
 
-/// Bytes that need the allocator only if there are many.
+/// A byte buffer that allocates only when it outgrows [`INLINE_LEN`].
 pub(crate) struct Text {
     inline: [u8; INLINE_LEN],
     len: usize,
@@ -18,11 +18,8 @@ pub(crate) struct Text {
 
 impl Text {
     pub(crate) fn zeros(len: usize) -> Self {
-        Self {
-            inline: [0; INLINE_LEN],
-            len,
-            spilled: if len > INLINE_LEN { vec![0; len] } else { Vec::new() },
-        }
+        let spilled = if len > INLINE_LEN { vec![0; len] } else { Vec::new() };
+        Self { inline: [0; INLINE_LEN], len, spilled }
     }
 
     pub(crate) fn bytes(&mut self) -> &mut [u8] {
@@ -40,14 +37,14 @@ impl Text {
     }
 
     /// Appends a string in the table's encoding, with each concrete reference replaced by its text.
-    /// What the heap cannot hold ends in an ellipsis. Returns the class that the string starts in, or
-    /// `None` if it refers to one that has expired.
+    /// A string that is too long for the heap is truncated with an ellipsis. Returns its initial
+    /// class, or `None` if it refers to a string that has expired.
     pub(super) fn push_flattened(&mut self, encoded: &[u8], heap: &Heap) -> Option<Class> {
         let (mut class, mut rest) = (Class::Label, encoded);
         let mut room = heap.max_pieces * PIECE_LEN - self.len - ELLIPSIS.len();
         loop {
-            let (plain, after) = rest
-                .split_at(rest.iter().position(|&it| it >= STRING_REF_TAG).unwrap_or(rest.len()));
+            let len = rest.iter().position(|&it| it >= STRING_REF_TAG).unwrap_or(rest.len());
+            let (plain, after) = rest.split_at(len);
             if plain.contains(&SEPARATOR_BYTE.as_bytes()[0]) {
                 class = Class::Unused;
             }

@@ -7,19 +7,18 @@ mod target;
 
 pub(crate) use path::OldProfile;
 pub(super) use path::{Claim, remove, remove_if};
+pub(super) use target::Target;
 
 use super::stats::RecordingStats;
 use crate::format::page::{PageRef, PageTag};
 use crate::format::raw_event::EVENT_SIZE;
 use crate::os::exit::is_last_thread;
-use crate::os::own_file::OwnFile;
 use crate::sync::Instant;
 use retry::RetryQueue;
-use std::fs::File;
-use std::io::{self, Write};
+use std::io;
 use std::sync::Arc;
 use std::time::Duration;
-use target::{Failure, GATHERED_PAGES, Progress, Target};
+use target::{Failure, GATHERED_PAGES, Progress};
 
 /// How long writes are held off once the process has begun to exit, which would tear them.
 const EXIT_PAUSE: Duration = Duration::from_millis(100);
@@ -141,27 +140,14 @@ pub(super) struct Storage {
 }
 
 impl Storage {
-    pub(super) fn claimed(claim: Claim) -> io::Result<Self> {
-        Ok(Self::new(Target::file(claim.into_empty_file()?)))
-    }
-
-    pub(super) fn file(file: File) -> Self {
-        Self::new(Target::file(OwnFile::given(file)))
-    }
-
-    pub(super) fn writer(writer: Box<dyn Write + Send>) -> Self {
-        Self::new(Target::writer(writer))
-    }
-
-    fn new(target: Target) -> Self {
-        let totals = Totals::default();
+    pub(super) fn new(target: Target) -> Self {
         Self {
             target,
             outage: None,
             is_stopped: false,
             is_profile: false,
             exit_began: None,
-            totals,
+            totals: Totals::default(),
         }
     }
 
@@ -171,10 +157,6 @@ impl Storage {
             None if self.is_stopped => Health::Stopped,
             None => Health::Working,
         }
-    }
-
-    pub(super) fn is_regular_file(&mut self) -> bool {
-        self.target.is_regular_file()
     }
 
     pub(super) fn end_to_align(&self) -> Option<u64> {

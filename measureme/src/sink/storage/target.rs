@@ -19,7 +19,7 @@ enum Output {
     Closed,
 }
 
-pub(super) struct Target {
+pub(crate) struct Target {
     output: Output,
     /// Joins a header and its contents for destinations that cannot gather them.
     joined: Vec<u8>,
@@ -40,16 +40,16 @@ pub(super) struct Failure {
 }
 
 impl Target {
-    pub(super) fn file(file: OwnFile) -> Self {
+    pub(crate) fn file(file: OwnFile) -> Self {
         let joined = Vec::with_capacity(if GATHERS { 0 } else { PAGE_HEADER_SIZE + MAX_PAGE_SIZE });
         Self { output: Output::File { file, reservation: Reservation::NEW }, joined }
     }
 
-    pub(super) fn writer(writer: Box<dyn Write + Send>) -> Self {
+    pub(crate) fn writer(writer: Box<dyn Write + Send>) -> Self {
         Self { output: Output::Writer(writer), joined: Vec::new() }
     }
 
-    pub(super) fn is_regular_file(&mut self) -> bool {
+    pub(crate) fn is_regular_file(&mut self) -> bool {
         let Output::File { file, .. } = &mut self.output else { return false };
         file.get().and_then(|file| file.metadata()).is_ok_and(|it| it.is_file())
     }

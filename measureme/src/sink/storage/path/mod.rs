@@ -42,28 +42,24 @@ impl Claim {
         if let Some(directory) = path.parent() {
             fs::create_dir_all(directory)?;
         }
-        if let Some(claim) = Self::try_exactly(
-            path,
-            writable().create(true).create_new(old_profile == OldProfile::Keep),
-        )? {
+        let is_kept = old_profile == OldProfile::Keep;
+        if let Some(claim) = Self::try_exactly(path, writable().create(true).create_new(is_kept))? {
             return Ok(claim);
         }
         // No file can be created beside a name such as `/dev/stdout`.
         let taken = if names_a_descriptor(path) { path.canonicalize()? } else { path.into() };
-        // It holds what the user meant to put in the other file, so it is as private.
-        let is_substitute = old_profile == OldProfile::Replace;
+        // A substitute holds what the user meant to put in the other file, so it is as private.
+        let is_substitute = !is_kept;
         let mut options = writable();
+        options.create_new(true);
         if is_substitute {
             permissions::make_private(&mut options);
         }
         let mut number = 2;
         loop {
-            if let Some(claim) =
-                Self::try_exactly(&numbered(&taken, number), options.create_new(true))?
-            {
-                if is_substitute {
-                    let _ =
-                        File::open(path).and_then(|other| permissions::copy(&other, &claim.file));
+            if let Some(claim) = Self::try_exactly(&numbered(&taken, number), &options)? {
+                if is_substitute && let Ok(other) = File::open(path) {
+                    let _ = permissions::copy(&other, &claim.file);
                 }
                 return Ok(claim);
             }
@@ -120,7 +116,8 @@ fn starts_as(path: &Path, test: impl FnOnce(&[u8]) -> bool) -> bool {
     path.is_file() && File::open(path).and_then(read).is_ok() && test(&start)
 }
 
-/// A ring that nobody is writing is all that is left of a process that died, so no sink replaces it.
+/// Returns true if `path` is a ring. No sink replaces one: if nobody is writing it, it is the only
+/// record of a process that died.
 fn is_ring(path: &Path) -> bool {
     starts_as(path, |start| start.starts_with(ring::layout::MAGIC))
 }
