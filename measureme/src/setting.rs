@@ -24,7 +24,12 @@ pub(crate) fn choose<T: Copy>(
     choices: &[T],
     name_of: impl Fn(T) -> &'static str,
 ) -> Result<T, UnknownName> {
-    let found = choices.iter().copied().find(|&choice| name_of(choice) == given);
-    let valid = || choices.iter().copied().map(&name_of).collect();
-    found.ok_or_else(|| UnknownName { given: given.to_owned(), valid: valid() })
+    let mut valid = Vec::new();
+    for &choice in choices {
+        match name_of(choice) {
+            name if name == given => return Ok(choice),
+            name => valid.push(name),
+        }
+    }
+    Err(UnknownName { given: given.to_owned(), valid })
 }

@@ -17,7 +17,7 @@ struct OpenPage {
 /// returns each error immediately.
 pub struct ProfileWriter<W> {
     output: W,
-    /// What this writer has written.
+    /// How much this writer has written.
     pub(super) bytes: u64,
     pub(super) pages: u64,
     open_pages: [OpenPage; 3],

@@ -2,7 +2,7 @@
 //!
 //! An event's end is read before its buffer is locked, so that no wait is counted in it. When
 //! several threads record under one id, a later end can therefore reach the buffer first. The event
-//! that comes second is then moved, whole, to end with the other: its length stays true. Only an
+//! that comes second is then moved, whole, to end with the other, and keeps its length. Only an
 //! end of the same id ever moves an event.
 
 use super::cache::{Map, make_room};

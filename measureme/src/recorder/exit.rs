@@ -62,7 +62,7 @@ extern "C" fn on_exit() {
 /// forked can end in this way too.
 extern "C" fn stop_writer_threads(_: *mut std::ffi::c_void) {
     let recorders = own_registry().lock(Process::current()).map(|recorders| recorders.clone());
-    for recorder in recorders.iter().flatten().filter_map(Weak::upgrade) {
+    for recorder in recorders.unwrap_or_default().iter().filter_map(Weak::upgrade) {
         recorder.queue.sink.stop(&recorder.queue);
     }
 }

@@ -76,13 +76,15 @@ impl InheritedStrings {
     }
 
     /// Returns the bytes, in pieces. Nothing as large as the gaps is ever in memory.
-    pub(super) fn pieces(&self) -> impl Iterator<Item = &[u8]> {
-        let mut end = FILE_HEADER_SIZE as u64;
-        self.strings.iter().flat_map(move |KeptString { addr, bytes }| {
-            let gap = std::mem::replace(&mut end, addr + bytes.len() as u64)..*addr;
-            let filler =
-                move |start: u64| &self.filler[..(addr - start).min(MAX_PAGE_SIZE as u64) as usize];
-            gap.step_by(MAX_PAGE_SIZE).map(filler).chain([&bytes[..]])
-        })
+    pub(super) fn pieces(&self) -> Vec<&[u8]> {
+        let (mut pieces, mut end) = (Vec::new(), FILE_HEADER_SIZE as u64);
+        for KeptString { addr, bytes } in &self.strings {
+            for start in (end..*addr).step_by(MAX_PAGE_SIZE) {
+                pieces.push(&self.filler[..(addr - start).min(MAX_PAGE_SIZE as u64) as usize]);
+            }
+            pieces.push(bytes);
+            end = addr + bytes.len() as u64;
+        }
+        pieces
     }
 }

@@ -79,14 +79,16 @@ impl Recorder {
         let keeps_state = is_process_wide && ring.is_none();
         let inherited =
             if keeps_state { InheritedStrings::from_log() } else { InheritedStrings::default() };
-        let inherited_len: usize = inherited.pieces().map(<[u8]>::len).sum();
+        let mut data = inherited.pieces();
+        let inherited_len: usize = data.iter().map(|piece| piece.len()).sum();
         let addr = Addr((FILE_HEADER_SIZE + inherited_len) as u64);
         let entry = IndexEntry { id: StringId::new(METADATA_STRING_ID), addr };
         let metadata = metadata.to_string();
         let own = [&header(PageTag::StringData), metadata.as_bytes(), &[TERMINATOR]].concat();
         // Inherited strings go between the header and the metadata, which otherwise share a page.
         let (before, after) = own.split_at(if inherited_len > 0 { FILE_HEADER_SIZE } else { 0 });
-        let data = [before].into_iter().chain(inherited.pieces()).chain([after]);
+        data.insert(0, before);
+        data.push(after);
         let index = [header(PageTag::StringIndex).as_slice(), &entry.to_bytes()].concat();
         let events = header(PageTag::Events);
 
@@ -120,6 +122,7 @@ impl Recorder {
 
         let split = |tag, bytes| PageRef::split(tag, bytes, recorder.queue.page_size);
         let pages = data
+            .into_iter()
             .flat_map(|piece| split(PageTag::StringData, piece))
             .chain(split(PageTag::StringIndex, &index))
             .chain(split(PageTag::Events, &events));
@@ -135,8 +138,8 @@ impl Recorder {
         recorder
     }
 
-    /// Runs `work`, and records the activities that the sink reports: on `thread_id`, or without
-    /// one on an id of the calling thread's own.
+    /// Runs `work`, and records the activities that the sink reports on `thread_id`. If that is
+    /// `None`, they go on [`own_thread_id`].
     #[inline(always)]
     pub(crate) fn traced<R>(
         &self,
@@ -329,7 +332,7 @@ impl Recorder {
     /// Upstream's reader counts cache hits twice unless every `QueryCacheHit` instant precedes the
     /// first `QueryCacheHitCount` integer. Kinds are only numbers here, so the first integer of any
     /// kind goes after everything recorded before it. A shard is in order with itself, so the kind
-    /// matters only while others hold events. Taking a known kind for a new one is harmless.
+    /// matters only while others hold events. Mistaking a known kind for a new one is harmless.
     #[inline(always)]
     fn must_follow_other_shards(&self, kind: StringId, own: ShardIndex) -> bool {
         self.events.has_events_outside(own)
@@ -353,7 +356,7 @@ impl Recorder {
         });
     }
 
-    /// Runs the periodic flush if it is due and falls to the calling thread.
+    /// Runs the periodic flush if it is due and the calling thread is the one to run it.
     pub(super) fn flush_if_due(&self, trace: &mut Trace<'_>) {
         let Some(now) = self.meter.wall_time() else { return };
         if now < self.schedule.next_check() || !self.queue.reentry.may_wait() {

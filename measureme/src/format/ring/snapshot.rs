@@ -239,8 +239,8 @@ impl Snapshot {
         for Started { thread_id, .. } in all_open(open_intervals, open_spans) {
             complete_from.entry(*thread_id).or_insert_with(|| of_lane(*thread_id));
         }
-        let all = complete_from.values().copied().chain(lanes).max();
-        self.all_complete_from = all.unwrap_or(0).min(*end);
+        let all = complete_from.values().chain(&lanes).max();
+        self.all_complete_from = all.map_or(0, |&time| time.min(*end));
     }
 }
 

@@ -72,7 +72,9 @@ impl RingFile {
             let len = usize::try_from(size).or(Err(io::ErrorKind::OutOfMemory))?;
             let words = SharedWords::map(&file, len / 8)?;
             // Take the page faults now, and not inside the first lap's intervals.
-            words.iter().step_by(PAGE_WORDS).skip(1).for_each(|word| word.store(0, Relaxed));
+            for index in (PAGE_WORDS..words.len()).step_by(PAGE_WORDS) {
+                words[index].store(0, Relaxed);
+            }
             let identity = Identity::of(file.metadata());
             // On Windows, readers detect a running program by its handle with write access.
             let in_use = if cfg!(windows) { file } else { File::open(draft)? };

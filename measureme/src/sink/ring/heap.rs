@@ -47,8 +47,7 @@ impl Use {
 }
 
 pub(super) struct Heap {
-    /// The id of the first reusable cell in lap 0. Lower ids need no stamp: they are virtual, invalid
-    /// or permanent.
+    /// The ids below this need no stamp: they are virtual, invalid or permanent.
     first_expiring_id: u64,
     words: Words,
     first_word: usize,
@@ -288,7 +287,9 @@ impl Heap {
             let state = CellState::from_word(words[0]);
             if (CellId { lap: state.lap, index }).to_id() < next.to_id() {
                 words[0] = CellState { stamp: self.stamp(), ..state }.to_word();
-                cell.iter().zip(words).for_each(|(word, value)| word.set(value, Relaxed));
+                for (word, &value) in cell.iter().zip(&words) {
+                    word.set(value, Relaxed);
+                }
             }
         }
     }

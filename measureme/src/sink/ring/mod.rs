@@ -8,8 +8,8 @@
 //! | [`file`], [`size`] | creating the file, and replacing it with a profile |
 //! | [`sink`] | the [`Ring`], which the recorder calls |
 //!
-//! A ring has no pages, so the recorder calls it directly and its queue stays empty. Recording never
-//! waits for a lock. Readers never write, and validate each part after copying it.
+//! A ring has no pages, so the recorder calls it directly and its queue stays empty. Recording
+//! never waits for a lock. Readers never write, and validate each part after copying it.
 
 mod file;
 mod heap;

@@ -1,8 +1,8 @@
-//! Holds pages while writes fail, so that the file can go on from its last byte once they work.
+//! Holds pages while writes fail, so that the file can resume at its last byte once they work.
 //!
 //! Events can be left out of a profile, but string data cannot: each id that the host holds is an
 //! address in it. So events are the first to be dropped. If the strings do not fit either, the file
-//! gets as many bytes of empty strings in their place, and all later addresses stay true.
+//! gets as many bytes of empty strings in their place, and all later addresses stay valid.
 
 use crate::format::ids::TERMINATOR;
 use crate::format::page::{MAX_PAGE_SIZE, PageRef, PageTag};
