@@ -9,7 +9,7 @@ mod span;
 use fields::Fields;
 use measureme::{EventId, Profiler, StringComponent, StringId, current_thread_id};
 use nesting::Nesting;
-use open_spans::OpenSpans;
+use open_spans::{Inherited, OpenSpans};
 use sites::SiteNames;
 use span::{Effects, Exit, HoldChange, OpenSpan, SpanEvent};
 use std::fmt;
@@ -112,7 +112,7 @@ impl<P: Deref<Target = Profiler>> MeasuremeLayer<P> {
         let if_expired = |span: &mut OpenSpan| {
             let exist = span.names.exist_in(&self.profiler)
                 && self.profiler.has_string(span.id.to_string_id());
-            if exist { None } else { span.text() }
+            span.site.filter(|_| !exist).map(|site| (site, span.fields.clone()))
         };
         if let Some((site, fields)) = self.spans().change(id, if_expired).flatten() {
             let names = SiteNames::of(site, &self.profiler);
@@ -125,7 +125,8 @@ impl<P: Deref<Target = Profiler>> MeasuremeLayer<P> {
     #[inline]
     fn change<R>(&self, id: &Id, change: impl Fn(&mut OpenSpan) -> R) -> Option<R> {
         self.spans().change(id, &change).or_else(|| {
-            let (site, mut fields) = self.spans.inherited(id, self.profiler.serial())?;
+            let Inherited { site, mut fields } =
+                self.spans.inherited(id, self.profiler.serial())?;
             self.open(id, site, None, &mut fields);
             self.spans().change(id, &change)
         })

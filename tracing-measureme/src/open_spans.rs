@@ -3,9 +3,11 @@
 //! The registry's extensions would cost a lookup, a lock and an allocation more, and two layers
 //! could not both keep this type there.
 
-use crate::span::{OpenSpan, SpanText};
+use crate::fields::Fields;
+use crate::span::OpenSpan;
 use foldhash::HashMap;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use tracing_core::Metadata;
 use tracing_core::span::Id;
 
 const SHARD_BITS: u32 = 8;
@@ -44,6 +46,12 @@ pub(crate) struct OpenSpans {
     of_child: OnceLock<Box<OpenSpans>>,
 }
 
+/// What a forked child needs to start a span again.
+pub(crate) struct Inherited {
+    pub(crate) site: &'static Metadata<'static>,
+    pub(crate) fields: Fields,
+}
+
 impl OpenSpans {
     pub(crate) fn new(profiler: usize) -> Self {
         let shards = (0..1 << SHARD_BITS).map(|_| Mutex::default()).collect();
@@ -60,14 +68,17 @@ impl OpenSpans {
         spans
     }
 
-    /// Looks a span up in the ancestors of `profiler`'s process, nearest first. A shard that was
-    /// locked at the fork is skipped.
-    pub(crate) fn inherited(&self, id: &Id, profiler: usize) -> Option<SpanText> {
+    /// Returns a span of the nearest process that `profiler`'s was forked from, unless it was in
+    /// use then.
+    pub(crate) fn inherited(&self, id: &Id, profiler: usize) -> Option<Inherited> {
         if self.profiler == profiler {
             return None;
         }
-        let here = || self.shard_of(id).try_lock().ok()?.get(id)?.text();
-        self.of_child.get()?.inherited(id, profiler).or_else(here)
+        self.of_child.get()?.inherited(id, profiler).or_else(|| {
+            let mut shard = self.shard_of(id).try_lock().ok()?;
+            let span = shard.get(id)?;
+            Some(Inherited { site: span.site?, fields: span.fields.clone() })
+        })
     }
 
     /// Adds a span and initializes it with `fill`, which may find an earlier span's data there.

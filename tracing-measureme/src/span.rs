@@ -24,9 +24,6 @@ pub(crate) struct OpenSpan {
     holds: Holds,
 }
 
-/// What is needed to store a span's strings again, in a forked child or after they have expired.
-pub(crate) type SpanText = (&'static Metadata<'static>, Fields);
-
 /// Tracks the spawned tasks that keep a span open.
 ///
 /// The registry closes a span only after its children. If the recording ends first, a finished span
@@ -149,10 +146,6 @@ impl OpenSpan {
         self.last_exit = None;
         self.stage = Stage::New;
         self.entries.clear();
-    }
-
-    pub(crate) fn text(&self) -> Option<SpanText> {
-        Some((self.site?, self.fields.clone()))
     }
 
     /// Starts an entry. The result names the parent if the span may have been spawned.
