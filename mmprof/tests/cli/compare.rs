@@ -117,6 +117,23 @@ fn cachegrind_finds_a_toolchain_equal_to_itself() {
 }
 
 #[test]
+fn the_reader_and_its_threads_run_under_valgrind() {
+    let project = Project::new();
+    if !project.has("valgrind", "--version") {
+        return;
+    }
+    let several_batches = profile(|builder| {
+        for start in 0..20_000 {
+            builder.interval("Task", "work", 1, start, start + 1, |_| {});
+        }
+    });
+    let sandbox = project.sandbox.write("app.mm_profdata", several_batches);
+    let mut valgrind = sandbox.command("valgrind", "--tool=none");
+    valgrind.args([env!("CARGO_BIN_EXE_mmprof"), "summarize", "app"]);
+    run(&mut valgrind).exits(0).prints("20000");
+}
+
+#[test]
 fn perf_gives_samples_and_a_differential_flame_graph() {
     let project = Project::new();
     if !project.has("perf", "record --event cpu-clock:u --output trial.data true") {
