@@ -47,9 +47,9 @@ pub(super) fn complete(
     for note in &mut notes {
         settle_end(note, log);
         if let Some(circumstances) = &circumstances {
+            note.circumstances = circumstances.clone();
             note.previous =
                 cache.previous(note).cloned().map(|it| Box::new(Note { previous: None, ..it }));
-            note.circumstances = circumstances.clone();
         }
         note.last_run = cache.last_run(note);
         if log.scope != Scope::Full && note.is_incremental {

@@ -97,8 +97,19 @@ impl Cache {
                 == (note.name.role, &note.name.subject, note.product)
                 && other.package_directory == note.package_directory
         };
-        // Of a package that is built for both the host and the target, take the one most alike.
-        let rank = |other: &&Note| (other.flags == note.flags, other.circumstances.start_time);
+        // The cache may hold several variants, from other settings or for the host. The last one to
+        // be compiled need not be the last one to be used, so take the one that is most alike.
+        let rank = |other: &&Note| {
+            let (theirs, ours) = (&other.circumstances, &note.circumstances);
+            let has_flags = other.flags == note.flags;
+            let alike = [
+                has_flags,
+                other.unit.features == note.unit.features,
+                theirs.rustflags == ours.rustflags,
+                theirs.toolchain == ours.toolchain,
+            ];
+            (alike.iter().filter(|&&it| it).count(), has_flags, theirs.start_time)
+        };
         self.notes
             .get(note.key.as_ref()?)
             .or_else(|| self.notes.values().filter(is_variant).max_by_key(rank))

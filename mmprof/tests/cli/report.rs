@@ -140,6 +140,20 @@ fn a_rebuild_builds_what_changed_and_says_why() {
 }
 
 #[test]
+fn a_rebuild_is_not_blamed_on_a_setting_that_was_undone() {
+    let sandbox = Sandbox::new();
+    let manifest = "[workspace]\n[features]\nfast = []\n[profile.dev]\nincremental = false";
+    sandbox.package(".", "app", manifest, "");
+    sandbox.run("record --rebuild -- check").exits(0);
+    run(sandbox.mmprof("record --rebuild -- check").env("RUSTFLAGS", "--cfg a")).exits(0);
+    sandbox.run("record --rebuild -- check --features fast").exits(0).prints("with the feature");
+    sandbox.run("record --rebuild -- check").exits(0).prints("Everything was up to date");
+    sandbox.run("record --rebuild -- check --config profile.dev.debug=0").exits(0);
+    let reason = report(&sandbox)["units"][0]["reason"].to_string();
+    assert!(reason.contains("the profile's settings changed"), "{reason}");
+}
+
+#[test]
 fn the_reuse_of_checks_does_not_depend_on_the_events() {
     let queries = |events: &str| {
         let sandbox = Sandbox::new();
