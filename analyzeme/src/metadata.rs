@@ -125,7 +125,9 @@ impl Description {
     }
 
     pub(crate) fn parse(text: &str) -> Option<Self> {
-        serde_json::from_str::<Stored>(&with_json_escapes(text)).ok().map(Self::from)
+        // serde would also take an array for a struct.
+        let object = Some(text).filter(|text| text.trim_start().starts_with('{'))?;
+        serde_json::from_str::<Stored>(&with_json_escapes(object)).ok().map(Self::from)
     }
 }
 
@@ -205,6 +207,11 @@ mod tests {
         assert_eq!(description.metadata.cmd, cmd);
         assert_eq!(description.start_nanos, 5);
         assert!(description.counter.is_wall_time());
+    }
+
+    #[test]
+    fn an_array_is_not_metadata() {
+        assert!(Description::parse(r#"[5, 7, "x "]"#).is_none());
     }
 
     #[test]

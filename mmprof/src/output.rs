@@ -115,7 +115,8 @@ struct Named<'a> {
 }
 
 impl Named<'_> {
-    /// Discards the output, or ends a stream, once a pipe's reader has closed it as `head` does.
+    /// Handles a closed pipe, as after `head`: exits if this is a stream, and otherwise discards
+    /// the output. Adds the output's name to any other error.
     fn check<T>(&self, result: io::Result<T>, if_closed: T) -> io::Result<T> {
         result.or_else(|error| match error.kind() {
             io::ErrorKind::BrokenPipe if self.is_stream => std::process::exit(0),

@@ -52,8 +52,9 @@ impl SideFile {
         Some(Self(snapshot))
     }
 
-    /// Returns true if no copied buffer was released while the profile was being opened. Otherwise,
-    /// open it again. Each retry has fewer buffers to check, so the retries terminate.
+    /// Returns false if the recorder released a copied buffer while the profile was being opened.
+    /// The caller must then reopen the profile. Each retry has fewer buffers to check, so the
+    /// retries terminate.
     pub(crate) fn is_consistent_with_profile(&mut self) -> bool {
         self.0.as_mut().map_or(true, Snapshot::confirm_events)
     }
@@ -88,7 +89,8 @@ impl SideFile {
 
         let open = snapshot.open_intervals();
         let mut merger = Merger::new(&pages)?;
-        // After damage, a hole is probably a lost buffer, whose names should be reported as lost.
+        // In a damaged side file, a gap in the strings is probably a lost buffer. Do not pad it, so
+        // that its names are reported as lost.
         let hole_limit = if snapshot.is_damaged { 0 } else { MAX_HOLE.min(size_limit) };
         merger.add_buffers(&mut snapshot.buffers, hole_limit)?;
         let is_damaged = snapshot.is_damaged || merger.has_gap;
@@ -151,8 +153,7 @@ fn end_at_last_known_time(
         note(0, now);
     }
 
-    // With equal starts, the lower slot is the outer interval. The stable sort keeps that order.
-    open.sort_by_key(|interval| (interval.thread_id, interval.start));
+    Started::sort_outer_first(&mut open);
     let end = |thread_id| latest.get(&clock_of(thread_id)).copied().unwrap_or(0);
     open.iter().rev().map(|interval| interval.ended_at(end(interval.thread_id))).collect()
 }

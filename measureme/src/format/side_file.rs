@@ -241,7 +241,7 @@ impl Started {
 
     /// Sorts intervals that are in the order of their slots by thread, with outer ones first. Of
     /// two that start together, the one in the lower slot is the outer one.
-    pub(crate) fn sort_outer_first(intervals: &mut [Self]) {
+    pub fn sort_outer_first(intervals: &mut [Self]) {
         intervals.sort_by_key(|interval| (interval.thread_id, interval.start));
     }
 

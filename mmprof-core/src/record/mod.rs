@@ -6,7 +6,6 @@
 mod arguments;
 mod assemble;
 mod cache;
-
 mod config;
 pub(crate) mod copy;
 mod destination;

@@ -49,7 +49,8 @@ impl Ladder {
         all
     }
 
-    /// Returns the gain of the edit that has `reach`, in a rung with all of `reaches`.
+    /// Returns the gain of the edits in `rung` that affect `reach`. `reaches` lists what each of
+    /// the rung's new edits affects.
     fn gain(&self, rung: usize, reach: Reach, reaches: &[Reach], start: &BuildLog) -> Option<Gain> {
         let measure =
             if let Reach::Everything(measure) = reach { measure } else { Measure::CpuTime };
@@ -79,7 +80,8 @@ fn identity(package: &Package) -> Identity<'_> {
 /// Says which of a rung's edits each unit's time belongs to.
 struct Owners<'a> {
     reaches: &'a [Reach],
-    /// For each package that the rung removes or changes, the nearest edits that lead to it.
+    /// Maps each package that the rung removes or changes to the edited dependencies that are
+    /// closest to it in the dependency graph.
     of_packages: BTreeMap<Identity<'a>, Vec<Reach>>,
 }
 
@@ -120,7 +122,7 @@ impl<'a> Owners<'a> {
             let kind = match unit.is_own {
                 _ if facts.is_for_host && self.reaches.contains(&Reach::Host) => Reach::Host,
                 true => Reach::Members,
-                // Settings for dependencies apply only to those that are built for the target.
+                // The settings for dependencies do not affect host units, so count those as `Host`.
                 false if facts.is_for_host => Reach::Host,
                 false => Reach::Dependencies,
             };

@@ -11,10 +11,10 @@ use mmprof_core::{Comparison, Metric};
 
 #[derive(clap::Args)]
 pub struct GateArgs {
-    /// What to compare [default: time; a gate on builds then judges the count, and times far outside the noise]
+    /// What to compare. Without this flag, `--fail-above` judges builds by count, and by time only if the change is far outside the noise [default: time]
     #[arg(long, value_enum)]
     metric: Option<MetricArg>,
-    /// Exit with 1 if the metric, or the mean time of an async span, grew by more than this (with several runs: with 95% confidence), or the builds are incomplete or unlike
+    /// Exit with 1 if the metric or an async span's mean time grew by more than this; with several runs, that needs 95% confidence. Also exit with 1 if a build is incomplete, or the builds' settings differ
     #[arg(long, value_name = "PERCENT", value_parser = parse_percent)]
     fail_above: Option<f64>,
     /// Let the gate judge builds whose command, target, events or mode of recording differ
@@ -38,8 +38,8 @@ impl GateArgs {
         self.fail_above.is_some()
     }
 
-    /// Judges `comparison`, which must be of the two sides by the metric. Returns `None` without a
-    /// limit.
+    /// Judges `comparison`, which must compare `base` with `change` by [`Self::metric`]. Returns
+    /// `None` without a limit.
     pub fn judge(
         &self,
         comparison: &Comparison,

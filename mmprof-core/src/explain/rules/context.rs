@@ -40,7 +40,8 @@ pub(super) fn scaled(time: u64, factor: f64) -> u64 {
 }
 
 impl<'a> Context<'a> {
-    /// Selects among the pieces that a normal build has too, and that no rule has explained yet.
+    /// Selects the pieces that match `is_wanted`, skipping profiler overhead and pieces that a rule
+    /// has already explained.
     pub(super) fn select(&self, is_wanted: impl Fn(&Piece<'_>) -> bool) -> Selection {
         let mut selection = Selection::default();
         for (position, piece) in self.pieces.iter().enumerate() {
@@ -55,8 +56,9 @@ impl<'a> Context<'a> {
         selection
     }
 
-    /// Returns the CPU time of `selection`, which unlike its wall time does not grow on a busy machine.
-    pub(super) fn cpu_time(&self, selection: &Selection) -> u64 {
+    /// Returns the time of `selection` without the share in which its units were not running on a
+    /// core, so that a busy machine does not inflate it.
+    pub(super) fn busy_time(&self, selection: &Selection) -> u64 {
         let of_piece = |&position: &usize| {
             let Piece { unit, time, .. } = self.pieces[position];
             let (costs, whole) =
@@ -73,8 +75,8 @@ impl<'a> Context<'a> {
         })
     }
 
-    /// Returns each unit's wall time in generating machine code, as far as it is not explained. For
-    /// a library without a profile, that is what follows its metadata.
+    /// Returns each unit's codegen time that no rule has explained yet. For a library without a
+    /// profile, that is what follows its metadata.
     pub(super) fn codegen_times(
         &self,
         counts: impl Fn(&Piece<'_>) -> bool,
@@ -110,7 +112,8 @@ impl<'a> Context<'a> {
         self.setting("codegen-units").filter(|it| it.value == "1")
     }
 
-    /// Returns each item with a sign that `read` accepts, once, with what `read` gives.
+    /// Returns each item for which `read` returns `Some` on one of its signs, paired with that
+    /// value. No item appears twice.
     pub(super) fn signs<T>(&self, read: impl Fn(&'a Sign) -> Option<T>) -> Vec<(&'a Shape, T)> {
         let shapes =
             self.log.facts.units.iter().flat_map(|it| &it.source).flat_map(|it| &it.shapes);

@@ -53,7 +53,7 @@ pub(super) fn find(context: &Context<'_>) -> Vec<Finding> {
             edit: format!("Make `{name}` a `static`."),
             ..Advice::default()
         });
-        (context.cpu_time(&own) / tokens.max(1) >= MIN_NANOS_PER_TOKEN)
+        (context.busy_time(&own) / tokens.max(1) >= MIN_NANOS_PER_TOKEN)
             .then_some(Finding { cause, explains: selection.pieces })
     };
     users.into_iter().filter_map(finding).collect()

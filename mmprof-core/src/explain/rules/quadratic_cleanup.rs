@@ -38,7 +38,7 @@ pub(super) fn find(context: &Context<'_>) -> Vec<Finding> {
             selection.time,
             &shape.location,
         );
-        (context.cpu_time(&selection) / shape.tokens.max(1) >= MIN_NANOS_PER_TOKEN)
+        (context.busy_time(&selection) / shape.tokens.max(1) >= MIN_NANOS_PER_TOKEN)
             .then(|| Finding { cause: cause.advised(advice), explains: selection.pieces })
     };
     context.signs(advice).into_iter().filter_map(finding).collect()

@@ -8,8 +8,8 @@ use crate::recording::Place;
 use crate::text::listed;
 use std::collections::BTreeSet;
 
-/// Updating or replacing a dependency is more work than editing a version, so it must gain this
-/// share.
+/// The minimum share of the build's time for advising to update or replace a dependency, which is
+/// more work than editing a version.
 const MIN_SHARE_OF_UPDATE: f64 = 0.03;
 
 pub(super) fn find(context: &Context<'_>) -> Vec<Finding> {
@@ -26,7 +26,8 @@ pub(super) fn find(context: &Context<'_>) -> Vec<Finding> {
     let old = Vec::from_iter(
         (0..packages.len()).filter(|&it| packages[it].manifest.is_none()).filter(is_old),
     );
-    // An old package that only another old one needs goes with that one.
+    // If only another old package needs an old package, report just the outer one, since removing
+    // it removes both.
     let leaves_with = Vec::from_iter(old.iter().map(|&it| context.graph.only_under(it)));
     let is_outermost = |&(package, _): &(&usize, &BTreeSet<usize>)| {
         leaves_with.iter().filter(|it| it.contains(package)).count() == 1

@@ -6,7 +6,6 @@ use super::resolver::Resolver;
 use super::words::Words;
 use super::{enablers, flips, profile};
 use crate::items::{Survey, on_large_stack, relate};
-
 use crate::record::note::{Key, Note, Product};
 use crate::record::toml_keys::owned;
 use crate::record::workspace::Workspace;
