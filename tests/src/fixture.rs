@@ -51,7 +51,8 @@ impl Fixture {
 
     pub fn string(&mut self, parts: impl AsRef<[u8]>) -> u64 {
         let id = self.next_id();
-        self.streams[1].extend(parts.as_ref().iter().chain(&[0xFF]));
+        self.streams[1].extend_from_slice(parts.as_ref());
+        self.streams[1].push(0xFF);
         id
     }
 

@@ -404,10 +404,10 @@ pub fn doctest_edition() -> Case {
 }
 
 pub fn dependency_docs() -> Case {
-    let items = lines(500, "#[derive(Debug, Clone, Default)] pub struct Part@;");
+    let items = |count| lines(count, "#[derive(Debug, Clone, Default)] pub struct Part@;");
     let slow = Workspace::new("doc", "[dependencies]\nheavy.path = 'v/heavy'", "use heavy as _;")
-        .dependency("heavy", "", &items);
-    let near_miss = Workspace::new("doc", "", &items);
+        .dependency("heavy", "", &items(500));
+    let near_miss = Workspace::new("doc", "", &items(100));
     Case { location: "cargo's command", cured: slow.running("doc --no-deps"), near_miss, slow }
 }
 

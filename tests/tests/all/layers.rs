@@ -13,6 +13,11 @@ const TEST_FILES: [&str; 3] = ["tests.rs", "model.rs", "races.rs"];
 
 type ModulePath = Vec<String>;
 
+/// Returns the text of a token. That of a group would be all the code in it, and is never needed.
+fn text_of(token: &TokenTree) -> Option<String> {
+    (!matches!(token, TokenTree::Group(_))).then(|| token.to_string())
+}
+
 /// Each path that starts at `tokens[*at]`. A `use` with braces has several.
 fn read_paths(tokens: &[TokenTree], at: &mut usize, mut prefix: ModulePath) -> Vec<ModulePath> {
     loop {
@@ -27,7 +32,7 @@ fn read_paths(tokens: &[TokenTree], at: &mut usize, mut prefix: ModulePath) -> V
             _ => return vec![prefix],
         }
         let leads_on =
-            (1..3).all(|it| tokens.get(*at + it).is_some_and(|it| it.to_string() == ":"));
+            (1..3).all(|it| tokens.get(*at + it).and_then(text_of).as_deref() == Some(":"));
         *at += if leads_on { 3 } else { 1 };
         if !leads_on {
             return vec![prefix];
@@ -46,7 +51,7 @@ struct Module {
 impl Module {
     fn read(&mut self, code: TokenStream, here: &[String], all: &BTreeSet<ModulePath>) {
         let tokens = Vec::from_iter(code);
-        let text = |at: Option<usize>| at.and_then(|at| tokens.get(at)).map(|it| it.to_string());
+        let text = |at: Option<usize>| at.and_then(|at| text_of(tokens.get(at)?));
         let mut at = 0;
         while let Some(token) = tokens.get(at) {
             let before = text(at.checked_sub(1));
