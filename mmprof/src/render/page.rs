@@ -12,10 +12,14 @@ pub(super) struct Page<'a> {
     pub(super) top: usize,
 }
 
+fn escaped(text: &str, is_markdown: bool) -> String {
+    if is_markdown { markdown_text(text) } else { printable(text) }
+}
+
 /// Writes a bulleted list and a blank line, unless there are no `lines`.
 pub(super) fn write_list(out: &mut dyn Write, lines: &[String], is_markdown: bool) -> Result<()> {
     for line in lines {
-        writeln!(out, "- {}", if is_markdown { markdown_text(line) } else { printable(line) })?;
+        writeln!(out, "- {}", escaped(line, is_markdown))?;
     }
     if !lines.is_empty() {
         writeln!(out)?;
@@ -24,13 +28,9 @@ pub(super) fn write_list(out: &mut dyn Write, lines: &[String], is_markdown: boo
 }
 
 impl Page<'_> {
-    pub(super) fn escaped(&self, text: &str) -> String {
-        if self.is_markdown { markdown_text(text) } else { printable(text) }
-    }
-
     pub(super) fn paragraph(&mut self, text: &str) -> Result<()> {
         let gap = if self.is_markdown { "\n" } else { "" };
-        Ok(writeln!(self.out, "{}{gap}", self.escaped(text))?)
+        Ok(writeln!(self.out, "{}{gap}", escaped(text, self.is_markdown))?)
     }
 
     pub(super) fn section(&mut self, title: &str) -> Result<()> {
@@ -53,7 +53,7 @@ impl Page<'_> {
         lines: impl IntoIterator<Item = String>,
     ) -> Result<()> {
         let gap = if self.is_markdown { "  \n   " } else { "\n   " };
-        let lines = Vec::from_iter(lines.into_iter().map(|line| self.escaped(&line)));
+        let lines = Vec::from_iter(lines.into_iter().map(|line| escaped(&line, self.is_markdown)));
         Ok(writeln!(self.out, "{number}. {}", lines.join(gap))?)
     }
 }

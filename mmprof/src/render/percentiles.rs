@@ -16,12 +16,9 @@ pub fn cells(durations: Option<&Durations>, show: impl Fn(u64) -> String) -> [St
 /// Inserts the columns before the last one, if any row has durations. `durations` has an entry a
 /// row.
 pub fn add_columns(table: &mut Table, durations: &[Option<&Durations>], counter: &CounterInfo) {
-    if durations.iter().all(Option::is_none) {
-        return;
-    }
-    let last = table.headings.len() - 1;
-    table.headings.splice(last..last, HEADINGS.map(String::from));
-    for (row, durations) in table.rows.iter_mut().zip(durations) {
-        row.splice(last..last, cells(*durations, |time| amount(counter, time)));
+    let show = |time| amount(counter, time);
+    let rows = Vec::from_iter(durations.iter().map(|it| it.map(|it| cells(Some(it), show))));
+    for (column, heading) in HEADINGS.into_iter().enumerate() {
+        table.add_column(heading, rows.iter().map(|it| it.as_ref().map(|it| it[column].clone())));
     }
 }
